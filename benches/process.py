@@ -12,6 +12,7 @@ from tempfile import TemporaryFile
 from time import perf_counter
 
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
+_BLOCK = 512
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Run:
     # Of the largest single process. Linux starts a child's peak at its parent's, which is why the
     # benchmark's own process imports nothing large before its last measurement.
     peak_mb: float
+    # What the page cache did not hold.
+    disk_read_mb: float
     output: str
 
 
@@ -35,7 +38,9 @@ def run(command: Sequence[str | Path], cwd: Path | None = None) -> Run:
         if child.returncode:
             said = errors.read().decode(errors="replace")
             sys.exit(f"error: exit status {child.returncode} from {shlex.join(map(str, command))}\n{said}")
-        return Run(seconds, usage.ru_maxrss * _MAXRSS_UNIT / 1e6, output.read().decode())
+        return Run(
+            seconds, usage.ru_maxrss * _MAXRSS_UNIT / 1e6, usage.ru_inblock * _BLOCK / 1e6, output.read().decode()
+        )
 
 
 def median_seconds(runs: Iterable[Run]) -> float:

@@ -2,6 +2,7 @@
 
 import sys
 from math import ceil
+from statistics import median
 
 from ..manifest import row_count
 from ..process import Run, median_peak_mb, median_seconds, run
@@ -12,15 +13,13 @@ from ..workspace import Workspace
 def measure(workspace: Workspace) -> Findings:
     small, large = workspace.options.small, workspace.options.large
     laps = ceil(workspace.options.runs / 2)
-    # Reading every file warms the cache.
-    run([sys.executable, "-m", "benches.baselines.floor", workspace.dumps(max(small, large))])
     at_small: list[Run] = []
     at_large: list[Run] = []
     again: list[Run] = []
     for lap in range(laps):
         progress(f"scale: run {lap + 1}")
-        at_small.append(workspace.ingest_afresh(workspace.dumps(small)))
-        at_large.append(workspace.ingest_afresh(workspace.dumps(large)))
+        at_small.append(_first_ingest(workspace, small))
+        at_large.append(_first_ingest(workspace, large))
         again.append(workspace.ingest(workspace.dumps(large)))
 
     growth = (median_seconds(at_large) / large) / (median_seconds(at_small) / small)
@@ -35,12 +34,19 @@ def measure(workspace: Workspace) -> Findings:
         ],
         details=[
             f"{laps} runs each, in turn.",
-            markdown_table(["`ingest`", "dumps", "median s", "µs per dump", "peak MB"], rows),
+            markdown_table(["`ingest`", "dumps", "median s", "µs per dump", "peak MB", "read from disk, MB"], rows),
         ],
         faults=[] if pages == large else [f"the lake holds {pages:,} pages, not {large:,}."],
     )
 
 
+def _first_ingest(workspace: Workspace, size: int) -> Run:
+    # Reading every file warms the cache, which may have let some go since the lap before.
+    run([sys.executable, "-m", "benches.baselines.floor", workspace.dumps(size)])
+    return workspace.ingest_afresh(workspace.dumps(size))
+
+
 def _cells(name: str, size: int, runs: list[Run]) -> list[str]:
     seconds = median_seconds(runs)
-    return [name, f"{size:,}", f"{seconds:.2f}", f"{seconds / size * 1e6:.1f}", f"{median_peak_mb(runs):.0f}"]
+    megabytes = [median_peak_mb(runs), median(each.disk_read_mb for each in runs)]
+    return [name, f"{size:,}", f"{seconds:.2f}", f"{seconds / size * 1e6:.1f}", *(f"{mb:.0f}" for mb in megabytes)]
