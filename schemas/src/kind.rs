@@ -1,15 +1,15 @@
-//! The column types, and how a Rust value of each goes into and comes out of Arrow.
+//! The column types, and how a Rust value of each goes to an encoder and comes out of Arrow.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, BooleanBuilder, Date32Array, Int32Array, Int64Array, ListArray,
-    ListBuilder, StringArray, StringBuilder, TimestampMicrosecondArray,
+    Array, AsArray, BooleanArray, Date32Array, Int32Array, Int64Array, ListArray, StringArray,
+    TimestampMicrosecondArray,
 };
-use arrow::datatypes::{DataType, Date32Type, Field, Int32Type, Int64Type, TimeUnit, TimestampMicrosecondType};
+use arrow::datatypes::{DataType, Field, TimeUnit};
 
-use crate::builder::{NumberBuilder, TextBuilder};
+use crate::{ColumnSink, Values};
 
 const UTC: &str = "UTC";
 
@@ -64,44 +64,28 @@ fn list_element() -> Field {
     Field::new("element", DataType::Utf8, true)
 }
 
-/// Ties a column type to its Rust value, Arrow builder and Arrow array.
+/// Ties a column type to its Rust value and its Arrow array.
 pub trait Kind {
     const TYPE: ColumnType;
     const NULLABLE: bool = false;
-    type Value<'a>;
-    type Builder;
+    type Value<'a>: Clone;
     type Array: Array + Clone + 'static;
 
-    fn builder() -> Self::Builder;
-    fn push(builder: &mut Self::Builder, value: Self::Value<'_>);
-    fn push_null(builder: &mut Self::Builder);
-    fn finish(builder: &mut Self::Builder) -> ArrayRef;
+    fn write<'a>(values: impl Values<Option<Self::Value<'a>>>, sink: &mut impl ColumnSink);
     fn read(array: &Self::Array, row: usize) -> Self::Value<'_>;
 }
 
 macro_rules! scalar_kind {
-    ($kind:ident, $value:ty, $builder:ty, $array:ty, $new:expr) => {
+    ($kind:ident, $value:ty, $array:ty, $write:ident) => {
         pub struct $kind;
 
         impl Kind for $kind {
             const TYPE: ColumnType = ColumnType::$kind;
             type Value<'a> = $value;
-            type Builder = $builder;
             type Array = $array;
 
-            fn builder() -> $builder {
-                $new
-            }
-            #[inline(always)]
-            fn push(builder: &mut $builder, value: Self::Value<'_>) {
-                builder.append_value(value);
-            }
-            #[inline(always)]
-            fn push_null(builder: &mut $builder) {
-                builder.append_null();
-            }
-            fn finish(builder: &mut $builder) -> ArrayRef {
-                Arc::new(builder.finish())
+            fn write<'a>(values: impl Values<Option<Self::Value<'a>>>, sink: &mut impl ColumnSink) {
+                sink.$write(values);
             }
             #[inline(always)]
             fn read(array: &$array, row: usize) -> Self::Value<'_> {
@@ -111,38 +95,22 @@ macro_rules! scalar_kind {
     };
 }
 
-scalar_kind!(Text, &'a str, TextBuilder, StringArray, TextBuilder::new());
-scalar_kind!(Int32, i32, NumberBuilder<Int32Type>, Int32Array, NumberBuilder::new(Self::TYPE.arrow()));
-scalar_kind!(Int64, i64, NumberBuilder<Int64Type>, Int64Array, NumberBuilder::new(Self::TYPE.arrow()));
-scalar_kind!(Bool, bool, BooleanBuilder, BooleanArray, BooleanBuilder::new());
-scalar_kind!(Date, i32, NumberBuilder<Date32Type>, Date32Array, NumberBuilder::new(Self::TYPE.arrow()));
-scalar_kind!(
-    Timestamp,
-    i64,
-    NumberBuilder<TimestampMicrosecondType>,
-    TimestampMicrosecondArray,
-    NumberBuilder::new(Self::TYPE.arrow())
-);
+scalar_kind!(Text, &'a str, StringArray, texts);
+scalar_kind!(Int32, i32, Int32Array, int32s);
+scalar_kind!(Int64, i64, Int64Array, int64s);
+scalar_kind!(Bool, bool, BooleanArray, bools);
+scalar_kind!(Date, i32, Date32Array, int32s);
+scalar_kind!(Timestamp, i64, TimestampMicrosecondArray, int64s);
 
 pub struct TextList;
 
 impl Kind for TextList {
     const TYPE: ColumnType = ColumnType::TextList;
     type Value<'a> = Vec<&'a str>;
-    type Builder = ListBuilder<StringBuilder>;
     type Array = ListArray;
 
-    fn builder() -> Self::Builder {
-        ListBuilder::new(StringBuilder::new()).with_field(list_element())
-    }
-    fn push(builder: &mut Self::Builder, value: Vec<&str>) {
-        builder.append_value(value.into_iter().map(Some));
-    }
-    fn push_null(builder: &mut Self::Builder) {
-        builder.append_null();
-    }
-    fn finish(builder: &mut Self::Builder) -> ArrayRef {
-        Arc::new(builder.finish())
+    fn write<'a>(values: impl Values<Option<Self::Value<'a>>>, sink: &mut impl ColumnSink) {
+        sink.lists(values);
     }
     fn read(array: &ListArray, row: usize) -> Vec<&str> {
         let texts = array.values().as_string::<i32>();
@@ -157,24 +125,10 @@ impl<K: Kind> Kind for Nullable<K> {
     const TYPE: ColumnType = K::TYPE;
     const NULLABLE: bool = true;
     type Value<'a> = Option<K::Value<'a>>;
-    type Builder = K::Builder;
     type Array = K::Array;
 
-    fn builder() -> K::Builder {
-        K::builder()
-    }
-    #[inline(always)]
-    fn push(builder: &mut K::Builder, value: Self::Value<'_>) {
-        match value {
-            Some(value) => K::push(builder, value),
-            None => K::push_null(builder),
-        }
-    }
-    fn push_null(builder: &mut K::Builder) {
-        K::push_null(builder);
-    }
-    fn finish(builder: &mut K::Builder) -> ArrayRef {
-        K::finish(builder)
+    fn write<'a>(values: impl Values<Option<Self::Value<'a>>>, sink: &mut impl ColumnSink) {
+        K::write(values.map(Option::flatten), sink);
     }
     #[inline(always)]
     fn read(array: &K::Array, row: usize) -> Self::Value<'_> {

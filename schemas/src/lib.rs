@@ -1,35 +1,38 @@
 //! The tables and views of a lake, stated once.
 //!
 //! Each table is one `table!` declaration. From it come the Arrow schema that every file is
-//! written with, a typed row, a builder and a reader for such rows, the output of
+//! written with, a typed row that an encoder can take, a reader of such rows, the output of
 //! `pagelake schema`, and the table reference in the docs.
 //!
 //! ```
-//! use pagelake_schemas::meta;
+//! use pagelake_schemas::{Record, meta};
 //!
-//! let mut rows = meta::Builder::default();
-//! rows.push(meta::Row { page_id: "00ff", position: 0, key: Some("og:type"), value: None });
-//! let batch = rows.finish();
-//! assert_eq!(batch.schema(), meta::TABLE.schema());
-//! assert_eq!(meta::Reader::new(&batch)?.row(0).key, Some("og:type"));
+//! assert_eq!(meta::Row::table().key, ["page_id", "position"]);
+//! assert!(meta::TABLE.schema().field_with_name("value")?.is_nullable());
 //! # Ok::<(), arrow::error::ArrowError>(())
 //! ```
 
 #[macro_use]
+mod reader;
+#[macro_use]
 mod table;
 
-mod builder;
+mod excerpts;
 mod github;
 mod kind;
 mod ledger;
 mod pandas;
 mod raw;
+mod record;
 mod view;
 
+pub use excerpts::{page_pulls, page_ranks, page_urls};
 pub use github::{PR_HISTORY, pr_commits, pr_events, pr_references, pr_review_threads, pull_requests};
 pub use kind::ColumnType;
 pub use ledger::{forgotten, inputs};
 pub use raw::{links, meta, pages, rejects};
+pub use reader::RowReader;
+pub use record::{ColumnSink, Record, Values};
 pub use table::{Column, Table};
 pub use view::{VIEWS, View};
 

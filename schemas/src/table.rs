@@ -2,11 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use arrow::error::ArrowError;
 
-use crate::kind::{ColumnType, Kind};
+use crate::kind::ColumnType;
 
 /// One column of a table.
 #[derive(Debug)]
@@ -54,15 +52,7 @@ impl Table {
     }
 }
 
-pub(crate) fn typed_column<K: Kind>(batch: &RecordBatch, name: &str) -> Result<K::Array, ArrowError> {
-    batch
-        .column_by_name(name)
-        .filter(|column| *column.data_type() == K::TYPE.arrow())
-        .and_then(|column| column.as_any().downcast_ref::<K::Array>().cloned())
-        .ok_or_else(|| ArrowError::SchemaError(format!("no {} column `{name}`", K::TYPE.name())))
-}
-
-/// Declares a module with a table's `TABLE`, `Row`, `Builder` and `Reader`.
+/// Declares a module with a table's `TABLE`, `Row` and `Reader`.
 /// The doc comments are the descriptions that users see.
 macro_rules! table {
     (
@@ -73,11 +63,11 @@ macro_rules! table {
     ) => {
         $(#[doc = $doc])+
         pub mod $module {
-            use arrow::array::RecordBatch;
-            use arrow::error::ArrowError;
+            use std::borrow::Borrow;
 
-            use $crate::kind::*;
-            use $crate::table::{Column, Table, typed_column};
+            use $crate::{Column, ColumnSink, Record, Table};
+
+            rows! { $($(#[doc = $column_doc])+ $column: $kind,)+ }
 
             pub(crate) const COLUMNS: &[Column] = &[$(Column {
                 name: stringify!($column),
@@ -95,60 +85,13 @@ macro_rules! table {
                 schema: std::sync::OnceLock::new(),
             };
 
-            /// One row.
-            #[derive(Clone, Debug, Default, PartialEq)]
-            pub struct Row<'a> {
-                $($(#[doc = $column_doc])+ pub $column: <$kind as Kind>::Value<'a>,)+
-            }
-
-            /// Collects rows in Arrow builders.
-            pub struct Builder {
-                $($column: <$kind as Kind>::Builder,)+
-            }
-
-            impl Default for Builder {
-                fn default() -> Self {
-                    Self { $($column: <$kind>::builder(),)+ }
-                }
-            }
-
-            impl Builder {
-                /// Appends a row.
-                #[inline(always)]
-                pub fn push(&mut self, row: Row<'_>) {
-                    $(<$kind>::push(&mut self.$column, row.$column);)+
+            impl Record for Row<'_> {
+                fn table() -> &'static Table {
+                    &TABLE
                 }
 
-                /// Takes the rows pushed so far.
-                pub fn finish(&mut self) -> RecordBatch {
-                    RecordBatch::try_new(TABLE.schema(), vec![$(<$kind>::finish(&mut self.$column)),+])
-                        .expect("the builders and the schema come from one declaration")
-                }
-            }
-
-            /// Reads a batch as rows.
-            pub struct Reader {
-                row_count: usize,
-                $($column: <$kind as Kind>::Array,)+
-            }
-
-            impl Reader {
-                /// Fails if the batch lacks a column of the table.
-                pub fn new(batch: &RecordBatch) -> Result<Self, ArrowError> {
-                    Ok(Self {
-                        row_count: batch.num_rows(),
-                        $($column: typed_column::<$kind>(batch, stringify!($column))?,)+
-                    })
-                }
-
-                /// The row at an index.
-                pub fn row(&self, index: usize) -> Row<'_> {
-                    Row { $($column: <$kind>::read(&self.$column, index),)+ }
-                }
-
-                /// Every row, in order.
-                pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-                    (0..self.row_count).map(|index| self.row(index))
+                fn by_column(rows: impl Iterator<Item: Borrow<Self>> + Clone, sink: &mut impl ColumnSink) {
+                    $(<$kind>::write(rows.clone().map(|row| Some(row.borrow().$column.clone())), sink);)+
                 }
             }
         }

@@ -11,6 +11,7 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -172,6 +173,25 @@ def test_pandas_filters_on_a_string_column(mixed, table):
     value = max(values)
     frame = pd.read_parquet(mixed.root / table, filters=[(first_column, "==", value)])
     assert list(frame[first_column]) == [value] * values[value]
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_statistics_are_those_of_the_rows(mixed, large, table):
+    """Readers skip row groups by them, so a wrong bound would lose rows without an error."""
+    bounded = 0
+    for file in map(pq.ParquetFile, mixed.files(table) + large.files(table)):
+        for group in range(file.num_row_groups):
+            for at, column in enumerate(file.read_row_group(group).columns):
+                stated = file.metadata.row_group(group).column(at).statistics
+                if pa.types.is_list(column.type):
+                    continue
+                assert stated.null_count == column.null_count
+                if stated.has_min_max:
+                    assert {"min": stated.min, "max": stated.max} == pc.min_max(column).as_py()
+                    bounded += 1
+                else:
+                    assert column.type == pa.string() or column.null_count == len(column)
+    assert bounded > 0
 
 
 @pytest.mark.parametrize("reader", READERS)

@@ -62,34 +62,29 @@ fn apply_files(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Chan
     )?;
     let mut files: Vec<_> = change.files.keys().filter_map(|path| Some((path, ledger.file(path)?))).collect();
     files.sort_unstable_by_key(|&(path, _)| path);
-    let mut rows = inputs::Builder::default();
-    for (path, file) in files {
-        rows.push(inputs::Row {
-            path,
-            fingerprint: file.fingerprint,
-            identity: file.identity,
-            size: file.size.cast_signed(),
-            page_id: file.page.map(|page| page.to_string()).as_deref(),
-            is_provisional: file.is_provisional,
-            rejected: file.rejected.iter().map(String::as_str).collect(),
-            rejects_digest: file.rejects_digest,
-        });
-    }
-    transaction.add_rows(Family::Inputs, &rows.finish())
+    let page_ids: Vec<_> = files.iter().map(|(_, file)| file.page.map(|page| page.to_string())).collect();
+    let rows = files.iter().zip(&page_ids).map(|((path, file), page_id)| inputs::Row {
+        path,
+        fingerprint: file.fingerprint,
+        identity: file.identity,
+        size: file.size.cast_signed(),
+        page_id: page_id.as_deref(),
+        is_provisional: file.is_provisional,
+        rejected: file.rejected.iter().map(String::as_str).collect(),
+        rejects_digest: file.rejects_digest,
+    });
+    transaction.add_rows(Family::Inputs, &rows.collect::<Vec<_>>())
 }
 
 fn apply_rejects(transaction: &mut Transaction<'_>, change: &Change) -> Result<()> {
     transaction.remove(Family::Rejects, &change.removed_rejects.iter().collect())?;
     let rejected_at = crate::now();
-    let mut rows = rejects::Builder::default();
-    for reject in &change.added_rejects {
-        rows.push(rejects::Row {
-            source: &reject.source,
-            code: reject.fault.code.name(),
-            message: &reject.fault.message,
-            line: reject.fault.line.and_then(|line| line.try_into().ok()),
-            rejected_at,
-        });
-    }
-    transaction.add_rows(Family::Rejects, &rows.finish())
+    let rows = change.added_rejects.iter().map(|reject| rejects::Row {
+        source: &reject.source,
+        code: reject.fault.code.name(),
+        message: &reject.fault.message,
+        line: reject.fault.line.and_then(|line| line.try_into().ok()),
+        rejected_at,
+    });
+    transaction.add_rows(Family::Rejects, &rows.collect::<Vec<_>>())
 }

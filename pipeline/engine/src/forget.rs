@@ -1,11 +1,11 @@
 //! Removing pages from a lake for good, and lifting that.
 
 use pagelake_parse::PageId;
-use pagelake_schemas::{forgotten, pages};
+use pagelake_schemas::{Table, forgotten, page_urls, pages};
 use pagelake_store::{Family, Result, Version, Writer};
 
 use crate::commit;
-use crate::derive::{page_id, read_rows};
+use crate::derive::page_id;
 use crate::ledger::{Change, Ledger};
 
 /// Which pages are meant.
@@ -27,6 +27,17 @@ pub struct ForgottenPage {
 }
 
 impl Selector {
+    fn among(&self, version: &Version, family: Family, table: &Table) -> Result<Vec<ForgottenPage>> {
+        let mut found = Vec::new();
+        for segment in version.segments(family) {
+            segment.for_each::<page_urls::Reader>(table, |row| {
+                found.extend(self.select(page_id(&segment, row.page_id)?, row.url));
+                Ok(())
+            })?;
+        }
+        Ok(found)
+    }
+
     fn select(&self, id: PageId, url: Option<&str>) -> Option<ForgottenPage> {
         fn bare(url: &str) -> &str {
             url.split('#').next().unwrap_or(url).trim_end_matches('/')
@@ -38,26 +49,12 @@ impl Selector {
 
 /// The selected pages that a version or a snapshot holds.
 pub fn find_pages(version: &Version, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    let mut found = Vec::new();
-    for segment in version.segments(Family::Raw) {
-        for row in read_rows(&segment, &pages::TABLE, pages::Reader::new)?.iter().flat_map(pages::Reader::rows) {
-            found.extend(selector.select(page_id(&segment, row.page_id)?, row.url));
-        }
-    }
-    Ok(found)
+    selector.among(version, Family::Raw, &pages::TABLE)
 }
 
 /// The selected pages that a version blocks.
 pub fn forgotten_pages(version: &Version, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    let mut found = Vec::new();
-    for segment in version.segments(Family::Forgotten) {
-        for row in
-            read_rows(&segment, &forgotten::TABLE, forgotten::Reader::new)?.iter().flat_map(forgotten::Reader::rows)
-        {
-            found.extend(selector.select(page_id(&segment, row.page_id)?, row.url));
-        }
-    }
-    Ok(found)
+    selector.among(version, Family::Forgotten, &forgotten::TABLE)
 }
 
 /// Removes the selected pages from every table and blocks their return, in one commit. The
@@ -66,13 +63,11 @@ pub fn forget(writer: &Writer, selector: &Selector) -> Result<Vec<ForgottenPage>
     let mut transaction = writer.begin()?;
     let found = find_pages(transaction.base(), selector)?;
     let (mut ledger, mut change) = (Ledger::load(transaction.base())?, Change::default());
-    let mut rows = forgotten::Builder::default();
-    for page in &found {
-        ledger.remove_page(page.id, &mut change);
-        rows.push(forgotten::Row { page_id: &page.id.to_string(), url: page.url.as_deref() });
-    }
+    found.iter().for_each(|page| ledger.remove_page(page.id, &mut change));
     commit::apply(&mut transaction, writer, &ledger, &change, Vec::new())?;
-    transaction.add_rows(Family::Forgotten, &rows.finish())?;
+    let ids: Vec<String> = found.iter().map(|page| page.id.to_string()).collect();
+    let rows = found.iter().zip(&ids).map(|(page, page_id)| forgotten::Row { page_id, url: page.url.as_deref() });
+    transaction.add_rows(Family::Forgotten, &rows.collect::<Vec<_>>())?;
     transaction.commit()?;
     Ok(found)
 }

@@ -1,10 +1,10 @@
 //! Turns a [`Page`] into the rows of the raw and GitHub tables. Pure: no I/O, no clock.
 //!
-//! Reading a page, which may fail on a strange one, is apart from appending its rows, which does
+//! Reading a page, which may fail on a strange one, is apart from making its rows, which does
 //! not. So one page never leaves a batch half-written.
 //!
 //! ```
-//! use pagelake_normalize::{Origin, PullRequest, RawRows, Redaction};
+//! use pagelake_normalize::{PullRequest, RawRows, Redaction};
 //! use pagelake_parse::{Dump, Envelope, Limits};
 //!
 //! let bytes = b"| csrf-token | s3cret |\n| About | https://example.com/about |";
@@ -14,10 +14,9 @@
 //! assert_eq!(page.meta[0].value, None);
 //! assert!(PullRequest::read(&page).is_none());
 //!
-//! let mut rows = RawRows::default();
-//! let origin = Origin { source: "/inbox/a.txt", modified_at: None, ingested_at: 0 };
-//! rows.push(&dump.id().to_string(), &page, &origin);
-//! assert_eq!(rows.finish().map(|(_, batch)| batch.num_rows()), [1, 1, 1]);
+//! let id = dump.id().to_string();
+//! let rows = RawRows::of(&id, &page);
+//! assert_eq!(rows.links().map(|link| link.host).collect::<Vec<_>>(), [Some("example.com")]);
 //! # Ok::<(), pagelake_parse::Fault>(())
 //! ```
 //!

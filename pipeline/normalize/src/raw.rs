@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use arrow::array::RecordBatch;
-use pagelake_parse::{Micros, PARSER_VERSION, Page, host};
-use pagelake_schemas::{Table, links, meta, pages};
+use pagelake_parse::{Link, Micros, PARSER_VERSION, Page, host};
+use pagelake_schemas::{Values, links, meta, pages};
 
 use crate::int;
 
@@ -19,21 +18,27 @@ pub struct Origin<'a> {
     pub ingested_at: Micros,
 }
 
-/// Collects the raw rows of pages. All three tables get their pages in the same order.
-#[derive(Default)]
-pub struct RawRows {
-    pages: pages::Builder,
-    meta: meta::Builder,
-    links: links::Builder,
+/// The raw rows of one page. They borrow its text.
+pub struct RawRows<'a> {
+    page_id: &'a str,
+    page: &'a Page<'a>,
+    host: Option<Cow<'a, str>>,
+    link_hosts: Vec<Option<Cow<'a, str>>>,
 }
 
-impl RawRows {
-    /// Appends a page.
-    pub fn push(&mut self, page_id: &str, page: &Page<'_>, origin: &Origin<'_>) {
-        self.pages.push(pages::Row {
-            page_id,
+impl<'a> RawRows<'a> {
+    /// The rows of the page with this id.
+    pub fn of(page_id: &'a str, page: &'a Page<'a>) -> Self {
+        Self { page_id, page, host: page.url.as_deref().and_then(host), link_hosts: hosts(&page.links) }
+    }
+
+    /// Its row of `pages`.
+    pub fn page(&self, origin: &Origin<'a>) -> pages::Row<'_> {
+        let page = self.page;
+        pages::Row {
+            page_id: self.page_id,
             url: page.url.as_deref(),
-            host: page.url.as_deref().and_then(host).as_deref(),
+            host: self.host.as_deref(),
             title: page.title.as_deref(),
             description: page.description(),
             captured_at: page.captured_at,
@@ -45,51 +50,56 @@ impl RawRows {
             n_meta: int(page.meta.len()),
             n_links: int(page.links.len()),
             parser_version: PARSER_VERSION,
-        });
-        for (position, tag) in (0..).zip(&page.meta) {
-            self.meta.push(meta::Row { page_id, position, key: tag.key.as_deref(), value: tag.value.as_deref() });
         }
-        let mut hosts = Hosts::default();
-        for (position, link) in (0..).zip(&page.links) {
+    }
+
+    /// Its rows of `meta`.
+    #[inline]
+    pub fn meta(&self) -> impl Values<meta::Row<'_>> + ExactSizeIterator {
+        let page_id = self.page_id;
+        self.page.meta.iter().zip(0..int(self.page.meta.len())).map(move |(tag, position)| meta::Row {
+            page_id,
+            position,
+            key: tag.key.as_deref(),
+            value: tag.value.as_deref(),
+        })
+    }
+
+    /// Its rows of `links`.
+    #[inline]
+    pub fn links(&self) -> impl Values<links::Row<'_>> + ExactSizeIterator {
+        let (page_id, links) = (self.page_id, &self.page.links);
+        links.iter().zip(&self.link_hosts).zip(0..int(links.len())).map(move |((link, host), position)| {
             let around = link.surroundings.as_deref();
-            self.links.push(links::Row {
+            links::Row {
                 page_id,
                 position,
                 text: &link.text,
                 url: &link.url,
-                host: hosts.of(&link.url),
+                host: host.as_deref(),
                 text_before: around.map(|around| &*around.text_before),
                 time_at: around.and_then(|around| around.time_at),
                 text_after: around.map(|around| &*around.text_after),
                 region: around.map(|around| around.region.name()),
-            });
-        }
-    }
-
-    /// Takes the rows pushed so far.
-    pub fn finish(&mut self) -> [(&'static Table, RecordBatch); 3] {
-        [(&pages::TABLE, self.pages.finish()), (&meta::TABLE, self.meta.finish()), (&links::TABLE, self.links.finish())]
+            }
+        })
     }
 }
 
-/// Finds hosts. Most links start as the one before does, which is quicker to see than to parse.
-#[derive(Default)]
-struct Hosts<'a> {
-    /// The last URL up to the `/` after its host, if it has one there.
-    start: Option<&'a str>,
-    host: Option<Cow<'a, str>>,
-}
-
-impl<'a> Hosts<'a> {
-    #[inline]
-    fn of(&mut self, url: &'a str) -> Option<&str> {
-        if !self.start.is_some_and(|start| url.starts_with(start)) {
-            self.host = host(url);
-            let end = self.host.as_ref().map(|host| "https://".len() + host.len() + 1);
-            self.start = end
-                .and_then(|end| url.get(..end))
-                .filter(|start| start.starts_with("https://") && start.ends_with('/'));
+/// Most links start as the one before does, which is quicker to see than to parse.
+fn hosts<'a>(links: &'a [Link<'a>]) -> Vec<Option<Cow<'a, str>>> {
+    // A URL up to the `/` after its host, and that host.
+    let mut last: Option<(&str, &str)> = None;
+    let host_of = |link: &'a Link<'a>| {
+        if let Some((_, host)) = last.filter(|(start, _)| link.url.starts_with(start)) {
+            return Some(Cow::Borrowed(host));
         }
-        self.host.as_deref()
-    }
+        let found = host(&link.url);
+        if let Some(Cow::Borrowed(host)) = found {
+            let start = link.url.get(.."https://".len() + host.len() + 1);
+            last = start.filter(|start| start.starts_with("https://") && start.ends_with('/')).zip(Some(host));
+        }
+        found
+    };
+    links.iter().map(host_of).collect()
 }

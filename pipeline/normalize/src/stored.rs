@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use arrow::array::RecordBatch;
 use arrow::error::ArrowError;
 use pagelake_parse::{Format, Link, Meta, Page, Region, Surroundings};
-use pagelake_schemas::{links, meta, pages};
+use pagelake_schemas::{RowReader, links, meta, pages};
 
-/// The rows of some pages in the three raw tables, as [`RawRows`](crate::RawRows) wrote them.
+/// The rows of some pages in the three raw tables, which all have their pages in the same order.
 pub struct StoredPages {
     pages: Vec<pages::Reader>,
     meta: Vec<meta::Reader>,

@@ -70,7 +70,7 @@ fn hash(key: &str) -> u64 {
 
 fn read_hashes(segment: &Segment) -> Result<Vec<u64>> {
     let mut hashes = Vec::new();
-    segment.scan(segment.family.tables()[0], Some(segment.family.key_column()), |batch| {
+    segment.scan(segment.family.tables()[0], Some(&[segment.family.key_column()]), |batch| {
         hashes.extend(batch.column(0).as_string::<i32>().iter().flatten().map(hash));
         Ok(())
     })?;

@@ -18,10 +18,8 @@
 //!
 //! let folder = tempfile::tempdir()?;
 //! let writer = Writer::create(folder.path())?;
-//! let mut rows = rejects::Builder::default();
-//! rows.push(rejects::Row { source: "/inbox/a.png", ..Default::default() });
 //! let mut segment = writer.segment(Family::Rejects);
-//! segment.write(&rejects::TABLE, &rows.finish())?;
+//! segment.write_slice(&[rejects::Row { source: "/inbox/a.png", ..Default::default() }])?;
 //!
 //! let mut transaction = writer.begin()?;
 //! transaction.add(segment.finish()?);

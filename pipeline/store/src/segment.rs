@@ -1,16 +1,18 @@
 //! A segment: the rows of some keys, in one file for each table of a family that has any.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::PathBuf;
+use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use arrow::array::RecordBatch;
-use pagelake_schemas::Table;
+use pagelake_schemas::{Record, RowReader, Table, Values};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
-use crate::encode::FileWriter;
+use crate::encode::{FileWriter, Records, Rows};
 use crate::error::Context;
 use crate::manifest::FileEntry;
 use crate::staging::{StagedFile, Staging, unique_name};
@@ -56,6 +58,13 @@ impl Segment {
         self.files.first().map_or("", |file| &file.entry.checksum)
     }
 
+    /// The rows of the first table, as a segment of a family whose only table has the same columns.
+    /// The two share the file, so it is encoded, synced and stored once.
+    pub fn first_table_as(&self, family: Family) -> Self {
+        let shared = self.files.first().map(|file| SegmentFile { table: family.tables()[0], ..file.clone() });
+        Self { family, id: self.id.clone(), files: shared.into_iter().collect() }
+    }
+
     /// The rows of one table: all, or those of some keys.
     pub fn read(&self, table: &Table, only: Option<&Keys>) -> Result<Vec<RecordBatch>> {
         let mut batches = Vec::new();
@@ -69,11 +78,18 @@ impl Segment {
         Ok(batches)
     }
 
-    /// Streams one table's rows: all columns, or the one named.
+    /// Hands each row of one table to `take`. Only the reader's columns are decoded.
+    pub fn for_each<R: RowReader>(&self, table: &Table, mut take: impl FnMut(R::Row<'_>) -> Result<()>) -> Result<()> {
+        self.scan(table, Some(R::COLUMNS), |batch| {
+            R::new(&batch).map_err(|error| self.damaged(error))?.rows().try_for_each(&mut take)
+        })
+    }
+
+    /// Streams one table's rows: all columns, or those named.
     pub(crate) fn scan(
         &self,
         table: &Table,
-        column: Option<&str>,
+        columns: Option<&[&str]>,
         mut take: impl FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         let Some(SegmentFile { path, .. }) = self.files.iter().find(|file| file.table.name == table.name) else {
@@ -83,8 +99,8 @@ impl Segment {
         let options = ArrowReaderOptions::new().with_schema(table.schema());
         let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options)
             .map_err(|error| Error::damaged(path, error))?;
-        let projection =
-            column.map_or_else(ProjectionMask::all, |name| ProjectionMask::columns(builder.parquet_schema(), [name]));
+        let named = |names: &[&str]| ProjectionMask::columns(builder.parquet_schema(), names.iter().copied());
+        let projection = columns.map_or_else(ProjectionMask::all, named);
         let reader = builder.with_projection(projection).with_batch_size(BATCH_ROWS).build();
         for batch in reader.map_err(|error| Error::damaged(path, error))? {
             take(batch.map_err(|error| Error::damaged(path, error))?)?;
@@ -109,7 +125,7 @@ pub(crate) fn sync_with<'a>(files: impl Iterator<Item = &'a SegmentFile>, mut pa
         .filter_map(|file| file.staged.as_deref())
         .filter(|staged| !staged.is_synced.load(Ordering::Relaxed))
         .collect();
-    paths.extend(unsynced.iter().map(|staged| staged.path.clone()));
+    paths.extend(unsynced.iter().map(|staged| &staged.path).collect::<HashSet<_>>().into_iter().cloned());
     disk::sync_all(&paths)?;
     unsynced.iter().for_each(|staged| staged.is_synced.store(true, Ordering::Relaxed));
     Ok(())
@@ -138,18 +154,27 @@ impl<'w> SegmentWriter<'w> {
     /// Appends the rows of `segment` that `filter` leaves.
     pub(crate) fn copy(&mut self, segment: &Segment, filter: impl Fn(RecordBatch) -> RecordBatch) -> Result<()> {
         for &table in self.family.tables() {
-            segment.scan(table, None, |batch| self.write(table, &filter(batch)))?;
+            segment.scan(table, None, |batch| self.write_to(table, filter(batch)))?;
         }
         Ok(())
     }
 
     /// Appends rows to one of the family's tables.
-    pub fn write(&mut self, table: &'static Table, batch: &RecordBatch) -> Result<()> {
-        let at = self.family.tables().iter().position(|own| own.name == table.name).expect("a table of the family");
+    pub fn write<R: Record>(&mut self, rows: impl Values<R> + ExactSizeIterator) -> Result<()> {
+        self.write_to(R::table(), Records::<R, _>::new(rows))
+    }
+
+    /// As [`write`](Self::write), for rows that are at hand.
+    pub fn write_slice<R: Record>(&mut self, rows: &[R]) -> Result<()> {
+        self.write_to(R::table(), Records::<R, _>::new(rows.iter()))
+    }
+
+    fn write_to(&mut self, table: &'static Table, rows: impl Rows) -> Result<()> {
+        let at = self.family.tables().iter().position(|&own| ptr::eq(own, table)).expect("a table of the family");
         match &mut self.files[at] {
-            _ if batch.num_rows() == 0 => Ok(()),
-            Some(file) => file.write(batch),
-            slot => slot.insert(FileWriter::create(self.staging, table)?).write(batch),
+            _ if rows.count() == 0 => Ok(()),
+            Some(file) => file.write(rows),
+            slot => slot.insert(FileWriter::create(self.staging, table)?).write(rows),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use arrow::array::RecordBatch;
+use pagelake_schemas::Record;
 
 use crate::lock::CommitLock;
 use crate::parallel::cores;
@@ -37,11 +37,10 @@ impl<'w> Transaction<'w> {
     }
 
     /// Adds rows to a family that has one table.
-    pub fn add_rows(&mut self, family: Family, rows: &RecordBatch) -> Result<()> {
-        for start in (0..rows.num_rows()).step_by(SEGMENT_ROWS as usize) {
+    pub fn add_rows(&mut self, family: Family, rows: &[impl Record]) -> Result<()> {
+        for rows in rows.chunks(SEGMENT_ROWS as usize) {
             let mut segment = self.writer.segment(family);
-            segment
-                .write(family.tables()[0], &rows.slice(start, (rows.num_rows() - start).min(SEGMENT_ROWS as usize)))?;
+            segment.write_slice(rows)?;
             self.add(segment.finish()?);
         }
         Ok(())

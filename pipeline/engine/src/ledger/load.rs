@@ -2,35 +2,35 @@
 
 use foldhash::HashMap;
 use pagelake_parse::PageId;
-use pagelake_schemas::{PR_HISTORY, forgotten, inputs, pages, pull_requests};
-use pagelake_store::{Family, Result, Version};
+use pagelake_schemas::{PR_HISTORY, forgotten, inputs, page_pulls, page_ranks, pages, pull_requests};
+use pagelake_store::{Family, Result, Version, map_in_parallel};
 
 use super::{InputFile, Ledger};
 use crate::capture::{Capture, PullKey, Rank};
-use crate::derive::{page_id, read_rows};
+use crate::derive::page_id;
 
 impl Ledger {
+    /// Reads the pages and the files at the same time.
     pub(crate) fn load(version: &Version) -> Result<Self> {
-        let mut ledger = Self { content_number: Some(version.content_number()), ..Self::default() };
-        ledger.load_pages(version)?;
-        ledger.load_files(version)?;
-        Ok(ledger)
+        let mut halves = map_in_parallel(&[Self::of_pages, Self::of_files], 2, |load| load(version));
+        let Self { files, by_identity, holders, .. } = halves.remove(1)?;
+        Ok(Self { content_number: Some(version.content_number()), files, by_identity, holders, ..halves.remove(0)? })
     }
 
-    fn load_pages(&mut self, version: &Version) -> Result<()> {
+    fn of_pages(version: &Version) -> Result<Self> {
         let mut pulls: HashMap<PageId, PullKey> = HashMap::default();
+        pulls.reserve(version.rows(&PR_HISTORY) as usize);
         for segment in version.segments(Family::History) {
-            for row in read_rows(&segment, &PR_HISTORY, pull_requests::Reader::new)?
-                .iter()
-                .flat_map(pull_requests::Reader::rows)
-            {
+            segment.for_each::<page_pulls::Reader>(&PR_HISTORY, |row| {
                 pulls.insert(page_id(&segment, row.page_id)?, PullKey::new(row.repo, row.number));
-            }
+                Ok(())
+            })?;
         }
-        self.pages.reserve(version.rows(&pages::TABLE) as usize);
-        self.captures.reserve(version.rows(&pull_requests::TABLE) as usize);
+        let mut ledger = Self::default();
+        ledger.pages.reserve(version.rows(&pages::TABLE) as usize);
+        ledger.captures.reserve(version.rows(&pull_requests::TABLE) as usize);
         for segment in version.segments(Family::Raw) {
-            for row in read_rows(&segment, &pages::TABLE, pages::Reader::new)?.iter().flat_map(pages::Reader::rows) {
+            segment.for_each::<page_ranks::Reader>(&pages::TABLE, |row| {
                 let page = page_id(&segment, row.page_id)?;
                 let rank = Rank {
                     is_complete: row.is_complete == Some(true),
@@ -38,26 +38,26 @@ impl Ledger {
                     links: row.n_links as usize,
                     page,
                 };
-                self.insert_page(page, pulls.get(&page).map(|&pull| Capture { pull, rank }));
-            }
+                ledger.insert_page(page, pulls.get(&page).map(|&pull| Capture { pull, rank }));
+                Ok(())
+            })?;
         }
         for segment in version.segments(Family::Forgotten) {
-            for row in
-                read_rows(&segment, &forgotten::TABLE, forgotten::Reader::new)?.iter().flat_map(forgotten::Reader::rows)
-            {
-                self.forgotten.insert(page_id(&segment, row.page_id)?);
-            }
+            segment.for_each::<forgotten::Reader>(&forgotten::TABLE, |row| {
+                ledger.forgotten.insert(page_id(&segment, row.page_id)?);
+                Ok(())
+            })?;
         }
-        Ok(())
+        Ok(ledger)
     }
 
-    fn load_files(&mut self, version: &Version) -> Result<()> {
-        let count = version.rows(&inputs::TABLE) as usize;
-        self.files.reserve(count);
-        self.by_identity.reserve(count);
-        self.holders.reserve(count);
+    fn of_files(version: &Version) -> Result<Self> {
+        let (mut ledger, count) = (Self::default(), version.rows(&inputs::TABLE) as usize);
+        ledger.files.reserve(count);
+        ledger.by_identity.reserve(count);
+        ledger.holders.reserve(count);
         for segment in version.segments(Family::Inputs) {
-            for row in read_rows(&segment, &inputs::TABLE, inputs::Reader::new)?.iter().flat_map(inputs::Reader::rows) {
+            segment.for_each::<inputs::Reader>(&inputs::TABLE, |row| {
                 let file = InputFile {
                     fingerprint: row.fingerprint,
                     identity: row.identity,
@@ -67,9 +67,10 @@ impl Ledger {
                     rejected: row.rejected.into_iter().map(str::to_owned).collect(),
                     rejects_digest: row.rejects_digest,
                 };
-                self.insert_file(row.path.into(), file);
-            }
+                ledger.insert_file(row.path.into(), file);
+                Ok(())
+            })?;
         }
-        Ok(())
+        Ok(ledger)
     }
 }

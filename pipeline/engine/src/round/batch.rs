@@ -14,11 +14,6 @@ use crate::capture::Capture;
 use crate::commit::StagedPages;
 use crate::derive::GithubWriter;
 
-/// Raw rows go on to the encoder in lots of about this many, while they are still in the cache.
-const RAW_FLUSH_ROWS: usize = 1024;
-const RAW_FLUSH_BYTES: usize = 1 << 20;
-/// The GitHub tables have many columns and few rows, so their lots are of more pages.
-const GITHUB_FLUSH_ROWS: usize = 64 * RAW_FLUSH_ROWS;
 /// A slow input still commits in parts.
 const LONGEST_OPEN: Duration = Duration::from_secs(2);
 const MOST_FILES: usize = 4 * SEGMENT_ROWS as usize;
@@ -75,14 +70,12 @@ impl<'w> Batch<'w> {
         }
     }
 
-    /// `text_len` is the size of the page's dump.
     pub(super) fn push(
         &mut self,
         id: PageId,
         page: &Page<'_>,
         pull: Option<&PullRequest<'_>>,
         origin: &Origin<'_>,
-        text_len: usize,
     ) -> Result<()> {
         self.ids.insert(id);
         self.contents.pages.push(ReadPage {
@@ -90,7 +83,7 @@ impl<'w> Batch<'w> {
             capture: pull.map(|pull| Capture::of(id, page, pull)),
             warnings: pull.map(|pull| pull.warnings().to_vec()).unwrap_or_default(),
         });
-        self.encoder.as_mut().map_or(Ok(()), |encoder| encoder.push(&id.to_string(), page, pull, origin, text_len))
+        self.encoder.as_mut().map_or(Ok(()), |encoder| encoder.push(&id.to_string(), page, pull, origin))
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -104,8 +97,7 @@ impl<'w> Batch<'w> {
     /// On failure the batch keeps its shares of files, so that none is recorded without its pages.
     pub(super) fn seal(&mut self) -> Result<Sealed> {
         let pages = &self.contents.pages;
-        let finish = |mut encoder: Encoder<'_>| {
-            encoder.flush_raw()?;
+        let finish = |encoder: Encoder<'_>| {
             Ok(StagedPages {
                 ids: pages.iter().map(|page| page.id).collect(),
                 capture_ids: pages.iter().filter(|page| page.capture.is_some()).map(|page| page.id).collect(),
@@ -121,47 +113,20 @@ impl<'w> Batch<'w> {
 }
 
 struct Encoder<'w> {
-    raw_rows: RawRows,
     raw: SegmentWriter<'w>,
     github: GithubWriter<'w>,
-    /// What has been pushed since each flush, with long texts counted as many rows.
-    raw_backlog: usize,
-    github_backlog: usize,
 }
 
 impl<'w> Encoder<'w> {
     fn new(writer: &'w Writer) -> Self {
-        let (raw, github) = (writer.segment(Family::Raw), GithubWriter::new(writer));
-        Self { raw_rows: RawRows::default(), raw, github, raw_backlog: 0, github_backlog: 0 }
+        Self { raw: writer.segment(Family::Raw), github: GithubWriter::new(writer) }
     }
 
-    fn push(
-        &mut self,
-        id: &str,
-        page: &Page<'_>,
-        pull: Option<&PullRequest<'_>>,
-        origin: &Origin<'_>,
-        text_len: usize,
-    ) -> Result<()> {
-        let weight = (1 + page.meta.len() + page.links.len()).max(text_len / (RAW_FLUSH_BYTES / RAW_FLUSH_ROWS));
-        self.raw_rows.push(id, page, origin);
-        self.raw_backlog += weight;
-        if self.raw_backlog >= RAW_FLUSH_ROWS {
-            self.flush_raw()?;
-        }
-        if let Some(pull) = pull {
-            self.github.push(id, pull);
-            self.github_backlog += weight;
-        }
-        if self.github_backlog >= GITHUB_FLUSH_ROWS {
-            self.github_backlog = 0;
-            self.github.flush()?;
-        }
-        Ok(())
-    }
-
-    fn flush_raw(&mut self) -> Result<()> {
-        self.raw_backlog = 0;
-        self.raw_rows.finish().iter().try_for_each(|(table, batch)| self.raw.write(table, batch))
+    fn push(&mut self, id: &str, page: &Page<'_>, pull: Option<&PullRequest<'_>>, origin: &Origin<'_>) -> Result<()> {
+        let rows = RawRows::of(id, page);
+        self.raw.write_slice(&[rows.page(origin)])?;
+        self.raw.write(rows.meta())?;
+        self.raw.write(rows.links())?;
+        pull.map_or(Ok(()), |pull| self.github.push(id, pull))
     }
 }

@@ -268,7 +268,7 @@ impl<'a> Worker<'a> {
         let pull = guarded(|| PullRequest::read(&page))?;
         let source = [&file.source, name].concat();
         let origin = Origin { source: &source, modified_at: file.modified_at, ingested_at: crate::now() };
-        Ok(self.batch.push(id, &page, pull.as_ref(), &origin, bytes.len()).map(|()| id))
+        Ok(self.batch.push(id, &page, pull.as_ref(), &origin).map(|()| id))
     }
 
     fn reject(&mut self, file: &Reading, name: &str, fault: Fault) {

@@ -2,93 +2,83 @@
 
 use std::borrow::Cow;
 
-use arrow::array::RecordBatch;
-use pagelake_schemas::{Table, pr_commits, pr_events, pr_references, pr_review_threads, pull_requests};
+use pagelake_schemas::{pr_commits, pr_events, pr_references, pr_review_threads, pull_requests};
 
 use super::PullRequest;
 use super::events::Kind;
 use crate::int;
 
-/// Collects the rows of captures of pull requests. Those of `pull_requests` serve `pr_history` too.
-#[derive(Default)]
-pub struct GithubRows {
-    pull_requests: pull_requests::Builder,
-    events: pr_events::Builder,
-    commits: pr_commits::Builder,
-    threads: pr_review_threads::Builder,
-    references: pr_references::Builder,
+/// The rows of one capture of a pull request. They borrow its text.
+pub struct GithubRows<'a> {
+    /// Its row of `pull_requests`, and of `pr_history`.
+    pub pull_request: pull_requests::Row<'a>,
+    /// Its rows of `pr_events`.
+    pub events: Vec<pr_events::Row<'a>>,
+    /// Its rows of `pr_commits`.
+    pub commits: Vec<pr_commits::Row<'a>>,
+    /// Its rows of `pr_review_threads`.
+    pub threads: Vec<pr_review_threads::Row<'a>>,
+    /// Its rows of `pr_references`.
+    pub references: Vec<pr_references::Row<'a>>,
 }
 
-impl GithubRows {
-    /// Appends a capture.
-    pub fn push(&mut self, page_id: &str, pull: &PullRequest<'_>) {
+impl<'a> GithubRows<'a> {
+    /// The rows of the capture with this id.
+    pub fn of(page_id: &'a str, pull: &'a PullRequest<'_>) -> Self {
         let (repo, number) = (pull.identity.repo, pull.identity.number);
-        self.pull_requests.push(summary(page_id, pull));
-        for (position, event) in (0..).zip(&pull.events) {
-            self.events.push(pr_events::Row {
-                repo,
-                number,
-                page_id,
-                position,
-                anchor: event.anchor,
-                kind: event.kind.name(),
-                actor: event.actor.map(|actor| actor.login),
-                actor_is_bot: event.actor.map(|actor| actor.is_bot),
-                occurred_on: event.when.on,
-                occurred_at: event.when.at,
-                targets: texts(&event.targets),
-                thread_position: event.thread.map(int),
-                link_position: int(event.at),
-                review_state: event.review_state,
-            });
+        let events = pull.events.iter().zip(0..).map(|(event, position)| pr_events::Row {
+            repo,
+            number,
+            page_id,
+            position,
+            anchor: event.anchor,
+            kind: event.kind.name(),
+            actor: event.actor.map(|actor| actor.login),
+            actor_is_bot: event.actor.map(|actor| actor.is_bot),
+            occurred_on: event.when.on,
+            occurred_at: event.when.at,
+            targets: texts(&event.targets),
+            thread_position: event.thread.map(int),
+            link_position: int(event.at),
+            review_state: event.review_state,
+        });
+        let commits = pull.commits.iter().zip(0..).map(|(commit, position)| pr_commits::Row {
+            repo,
+            number,
+            page_id,
+            position,
+            sha: commit.sha,
+            title: &commit.title,
+            author: commit.author,
+            link_position: int(commit.links.end - 1),
+        });
+        let threads = pull.threads.iter().zip(0..).map(|(thread, position)| pr_review_threads::Row {
+            repo,
+            number,
+            page_id,
+            position,
+            path: thread.path,
+            review_anchor: thread.review_anchor,
+            is_collapsed: thread.is_collapsed,
+            link_position: int(thread.at),
+        });
+        let references = pull.references.iter().map(|reference| pr_references::Row {
+            repo,
+            number,
+            page_id,
+            relation: reference.relation,
+            other_repo: reference.repo,
+            other_number: reference.number,
+            found_in: reference.found_in.iter().map(|place| place.name()).collect(),
+            link_position: int(reference.at),
+        });
+        Self {
+            pull_request: summary(page_id, pull),
+            events: events.collect(),
+            commits: commits.collect(),
+            threads: threads.collect(),
+            references: references.collect(),
         }
-        for (position, commit) in (0..).zip(&pull.commits) {
-            self.commits.push(pr_commits::Row {
-                repo,
-                number,
-                page_id,
-                position,
-                sha: commit.sha,
-                title: &commit.title,
-                author: commit.author,
-                link_position: int(commit.links.end - 1),
-            });
-        }
-        for (position, thread) in (0..).zip(&pull.threads) {
-            self.threads.push(pr_review_threads::Row {
-                repo,
-                number,
-                page_id,
-                position,
-                path: thread.path,
-                review_anchor: thread.review_anchor,
-                is_collapsed: thread.is_collapsed,
-                link_position: int(thread.at),
-            });
-        }
-        for reference in &pull.references {
-            self.references.push(pr_references::Row {
-                repo,
-                number,
-                page_id,
-                relation: reference.relation,
-                other_repo: reference.repo,
-                other_number: reference.number,
-                found_in: reference.found_in.iter().map(|place| place.name()).collect(),
-                link_position: int(reference.at),
-            });
-        }
-    }
-
-    /// Takes the rows pushed so far, `pull_requests` first.
-    pub fn finish(&mut self) -> [(&'static Table, RecordBatch); 5] {
-        [
-            (&pull_requests::TABLE, self.pull_requests.finish()),
-            (&pr_events::TABLE, self.events.finish()),
-            (&pr_commits::TABLE, self.commits.finish()),
-            (&pr_review_threads::TABLE, self.threads.finish()),
-            (&pr_references::TABLE, self.references.finish()),
-        ]
     }
 }
 

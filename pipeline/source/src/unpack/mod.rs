@@ -151,14 +151,13 @@ impl Unpacker<'_, '_> {
 
     fn read(&mut self, input: &mut dyn Read, buffer: &mut Vec<u8>) -> Step {
         // What was read before a cut may still hold whole records.
-        let head_error = read_head(input, buffer).err();
-        let kind = Kind::of(buffer);
+        let (filled, head_error) = read_head(input, buffer);
+        let kind = Kind::of(&buffer[..filled]);
         if matches!(kind, Kind::Dump | Kind::Mhtml) {
             head_error.map_or(Ok(()), Err)?;
-            if buffer.len() == HEAD {
-                self.read_page(input, buffer)?;
-            }
-            return if kind == Kind::Mhtml { self.mhtml(buffer) } else { self.dump(buffer) };
+            let bytes =
+                if filled == HEAD { self.read_page(input, buffer).map(|()| &buffer[..])? } else { &buffer[..filled] };
+            return if kind == Kind::Mhtml { self.mhtml(bytes) } else { self.dump(bytes) };
         }
         if self.depth >= self.limits.nesting {
             let message = format!(
@@ -168,7 +167,7 @@ impl Unpacker<'_, '_> {
             return Err(Fault::new(Code::TooDeep, message).into());
         }
         let mut rest = meter::FailingAfter(head_error, input);
-        let mut input = BufReader::with_capacity(HEAD, buffer.as_slice().chain(&mut rest));
+        let mut input = BufReader::with_capacity(HEAD, buffer[..filled].chain(&mut rest));
         let (file, meter) = (self.file.take(), self.meter);
         self.depth += 1;
         let result = match kind {
@@ -201,21 +200,20 @@ impl Unpacker<'_, '_> {
     }
 }
 
-/// Fills `head` with up to [`HEAD`] bytes. `read_to_end` would ask for a small file in several pieces.
-fn read_head(input: &mut dyn Read, head: &mut Vec<u8>) -> io::Result<()> {
+/// Reads up to [`HEAD`] bytes into `head`, and returns how many came before the end or an error.
+///
+/// `read_to_end` would ask for a small file in several pieces. `head` keeps its full length, so
+/// that it is not zeroed again for each file.
+fn read_head(input: &mut dyn Read, head: &mut Vec<u8>) -> (usize, Option<io::Error>) {
     head.resize(HEAD, 0);
     let mut filled = 0;
-    let result = loop {
-        if filled == HEAD {
-            break Ok(());
-        }
+    while filled < HEAD {
         match input.read(&mut head[filled..]) {
-            Ok(0) => break Ok(()),
+            Ok(0) => break,
             Ok(count) => filled += count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => break Err(error),
+            Err(error) => return (filled, Some(error)),
         }
-    };
-    head.truncate(filled);
-    result
+    }
+    (filled, None)
 }

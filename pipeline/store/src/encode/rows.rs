@@ -1,0 +1,67 @@
+//! The two forms in which rows come: typed ones that are fresh, and batches read from a file.
+
+use std::borrow::Borrow;
+use std::marker::PhantomData;
+
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, Date32Type, Int32Type, Int64Type, TimestampMicrosecondType};
+use pagelake_schemas::{ColumnSink, Record};
+
+/// Rows of one table, which may have to be split between row groups.
+pub(crate) trait Rows {
+    /// How many are left.
+    fn count(&self) -> usize;
+
+    /// Hands over the next `count`, which is at least one.
+    fn move_to(&mut self, sink: &mut impl ColumnSink, count: usize);
+}
+
+pub(crate) struct Records<R, I>(I, PhantomData<R>);
+
+impl<R, I> Records<R, I> {
+    pub(crate) fn new(rows: I) -> Self {
+        Self(rows, PhantomData)
+    }
+}
+
+impl<R: Record, I: ExactSizeIterator<Item: Borrow<R>> + Clone> Rows for Records<R, I> {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn move_to(&mut self, sink: &mut impl ColumnSink, count: usize) {
+        R::by_column(self.0.clone().take(count), sink);
+        self.0.nth(count - 1);
+    }
+}
+
+/// The batch must have the table's schema.
+impl Rows for RecordBatch {
+    fn count(&self) -> usize {
+        self.num_rows()
+    }
+
+    fn move_to(&mut self, sink: &mut impl ColumnSink, count: usize) {
+        for column in self.slice(0, count).columns() {
+            match column.data_type() {
+                DataType::Int32 => sink.int32s(column.as_primitive::<Int32Type>().iter()),
+                DataType::Date32 => sink.int32s(column.as_primitive::<Date32Type>().iter()),
+                DataType::Int64 => sink.int64s(column.as_primitive::<Int64Type>().iter()),
+                DataType::Timestamp(..) => sink.int64s(column.as_primitive::<TimestampMicrosecondType>().iter()),
+                DataType::Boolean => sink.bools(column.as_boolean().iter()),
+                DataType::List(_) => sink.lists(lists(column)),
+                _ => sink.texts(column.as_string::<i32>().iter()),
+            }
+        }
+        *self = self.slice(count, self.num_rows() - count);
+    }
+}
+
+fn lists(column: &dyn Array) -> impl Iterator<Item = Option<impl Iterator<Item = &str>>> + Clone {
+    let lists = column.as_list::<i32>();
+    let texts = lists.values().as_string::<i32>();
+    let list = move |(row, ends): (usize, &[i32])| {
+        lists.is_valid(row).then(|| (ends[0]..ends[1]).map(move |at| texts.value(at as usize)))
+    };
+    lists.value_offsets().windows(2).enumerate().map(list)
+}
