@@ -46,6 +46,7 @@ pub(crate) fn reaches_footer(page: &Page<'_>) -> Option<bool> {
 }
 
 /// Whether a link is the first with text in GitHub's footer.
+#[inline]
 pub fn starts_github_footer(link: &Link<'_>) -> bool {
     link.text.starts_with("Terms") && link.url.contains("github.com/") && link.url.contains("terms")
 }

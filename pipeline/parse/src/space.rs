@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// Trims `text` and makes each run of white space one space. Borrows unless that changes the inside.
-#[inline]
+#[inline(always)]
 pub(crate) fn collapse(text: &str) -> Cow<'_, str> {
     let text = text.trim_ascii();
     if is_plain(text.as_bytes()) { Cow::Borrowed(text) } else { Cow::Owned(rewrite(text)) }
@@ -29,15 +29,6 @@ fn is_plain(bytes: &[u8]) -> bool {
         None => {
             bytes.iter().all(|byte| (b' '..0x7f).contains(byte)) && !bytes.array_windows().any(|pair| pair == b"  ")
         }
-    }
-}
-
-/// As [`collapse`], for text that may already be a copy.
-#[inline]
-pub(crate) fn collapse_cow(text: Cow<'_, str>) -> Cow<'_, str> {
-    match text {
-        Cow::Borrowed(text) => collapse(text),
-        Cow::Owned(text) => Cow::Owned(rewrite(&text)),
     }
 }
 

@@ -4,8 +4,10 @@
 
 use std::borrow::Cow;
 
-use crate::space::collapse_cow;
+use crate::space::{collapse, rewrite};
 use crate::{Code, Fault, Format, Limits, Link, Meta, Page, address, github, meta_keys, sniff};
+
+const ESCAPED_BAR: &str = "\\|";
 
 pub(crate) fn parse<'a>(text: &'a str, limits: &Limits) -> Result<Page<'a>, Fault> {
     let table = Table::read(text, limits)?;
@@ -136,15 +138,20 @@ impl<'a> Table<'a> {
                 return Err(Fault::new(Code::Malformed, message).at_offset(self.text, row.offset));
             }
             let (text, url) = row.split_last();
-            links.push(Link { text: collapse_cow(self.unescape(text)), url: self.unescape(url), surroundings: None });
+            if self.has_escapes && row.inside.contains(ESCAPED_BAR) {
+                let text = Cow::Owned(rewrite(&self.unescape(text)));
+                links.push(Link { text, url: self.unescape(url), surroundings: None });
+            } else {
+                links.push(Link { text: collapse(text), url: Cow::Borrowed(url), surroundings: None });
+            }
         }
         Ok(links)
     }
 
     #[inline]
     fn unescape(&self, cell: &'a str) -> Cow<'a, str> {
-        if self.has_escapes && cell.contains("\\|") {
-            Cow::Owned(cell.replace("\\|", "|"))
+        if self.has_escapes && cell.contains(ESCAPED_BAR) {
+            Cow::Owned(cell.replace(ESCAPED_BAR, "|"))
         } else {
             Cow::Borrowed(cell)
         }
@@ -166,7 +173,7 @@ impl<'a> Row<'a> {
     }
 
     /// The last cell and all before it: a link's text may hold `|`.
-    #[inline]
+    #[inline(always)]
     fn split_last(&self) -> (&'a str, &'a str) {
         match memchr::memrchr_iter(b'|', self.inside.as_bytes()).find(|&at| self.is_separator(at)) {
             Some(at) => (&self.inside[..at], self.inside[at + 1..].trim_ascii()),

@@ -45,7 +45,13 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         .for_each(|unreachable| note(format_args!("rejected: {}; check the path", cannot_reach(unreachable))));
 
     let bar = progress::bar("loading", inputs.files.len() as u64 * FILE_STEPS);
-    let display = Display { bar, dumps: AtomicU64::new(0), rejects: AtomicU64::new(0), shows_all: args.dry_run };
+    let display = Display {
+        is_shown: !bar.is_hidden(),
+        bar,
+        dumps: AtomicU64::new(0),
+        rejects: AtomicU64::new(0),
+        shows_all: args.dry_run,
+    };
     let mut summary = ingester.ingest(&inputs, args.reparse, &display)?;
     drop(display);
     if summary.rejected > REJECTS_SHOWN && !args.dry_run {
@@ -80,6 +86,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
 
 struct Display {
     bar: ProgressBar,
+    is_shown: bool,
     dumps: AtomicU64,
     rejects: AtomicU64,
     shows_all: bool,
@@ -89,6 +96,9 @@ impl Observer for Display {
     fn advanced(&self, steps: u64, dumps: u64) {
         /// How many dumps pass between two updates of the rate.
         const RATE_EVERY: u64 = 64;
+        if !self.is_shown {
+            return;
+        }
         self.bar.inc(steps);
         let total = self.dumps.fetch_add(dumps, Ordering::Relaxed) + dumps;
         if dumps > 0 && total.is_multiple_of(RATE_EVERY) {

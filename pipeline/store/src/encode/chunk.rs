@@ -3,7 +3,7 @@
 //! Text has a dictionary, from which its statistics and bloom filter are made. Numbers and short
 //! lists compress as well without one, and faster.
 
-use std::{ptr, slice};
+use std::slice;
 
 use bytes::Bytes;
 use pagelake_schemas::{Column, ColumnSink, ColumnType, Values};
@@ -56,29 +56,21 @@ impl Chunk {
         self.dictionary.page().len() + self.plain.len()
     }
 
-    /// Notes which of the values are NULL, and returns whether any is not.
-    fn define<T>(&mut self, values: impl Values<Option<T>>) -> bool {
+    /// Notes which of the values are NULL, and returns how many are not.
+    fn define<T>(&mut self, values: impl Values<Option<T>>) -> usize {
         if !self.column.nullable {
-            return true;
+            return values.count();
         }
         let start = self.definitions.len();
         self.definitions.extend(values.map(|value| u8::from(value.is_some())));
-        self.definitions[start..].contains(&1)
+        count_defined(&self.definitions[start..])
     }
 
-    /// The caller keeps a chunk to as many rows as a code can count.
     fn push_texts<'a>(&mut self, values: impl Values<Option<&'a str>>) {
-        if !self.define(values.clone()) {
-            return;
+        match self.define(values.clone()) {
+            0 => {}
+            count => self.dictionary.encode(values.flatten(), count, &mut self.codes),
         }
-        let mut before = (None::<&str>, self.codes.last().copied().unwrap_or_default());
-        values.flatten().for_each(|value| {
-            // A page's id, and mostly its host, is the very same slice in row after row.
-            if !before.0.is_some_and(|before| ptr::eq(before, value)) {
-                before = (Some(value), self.dictionary.code_after(before.1, value.as_bytes()));
-            }
-            self.codes.push(before.1);
-        });
     }
 
     fn push_numbers<T: Copy + Into<i64>, const N: usize>(
@@ -86,11 +78,14 @@ impl Chunk {
         values: impl Values<Option<T>>,
         to_bytes: impl Fn(T) -> [u8; N],
     ) {
-        if !self.define(values.clone()) {
+        let (start, count) = (self.plain.len(), self.define(values.clone()));
+        if count == 0 {
             return;
         }
-        self.bounds = values.flatten().fold(self.bounds, |(least, greatest), value| {
-            self.plain.extend_from_slice(&to_bytes(value));
+        self.plain.resize(start + count * N, 0);
+        let fresh = self.plain[start..].as_chunks_mut().0;
+        self.bounds = values.flatten().enumerate().fold(self.bounds, |(least, greatest), (at, value)| {
+            fresh[at] = to_bytes(value);
             (least.min(value.into()), greatest.max(value.into()))
         });
     }
@@ -155,8 +150,7 @@ impl Chunk {
             let (least, greatest) = bounds.unzip();
             ValueStatistics::new(least.map(&convert), greatest.map(&convert), None, Some(nulls as u64), false)
         }
-        let nulls =
-            self.definitions.len() - self.definitions.iter().map(|&level| usize::from(level & 1)).sum::<usize>();
+        let nulls = self.definitions.len() - count_defined(&self.definitions);
         let bounds = (!self.plain.is_empty()).then_some(self.bounds);
         Some(match self.column.column_type {
             ColumnType::Text => Statistics::ByteArray(of(self.text_bounds(), |text| text.to_vec().into(), nulls)),
@@ -179,6 +173,13 @@ impl Chunk {
         self.dictionary.values().for_each(|value| filter.insert(value));
         Ok(filter)
     }
+}
+
+/// How many of a flat column's levels say "not NULL". Summing in bytes vectorises best.
+fn count_defined(levels: &[u8]) -> usize {
+    let count = |part: &[u8]| usize::from(part.iter().fold(0, |sum, level| sum + (level & 1)));
+    let (blocks, rest) = levels.as_chunks::<32>();
+    blocks.iter().map(|block| count(block)).sum::<usize>() + count(rest)
 }
 
 /// A row group's chunks, taking one column each.

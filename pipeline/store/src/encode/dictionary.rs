@@ -1,27 +1,36 @@
 //! The distinct texts of one column chunk.
+//!
+//! A look-up is mostly a wait for memory. A general hash table waits for each in turn; this one
+//! first asks for the slots of a whole run of values, so that the waits overlap.
 
 use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
+use std::ptr;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry as Slot;
+use pagelake_schemas::Values;
+
+/// Stands for the hash of a value that is the one before again.
+const REPEAT: u32 = 0;
 
 #[derive(Default)]
 pub(super) struct Dictionary {
     /// The page that will be written: each value after its 4-byte length.
     page: Vec<u8>,
+    /// By code.
     entries: Vec<Entry>,
-    codes: HashTable<u16>,
+    /// A table with linear probing. Its size is a power of two, and at most two thirds are taken.
+    slots: Vec<Slot>,
     hasher: RandomState,
+    /// Of the values that are being looked up.
+    hashes: Vec<u32>,
 }
 
 struct Entry {
     /// Where the value lies in the page.
     start: u32,
     len: u32,
-    /// The value that last followed this one. A site's menus come in one order on every page, so
-    /// for most of their links this saves the hash and the look-up.
-    next: u16,
+    hash: u32,
 }
 
 impl Entry {
@@ -29,11 +38,13 @@ impl Entry {
     fn value<'p>(&self, page: &'p [u8]) -> &'p [u8] {
         &page[self.start as usize..][..self.len as usize]
     }
+}
 
-    #[inline(always)]
-    fn is(&self, value: &[u8], page: &[u8]) -> bool {
-        self.len as usize == value.len() && is_same(self.value(page), value)
-    }
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    /// Some bits of the hash, which tell most values apart without reading them. 0 if it is free.
+    tag: u16,
+    code: u16,
 }
 
 impl Dictionary {
@@ -49,61 +60,110 @@ impl Dictionary {
         self.entries.iter().map(|entry| entry.value(&self.page))
     }
 
-    /// The code of a value that follows the one with the code `before`, which is 0 for the first.
-    #[inline]
-    pub(super) fn code_after(&mut self, before: u16, value: &[u8]) -> u16 {
-        match self.entries.get(usize::from(before)) {
-            Some(&Entry { next, .. }) if self.entries[usize::from(next)].is(value, &self.page) => next,
-            _ => self.look_up_after(before, value),
+    /// Appends the codes of `count` values to `codes`. The caller keeps a dictionary to as many
+    /// values as a code can count.
+    pub(super) fn encode<'a>(&mut self, values: impl Values<&'a str>, count: usize, codes: &mut Vec<u16>) {
+        self.make_room(count);
+        let mut all_hashes = std::mem::take(&mut self.hashes);
+        all_hashes.resize(count.max(all_hashes.len()), REPEAT);
+        let (hashes, mut before) = (&mut all_hashes[..count], None::<&str>);
+        values.clone().enumerate().for_each(|(at, value)| {
+            // A page's id, and mostly its host, is the very same slice in row after row.
+            let is_repeat = before.replace(value).is_some_and(|before| ptr::eq(before, value));
+            hashes[at] = if is_repeat { REPEAT } else { self.hash(value.as_bytes()) };
+        });
+        black_box(hashes.iter().fold(0, |tags, &hash| tags | self.slots[self.wrap(hash as usize)].tag));
+
+        let (start, mut code) = (codes.len(), 0);
+        codes.resize(start + count, 0);
+        let codes = &mut codes[start..];
+        values.enumerate().for_each(|(at, value)| {
+            if hashes[at] != REPEAT {
+                code = self.code_of(value.as_bytes(), hashes[at]);
+            }
+            codes[at] = code;
+        });
+        self.hashes = all_hashes;
+    }
+
+    /// Its top bit is set, so it is never [`REPEAT`] and its tag is never 0.
+    #[inline(always)]
+    fn hash(&self, value: &[u8]) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(value);
+        hasher.finish() as u32 | 1 << 31
+    }
+
+    #[inline(always)]
+    fn wrap(&self, slot: usize) -> usize {
+        slot & (self.slots.len() - 1)
+    }
+
+    #[inline(always)]
+    fn code_of(&mut self, value: &[u8], hash: u32) -> u16 {
+        let found = self.find(hash, |code| is_same(self.entries[usize::from(code)].value(&self.page), value));
+        found.unwrap_or_else(|free| {
+            let (code, len) = (self.entries.len() as u16, value.len() as u32);
+            self.page.extend_from_slice(&len.to_le_bytes());
+            self.entries.push(Entry { start: self.page.len() as u32, len, hash });
+            self.page.extend_from_slice(value);
+            self.slots[free] = Slot { tag: tag(hash), code };
+            code
+        })
+    }
+
+    /// The code that `is_wanted` accepts, or else the free slot for this hash.
+    #[inline(always)]
+    fn find(&self, hash: u32, is_wanted: impl Fn(u16) -> bool) -> Result<u16, usize> {
+        let mut at = self.wrap(hash as usize);
+        loop {
+            match self.slots[at] {
+                Slot { tag: 0, .. } => return Err(at),
+                slot if slot.tag == tag(hash) && is_wanted(slot.code) => return Ok(slot.code),
+                _ => at = self.wrap(at + 1),
+            }
         }
     }
 
-    fn look_up_after(&mut self, before: u16, value: &[u8]) -> u16 {
-        let Self { page, entries, codes, hasher } = self;
-        let slot = codes.entry(
-            hash(hasher, value),
-            |&code| entries[usize::from(code)].is(value, page),
-            |&code| hash(hasher, entries[usize::from(code)].value(page)),
-        );
-        let code = match slot {
-            Slot::Occupied(known) => *known.get(),
-            Slot::Vacant(slot) => {
-                let (code, len) = (entries.len() as u16, value.len() as u32);
-                page.extend_from_slice(&len.to_le_bytes());
-                entries.push(Entry { start: page.len() as u32, len, next: code });
-                page.extend_from_slice(value);
-                *slot.insert(code).get()
+    #[inline]
+    fn make_room(&mut self, values: usize) {
+        let needed = (self.entries.len() + values) * 3 / 2 + 1;
+        if needed <= self.slots.len() {
+            return;
+        }
+        self.slots = vec![Slot::default(); needed.next_power_of_two()];
+        for (entry, code) in self.entries.iter().zip(0..=u16::MAX) {
+            if let Err(free) = self.find(entry.hash, |_| false) {
+                self.slots[free] = Slot { tag: tag(entry.hash), code };
             }
-        };
-        entries[usize::from(before)].next = code;
-        code
+        }
     }
 
     pub(super) fn clear(&mut self) {
         self.page.clear();
         self.entries.clear();
-        self.codes.clear();
+        self.slots.fill(Slot::default());
     }
 }
 
 #[inline(always)]
-fn hash(state: &RandomState, value: &[u8]) -> u64 {
-    let mut hasher = state.build_hasher();
-    hasher.write(value);
-    hasher.finish()
+fn tag(hash: u32) -> u16 {
+    (hash >> 16) as u16
 }
 
-/// `a == b` for texts of one length, without a call for the short ones that most are.
+/// `a == b`, without a call for the short ones that most are.
 #[inline(always)]
 fn is_same(a: &[u8], b: &[u8]) -> bool {
     fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
         a.first_chunk::<N>() == b.first_chunk::<N>() && a.last_chunk::<N>() == b.last_chunk::<N>()
     }
     match a.len() {
+        len if len != b.len() => false,
         0 => true,
         4..8 => ends_match::<4>(a, b),
         8..16 => ends_match::<8>(a, b),
         16..=32 => ends_match::<16>(a, b),
+        33..=64 => ends_match::<32>(a, b),
         _ => a == b,
     }
 }
