@@ -25,6 +25,7 @@ mod github;
 mod html;
 mod json;
 mod limits;
+mod line_ends;
 mod meta_keys;
 mod page;
 mod page_id;

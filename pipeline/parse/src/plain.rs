@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 
 use crate::github::{SKIP_FRAGMENT, several_pages};
+use crate::line_ends::LineEnds;
 use crate::space::{collapse, rewrite};
 use crate::table::{Table, own_address, tidy_lines};
 use crate::{Fault, Format, Limits, Link, Meta, Page, address, meta_keys};
@@ -55,7 +56,7 @@ pub(crate) fn is_plain(text: &str) -> bool {
 /// Lines with their offsets, without outer white space or blank ones.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut start = 0;
-    memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).filter_map(move |end| {
+    LineEnds::of(text).filter_map(move |end| {
         let offset = std::mem::replace(&mut start, end + 1);
         let line = text[offset..end].trim_ascii();
         (!line.is_empty()).then_some((offset, line))

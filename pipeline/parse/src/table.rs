@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 
+use crate::line_ends::LineEnds;
 use crate::space::{collapse, rewrite};
 use crate::{Code, Fault, Format, Limits, Link, Meta, Page, address, github, meta_keys, sniff};
 
@@ -83,7 +84,7 @@ impl<'a> Table<'a> {
         let mut rows: Vec<Row> = Vec::with_capacity(text.len().min(1 << 20) / 64);
         let mut open_row = None;
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+        for end in LineEnds::of(text) {
             let (offset, line) = (start, text[start..end].trim_ascii_end());
             start = end + 1;
             let row_start = match (open_row, line.as_bytes()) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 use pagelake_parse::{Format, Page, Region};
 
 use super::dates::When;
@@ -50,8 +50,9 @@ impl<'a> Layout<'a> {
 }
 
 fn anchors<'a>(items: &[Item<'a>]) -> Vec<Anchor<'a>> {
-    let mut seen = HashSet::default();
-    let mut anchors = Vec::new();
+    const USUAL: usize = 48;
+    let mut seen = HashSet::with_capacity(USUAL);
+    let mut anchors = Vec::with_capacity(USUAL);
     for (at, item) in items.iter().enumerate() {
         let Target::Anchor(fragment) = item.target else { continue };
         let Some(when) = When::of(item).filter(|_| !matches!(fragment, "" | "top")) else { continue };

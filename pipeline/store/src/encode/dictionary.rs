@@ -101,7 +101,11 @@ impl Dictionary {
 
     #[inline(always)]
     fn code_of(&mut self, value: &[u8], hash: u32) -> u16 {
-        let found = self.find(hash, |code| is_same(self.entries[usize::from(code)].value(&self.page), value));
+        let found = self.find(
+            hash,
+            #[inline(always)]
+            |code| is_same(self.entries[usize::from(code)].value(&self.page), value),
+        );
         found.unwrap_or_else(|free| {
             let (code, len) = (self.entries.len() as u16, value.len() as u32);
             self.page.extend_from_slice(&len.to_le_bytes());

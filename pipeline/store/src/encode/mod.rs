@@ -29,8 +29,8 @@ use crate::{Result, failpoint};
 use chunk::{Chunk, Chunks};
 pub(crate) use rows::{Records, Rows};
 
-/// With no more rows than this, dictionary codes fit in 16 bits, a dictionary stays in the CPU's
-/// cache, and a look-up by page decodes little that it does not need.
+/// With no more rows than this, dictionary codes fit in 16 bits, and a look-up by page decodes
+/// little that it does not need. With half as many, files are 3% larger and loading is no faster.
 const GROUP_ROWS: usize = 1 << 16;
 /// Bounds the memory of a row group of long texts.
 const GROUP_BYTES: usize = 32 << 20;
