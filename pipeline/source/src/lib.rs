@@ -19,6 +19,8 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+#[cfg(target_os = "linux")]
+mod cache;
 mod fetch;
 mod names;
 mod scan;
@@ -26,6 +28,8 @@ mod stamp;
 mod unpack;
 mod watch;
 
+#[cfg(target_os = "linux")]
+pub use cache::{is_uncached, prefetch};
 pub use fetch::{FetchError, FetchSettings, Fetcher};
 pub use names::source_name;
 pub use scan::{Found, scan};

@@ -5,6 +5,8 @@ mod batch;
 mod committer;
 mod growth;
 mod members;
+#[cfg(target_os = "linux")]
+mod read_ahead;
 mod reading;
 mod worker;
 
@@ -81,6 +83,8 @@ pub(crate) fn run(ingester: &Ingester, files: &[PathBuf], reread: Reread, observ
     let (sealed, batches) = mpsc::sync_channel(4 * workers);
     let summary = thread::scope(|scope| {
         let round = &round;
+        #[cfg(target_os = "linux")]
+        let _reading_ahead = read_ahead::start(scope, round);
         let spawn = |index| {
             let sealed = sealed.clone();
             scope.spawn(move || {

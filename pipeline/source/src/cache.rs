@@ -1,0 +1,31 @@
+//! Hints to the system's cache of files. A failure is left for whoever reads the file to report.
+
+use std::io::IoSliceMut;
+use std::num::NonZeroU64;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use rustix::fs::{Advice, Mode, OFlags, fadvise};
+use rustix::io::{Errno, ReadWriteFlags, preadv2};
+
+/// Holds most dumps whole. The system reads ahead within a larger file by itself.
+const PREFETCHED_BYTES: Option<NonZeroU64> = NonZeroU64::new(512 << 10);
+
+/// Whether reading the file would have to wait for a disk. Not if its file system cannot tell.
+pub fn is_uncached(path: &Path) -> bool {
+    let read = |file| preadv2(file, &mut [IoSliceMut::new(&mut [0])], 0, ReadWriteFlags::NOWAIT);
+    open(path).map(read) == Some(Err(Errno::AGAIN))
+}
+
+/// Has the start of the file read into the cache, without waiting for it.
+pub fn prefetch(path: &Path) {
+    if let Some(file) = open(path) {
+        let _ = fadvise(file, 0, PREFETCHED_BYTES, Advice::WillNeed);
+    }
+}
+
+/// Only a regular file: a pipe's writer would take us for its reader.
+fn open(path: &Path) -> Option<OwnedFd> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    path.is_file().then(|| rustix::fs::open(path, flags, Mode::empty()).ok())?
+}
