@@ -11,7 +11,7 @@ from .baselines.pool import CORES
 from .corpus import Corpus, write_fictional
 from .options import Options, parse_options
 from .report import progress, render
-from .sections import html, ingest, latency, scale, sql
+from .sections import build, html, ingest, latency, scale, sql
 from .workspace import Workspace
 
 _MEASURE = {
@@ -20,6 +20,7 @@ _MEASURE = {
     "sql": sql.measure,
     "latency": latency.measure,
     "html": html.measure,
+    "build": build.measure,
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # In running order: `latency` adds to the lakes, so it comes after the sections that read them.
-SECTIONS = ("ingest", "scale", "sql", "latency", "html")
+SECTIONS = ("ingest", "scale", "sql", "latency", "html", "build")
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Options:
     def sizes(self) -> set[int]:
         """The sizes of the lakes that the chosen sections need."""
         both = [self.small, self.large]
-        needs = {"ingest": [self.small], "scale": both, "sql": [self.medium], "latency": both, "html": []}
-        return {size for section in self.sections for size in needs[section]}
+        needs = {"ingest": [self.small], "scale": both, "sql": [self.medium], "latency": both}
+        return {size for section in self.sections for size in needs.get(section, [])}
 
 
 def _path(text: str) -> Path:
