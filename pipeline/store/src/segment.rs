@@ -61,6 +61,7 @@ impl Segment {
     /// The rows of the first table, as a segment of a family whose only table has the same columns.
     /// The two share the file, so it is encoded, synced and stored once.
     pub fn first_table_as(&self, family: Family) -> Self {
+        assert_eq!(family.tables()[0].schema(), self.family.tables()[0].schema(), "only like tables share a file");
         let shared = self.files.first().map(|file| SegmentFile { table: family.tables()[0], ..file.clone() });
         Self { family, id: self.id.clone(), files: shared.into_iter().collect() }
     }

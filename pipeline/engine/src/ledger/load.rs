@@ -14,7 +14,9 @@ impl Ledger {
     pub(crate) fn load(version: &Version) -> Result<Self> {
         let mut halves = map_in_parallel(&[Self::of_pages, Self::of_files], 2, |load| load(version));
         let Self { files, by_identity, holders, .. } = halves.remove(1)?;
-        Ok(Self { content_number: Some(version.content_number()), files, by_identity, holders, ..halves.remove(0)? })
+        let Self { pages, captures, forgotten, .. } = halves.remove(0)?;
+        let content_number = Some(version.content_number());
+        Ok(Self { content_number, pages, captures, forgotten, files, by_identity, holders })
     }
 
     fn of_pages(version: &Version) -> Result<Self> {

@@ -40,7 +40,9 @@ fn run(round: &Round<'_>, ended: &Receiver<()>) {
             }
         }
         let is_ahead = first + files.len() > taken();
-        if is_ahead && files.last().filter(is_to_be_read).is_some_and(|path| is_uncached(path)) {
+        // Asking about a few of the run spares a backlog that is all loaded a second look at each file.
+        let sample = || files.iter().rev().step_by(RUN / 4).find(is_to_be_read);
+        if is_ahead && sample().is_some_and(|path| is_uncached(path)) {
             files.iter().filter(is_to_be_read).for_each(|path| prefetch(path));
         }
     }

@@ -72,6 +72,7 @@ impl Dictionary {
             let is_repeat = before.replace(value).is_some_and(|before| ptr::eq(before, value));
             hashes[at] = if is_repeat { REPEAT } else { self.hash(value.as_bytes()) };
         });
+        // This reads the slots only to bring them into the cache, all at once.
         black_box(hashes.iter().fold(0, |tags, &hash| tags | self.slots[self.wrap(hash as usize)].tag));
 
         let (start, mut code) = (codes.len(), 0);
