@@ -56,7 +56,7 @@ fn random_rows<'a>(count: usize, texts: &'a [String], rng: &mut Rng) -> Vec<Row<
 
 fn assert_holds<'a>(segment: &Segment, mut rows: impl Iterator<Item = &'a Row<'a>>) {
     let compare = |found: Row<'_>| {
-        assert_eq!(Some(&found), rows.next());
+        assert_eq!(Some(format!("{found:?}")), rows.next().map(|row| format!("{row:?}")));
         Ok(())
     };
     segment.for_each::<Reader>(&TABLE, compare).unwrap();
