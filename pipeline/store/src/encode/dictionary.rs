@@ -8,10 +8,10 @@ use std::hint::black_box;
 use std::ptr;
 
 use foldhash::fast::RandomState;
-use pagelake_schemas::Values;
+use smallvec::SmallVec;
 
-/// Stands for the hash of a value that is the one before again.
-const REPEAT: u32 = 0;
+/// Up to this many values are looked up without an allocation.
+const USUAL_ROWS: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Dictionary {
@@ -22,8 +22,6 @@ pub(super) struct Dictionary {
     /// A table with linear probing. Its size is a power of two, and at most two thirds are taken.
     slots: Vec<Slot>,
     hasher: RandomState,
-    /// Of the values that are being looked up.
-    hashes: Vec<u32>,
 }
 
 struct Entry {
@@ -38,6 +36,13 @@ impl Entry {
     fn value<'p>(&self, page: &'p [u8]) -> &'p [u8] {
         &page[self.start as usize..][..self.len as usize]
     }
+}
+
+/// A value that is being looked up, and that stands from `start` up to the next run.
+struct Run<'a> {
+    value: &'a [u8],
+    start: u32,
+    hash: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,32 +67,38 @@ impl Dictionary {
 
     /// Appends the codes of `count` values to `codes`. The caller keeps a dictionary to as many
     /// values as a code can count.
-    pub(super) fn encode<'a>(&mut self, values: impl Values<&'a str>, count: usize, codes: &mut Vec<u16>) {
-        self.make_room(count);
-        let mut all_hashes = std::mem::take(&mut self.hashes);
-        all_hashes.resize(count.max(all_hashes.len()), REPEAT);
-        let (hashes, mut before) = (&mut all_hashes[..count], None::<&str>);
-        values.clone().enumerate().for_each(|(at, value)| {
+    #[inline]
+    pub(super) fn encode<'a>(&mut self, values: impl Iterator<Item = &'a str>, count: usize, codes: &mut Vec<u16>) {
+        let mut runs = SmallVec::<[Run; USUAL_ROWS]>::new();
+        let mut before = None::<&str>;
+        values.enumerate().for_each(|(start, value)| {
             // A page's id, and mostly its host, is the very same slice in row after row.
-            let is_repeat = before.replace(value).is_some_and(|before| ptr::eq(before, value));
-            hashes[at] = if is_repeat { REPEAT } else { self.hash(value.as_bytes()) };
-        });
-        // This reads the slots only to bring them into the cache, all at once.
-        black_box(hashes.iter().fold(0, |tags, &hash| tags | self.slots[self.wrap(hash as usize)].tag));
-
-        let (start, mut code) = (codes.len(), 0);
-        codes.resize(start + count, 0);
-        let codes = &mut codes[start..];
-        values.enumerate().for_each(|(at, value)| {
-            if hashes[at] != REPEAT {
-                code = self.code_of(value.as_bytes(), hashes[at]);
+            if !before.replace(value).is_some_and(|before| ptr::eq(before, value)) {
+                runs.push(Run { value: value.as_bytes(), start: start as u32, hash: 0 });
             }
-            codes[at] = code;
         });
-        self.hashes = all_hashes;
+        self.encode_runs(&mut runs, count, codes);
     }
 
-    /// Its top bit is set, so it is never [`REPEAT`] and its tag is never 0.
+    /// Not inlined: a copy for each column would not fit in the instruction cache.
+    #[inline(never)]
+    fn encode_runs(&mut self, runs: &mut [Run<'_>], count: usize, codes: &mut Vec<u16>) {
+        self.make_room(runs.len());
+        runs.iter_mut().for_each(|run| run.hash = self.hash(run.value));
+        // This reads the slots only to bring them into the cache, all at once.
+        black_box(runs.iter().fold(0, |tags, run| tags | self.slots[self.wrap(run.hash as usize)].tag));
+        let (first, mut code) = (codes.len(), 0);
+        for run in runs {
+            if codes.len() < first + run.start as usize {
+                codes.resize(first + run.start as usize, code);
+            }
+            code = self.code_of(run.value, run.hash);
+            codes.push(code);
+        }
+        codes.resize(first + count, code);
+    }
+
+    /// Its top bit is set, so that its tag is never 0.
     #[inline(always)]
     fn hash(&self, value: &[u8]) -> u32 {
         let mut hasher = self.hasher.build_hasher();
