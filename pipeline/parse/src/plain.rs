@@ -63,16 +63,6 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-/// Those of the [`lines`] that hold `needle`, found without a look at the others.
-fn lines_with<'a>(text: &'a str, needle: &str) -> impl Iterator<Item = (usize, &'a str)> {
-    let mut end = 0;
-    memchr::memmem::find_iter(text.as_bytes(), needle).filter_map(move |at| {
-        let start = end + memchr::memrchr(b'\n', text.as_bytes().get(end..at)?).map_or(0, |before| before + 1);
-        end = memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |length| at + length);
-        Some((start, text[start..end].trim_ascii()))
-    })
-}
-
 /// Splits `text` around the line that starts at `offset`.
 fn split_at_line(text: &str, offset: Option<usize>) -> (&str, &str) {
     offset.map_or((text, ""), |offset| (&text[..offset], text[offset..].split_once('\n').map_or("", |(_, rest)| rest)))
@@ -83,8 +73,7 @@ fn offsets_of(text: &str, is_wanted: fn(&str) -> bool) -> impl Iterator<Item = u
 }
 
 pub(crate) fn parse<'a>(text: &'a str, limits: &Limits) -> Result<Page<'a>, Fault> {
-    let is_skip_link = |line: &str| line.starts_with("Skip to") && line.ends_with(SKIP_FRAGMENT);
-    if lines_with(text, SKIP_FRAGMENT).filter(|(_, line)| is_skip_link(line)).nth(1).is_some() {
+    if lines(text).filter(|(_, line)| line.starts_with("Skip to") && line.ends_with(SKIP_FRAGMENT)).nth(1).is_some() {
         return Err(several_pages());
     }
     // A description can hold lines like these, but it comes before the real ones.

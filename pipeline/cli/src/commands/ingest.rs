@@ -86,6 +86,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
 
 struct Display {
     bar: ProgressBar,
+    /// Asking the bar would take a lock for each dump.
     is_shown: bool,
     dumps: AtomicU64,
     rejects: AtomicU64,

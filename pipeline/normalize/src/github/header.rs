@@ -66,8 +66,8 @@ impl<'a> Header<'a> {
 fn branch<'a>(items: &[Item<'a>], at: usize) -> Option<Branch<'a>> {
     let item = &items[at];
     let (Target::Tree { repo, .. } | Target::Repo(repo)) = item.target else { return None };
-    let colon = item.text.bytes().position(|byte| byte == b':');
-    let written = colon.map_or(item.text, |colon| &item.text[colon + 1..]);
+    let owned = item.text.split_once(':');
+    let written = owned.map_or(item.text, |(_, name)| name);
     let is_announced = item.text_before().ends_with("into") || item.text_before().ends_with("from");
     if let Target::Tree { branch, .. } = item.target {
         let name = percent_decode_str(branch).decode_utf8_lossy();
@@ -75,7 +75,7 @@ fn branch<'a>(items: &[Item<'a>], at: usize) -> Option<Branch<'a>> {
         return (is_announced || (!shown.is_empty() && name.starts_with(shown))).then_some(Branch { repo, name });
     }
     // Older pages link a default branch as the repository itself.
-    let has_owner = colon.is_some_and(|colon| repo.split('/').next() == Some(&item.text[..colon]));
+    let has_owner = owned.is_some_and(|(owner, _)| repo.split('/').next() == Some(owner));
     let is_one_word = || !written.is_empty() && !written.contains(' ');
     let is_breadcrumb = item.text == repo;
     ((is_announced || has_owner) && is_one_word() && !is_breadcrumb)

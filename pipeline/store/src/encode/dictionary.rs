@@ -1,7 +1,7 @@
 //! The distinct texts of one column chunk.
 //!
 //! A look-up is mostly a wait for memory. A general hash table waits for each in turn; this one
-//! first asks for the slots of a whole run of values, so that the waits overlap.
+//! first asks for the slots of many values, so that the waits overlap.
 
 use std::hash::{BuildHasher, Hasher};
 use std::hint::black_box;

@@ -2,7 +2,7 @@
 //!
 //! The `parquet` crate writes the file's structure, and `chunk` encodes the columns. Fresh rows go
 //! from the dump's own bytes straight into their dictionaries: a general writer would first copy
-//! every repeated id, host and menu link into an array, and then hash it.
+//! every repeated id, host and menu link into an array.
 
 mod chunk;
 mod dictionary;
@@ -18,7 +18,7 @@ use pagelake_schemas::Table;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
 use crate::error::Context;
@@ -104,8 +104,6 @@ impl Encoder {
         // Parquet's own types say it all, so no reader needs Arrow's schema as well.
         let schema = ArrowSchemaConverter::new().convert(&table.schema())?;
         let properties = WriterProperties::builder()
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true)
             .set_key_value_metadata(Some(vec![KeyValue::new("pandas".to_owned(), table.pandas_metadata())]))
             .build();
         let sink = BufWriter::with_capacity(256 << 10, Sink { file, hasher: blake3::Hasher::new() });
