@@ -9,6 +9,18 @@ import psycopg
 
 from lake import TIMEOUT_SECONDS, wait_for
 
+# Postgres's short name and its standard name for each type that `pagelake schema` shows.
+POSTGRES_TYPES = {
+    "boolean": ("bool", "boolean"),
+    "date": ("date", "date"),
+    "float64": ("float8", "double precision"),
+    "int32": ("int4", "integer"),
+    "int64": ("int8", "bigint"),
+    "list<string>": ("_text", "text[]"),
+    "string": ("text", "text"),
+    "timestamp": ("timestamptz", "timestamp with time zone"),
+}
+
 
 class Server:
     """A server on loopback. `options` are always libpq's, such as `password` or `sslmode`."""
@@ -17,6 +29,8 @@ class Server:
         host, port = address.rsplit(":", 1)
         assert host == "127.0.0.1", "a port alone means loopback"
         self._options = {"host": host, "hostaddr": host, "port": port, "user": "analyst", "dbname": "pagelake"}
+        self.host, self.port = host, int(port)
+        self.url = f"postgresql://analyst@{address}/pagelake"
 
     def connect(self, autocommit=True, **options):
         return psycopg.connect(autocommit=autocommit, connect_timeout=TIMEOUT_SECONDS, **self._options, **options)
@@ -56,6 +70,14 @@ def serving(lake, env=None):
             return next((entry["address"] for entry in entries if "serving Postgres" in entry["message"]), None)
 
         yield Server(wait_for(address, "the server to listen"))
+
+
+def described(lake):
+    """The tables and views that `pagelake schema` shows, by name. `key` lists the names of the key's columns."""
+    return {
+        relation["name"]: relation | {"key": [column["name"] for column in relation["columns"] if column["is_key"]]}
+        for relation in json.loads(lake.run("schema", "--format", "json").stdout)
+    }
 
 
 def value(connection, query, parameters=None, **how):
