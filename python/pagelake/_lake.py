@@ -15,13 +15,21 @@ from pagelake._query import run_query
 from pagelake._version import Version, pin_current, pin_snapshot
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     import pandas as pd
     import polars as pl
+
+    from pagelake._parameters import Parameters
 
 
 def open(path: str | os.PathLike[str] = "lake", *, snapshot: str | None = None) -> Lake:  # noqa: A001
     """Opens a lake or an export at its newest version, or at a snapshot. Needs no write access."""
     return Lake(path, snapshot=snapshot)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 class Lake:
@@ -49,26 +57,34 @@ class Lake:
             raise Error(f"there is no table {name}\nhint: a view has no files; the tables are {', '.join(self.tables)}")
         return folder / name
 
-    def arrow(self, name: str) -> pa.Table:
-        """A table or view as a pyarrow Table."""
-        if name in self.tables:
-            return pq.read_table(self.path(name))
-        quoted = name.replace('"', '""')
-        return self.sql(f'SELECT * FROM "{quoted}"')
+    def arrow(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """A table or view as a pyarrow Table. With `columns`, only those are read, in that order."""
+        if isinstance(columns, str) or (columns is not None and len(columns) == 0):
+            raise Error("columns must be a list of names\nhint: leave it out to read them all")
+        if name not in self.tables:
+            selected = "*" if columns is None else ", ".join(map(_quoted, columns))
+            return self.sql(f"SELECT {selected} FROM {_quoted(name)}")
+        table = pq.ParquetDataset(self.path(name))
+        if unknown := [column for column in (() if columns is None else columns) if column not in table.schema.names]:
+            raise Error(f"there is no column {unknown[0]} in {name}\nhint: it has {', '.join(table.schema.names)}")
+        return table.read(None if columns is None else list(columns))
 
-    def pandas(self, name: str) -> pd.DataFrame:
+    def pandas(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """A table or view as a pandas DataFrame, with nullable integers, booleans and dates."""
-        return self.arrow(name).to_pandas()
+        return self.arrow(name, columns).to_pandas()
 
-    def polars(self, name: str) -> pl.DataFrame:
+    def polars(self, name: str, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """A table or view as a Polars DataFrame."""
         import polars as pl
 
-        return pl.DataFrame(self.arrow(name))
+        return pl.DataFrame(self.arrow(name, columns))
 
-    def sql(self, query: str) -> pa.Table:
-        """The result of a query, whose `to_pandas()` has the same types as `pandas`. Raises `QueryError`."""
-        return run_query(self._folder(), query)
+    def sql(self, query: str, params: Parameters | None = None) -> pa.Table:
+        """The result of a query, whose `to_pandas()` has the same types as `pandas`. Raises `QueryError`.
+
+        `params` is a list of values for `$1`, `$2` and so on, or a dict of values for `$name`.
+        """
+        return run_query(self._folder(), query, params)
 
     def refresh(self) -> None:
         """Moves to the newest version, and lets the old one expire. On failure, the old one stays pinned."""

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 /// A named query. Its opening comment is a description, a line `--` and then lines of
 /// `-- column: description`; all of that is optional.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct View {
     /// The name in SQL.
     pub name: Cow<'static, str>,

@@ -12,11 +12,11 @@ from postgres_server import serving, value
 
 COUNT = "SELECT count(*) FROM pages"
 PASSWORD = "kettle on the hob"
-READ_ONLY, NO_TABLE, NOT_ALLOWED, BAD_SYNTAX = "25006", "42P01", "42501", "42601"
+READ_ONLY, NO_TABLE, NOT_ALLOWED = "25006", "42P01", "42501"
 REFUSED = {
     "COPY pages TO '{folder}/out.csv'": READ_ONLY,
     "COPY (SELECT 1) TO '{folder}/out.parquet'": READ_ONLY,
-    "CREATE EXTERNAL TABLE outside STORED AS CSV LOCATION '{folder}/outside.csv'": BAD_SYNTAX,
+    "CREATE EXTERNAL TABLE outside STORED AS CSV LOCATION '{folder}/outside.csv'": READ_ONLY,
     "CREATE EXTERNAL TABLE outside (url TEXT) STORED AS PARQUET LOCATION '{folder}/lake/pages'": READ_ONLY,
     "SELECT * FROM '{folder}/outside.csv'": NO_TABLE,
     "SELECT * FROM 'file://{folder}/outside.csv'": NO_TABLE,

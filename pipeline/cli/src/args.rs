@@ -97,6 +97,9 @@ pub(crate) enum Command {
         /// Copy this snapshot instead of the current version
         #[arg(long, value_name = "NAME")]
         snapshot: Option<SnapshotName>,
+        /// Also write the rows of each view, as DEST/VIEW/*.parquet
+        #[arg(long)]
+        views: bool,
     },
     /// Keep, list and drop named versions
     #[command(
@@ -180,6 +183,12 @@ pub(crate) struct Sql {
     /// Write CSV cells exactly, even those that a spreadsheet would run as formulas
     #[arg(long)]
     pub(crate) raw: bool,
+    /// Start CSV with a byte order mark, so that Excel reads it as UTF-8
+    #[arg(long)]
+    pub(crate) bom: bool,
+    /// For the Python package: a file with the values of the query's parameters
+    #[arg(long, hide = true, value_name = "FILE")]
+    pub(crate) parameters: Option<PathBuf>,
     /// Read a snapshot instead of the current version
     #[arg(long, value_name = "NAME")]
     pub(crate) snapshot: Option<SnapshotName>,

@@ -5,15 +5,25 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 
 use crate::daemon::describe;
 use crate::{Monitor, metrics};
 
 /// Answers requests for as long as the future is polled.
-pub async fn serve_http(listener: TcpListener, monitor: Monitor) -> std::io::Result<()> {
-    let routes = Router::new().route("/healthz", get(health)).route("/metrics", get(measure));
-    axum::serve(listener, routes.with_state(monitor)).await
+pub async fn serve_http(listener: TcpListener, monitor: Monitor) {
+    let routes = Router::new().route("/healthz", get(health)).route("/metrics", get(measure)).with_state(monitor);
+    pagelake_listen::accept(listener, |socket| {
+        // One request to a connection, so that none stays open and idle.
+        let connection = http1::Builder::new()
+            .keep_alive(false)
+            .serve_connection(TokioIo::new(socket), TowerToHyperService::new(routes.clone()));
+        async { drop(connection.await) }
+    })
+    .await;
 }
 
 async fn health(State(monitor): State<Monitor>) -> impl IntoResponse {

@@ -1,11 +1,13 @@
-//! The names that a session knows: the lake's tables, the views, and what it has created itself.
+//! The names that a session knows: the lake's tables, the views, what it has created itself, and
+//! the system catalog that describes them.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{
     CatalogProvider, MemoryCatalogProvider, MemorySchemaProvider, SchemaProvider, Session, TableProvider,
 };
@@ -14,19 +16,22 @@ use datafusion::datasource::{TableType, ViewTable};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::prelude::{Expr, SQLOptions, SessionContext};
-use datafusion::sql::parser::Statement;
+use datafusion::prelude::{Expr, SessionContext};
+use datafusion::sql::parser;
 use pagelake_schemas::{TABLES, Table};
 
 use crate::explain::explain;
-use crate::views::ViewFile;
+use crate::session::lock;
+use crate::system::{self, InformationSchema};
+use crate::views::{self, ViewFile};
+use crate::{Error, Statement, Variables, dialect, guard};
 
 pub(crate) const CATALOG: &str = "pagelake";
 pub(crate) const SCHEMA: &str = "public";
 pub(crate) const QUALIFIER: &str = "pagelake.public.";
 
-/// Makes the provider of one of the lake's tables.
-pub(crate) type Tables = Box<dyn Fn(&'static Table) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
+/// Makes the provider of one of the lake's tables, with the given schema.
+pub(crate) type Tables = Box<dyn Fn(&'static Table, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
 type CurrentState = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
 
 tokio::task_local! {
@@ -36,11 +41,19 @@ tokio::task_local! {
 
 pub(crate) struct Catalog {
     tables: Tables,
-    pub(crate) views: Arc<BTreeMap<String, ViewFile>>,
-    /// Views are planned when first used: planning them all would take longer than most queries.
-    planned: MemorySchemaProvider,
+    folder_of_views: Option<PathBuf>,
+    known: Mutex<Known>,
     created: MemorySchemaProvider,
     state: CurrentState,
+    pub(crate) variables: Mutex<Variables>,
+}
+
+/// What was true when the last statement started.
+struct Known {
+    views: Arc<BTreeMap<String, ViewFile>>,
+    zone: String,
+    /// Views are planned when first used: planning them all would take longer than most queries.
+    planned: BTreeMap<String, Arc<dyn TableProvider>>,
 }
 
 impl fmt::Debug for Catalog {
@@ -51,68 +64,105 @@ impl fmt::Debug for Catalog {
 
 impl Catalog {
     /// Makes a catalog the default schema of `context`.
-    pub(crate) fn install(
-        context: &SessionContext,
-        tables: Tables,
-        views: Arc<BTreeMap<String, ViewFile>>,
-    ) -> Arc<Self> {
+    pub(crate) fn install(context: &SessionContext, tables: Tables, folder_of_views: Option<PathBuf>) -> Arc<Self> {
         // The state owns the catalog, so a strong reference back would never be freed.
         let state = context.state_weak_ref();
         let state = Box::new(move || Some(state.upgrade()?.read().clone()));
+        let known = Known {
+            views: Arc::new(views::load(folder_of_views.as_deref())),
+            zone: "UTC".to_owned(),
+            planned: BTreeMap::new(),
+        };
         let catalog = Arc::new(Self {
             tables,
-            views,
-            planned: MemorySchemaProvider::new(),
+            folder_of_views,
+            known: Mutex::new(known),
             created: MemorySchemaProvider::new(),
             state,
+            variables: Mutex::default(),
         });
         let schemas = MemoryCatalogProvider::new();
-        schemas.register_schema(SCHEMA, Arc::clone(&catalog) as _).expect("a catalog in memory takes any schema");
+        let information = Arc::new(InformationSchema(Arc::clone(&catalog)));
+        for (name, schema) in
+            [(SCHEMA, Arc::clone(&catalog) as Arc<dyn SchemaProvider>), ("information_schema", information)]
+        {
+            schemas.register_schema(name, schema).expect("a catalog in memory takes any schema");
+        }
         context.register_catalog(CATALOG, Arc::new(schemas));
         catalog
     }
 
+    /// Takes in new and edited view files, and a change of the session's time zone.
+    pub(crate) async fn refresh(&self, context: &SessionContext) -> crate::Result<()> {
+        let (views, zone) = (views::load(self.folder_of_views.as_deref()), lock(&self.variables).zone()?);
+        if lock(&self.known).zone != zone.name() {
+            let set = format!("SET datafusion.execution.time_zone = '{}'", zone.name());
+            context.sql(&set).await.map_err(|error| explain(&error, "", &[]))?;
+        }
+        let mut known = lock(&self.known);
+        if *known.views != views || known.zone != zone.name() {
+            *known = Known { views: Arc::new(views), zone: zone.name().to_owned(), planned: BTreeMap::new() };
+        }
+        Ok(())
+    }
+
+    pub(crate) fn views(&self) -> Arc<BTreeMap<String, ViewFile>> {
+        Arc::clone(&lock(&self.known).views)
+    }
+
+    pub(crate) fn state(&self) -> Result<SessionState> {
+        (self.state)().ok_or_else(|| plan_datafusion_err!("the session has ended"))
+    }
+
     /// The plan of a view's file, or an error that names the file.
     pub(crate) async fn view(&self, name: &str, file: &ViewFile) -> Result<Arc<dyn TableProvider>> {
-        if let Some(planned) = self.planned.table(name).await? {
-            return Ok(planned);
+        if let Some(planned) = lock(&self.known).planned.get(name) {
+            return Ok(Arc::clone(planned));
         }
-        let broken = |cause: &dyn fmt::Display| {
+        let broken = |error: Error| {
             let origin = file.path.as_ref().map_or_else(|| name.to_owned(), |path| path.display().to_string());
-            plan_datafusion_err!("the view {origin} is broken: {cause}")
+            let hint = error.hint().unwrap_or("mend the file");
+            DataFusionError::from(Error::sql(error.code(), format!("the view {origin} is broken: {error}"), hint))
         };
-        let sql = &file.view.as_ref().map_err(|cause| broken(cause))?.sql;
+        let invalid = |cause: &str| broken(Error::sql("42P17", cause, "mend the file"));
+        let sql = &file.view.as_ref().map_err(|cause| invalid(cause))?.sql;
         let mut outer = PLANNING.try_with(Clone::clone).unwrap_or_default();
         if outer.iter().any(|planning| planning == name) {
-            return Err(broken(&"it uses itself"));
+            return Err(invalid("it uses itself"));
         }
         outer.push(name.to_owned());
-        let state = (self.state)().ok_or_else(|| broken(&"its session has ended"))?;
-        let statement = state.sql_to_statement(sql, &state.config_options().sql_parser.dialect);
-        let describe = |error: DataFusionError| {
-            let error = explain(&error, sql, &self.table_names());
-            broken(&error.hint().map_or_else(|| error.to_string(), |hint| format!("{error}; {hint}")))
+        let [statement] = &Statement::parse_all(sql).map_err(broken)?[..] else {
+            return Err(invalid("it must be one SELECT"));
         };
-        let plan = match PLANNING
-            .scope(outer, Box::pin(self.plan(&state, statement.map_err(describe)?)))
-            .await
-            .map_err(describe)?
-        {
-            LogicalPlan::Ddl(DdlStatement::CreateView(create)) => Arc::unwrap_or_clone(create.input),
-            plan => plan,
+        let view: Arc<dyn TableProvider> = match PLANNING.scope(outer, Box::pin(self.plan_view(statement))).await {
+            Ok(Some(plan)) => Arc::new(ViewTable::new(plan, Some(sql.to_string()))),
+            Ok(None) => return Err(invalid("it must be one SELECT")),
+            Err(error) => return Err(broken(explain(&error, sql, &self.table_names()))),
         };
-        read_only().verify_plan(&plan).map_err(|_| broken(&"it must be one SELECT"))?;
-        let plan = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {}).map_err(describe)?;
-        let view: Arc<dyn TableProvider> = Arc::new(ViewTable::new(plan, Some(sql.to_string())));
-        let _ = self.planned.register_table(name.to_owned(), Arc::clone(&view));
+        lock(&self.known).planned.insert(name.to_owned(), Arc::clone(&view));
         Ok(view)
     }
 
+    /// The analysed plan of a `SELECT`, or of the one in a `CREATE VIEW`. `None` for anything else.
+    pub(crate) async fn plan_view(&self, statement: &Statement) -> Result<Option<LogicalPlan>> {
+        let state = self.state()?;
+        let plan = match self.plan(&state, (*statement.parsed).clone()).await? {
+            LogicalPlan::Ddl(DdlStatement::CreateView(create)) => Arc::unwrap_or_clone(create.input),
+            plan => plan,
+        };
+        guard::only_reads(&plan)
+            .then(|| state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {}))
+            .transpose()
+    }
+
     /// Plans a statement. If it uses a broken view, that is its error.
-    pub(crate) async fn plan(&self, state: &SessionState, statement: Statement) -> Result<LogicalPlan> {
+    pub(crate) async fn plan(&self, state: &SessionState, mut statement: parser::Statement) -> Result<LogicalPlan> {
+        system::rewrite(&mut statement, &|name| state.aggregate_functions().contains_key(name))?;
+        dialect::rewrite(&mut statement)?;
+        let views = self.views();
         for table in state.resolve_table_references(&statement)? {
             if let Some(file) =
-                self.views.get(table.table()).filter(|_| table.schema().is_none_or(|schema| schema == SCHEMA))
+                views.get(table.table()).filter(|_| table.schema().is_none_or(|schema| schema == SCHEMA))
             {
                 self.view(table.table(), file).await?;
             }
@@ -121,40 +171,51 @@ impl Catalog {
     }
 
     fn refuse_if_fixed(&self, name: &str) -> Result<()> {
-        if pagelake_schemas::table(name).is_some() || self.views.contains_key(name) {
-            return plan_err!("{name} belongs to the lake, and SQL cannot change it");
+        if pagelake_schemas::table(name).is_some() || self.views().contains_key(name) {
+            return plan_err!("{name} belongs to the lake, and SQL cannot change it\nhint: choose another name");
         }
         Ok(())
     }
-}
 
-/// Allows only plans that read.
-pub(crate) fn read_only() -> SQLOptions {
-    SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false)
+    /// A table's schema with its times in the session's zone, which is where their days and hours then lie.
+    fn in_session_zone(&self, schema: &Schema) -> SchemaRef {
+        let zone: Arc<str> = lock(&self.known).zone.as_str().into();
+        let field = |field: &FieldRef| match field.data_type() {
+            DataType::Timestamp(unit, Some(_)) => {
+                Arc::new((**field).clone().with_data_type(DataType::Timestamp(*unit, Some(Arc::clone(&zone)))))
+            }
+            _ => Arc::clone(field),
+        };
+        Arc::new(Schema::new_with_metadata(
+            schema.fields().iter().map(field).collect::<Vec<_>>(),
+            schema.metadata().clone(),
+        ))
+    }
 }
 
 #[async_trait]
 impl SchemaProvider for Catalog {
     fn table_names(&self) -> Vec<String> {
         let tables = TABLES.iter().map(|table| table.name.to_owned());
-        tables.chain(self.views.keys().cloned()).chain(self.created.table_names()).collect()
+        tables.chain(self.views().keys().cloned()).chain(self.created.table_names()).collect()
     }
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         if let Some(table) = pagelake_schemas::table(name) {
-            return (self.tables)(table).map(Some);
+            return (self.tables)(table, self.in_session_zone(&table.schema())).map(Some);
         }
-        match self.views.get(name) {
+        match self.views().get(name) {
             // Listings ask for every name, and one broken view must not fail them.
             Some(file) => Ok(Some(
                 self.view(name, file).await.unwrap_or_else(|error| Arc::new(BrokenView(error.message().into_owned()))),
             )),
-            None => self.created.table(name).await,
+            None if self.created.table_exist(name) => self.created.table(name).await,
+            None => system::table(self, name).await,
         }
     }
 
     async fn table_type(&self, name: &str) -> Result<Option<TableType>> {
-        if self.views.contains_key(name) {
+        if self.views().contains_key(name) {
             Ok(Some(TableType::View))
         } else {
             Ok(self.table(name).await?.map(|table| table.table_type()))

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ballista::prelude::{SessionConfigExt, SessionContextExt};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DataFusionError, Result as PlanResult, exec_datafusion_err, exec_err, plan_datafusion_err};
@@ -22,7 +23,9 @@ use pagelake_schemas::Table;
 use pagelake_store::Version;
 use url::Url;
 
-use crate::catalog::{CATALOG, Catalog, SCHEMA};
+use crate::catalog::Catalog;
+use crate::database::session_config;
+use crate::explain::explain;
 use crate::{Database, Error, Result, Session};
 
 const SIGHT: &str = "the scheduler and every executor must see the lake's files under the same path";
@@ -33,19 +36,19 @@ impl Database {
     /// The scheduler and every executor must see the lake's files under the same path or bucket.
     pub async fn cluster_session(&self, scheduler: &str) -> Result<Session> {
         reach(scheduler).await?;
-        let config = SessionConfig::new_with_ballista()
-            .with_default_catalog_and_schema(CATALOG, SCHEMA)
-            .with_information_schema(true);
+        let config = session_config(SessionConfig::new_with_ballista());
         // Ballista 55's adaptive planner can repeat the rows of a union, as it does for `coverage`.
         let config = config.with_ballista_adaptive_query_planner(false);
-        let state = self.state().with_config(config.set_bool("datafusion.sql_parser.collect_spans", true)).build();
-        let context = SessionContext::remote_with_state(scheduler, state)
+        let context = SessionContext::remote_with_state(scheduler, self.state(config))
             .await
-            .map_err(|error| Error::sql(error.to_string(), None))?;
+            .map_err(|error| explain(&error, "", &[]))?;
         let version = self.pin()?;
         let listed = Arc::clone(&version);
-        let catalog =
-            Catalog::install(&context, Box::new(move |table| listing(&listed, table)), Arc::clone(&self.views));
+        let catalog = Catalog::install(
+            &context,
+            Box::new(move |table, schema| listing(&listed, table, schema)),
+            self.views.clone(),
+        );
         let mut session = Session::new(self.clone(), context, catalog).fixed_at(version);
         session.is_on_cluster = true;
         Ok(session)
@@ -57,18 +60,19 @@ async fn reach(scheduler: &str) -> Result<()> {
     let url = Url::parse(scheduler).ok().filter(|url| url.scheme() == "df");
     let address = url.and_then(|url| Some(format!("{}:{}", url.host_str()?, url.port()?)));
     let address = address.ok_or_else(|| {
-        Error::sql(format!("{scheduler} is not a scheduler's address"), "write df://HOST:PORT".to_owned())
+        Error::sql("08001", format!("{scheduler} is not a scheduler's address"), "write df://HOST:PORT".to_owned())
     })?;
     let connected = tokio::time::timeout(CONNECT_TIMEOUT, tokio::net::TcpStream::connect(address)).await;
     connected.map_err(std::io::Error::from).flatten().map(drop).map_err(|error| {
         Error::sql(
+            "08001",
             format!("cannot reach the scheduler at {scheduler}: {error}"),
             "start it, or check the host and the port".to_owned(),
         )
     })
 }
 
-fn listing(version: &Version, table: &'static Table) -> PlanResult<Arc<dyn TableProvider>> {
+fn listing(version: &Version, table: &'static Table, schema: SchemaRef) -> PlanResult<Arc<dyn TableProvider>> {
     let locate = |file: pagelake_store::TableFile| {
         let path = version.folder().join(file.relative_path);
         let url = if version.bucket().is_some() {
@@ -80,8 +84,7 @@ fn listing(version: &Version, table: &'static Table) -> PlanResult<Arc<dyn Table
     };
     let files = version.files(table).into_iter().map(locate).collect::<PlanResult<_>>()?;
     let options = ListingOptions::new(Arc::new(ParquetFormat::new()));
-    let config =
-        ListingTableConfig::new_with_multi_paths(files).with_listing_options(options).with_schema(table.schema());
+    let config = ListingTableConfig::new_with_multi_paths(files).with_listing_options(options).with_schema(schema);
     Ok(Arc::new(ListingTable::try_new(config)?))
 }
 
@@ -97,7 +100,7 @@ pub(crate) async fn execute(
         let advice = if ["No such file", "not found", "NotFound"].iter().any(|sign| text.contains(sign)) {
             format!("; {SIGHT}: {folder}")
         } else if text.contains("rejected by executor") {
-            "; the executors' logs say why. Ballista's own executor lacks list functions: use ballista-node".to_owned()
+            "; the executors' logs say why. Ballista's own executor lacks list functions and pagelake's: use ballista-node".to_owned()
         } else {
             String::new()
         };

@@ -1,19 +1,18 @@
 //! Tables and views with their columns, for `pagelake schema`. It needs no lake.
 
-use std::sync::Arc;
-
 use datafusion::arrow::datatypes::DataType;
 use datafusion::catalog::SchemaProvider;
-use datafusion::prelude::SessionContext;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::prelude::{SessionConfig, SessionContext};
 use pagelake_schemas::{TABLES, Table, VIEWS};
 use serde::Serialize;
 
 use crate::catalog::Catalog;
-use crate::database::session_config;
-use crate::explain::suggest;
+use crate::database::{session_config, session_state};
+use crate::explain::no_table;
 use crate::scan::LakeTable;
 use crate::views::{self, ViewFile};
-use crate::{Error, Result, Settings};
+use crate::{Result, Settings};
 
 /// A table or a view.
 #[derive(Debug, Serialize)]
@@ -44,25 +43,22 @@ pub struct ColumnDescription {
 
 /// Describes the table or view of a name, or all of them.
 pub async fn describe(settings: &Settings, name: Option<&str>) -> Result<Vec<Description>> {
-    let context = SessionContext::new_with_config(session_config());
-    let catalog =
-        Catalog::install(&context, Box::new(LakeTable::provider), Arc::new(views::load(settings.views.as_deref())));
+    let context = SessionContext::new_with_state(session_state(
+        SessionStateBuilder::new().with_config(session_config(SessionConfig::new())),
+    ));
+    let catalog = Catalog::install(&context, Box::new(LakeTable::provider), settings.views.clone());
+    views::warn_of_ignored(settings.views.as_deref());
+    let files = catalog.views();
     let is_wanted = |found: &str| name.is_none_or(|name| name.eq_ignore_ascii_case(found));
     let mut descriptions: Vec<_> =
         TABLES.into_iter().filter(|table| is_wanted(table.name)).map(describe_table).collect();
-    let mut views: Vec<_> = catalog.views.iter().filter(|(name, _)| is_wanted(name)).collect();
+    let mut views: Vec<_> = files.iter().filter(|(name, _)| is_wanted(name)).collect();
     views.sort_by_key(|(name, _)| VIEWS.iter().position(|view| view.name == **name).unwrap_or(VIEWS.len()));
     for (name, file) in views {
         descriptions.push(describe_view(&catalog, name, file).await);
     }
     match name {
-        Some(name) if descriptions.is_empty() => {
-            let hint = suggest(name, catalog.table_names().iter().map(String::as_str));
-            Err(Error::sql(
-                format!("there is no table or view {name}"),
-                hint.unwrap_or_else(|| "`pagelake schema` lists them".to_owned()),
-            ))
-        }
+        Some(name) if descriptions.is_empty() => Err(no_table(name, &catalog.table_names())),
         _ => Ok(descriptions),
     }
 }

@@ -1,59 +1,200 @@
-//! DataFusion's errors in a user's terms: the place, near names, and what to do.
+//! DataFusion's errors in a user's terms: the place, near names, and what to do. None shows a plan.
+
+use std::sync::LazyLock;
 
 use datafusion::common::{DataFusionError, SchemaError};
+use datafusion::sql::sqlparser::parser::ParserError;
+use regex::{Captures, Regex};
 use unicode_width::UnicodeWidthStr;
 
 use crate::{Error, printable};
 
+const TANGLED: &str = "this subquery uses the outer query's columns in a way that pagelake cannot run";
+const AS_A_JOIN: &str =
+    "write it as a join: FROM t LEFT JOIN (SELECT key, count(*) AS n FROM u GROUP BY key) s ON s.key = t.key";
+const SEE_DOCS: &str = "docs/sql.md lists the functions and forms that work";
+
+/// Words in one of DataFusion's messages, and the code, the message to give instead, and the hint.
+#[rustfmt::skip]
+const KNOWN: &[(&str, &str, Option<&str>, &str)] = &[
+    ("Divide by zero", "22012", Some("division by zero"), "divide by nullif(x, 0) to get NULL instead"),
+    ("Overflow happened", "22003", Some("a number is out of the range of its type"), "cast it to a wider one first, as in x::bigint or x::float8"),
+    ("ore than one row", "21000", Some("more than one row returned by a subquery used as an expression"), "add ORDER BY and LIMIT 1, or an aggregate such as max"),
+    ("OuterReferenceColumn", "0A000", Some(TANGLED), AS_A_JOIN),
+    ("outer reference", "0A000", Some(TANGLED), AS_A_JOIN),
+    ("orrelated", "0A000", Some(TANGLED), AS_A_JOIN),
+    ("logical expression ScalarSubquery", "0A000", Some(TANGLED), AS_A_JOIN),
+    ("logical expression InSubquery", "0A000", Some(TANGLED), AS_A_JOIN),
+    ("logical expression Exists", "0A000", Some(TANGLED), AS_A_JOIN),
+    ("Unsupported logical plan: Subquery", "0A000", Some(TANGLED), AS_A_JOIN),
+    ("logical expression WindowFunction", "42P20", Some("a window function cannot stand here"), "compute it in a subquery, or filter with QUALIFY"),
+    ("logical expression AggregateFunction", "42803", Some("an aggregate cannot stand here"), "compute it in a subquery, or filter with HAVING"),
+    ("Too many columns", "42601", Some("the subquery must have one column"), "compare several with EXISTS (SELECT 1 FROM u WHERE u.a = t.a AND u.b = t.b)"),
+    ("must appear in the GROUP BY", "42803", None, "add it to GROUP BY, or take min() of it"),
+    ("require unique expression names", "42701", Some("two columns have the same name"), "name one with AS"),
+    ("regex parse error", "2201B", None, r"patterns have no back references or look-around, and a word boundary is \b"),
+    ("'percentile_disc'", "42883", Some("there is no function percentile_disc"), "use percentile_cont, or (array_agg(x ORDER BY x))[ceil(0.5 * count(x))::int]"),
+    ("function 'mode'", "42883", Some("there is no function mode"), "write SELECT x FROM t GROUP BY x ORDER BY count(*) DESC LIMIT 1"),
+    ("function 'make_interval'", "42883", Some("there is no function make_interval"), "write n * INTERVAL '1 day'"),
+    ("function 'make_timestamp", "42883", Some("there is no such function"), "write make_date(y, m, d) + hours * INTERVAL '1 hour'"),
+    ("function 'to_number'", "42883", Some("there is no function to_number"), "write replace(x, ',', '')::numeric"),
+    ("function 'regexp_matches'", "42883", Some("there is no function regexp_matches"), "use regexp_match for the first match, or regexp_split_to_table"),
+    ("function 'to_tsvector'", "42883", Some("there is no full-text search"), r"write x ILIKE '%word%' or x ~* '\bword\b'"),
+    ("_agg'", "42883", None, "use array_agg or string_agg; `pagelake sql --format json` writes JSON"),
+    ("function 'json", "42883", None, "use ->, ->>, json_length or json_object_keys; named_struct('key', x) builds an object"),
+    ("Slice subscript requires", "0A000", None, "give both bounds, as in list[2:cardinality(list)]"),
+    ("Invalid function", "42883", None, SEE_DOCS),
+    ("No function matches", "42883", None, "cast its arguments, as in x::text or x::float8"),
+    ("Unsupported SQL type", "42704", None, "use text, integer, bigint, float8, numeric, boolean, date, timestamp, timestamptz or interval"),
+    ("Cannot cast", "22P02", None, "TRY_CAST(x AS type) gives NULL instead"),
+    ("Error parsing timestamp", "22007", None, "write '2026-03-04 10:30:00', or use to_timestamp(x, 'DD.MM.YYYY')"),
+    ("Unsupported SQL statement: COPY", "0A000", Some("COPY TO STDOUT is for Postgres clients"), "run the query with --format csv"),
+];
+
+/// Where a message starts to show a plan or a syntax tree.
+static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"\b[A-Z]\w* \{ \w+: |\b[A-Z]\w+\([A-Z]\w+ ?[({]|\b(Projection|TableScan|Filter|Aggregate|Sort|SubqueryAlias|\w+Exec): |\bast node\b";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+static ARROW_TYPES: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"\b(Utf8View|LargeUtf8|Utf8|U?Int64|Int32|Float64|Date32|Boolean)\b(\(("[^"]*"|[^()]*)\))?|\b(Timestamp|Interval|Duration|Decimal128)\([^()]*\)"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+pub(crate) fn tangled_subquery<T>() -> Result<T, DataFusionError> {
+    Err(Error::sql("0A000", TANGLED, AS_A_JOIN).into())
+}
+
+pub(crate) fn engine_fault() -> Error {
+    Error::sql(
+        "XX000",
+        "the query engine cannot run this form of statement",
+        "write it another way, such as with WITH and explicit casts",
+    )
+}
+
 /// `sql` is the text that the statement came from, and `tables` the names that it could have used.
 pub(crate) fn explain(error: &DataFusionError, sql: &str, tables: &[String]) -> Error {
     let first = error.iter().next().unwrap_or(error);
-    let (mut message, mut hint) = (first.find_root().message().into_owned(), None);
     let mut place =
         first.diagnostic().and_then(|diagnostic| diagnostic.span).map(|span| (span.start.line, span.start.column));
-    match first.find_root() {
-        DataFusionError::SchemaError(schema_error, _) => {
-            if let SchemaError::FieldNotFound { field, valid_fields } = &**schema_error {
-                message = format!("there is no column {}", field.flat_name());
-                hint = suggest(&field.name, valid_fields.iter().map(|column| column.name.as_str())).or_else(|| {
-                    Some("`pagelake schema TABLE` lists the columns; text goes in 'single quotes'".to_owned())
-                });
-            }
+    tracing::debug!(%error, "a statement failed");
+    let error = match first.find_root() {
+        DataFusionError::External(cause) if let Some(Error::Sql { code, message, hint, .. }) = cause.downcast_ref() => {
+            Error::sql(code, message, hint)
         }
-        DataFusionError::SQL(parser_error, _) => {
-            let text = parser_error.to_string();
+        DataFusionError::SchemaError(schema_error, _) => match &**schema_error {
+            SchemaError::FieldNotFound { field, valid_fields } => {
+                let near = suggest(
+                    &field.name,
+                    valid_fields.iter().map(|column| column.name.as_str()).filter(|name| !name.contains(['(', ' '])),
+                );
+                let hint = near.unwrap_or_else(|| "`pagelake schema TABLE` lists the columns; name a computed one with AS; text goes in 'single quotes'".to_owned());
+                Error::sql("42703", format!("there is no column {}", field.flat_name()), hint)
+            }
+            other => Error::sql(
+                "42702",
+                in_sql_terms(&other.to_string()),
+                "write it as table.column, and name columns apart with AS",
+            ),
+        },
+        DataFusionError::SQL(cause, _) if **cause == ParserError::RecursionLimitExceeded => {
+            crate::guard::limits::too_nested()
+        }
+        DataFusionError::SQL(cause, _) => {
+            let text = cause.to_string();
             let (cause, at) = text.rsplit_once(" at Line: ").unwrap_or((&text, ""));
-            message = cause.trim_start_matches("sql parser error: ").to_owned();
             let numbers =
                 at.split_once(", Column: ").and_then(|(line, column)| line.parse().ok().zip(column.parse().ok()));
             let at_end = || {
                 sql.trim_end().lines().zip(1..).last().map(|(line, number)| (number, line.chars().count() as u64 + 1))
             };
             place = numbers.or(place).or_else(at_end);
+            Error::sql(
+                "42601",
+                cause.trim_start_matches("sql parser error: "),
+                format!("check the statement there; {SEE_DOCS}"),
+            )
         }
-        DataFusionError::Plan(text) => {
-            if let Some(name) = text.strip_prefix("table '").and_then(|rest| rest.strip_suffix("' not found")) {
-                let name = name.trim_start_matches(crate::catalog::QUALIFIER);
-                message = format!("there is no table or view {name}");
-                hint = suggest(name, tables.iter().map(String::as_str))
-                    .or_else(|| Some("`pagelake schema` lists them".to_owned()));
-            }
+        DataFusionError::Plan(text)
+            if let Some(name) = text.strip_prefix("table '").and_then(|rest| rest.strip_suffix("' not found")) =>
+        {
+            no_table(name.trim_start_matches(crate::catalog::QUALIFIER), tables)
         }
-        DataFusionError::ResourcesExhausted(detail) => {
-            tracing::debug!(detail, "out of query memory");
-            message = "the query needs more memory than its limit, in a step that cannot spill to disk".to_owned();
-            hint = Some("filter or aggregate before joining, or raise query.memory_mb".to_owned());
-        }
-        DataFusionError::ParquetError(_) | DataFusionError::ObjectStore(_) => {
-            hint = Some("if a file of the lake is at fault, `pagelake verify` says how to recover".to_owned());
-        }
-        _ => {}
+        DataFusionError::ResourcesExhausted(_) => Error::sql(
+            "53200",
+            "the query needs more memory than its limit, in a step that cannot spill to disk",
+            "filter or aggregate before joining, or raise query.memory_mb",
+        ),
+        damaged @ (DataFusionError::ParquetError(_) | DataFusionError::ObjectStore(_)) => Error::sql(
+            "58030",
+            damaged.message(),
+            "if a file of the lake is at fault, `pagelake verify` says how to recover",
+        ),
+        other => by_its_words(other),
+    };
+    error.at(place.and_then(|(line, column)| excerpt(sql, line, column)))
+}
+
+pub(crate) fn no_table(name: &str, tables: &[String]) -> Error {
+    let hint =
+        suggest(name, tables.iter().map(String::as_str)).unwrap_or_else(|| "`pagelake schema` lists them".to_owned());
+    Error::sql("42P01", format!("there is no table or view {name}"), hint)
+}
+
+fn by_its_words(error: &DataFusionError) -> Error {
+    let text = error.message();
+    let (code, hint) = match error {
+        DataFusionError::Plan(_) => ("42601", SEE_DOCS),
+        DataFusionError::NotImplemented(_) => ("0A000", SEE_DOCS),
+        _ => ("22000", "check the values that the query meets"),
+    };
+    // Our own functions put their hint on a line of its own.
+    if let Some((message, hint)) = text.rsplit_once("\nhint: ") {
+        let message = message.rsplit("Error during planning: ").next().unwrap_or(message);
+        return Error::sql(
+            code,
+            in_sql_terms(message),
+            hint.split(['\n']).next().unwrap_or(hint).split(". No function").next().unwrap_or(hint),
+        );
     }
-    Error::Sql { message, excerpt: place.and_then(|(line, column)| excerpt(sql, line, column)), hint }
+    let known = KNOWN.iter().find(|(words, ..)| text.contains(words));
+    let (code, message, hint) = known.map_or((code, None, hint), |&(_, code, message, hint)| (code, message, hint));
+    let own = text
+        .rfind("No function matches")
+        .map_or(&*text, |at| text[at..].split(". You might").next().unwrap_or_default());
+    let own = in_sql_terms(own.split("\nThis issue was likely").next().unwrap_or(own));
+    match message {
+        Some(message) => Error::sql(code, message, hint),
+        None if INTERNALS.is_match(&own) || (known.is_none() && matches!(error, DataFusionError::Internal(_))) => {
+            engine_fault()
+        }
+        None => Error::sql(code, own.trim(), hint),
+    }
+}
+
+/// Puts SQL's names in place of Arrow's, and a literal in place of `Int64(5)`.
+fn in_sql_terms(message: &str) -> String {
+    let renamed = ARROW_TYPES.replace_all(message, |found: &Captures| {
+        let name = match found.get(1).or(found.get(4)).map_or("", |name| name.as_str()) {
+            "Int64" | "UInt64" => "bigint",
+            "Int32" => "integer",
+            "Float64" => "float8",
+            "Date32" => "date",
+            "Boolean" => "boolean",
+            "Timestamp" => "timestamp",
+            "Interval" | "Duration" => "interval",
+            "Decimal128" => "numeric",
+            _ => "text",
+        };
+        found.get(3).map_or(name, |literal| literal.as_str()).to_owned()
+    });
+    renamed.into_owned()
 }
 
 /// A hint that names the nearest of `names`, if one is near.
-pub(crate) fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> Option<String> {
+fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str>) -> Option<String> {
     let wrong = wrong.to_lowercase();
     let scored = names.map(|name| (strsim::jaro_winkler(&wrong, &name.to_lowercase()), name));
     let (_, nearest) = scored.filter(|&(score, _)| score >= 0.8).max_by(|a, b| a.0.total_cmp(&b.0))?;

@@ -2,6 +2,8 @@
 //!
 //! A [`Database`] is a lake with its views and a memory limit. A [`Session`] runs statements on it,
 //! each on the version that is newest when it starts, and a [`Printer`] writes their rows.
+//! Every front end hands its [`Statement`]s to a session, so all give the same rows: each passes the
+//! `guard`, is read by the rules of Postgres's `dialect`, and is `running` on a thread of its own.
 //! Plans name tables and not files: the files come from the pinned version's manifest at the last
 //! moment, so no listing is ever cached and a prepared statement never goes stale.
 //!
@@ -23,26 +25,36 @@ mod catalog;
 mod cluster;
 mod database;
 mod describe;
+mod dialect;
 mod error;
 mod explain;
+mod guard;
 mod invariants;
 mod local_file;
 mod memory;
 mod optimizer;
 mod output;
-mod postgres;
+mod parameters;
 mod printable;
+mod running;
 mod scan;
 mod session;
+mod statement;
 mod status;
+mod system;
+mod variables;
 mod views;
 
 pub use database::{Database, Settings};
 pub use describe::{ColumnDescription, Description, describe};
 pub use error::{Error, Result};
 pub use invariants::{Violation, violations};
-pub use output::{Format, Grid, Printer, Style};
-pub use postgres::{PostgresSettings, Tls, serve_postgres};
+pub use output::{Format, Grid, Printer, Style, write_views};
+pub use parameters::{Parameter, Parameters};
 pub use printable::{printable, printable_json};
-pub use session::{Rows, Session, Statement};
+pub use running::longest_overrun;
+pub use session::{Rows, Session};
+pub use statement::Statement;
 pub use status::{Findings, findings};
+pub use system::{postgres_type, type_named};
+pub use variables::Variables;

@@ -1,28 +1,20 @@
-//! DataFusion's optimizer, with a guard around a rule that can change a result.
+//! DataFusion's optimizer, made to stop when it is cancelled, and kept from a rewrite that changes a result.
 
 use std::sync::Arc;
 
 use datafusion::common::Result;
 use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::{Expr, LogicalPlan};
-use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
 
 pub(crate) fn rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
-    let guarded: Arc<dyn OptimizerRule + Send + Sync> = Arc::new(GuardedPushDownFilter(PushDownFilter::new()));
-    Optimizer::new()
-        .rules
-        .into_iter()
-        .map(|rule| if rule.name() == guarded.name() { Arc::clone(&guarded) } else { rule })
-        .collect()
+    Optimizer::new().rules.into_iter().map(|rule| Arc::new(Guarded(rule)) as _).collect()
 }
 
-/// A total without `GROUP BY` gives one row even from none. DataFusion 55 moves a filter on a
-/// constant below it, where the filter then fails to remove that row.
 #[derive(Debug)]
-struct GuardedPushDownFilter(PushDownFilter);
+struct Guarded(Arc<dyn OptimizerRule + Send + Sync>);
 
-impl OptimizerRule for GuardedPushDownFilter {
+impl OptimizerRule for Guarded {
     fn name(&self) -> &str {
         self.0.name()
     }
@@ -32,15 +24,19 @@ impl OptimizerRule for GuardedPushDownFilter {
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let mut below = &plan;
-        while let LogicalPlan::Filter(filter) = below {
-            below = &filter.input;
+        crate::running::stop_if_cancelled()?;
+        if self.name() == "push_down_filter" && is_filter_of_a_total(&plan) {
+            return Ok(Transformed::no(plan));
         }
-        match below {
-            LogicalPlan::Aggregate(total) if total.group_expr.iter().all(|key| matches!(key, Expr::GroupingSet(_))) => {
-                Ok(Transformed::no(plan))
-            }
-            _ => self.0.rewrite(plan, config),
-        }
+        self.0.rewrite(plan, config)
     }
+}
+
+/// A total without `GROUP BY` gives one row even from none. DataFusion 55 moves a filter on a
+/// constant below it, where the filter then fails to remove that row.
+fn is_filter_of_a_total(mut plan: &LogicalPlan) -> bool {
+    while let LogicalPlan::Filter(filter) = plan {
+        plan = &filter.input;
+    }
+    matches!(plan, LogicalPlan::Aggregate(total) if total.group_expr.iter().all(|key| matches!(key, Expr::GroupingSet(_))))
 }

@@ -31,8 +31,8 @@ pub(crate) struct LakeTable {
 }
 
 impl LakeTable {
-    pub(crate) fn provider(table: &'static Table) -> Result<Arc<dyn TableProvider>> {
-        Ok(Arc::new(Self { table, schema: Arc::new(transform_schema_to_view(&table.schema())) }))
+    pub(crate) fn provider(table: &'static Table, schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
+        Ok(Arc::new(Self { table, schema: Arc::new(transform_schema_to_view(&schema)) }))
     }
 }
 

@@ -1,90 +1,71 @@
-//! Running statements.
+//! The one path of every statement, whichever front end it comes from.
 
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::array::{RecordBatch, StringArray};
+use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::catalog::SchemaProvider;
 use datafusion::common::DataFusionError;
-use datafusion::execution::{SendableRecordBatchStream, SessionState};
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::{DataFrame, SessionContext};
-use datafusion::sql::parser::{self, DFParser};
+use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast;
-use datafusion::sql::sqlparser::dialect::GenericDialect;
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 use futures::StreamExt;
 use pagelake_store::Version;
-use serde_json::Value;
+use postgres_types::Type;
 
 use crate::catalog::Catalog;
 use crate::explain::explain;
-use crate::{Database, Error, Format, Printer, Result, Style};
+use crate::guard::{self, Origin};
+use crate::running::{Results, Running};
+use crate::{Database, Error, Parameter, Parameters, Result, Statement, Variables, parameters};
 
 /// One user's statements, in order. Its settings, and the tables and views that it creates, last
-/// as long as it does and touch nothing in the lake.
+/// as long as it does and touch nothing in the lake. A clone is the same session.
+#[derive(Clone)]
 pub struct Session {
     pub(crate) database: Database,
     pub(crate) context: SessionContext,
     pub(crate) catalog: Arc<Catalog>,
+    pub(crate) origin: Origin,
+    /// What `statement_timeout` cannot lengthen.
+    pub(crate) timeout: Option<Duration>,
     /// The version of every statement, if they are all to read one.
-    fixed: Option<Arc<Version>>,
+    pub(crate) fixed: Option<Arc<Version>>,
     #[cfg(feature = "cluster")]
     pub(crate) is_on_cluster: bool,
 }
 
-/// A parsed statement.
-pub struct Statement {
-    parsed: parser::Statement,
-    /// The text that it is part of, for errors to quote.
-    script: Arc<str>,
-}
-
-impl Statement {
-    /// Parses statements that `;` separates.
-    pub fn parse_all(script: &str) -> Result<Vec<Self>> {
-        let script: Arc<str> = script.trim_start_matches('\u{feff}').into();
-        let statements = DFParser::parse_sql(&script).map_err(|error| explain(&error, &script, &[]))?;
-        Ok(statements.into_iter().map(|parsed| Self { parsed, script: Arc::clone(&script) }).collect())
-    }
-
-    /// Whether typed text ends in a `;` that is not inside quotes or a comment.
-    pub fn is_ended(text: &str) -> bool {
-        let tokens = Tokenizer::new(&GenericDialect, text).tokenize().unwrap_or_default();
-        tokens.iter().rfind(|token| !matches!(token, Token::Whitespace(_))) == Some(&Token::SemiColon)
-    }
-
-    /// Whether it is a `SELECT` or the like.
-    pub fn is_query(&self) -> bool {
-        matches!(&self.parsed, parser::Statement::Statement(statement) if matches!(**statement, ast::Statement::Query(_)))
-    }
-}
-
-/// A statement's result, as it is computed.
+/// A statement's result, as it is computed. Dropping it cancels the statement.
 pub struct Rows {
-    batches: SendableRecordBatchStream,
-    /// Its files must stay until the last row has been read.
-    _version: Arc<Version>,
+    schema: SchemaRef,
+    batches: Running<RecordBatch>,
 }
 
 impl Rows {
     /// The columns. A statement such as `SET` has none.
     pub fn schema(&self) -> SchemaRef {
-        self.batches.schema()
+        Arc::clone(&self.schema)
     }
 
     /// The next rows, or `None` at the end.
     pub async fn next(&mut self) -> Result<Option<RecordBatch>> {
-        self.batches.next().await.transpose().map_err(|error| explain(&error, "", &[]))
+        self.batches.next().await
     }
 }
 
 impl Session {
     pub(crate) fn new(database: Database, context: SessionContext, catalog: Arc<Catalog>) -> Self {
+        crate::system::register_functions(&context, &catalog, &database);
         Self {
             database,
             context,
             catalog,
+            origin: Origin::Local,
+            timeout: None,
             fixed: None,
             #[cfg(feature = "cluster")]
             is_on_cluster: false,
@@ -108,31 +89,141 @@ impl Session {
         self.catalog.table_names()
     }
 
-    /// Starts a statement. Dropping the future or the rows cancels it.
+    /// Its settings.
+    pub fn variables(&self) -> MutexGuard<'_, Variables> {
+        lock(&self.catalog.variables)
+    }
+
+    /// Starts a statement, and returns once it has been planned. Dropping the future cancels it.
     pub async fn run(&self, statement: Statement) -> Result<Rows> {
-        let Statement { parsed, script } = statement;
-        let version = self.pin()?;
-        let batches = async {
-            let plan = self.catalog.plan(&self.context.state(), parsed).await?;
-            #[cfg(feature = "cluster")]
-            if self.is_on_cluster {
-                return crate::cluster::execute(&self.context, plan, &version).await;
+        let session = self.clone();
+        let mut batches =
+            Running::start(self.timeout(), async move |results| session.produce(&statement, results).await)?;
+        let schema = batches.next().await?.map_or_else(|| Arc::new(Schema::empty()), |heading| heading.schema());
+        Ok(Rows { schema, batches })
+    }
+
+    /// The columns that a statement would give, without running it.
+    pub async fn columns(&self, statement: Statement) -> Result<SchemaRef> {
+        let (session, no_columns) = (self.clone(), Arc::new(Schema::empty()));
+        let describe = async move |results: &Results<SchemaRef>| {
+            match statement.syntax() {
+                Some(ast::Statement::Set(_) | ast::Statement::Reset(_)) => {}
+                _ if let Some(shown) = session.shown(&statement)? => results.send(shown.schema()).await,
+                _ => {
+                    results
+                        .send(Arc::clone(
+                            session.analyse(session.plan(&statement).await?, &statement)?.schema().inner(),
+                        ))
+                        .await
+                }
             }
-            self.execute(plan, &version).await
+            Ok(())
         };
-        let batches = batches.await.map_err(|error| explain(&error, &script, &self.table_names()))?;
-        Ok(Rows { batches, _version: version })
+        Ok(Running::start(self.timeout(), describe)?.next().await?.unwrap_or(no_columns))
+    }
+
+    /// Each parameter that has no value yet, with the type that its surroundings give it, if they do.
+    pub async fn open_parameters(&self, statement: Statement) -> Result<BTreeMap<String, Option<Type>>> {
+        let session = self.clone();
+        let infer = async move |results: &Results<_>| {
+            let mut parsed = (*statement.parsed).clone();
+            let open = parameters::bind(&mut parsed, &statement.parameters)?;
+            // If it cannot be planned so, running it with its values says why, or succeeds.
+            let plan = if open.is_empty() { None } else { session.plan_parsed(parsed, &statement).await.ok() };
+            let plan = plan.map(|plan| session.analyse(plan.clone(), &statement).unwrap_or(plan));
+            let types = plan.as_ref().map(parameters::inferred_types).unwrap_or_default();
+            results.send(open.into_iter().map(|name| (name.clone(), types.get(&name).cloned())).collect()).await;
+            Ok(())
+        };
+        Ok(Running::start(self.timeout(), infer)?.next().await?.unwrap_or_default())
+    }
+
+    /// The statement with its values, where each that has no type takes that of its surroundings.
+    pub async fn bind(&self, statement: &Statement, mut values: Parameters) -> Result<Statement> {
+        let is_typed = |(_, value): &(&String, &Parameter)| value.data_type.is_some();
+        let typed: HashMap<_, _> =
+            values.iter().filter(is_typed).map(|(name, value)| (name.clone(), value.clone())).collect();
+        if typed.len() < values.len() {
+            for (name, data_type) in self.open_parameters(statement.with(Arc::new(typed))).await? {
+                values.entry(name).and_modify(|value| value.data_type = data_type);
+            }
+        }
+        Ok(statement.with(Arc::new(values)))
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        self.variables().timeout().into_iter().chain(self.timeout).min()
     }
 
     pub(crate) fn pin(&self) -> Result<Arc<Version>> {
         self.fixed.clone().map_or_else(|| self.database.pin(), Ok)
     }
 
-    /// The session's state, for plans that read `version`.
-    pub(crate) fn state_at(&self, version: &Arc<Version>) -> SessionState {
-        let mut state = self.context.state();
-        state.config_mut().set_extension(Arc::clone(version));
+    /// Sends a batch without rows, which tells the columns, and then the rows.
+    async fn produce(&self, statement: &Statement, results: &Results<RecordBatch>) -> Result<()> {
+        if statement.syntax().map(|syntax| self.variables().apply(syntax)).transpose()? == Some(true) {
+            return Ok(());
+        }
+        if let Some(shown) = self.shown(statement)? {
+            results.send(shown.slice(0, 0)).await;
+            results.send(shown).await;
+            return Ok(());
+        }
+        // Its files must stay until the last row has been read.
+        let version = self.pin()?;
+        let plan = self.plan(statement).await?;
+        let mut batches = self.execute(plan, &version).await.map_err(|error| self.explain(&error, statement))?;
+        results.send(RecordBatch::new_empty(batches.schema())).await;
+        while let Some(batch) = batches.next().await {
+            results.send(batch.map_err(|error| explain(&error, "", &[]))?).await;
+        }
+        Ok(())
+    }
+
+    /// The answer to a `SHOW` of one of the session's settings.
+    fn shown(&self, statement: &Statement) -> Result<Option<RecordBatch>> {
+        let Some(ast::Statement::ShowVariable { variable }) = statement.syntax() else { return Ok(None) };
+        let words: Vec<String> = variable.iter().map(|word| word.value.to_ascii_lowercase()).collect();
+        if words.first().is_some_and(|first| first == "datafusion" || first == "all") {
+            return Ok(None);
+        }
+        let variables = self.variables();
+        let (name, value) = variables.get(&words.join(" "))?;
+        Ok(Some(RecordBatch::try_from_iter([(name, Arc::new(StringArray::from(vec![value])) as _)])?))
+    }
+
+    async fn plan(&self, statement: &Statement) -> Result<LogicalPlan> {
+        let mut parsed = (*statement.parsed).clone();
+        if let Some(name) = parameters::bind(&mut parsed, &statement.parameters)?.first() {
+            return Err(Error::sql(
+                "42P02",
+                format!("there is no value for the parameter ${name}"),
+                "pass one, or write the value in its place",
+            ));
+        }
+        self.plan_parsed(parsed, statement).await
+    }
+
+    async fn plan_parsed(&self, parsed: parser::Statement, statement: &Statement) -> Result<LogicalPlan> {
+        guard::check_statement(&parsed, self.origin)?;
+        self.catalog.refresh(&self.context).await?;
+        let plan = self.catalog.plan(&self.context.state(), parsed).await.and_then(with_json_as_text);
+        let plan = plan.map_err(|error| self.explain(&error, statement))?;
+        guard::check_plan(&plan, self.origin)?;
+        Ok(plan)
+    }
+
+    fn analyse(&self, plan: LogicalPlan, statement: &Statement) -> Result<LogicalPlan> {
+        let state = self.context.state();
         state
+            .analyzer()
+            .execute_and_check(plan, state.config_options(), |_, _| {})
+            .map_err(|error| self.explain(&error, statement))
+    }
+
+    fn explain(&self, error: &DataFusionError, statement: &Statement) -> Error {
+        explain(error, &statement.script, &self.table_names())
     }
 
     async fn execute(
@@ -140,22 +231,44 @@ impl Session {
         plan: LogicalPlan,
         version: &Arc<Version>,
     ) -> Result<SendableRecordBatchStream, DataFusionError> {
+        #[cfg(feature = "cluster")]
+        if self.is_on_cluster {
+            return crate::cluster::execute(&self.context, plan, version).await;
+        }
         // `CREATE TABLE AS` scans inside the context, which must therefore hold the version, but
         // only meanwhile: an idle prompt should keep none from expiring.
         let state = self.context.state_ref();
-        state.write().config_mut().set_extension(Arc::clone(version));
-        let frame = self.context.execute_logical_plan(plan).await;
-        let unpinned = self.context.copied_config().options().as_ref().clone();
-        *state.write().config_mut() = unpinned.into();
-        DataFrame::new(self.state_at(version), frame?.into_unoptimized_plan()).execute_stream().await
+        let plan = if matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Statement(_)) {
+            state.write().config_mut().set_extension(Arc::clone(version));
+            let frame = self.context.execute_logical_plan(plan).await;
+            let unpinned = self.context.copied_config().options().as_ref().clone();
+            *state.write().config_mut() = unpinned.into();
+            frame?.into_unoptimized_plan()
+        } else {
+            plan
+        };
+        let mut state = self.context.state();
+        state.config_mut().set_extension(Arc::clone(version));
+        DataFrame::new(state, plan).execute_stream().await
     }
+}
 
-    /// The rows of one query, as JSON objects. For results that are known to be small.
-    pub async fn json_rows(&self, query: &str) -> Result<Vec<Value>> {
-        let mut json = Vec::new();
-        for statement in Statement::parse_all(query)? {
-            Printer::new(Format::Json, Style::default()).print(self.run(statement).await?, &mut json).await?;
-        }
-        serde_json::from_slice(&json).map_err(|error| Error::Output(error.into()))
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `json_get` gives an Arrow union, which no output format and no client takes.
+fn with_json_as_text(plan: LogicalPlan) -> Result<LogicalPlan, DataFusionError> {
+    let is_json = |data_type: &DataType| *data_type == *datafusion_functions_json::JSON_UNION_DATA_TYPE;
+    if !plan.schema().fields().iter().any(|field| is_json(field.data_type())) {
+        return Ok(plan);
     }
+    let columns = plan.schema().iter().map(|(table, field)| match Expr::from((table, field)) {
+        json if is_json(field.data_type()) => {
+            pagelake_functions::call("json_union_to_text", [json]).alias(field.name())
+        }
+        other => other,
+    });
+    let columns: Vec<Expr> = columns.collect();
+    LogicalPlanBuilder::from(plan).project(columns)?.build()
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use pagelake_schemas::{VIEWS, View};
 
 /// A view, or what is wrong with its file.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct ViewFile {
     /// `None` for a built-in view.
     pub(crate) path: Option<PathBuf>,
@@ -16,12 +16,21 @@ pub(crate) struct ViewFile {
 
 /// Every view by name. One that cannot be read fails only the queries that use it.
 pub(crate) fn load(folder: Option<&Path>) -> BTreeMap<String, ViewFile> {
+    read(folder, |_, _| {})
+}
+
+/// Logs what [`load`] passes over. That runs for every statement, so it is silent itself.
+pub(crate) fn warn_of_ignored(folder: Option<&Path>) {
+    read(folder, |path, why| tracing::warn!(file = ?path, "{why}"));
+}
+
+fn read(folder: Option<&Path>, ignore: impl Fn(&Path, &str)) -> BTreeMap<String, ViewFile> {
     let mut views: BTreeMap<_, _> =
         VIEWS.iter().map(|view| (view.name.to_string(), ViewFile { path: None, view: Ok(view.clone()) })).collect();
     let entries = match folder.map(|folder| (folder, std::fs::read_dir(folder))) {
         Some((_, Ok(entries))) => entries,
         Some((folder, Err(error))) if error.kind() != io::ErrorKind::NotFound => {
-            tracing::warn!(?folder, %error, "cannot list the folder of views");
+            ignore(folder, &format!("cannot list the folder of views: {error}"));
             return views;
         }
         _ => return views,
@@ -36,7 +45,7 @@ pub(crate) fn load(folder: Option<&Path>) -> BTreeMap<String, ViewFile> {
             continue;
         }
         if views.contains_key(&name) || pagelake_schemas::table(&name).is_some() {
-            tracing::warn!(file = ?path, "this view is ignored, since its name is taken; rename the file");
+            ignore(&path, "this view is ignored, since its name is taken; rename the file");
             continue;
         }
         let sql = std::fs::read_to_string(&path).map_err(|error| error.to_string());

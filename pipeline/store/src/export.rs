@@ -1,7 +1,7 @@
 //! Copying one version, as plain files, to a folder or a bucket.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use md5::{Digest, Md5};
@@ -15,12 +15,14 @@ use crate::{Error, Progress, Result, TableFile, Version, failpoint, map_in_paral
 /// Written first and deleted last. It tells an unfinished export, which may be resumed, from
 /// anyone else's files.
 pub(crate) const UNFINISHED: &str = "export-unfinished.txt";
+/// Starts the name of each extra file, so that a later try knows them for an earlier one's.
+pub const EXTRA_PREFIX: &str = "view-part-";
 const COPIES_AT_ONCE: usize = 8;
 
 /// What an export did.
 #[derive(Debug)]
 pub struct Exported {
-    /// The files of the version.
+    /// The files of the version, and the extra ones.
     pub files: usize,
     /// Those that an earlier, unfinished export had copied.
     pub resumed: usize,
@@ -31,7 +33,8 @@ pub struct Exported {
 impl Version {
     /// Copies the version to a new folder or an `s3://` prefix, or finishes an earlier try.
     /// The manifest goes last, so nothing takes an unfinished export for a lake.
-    pub fn export(&self, destination: &Path, progress: Progress<'_>) -> Result<Exported> {
+    /// `extras` are local files that go along, each with its name there, `FOLDER/NAME.parquet`.
+    pub fn export(&self, destination: &Path, extras: &[(String, PathBuf)], progress: Progress<'_>) -> Result<Exported> {
         let place = Place::at(destination)?;
         let present = place.list()?;
         if !present.contains_key(UNFINISHED) && present.keys().any(|name| !Place::is_draft(name)) {
@@ -44,9 +47,10 @@ impl Version {
         let files: Vec<TableFile> = TABLES.iter().flat_map(|table| self.files(table)).collect();
         let wanted: HashSet<&str> = files.iter().map(|file| file.relative_path.as_str()).collect();
         let is_ours = |name: &str| {
-            let is_in_table = name
-                .split_once('/')
-                .is_some_and(|(table, file)| pagelake_schemas::table(table).is_some() && file.ends_with(".parquet"));
+            let is_in_table = name.split_once('/').is_some_and(|(table, file)| {
+                (pagelake_schemas::table(table).is_some() || file.starts_with(EXTRA_PREFIX))
+                    && file.ends_with(".parquet")
+            });
             is_in_table || name == MANIFEST || (Place::is_draft(name) && !name.ends_with(UNFINISHED))
         };
         present
@@ -69,11 +73,18 @@ impl Version {
         });
         let resumed =
             copied.into_iter().collect::<Result<Vec<bool>>>()?.into_iter().filter(|&is_copied| !is_copied).count();
-        place.sync(&[&TABLES.map(|table| table.name)[..], &[""]].concat())?;
+        let mut extra_bytes = 0;
+        for (name, source) in extras {
+            let content = std::fs::read(source).cannot("read", source)?;
+            extra_bytes += content.len() as u64;
+            place.write(name, content)?;
+        }
+        let extra_folders = extras.iter().filter_map(|(name, _)| name.split('/').next());
+        place.sync(&TABLES.iter().map(|table| table.name).chain(extra_folders).chain([""]).collect::<Vec<_>>())?;
         place.write(MANIFEST, self.manifest.for_readers().to_bytes())?;
         place.sync(&[""])?;
         place.delete(UNFINISHED)?;
-        Ok(Exported { files: files.len(), resumed, bytes })
+        Ok(Exported { files: files.len() + extras.len(), resumed, bytes: bytes + extra_bytes })
     }
 
     /// Returns false if the file was there already. `present` is its tag, if its name is taken.

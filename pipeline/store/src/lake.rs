@@ -1,7 +1,7 @@
 //! A lake, opened for reading.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::error::Context;
 use crate::export::UNFINISHED;
@@ -25,6 +25,29 @@ pub(crate) enum Kind {
     Frozen(PathBuf),
     /// An export in a bucket.
     Remote(Place, Manifest),
+}
+
+/// The lake, snapshot or export that a path lies in once its links are followed. The path need not exist.
+pub fn lake_around(path: &Path) -> Option<PathBuf> {
+    let is_lake = |folder: &&Path| {
+        let manifest = folder.join(MANIFEST);
+        let is_frozen = std::fs::read(&manifest).is_ok_and(|bytes| Manifest::parse(&bytes, &manifest).is_ok());
+        is_frozen || folder.join(layout::VERSIONS).is_dir() && folder.join(CURRENT).symlink_metadata().is_ok()
+    };
+    resolve(&std::path::absolute(path).ok()?, 40).ancestors().filter(is_lake).last().map(Path::to_owned)
+}
+
+/// Follows links, dangling ones too. What does not exist is taken as it would be made.
+fn resolve(path: &Path, links_left: u8) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in path.components() {
+        match resolved.join(part).read_link() {
+            _ if part == Component::ParentDir => drop(resolved.pop()),
+            Ok(target) if links_left > 0 => resolved = resolve(&resolved.join(target), links_left - 1),
+            _ => resolved.push(part),
+        }
+    }
+    resolved
 }
 
 impl Lake {

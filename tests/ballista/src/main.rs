@@ -1,8 +1,8 @@
 //! `ballista-node scheduler|executor [OPTIONS]`: Ballista's own two servers, with their own options.
 //!
 //! Installing the published binaries would compile DataFusion twice more. This shares one build of
-//! it with `pagelake --features cluster`. It adds one thing: the executor knows DataFusion's list
-//! functions, such as `array_has`, which the published one leaves out.
+//! it with `pagelake --features cluster`. It adds one thing: both know pagelake's functions, and
+//! the executor knows DataFusion's list functions, such as `array_has`, which the published one leaves out.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_server;
 use clap::Parser;
+use datafusion::execution::FunctionRegistry;
 use datafusion::functions_nested::all_default_nested_functions;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -34,15 +35,22 @@ async fn scheduler() -> Result<(), Box<dyn Error>> {
     let address = format!("{}:{}", options.bind_host, options.bind_port).parse()?;
     let mut config = SchedulerConfig::try_from(options)?;
     config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
-    config.override_session_builder = Some(Arc::new(session_state_with_s3_support));
+    config.override_session_builder = Some(Arc::new(|config| {
+        let mut state = session_state_with_s3_support(config)?;
+        pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
+        Ok(state)
+    }));
     Ok(start_server(BallistaCluster::new_from_config(&config).await?, address, Arc::new(config)).await?)
 }
 
 async fn executor() -> Result<(), Box<dyn Error>> {
     let mut functions = BallistaFunctionRegistry::default();
-    functions
-        .scalar_functions
-        .extend(all_default_nested_functions().into_iter().map(|function| (function.name().to_owned(), function)));
+    functions.scalar_functions.extend(
+        all_default_nested_functions()
+            .into_iter()
+            .chain(pagelake_functions::all())
+            .map(|function| (function.name().to_owned(), function)),
+    );
     let config = ExecutorProcessConfig {
         override_function_registry: Some(Arc::new(functions)),
         override_config_producer: Some(Arc::new(session_config_with_s3_support)),

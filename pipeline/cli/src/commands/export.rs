@@ -2,33 +2,46 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use pagelake_query::write_views;
 use pagelake_store::{Error, SnapshotName};
 
-use super::open_lake;
+use super::open_database;
+use super::signals::control_runtime;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, usage};
 use crate::progress::with_bar;
 use crate::words;
 
-pub(super) fn run(destination: &Path, snapshot: Option<&SnapshotName>, config: &Config) -> Result<Outcome> {
-    let lake = open_lake(config)?;
-    let version = snapshot.map_or_else(|| lake.pin(), |name| lake.pin_snapshot(name))?;
+pub(super) fn run(
+    destination: &Path,
+    snapshot: Option<&SnapshotName>,
+    with_views: bool,
+    config: &Config,
+) -> Result<Outcome> {
+    let (lake, database) = open_database(config, snapshot.cloned())?;
+    let version = database.pin()?;
     let existing_part = std::path::absolute(destination)?.ancestors().find_map(|folder| folder.canonicalize().ok());
     if existing_part.is_some_and(|folder| folder.starts_with(lake.root()))
         && !destination.to_string_lossy().contains("://")
     {
         return Err(usage(format!("{} is inside the lake", words::path(destination)), "export to a folder elsewhere"));
     }
-    let exported =
-        with_bar("exporting", |progress| version.export(destination, progress)).map_err(|error| match error {
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let session = database.session().fixed_at(Arc::clone(&version));
+    let views =
+        if with_views { control_runtime()?.block_on(write_views(&session, scratch.path()))? } else { Vec::new() };
+    let exported = with_bar("exporting", |progress| version.export(destination, &views, progress)).map_err(
+        |error| match error {
             Error::Io { action: "write", .. } => failure(
                 format!("{:#}", anyhow::Error::from(error)),
                 "run the same command again; it goes on where it stopped",
             ),
             other => other.into(),
-        })?;
+        },
+    )?;
     let resumed =
         if exported.resumed > 0 { format!("; {} were there already", exported.resumed) } else { String::new() };
     let (files, size) = (words::count(exported.files, "file"), words::size(exported.bytes));

@@ -8,7 +8,8 @@ use pagelake_query::{printable, violations};
 use pagelake_schemas::TABLES;
 use pagelake_store::{Compaction, SnapshotName, Version, Writer};
 
-use super::{open_database, query_runtime};
+use super::open_database;
+use super::signals::control_runtime;
 use crate::config::Config;
 use crate::exit::{Outcome, note};
 use crate::progress::with_bar;
@@ -50,7 +51,7 @@ pub(super) fn verify(snapshot: Option<SnapshotName>, config: &Config) -> Result<
     // The rows of damaged files would only report the same damage less clearly.
     if problems.is_empty() {
         let session = database.session().fixed_at(Arc::clone(&version));
-        let runtime = query_runtime()?;
+        let runtime = control_runtime()?;
         let broken = with_bar("checking rows", |progress| runtime.block_on(violations(&session, progress)))?;
         problems.extend(broken.into_iter().map(|violation| (violation.problem, violation.remedy)));
     }

@@ -6,6 +6,7 @@ mod forget;
 mod ingest;
 mod init;
 mod maintain;
+mod parameters;
 mod prompt;
 mod schema;
 mod serve;
@@ -13,15 +14,15 @@ mod signals;
 mod snapshot;
 mod sql;
 mod status;
+mod supervisor;
 mod watch;
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::CommandFactory;
 use pagelake_query::Database;
 use pagelake_store::{Lake, SnapshotName};
-use tokio::runtime::Runtime;
 
 use crate::args::{Args, Command};
 use crate::config::Config;
@@ -42,11 +43,17 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let config = || configure(None);
     match &args.command {
         Command::Ingest(ingest) => ingest::run(ingest, &config()?),
+        Command::Watch(watch) if supervisor::is_child() => {
+            serve::run_child(watch.postgres.as_deref(), &configure(watch.log_format)?)
+        }
+        Command::Serve { postgres } if supervisor::is_child() => serve::run_child(postgres.as_deref(), &config()?),
         Command::Watch(watch) => watch::run(watch, configure(watch.log_format)?),
         Command::Sql(sql) => sql::run(sql, &config()?),
         Command::Serve { postgres } => serve::run(postgres.as_deref(), &config()?),
         Command::Explore(explore) => explore::run(explore, &config()?),
-        Command::Export { destination, snapshot } => export::run(destination, snapshot.as_ref(), &config()?),
+        Command::Export { destination, snapshot, views } => {
+            export::run(destination, snapshot.as_ref(), *views, &config()?)
+        }
         Command::Status { format } => status::status(*format, &config()?),
         Command::Schema { table, format } => schema::run(table.as_deref(), *format, &config()?),
         Command::Path { table } => status::path(table.as_deref(), &config()?),
@@ -64,17 +71,6 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
             Ok(Outcome::Done)
         }
     }
-}
-
-/// The threads that run queries. Planning recurses deeply, so they have large stacks.
-fn query_threads() -> tokio::runtime::Builder {
-    let mut threads = tokio::runtime::Builder::new_multi_thread();
-    threads.enable_all().thread_name("query").thread_stack_size(64 << 20);
-    threads
-}
-
-fn query_runtime() -> Result<Runtime> {
-    query_threads().build().context("cannot start the threads for queries")
 }
 
 /// The configured lake, for reading.

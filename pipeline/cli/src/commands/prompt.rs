@@ -106,7 +106,8 @@ impl Prompt<'_> {
 
     fn statements(&self, text: &str) -> Result<()> {
         let (started, statements, out) = (Instant::now(), Statement::parse_all(text)?, &mut io::stdout());
-        let printer = Printer::new(self.format, Style { width: words::terminal_width(), is_raw: self.is_raw });
+        let printer =
+            Printer::new(self.format, Style { width: words::terminal_width(), is_raw: self.is_raw, has_bom: false });
         let rows = self.runtime.block_on(async {
             tokio::select! {
                 biased;

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use anyhow::Result;
 use pagelake_query::{Description, describe, printable};
 
-use super::{open_lake, query_runtime};
+use super::open_lake;
+use super::signals::control_runtime;
 use crate::args::Reference;
 use crate::config::Config;
 use crate::exit::Outcome;
@@ -16,7 +17,7 @@ pub(super) fn run(table: Option<&str>, format: Reference, config: &Config) -> Re
     if let Ok(lake) = open_lake(config) {
         lake.pin()?;
     }
-    let descriptions = query_runtime()?.block_on(describe(&config.querying(), table))?;
+    let descriptions = control_runtime()?.block_on(describe(&config.querying(), table))?;
     let out = &mut io::stdout().lock();
     match format {
         Reference::Text => write_text(out, &descriptions)?,

@@ -5,34 +5,55 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use pagelake_query::{PostgresSettings, Tls, serve_postgres};
-use tokio::runtime::Runtime;
+use pagelake_postgres::{Settings, Tls};
+use pagelake_query::longest_overrun;
 
 use super::signals::{control_runtime, listen, stop_signal};
-use super::{open_database, query_threads};
+use super::{open_database, open_lake, supervisor};
 use crate::config::{Config, given, listen_address};
-use crate::exit::{Outcome, usage};
+use crate::exit::{Outcome, failure, usage};
 use crate::words;
 
+/// A cancelled statement that runs this much longer is stuck, and would keep a core busy for good.
+const MOST_OVERRUN: Duration = Duration::from_secs(60);
+
 pub(super) fn run(address: Option<&str>, config: &Config) -> Result<Outcome> {
-    let server = Server::configure(address, config)?
-        .ok_or_else(|| usage("there is no address to serve on", "add --postgres 5432"))?;
+    let server = Server::required(address, config)?;
     let control = control_runtime()?;
     let stop_requested = stop_signal(&control)?;
-    let queries = server.start(config)?;
+    server.start(config)?;
     control.block_on(stop_requested);
-    queries.shutdown_background();
     tracing::info!("stopped");
     Ok(Outcome::Done)
+}
+
+/// The process that `serve` and `watch` start to answer the clients.
+pub(super) fn run_child(address: Option<&str>, config: &Config) -> Result<Outcome> {
+    let listener = supervisor::become_child()?;
+    let (Server { settings, .. }, (_, database)) = (Server::required(address, config)?, open_database(config, None)?);
+    let (password, tls) = (settings.password.is_some(), settings.tls.is_some());
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the threads for clients")?;
+    tracing::info!(address = %listener.local_addr()?, password, tls, pid = std::process::id(), "serving Postgres");
+    let _context = runtime.enter();
+    runtime.spawn(pagelake_postgres::serve(tokio::net::TcpListener::from_std(listener)?, database, settings));
+    while longest_overrun() < MOST_OVERRUN {
+        std::thread::sleep(Duration::from_secs(1));
+    }
+    runtime.shutdown_background();
+    Err(failure("a statement was cancelled, and has not stopped", "the server starts again by itself"))
 }
 
 /// A Postgres server whose settings have been checked.
 pub(super) struct Server {
     address: SocketAddr,
-    settings: PostgresSettings,
+    settings: Settings,
 }
 
 impl Server {
+    fn required(address: Option<&str>, config: &Config) -> Result<Self> {
+        Self::configure(address, config)?.ok_or_else(|| usage("there is no address to serve on", "add --postgres 5432"))
+    }
+
     /// `None` if neither the flag nor the configuration asks for one.
     pub(super) fn configure(address: Option<&str>, config: &Config) -> Result<Option<Self>> {
         let postgres = &config.postgres;
@@ -75,23 +96,14 @@ impl Server {
         let timeout = Duration::from_secs(postgres.timeout_seconds);
         Ok(Some(Self {
             address,
-            settings: PostgresSettings { password, tls, max_connections: postgres.max_connections, timeout },
+            settings: Settings { password, tls, max_connections: postgres.max_connections, timeout },
         }))
     }
 
-    /// Serves for as long as the threads that it returns live.
-    pub(super) fn start(self, config: &Config) -> Result<Runtime> {
-        let (_, database) = open_database(config, None)?;
-        let mut threads = query_threads();
-        // On Linux a priority belongs to one thread, so queries can give way to ingest.
-        if cfg!(target_os = "linux") {
-            threads.on_thread_start(|| _ = rustix::process::nice(10));
-        }
-        let runtime = threads.build().context("cannot start the threads for queries")?;
-        let listener = listen(&runtime, self.address)?;
-        let (password, tls) = (self.settings.password.is_some(), self.settings.tls.is_some());
-        tracing::info!(address = %listener.local_addr()?, password, tls, "serving Postgres");
-        runtime.spawn(serve_postgres(listener, database, self.settings));
-        Ok(runtime)
+    /// Serves for as long as this process lives.
+    pub(super) fn start(self, config: &Config) -> Result<()> {
+        // What would keep the child from starting is better said here, once.
+        open_lake(config)?.pin()?;
+        supervisor::supervise(listen(self.address)?)
     }
 }

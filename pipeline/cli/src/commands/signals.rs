@@ -1,22 +1,21 @@
-//! What `watch` and `serve` both need: sockets, and a clean stop.
+//! Sockets, signals, and the thread that waits for them.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 
 use anyhow::{Context, Result};
-use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit::failure;
 
-/// Signals and health checks have a thread of their own, so that no query can hold them up.
+/// For signals, health checks and waiting on a query. Loading and queries run on other threads.
 pub(super) fn control_runtime() -> Result<Runtime> {
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     runtime.worker_threads(1).thread_name("control").enable_all().build().context("cannot start a thread")
 }
 
-pub(super) fn listen(runtime: &Runtime, address: SocketAddr) -> Result<TcpListener> {
-    let bound = runtime.block_on(TcpListener::bind(address));
+pub(super) fn listen(address: SocketAddr) -> Result<TcpListener> {
+    let bound = TcpListener::bind(address).and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
     bound.map_err(|error| {
         failure(format!("cannot listen on {address}: {error}"), "choose another port, or stop what uses this one")
     })

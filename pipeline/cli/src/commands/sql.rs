@@ -7,8 +7,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use pagelake_query::{Database, Format, Printer, Session, Statement, Style};
+use pagelake_store::lake_around;
 
-use super::{open_database, prompt, query_runtime};
+use super::signals::control_runtime;
+use super::{open_database, parameters, prompt};
 use crate::args::Sql;
 use crate::config::Config;
 use crate::exit::{Outcome, note, usage};
@@ -16,14 +18,17 @@ use crate::words;
 
 pub(super) fn run(args: &Sql, config: &Config) -> Result<Outcome> {
     let format = choose_format(args)?;
-    let (lake, database) = open_database(config, args.snapshot.clone())?;
-    let runtime = query_runtime()?;
+    if args.bom && format != Format::Csv {
+        return Err(usage("--bom is for CSV", "add --format csv, or end the name after --output in .csv"));
+    }
+    let (_, database) = open_database(config, args.snapshot.clone())?;
+    let runtime = control_runtime()?;
     let session = match &args.cluster {
         Some(scheduler) => runtime.block_on(cluster_session(&database, scheduler))?,
         None => database.session(),
     };
     if args.query.is_none() && args.file.is_none() && io::stdin().is_terminal() {
-        if args.output.is_some() || format.is_binary() {
+        if args.output.is_some() || args.bom || format.is_binary() {
             return Err(usage(
                 "the prompt writes only text, to the terminal",
                 "give the query as an argument or with --file",
@@ -31,23 +36,28 @@ pub(super) fn run(args: &Sql, config: &Config) -> Result<Outcome> {
         }
         return prompt::run(&session, &runtime, config, format, args.raw);
     }
-    let statements = Statement::parse_all(&read_script(args)?)?;
+    let mut statements = Statement::parse_all(&read_script(args)?)?;
     if statements.is_empty() {
         return Err(usage("there is no statement to run", "try: pagelake sql 'SELECT * FROM repositories'"));
     }
-    let is_one_document = format.is_binary() || format == Format::Json;
+    let is_one_document = args.bom || format.is_binary() || format == Format::Json;
     if is_one_document && statements.iter().filter(|statement| statement.is_query()).count() > 1 {
         return Err(usage("this format holds one result, and there are several queries", "run them one at a time"));
     }
     // The statements of one script agree with each other, as those of one query do.
     let session = session.fixed()?;
+    if let Some(values) = args.parameters.as_deref().map(parameters::read).transpose()? {
+        for statement in &mut statements {
+            *statement = runtime.block_on(session.bind(statement, values.clone()))?;
+        }
+    }
     let width = words::terminal_width().filter(|_| args.output.is_none());
-    let printer = Printer::new(format, Style { width, is_raw: args.raw });
+    let printer = Printer::new(format, Style { width, is_raw: args.raw, has_bom: args.bom });
     let print = |out: &mut (dyn Write + Send)| runtime.block_on(print_all(&session, statements, printer, out));
     match &args.output {
         None => drop(print(&mut io::stdout())?),
         Some(path) => {
-            let rows = write_file(path, lake.root(), print)?;
+            let rows = write_file(path, print)?;
             note(format_args!("wrote {} to {}", words::count(rows, "row"), words::path(path)));
         }
     }
@@ -113,16 +123,17 @@ pub(super) async fn print_all(
 }
 
 /// Writes a file whole or not at all, so that a failed query leaves an earlier result in place.
-fn write_file<T>(path: &Path, lake: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<T> {
+fn write_file<T>(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<T> {
     let cannot_write = || format!("cannot write {}", words::path(path));
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         return write(&mut File::create(path).with_context(cannot_write)?);
     }
     let target = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(cannot_write)?;
     let folder = target.parent().unwrap_or(&target).canonicalize().with_context(cannot_write)?;
-    if folder.starts_with(lake) && folder != lake {
+    // Beside a lake's own files, a result does no harm.
+    if lake_around(&target).is_some_and(|lake| lake != folder || target.ends_with("manifest.json")) {
         return Err(usage(
-            format!("{} is inside the lake, where readers would take it for part of a table", words::path(path)),
+            format!("{} is inside a lake, where readers would take it for part of a table", words::path(path)),
             "write it elsewhere",
         ));
     }

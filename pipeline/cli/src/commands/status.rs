@@ -11,7 +11,8 @@ use pagelake_query::{findings, printable};
 use pagelake_schemas::TABLES;
 use serde_json::json;
 
-use super::{open_database, open_lake, query_runtime};
+use super::signals::control_runtime;
+use super::{open_database, open_lake};
 use crate::args::Report;
 use crate::config::Config;
 use crate::exit::{Outcome, usage};
@@ -20,7 +21,7 @@ use crate::words;
 pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     let (lake, database) = open_database(config, None)?;
     let version = database.pin()?;
-    let found = query_runtime()?.block_on(findings(&database.session().fixed_at(Arc::clone(&version))))?;
+    let found = control_runtime()?.block_on(findings(&database.session().fixed_at(Arc::clone(&version))))?;
     let (ingester, snapshots) = (lake.ingester(), lake.snapshots()?);
     let snapshots: Vec<String> = snapshots.iter().map(ToString::to_string).collect();
     let committed_at = words::time(version.committed_at());

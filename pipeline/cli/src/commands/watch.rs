@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use pagelake_engine::{Daemon, Ingester, serve_http};
-use tokio::runtime::Runtime;
 
 use super::serve::Server;
 use super::signals::{control_runtime, listen, stop_signal};
@@ -27,14 +26,15 @@ pub(super) fn run(args: &Watch, mut config: Config) -> Result<Outcome> {
     if folders.iter().any(|folder| folder == ingester.root()) {
         return Err(usage("the lake cannot be the folder that is watched", "name another folder with --lake"));
     }
-    let http = http.map(|address| listen(&control, address)).transpose()?;
-    let queries = postgres.map(|server| server.start(&config)).transpose()?;
+    let http = http.map(listen).transpose()?;
+    postgres.map(|server| server.start(&config)).transpose()?;
 
     tracing::info!(?folders, lake = ?ingester.root(), "watching");
     let daemon = Daemon::start(ingester, folders, config.watching())?;
     if let Some(listener) = http {
         tracing::info!(address = %listener.local_addr()?, "serving /healthz and /metrics");
-        control.spawn(serve_http(listener, daemon.monitor()));
+        let _context = control.enter();
+        control.spawn(serve_http(tokio::net::TcpListener::from_std(listener)?, daemon.monitor()));
     }
     let monitor = daemon.monitor();
     control.spawn(async move {
@@ -42,9 +42,7 @@ pub(super) fn run(args: &Watch, mut config: Config) -> Result<Outcome> {
         tracing::info!("stopping");
         monitor.stop();
     });
-    let ended = daemon.run();
-    queries.into_iter().for_each(Runtime::shutdown_background);
-    ended?;
+    daemon.run()?;
     tracing::info!("stopped");
     Ok(Outcome::Done)
 }

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Schema};
 
-use super::Sink;
 use super::cells::for_each_row;
+use super::{Sink, Style};
 use crate::Result;
 use crate::printable::{escape_where, is_unprintable};
 
@@ -18,7 +18,11 @@ pub(super) struct CsvSink<'a> {
 }
 
 impl<'a> CsvSink<'a> {
-    pub(super) fn new(out: &'a mut (dyn Write + Send), schema: &Schema, is_raw: bool) -> Result<Self> {
+    pub(super) fn new(out: &'a mut (dyn Write + Send), schema: &Schema, style: Style) -> Result<Self> {
+        let Style { is_raw, has_bom, .. } = style;
+        if has_bom {
+            out.write_all("\u{feff}".as_bytes())?;
+        }
         let is_text = |data_type: &DataType| !(data_type.is_numeric() || data_type.is_temporal());
         let names: Vec<_> = schema.fields().iter().map(|field| Some(field.name().clone())).collect();
         write_row(out, &names, &vec![!is_raw; names.len()])?;

@@ -7,14 +7,20 @@ mod grid;
 mod json;
 mod markdown;
 mod table;
+mod view_files;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use serde_json::Value;
 
-use crate::{Result, Rows};
+use crate::{Error, Result, Rows, Session, Statement};
 pub use grid::Grid;
+pub use view_files::write_views;
 
 /// How a result is written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,6 +77,8 @@ pub struct Style {
     pub width: Option<usize>,
     /// Write CSV cells exactly, even those that a spreadsheet would run as formulas.
     pub is_raw: bool,
+    /// Start CSV with a byte order mark, by which Excel knows that it is UTF-8.
+    pub has_bom: bool,
 }
 
 /// Writes results.
@@ -97,7 +105,7 @@ impl Printer {
 
     /// Writes all of a result, and returns its number of rows, or `None` if it has no columns.
     pub async fn print(&self, mut rows: Rows, out: &mut (dyn Write + Send)) -> Result<Option<usize>> {
-        let schema = rows.schema();
+        let schema = with_names_apart(&rows.schema());
         // A query that fails at once should leave no heading behind.
         let mut next = rows.next().await?;
         if schema.fields().is_empty() {
@@ -105,7 +113,7 @@ impl Printer {
         }
         let mut sink: Box<dyn Sink + Send> = match self.format {
             Format::Table => Box::new(table::TableSink::new(out, &schema, self.style.width)),
-            Format::Csv => Box::new(csv::CsvSink::new(out, &schema, self.style.is_raw)?),
+            Format::Csv => Box::new(csv::CsvSink::new(out, &schema, self.style)?),
             Format::Json => Box::new(json::JsonSink::new(out, true)),
             Format::Ndjson => Box::new(json::JsonSink::new(out, false)),
             Format::Markdown => Box::new(markdown::MarkdownSink::new(out, &schema)?),
@@ -115,10 +123,33 @@ impl Printer {
         let mut count = 0;
         while let Some(batch) = next {
             count += batch.num_rows();
-            sink.write(&batch)?;
+            sink.write(&RecordBatch::try_new(Arc::clone(&schema), batch.columns().to_vec())?)?;
             next = rows.next().await?;
         }
         sink.finish()?;
         Ok(Some(count))
+    }
+}
+
+/// Columns of two tables can share a name, and in a JSON object one would hide the other. The later becomes `NAME_2`.
+fn with_names_apart(schema: &Schema) -> SchemaRef {
+    let (mut seen, mut taken) =
+        (HashSet::new(), schema.fields().iter().map(|field| field.name().clone()).collect::<HashSet<_>>());
+    let mut apart = |field: &FieldRef| {
+        let mut names = (2..).map(|count| format!("{}_{count}", field.name()));
+        let name = if seen.insert(field.name().clone()) { None } else { names.find(|name| taken.insert(name.clone())) };
+        (**field).clone().with_name(name.as_ref().unwrap_or(field.name()))
+    };
+    Arc::new(Schema::new(schema.fields().iter().map(&mut apart).collect::<Vec<_>>()))
+}
+
+impl Session {
+    /// The rows of one query, as JSON objects. For results that are known to be small.
+    pub async fn json_rows(&self, query: &str) -> Result<Vec<Value>> {
+        let mut json = Vec::new();
+        for statement in Statement::parse_all(query)? {
+            Printer::new(Format::Json, Style::default()).print(self.run(statement).await?, &mut json).await?;
+        }
+        serde_json::from_slice(&json).map_err(|error| Error::Output(error.into()))
     }
 }

@@ -3,11 +3,11 @@
 use std::io;
 use std::sync::Arc;
 
-use datafusion_postgres::pgwire::tokio::TlsAcceptor;
-use datafusion_postgres::pgwire::tokio::tokio_rustls::rustls::ServerConfig;
-use datafusion_postgres::pgwire::tokio::tokio_rustls::rustls::crypto::ring;
-use datafusion_postgres::pgwire::tokio::tokio_rustls::rustls::pki_types::pem::PemObject;
-use datafusion_postgres::pgwire::tokio::tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use pgwire::tokio::TlsAcceptor;
+use pgwire::tokio::tokio_rustls::rustls::ServerConfig;
+use pgwire::tokio::tokio_rustls::rustls::crypto::ring;
+use pgwire::tokio::tokio_rustls::rustls::pki_types::pem::PemObject;
+use pgwire::tokio::tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 /// A certificate chain and its key, known to belong together.
 pub struct Tls(Arc<ServerConfig>);
@@ -31,7 +31,7 @@ impl Tls {
         Ok(Self(Arc::new(config)))
     }
 
-    pub(super) fn acceptor(&self) -> TlsAcceptor {
+    pub(crate) fn acceptor(&self) -> TlsAcceptor {
         Arc::clone(&self.0).into()
     }
 }

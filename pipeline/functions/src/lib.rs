@@ -1,0 +1,101 @@
+//! The SQL functions that pagelake adds to DataFusion, and Postgres's text forms of values.
+//!
+//! Users call some by name, such as `url_host`. Those whose names start with `pg_` are what the
+//! query crate puts in place of a DataFusion function or operator that would not give Postgres's
+//! answer. None holds any state, so a cluster's executors need only register [`all`] too.
+//!
+//! ```
+//! let interval = pagelake_functions::parse_interval("1 day 02:30:00")?;
+//! assert_eq!((interval.days, interval.nanoseconds), (1, 9_000_000_000_000));
+//! # Ok::<(), datafusion::common::DataFusionError>(())
+//! ```
+
+mod function;
+mod intervals;
+mod lists;
+mod numbers;
+mod patterns;
+mod sizes;
+mod templates;
+mod text;
+mod times;
+mod urls;
+mod zone;
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use datafusion::execution::registry::MemoryFunctionRegistry;
+use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
+use datafusion::logical_expr::{Expr, ScalarUDF};
+
+pub use function::{Call, Function, Row, list_of};
+pub use templates::is_percent_pattern;
+pub use text::{Values, parse_array, parse_interval, quote_element};
+pub use zone::Zone;
+
+/// Those of `datafusion-pg-functions` that DataFusion lacks, and that agree with Postgres.
+const BORROWED: [&str; 14] = [
+    "age",
+    "ceiling",
+    "div",
+    "format",
+    "justify_days",
+    "justify_hours",
+    "justify_interval",
+    "mod",
+    "quote_literal",
+    "quote_nullable",
+    "regexp_split_to_array",
+    "regexp_substr",
+    "sign",
+    "width_bucket",
+];
+
+static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
+    let mut postgres = MemoryFunctionRegistry::new();
+    datafusion_pg_functions::register_all(&mut postgres);
+    let borrowed = BORROWED.iter().filter_map(|name| postgres.udf(name).ok());
+    let own = [
+        intervals::functions(),
+        lists::functions(),
+        numbers::functions(),
+        patterns::functions(),
+        templates::functions(),
+        text::functions(),
+        times::functions(),
+        urls::functions(),
+    ];
+    let own = own.into_iter().flatten().map(|function| Arc::new(ScalarUDF::from(function)));
+    let bounded = SessionStateDefaults::default_scalar_functions().into_iter().filter_map(sizes::bounded);
+    borrowed.chain(own).chain(bounded).chain(json()).map(|function| (function.name().to_owned(), function)).collect()
+});
+
+fn json() -> [Arc<ScalarUDF>; 13] {
+    use datafusion_functions_json::udfs;
+    [
+        udfs::json_as_text_udf(),
+        udfs::json_contains_udf(),
+        udfs::json_from_scalar_udf(),
+        udfs::json_get_udf(),
+        udfs::json_get_array_udf(),
+        udfs::json_get_bool_udf(),
+        udfs::json_get_float_udf(),
+        udfs::json_get_int_udf(),
+        udfs::json_get_json_udf(),
+        udfs::json_get_str_udf(),
+        udfs::json_length_udf(),
+        udfs::json_object_keys_udf(),
+        udfs::json_union_to_text_udf(),
+    ]
+}
+
+/// Every function, to be registered after DataFusion's own, some of which they replace.
+pub fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
+    FUNCTIONS.values().cloned()
+}
+
+/// A call of one of [`all`]. Any other name is a bug in the caller, and panics.
+pub fn call(name: &str, arguments: impl IntoIterator<Item = Expr>) -> Expr {
+    FUNCTIONS[name].call(arguments.into_iter().collect())
+}

@@ -1,0 +1,152 @@
+//! Comparing a value with a list, and what subqueries are rewritten into.
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{
+    Array, ArrayRef, AsArray, BinaryArray, BooleanArray, Int32Array, ListArray, StructArray, UInt32Array,
+};
+use datafusion::arrow::compute::take;
+use datafusion::arrow::datatypes::DataType::{self, Boolean, Utf8View};
+use datafusion::arrow::datatypes::Field;
+use datafusion::arrow::row::{RowConverter, SortField};
+use datafusion::common::{Result, exec_err};
+use datafusion::logical_expr::binary::comparison_coercion;
+
+use crate::{Call, Function, list_of};
+
+pub(crate) fn functions() -> Vec<Function> {
+    let comparable = |given: &[DataType]| {
+        let [value, _, list] = given else { return None };
+        let common = comparison_coercion(value, element_of(list)?)?;
+        Some((vec![common.clone(), Utf8View, list_of(common)], Boolean))
+    };
+    let of_a_list = |given: &[DataType]| match given {
+        [list @ DataType::List(element)] => Some((vec![list.clone()], element.data_type().clone())),
+        _ => None,
+    };
+    vec![
+        Function::typed("pg_any(value, operator, list of the same type)", comparable, any),
+        Function::typed("pg_only(list)", of_a_list, only),
+        // The query crate replaces every call of it, once the subquery inside has been planned.
+        Function::typed(
+            "pg_array(subquery)",
+            |given| Some((given.to_vec(), list_of(given.first()?.clone()))),
+            |_| exec_err!("ARRAY(SELECT ...) cannot stand here\nhint: use (SELECT array_agg(x) FROM ...)"),
+        ),
+        Function::typed("pg_numbered(list)", numbered_type, numbered),
+        Function::typed("pg_key(values)", |given| Some((given.to_vec(), DataType::Binary)), key),
+    ]
+}
+
+fn element_of(list: &DataType) -> Option<&DataType> {
+    match list {
+        DataType::List(element) | DataType::LargeList(element) | DataType::FixedSizeList(element, _) => {
+            Some(element.data_type())
+        }
+        DataType::Null => Some(list),
+        _ => None,
+    }
+}
+
+fn elements(lists: &ListArray, at: usize) -> Range<usize> {
+    lists.value_offsets()[at] as usize..lists.value_offsets()[at + 1] as usize
+}
+
+/// `value OPERATOR ANY (list)`. Without a match it is NULL if any comparison was, and else false.
+fn any(call: &Call) -> Result<ArrayRef> {
+    let (values, lists) = (&call.arrays[0], call.arrays[2].as_list::<i32>());
+    let operator = call.arrays[1].as_string_view().iter().flatten().next().unwrap_or("=");
+    let holds: fn(Ordering) -> bool = match operator {
+        "=" => Ordering::is_eq,
+        "<>" => Ordering::is_ne,
+        "<" => Ordering::is_lt,
+        "<=" => Ordering::is_le,
+        ">" => Ordering::is_gt,
+        ">=" => Ordering::is_ge,
+        other => return exec_err!("{other} is not a comparison"),
+    };
+    let converter = RowConverter::new(vec![SortField::new(values.data_type().clone())])?;
+    let value_keys = converter.convert_columns(&[Arc::clone(values)])?;
+    let element_keys = converter.convert_columns(&[Arc::clone(lists.values())])?;
+    let (value_nulls, element_nulls) = (values.logical_nulls(), lists.values().logical_nulls());
+    let known = |at: usize| {
+        let is_known = |element: &usize| element_nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*element));
+        elements(lists, at).filter(is_known).map(|element| element_keys.row(element))
+    };
+    // One long list against many rows would otherwise take quadratic time.
+    let set: Option<(HashSet<_>, usize)> =
+        (call.is_constant[2] && operator == "=").then(|| (known(0).collect(), known(0).count()));
+    let answers = call.each(0, |row| {
+        let (value, list) = (row.index(0), row.index(2));
+        let count = elements(lists, list).len();
+        if lists.is_null(list) || (count > 0 && value_nulls.as_ref().is_some_and(|nulls| nulls.is_null(value))) {
+            return Ok(None);
+        }
+        let key = value_keys.row(value);
+        let (is_found, known_count) = match &set {
+            Some((set, known_count)) => (set.contains(&key), *known_count),
+            None if known(list).any(|element| holds(key.cmp(&element))) => (true, count),
+            None => (false, known(list).count()),
+        };
+        Ok((is_found || known_count == count).then_some(is_found))
+    });
+    Ok(Arc::new(answers.collect::<Result<BooleanArray>>()?))
+}
+
+fn numbered_type(given: &[DataType]) -> Option<(Vec<DataType>, DataType)> {
+    let element = element_of(given.first()?)?;
+    let pair =
+        DataType::Struct(vec![Field::new("x", element.clone(), true), Field::new("n", DataType::Int32, true)].into());
+    Some((vec![list_of(element.clone())], list_of(pair)))
+}
+
+/// Each element `x` with its place `n`, from 1.
+fn numbered(call: &Call) -> Result<ArrayRef> {
+    let lists = call.arrays[0].as_list::<i32>();
+    let mut places = vec![0; lists.values().len()];
+    (0..lists.len()).flat_map(|list| elements(lists, list).zip(1..)).for_each(|(at, place)| places[at] = place);
+    let field = |name, data_type: &DataType| Arc::new(Field::new(name, data_type.clone(), true));
+    let pairs = StructArray::from(vec![
+        (field("x", &lists.value_type()), Arc::clone(lists.values())),
+        (field("n", &DataType::Int32), Arc::new(Int32Array::from(places)) as ArrayRef),
+    ]);
+    Ok(Arc::new(ListArray::try_new(
+        field("item", pairs.data_type()),
+        lists.offsets().clone(),
+        Arc::new(pairs),
+        lists.nulls().cloned(),
+    )?))
+}
+
+/// Bytes that are equal exactly when all the values are, with NULL equal to NULL.
+fn key(call: &Call) -> Result<ArrayRef> {
+    let encode = |array: &ArrayRef| {
+        RowConverter::new(vec![SortField::new(array.data_type().clone())])?.convert_columns(&[Arc::clone(array)])
+    };
+    let encoded = call.arrays.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
+    let keys = call.each(0, |row| {
+        Ok(Some(
+            encoded
+                .iter()
+                .enumerate()
+                .flat_map(|(at, rows)| rows.row(row.index(at)).data())
+                .copied()
+                .collect::<Vec<u8>>(),
+        ))
+    });
+    Ok(Arc::new(keys.collect::<Result<BinaryArray>>()?))
+}
+
+fn only(call: &Call) -> Result<ArrayRef> {
+    let lists = call.arrays[0].as_list::<i32>();
+    let places = call.each(1, |row| match elements(lists, row.index(0)) {
+        rows if rows.len() > 1 => exec_err!(
+            "more than one row returned by a subquery used as an expression\nhint: add ORDER BY and LIMIT 1, or an aggregate such as max"
+        ),
+        mut rows => Ok(rows.next().map(|place| place as u32)),
+    });
+    Ok(take(lists.values(), &places.collect::<Result<UInt32Array>>()?, None)?)
+}

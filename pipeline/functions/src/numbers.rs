@@ -1,0 +1,92 @@
+//! Arithmetic that fails where DataFusion's would wrap around or give infinity, and rounding.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, AsArray, Datum, Float64Array, Scalar};
+use datafusion::arrow::compute::kernels::numeric;
+use datafusion::arrow::datatypes::DataType::{self, Float64, Int64};
+use datafusion::arrow::datatypes::Float64Type;
+use datafusion::arrow::error::ArrowError;
+use datafusion::common::{Result, exec_err};
+
+use crate::{Call, Function};
+
+type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<ArrayRef, ArrowError>;
+
+pub(crate) fn functions() -> Vec<Function> {
+    let of_one_type = |given: &[DataType]| match given {
+        [left, right] if left == right => Some((given.to_vec(), left.clone())),
+        _ => None,
+    };
+    let widened = |given: &[DataType]| {
+        let wide = if given.first()?.is_integer() { Int64 } else { given[0].clone() };
+        Some((vec![wide.clone()], wide))
+    };
+    let checked = |usage, kernel: Kernel| Function::typed(usage, of_one_type, move |call| apply(call, kernel));
+    vec![
+        checked("pg_add(a, b)", numeric::add),
+        checked("pg_subtract(a, b)", numeric::sub),
+        checked("pg_multiply(a, b)", numeric::mul),
+        // A series in `FROM` takes no integer but a `bigint`.
+        Function::typed("pg_widened(value)", widened, |call| Ok(Arc::clone(&call.arrays[0]))),
+        Function::new("pg_divide(a, b)", [Float64, Float64], Float64, |call| {
+            call.map::<Float64Array, _>(|row| {
+                if row.float(1) == 0.0 {
+                    Err(ArrowError::DivideByZero.into())
+                } else {
+                    Ok(Some(row.float(0) / row.float(1)))
+                }
+            })
+        }),
+        Function::new("pg_finite(result)", [Float64], Float64, |call| {
+            if call.arrays[0].as_primitive::<Float64Type>().iter().flatten().all(f64::is_finite) {
+                return Ok(Arc::clone(&call.arrays[0]));
+            }
+            exec_err!(
+                "a root, logarithm or power has no finite result\nhint: leave such values out, as in ln(nullif(x, 0))"
+            )
+        }),
+        Function::new("pg_round(number[, digits])", [Float64, Int64], Float64, |call| {
+            call.map::<Float64Array, _>(|row| {
+                Ok(Some(round(row.float(0), if row.count() > 1 { row.integer(1) } else { 0 })))
+            })
+        }),
+    ]
+}
+
+fn apply(call: &Call, kernel: Kernel) -> Result<ArrayRef> {
+    let operand = |at: usize| -> Box<dyn Datum> {
+        let array = Arc::clone(&call.arrays[at]);
+        if call.is_constant[at] { Box::new(Scalar::new(array)) } else { Box::new(array) }
+    };
+    Ok(kernel(&*operand(0), &*operand(1))?)
+}
+
+/// Rounds the number as it is written, halves away from zero. Postgres takes 2.675 for exactly
+/// that and gives 2.68, while the nearest float is a little less.
+fn round(number: f64, digits: i64) -> f64 {
+    if digits == 0 {
+        return number.round() + 0.0;
+    }
+    let shift = |number: f64, places: i64| -> Option<f64> {
+        let written = format!("{number:e}");
+        let (mantissa, exponent) = written.split_once('e')?;
+        format!("{mantissa}e{}", exponent.parse::<i64>().ok()?.checked_add(places)?).parse().ok()
+    };
+    // Adding zero turns -0 into 0.
+    shift(number, digits).and_then(|shifted| shift(shifted.round(), digits.checked_neg()?)).unwrap_or(number) + 0.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::round;
+
+    #[test]
+    fn halves_round_away_from_zero_as_written() {
+        for (number, digits, rounded) in
+            [(2.675, 2, 2.68), (-2.5, 0, -3.0), (1250.0, -2, 1300.0), (1e300, 99, 1e300), (0.1, i64::MIN, 0.1)]
+        {
+            assert_eq!(round(number, digits), rounded, "{number}");
+        }
+    }
+}

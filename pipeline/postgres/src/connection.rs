@@ -1,0 +1,348 @@
+//! One client's requests, in the simple and the extended protocol.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::sql::sqlparser::ast::{self, CloseCursor, DiscardObject};
+use futures::SinkExt;
+use pagelake_query::{Parameter, Parameters, Session, Statement};
+use pgwire::api::Type;
+use pgwire::messages::data::{NoData, ParameterDescription};
+use pgwire::messages::extendedquery::{Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended};
+use pgwire::messages::response::{CommandComplete, EmptyQueryResponse, ReadyForQuery, TransactionStatus};
+use pgwire::messages::startup::ParameterStatus;
+use pgwire::messages::{PgWireBackendMessage as Answer, PgWireFrontendMessage as Request};
+
+use crate::copy::copy_out;
+use crate::cursor::{Cursor, Formats, describe};
+use crate::decode::decode;
+use crate::failure::{Failure, Result};
+use crate::login::{Client, reported};
+use crate::socket::receive;
+use crate::transaction::{Transactions, folded};
+
+/// Each that is running holds a thread.
+const MOST_PORTALS: usize = 64;
+
+struct Connection {
+    client: Client,
+    transactions: Transactions,
+    /// The settings as the client last heard them.
+    reported: HashMap<String, String>,
+    prepared: HashMap<String, Prepared>,
+    portals: HashMap<String, Portal>,
+}
+
+struct Prepared {
+    /// `None` for an empty text.
+    statement: Option<Statement>,
+    /// The type of each parameter, where the client or the statement tells it.
+    types: Vec<Option<Type>>,
+    has_inferred_types: bool,
+    /// The columns that the client was promised.
+    columns: Option<SchemaRef>,
+}
+
+/// A statement with its parameters' values, which may have started.
+struct Portal {
+    statement: Option<Statement>,
+    formats: Formats,
+    columns: Option<SchemaRef>,
+    cursor: Option<Cursor>,
+}
+
+/// Answers a client until it leaves.
+pub(crate) async fn converse(client: Client, session: Session) {
+    *session.variables() = client.variables.clone();
+    let (reported, transactions) = (reported(&client.variables), Transactions::new(session));
+    let mut connection =
+        Connection { client, transactions, reported, prepared: HashMap::new(), portals: HashMap::new() };
+    if let Some(farewell) = connection.serve().await.err().and_then(|failure| failure.response("FATAL")) {
+        let _ = connection.client.socket.send(farewell).await;
+    }
+}
+
+/// Whether the answer has rows, and so a description.
+fn gives_rows(statement: &Statement) -> bool {
+    use ast::Statement::{ExplainTable, Query, ShowColumns, ShowTables, ShowVariable};
+    matches!(
+        statement.syntax(),
+        None | Some(Query(_) | ShowVariable { .. } | ShowTables { .. } | ShowColumns { .. } | ExplainTable { .. })
+    )
+}
+
+async fn parse(sql: String) -> Result<Vec<Statement>> {
+    let parsed = tokio::task::spawn_blocking(move || Statement::parse_all(&sql)).await;
+    Ok(parsed.map_err(|_| Failure::new("42601", "cannot read the statement"))??)
+}
+
+impl Connection {
+    async fn serve(&mut self) -> Result<()> {
+        // After an error in the extended protocol, requests are passed over until the next `Sync`.
+        let mut is_skipping = false;
+        loop {
+            let request = receive(&mut self.client.socket).await?;
+            let ends_batch =
+                matches!(request, Request::Sync(_)) || (matches!(request, Request::Query(_)) && !is_skipping);
+            if matches!(request, Request::Terminate(_)) {
+                return Ok(());
+            }
+            if !is_skipping {
+                let cancelled = self.client.cancels.start_query().await;
+                let outcome = tokio::select! {
+                    outcome = self.answer(request) => outcome,
+                    Ok(()) = cancelled => Err(Failure::new("57014", "canceling statement due to user request")),
+                };
+                if let Err(failure) = outcome {
+                    self.client.socket.send(failure.response("ERROR").ok_or(Failure::Gone)?).await?;
+                    self.transactions.fail();
+                    is_skipping = true;
+                }
+            }
+            if ends_batch {
+                is_skipping = false;
+                self.say_ready().await?;
+            }
+        }
+    }
+
+    async fn feed(&mut self, answer: Answer) -> Result<()> {
+        Ok(self.client.socket.feed(answer).await?)
+    }
+
+    async fn say_ready(&mut self) -> Result<()> {
+        let status = self.transactions.status();
+        if status == TransactionStatus::Idle {
+            self.transactions.session.variables().end_transaction();
+            self.portals.clear();
+        }
+        let settings = reported(&self.transactions.session.variables());
+        for (name, value) in settings {
+            if self.reported.insert(name.clone(), value.clone()).as_ref() != Some(&value) {
+                self.feed(Answer::ParameterStatus(ParameterStatus::new(name, value))).await?;
+            }
+        }
+        Ok(self.client.socket.send(Answer::ReadyForQuery(ReadyForQuery::new(status))).await?)
+    }
+
+    async fn answer(&mut self, request: Request) -> Result<()> {
+        match request {
+            Request::Query(query) => self.run_script(query.query).await,
+            Request::Parse(request) => self.prepare(request).await,
+            Request::Bind(request) => self.bind(request).await,
+            Request::Describe(request) if request.target_type == b'S' => {
+                self.describe_statement(&request.name.unwrap_or_default()).await
+            }
+            Request::Describe(request) => {
+                let (name, mut portal) = self.take_portal(request.name)?;
+                let description = self.start(&mut portal).await?.map(|cursor| cursor.description());
+                self.portals.insert(name, portal);
+                self.feed(description.unwrap_or(Answer::NoData(NoData::new()))).await
+            }
+            Request::Execute(request) => {
+                let (name, mut portal) = self.take_portal(request.name)?;
+                self.execute(&mut portal, usize::try_from(request.max_rows).ok().filter(|&most| most > 0)).await?;
+                self.portals.insert(name, portal);
+                Ok(())
+            }
+            Request::Close(request) => {
+                let name = request.name.unwrap_or_default();
+                if request.target_type == b'S' {
+                    drop(self.prepared.remove(&name))
+                } else {
+                    drop(self.portals.remove(&name))
+                }
+                self.feed(Answer::CloseComplete(CloseComplete::new())).await
+            }
+            Request::Flush(_) => Ok(self.client.socket.flush().await?),
+            _ => Ok(()),
+        }
+    }
+
+    async fn run_script(&mut self, sql: String) -> Result<()> {
+        let mut statements: Vec<Option<Statement>> = parse(sql).await?.into_iter().map(Some).collect();
+        statements.resize(statements.len().max(1), None);
+        for statement in statements {
+            let mut portal = Portal { statement, formats: Formats::default(), columns: None, cursor: None };
+            if let Some(description) = self.start(&mut portal).await?.map(|cursor| cursor.description()) {
+                self.feed(description).await?;
+            }
+            self.execute(&mut portal, None).await?;
+        }
+        Ok(())
+    }
+
+    async fn prepare(&mut self, request: Parse) -> Result<()> {
+        let mut statements = parse(request.query).await?;
+        if statements.len() > 1 {
+            return Err(Failure::new("42601", "cannot insert multiple commands into a prepared statement"));
+        }
+        let types = request
+            .type_oids
+            .into_iter()
+            .map(|oid| Type::from_oid(oid).filter(|known| *known != Type::UNKNOWN))
+            .collect();
+        self.prepared.insert(
+            request.name.unwrap_or_default(),
+            Prepared { statement: statements.pop(), types, has_inferred_types: false, columns: None },
+        );
+        self.feed(Answer::ParseComplete(ParseComplete::new())).await
+    }
+
+    async fn describe_statement(&mut self, name: &str) -> Result<()> {
+        let prepared = self.prepared.get_mut(name).ok_or_else(|| no_statement(name))?;
+        prepared.infer_types(&self.transactions.session).await?;
+        let types: Vec<Type> = prepared.types.iter().map(|known| known.clone().unwrap_or(Type::TEXT)).collect();
+        if let Some(statement) = prepared.statement.as_ref().filter(|statement| gives_rows(statement)) {
+            prepared.columns = Some(
+                self.transactions.current()?.columns(statement.with(nulls(types.iter().cloned().map(Some)))).await?,
+            );
+        }
+        let description = prepared.columns.as_ref().map(|columns| describe(columns, &Formats::default()));
+        self.feed(Answer::ParameterDescription(ParameterDescription::new(types.iter().map(Type::oid).collect())))
+            .await?;
+        self.feed(description.unwrap_or(Answer::NoData(NoData::new()))).await
+    }
+
+    async fn bind(&mut self, request: Bind) -> Result<()> {
+        let name = request.statement_name.unwrap_or_default();
+        let prepared = self.prepared.get_mut(&name).ok_or_else(|| no_statement(&name))?;
+        if (0..request.parameters.len()).any(|at| prepared.types.get(at).is_none_or(Option::is_none)) {
+            prepared.infer_types(&self.transactions.session).await?;
+        }
+        let (formats, mut values) = (Formats(request.parameter_format_codes), Parameters::new());
+        for (at, bytes) in request.parameters.iter().enumerate() {
+            let data_type = prepared.types.get(at).cloned().flatten();
+            let text = bytes
+                .as_ref()
+                .map(|bytes| decode(bytes, data_type.as_ref().filter(|_| formats.is_binary(at))))
+                .transpose()?;
+            values.insert((at + 1).to_string(), Parameter { data_type, text });
+        }
+        let statement = prepared.statement.as_ref().map(|statement| statement.with(Arc::new(values)));
+        let portal = Portal {
+            statement,
+            formats: Formats(request.result_column_format_codes),
+            columns: prepared.columns.clone(),
+            cursor: None,
+        };
+        self.portals.retain(|_, portal| portal.cursor.is_some() || portal.statement.as_ref().is_some_and(gives_rows));
+        if self
+            .portals
+            .values()
+            .filter(|portal| portal.cursor.as_ref().is_none_or(|cursor| !cursor.has_ended()))
+            .count()
+            >= MOST_PORTALS
+        {
+            return Err(Failure::with_hint("54000", format!("more than {MOST_PORTALS} results are open"), "close one"));
+        }
+        self.portals.insert(request.portal_name.unwrap_or_default(), portal);
+        self.feed(Answer::BindComplete(BindComplete::new())).await
+    }
+
+    /// A portal that fails is not put back, which ends its statement.
+    fn take_portal(&mut self, name: Option<String>) -> Result<(String, Portal)> {
+        let name = name.unwrap_or_default();
+        self.portals
+            .remove_entry(&name)
+            .ok_or_else(|| Failure::new("34000", format!("portal \"{name}\" does not exist")))
+    }
+
+    /// Starts a portal's statement, if it gives rows and has not started.
+    async fn start<'a>(&mut self, portal: &'a mut Portal) -> Result<Option<&'a mut Cursor>> {
+        if let Some(statement) =
+            portal.statement.clone().filter(|statement| gives_rows(statement) && portal.cursor.is_none())
+        {
+            let rows = self.transactions.current()?.run(statement).await?;
+            portal.cursor = Some(Cursor::new(rows, portal.columns.clone(), portal.formats.clone())?);
+        }
+        Ok(portal.cursor.as_mut())
+    }
+
+    async fn execute(&mut self, portal: &mut Portal, most_rows: Option<usize>) -> Result<()> {
+        let tag = match (portal.statement.clone(), self.start(portal).await?) {
+            (None, _) => return self.feed(Answer::EmptyQueryResponse(EmptyQueryResponse::new())).await,
+            (Some(statement), None) => self.command(statement).await?,
+            (Some(_), Some(cursor)) => {
+                let mut count = 0;
+                while let Some(row) = if most_rows == Some(count) { None } else { cursor.next().await? } {
+                    self.feed(Answer::DataRow(row.message())).await?;
+                    count += 1;
+                }
+                if !cursor.has_ended() {
+                    return self.feed(Answer::PortalSuspended(PortalSuspended::new())).await;
+                }
+                format!("SELECT {count}")
+            }
+        };
+        self.feed(Answer::CommandComplete(CommandComplete::new(tag))).await
+    }
+
+    /// Carries out a statement that gives no rows, and returns its tag.
+    async fn command(&mut self, statement: Statement) -> Result<String> {
+        if let Some(tag) = statement.syntax().map(|syntax| self.transactions.control(syntax)).transpose()?.flatten() {
+            return Ok(tag.to_owned());
+        }
+        let tag = match statement.syntax() {
+            Some(ast::Statement::Copy { options, legacy_options, .. })
+                if let Some(query) = statement.copied_query() =>
+            {
+                let rows = self.transactions.current()?.run(query).await?;
+                return Ok(format!("COPY {}", copy_out(rows, options, legacy_options, &mut self.client.socket).await?));
+            }
+            Some(ast::Statement::Deallocate { name, .. }) if folded(name) == "all" => {
+                self.prepared.retain(|name, _| name.is_empty());
+                "DEALLOCATE ALL"
+            }
+            Some(ast::Statement::Deallocate { name, .. }) => {
+                self.prepared.remove(&folded(name)).map(|_| "DEALLOCATE").ok_or_else(|| no_statement(&name.value))?
+            }
+            Some(ast::Statement::Discard { object_type: DiscardObject::ALL }) => {
+                self.prepared.retain(|name, _| name.is_empty());
+                self.transactions.session.variables().reset();
+                "DISCARD ALL"
+            }
+            Some(ast::Statement::Close { cursor: CloseCursor::All }) => {
+                self.portals.clear();
+                "CLOSE CURSOR ALL"
+            }
+            // There are no temporary tables, cached plans or notifications to give up.
+            Some(ast::Statement::Discard { .. }) => "DISCARD",
+            Some(ast::Statement::UNLISTEN { .. }) => "UNLISTEN",
+            // The session takes a setting, and refuses anything else.
+            other => {
+                let tag = if matches!(other, Some(ast::Statement::Reset(_))) { "RESET" } else { "SET" };
+                self.transactions.session.run(statement.clone()).await?;
+                tag
+            }
+        };
+        Ok(tag.to_owned())
+    }
+}
+
+impl Prepared {
+    async fn infer_types(&mut self, session: &Session) -> Result<()> {
+        let Some(statement) = self.statement.as_ref().filter(|_| !self.has_inferred_types) else { return Ok(()) };
+        for (name, inferred) in session.open_parameters(statement.with(nulls(self.types.iter().cloned()))).await? {
+            let number = name.parse::<u16>().ok().filter(|&number| number > 0).map(usize::from);
+            let number = number.ok_or_else(|| {
+                Failure::with_hint("42P02", format!("there is no parameter ${name}"), "number them $1, $2 and so on")
+            })?;
+            self.types.resize(self.types.len().max(number), None);
+            self.types[number - 1] = inferred;
+        }
+        self.has_inferred_types = true;
+        Ok(())
+    }
+}
+
+/// A NULL for each parameter whose type is known.
+fn nulls(types: impl Iterator<Item = Option<Type>>) -> Arc<Parameters> {
+    let known = types.zip(1..).filter(|(data_type, _)| data_type.is_some());
+    Arc::new(known.map(|(data_type, number)| (format!("{number}"), Parameter { data_type, text: None })).collect())
+}
+
+fn no_statement(name: &str) -> Failure {
+    Failure::new("26000", format!("prepared statement \"{name}\" does not exist"))
+}

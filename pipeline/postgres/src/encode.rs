@@ -1,0 +1,105 @@
+//! Values in Postgres's binary form.
+
+use bytes::BufMut;
+use datafusion::arrow::array::Array;
+use pagelake_functions::Values;
+use pgwire::api::Type;
+use postgres_types::Kind;
+
+use crate::failure::{Failure, Result};
+
+/// Postgres counts from 2000, and Arrow from 1970.
+pub(crate) const EPOCH_DAYS: i32 = 10_957;
+pub(crate) const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * 86_400_000_000;
+
+/// A value after its length, or the length -1 for NULL.
+pub(crate) fn put_sized(out: &mut impl BufMut, value: Option<&[u8]>) {
+    out.put_i32(value.map_or(-1, |bytes| bytes.len() as i32));
+    out.put_slice(value.unwrap_or_default());
+}
+
+/// A value that is not NULL. `data_type` is that of the array which `values` was made from.
+pub(crate) fn binary(values: &Values, at: usize, data_type: &Type) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    match values {
+        Values::Text(texts) => out.put_slice(texts.value(at).as_bytes()),
+        Values::Bytes(bytes) => out.put_slice(bytes.value(at)),
+        Values::Boolean(flags) => out.put_u8(flags.value(at).into()),
+        Values::Integer(numbers) => out.put_int(
+            numbers.value(at),
+            match *data_type {
+                Type::INT2 => 2,
+                Type::INT4 => 4,
+                _ => 8,
+            },
+        ),
+        Values::Real(numbers) => out.put_f32(numbers.value(at)),
+        Values::Double(numbers) => out.put_f64(numbers.value(at)),
+        Values::Numeric(numbers) => put_numeric(&mut out, numbers.value(at)),
+        Values::Date(days) => out.put_i32(days.value(at).saturating_sub(EPOCH_DAYS)),
+        Values::Time(micros) => out.put_i64(micros.value(at)),
+        Values::Timestamp(micros, _) => out.put_i64(micros.value(at).saturating_sub(EPOCH_MICROS)),
+        Values::Interval(intervals) => {
+            out.put_i64(intervals.value(at).nanoseconds / 1000);
+            out.put_i32(intervals.value(at).days);
+            out.put_i32(intervals.value(at).months);
+        }
+        Values::List(lists, elements) => {
+            let Kind::Array(element_type) = data_type.kind() else { return Err(nested()) };
+            let (places, nulls) = (
+                lists.value_offsets()[at] as usize..lists.value_offsets()[at + 1] as usize,
+                lists.values().logical_nulls(),
+            );
+            let is_null = |at: usize| nulls.as_ref().is_some_and(|nulls| nulls.is_null(at));
+            // The dimensions, whether any element is NULL, the elements' type; then each dimension's length and first index.
+            let header = [
+                (!places.is_empty()).into(),
+                places.clone().any(is_null).into(),
+                element_type.oid(),
+                places.len() as u32,
+                1,
+            ];
+            header.iter().take(if places.is_empty() { 3 } else { 5 }).for_each(|&number| out.put_u32(number));
+            for at in places {
+                put_sized(&mut out, (!is_null(at)).then(|| binary(elements, at, element_type)).transpose()?.as_deref());
+            }
+        }
+    }
+    Ok(out)
+}
+
+fn nested() -> Failure {
+    Failure::with_hint("0A000", "a list of lists cannot be sent in binary form", "cast it to text, or flatten it")
+}
+
+/// A decimal is digits in base 10,000, after their count, the power of the first, the sign and the decimal places.
+fn put_numeric(out: &mut Vec<u8>, number: &str) {
+    let unsigned = number.trim_start_matches('-');
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let padded =
+        format!("{whole:0>0$}{fraction:0<1$}", whole.len().next_multiple_of(4), fraction.len().next_multiple_of(4));
+    let groups: Vec<i16> = padded
+        .as_bytes()
+        .chunks(4)
+        .map(|group| group.iter().fold(0, |sum, digit| sum * 10 + i16::from(digit - b'0')))
+        .collect();
+    let first = groups.iter().position(|&group| group != 0).unwrap_or(0);
+    let digits = &groups[first..groups.iter().rposition(|&group| group != 0).map_or(0, |last| last + 1)];
+    let power = if digits.is_empty() { 0 } else { whole.len().div_ceil(4) as i16 - 1 - first as i16 };
+    let header = [digits.len() as i16, power, if number.starts_with('-') { 0x4000 } else { 0 }, fraction.len() as i16];
+    header.iter().chain(digits).for_each(|&number| out.put_i16(number));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_decimal_is_read_back_exactly() {
+        for number in ["0", "0.00", "1", "-12.5", "10000", "0.00001", "123456789012345678901234567890.12345678"] {
+            let mut bytes = Vec::new();
+            put_numeric(&mut bytes, number);
+            assert_eq!(crate::decode::decode(&bytes, Some(&Type::NUMERIC)).unwrap(), number);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! What can end a client's request.
+
+use std::io;
+
+use datafusion::common::DataFusionError;
+use pagelake_query::printable;
+use pgwire::error::ErrorInfo;
+use pgwire::messages::PgWireBackendMessage;
+
+pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// The client is told, with one of Postgres's SQLSTATE codes.
+    Refused { code: &'static str, message: String, hint: Option<String> },
+    /// The socket is broken.
+    Gone,
+}
+
+impl Failure {
+    pub(crate) fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self::Refused { code, message: message.into(), hint: None }
+    }
+
+    pub(crate) fn with_hint(code: &'static str, message: impl Into<String>, hint: &str) -> Self {
+        Self::Refused { code, message: message.into(), hint: Some(hint.to_owned()) }
+    }
+
+    /// What to tell the client. `severity` is `ERROR`, or `FATAL` if the connection ends.
+    pub(crate) fn response(self, severity: &str) -> Option<PgWireBackendMessage> {
+        let Self::Refused { code, message, hint } = self else { return None };
+        let mut info =
+            ErrorInfo::new(severity.to_owned(), code.to_owned(), printable(&message.replace('\n', " ")).into_owned());
+        info.hint = hint.map(|hint| printable(&hint).into_owned());
+        Some(PgWireBackendMessage::ErrorResponse(info.into()))
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(_: io::Error) -> Self {
+        Self::Gone
+    }
+}
+
+impl From<pagelake_query::Error> for Failure {
+    fn from(error: pagelake_query::Error) -> Self {
+        Self::Refused { code: error.code(), message: error.to_string(), hint: error.hint().map(str::to_owned) }
+    }
+}
+
+impl From<DataFusionError> for Failure {
+    fn from(error: DataFusionError) -> Self {
+        Self::with_hint(
+            "22000",
+            format!("cannot send a value: {}", error.find_root().message()),
+            "cast the column to text",
+        )
+    }
+}

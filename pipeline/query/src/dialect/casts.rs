@@ -1,0 +1,94 @@
+//! Postgres's names of types, and the casts that mean more than a change of type.
+
+use datafusion::sql::sqlparser::ast::{ArrayElemTypeDef, CharacterLength, DataType, ExactNumberInfo, Expr, Value};
+
+use super::syntax::{expression, last_name, text, text_of, unwrapped};
+
+/// The decimal places of a `numeric` that names none.
+const PLACES: u64 = 10;
+
+/// The name of a type that stands for a row of the system catalog, such as `regclass`.
+pub(super) fn catalog_type(data_type: &DataType) -> Option<String> {
+    match data_type {
+        DataType::Regclass => Some("regclass".to_owned()),
+        DataType::Custom(name, _) => {
+            Some(last_name(name)).filter(|name| ["regclass", "regtype", "regnamespace"].contains(&name.as_str()))
+        }
+        _ => None,
+    }
+}
+
+/// `'pages'::regclass` is an id, which shows as a name when it is a result or is cast to text.
+pub(super) fn shown_by_name(expr: &Expr) -> Option<Expr> {
+    let Expr::Cast { data_type, .. } = unwrapped(expr) else { return None };
+    Some(expression(&format!("pg_{}_name($1)", catalog_type(data_type)?), &[expr]))
+}
+
+/// Rewrites a cast whose operand has been rewritten.
+pub(super) fn rewrite(cast: &mut Expr) {
+    if let Expr::TypedString(typed) = cast {
+        let operand = Expr::value(typed.value.value.clone());
+        let data_type = typed.data_type.clone();
+        *cast = expression("CAST($1 AS TEXT)", &[&operand]);
+        if let Expr::Cast { data_type: target, .. } = cast {
+            *target = data_type;
+        }
+    }
+    let Expr::Cast { expr: operand, data_type, .. } = cast else { return };
+    let literal = text_of(operand).map(str::to_owned);
+    match data_type {
+        _ if let Some(name) = catalog_type(data_type) => *cast = expression(&format!("pg_{name}($1)"), &[operand]),
+        // A function is known by its name alone.
+        DataType::Custom(name, _) if last_name(name) == "regproc" => {
+            *cast = literal.map_or_else(|| (**operand).clone(), |name| text(name.trim_start_matches("pg_catalog.")));
+        }
+        DataType::JSON | DataType::JSONB => *cast = expression("pg_json($1)", &[operand]),
+        DataType::Varchar(Some(CharacterLength::IntegerLength { length, .. }))
+        | DataType::CharacterVarying(Some(CharacterLength::IntegerLength { length, .. }))
+        | DataType::Char(Some(CharacterLength::IntegerLength { length, .. }))
+        | DataType::Character(Some(CharacterLength::IntegerLength { length, .. })) => {
+            *cast = expression(&format!("left(CAST($1 AS TEXT), {length})"), &[operand]);
+        }
+        // DataFusion's nanoseconds end in 2262, and people write '9999-12-31' for "never".
+        DataType::Timestamp(precision @ None, _) if literal.is_some() => *precision = Some(6),
+        DataType::Numeric(size @ ExactNumberInfo::None) | DataType::Decimal(size @ ExactNumberInfo::None) => {
+            // Written digits are kept exactly, and do not pass through a float.
+            if let Expr::Value(value) = &mut **operand
+                && let Value::Number(digits, _) | Value::SingleQuotedString(digits) = &value.value
+            {
+                let (places, digits) = (decimal_places(digits), digits.replace('_', ""));
+                if places > PLACES {
+                    *size = ExactNumberInfo::PrecisionAndScale(38, places.min(38).cast_signed());
+                }
+                value.value =
+                    if digits.parse::<i64>().is_ok() { value.value.clone() } else { Value::SingleQuotedString(digits) };
+            }
+        }
+        DataType::Bytea if let Some(hex) = literal.as_deref().and_then(|text| text.strip_prefix(r"\x")) => {
+            *cast = expression("decode($1, 'hex')", &[&text(hex)]);
+        }
+        other => rename(other),
+    }
+}
+
+fn decimal_places(number: &str) -> u64 {
+    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let places = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.trim_end_matches('0').len() as u64);
+    places.saturating_sub_signed(exponent.parse().unwrap_or(0))
+}
+
+fn rename(data_type: &mut DataType) {
+    *data_type = match data_type {
+        DataType::Array(ArrayElemTypeDef::SquareBracket(element, _)) => return rename(element),
+        DataType::Float(ExactNumberInfo::None | ExactNumberInfo::Precision(25..)) => DataType::Float8,
+        DataType::Character(_) | DataType::CharacterVarying(_) | DataType::JSON | DataType::JSONB => DataType::Text,
+        DataType::Dec(size) => DataType::Decimal(*size),
+        DataType::Regclass => DataType::Int(None),
+        DataType::Custom(name, _) => match last_name(name).as_str() {
+            "name" | "bpchar" | "char" | "text" | "varchar" => DataType::Text,
+            "oid" | "xid" | "regclass" | "regtype" | "regnamespace" => DataType::Int(None),
+            _ => return,
+        },
+        _ => return,
+    };
+}

@@ -1,0 +1,122 @@
+//! Makes DataFusion give Postgres's answer to a Postgres spelling, or refuse it.
+//!
+//! Each difference is mended at the first stage that knows enough:
+//!
+//! | stage | knows | modules |
+//! |---|---|---|
+//! | parsing | tokens | `grammar` |
+//! | the syntax tree | names | `expressions`, `casts`, `selects`, `from`, `using` |
+//! | planning an operator | types, and may change the result's | `operators` |
+//! | the finished plan | types and outer references, and keeps every column's name and type | `subqueries`, `lateral`, `bags`, `values` |
+
+mod bags;
+mod casts;
+mod expressions;
+mod from;
+pub(crate) mod grammar;
+mod lateral;
+mod operators;
+mod selects;
+mod subqueries;
+pub(crate) mod syntax;
+mod using;
+mod values;
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use datafusion::common::Result as PlanResult;
+use datafusion::common::config::ConfigOptions;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
+use datafusion::optimizer::{Analyzer, AnalyzerRule};
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, VisitorMut};
+
+use crate::{Error, Result};
+use syntax::{Flow, flow};
+
+/// Adds the later two stages to a session that has DataFusion's default features.
+pub(crate) fn install(mut state: SessionStateBuilder) -> SessionStateBuilder {
+    state.expr_planners().get_or_insert_default().insert(0, Arc::new(operators::Operators));
+    let mut rules = Analyzer::new().rules;
+    rules.insert(0, Arc::new(Shapes));
+    rules.push(Arc::new(Values));
+    state.with_analyzer_rules(rules)
+}
+
+/// Rewrites a syntax tree into forms that DataFusion plans rightly.
+pub(crate) fn rewrite(statement: &mut Statement) -> Result<()> {
+    let mut rewriter = Rewriter { names: HashSet::new() };
+    syntax::each_expression(statement, |expr| {
+        rewriter.names.extend(syntax::column_name(expr));
+        Ok(())
+    })?;
+    syntax::visit(statement, &mut rewriter)
+}
+
+struct Rewriter {
+    /// Every column that the statement names.
+    names: HashSet<String>,
+}
+
+impl VisitorMut for Rewriter {
+    type Break = Error;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> Flow {
+        flow(selects::rewrite_query(query))
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> Flow {
+        flow(selects::rewrite(select))
+    }
+
+    fn post_visit_select(&mut self, select: &mut Select) -> Flow {
+        selects::name_columns_apart(select);
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> Flow {
+        flow(from::rewrite(factor, &self.names))
+    }
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> Flow {
+        flow(expressions::rewrite_before_operands(expr))
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> Flow {
+        flow(expressions::rewrite(expr))
+    }
+}
+
+/// Turns subqueries and joins that DataFusion cannot run into ones that it can.
+#[derive(Debug)]
+struct Shapes;
+
+impl AnalyzerRule for Shapes {
+    fn name(&self) -> &str {
+        "postgres_shapes"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> PlanResult<LogicalPlan> {
+        let reshape = |node| bags::rewrite(node)?.transform_data(lateral::rewrite)?.transform_data(subqueries::rewrite);
+        Ok(plan.transform_up_with_subqueries(reshape)?.data)
+    }
+}
+
+/// Runs after DataFusion's type coercion, so that it sees the casts that were added there too.
+#[derive(Debug)]
+struct Values;
+
+impl AnalyzerRule for Values {
+    fn name(&self) -> &str {
+        "postgres_values"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, config: &ConfigOptions) -> PlanResult<LogicalPlan> {
+        let plan = plan.transform_up_with_subqueries(values::rewrite)?;
+        if plan.transformed { TypeCoercion::new().analyze(plan.data, config) } else { Ok(plan.data) }
+    }
+}

@@ -1,0 +1,98 @@
+//! Operators whose operands or result have another type in Postgres than in DataFusion.
+
+use datafusion::arrow::datatypes::{DataType, IntervalUnit, TimeUnit};
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
+use datafusion::functions::expr_fn::{power, starts_with};
+use datafusion::functions_nested::expr_fn::array_has_any;
+use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
+use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit};
+use datafusion::sql::sqlparser::ast::BinaryOperator as Op;
+use pagelake_functions::{call, parse_array};
+
+const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+
+#[derive(Debug)]
+pub(super) struct Operators;
+
+impl ExprPlanner for Operators {
+    fn plan_binary_op(&self, raw: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
+        crate::running::stop_if_cancelled()?;
+        let RawBinaryExpr { op, left, right } = raw;
+        let types = match op {
+            // A long chain of these would have its type worked out again at every link.
+            Op::And | Op::Or | Op::StringConcat => None,
+            _ => left.get_type(schema).ok().zip(right.get_type(schema).ok()),
+        };
+        let Some((left_type, right_type)) = types else {
+            return Ok(PlannerResult::Original(RawBinaryExpr { op, left, right }));
+        };
+        let float = |number| cast(number, DataType::Float64);
+        Ok(PlannerResult::Planned(match op {
+            Op::PGExp => power(float(left), float(right)),
+            Op::PGStartsWith => starts_with(left, right),
+            Op::Arrow | Op::HashArrow => call("json_get_json", [vec![left], json_path(&op, right)?].concat()),
+            Op::LongArrow | Op::HashLongArrow => call("json_as_text", [vec![left], json_path(&op, right)?].concat()),
+            Op::Multiply if is_interval(&left_type) => call("pg_scale", [left, right]),
+            Op::Multiply if is_interval(&right_type) => call("pg_scale", [right, left]),
+            Op::Divide if is_interval(&left_type) && !is_interval(&right_type) => {
+                call("pg_scale", [left, lit(1.0) / float(right)])
+            }
+            _ => {
+                let (left, right) =
+                    (operand(left, &left_type, &op, &right_type), operand(right, &right_type, &op, &left_type));
+                match op {
+                    Op::PGOverlap => array_has_any(left, right),
+                    _ => return Ok(PlannerResult::Original(RawBinaryExpr { op, left, right })),
+                }
+            }
+        }))
+    }
+}
+
+fn is_interval(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Interval(_) | DataType::Duration(_))
+}
+
+/// An operand, as the type that Postgres would give it beside the other.
+fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
+    let is_arithmetic = matches!(op, Op::Plus | Op::Minus | Op::Multiply | Op::Divide | Op::Modulo);
+    let is_quoted = matches!(&expr, Expr::Literal(ScalarValue::Utf8(_), _));
+    let wanted = match (own, other) {
+        // A quoted literal has no type of its own.
+        (_, DataType::Timestamp(..)) if is_quoted && *op == Op::Plus => INTERVAL,
+        _ if is_quoted && is_interval(other) && !is_arithmetic => INTERVAL,
+        (_, DataType::List(_) | DataType::Boolean) if is_quoted => other.clone(),
+        _ if is_quoted && is_arithmetic && (other.is_numeric() || other.is_temporal()) => other.clone(),
+        // DataFusion counts, as in `row_number()`, without a sign.
+        _ if is_arithmetic && own.is_unsigned_integer() => DataType::Int64,
+        // It would drop the hours.
+        (DataType::Date32, _) if is_arithmetic && is_interval(other) => {
+            DataType::Timestamp(TimeUnit::Microsecond, None)
+        }
+        // A quotient of decimals has only four more places than its dividend.
+        (_, DataType::Decimal128(..)) if *op == Op::Divide && own.is_integer() => DataType::Decimal128(38, 10),
+        (DataType::Decimal128(_, ..10), _) if *op == Op::Divide => DataType::Decimal128(38, 10),
+        // A part of a date is `numeric` in Postgres, so dividing it keeps the fraction.
+        _ if *op == Op::Divide && matches!(&expr, Expr::ScalarFunction(function) if function.name() == "date_part") => {
+            DataType::Float64
+        }
+        _ => return expr,
+    };
+    cast(expr, wanted)
+}
+
+/// The keys and indexes after `->`, or in the array after `#>`.
+fn json_path(op: &Op, path: Expr) -> Result<Vec<Expr>> {
+    let steps = match (op, path) {
+        (Op::HashArrow | Op::HashLongArrow, Expr::Literal(ScalarValue::Utf8(Some(path)), _)) => parse_array(&path)?
+            .into_iter()
+            .flatten()
+            .map(|step| step.parse::<i64>().map_or_else(|_| lit(step), lit))
+            .collect(),
+        (_, step) => vec![step],
+    };
+    if steps.iter().any(|step| matches!(step, Expr::Literal(ScalarValue::Int64(Some(..0)), _))) {
+        return plan_err!("a JSON index cannot count from the end\nhint: write x -> (json_length(x) - 1)");
+    }
+    Ok(steps)
+}

@@ -1,0 +1,169 @@
+//! Casts, operators and functions that give another value in Postgres than in DataFusion.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, TimeUnit};
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, DFSchema, Result, ScalarValue};
+use datafusion::functions::expr_fn::{round, to_local_time};
+use datafusion::logical_expr::expr::ScalarFunction;
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{
+    Aggregate, Between, BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr,
+    cast, lit,
+};
+use pagelake_functions::call;
+
+/// Rewrites the expressions of one node, whose types have been coerced.
+pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    crate::running::stop_if_cancelled()?;
+    let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
+    let rewritten = node.map_expressions(|expr| {
+        let name = names.save(&expr);
+        let replace =
+            |part: Expr| Ok(replacement(&part, &schema).map_or_else(|| Transformed::no(part), Transformed::yes));
+        Ok(expr.transform_up(replace)?.update_data(|expr| name.restore(expr)))
+    })?;
+    rewritten.transform_data(|node| match node {
+        LogicalPlan::Aggregate(aggregate) => checked_sums(aggregate),
+        other => Ok(Transformed::no(other)),
+    })
+}
+
+/// An expression of the same type that gives Postgres's value, if this one does not.
+fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
+    let type_of = |expr: &Expr| expr.get_type(schema).ok();
+    let length = |interval: &Expr| call("pg_duration", [interval.clone()]);
+    match expr {
+        Expr::Cast(Cast { expr: operand, field }) => {
+            Some(cast(before_cast(operand, &type_of(operand)?, field.data_type())?, field.data_type().clone()))
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op, right })
+            if !op.is_logic_operator() && *op != Operator::StringConcat =>
+        {
+            let (operands, right_type) = (|| [(**left).clone(), (**right).clone()], type_of(right)?);
+            let is_small = |operand: &Expr| is_widened(operand, schema);
+            let can_overflow = || {
+                right_type.is_integer()
+                    && type_of(left) == Some(right_type.clone())
+                    && !(right_type == DataType::Int64 && is_small(left) && is_small(right))
+            };
+            match op {
+                Operator::Plus if can_overflow() => Some(call("pg_add", operands())),
+                Operator::Minus if can_overflow() => Some(call("pg_subtract", operands())),
+                Operator::Multiply if can_overflow() => Some(call("pg_multiply", operands())),
+                Operator::Divide if right_type == DataType::Float64 && !is_nonzero_constant(right) => {
+                    Some(call("pg_divide", operands()))
+                }
+                // Arrow compares the months first, then the days, and so finds 48 hours less than a day.
+                _ if matches!(right_type, DataType::Interval(_)) && op.negate().is_some() => {
+                    Some(binary_expr(length(left), *op, length(right)))
+                }
+                _ => None,
+            }
+        }
+        Expr::Between(Between { expr, negated, low, high }) if matches!(type_of(low)?, DataType::Interval(_)) => {
+            Some(Expr::Between(Between::new(length(expr).into(), *negated, length(low).into(), length(high).into())))
+        }
+        Expr::ScalarFunction(ScalarFunction { func, args }) => {
+            let result = match (func.name(), &args[..]) {
+                ("round", [number, ..]) if type_of(number)? == DataType::Float64 => call("pg_round", args.clone()),
+                ("date_part", [_, time]) if matches!(type_of(time)?, DataType::Duration(_) | DataType::Interval(_)) => {
+                    call("pg_date_part", args.clone())
+                }
+                ("regexp_match", _) => call("pg_regexp_match", args.clone()),
+                ("sqrt" | "ln" | "log" | "log2" | "log10" | "power" | "exp" | "asin" | "acos", _)
+                    if type_of(expr)? == DataType::Float64 =>
+                {
+                    call("pg_finite", [expr.clone()])
+                }
+                _ => return None,
+            };
+            Some(cast(result, type_of(expr)?))
+        }
+        _ => None,
+    }
+}
+
+/// Whether a `bigint` is known to fit an `integer`, so that one sum or product of two cannot overflow.
+fn is_widened(expr: &Expr, schema: &DFSchema) -> bool {
+    match expr {
+        Expr::Literal(ScalarValue::Int64(number), _) => i32::try_from(number.unwrap_or(0)).is_ok(),
+        Expr::Cast(cast) => {
+            matches!(cast.expr.get_type(schema), Ok(DataType::Int32 | DataType::Int16 | DataType::Boolean))
+        }
+        Expr::Case(case) => case
+            .when_then_expr
+            .iter()
+            .map(|(_, then)| then)
+            .chain(&case.else_expr)
+            .all(|result| is_widened(result, schema)),
+        _ => false,
+    }
+}
+
+fn is_nonzero_constant(expr: &Expr) -> bool {
+    match expr {
+        Expr::Cast(cast) => matches!(&*cast.expr, Expr::Literal(ScalarValue::Int64(Some(number)), _) if *number != 0),
+        _ => matches!(expr, Expr::Literal(ScalarValue::Float64(Some(number)), _) if *number != 0.0),
+    }
+}
+
+/// What to cast instead of `operand`, so that Arrow's cast ends with Postgres's value.
+fn before_cast(operand: &Expr, from: &DataType, to: &DataType) -> Option<Expr> {
+    use DataType::{Binary, Decimal128, Duration, Float32, Float64, Interval, List, Time64, Timestamp};
+    let operand = || operand.clone();
+    let is_rounded = |function: &str| matches!(&operand(), Expr::ScalarFunction(call) if call.name() == function && call.args.len() == 1);
+    Some(match (from, to) {
+        (Float32 | Float64, _) if to.is_integer() && !is_rounded("pg_round") => call("pg_round", [operand()]),
+        (Decimal128(_, 1..), _) if to.is_integer() && !is_rounded("round") => round(vec![operand()]),
+        (
+            Float32 | Float64 | Decimal128(..) | Timestamp(..) | Time64(_) | Interval(_) | Duration(_) | List(_)
+            | Binary,
+            _,
+        ) if to.is_string() => call("pg_text", [operand()]),
+        (_, List(_)) if from.is_string() => call("pg_parse_array", [operand()]),
+        (_, Interval(_)) if from.is_string() => call("pg_parse_interval", [operand()]),
+        (Duration(_), Interval(_)) => call("pg_interval", [operand()]),
+        // Arrow would give the clock time in UTC.
+        (Timestamp(_, Some(zone)), Timestamp(_, None)) if &**zone != "UTC" => to_local_time(vec![operand()]),
+        // Arrow refuses a clock time that comes twice, or never, when the clocks change.
+        (Timestamp(_, None) | DataType::Date32, Timestamp(_, Some(zone))) if zone.contains('/') => {
+            let clock = cast(operand(), Timestamp(TimeUnit::Microsecond, None));
+            call(
+                "pg_timezone",
+                [clock, lit(&**zone), lit(ScalarValue::TimestampMicrosecond(None, Some(Arc::clone(zone))))],
+            )
+        }
+        _ => return None,
+    })
+}
+
+/// A sum of large integers would wrap around in silence. As a decimal it is exact, and casting it back is checked.
+fn checked_sums(aggregate: Aggregate) -> Result<Transformed<LogicalPlan>> {
+    let schema = Arc::clone(aggregate.input.schema());
+    let exact = |expr: &Expr| match expr.clone().unalias() {
+        Expr::AggregateFunction(mut sum) if sum.func.name() == "sum" => {
+            let addend = sum.params.args.pop().filter(|addend| {
+                addend.get_type(&schema).ok() == Some(DataType::Int64) && !is_widened(addend, &schema)
+            })?;
+            sum.params.args.push(cast(addend, DataType::Decimal128(20, 0)));
+            Some(Expr::AggregateFunction(sum).alias(expr.schema_name().to_string()))
+        }
+        _ => None,
+    };
+    let sums: Vec<Option<Expr>> = aggregate.aggr_expr.iter().map(exact).collect();
+    if sums.iter().all(Option::is_none) {
+        return Ok(Transformed::no(LogicalPlan::Aggregate(aggregate)));
+    }
+    let first = aggregate.schema.fields().len() - sums.len();
+    let column = |(at, column): (usize, Column)| match at.checked_sub(first).and_then(|at| sums[at].as_ref()) {
+        Some(_) => cast(Expr::Column(column.clone()), DataType::Int64).alias_qualified(column.relation, column.name),
+        None => Expr::Column(column),
+    };
+    let columns: Vec<Expr> = aggregate.schema.columns().into_iter().enumerate().map(column).collect();
+    let totals = aggregate.aggr_expr.into_iter().zip(sums).map(|(old, new)| new.unwrap_or(old)).collect();
+    let aggregate = LogicalPlan::Aggregate(Aggregate::try_new(aggregate.input, aggregate.group_expr, totals)?);
+    LogicalPlanBuilder::from(aggregate).project(columns)?.build().map(Transformed::yes)
+}

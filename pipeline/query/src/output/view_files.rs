@@ -1,0 +1,40 @@
+//! The rows of every view as Parquet files, for an export.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use pagelake_store::EXTRA_PREFIX;
+
+use super::Sink;
+use super::binary::BinarySink;
+use crate::{Result, Session, Statement};
+
+/// An export holds each file in memory while it sends it.
+const ROWS_PER_FILE: usize = 2_000_000;
+
+/// Writes the files into `scratch`. Returns the name that each is to have in the export, and its path.
+/// A view without rows gets one file too.
+pub async fn write_views(session: &Session, scratch: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let mut files = Vec::new();
+    for view in session.catalog.views().keys() {
+        let select = Statement::parse_all(&format!("SELECT * FROM \"{}\"", view.replace('"', "\"\"")))?.remove(0);
+        let mut rows = session.run(select).await?;
+        let mut next = rows.next().await?;
+        for part in 0.. {
+            let path = scratch.join(files.len().to_string());
+            let mut file = File::create(&path)?;
+            let (mut sink, mut count) = (BinarySink::parquet(&mut file, &super::with_names_apart(&rows.schema()))?, 0);
+            while let Some(batch) = next.take_if(|_| count < ROWS_PER_FILE) {
+                count += batch.num_rows();
+                sink.write(&batch)?;
+                next = rows.next().await?;
+            }
+            sink.finish()?;
+            files.push((format!("{view}/{EXTRA_PREFIX}{part:06}.parquet"), path));
+            if next.is_none() {
+                break;
+            }
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,270 @@
+//! The functions that clients call to learn about the server and its catalog.
+
+use std::sync::{Arc, Weak};
+
+use datafusion::arrow::array::{BooleanArray, Int32Array, Int64Array, StringViewArray};
+use datafusion::arrow::datatypes::DataType::{self, Boolean, Int32, Int64, Utf8View};
+use datafusion::catalog::SchemaProvider;
+use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
+use datafusion::prelude::SessionContext;
+use datafusion_pg_catalog::pg_catalog::quote_ident_udf::{create_parse_ident_udf, create_quote_ident_udf};
+use pagelake_functions::{Function, Row, list_of};
+use pagelake_store::Version;
+use postgres_types::Type;
+
+use super::lake::{description, key_name, oid_of};
+use super::types::{postgres_type, sql_name, type_named};
+use crate::Database;
+use crate::catalog::{CATALOG, Catalog, SCHEMA};
+use crate::explain::no_table;
+use crate::session::lock;
+
+/// Drivers read the release that we speak for out of this text.
+const VERSION: &str = concat!("PostgreSQL 16.6 (pagelake ", env!("CARGO_PKG_VERSION"), ")");
+const NAMESPACES: [(&str, i32); 3] = [(SCHEMA, 2200), ("pg_catalog", 11), ("information_schema", 13_000)];
+const WRITING_PRIVILEGES: [&str; 8] =
+    ["insert", "update", "delete", "truncate", "references", "trigger", "create", "temp"];
+
+pub(crate) fn register_functions(context: &SessionContext, catalog: &Arc<Catalog>, database: &Database) {
+    // The session's state owns the functions, and the catalog is part of that state.
+    let catalog = Arc::downgrade(catalog);
+    let functions = [constants(), of_types(), of_settings(&catalog), of_relations(&catalog), of_sizes(database)];
+    functions.into_iter().flatten().for_each(|function| context.register_udf(function.into()));
+    context.register_udf(create_quote_ident_udf());
+    context.register_udf(create_parse_ident_udf());
+}
+
+/// A function that takes any arguments: an integer as `Int64`, and text as `Utf8View`.
+fn loose(
+    usage: &'static str,
+    returns: DataType,
+    body: impl Fn(&pagelake_functions::Call) -> Result<datafusion::arrow::array::ArrayRef> + Send + Sync + 'static,
+) -> Function {
+    let plain = |given: &DataType| match given {
+        integer if integer.is_integer() => Int64,
+        text if text.is_string() || text.is_null() => Utf8View,
+        other => other.clone(),
+    };
+    Function::typed(usage, move |given| Some((given.iter().map(plain).collect(), returns.clone())), body)
+}
+
+/// What is the same for every lake, and what a lake never has.
+fn constants() -> Vec<Function> {
+    let (text, no_text) = (|text: &str| ScalarValue::Utf8View(Some(text.to_owned())), ScalarValue::Utf8View(None));
+    let constants = [
+        ("version()", text(VERSION)),
+        ("current_database()", text(CATALOG)),
+        ("current_schema()", text(SCHEMA)),
+        ("pg_get_userbyid(oid)", text(CATALOG)),
+        ("pg_encoding_to_char(number)", text("UTF8")),
+        ("pg_client_encoding()", text("UTF8")),
+        ("pg_backend_pid()", std::process::id().cast_signed().into()),
+        ("pg_my_temp_schema()", 0.into()),
+        ("pg_is_in_recovery()", false.into()),
+        ("pg_is_other_temp_schema(oid)", false.into()),
+        ("pg_relation_is_publishable(oid)", false.into()),
+        ("pg_table_is_visible(oid)", true.into()),
+        ("pg_type_is_visible(oid)", true.into()),
+        ("pg_function_is_visible(oid)", true.into()),
+        ("pg_collation_is_visible(oid)", true.into()),
+        ("pg_stat_get_numscans(oid)", 0_i64.into()),
+        ("pg_indexes_size(oid)", 0_i64.into()),
+        ("pg_advisory_unlock_all()", no_text.clone()),
+        ("pg_get_expr(expression, oid)", no_text.clone()),
+        ("pg_get_partkeydef(oid)", no_text.clone()),
+        ("pg_get_serial_sequence(table, column)", no_text.clone()),
+        ("pg_tablespace_location(oid)", no_text.clone()),
+        ("shobj_description(oid, catalog)", no_text),
+        ("pg_partition_ancestors(oid)", ScalarValue::Int32(None)),
+    ];
+    let constant = |(usage, value): (&'static str, ScalarValue)| {
+        loose(usage, value.data_type(), move |call| value.to_array_of_size(call.rows()))
+    };
+    let privileges = [
+        "has_table_privilege(...)",
+        "has_schema_privilege(...)",
+        "has_database_privilege(...)",
+        "has_column_privilege(...)",
+        "has_any_column_privilege(...)",
+    ];
+    let reads = |row: Row| {
+        row.is_text(row.count() - 1)
+            && row
+                .text(row.count() - 1)
+                .to_lowercase()
+                .split(',')
+                .any(|wanted| !WRITING_PRIVILEGES.iter().any(|writing| wanted.trim().starts_with(writing)))
+    };
+    let privileges = privileges
+        .map(|usage| loose(usage, Boolean, move |call| call.map::<BooleanArray, _>(|row| Ok(Some(reads(row))))));
+    let schemas = Function::new("current_schemas(with_implicit)", [Boolean], list_of(Utf8View), |call| {
+        call.map_to_lists(|row| {
+            Ok(Some([row.boolean(0).then_some("pg_catalog"), Some(SCHEMA)].into_iter().flatten().map(Some).collect()))
+        })
+    });
+    constants.into_iter().map(constant).chain(privileges).chain([schemas]).collect()
+}
+
+/// A function from a name or an id to the id. Without `must_exist`, an unknown name gives NULL.
+fn lookup(
+    usage: &'static str,
+    must_exist: bool,
+    find: impl Fn(&str) -> Option<i32> + Send + Sync + 'static,
+) -> Function {
+    loose(usage, Int32, move |call| {
+        call.map::<Int32Array, _>(|row| {
+            if !row.is_text(0) {
+                return Ok(i32::try_from(row.integer(0)).ok());
+            }
+            let name = row
+                .text(0)
+                .trim_start_matches("pg_catalog.")
+                .trim_start_matches("public.")
+                .trim_start_matches("\"public\".");
+            let name = name
+                .strip_prefix('"')
+                .and_then(|name| name.strip_suffix('"'))
+                .map_or_else(|| name.to_lowercase(), str::to_owned);
+            match name.parse().ok().or_else(|| find(&name)) {
+                None if must_exist => Err(no_table(&name, &[]).into()),
+                found => Ok(found),
+            }
+        })
+    })
+}
+
+/// A function from an id, and any further arguments, to a text.
+fn naming(usage: &'static str, name: impl Fn(i32, Row) -> Option<String> + Send + Sync + 'static) -> Function {
+    loose(usage, Utf8View, move |call| {
+        call.map_first::<StringViewArray, _>(|row| {
+            let oid = if row.is_text(0) { row.text(0).parse().ok() } else { i32::try_from(row.integer(0)).ok() };
+            Ok(oid.and_then(|oid| name(oid, row)))
+        })
+    })
+}
+
+fn of_types() -> Vec<Function> {
+    let oid = |name: &str| type_named(name).map(|known| known.oid().cast_signed());
+    let name = |oid: i32, _: Row| {
+        Some(Type::from_oid(oid.cast_unsigned()).map_or_else(|| "-".to_owned(), |known| sql_name(&known)))
+    };
+    let type_of = Function::typed(
+        "pg_typeof(value)",
+        |given| (given.len() == 1).then(|| (given.to_vec(), Utf8View)),
+        |call| ScalarValue::Utf8View(Some(sql_name(&postgres_type(call.data_type(0))))).to_array_of_size(call.rows()),
+    );
+    vec![
+        lookup("pg_regtype(name)", true, oid),
+        lookup("to_regtype(name)", false, oid),
+        lookup("pg_regnamespace(name)", true, |name| {
+            NAMESPACES.iter().find(|(known, _)| *known == name).map(|&(_, oid)| oid)
+        }),
+        naming("pg_regnamespace_name(oid)", |oid, _| {
+            NAMESPACES.iter().find(|(_, known)| *known == oid).map(|&(name, _)| name.to_owned())
+        }),
+        naming("pg_regtype_name(oid)", name),
+        naming("format_type(oid, modifier)", name),
+        type_of,
+    ]
+}
+
+fn of_settings(catalog: &Weak<Catalog>) -> Vec<Function> {
+    let session =
+        |catalog: &Weak<Catalog>| catalog.upgrade().ok_or_else(|| exec_datafusion_err!("the session has ended"));
+    let [read, write, user] = [(); 3].map(|()| Weak::clone(catalog));
+    vec![
+        Function::new("current_setting(name[, missing_ok])", [Utf8View, Boolean], Utf8View, move |call| {
+            let catalog = session(&read)?;
+            call.map::<StringViewArray, _>(|row| match lock(&catalog.variables).get(row.text(0)) {
+                Err(_) if row.count() > 1 && row.boolean(1) => Ok(None),
+                found => Ok(Some(found?.1.to_owned())),
+            })
+        }),
+        Function::new("set_config(name, value, is_local)", [Utf8View, Utf8View, Boolean], Utf8View, move |call| {
+            let catalog = session(&write)?;
+            call.map::<StringViewArray, _>(|row| {
+                let mut variables = lock(&catalog.variables);
+                variables.set(row.text(0), Some(row.text(1)), row.boolean(2))?;
+                Ok(Some(variables.value(row.text(0)).to_owned()))
+            })
+        }),
+        loose("pg_current_user()", Utf8View, move |call| {
+            let name = lock(&session(&user)?.variables).value("session_authorization").to_owned();
+            ScalarValue::Utf8View(Some(name)).to_array_of_size(call.rows())
+        }),
+    ]
+}
+
+fn of_relations(catalog: &Weak<Catalog>) -> Vec<Function> {
+    let oid = |catalog: Weak<Catalog>| {
+        move |name: &str| (name.starts_with("pg_") || catalog.upgrade()?.table_exist(name)).then(|| oid_of(name))
+    };
+    let of_relation = |usage, text: fn(&Catalog, &str, Row) -> Option<String>| {
+        let catalog = Weak::clone(catalog);
+        naming(usage, move |oid, row| {
+            let catalog = catalog.upgrade()?;
+            text(&catalog, &catalog.table_names().into_iter().find(|name| oid_of(name) == oid)?, row)
+        })
+    };
+    let keyed = |oid: i32| pagelake_schemas::TABLES.into_iter().find(|table| oid_of(&key_name(table.name)) == oid);
+    let number =
+        |row: Row| (row.count() > 1 && row.is_integer(1)).then(|| usize::try_from(row.integer(1) - 1).ok()).flatten();
+    vec![
+        lookup("pg_regclass(name)", true, oid(Weak::clone(catalog))),
+        lookup("to_regclass(name)", false, oid(Weak::clone(catalog))),
+        of_relation("pg_regclass_name(oid)", |_, name, _| Some(name.to_owned())),
+        of_relation("obj_description(oid, catalog)", |catalog, name, _| description(catalog, name, None)),
+        of_relation("pg_get_viewdef(oid)", |catalog, name, _| {
+            Some(catalog.views().get(name)?.view.as_ref().ok()?.sql.to_string())
+        }),
+        of_relation("col_description(oid, number)", |catalog, name, row| {
+            let at =
+                usize::try_from(Some(row).filter(|row| row.count() > 1 && row.is_integer(1))?.integer(1) - 1).ok()?;
+            // Planning a view waits for nothing.
+            let schema = futures::executor::block_on(catalog.table(name)).ok()??.schema();
+            description(catalog, name, Some(schema.fields().get(at)?.name()))
+        }),
+        naming("pg_get_constraintdef(oid)", move |oid, _| {
+            Some(format!("PRIMARY KEY ({})", keyed(oid)?.key.join(", ")))
+        }),
+        naming("pg_get_indexdef(oid)", move |oid, row| {
+            let table = keyed(oid)?;
+            let whole = || {
+                format!(
+                    "CREATE UNIQUE INDEX {} ON public.{} USING btree ({})",
+                    key_name(table.name),
+                    table.name,
+                    table.key.join(", ")
+                )
+            };
+            number(row).map_or_else(|| Some(whole()), |at| table.key.get(at).map(|&column| column.to_owned()))
+        }),
+    ]
+}
+
+/// They tell of the newest version.
+fn of_sizes(database: &Database) -> Vec<Function> {
+    let measure = |usage, measure: fn(&Version, &pagelake_schemas::Table) -> u64| {
+        let database = database.clone();
+        loose(usage, Int64, move |call| {
+            let version = database.pin()?;
+            call.map::<Int64Array, _>(|row| {
+                let oid = if row.is_text(0) { oid_of(row.text(0)).into() } else { row.integer(0) };
+                let table = pagelake_schemas::TABLES.into_iter().find(|table| i64::from(oid_of(table.name)) == oid);
+                Ok(Some(table.map_or(0, |table| measure(&version, table)).cast_signed()))
+            })
+        })
+    };
+    let pretty = Function::new("pg_size_pretty(bytes)", [Int64], Utf8View, |call| {
+        call.map::<StringViewArray, _>(|row| {
+            let sizes = ["bytes", "kB", "MB", "GB", "TB", "PB"]
+                .into_iter()
+                .zip(0..)
+                .map(|(unit, power)| (unit, (row.integer(0) as f64 / 1024_f64.powi(power)).round()));
+            Ok(sizes.into_iter().find(|(_, size)| size.abs() < 10_240.0).map(|(unit, size)| format!("{size} {unit}")))
+        })
+    });
+    let bytes = ["pg_relation_size(oid)", "pg_table_size(oid)", "pg_total_relation_size(oid)"]
+        .map(|usage| measure(usage, Version::bytes));
+    bytes.into_iter().chain([measure("pg_stat_get_live_tuples(oid)", Version::rows), pretty]).collect()
+}

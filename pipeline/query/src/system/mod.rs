@@ -1,0 +1,95 @@
+//! `pg_catalog` and `information_schema`, through which clients learn the tables and columns.
+//!
+//! Two tables are made from the session's catalog for each statement that needs them (`lake`). The
+//! rest are views of those (`catalog.sql`), lists of what Postgres has built in, which come from
+//! `datafusion-pg-catalog`, and tables of things that a lake never has (`absent`).
+
+mod absent;
+mod functions;
+mod lake;
+mod types;
+
+use std::sync::{Arc, LazyLock};
+
+use async_trait::async_trait;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::information_schema::InformationSchemaProvider;
+use datafusion::catalog::{CatalogProviderList, MemoryCatalogProviderList, SchemaProvider, TableProvider};
+use datafusion::common::Result;
+use datafusion::datasource::{MemTable, ViewTable};
+use datafusion_pg_catalog::pg_catalog::context::EmptyContextProvider;
+use datafusion_pg_catalog::pg_catalog::{PgCatalogSchemaProvider, PgCatalogStaticTables};
+
+use crate::Statement;
+use crate::catalog::Catalog;
+pub(crate) use absent::rewrite;
+pub(crate) use functions::register_functions;
+pub(crate) use types::sql_name;
+pub use types::{postgres_type, type_named};
+
+type Library = PgCatalogSchemaProvider<Arc<dyn CatalogProviderList>, EmptyContextProvider>;
+
+static BUILT_IN: LazyLock<Arc<PgCatalogStaticTables>> =
+    LazyLock::new(|| Arc::new(PgCatalogStaticTables::try_new().expect("the library's own tables load")));
+
+static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+    let nothing: Arc<dyn CatalogProviderList> = Arc::new(MemoryCatalogProviderList::new());
+    Library::try_new(nothing, Arc::clone(&BUILT_IN), EmptyContextProvider).expect("it only stores its arguments")
+});
+
+/// Each view's name and its `CREATE VIEW`.
+fn views() -> impl Iterator<Item = (&'static str, &'static str)> {
+    include_str!("catalog.sql")
+        .split(";\n")
+        .filter_map(|sql| Some((sql.split_once("CREATE VIEW ")?.1.split(' ').next()?, sql)))
+}
+
+/// A table of `pg_catalog`, or by its full name one of `information_schema`.
+pub(crate) async fn table(catalog: &Catalog, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+    if let Some((_, sql)) = views().find(|(view, _)| *view == name) {
+        let plan = Box::pin(catalog.plan_view(&Statement::parse_all(sql)?[0])).await?;
+        return Ok(plan.map(|plan| Arc::new(ViewTable::new(plan, None)) as _));
+    }
+    match name {
+        "pg_lake_relations" => lake::relations(catalog).await.map(Some),
+        "pg_lake_columns" => lake::columns(catalog).await.map(Some),
+        "pg_settings" => lake::settings(catalog).map(Some),
+        _ if !name.starts_with("pg_") => Ok(None),
+        _ if absent::TABLES.contains(&name) => {
+            LIBRARY.table(name).await?.map(|table| without_rows(table.schema())).transpose()
+        }
+        _ => LIBRARY.table(name).await,
+    }
+}
+
+fn without_rows(schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
+    Ok(Arc::new(MemTable::try_new(schema, vec![Vec::new()])?))
+}
+
+/// The standard's tables as Postgres fills them, and DataFusion's for its settings and functions.
+#[derive(Debug)]
+pub(crate) struct InformationSchema(pub(crate) Arc<Catalog>);
+
+const DATAFUSIONS: [&str; 3] = ["df_settings", "routines", "parameters"];
+
+#[async_trait]
+impl SchemaProvider for InformationSchema {
+    fn table_names(&self) -> Vec<String> {
+        views()
+            .filter_map(|(name, _)| name.strip_prefix("information_schema."))
+            .chain(DATAFUSIONS)
+            .map(str::to_owned)
+            .collect()
+    }
+
+    async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+        if DATAFUSIONS.contains(&name) {
+            return InformationSchemaProvider::new(Arc::clone(self.0.state()?.catalog_list())).table(name).await;
+        }
+        table(&self.0, &format!("information_schema.{name}")).await
+    }
+
+    fn table_exist(&self, name: &str) -> bool {
+        self.table_names().iter().any(|known| known == name)
+    }
+}
