@@ -35,11 +35,9 @@ pub use text::{Values, parse_array, parse_interval, quote_element};
 pub use zone::Zone;
 
 /// Those of `datafusion-pg-functions` that DataFusion lacks, and that agree with Postgres.
-const BORROWED: [&str; 14] = [
+const BORROWED: [&str; 11] = [
     "age",
-    "ceiling",
     "div",
-    "format",
     "justify_days",
     "justify_hours",
     "justify_interval",
@@ -48,7 +46,6 @@ const BORROWED: [&str; 14] = [
     "quote_nullable",
     "regexp_split_to_array",
     "regexp_substr",
-    "sign",
     "width_bucket",
 ];
 

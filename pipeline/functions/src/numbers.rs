@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, AsArray, Datum, Float64Array, Scalar};
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::datatypes::DataType::{self, Float64, Int64};
-use datafusion::arrow::datatypes::Float64Type;
+use datafusion::arrow::datatypes::{Float64Type, TimeUnit};
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::{Result, exec_err};
 
@@ -19,7 +19,11 @@ pub(crate) fn functions() -> Vec<Function> {
         _ => None,
     };
     let widened = |given: &[DataType]| {
-        let wide = if given.first()?.is_integer() { Int64 } else { given[0].clone() };
+        let wide = match given.first()? {
+            integer if integer.is_integer() => Int64,
+            DataType::Date32 => DataType::Timestamp(TimeUnit::Nanosecond, None),
+            other => other.clone(),
+        };
         Some((vec![wide.clone()], wide))
     };
     let checked = |usage, kernel: Kernel| Function::typed(usage, of_one_type, move |call| apply(call, kernel));
@@ -27,7 +31,7 @@ pub(crate) fn functions() -> Vec<Function> {
         checked("pg_add(a, b)", numeric::add),
         checked("pg_subtract(a, b)", numeric::sub),
         checked("pg_multiply(a, b)", numeric::mul),
-        // A series in `FROM` takes no integer but a `bigint`.
+        // A bound of a series: a `bigint` for any integer, and a timestamp for a date.
         Function::typed("pg_widened(value)", widened, |call| Ok(Arc::clone(&call.arrays[0]))),
         Function::new("pg_divide(a, b)", [Float64, Float64], Float64, |call| {
             call.map::<Float64Array, _>(|row| {

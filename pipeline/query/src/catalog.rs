@@ -52,7 +52,7 @@ pub(crate) struct Catalog {
 struct Known {
     views: Arc<BTreeMap<String, ViewFile>>,
     zone: String,
-    /// Views are planned when first used: planning them all would take longer than most queries.
+    /// Views and system tables are planned when first used: planning them all would take longer than most queries.
     planned: BTreeMap<String, Arc<dyn TableProvider>>,
 }
 
@@ -170,6 +170,18 @@ impl Catalog {
         state.statement_to_plan(statement).await
     }
 
+    /// A table of `pg_catalog`, or by its full name one of `information_schema`.
+    pub(crate) async fn system_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+        if let Some(planned) = lock(&self.known).planned.get(name) {
+            return Ok(Some(Arc::clone(planned)));
+        }
+        let table = system::table(self, name).await?;
+        lock(&self.known)
+            .planned
+            .extend(table.clone().filter(|_| name != "pg_settings").map(|table| (name.to_owned(), table)));
+        Ok(table)
+    }
+
     fn refuse_if_fixed(&self, name: &str) -> Result<()> {
         if pagelake_schemas::table(name).is_some() || self.views().contains_key(name) {
             return plan_err!("{name} belongs to the lake, and SQL cannot change it\nhint: choose another name");
@@ -210,7 +222,7 @@ impl SchemaProvider for Catalog {
                 self.view(name, file).await.unwrap_or_else(|error| Arc::new(BrokenView(error.message().into_owned()))),
             )),
             None if self.created.table_exist(name) => self.created.table(name).await,
-            None => system::table(self, name).await,
+            None => self.system_table(name).await,
         }
     }
 
@@ -224,11 +236,13 @@ impl SchemaProvider for Catalog {
 
     fn register_table(&self, name: String, table: Arc<dyn TableProvider>) -> Result<Option<Arc<dyn TableProvider>>> {
         self.refuse_if_fixed(&name)?;
+        lock(&self.known).planned.clear();
         self.created.register_table(name, table)
     }
 
     fn deregister_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         self.refuse_if_fixed(name)?;
+        lock(&self.known).planned.clear();
         self.created.deregister_table(name)
     }
 

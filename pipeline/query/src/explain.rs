@@ -10,8 +10,8 @@ use unicode_width::UnicodeWidthStr;
 use crate::{Error, printable};
 
 const TANGLED: &str = "this subquery uses the outer query's columns in a way that pagelake cannot run";
-const AS_A_JOIN: &str =
-    "write it as a join: FROM t LEFT JOIN (SELECT key, count(*) AS n FROM u GROUP BY key) s ON s.key = t.key";
+const AS_A_JOIN: &str = "join it instead, as in LEFT JOIN (SELECT key, count(*) AS n FROM u GROUP BY key) s ON s.key = t.key; \
+    for the first rows of each key, use QUALIFY row_number() OVER (PARTITION BY key ORDER BY x) <= 3";
 const SEE_DOCS: &str = "docs/sql.md lists the functions and forms that work";
 
 /// Words in one of DataFusion's messages, and the code, the message to give instead, and the hint.
@@ -40,14 +40,20 @@ const KNOWN: &[(&str, &str, Option<&str>, &str)] = &[
     ("function 'to_number'", "42883", Some("there is no function to_number"), "write replace(x, ',', '')::numeric"),
     ("function 'regexp_matches'", "42883", Some("there is no function regexp_matches"), "use regexp_match for the first match, or regexp_split_to_table"),
     ("function 'to_tsvector'", "42883", Some("there is no full-text search"), r"write x ILIKE '%word%' or x ~* '\bword\b'"),
-    ("_agg'", "42883", None, "use array_agg or string_agg; `pagelake sql --format json` writes JSON"),
-    ("function 'json", "42883", None, "use ->, ->>, json_length or json_object_keys; named_struct('key', x) builds an object"),
-    ("Slice subscript requires", "0A000", None, "give both bounds, as in list[2:cardinality(list)]"),
+    ("_agg'", "42883", None, "write to_json(array_agg(x))"),
+    ("function 'json", "42883", None, "use ->, ->>, json_array_elements, json_length, json_object_keys or json_build_object"),
+    ("literals are supported in tuples", "0A000", Some("a row cannot stand here"), "compare its fields one by one; for OVERLAPS, write a_start < b_end AND b_start < a_end"),
+    ("Unsupported LIMIT", "0A000", Some("LIMIT takes only a constant"), "write QUALIFY row_number() OVER (ORDER BY x) <= (SELECT ...)"),
+    ("'AtArrow'", "42883", Some("@> is for lists"), "for JSON, write x ->> 'key' = 'value'"),
+    ("unary operator PG", "42883", Some("there is no such operator"), "use abs, sqrt or cbrt"),
+    ("function 'row_to_json'", "42883", Some("there is no function row_to_json"), "write json_build_object('a', a, 'b', b)"),
+    ("found: EXCLUDE", "0A000", Some("a window's frame cannot have EXCLUDE"), "take the row out afterwards, as in sum(x) OVER (...) - x"),
+    ("BitwiseNot", "0A000", Some("there is no operator ~x"), "write -x - 1"),
+    ("names given as column alias", "42P10", None, "name every column, or rename them in the select list"),
     ("Invalid function", "42883", None, SEE_DOCS),
     ("No function matches", "42883", None, "cast its arguments, as in x::text or x::float8"),
     ("Unsupported SQL type", "42704", None, "use text, integer, bigint, float8, numeric, boolean, date, timestamp, timestamptz or interval"),
     ("Cannot cast", "22P02", None, "TRY_CAST(x AS type) gives NULL instead"),
-    ("Error parsing timestamp", "22007", None, "write '2026-03-04 10:30:00', or use to_timestamp(x, 'DD.MM.YYYY')"),
     ("Unsupported SQL statement: COPY", "0A000", Some("COPY TO STDOUT is for Postgres clients"), "run the query with --format csv"),
 ];
 
@@ -85,6 +91,12 @@ pub(crate) fn explain(error: &DataFusionError, sql: &str, tables: &[String]) -> 
             Error::sql(code, message, hint)
         }
         DataFusionError::SchemaError(schema_error, _) => match &**schema_error {
+            SchemaError::FieldNotFound { field, valid_fields }
+                if field.relation.is_some() && valid_fields.iter().all(|valid| valid.relation != field.relation) =>
+            {
+                let hint = "check the table's name; a subquery sees only the query right around it, and one in ORDER BY only the selected columns";
+                Error::sql("42703", format!("there is no column {}", field.flat_name()), hint)
+            }
             SchemaError::FieldNotFound { field, valid_fields } => {
                 let near = suggest(
                     &field.name,

@@ -101,3 +101,21 @@ pub(crate) fn inferred_types(plan: &LogicalPlan) -> BTreeMap<String, Type> {
     let _ = plan.apply_with_subqueries(|node| node.apply_expressions(|expr| expr.apply(&mut look)));
     types
 }
+
+/// The parameters that are cast to `oid` or `oid[]`. A plan has no such type, but a driver that
+/// asks about types can send no other list until it has the answer.
+pub(crate) fn id_types(statement: &mut Statement) -> Result<BTreeMap<String, Type>> {
+    let mut types = BTreeMap::new();
+    each_expression(statement, |expr| {
+        if let Expr::Cast { expr, data_type, .. } = expr
+            && let Some(name) = placeholder(expr)
+        {
+            let is_written = |id_type: &Type| sql_name(id_type).eq_ignore_ascii_case(&data_type.to_string());
+            types.extend(
+                [Type::OID, Type::OID_ARRAY].into_iter().find(is_written).map(|id_type| (name.to_owned(), id_type)),
+            );
+        }
+        Ok(())
+    })?;
+    Ok(types)
+}

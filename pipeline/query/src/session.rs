@@ -129,10 +129,12 @@ impl Session {
         let infer = async move |results: &Results<_>| {
             let mut parsed = (*statement.parsed).clone();
             let open = parameters::bind(&mut parsed, &statement.parameters)?;
+            let id_types = parameters::id_types(&mut parsed)?;
             // If it cannot be planned so, running it with its values says why, or succeeds.
             let plan = if open.is_empty() { None } else { session.plan_parsed(parsed, &statement).await.ok() };
             let plan = plan.map(|plan| session.analyse(plan.clone(), &statement).unwrap_or(plan));
-            let types = plan.as_ref().map(parameters::inferred_types).unwrap_or_default();
+            let mut types = plan.as_ref().map(parameters::inferred_types).unwrap_or_default();
+            types.extend(id_types);
             results.send(open.into_iter().map(|name| (name.clone(), types.get(&name).cloned())).collect()).await;
             Ok(())
         };

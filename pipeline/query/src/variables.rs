@@ -7,7 +7,6 @@ use datafusion::sql::sqlparser::ast::{self, ContextModifier, Expr, Reset, Set};
 use pagelake_functions::{Zone, parse_interval};
 
 use crate::dialect::syntax::{folded, text_of};
-use crate::explain::explain;
 use crate::{Error, Result};
 
 /// Which values a setting takes.
@@ -240,7 +239,13 @@ fn checked(name: &str, default: &str, rule: &Rule, value: &str) -> Result<String
 fn zone(value: &str) -> Result<Zone> {
     let zone =
         value.parse::<f32>().map_or_else(|_| Zone::named(value), |hours| Zone::east((hours * 60.0).round() as i32));
-    zone.map_err(|error| explain(&error, "", &[]))
+    zone.map_err(|_| {
+        Error::sql(
+            "22023",
+            format!("time zone \"{value}\" not recognized"),
+            "name a place, such as 'Europe/Paris', or 'UTC'",
+        )
+    })
 }
 
 fn timeout(value: &str) -> Option<Duration> {

@@ -1,16 +1,14 @@
 //! Functions and special forms that DataFusion lacks, or takes to mean something else.
 
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, ArrayElemTypeDef, BinaryOperator, CastKind, DataType, Expr, Function, FunctionArguments, Interval,
-    ObjectName, Value,
+    AccessExpr, BinaryOperator, DataType, Expr, Function, FunctionArguments, Interval, ObjectName, Subscript,
+    UnaryOperator, Value,
 };
-use pagelake_functions::{is_percent_pattern, parse_array, parse_interval};
+use pagelake_functions::{is_percent_pattern, parse_interval};
 
-use super::casts;
-use super::syntax::{
-    arguments_of, expression, folded, last_name, null, placeholders, quoted, text, text_of, unwrapped,
-};
-use crate::explain::explain;
+use super::quantifiers::{Quantifier, like, quantified};
+use super::syntax::{arguments_of, call, expression, folded, last_name, quoted, text, text_of, unwrapped};
+use super::{casts, rows};
 use crate::{Error, Result};
 
 /// Carries the session's time zone to a function, in its type.
@@ -19,6 +17,11 @@ const SESSION_ZONE: &str = "CAST(NULL AS TIMESTAMPTZ(6))";
 /// The rewrites that must see an operand as it was written.
 pub(super) fn rewrite_before_operands(expr: &mut Expr) -> Result<()> {
     *expr = match expr {
+        _ if let Some(condition) = rows::by_fields(expr) => condition,
+        // DataFusion puts the sign before the first part of the text alone.
+        Expr::UnaryOp { op: UnaryOperator::Minus, expr } if matches!(**expr, Expr::Interval(_)) => {
+            expression("$1 * -1", &[expr])
+        }
         Expr::Cast { expr, data_type: DataType::Text | DataType::Varchar(None), .. }
             if let Some(name) = casts::shown_by_name(expr) =>
         {
@@ -91,19 +94,20 @@ pub(super) fn rewrite(expr: &mut Expr) -> Result<()> {
             return Ok(());
         }
         Expr::Value(value) if let Value::UnicodeStringLiteral(value) = &value.value => text(value.clone()),
-        Expr::CompoundFieldAccess { root, access_chain } => match (&**root, &access_chain[..]) {
+        Expr::CompoundFieldAccess { root, access_chain } => match (&**root, &mut access_chain[..]) {
             (Expr::Nested(record), [AccessExpr::Dot(Expr::Identifier(field))]) => {
                 call("get_field", &[record, &text(folded(field))])
+            }
+            (_, [.., AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, .. })]) => {
+                lower_bound.get_or_insert_with(|| expression("1", &[]));
+                upper_bound.get_or_insert_with(|| expression(&i32::MAX.to_string(), &[]));
+                return Ok(());
             }
             _ => return Ok(()),
         },
         _ => return Ok(()),
     };
     Ok(())
-}
-
-fn call(name: &str, arguments: &[&Expr]) -> Expr {
-    expression(&format!("{name}({})", placeholders(arguments.len())), arguments)
 }
 
 /// The parts of a time that DataFusion lacks, or cuts to a whole number.
@@ -128,6 +132,20 @@ fn function(function: &mut Function) -> Result<Option<Expr>> {
         ("to_timestamp", [_, pattern]) if is_template(pattern) => &format!("pg_to_timestamp($1, $2, {SESSION_ZONE})"),
         ("timezone", [_, _]) => &format!("pg_timezone($2, $1, {SESSION_ZONE})"),
         ("date_part", [unit, _]) if text_of(unit).is_some_and(is_own_part) => "pg_date_part($1, $2)",
+        ("date_trunc", [_, _, _]) => {
+            &format!("pg_timezone(date_trunc($1, pg_timezone($2, $3, {SESSION_ZONE})), $3, {SESSION_ZONE})")
+        }
+        ("ceiling", [_]) => "ceil($1)",
+        ("sign", [_]) => "signum($1)",
+        ("to_json" | "to_jsonb", [value]) => return Ok(Some(as_json(value))),
+        ("json_build_object", [_, ..]) => {
+            let members: Vec<Expr> = arguments
+                .iter()
+                .enumerate()
+                .map(|(at, &part)| if at % 2 == 0 { part.clone() } else { as_json(part) })
+                .collect();
+            return Ok(Some(call("pg_json_build_object", &members.iter().collect::<Vec<_>>())));
+        }
         ("date", [_]) => "CAST($1 AS DATE)",
         ("age", [_]) => "age(CAST(current_date AS TIMESTAMP), CAST($1 AS TIMESTAMP))",
         ("age", [_, _]) => "age(CAST($1 AS TIMESTAMP), CAST($2 AS TIMESTAMP))",
@@ -162,102 +180,13 @@ fn function(function: &mut Function) -> Result<Option<Expr>> {
     Ok(Some(expression(sql, &arguments)))
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Quantifier {
-    Any,
-    All,
-}
-
-/// The elements of a list that is written out, in either of its two spellings.
-fn written_elements(list: &Expr) -> Result<Option<Vec<Expr>>> {
-    Ok(match unwrapped(list) {
-        Expr::Array(array) => Some(array.elem.clone()),
-        Expr::Cast { expr, data_type: DataType::Array(ArrayElemTypeDef::SquareBracket(element_type, _)), .. } => {
-            let cast = |element| Expr::Cast {
-                kind: CastKind::Cast,
-                expr: Box::new(element),
-                data_type: (**element_type).clone(),
-                array: false,
-                format: None,
-            };
-            written_elements(expr)?.map(|elements| elements.into_iter().map(cast).collect())
-        }
-        other => {
-            let elements = text_of(other).map(parse_array).transpose().map_err(|error| explain(&error, "", &[]))?;
-            elements.map(|elements| elements.into_iter().map(|element| element.map_or_else(null, text)).collect())
-        }
-    })
-}
-
-/// `value OPERATOR ANY (list)` and `ALL`. DataFusion's own take a NULL element for no match.
-/// `None` leaves a subquery to the plan's rewrites.
-fn quantified(value: &Expr, operator: &BinaryOperator, list: &Expr, quantifier: Quantifier) -> Result<Option<Expr>> {
-    let negated = quantifier == Quantifier::All;
-    let is_membership = *operator == if negated { BinaryOperator::NotEq } else { BinaryOperator::Eq };
-    let expr = Box::new(value.clone());
-    if let Expr::Subquery(query) = list {
-        return Ok(is_membership.then(|| Expr::InSubquery { expr, subquery: query.clone(), negated }));
-    }
-    Ok(Some(match written_elements(list)? {
-        Some(list) if is_membership && !list.is_empty() => Expr::InList { expr, list, negated },
-        Some(list) => {
-            let compare =
-                |element| Expr::BinaryOp { left: expr.clone(), op: operator.clone(), right: Box::new(element) };
-            joined(list.into_iter().map(compare).collect(), quantifier)
-        }
-        None => {
-            let symbol = operator.to_string();
-            let opposite = super::subqueries::opposite(&symbol).ok_or_else(|| not_written_out(&symbol))?;
-            let any = call("pg_any", &[value, &text(if negated { opposite } else { &symbol }), list]);
-            if negated { expression("NOT $1", &[&any]) } else { any }
-        }
-    }))
-}
-
-fn not_written_out(operator: &str) -> Error {
-    Error::unsupported(
-        format!("{operator} ANY or ALL with a list that is computed"),
-        "write the list out, as in ANY (ARRAY['a%', 'b%']), or use EXISTS (SELECT 1 FROM unnest(list) p WHERE x LIKE p)",
-    )
-}
-
-/// Joins conditions by `OR` or `AND`, in a tree that is as shallow as can be.
-fn joined(mut conditions: Vec<Expr>, quantifier: Quantifier) -> Expr {
-    if conditions.len() < 2 {
-        return conditions.pop().unwrap_or_else(|| Expr::value(Value::Boolean(quantifier == Quantifier::All)));
-    }
-    let right = Box::new(joined(conditions.split_off(conditions.len() / 2), quantifier));
-    let op = if quantifier == Quantifier::All { BinaryOperator::And } else { BinaryOperator::Or };
-    Expr::BinaryOp { left: Box::new(joined(conditions, quantifier)), op, right }
-}
-
-/// `LIKE` with an escape of its own, or with a list of patterns.
-fn like(expr: &mut Expr) -> Result<()> {
-    let (Expr::Like { any, pattern, escape_char, .. } | Expr::ILike { any, pattern, escape_char, .. }) = expr else {
-        return Ok(());
+/// JSON is text here, so only its spelling tells that a value is JSON already.
+fn as_json(value: &Expr) -> Expr {
+    let is_json = match unwrapped(value) {
+        Expr::BinaryOp { op, .. } => matches!(op, BinaryOperator::Arrow | BinaryOperator::HashArrow),
+        Expr::Function(function) => ["pg_json", "pg_json_build_object", "to_json", "json_get_json"]
+            .contains(&last_name(&function.name).as_str()),
+        _ => false,
     };
-    if let Some(escape) = escape_char.take() {
-        **pattern = call("pg_like_pattern", &[pattern, &Expr::value(escape.value)]);
-    }
-    let (list, quantifier) = match &**pattern {
-        list if *any => (list, Quantifier::Any),
-        Expr::Function(all)
-            if last_name(&all.name) == "all"
-                && let Some([list]) = arguments_of(all).as_deref() =>
-        {
-            (*list, Quantifier::All)
-        }
-        _ => return Ok(()),
-    };
-    let patterns = written_elements(list)?.ok_or_else(|| not_written_out("LIKE"))?;
-    (*any, **pattern) = (false, null());
-    let with_pattern = |one| {
-        let mut like = expr.clone();
-        if let Expr::Like { pattern, .. } | Expr::ILike { pattern, .. } = &mut like {
-            **pattern = one;
-        }
-        like
-    };
-    *expr = Expr::Nested(Box::new(joined(patterns.into_iter().map(with_pattern).collect(), quantifier)));
-    Ok(())
+    if is_json { value.clone() } else { call("to_json", &[value]) }
 }

@@ -7,10 +7,13 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, FunctionArg, FunctionArgExpr, Ident, TableAlias, TableAliasColumnDef, TableFactor, visit_expressions,
+    DataType, Expr, FunctionArg, FunctionArgExpr, Ident, Select, TableAlias, TableAliasColumnDef, TableFactor, Value,
+    visit_expressions,
 };
 
-use super::syntax::{build, expression, folded, last_name, placeholder, placeholders, plain_arguments, quoted};
+use super::syntax::{
+    build, call, expression, folded, last_name, placeholder, placeholders, plain_arguments, quoted, text_of,
+};
 use crate::{Error, Result};
 
 /// `names` are the columns that the statement uses.
@@ -44,32 +47,64 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
     if function == "pg_get_keywords" {
         return Ok(());
     }
-    if is_series && !has_ordinality && !plain.iter().any(|argument| is_computed(argument)) {
-        // DataFusion streams this one, and calls its column `value`.
-        let name = alias.as_ref().map_or_else(|| quoted(&function), |alias| alias.name.clone());
-        if names.contains(&folded(&name))
-            && !names.contains("value")
-            && alias.as_ref().is_none_or(|alias| alias.columns.is_empty())
-        {
-            *alias = Some(table_alias(name.clone(), vec![name]));
-        }
-        for argument in arguments {
-            if let FunctionArg::Unnamed(FunctionArgExpr::Expr(expr @ Expr::Cast { .. })) = argument {
-                *expr = expression("pg_widened($1)", &[expr]);
-            }
-        }
+    if !is_series {
+        let rows = call(&quoted(&function).to_string(), &plain);
+        let column = if function.ends_with("_object_keys") { expression("unnest($1)", &[&rows]) } else { rows };
+        *factor = lateral(&function, vec![column], has_ordinality, alias.take())?;
         return Ok(());
     }
-    let call = expression(&format!("{}({})", quoted(&function), placeholders(plain.len())), &plain);
-    let column =
-        if is_series || function.ends_with("_object_keys") { expression("unnest($1)", &[&call]) } else { call };
-    let default_name = if function == "range" || (is_series && names.contains("value")) { "value" } else { &function };
-    let mut alias = alias.take();
-    if let Some(alias) = alias.as_mut().filter(|alias| alias.columns.is_empty() && default_name == "value") {
-        *alias = table_alias(alias.name.clone(), vec![quoted("value")]);
+    // DataFusion calls the column `value`, and Postgres after the table. The statement shows which is meant.
+    let (table, columns) =
+        alias.take().map_or_else(|| (quoted(&function), Vec::new()), |alias| (alias.name, alias.columns));
+    let column = if names.contains(&folded(&table)) { table.clone() } else { quoted("value") };
+    let named = table_alias(
+        table,
+        if columns.is_empty() { vec![column] } else { columns.into_iter().map(|column| column.name).collect() },
+    );
+    if has_ordinality || !plain.iter().all(|bound| is_constant_number(bound)) {
+        *factor = lateral(&function, vec![series(&function, &plain)], has_ordinality, Some(named))?;
+        return Ok(());
     }
-    *factor = lateral(default_name, vec![column], has_ordinality, alias)?;
+    // DataFusion streams this one, however long it is.
+    *alias = Some(named);
+    for argument in arguments {
+        if let FunctionArg::Unnamed(FunctionArgExpr::Expr(bound)) = argument {
+            *bound = call("pg_widened", &[bound]);
+        }
+    }
     Ok(())
+}
+
+/// The rows of a series, made as one list.
+pub(super) fn series(function: &str, arguments: &[&Expr]) -> Expr {
+    let argument = |(at, &argument): (usize, &&Expr)| match at {
+        2 if text_of(argument).is_some() => expression("CAST($1 AS INTERVAL)", &[argument]),
+        _ if placeholder(argument).is_some() => argument.clone(),
+        _ => call("pg_widened", &[argument]),
+    };
+    let arguments: Vec<Expr> = arguments.iter().enumerate().map(argument).collect();
+    call("unnest", &[&call(function, &arguments.iter().collect::<Vec<_>>())])
+}
+
+fn is_constant_number(expr: &Expr) -> bool {
+    match expr {
+        Expr::Value(value) => matches!(value.value, Value::Number(..)),
+        Expr::Cast {
+            expr,
+            data_type: DataType::SmallInt(_) | DataType::Int(_) | DataType::Integer(_) | DataType::BigInt(_),
+            ..
+        } => text_of(expr).is_some() || is_constant_number(expr),
+        Expr::Nested(expr) | Expr::UnaryOp { expr, .. } => is_constant_number(expr),
+        Expr::BinaryOp { left, right, .. } => is_constant_number(left) && is_constant_number(right),
+        _ => false,
+    }
+}
+
+/// The first item of `FROM` has none before it, and as `LATERAL` its outer columns would go unseen.
+pub(super) fn start_plainly(select: &mut Select) {
+    if let Some(TableFactor::Derived { lateral, .. }) = select.from.first_mut().map(|from| &mut from.relation) {
+        *lateral = false;
+    }
 }
 
 /// Whether it needs more than constants.

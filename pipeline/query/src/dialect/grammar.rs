@@ -106,6 +106,17 @@ pub(crate) fn tokenize(script: &str) -> Result<Vec<TokenWithSpan>, ParserError> 
         match (&token.token, &kept[..]) {
             (Token::Whitespace(_), _) => {}
             (Token::Period, [.., schema]) if is_word(schema, "pg_catalog") => drop(kept.pop()),
+            // The library takes the first for a parameter, and the second for an alias.
+            (Token::Placeholder(name), _) if name == "?" => {
+                kept.push(TokenWithSpan { token: Token::Question, ..token })
+            }
+            (Token::Word(word), [.., last])
+                if word.quote_style.is_none() && is_word(&token, "isnull") && !is_word(last, "as") =>
+            {
+                kept.extend(
+                    ["IS", "NULL"].map(|word| TokenWithSpan { token: Token::make_keyword(word), span: token.span }),
+                );
+            }
             // `OPERATOR(~)` is `~`.
             (Token::RParen, [.., word, open, operator])
                 if is_word(word, "operator") && *open == Token::LParen && !matches!(operator.token, Token::Word(_)) =>

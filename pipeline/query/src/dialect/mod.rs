@@ -5,7 +5,7 @@
 //! | stage | knows | modules |
 //! |---|---|---|
 //! | parsing | tokens | `grammar` |
-//! | the syntax tree | names | `expressions`, `casts`, `selects`, `from`, `using` |
+//! | the syntax tree | names | `expressions`, `casts`, `quantifiers`, `rows`, `selects`, `names`, `from`, `using` |
 //! | planning an operator | types, and may change the result's | `operators` |
 //! | the finished plan | types and outer references, and keeps every column's name and type | `subqueries`, `lateral`, `bags`, `values` |
 
@@ -15,7 +15,10 @@ mod expressions;
 mod from;
 pub(crate) mod grammar;
 mod lateral;
+mod names;
 mod operators;
+mod quantifiers;
+mod rows;
 mod selects;
 mod subqueries;
 pub(crate) mod syntax;
@@ -74,7 +77,8 @@ impl VisitorMut for Rewriter {
     }
 
     fn post_visit_select(&mut self, select: &mut Select) -> Flow {
-        selects::name_columns_apart(select);
+        from::start_plainly(select);
+        names::make_distinct(select);
         ControlFlow::Continue(())
     }
 

@@ -1,14 +1,12 @@
-//! The clauses of a query, and the names of its columns.
-
-use std::collections::HashSet;
+//! The clauses of a query.
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, LimitClause, Query, Select, SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, SetExpr,
-    WildcardAdditionalOptions,
+    Distinct, Expr, LimitClause, NamedWindowDefinition, NamedWindowExpr, Query, Select, SelectFlavor, SelectItem,
+    SetExpr, VisitMut, WildcardAdditionalOptions, WindowSpec, WindowType,
 };
 
-use super::syntax::{column_name, expression, folded, item_expression, item_name, last_name, quoted};
-use super::{casts, using};
+use super::syntax::{each_own_expression, expression, folded, item_expression, last_name};
+use super::{casts, from, using};
 use crate::{Error, Result};
 
 pub(super) fn rewrite_query(query: &mut Query) -> Result<()> {
@@ -29,6 +27,7 @@ pub(super) fn rewrite_query(query: &mut Query) -> Result<()> {
     }
     if let (SetExpr::Select(select), Some(order)) = (&mut *query.body, &mut query.order_by) {
         using::rewrite_order(select, order)?;
+        complete_windows(order, &select.named_window);
     }
     Ok(())
 }
@@ -46,6 +45,23 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
         *expr = casts::shown_by_name(expr).unwrap_or_else(|| expr.clone());
         spread_series(expr);
     }
+    // In `DISTINCT ON`, a number is the place of a column.
+    if let Some(Distinct::On(keys)) = &mut select.distinct {
+        for key in keys {
+            let item = key
+                .to_string()
+                .parse::<usize>()
+                .ok()
+                .map(|place| select.projection.get_mut(place.wrapping_sub(1)).and_then(item_expression));
+            match item {
+                Some(Some(column)) => *key = column.clone(),
+                Some(None) => return Err(Error::unsupported(format!("DISTINCT ON ({key}) here"), "name the column")),
+                None => {}
+            }
+        }
+    }
+    complete_windows(&mut select.projection, &select.named_window);
+    complete_windows(&mut select.qualify, &select.named_window);
     using::rewrite(select)
 }
 
@@ -53,7 +69,9 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
 fn spread_series(expr: &mut Expr) {
     match expr {
         Expr::Function(function) if last_name(&function.name) == "generate_series" => {
-            *expr = expression("unnest($1)", &[expr])
+            *expr = super::syntax::arguments_of(function)
+                .map(|bounds| from::series("generate_series", &bounds))
+                .unwrap_or_else(|| expr.clone());
         }
         Expr::Cast { expr, .. } | Expr::Nested(expr) | Expr::UnaryOp { expr, .. } => spread_series(expr),
         Expr::BinaryOp { left, right, .. } => [left, right].into_iter().for_each(|operand| spread_series(operand)),
@@ -61,71 +79,34 @@ fn spread_series(expr: &mut Expr) {
     }
 }
 
-/// DataFusion refuses two columns of one name, so the later one becomes `NAME_2`.
-pub(super) fn name_columns_apart(select: &mut Select) {
-    let is_plain = |options: &WildcardAdditionalOptions| options.opt_exclude.is_none() && options.opt_except.is_none();
-    let is_one_table = matches!(&select.from[..], [one] if one.joins.is_empty());
-    let is_in_wildcard = |column: &Expr| {
-        select.projection.iter().any(|item| match (item, column) {
-            (SelectItem::Wildcard(options), _) => is_plain(options),
-            (SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options), _) => {
-                let is_its_own = matches!(column, Expr::CompoundIdentifier(names) if names.first().map(folded) == Some(last_name(table)));
-                is_plain(options) && (is_one_table || is_its_own)
-            }
-            _ => false,
-        })
-    };
-    let aliases: HashSet<String> = select
-        .projection
-        .iter()
-        .filter(|item| matches!(item, SelectItem::ExprWithAlias { .. }))
-        .filter_map(item_name)
-        .collect();
-    let mut taken: HashSet<String> = select.projection.iter().filter_map(item_name).collect();
-    let (mut seen, mut renamed) = (HashSet::new(), Vec::new());
-    for (at, item) in select.projection.iter().enumerate() {
-        let (name, is_repeat) = match item {
-            SelectItem::ExprWithAlias { alias, .. } => (folded(alias), !seen.insert(folded(alias))),
-            SelectItem::UnnamedExpr(expr) => {
-                // A cast has the name of its operand.
-                let mut inner = expr;
-                while let Expr::Cast { expr, .. } | Expr::Nested(expr) = inner {
-                    inner = expr;
-                }
-                match column_name(inner) {
-                    Some(name) => {
-                        (name.clone(), !seen.insert(name.clone()) || aliases.contains(&name) || is_in_wildcard(inner))
-                    }
-                    None => (inner.to_string(), !seen.insert(without_casts(inner))),
-                }
-            }
-            _ => continue,
+/// `OVER (w ORDER BY x)` builds on the window `w`, which DataFusion would pass over.
+fn complete_windows(clause: &mut impl VisitMut, named: &[NamedWindowDefinition]) {
+    each_own_expression(clause, |expr| {
+        let Expr::Function(function) = expr else { return };
+        let mut window = match function.over.take() {
+            None => return,
+            Some(WindowType::WindowSpec(window)) => window,
+            Some(WindowType::NamedWindow(name)) => WindowSpec {
+                window_name: Some(name),
+                partition_by: Vec::new(),
+                order_by: Vec::new(),
+                window_frame: None,
+            },
         };
-        if is_repeat {
-            renamed.extend(
-                (2..)
-                    .map(|count| format!("{name}_{count}"))
-                    .find(|name| taken.insert(name.clone()))
-                    .map(|name| (at, name)),
-            );
+        // A window builds only on earlier ones.
+        for NamedWindowDefinition(name, base) in named.iter().rev() {
+            match base {
+                _ if window.window_name.as_ref().map(folded) != Some(folded(name)) => {}
+                NamedWindowExpr::NamedWindow(other) => window.window_name = Some(other.clone()),
+                NamedWindowExpr::WindowSpec(base) => {
+                    window.window_name.clone_from(&base.window_name);
+                    window.partition_by.extend_from_slice(&base.partition_by);
+                    window.order_by.extend_from_slice(&base.order_by);
+                    window.window_frame = window.window_frame.or_else(|| base.window_frame.clone());
+                }
+            }
         }
-    }
-    for (at, name) in renamed {
-        if let Some(expr) = item_expression(&mut select.projection[at]).cloned() {
-            select.projection[at] = SelectItem::ExprWithAlias { expr, alias: quoted(name) };
-        }
-    }
-}
-
-/// What tells two computed columns apart for DataFusion, whose names leave out casts. A subquery
-/// is named after its own column, which is not known yet, so all count as alike.
-fn without_casts(expr: &Expr) -> String {
-    let mut expr = expr.clone();
-    super::syntax::each_own_expression(&mut expr, |part| match part {
-        Expr::Cast { expr, .. } | Expr::Nested(expr) => *part = (**expr).clone(),
-        Expr::Subquery(_) | Expr::Exists { .. } => *part = super::syntax::null(),
-        Expr::InSubquery { expr, .. } => *part = expression("$1 IN (NULL)", &[expr]),
-        _ => {}
+        // DataFusion says so if the name is not defined.
+        function.over = Some(window.window_name.take().map_or(WindowType::WindowSpec(window), WindowType::NamedWindow));
     });
-    expr.to_string().to_lowercase()
 }

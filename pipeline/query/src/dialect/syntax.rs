@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Query, SelectItem, Value,
-    VisitMut, VisitorMut, visit_expressions_mut,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Query,
+    SelectItem, Value, VisitMut, VisitorMut, visit_expressions_mut,
 };
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
@@ -43,6 +43,23 @@ pub(crate) fn expression(sql: &str, parts: &[&Expr]) -> Expr {
 
 pub(crate) fn text(value: impl Into<String>) -> Expr {
     Expr::value(Value::SingleQuotedString(value.into()))
+}
+
+pub(crate) fn binary(left: Expr, op: &BinaryOperator, right: Expr) -> Expr {
+    Expr::BinaryOp { left: Box::new(left), op: op.clone(), right: Box::new(right) }
+}
+
+/// Joins conditions by `OR` or `AND`, in a tree that is as shallow as can be.
+pub(crate) fn joined(mut conditions: Vec<Expr>, op: &BinaryOperator) -> Expr {
+    if conditions.len() < 2 {
+        return conditions.pop().unwrap_or_else(|| Expr::value(Value::Boolean(*op == BinaryOperator::And)));
+    }
+    let right = joined(conditions.split_off(conditions.len() / 2), op);
+    binary(joined(conditions, op), op, right)
+}
+
+pub(crate) fn call(name: &str, arguments: &[&Expr]) -> Expr {
+    expression(&format!("{name}({})", placeholders(arguments.len())), arguments)
 }
 
 pub(crate) fn null() -> Expr {

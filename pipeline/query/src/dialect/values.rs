@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema, Result, ScalarValue};
-use datafusion::functions::expr_fn::{round, to_local_time};
+use datafusion::functions::expr_fn::{date_trunc, round, to_local_time};
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
@@ -13,7 +13,7 @@ use datafusion::logical_expr::{
     Aggregate, Between, BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr,
     cast, lit,
 };
-use pagelake_functions::call;
+use pagelake_functions::{call, list_of};
 
 /// Rewrites the expressions of one node, whose types have been coerced.
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
@@ -72,6 +72,11 @@ fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
                 ("date_part", [_, time]) if matches!(type_of(time)?, DataType::Duration(_) | DataType::Interval(_)) => {
                     call("pg_date_part", args.clone())
                 }
+                // A float of nanoseconds is not exact.
+                ("to_timestamp", [seconds]) if type_of(seconds)? == DataType::Float64 => {
+                    let micros = cast(call("pg_round", [seconds.clone() * lit(1e6)]), DataType::Int64);
+                    cast(micros, DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())))
+                }
                 ("regexp_match", _) => call("pg_regexp_match", args.clone()),
                 ("sqrt" | "ln" | "log" | "log2" | "log10" | "power" | "exp" | "asin" | "acos", _)
                     if type_of(expr)? == DataType::Float64 =>
@@ -123,9 +128,26 @@ fn before_cast(operand: &Expr, from: &DataType, to: &DataType) -> Option<Expr> {
             | Binary,
             _,
         ) if to.is_string() => call("pg_text", [operand()]),
+        (Float64, Decimal128(_, places)) if !matches!(operand(), Expr::ScalarFunction(call) if call.name() == "pg_round") => {
+            call("pg_round", [operand(), lit(i64::from(*places))])
+        }
+        (List(from), List(to)) if from.data_type().is_floating() && to.data_type().is_integer() => {
+            cast(operand(), list_of(Decimal128(38, 0)))
+        }
+        (_, DataType::Date32) if from.is_string() => parsed_timestamp(operand(), None),
+        (_, Timestamp(_, zone)) if from.is_string() => parsed_timestamp(operand(), zone.clone()),
         (_, List(_)) if from.is_string() => call("pg_parse_array", [operand()]),
         (_, Interval(_)) if from.is_string() => call("pg_parse_interval", [operand()]),
         (Duration(_), Interval(_)) => call("pg_interval", [operand()]),
+        // Postgres rounds to the precision, and Arrow cuts.
+        (
+            Timestamp(TimeUnit::Microsecond | TimeUnit::Nanosecond, zone),
+            Timestamp(unit @ (TimeUnit::Second | TimeUnit::Millisecond), same),
+        ) if zone == same && !matches!(operand(), Expr::ScalarFunction(call) if call.name() == "date_trunc") => {
+            let (name, half) =
+                if *unit == TimeUnit::Second { ("second", 500_000_000) } else { ("millisecond", 500_000) };
+            date_trunc(lit(name), operand() + lit(ScalarValue::new_interval_mdn(0, 0, half)))
+        }
         // Arrow would give the clock time in UTC.
         (Timestamp(_, Some(zone)), Timestamp(_, None)) if &**zone != "UTC" => to_local_time(vec![operand()]),
         // Arrow refuses a clock time that comes twice, or never, when the clocks change.
@@ -138,6 +160,10 @@ fn before_cast(operand: &Expr, from: &DataType, to: &DataType) -> Option<Expr> {
         }
         _ => return None,
     })
+}
+
+fn parsed_timestamp(text: Expr, zone: Option<Arc<str>>) -> Expr {
+    call("pg_parse_timestamp", [text, lit(ScalarValue::TimestampMicrosecond(None, zone))])
 }
 
 /// A sum of large integers would wrap around in silence. As a decimal it is exact, and casting it back is checked.

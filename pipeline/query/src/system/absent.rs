@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::dialect::syntax::{
-    Flow, column_name, each_own_expression, item_expression, last_name, null, quoted, text, visit,
+    Flow, column_name, each_own_expression, item_expression, last_name, null, quoted, text, text_of, visit,
 };
 use crate::{Error, Result};
 
@@ -78,6 +78,7 @@ impl VisitorMut for Pruner<'_> {
     fn pre_visit_select(&mut self, select: &mut Select) -> Flow {
         if needed_tables(select).any(|table| table == "pg_type") {
             each_own_expression(&mut select.selection, name_no_function);
+            each_own_expression(&mut select.projection, drop_absent_kinds);
         }
         if self.has_no_rows(select) {
             for (at, item) in select.projection.iter_mut().enumerate() {
@@ -103,5 +104,18 @@ fn name_no_function(expr: &mut Expr) {
         && right.to_string() == "0"
     {
         **right = text("-");
+    }
+}
+
+/// No type is a domain or a composite, so a branch of `CASE` for one is never taken.
+fn drop_absent_kinds(expr: &mut Expr) {
+    let Expr::Case { operand: None, conditions, .. } = expr else { return };
+    for branch in conditions {
+        if let Expr::BinaryOp { left, op: BinaryOperator::Eq, right } = &branch.condition
+            && column_name(left).as_deref() == Some("typtype")
+            && matches!(text_of(right), Some("c" | "d"))
+        {
+            branch.result = null();
+        }
     }
 }

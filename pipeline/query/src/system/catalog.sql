@@ -5,6 +5,9 @@ CREATE VIEW pg_namespace AS
 SELECT oid::int AS oid, nspname, 10::int AS nspowner, NULL::text[] AS nspacl
 FROM (VALUES (2200, 'public'), (11, 'pg_catalog'), (13000, 'information_schema')) AS schemas (oid, nspname);
 
+CREATE VIEW pg_type AS
+SELECT * FROM pg_built_in_types WHERE typtype NOT IN ('c', 'd') AND oid < 10000;
+
 CREATE VIEW pg_database AS
 SELECT 16384::int AS oid, current_database() AS datname, 10::int AS datdba, 6::int AS encoding, 'c' AS datlocprovider,
     false AS datistemplate, true AS datallowconn, -1::int AS datconnlimit, 0::int AS datlastsysoid,

@@ -7,7 +7,7 @@ use datafusion::arrow::datatypes::DataType::{self, Boolean, Int32, Int64, Utf8Vi
 use datafusion::catalog::SchemaProvider;
 use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
 use datafusion::prelude::SessionContext;
-use datafusion_pg_catalog::pg_catalog::quote_ident_udf::{create_parse_ident_udf, create_quote_ident_udf};
+use datafusion_pg_catalog::pg_catalog::quote_ident_udf::create_parse_ident_udf;
 use pagelake_functions::{Function, Row, list_of};
 use pagelake_store::Version;
 use postgres_types::Type;
@@ -30,7 +30,6 @@ pub(crate) fn register_functions(context: &SessionContext, catalog: &Arc<Catalog
     let catalog = Arc::downgrade(catalog);
     let functions = [constants(), of_types(), of_settings(&catalog), of_relations(&catalog), of_sizes(database)];
     functions.into_iter().flatten().for_each(|function| context.register_udf(function.into()));
-    context.register_udf(create_quote_ident_udf());
     context.register_udf(create_parse_ident_udf());
 }
 

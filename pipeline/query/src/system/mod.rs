@@ -1,6 +1,6 @@
 //! `pg_catalog` and `information_schema`, through which clients learn the tables and columns.
 //!
-//! Two tables are made from the session's catalog for each statement that needs them (`lake`). The
+//! Two tables are made from the session's catalog (`lake`). The
 //! rest are views of those (`catalog.sql`), lists of what Postgres has built in, which come from
 //! `datafusion-pg-catalog`, and tables of things that a lake never has (`absent`).
 
@@ -53,6 +53,7 @@ pub(crate) async fn table(catalog: &Catalog, name: &str) -> Result<Option<Arc<dy
     match name {
         "pg_lake_relations" => lake::relations(catalog).await.map(Some),
         "pg_lake_columns" => lake::columns(catalog).await.map(Some),
+        "pg_built_in_types" => LIBRARY.table("pg_type").await,
         "pg_settings" => lake::settings(catalog).map(Some),
         _ if !name.starts_with("pg_") => Ok(None),
         _ if absent::TABLES.contains(&name) => {
@@ -86,7 +87,7 @@ impl SchemaProvider for InformationSchema {
         if DATAFUSIONS.contains(&name) {
             return InformationSchemaProvider::new(Arc::clone(self.0.state()?.catalog_list())).table(name).await;
         }
-        table(&self.0, &format!("information_schema.{name}")).await
+        self.0.system_table(&format!("information_schema.{name}")).await
     }
 
     fn table_exist(&self, name: &str) -> bool {

@@ -1,0 +1,90 @@
+//! The names of a query's columns.
+
+use std::collections::HashSet;
+
+use datafusion::sql::sqlparser::ast::{
+    Expr, Select, SelectItem, SelectItemQualifiedWildcardKind, Value, ValueWithSpan, WildcardAdditionalOptions,
+};
+
+use super::syntax::{
+    column_name, each_own_expression, expression, folded, item_expression, item_name, last_name, null, quoted,
+};
+
+/// DataFusion refuses two columns of one name, so the later one becomes `NAME_2`.
+pub(super) fn make_distinct(select: &mut Select) {
+    let is_plain = |options: &WildcardAdditionalOptions| options.opt_exclude.is_none() && options.opt_except.is_none();
+    let is_one_table = matches!(&select.from[..], [one] if one.joins.is_empty());
+    let is_in_wildcard = |column: &Expr| {
+        select.projection.iter().any(|item| match (item, column) {
+            (SelectItem::Wildcard(options), _) => is_plain(options),
+            (SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options), _) => {
+                let is_its_own = matches!(column, Expr::CompoundIdentifier(names) if names.first().map(folded) == Some(last_name(table)));
+                is_plain(options) && (is_one_table || is_its_own)
+            }
+            _ => false,
+        })
+    };
+    let aliases: HashSet<String> = select
+        .projection
+        .iter()
+        .filter(|item| matches!(item, SelectItem::ExprWithAlias { .. }))
+        .filter_map(item_name)
+        .collect();
+    let mut taken: HashSet<String> = select.projection.iter().filter_map(item_name).collect();
+    let (mut seen, mut renamed) = (HashSet::new(), Vec::new());
+    for (at, item) in select.projection.iter().enumerate() {
+        let (name, is_repeat) = match item {
+            SelectItem::ExprWithAlias { alias, .. } => (folded(alias), !seen.insert(folded(alias))),
+            SelectItem::UnnamedExpr(expr) => {
+                // A cast has the name of its operand.
+                let mut inner = expr;
+                while let Expr::Cast { expr, .. } | Expr::Nested(expr) = inner {
+                    inner = expr;
+                }
+                match column_name(inner) {
+                    Some(name) => {
+                        (name.clone(), !seen.insert(name.clone()) || aliases.contains(&name) || is_in_wildcard(inner))
+                    }
+                    None => (inner.to_string(), !seen.insert(without_casts(inner))),
+                }
+            }
+            _ => continue,
+        };
+        if is_repeat {
+            renamed.extend(
+                (2..)
+                    .map(|count| format!("{name}_{count}"))
+                    .find(|name| taken.insert(name.clone()))
+                    .map(|name| (at, name)),
+            );
+        }
+    }
+    for (at, name) in renamed {
+        if let Some(expr) = item_expression(&mut select.projection[at]).cloned() {
+            select.projection[at] = SelectItem::ExprWithAlias { expr, alias: quoted(name) };
+        }
+    }
+}
+
+/// What tells two computed columns apart for DataFusion, whose names leave out casts. A subquery
+/// is named after its own column.
+fn without_casts(expr: &Expr) -> String {
+    let mut expr = expr.clone();
+    each_own_expression(&mut expr, |part| match part {
+        Expr::Cast { expr, .. } | Expr::Nested(expr) => *part = (**expr).clone(),
+        Expr::Subquery(query) => {
+            *part = match query.body.as_select().and_then(|select| select.projection.first()) {
+                Some(SelectItem::UnnamedExpr(column)) => Expr::Identifier(without_casts(column).as_str().into()),
+                Some(SelectItem::ExprWithAlias { alias, .. }) => Expr::Identifier(alias.clone()),
+                _ => null(),
+            }
+        }
+        Expr::Exists { .. } => *part = null(),
+        Expr::Value(ValueWithSpan { value: Value::Number(digits, _), .. }) if digits.contains('.') => {
+            *digits = digits.trim_end_matches('0').to_owned()
+        }
+        Expr::InSubquery { expr, .. } => *part = expression("$1 IN (NULL)", &[expr]),
+        _ => {}
+    });
+    expr.to_string().to_lowercase()
+}
