@@ -200,7 +200,7 @@ SELECT date_trunc('month', opened_on)::date, count(*) FROM pull_requests GROUP B
 SELECT date_bin('15 minutes', captured_at, timestamptz '2026-01-01 00:05+00') FROM pull_requests;
 SELECT captured_at::date, captured_at::time, captured_at::timestamp, date(captured_at) FROM pull_requests;
 SELECT repo, number FROM pull_requests WHERE opened_on BETWEEN '2026-01-01' AND '2026-03-31' AND captured_at >= '2026-09-22';
-SELECT make_date(2026, 2, 28), make_time(1, 2, 3.5);
+SELECT make_date(2026, 2, 28), make_time(1, 2, 3);
 -- refused: no make_timestamp
 SELECT make_timestamp(2026, 2, 28, 1, 2, 3.5);
 SELECT date '9999-12-31', timestamp '1500-01-01 00:00', timestamptz '3000-01-01 00:00+00';

@@ -1,0 +1,336 @@
+"""pagelake answers as a real PostgreSQL with the same rows does, or refuses and says what to do instead."""
+
+import json
+import math
+import re
+import subprocess
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
+from pathlib import Path
+
+import psycopg
+import pyarrow as pa
+import pytest
+from psycopg.types.json import set_json_loads
+from real_postgres import real_postgres, rows_of
+
+from lake import REPOSITORY, SAMPLES, TIMEOUT_SECONDS, Lake
+from postgres_server import serving
+
+RELATIVE_TOLERANCE = 1e-9
+INTERNALS = re.compile(
+    r"""
+      \b(Projection|TableScan|SubqueryAlias|EmptyRelation|Aggregate|Filter):  # a logical plan
+    | \b[A-Z]\w+Exec\b | \bouter_ref\( | \b__\w+_\d+                          # an operator, or a planner's own name
+    | \b[A-Z]\w+\ \{\ \w+: | \b[A-Z][a-z]\w+\((["\[]|[A-Z][a-z]|-?\d+\))      # Rust's debug form of a struct or variant
+    | <subquery> | Internal\ error | panicked
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    sql: str
+    section: str = ""
+    # A SET TIME ZONE statement to run first.
+    setting: str = ""
+    is_refused: bool = False
+
+    @property
+    def is_error(self):
+        return self.section.startswith("errors")
+
+    @property
+    def is_ordered(self):
+        """Whether it has an ORDER BY outside all quotes and parentheses."""
+        outer = re.sub(r"""'[^']*'|"[^"]*\"""", "", self.sql)
+        while (shorter := re.sub(r"\([^()]*\)", " ", outer)) != outer:
+            outer = shorter
+        return bool(re.search(r"\bORDER\s+BY\b", outer, re.IGNORECASE))
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An error that a front end reported, with all of its text."""
+
+    text: str
+    has_hint: bool
+
+
+@dataclass(frozen=True)
+class Json:
+    """A parsed JSON value, kept apart from SQL's own text, numbers and NULL."""
+
+    value: object
+
+
+def read_queries():
+    """The queries of postgres_queries.sql, whose opening comment gives its layout."""
+    section, setting, is_refused, sql = "", "", False, ""
+    lines = Path(__file__).with_name("postgres_queries.sql").read_text(encoding="utf-8").splitlines()
+    for number, (previous, line) in enumerate(zip(["", *lines], lines, strict=False), start=1):
+        if line.startswith("-- refused:"):
+            is_refused = True
+        elif line.startswith("--"):
+            if not previous:
+                section, setting = line.removeprefix("--").strip(), ""
+        elif line.startswith("SET TIME ZONE "):
+            setting = line
+        elif (sql := f"{sql}\n{line}".strip()).endswith(";"):
+            name = "-".join(re.findall(r"\w+", f"{section} {number}"))
+            yield pytest.param(Query(sql.removesuffix(";"), section, setting, is_refused), id=name)
+            is_refused, sql = False, ""
+    assert not sql, f"the last query lacks its semicolon: {sql}"
+
+
+def read_differences():
+    """The cells of each row of the table of differences in docs/sql.md, without their backticks."""
+    page = (REPOSITORY / "docs/sql.md").read_text(encoding="utf-8")
+    section = page.partition("\n## Differences from Postgres\n")[2].partition("\n## ")[0]
+    table = re.search(
+        r"^\| difference \| example \| Postgres \| pagelake \|\n.*\n((?:\|.*\n?)+)", section, re.MULTILINE
+    )
+    rows = (re.split(r"(?<!\\)\|", line)[1:-1] for line in (table[1].splitlines() if table else ()))
+    return [[cell.strip().strip("`").replace(r"\|", "|") for cell in row] for row in rows]
+
+
+class Client:
+    """One psycopg connection, opened again if a query breaks it, so that only that query's test fails."""
+
+    def __init__(self, server):
+        self._server = server
+        self._connection = self._connect()
+
+    def _connect(self):
+        connection = self._server.connect(prepare_threshold=None)
+        set_json_loads(lambda text: Json(json.loads(text)), connection)
+        return connection
+
+    def close(self):
+        self._connection.close()
+
+    def answer(self, query, parameters=None, *, binary):
+        """The rows, or the server's `Failure`."""
+        if self._connection.closed:
+            self._connection = self._connect()
+        if query.setting:
+            self._connection.execute(query.setting)
+        try:
+            return self._connection.execute(query.sql, parameters, binary=binary).fetchall()
+        except psycopg.Error as error:
+            # A lost connection, or a value that psycopg cannot read, is not an answer.
+            if error.sqlstate is None or self._connection.closed:
+                raise
+            return Failure(str(error), has_hint=bool(error.diag.message_hint))
+        finally:
+            if query.setting and not self._connection.closed:
+                self._connection.execute("SET TIME ZONE 'UTC'")
+
+
+def command_line_answer(lake, query):
+    """The rows that `pagelake sql` writes, or its `Failure`."""
+    path = lake.folder / "answer.arrow"
+    args = ("sql", "--format", "arrow", f"{query.setting}\n{query.sql}".strip())
+    with path.open("wb") as output, lake.start(*args, stdout=output, stderr=subprocess.PIPE) as process:
+        _, stderr = process.communicate(timeout=TIMEOUT_SECONDS)
+    if process.returncode == 0:
+        return rows_of(pa.ipc.open_file(path.read_bytes()).read_all())
+    assert process.returncode in (1, 2), f"{query.sql}\nended with status {process.returncode}:\n{stderr}"
+    assert stderr.startswith("error: "), stderr
+    return Failure(stderr, has_hint="\nhint: " in stderr)
+
+
+def as_timedelta(interval):
+    """Converts as psycopg does: whole years have 365 days, and the months left over have 30."""
+    years, months = divmod(abs(interval.months), 12)
+    days = (365 * years + 30 * months) * (-1 if interval.months < 0 else 1)
+    return timedelta(days=days + interval.days, microseconds=interval.nanoseconds // 1000)
+
+
+def is_number(value):
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def is_same(expected, actual):
+    """Whether our value, row or list of rows equals PostgreSQL's."""
+    if isinstance(actual, pa.MonthDayNano):
+        actual = as_timedelta(actual)
+    if isinstance(expected, Json) and isinstance(actual, str):
+        # Arrow holds JSON as text.
+        try:
+            actual = Json(json.loads(actual))
+        except json.JSONDecodeError:
+            return False
+    if isinstance(expected, list | tuple):
+        return type(actual) is type(expected) and len(actual) == len(expected) and all(map(is_same, expected, actual))
+    if is_number(expected) and is_number(actual):
+        if isinstance(expected, int) and isinstance(actual, int):
+            return expected == actual
+        are_both_nan = math.isnan(expected) and math.isnan(actual)
+        return are_both_nan or math.isclose(expected, actual, rel_tol=RELATIVE_TOLERANCE)
+    if isinstance(expected, datetime) and isinstance(actual, datetime) and expected.tzinfo and actual.tzinfo:
+        # Python compares two times of one zone by the clock, which repeats an hour when summer time ends.
+        return expected.astimezone(UTC) == actual.astimezone(UTC)
+    return isinstance(actual, type(expected)) and expected == actual
+
+
+def unmatched(expected, actual):
+    """The rows that only PostgreSQL gave, and those that only we gave. Each copy of a row counts."""
+    # Sorting only saves time: most rows then match the first candidate.
+    missing, extra = [], sorted(actual, key=repr)
+    for row in sorted(expected, key=repr):
+        index = next((index for index, candidate in enumerate(extra) if is_same(row, candidate)), None)
+        if index is None:
+            missing.append(row)
+        else:
+            del extra[index]
+    return missing, extra
+
+
+def fault(query, expected, actual):
+    """What is wrong with our answer, given PostgreSQL's, or None."""
+    if isinstance(expected, Failure) and not query.is_error:
+        return f"PostgreSQL rejects it, yet it is not in a section of errors: {expected.text}"
+    if query.is_error and not isinstance(expected, Failure):
+        return "PostgreSQL accepts it, yet it is in a section of errors"
+    if isinstance(actual, Failure):
+        if not query.is_refused:
+            return None if query.is_error else f"pagelake fails: {actual.text}"
+        if not actual.has_hint:
+            return f"the refusal has no hint: {actual.text}"
+        return f"the refusal shows internals: {actual.text}" if INTERNALS.search(actual.text) else None
+    if query.is_error or query.is_refused:
+        return f"pagelake should fail, and gives {actual[:3]}"
+    missing, extra = unmatched(expected, actual)
+    if missing or extra:
+        return f"{len(missing)} only in PostgreSQL: {missing[:3]}\n{len(extra)} only in pagelake: {extra[:3]}"
+    if query.is_ordered and not is_same(expected, actual):
+        return f"the order differs\nPostgreSQL: {expected[:10]}\npagelake: {actual[:10]}"
+    return None
+
+
+def check(query, expected, actual):
+    if problem := fault(query, expected, actual):
+        pytest.fail(f"{query.setting} {query.sql}\n{problem}".strip(), pytrace=False)
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    lake = Lake(tmp_path_factory.mktemp("samples"))
+    lake.run("ingest", SAMPLES)
+    return lake
+
+
+@pytest.fixture(scope="module")
+def their_server(samples):
+    with real_postgres(samples) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def our_server(samples):
+    with serving(samples) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def theirs(their_server):
+    with closing(Client(their_server)) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def ours(our_server):
+    with closing(Client(our_server)) as client:
+        yield client
+
+
+QUERIES = list(read_queries())
+DIFFERENCES = read_differences()
+AWKWARD_TEXTS = ["two words", "a,b", 'say "hi"', "it's", "back\\slash", "{braces}", " padded ", "NULL", "", None, "é"]
+INDIA = timezone(timedelta(hours=5, minutes=30))
+AWARE = datetime(2026, 9, 23, 5, 30, 0, 250, tzinfo=INDIA)
+NAIVE = AWARE.replace(tzinfo=None)
+PULLS = "SELECT repo, number FROM pull_requests"
+PARAMETERS = {
+    "texts": ("SELECT %s::text[]", [AWKWARD_TEXTS]),
+    "texts-unnested": ("SELECT unnest(%s::text[])", [AWKWARD_TEXTS]),
+    "texts-any": ("SELECT * FROM pr_labels WHERE label = ANY(%s)", [["good first task", "docs & guides", "API,idea"]]),
+    "texts-any-with-null": ("SELECT DISTINCT label, label = ANY(%s) FROM pr_labels", [["API", None]]),
+    "texts-all": ("SELECT DISTINCT label FROM pr_labels WHERE label <> ALL(%s)", [["API", "good first task"]]),
+    "texts-contained": (f"{PULLS} WHERE labels @> %s", [["docs & guides", "idea"]]),
+    "texts-equal": (f"{PULLS} WHERE labels = %s", [["good first task"]]),
+    "empty-list-any": ("SELECT count(*) FROM pull_requests WHERE author = ANY(%s)", [[]]),
+    "empty-list-equal": (f"{PULLS} WHERE labels = %s", [[]]),
+    "ints-any": (f"{PULLS} WHERE number = ANY(%s)", [[100, 103, 70000]]),
+    "ints-with-null": ("SELECT %s", [[1, None, -(2**40)]]),
+    "dates-any": (f"{PULLS} WHERE opened_on = ANY(%s)", [[date(2025, 9, 14), date(2026, 1, 1)]]),
+    "bigint": (f"{PULLS} WHERE github_id = %s", [80000101002]),
+    "decimal": ("SELECT %s, %s + 1", [Decimal("-12345.678"), Decimal("0.001")]),
+    "decimal-compared": (f"{PULLS} WHERE commit_count > %s", [Decimal("4.5")]),
+    "float": ("SELECT repo, number, commit_count * %s FROM pull_requests WHERE commit_count < %s", [0.1, 3.5]),
+    "float-not-finite": ("SELECT %s, %s", [math.inf, math.nan]),
+    "timedelta": ("SELECT %s, %s", [timedelta(days=2, seconds=3, microseconds=4), timedelta(hours=-1)]),
+    "timedelta-added": ("SELECT captured_at + %s FROM pull_requests", [timedelta(days=1, minutes=90)]),
+    "timedelta-compared": (f"{PULLS} WHERE merged_at - opened_at > %s", [timedelta(days=1)]),
+    "date": (f"{PULLS} WHERE opened_on BETWEEN %s AND %s", [date(2026, 1, 1), date(2026, 3, 8)]),
+    "date-subtracted": ("SELECT %s - opened_on FROM pull_requests", [date(2026, 12, 31)]),
+    "time": ("SELECT %s", [time(23, 59, 1, 500)]),
+    "naive-datetime": ("SELECT %s", [NAIVE]),
+    "naive-datetime-compared": (f"{PULLS} WHERE captured_at < %s", [NAIVE]),
+    "aware-datetime": ("SELECT %s", [AWARE]),
+    "aware-datetime-compared": (f"{PULLS} WHERE captured_at < %s", [AWARE]),
+    "bool": (f"{PULLS} WHERE is_merged = %s AND %s", [False, True]),
+    "none": (f"{PULLS} WHERE milestone IS NOT DISTINCT FROM %s", [None]),
+    "none-as-no-filter": (f"{PULLS} WHERE %(who)s::text IS NULL OR author = %(who)s", {"who": None}),
+    "bytes": ("SELECT %(data)s, encode(%(data)s, 'hex')", {"data": b"\x00\xff\\x'"}),
+    "text-with-quotes": ("SELECT %s::text", ['it\'s "é" \\ $1; -- %s']),
+    "text-like-an-array": ("SELECT %(text)s::text, length(%(text)s)", {"text": "{a,b}"}),
+    "text-like-an-array-compared": ("SELECT count(*) FROM pull_requests WHERE author <> %s", ["{ghost}"]),
+    "text-like-a-number": ("SELECT %s || author FROM pull_requests", ["007"]),
+    "limit": (f"{PULLS} ORDER BY repo, number LIMIT %s OFFSET %s", [5, 2]),
+    "like": (f"{PULLS} WHERE title LIKE %s", ["%caf_ menu%"]),
+    "in-list": (f"{PULLS} WHERE author IN (%s, %s)", ["ghost", "sample-Yak"]),
+    "twice": (f"{PULLS} WHERE author = %(who)s OR merged_by = %(who)s", {"who": "sample-heron"}),
+    "in-subquery": (f"{PULLS} WHERE page_id IN (SELECT page_id FROM pr_events WHERE kind = %s)", ["force_pushed"]),
+}
+
+in_both_formats = pytest.mark.parametrize("binary", [False, True], ids=["text", "binary"])
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_the_command_line(samples, theirs, query):
+    # Binary results, like Arrow, keep every bit of a `real`.
+    check(query, theirs.answer(query, binary=True), command_line_answer(samples, query))
+
+
+@in_both_formats
+@pytest.mark.parametrize("query", QUERIES)
+def test_the_wire(ours, theirs, query, binary):
+    check(query, theirs.answer(query, binary=binary), ours.answer(query, binary=binary))
+
+
+@in_both_formats
+@pytest.mark.parametrize(("sql", "parameters"), PARAMETERS.values(), ids=PARAMETERS)
+def test_parameters(ours, theirs, sql, parameters, binary):
+    # In psycopg, %t sends a parameter as text and %b as binary.
+    query = Query(re.sub(r"(%(?:\(\w+\))?)s", r"\1b" if binary else r"\1t", sql))
+    expected = theirs.answer(query, parameters, binary=binary)
+    assert expected, "a case without rows proves little"
+    check(query, expected, ours.answer(query, parameters, binary=binary))
+
+
+def test_the_docs_have_a_table_of_differences():
+    assert DIFFERENCES, "docs/sql.md has no such table under `## Differences from Postgres`"
+
+
+@pytest.mark.parametrize("row", DIFFERENCES, ids=[row[0] for row in DIFFERENCES])
+def test_a_documented_difference(their_server, our_server, row):
+    _, example, *documented = row
+    is_query = re.match(r"(SELECT|WITH|VALUES|TABLE|SHOW)\b", example, re.IGNORECASE)
+    sql = example if is_query else f"SELECT {example}"
+    printed = ["\n".join(map("|".join, server.psql(sql))) for server in (their_server, our_server)]
+    assert printed == documented
