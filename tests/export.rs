@@ -41,3 +41,26 @@ fn an_unfinished_export_is_no_lake_and_resumes_even_after_the_lake_has_changed()
     assert_eq!(sandbox.content(), original.content());
     sandbox.ok(&["verify"]);
 }
+
+#[test]
+fn with_views_an_export_has_their_rows_and_no_file_of_an_earlier_try() {
+    let sandbox = Sandbox::with_samples();
+    sandbox.write("views/none.sql", "SELECT url FROM pages WHERE false");
+    sandbox.write("out/export-unfinished.txt", "");
+    sandbox.write("out/pr_facts/view-part-000007.parquet", "left by a larger version");
+    sandbox.ok(&["export", "--views", "out"]);
+    for (view, has_rows) in [("pr_facts", true), ("content_links", true), ("none", false)] {
+        let files =
+            format!("CREATE EXTERNAL TABLE files STORED AS PARQUET LOCATION 'out/{view}/'; SELECT * FROM files");
+        let [mut exported, mut queried] = [files, format!("SELECT * FROM {view}")].map(|query| sandbox.lines(&query));
+        exported.sort();
+        queried.sort();
+        assert_eq!((!exported.is_empty(), sandbox.names_in(&format!("out/{view}")).len()), (has_rows, 1));
+        assert_eq!(exported, queried, "{view}");
+    }
+    sandbox.ok(&["verify", "--lake", "out"]);
+
+    sandbox.write("views/broken.sql", "SELECT nothing FROM pages");
+    assert!(sandbox.run(&["export", "--views", "other"]).exits(1).err.contains("broken.sql"));
+    assert!(!sandbox.path("other").exists());
+}

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use insta::assert_snapshot;
 
-use crate::harness::{Sandbox, size};
+use crate::harness::Sandbox;
 
 const ROWS: &str = "SELECT number, title, opened_on, captured_at, merged_by, is_merged, participants FROM pull_requests ORDER BY number";
 
@@ -144,27 +144,20 @@ fn rows_stream_and_a_closed_pipe_is_success() {
 
 #[test]
 fn a_query_past_the_memory_limit_spills_or_says_so() {
-    let sandbox = Sandbox::new();
-    sandbox.write_pulls(1..=size(300, 20_000));
-    sandbox.ok(&["ingest"]);
+    let sandbox = two_pulls();
     let limited = |megabytes: &str, query: &str| {
         sandbox.run_with(&["sql", "--format", "csv", query], &[("PAGELAKE_QUERY_MEMORY_MB", megabytes)])
     };
     let sorted = "SELECT count(n) AS n FROM (SELECT lag(value) OVER (ORDER BY value * 7919 % 10007, value) AS n FROM range(2500000))";
     assert_eq!(limited("32", sorted).exits(0).out, "n\n2499999\n");
     // Were a repartition allowed to spill, these groups could deadlock.
+    let pairs = "SELECT count(*) AS n FROM (SELECT DISTINCT value % 400000, value % 2 FROM range(800000))";
     for _ in 0..5 {
-        let grouped = limited(
-            "2",
-            "SELECT count(*) FROM (SELECT DISTINCT a.url, b.text FROM links a JOIN links b USING (page_id))",
-        );
-        assert!(grouped.status == Some(0) || grouped.err.contains("raise query.memory_mb"), "{grouped:?}");
+        assert_eq!(limited("16", pairs).exits(0).out, "n\n400000\n");
     }
-    let joined = limited(
-        size("1", "64"),
-        "SELECT max(a.url || b.url), max(a.text || b.text) FROM links a JOIN links b USING (page_id, position)",
-    );
-    assert!(joined.status == Some(0) || joined.err.contains("raise query.memory_mb"), "{joined:?}");
+    let joined = "SELECT count(*) AS n FROM range(1000000) a JOIN range(1000000) b USING (value)";
+    assert_eq!(limited("256", joined).exits(0).out, "n\n1000000\n");
+    assert!(limited("1", joined).exits(1).err.contains("raise query.memory_mb"));
     assert!(
         limited("1", "SELECT cardinality(array_agg(value)) FROM range(10000000)")
             .exits(1)
@@ -180,6 +173,65 @@ fn a_constant_filter_removes_the_row_of_a_total() {
         let totals = format!("SELECT n FROM (SELECT 'a' AS kind, count(*) AS n FROM pages {grouping})");
         assert_eq!(sandbox.lines(&format!("{totals} WHERE kind = 'b'")), [""; 0]);
         assert_eq!(sandbox.lines(&format!("{totals} WHERE kind = 'a'"))[0], "2");
+    }
+}
+
+#[test]
+fn csv_starts_with_a_byte_order_mark_only_when_asked() {
+    let (sandbox, query) = (two_pulls(), "SELECT 'café' AS word");
+    sandbox.ok(&["sql", query, "--bom", "--output", "a.csv"]);
+    assert_eq!(std::fs::read_to_string(sandbox.path("a.csv")).unwrap(), "\u{feff}word\ncafé\n");
+    assert_eq!(sandbox.ok(&["sql", query, "--format", "csv"]).out, "word\ncafé\n");
+    sandbox.run(&["sql", query, "--bom", "--format", "json"]).exits(2);
+}
+
+#[test]
+fn a_statement_that_rewriting_would_blow_up_is_refused() {
+    let nested =
+        (0..9).fold("true".to_owned(), |inner, _| format!("({inner} > ANY (ARRAY[{}false]))", "true, ".repeat(9)));
+    assert!(two_pulls().run(&["sql", &format!("SELECT {nested}")]).exits(1).err.contains("nested too deeply"));
+}
+
+#[test]
+fn columns_of_one_name_are_all_kept() {
+    let query =
+        "SELECT a.number, b.number, 1 AS n, 2 AS n FROM pull_requests a JOIN pull_requests b ON a.number < b.number";
+    assert_eq!(two_pulls().sql(query), [serde_json::json!({"number": 1, "number_2": 20, "n": 1, "n_2": 2})]);
+}
+
+#[test]
+fn datafusions_own_forms_and_pagelakes_functions() {
+    let sandbox = two_pulls();
+    for (query, row) in [
+        ("FROM (VALUES (1, 2)) LIMIT 1", "1,2"),
+        ("SELECT * EXCLUDE (a) REPLACE (b + 1 AS b) FROM (SELECT 1 AS a, 2 AS b,)", "3"),
+        ("SELECT `value`, {'k': value}['k'], [value][1] FROM generate_series(5, 5) g", "5,5,5"),
+        ("SELECT unnest(generate_series(7, 7)), array_length(make_array())", "7,0"),
+        ("PREPARE p(INT) AS SELECT $1 + 1; EXECUTE p(1)", "2"),
+        ("SELECT to_char(DATE '2026-03-04', '%d.%m.%Y'), to_date('04.03.2026', '%d.%m.%Y')", "04.03.2026,2026-03-04"),
+        (
+            "SELECT url_host(u), url_path(u), url_query(u, 'q'), url_query(u, 'x') FROM (SELECT 'https://A.example/b?q=c+d' u)",
+            "a.example,/b,c d,",
+        ),
+        ("SELECT url_decode('%C3%A9'), registered_domain('a.b.example.co.uk'), url_host(NULL)", "é,example.co.uk,"),
+        (
+            "SELECT regexp_extract('ab12', '[a-z](\\d+)', 1), regexp_extract('ab', '\\d', 0), regexp_extract('ab', 'a', 2)",
+            "12,,",
+        ),
+        (
+            "SELECT json_get('{\"a\": [1, true]}', 'a', 1), json_get_int('{\"a\": 7}', 'a'), json_get_str('no JSON', 'a')",
+            "true,7,",
+        ),
+        (
+            "SELECT date_diff('month', DATE '2026-01-31', '2026-02-01'), date_diff('week', DATE '2026-03-02', DATE '2026-03-01')",
+            "1,-1",
+        ),
+        (
+            "SELECT date_diff('hours', opened_on, captured_at), date_diff('day', merged_on, opened_on) FROM pull_requests LIMIT 1",
+            "7664,",
+        ),
+    ] {
+        assert_eq!(sandbox.lines(query), [row], "{query}");
     }
 }
 

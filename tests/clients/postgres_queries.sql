@@ -437,6 +437,55 @@ SELECT P.Number, "author" FROM PULL_REQUESTS p /* a /* nested */ comment */ WHER
 -- refused: an alias names all columns or none
 SELECT a, b FROM pr_labels AS l(a, b);
 
+-- lateral joins over equal outer rows
+SELECT x, y, n FROM (VALUES (1), (1)) t(x), LATERAL (SELECT y, count(*) n FROM (VALUES (1), (1)) u(y) WHERE y = x GROUP BY y) s;
+-- refused: a value computed from a row that a LEFT JOIN fills in
+SELECT number, e FROM pull_requests LEFT JOIN LATERAL (SELECT coalesce(e, 'none') e FROM unnest(labels) e) s ON true;
+SELECT (SELECT count(*) FROM (VALUES (1)) u(y) WHERE y > x) FROM (SELECT ceil(v) x FROM (VALUES (-0.5), (5.0)) t(v)) t;
+-- refused: an aggregate of outer columns alone
+SELECT (SELECT sum(x)) FROM (VALUES (1), (2)) t(x);
+
+-- exact numbers
+SELECT 99999999999999.99::numeric(20, 2)::text, 98765432.1::numeric(30, 12)::text, (-1234567890.12)::numeric::text;
+SELECT ('{0.00000000001,1.123456789012}'::numeric[])[2]::text, round(10000000000000000::numeric(38, 0) / 7)::text;
+SELECT (extract(month FROM opened_on) - 2) / 2, extract(year FROM opened_on) / 10 FROM pull_requests;
+
+-- intervals by their length
+SELECT max(i), min(i), (array_agg(i ORDER BY i))[1] FROM (VALUES (interval '48 hours'), (interval '1 day'), (NULL)) t(i);
+SELECT i FROM (VALUES (interval '48 hours'), (interval '1 day'), (interval '1 month'), (interval '31 days')) t(i) ORDER BY i;
+SELECT greatest(timestamp '2026-12-01' - timestamp '2026-01-01', interval '1 month'), interval '24 hours' IN (interval '1 day', interval '2 days');
+SELECT repo, number, rank() OVER (ORDER BY merged_at - opened_at) FROM pull_requests;
+
+-- quoted literals among other types
+SELECT max(CASE WHEN is_merged THEN commit_count ELSE '0' END) FROM pull_requests;
+SELECT max(x) FROM (SELECT number x FROM pull_requests UNION ALL SELECT '99') t;
+
+-- expressions that differ only in a cast
+SELECT count(DISTINCT captured_at) a, count(DISTINCT captured_at::date) b FROM pages;
+SELECT captured_at::date, captured_at, sum(n_links), sum(n_links::float) FROM pages GROUP BY 1, 2;
+SELECT count(*) OVER (PARTITION BY captured_at) a, count(*) OVER (PARTITION BY captured_at::date) b FROM pages;
+
+-- conditions that guard others
+SELECT count(*) FROM pull_requests WHERE cardinality(labels) > 0 AND commit_count / cardinality(labels) > 2;
+SELECT count(*) FROM pull_requests WHERE cardinality(labels) > 0 AND commit_count::float / cardinality(labels) > 2;
+SELECT count(*) FROM (SELECT split_part(url, '/', 7) s FROM links WHERE split_part(url, '/', 7) ~ '^[0-9]{1,5}$') t WHERE s::int > 110;
+
+-- other spellings
+SELECT array_remove(reviewers, merged_by), array_remove(ARRAY['a', NULL], NULL), array_replace(ARRAY['a', NULL], NULL, 'b') FROM pull_requests;
+SELECT repo, is_merged, count(*) FROM pull_requests GROUP BY ROLLUP (1, 2);
+SELECT ROW(1, NULL::int) = ROW(1, NULL::int), '{"2024": [5]}'::jsonb #>> '{2024,0}', "isnull" FROM (SELECT 1 AS "isnull") t;
+SELECT count(*) BETWEEN 400 AND 600 FROM generate_series(1, 1000) WHERE random() > ALL (ARRAY[0.5, 0.5, 0.5, 0.5]);
+-- refused: a WITH query is computed at each use
+WITH s AS (SELECT page_id FROM pages ORDER BY random() LIMIT 10) SELECT count(*) FROM s JOIN s t USING (page_id);
+
+-- in Los Angeles
+SET TIME ZONE 'America/Los_Angeles';
+SELECT date_bin('1 day', captured_at, '2020-01-01') FROM pages;
+
+-- errors of a total
+SELECT (sum(x) OVER ())::bigint FROM (VALUES (9223372036854775807), (1)) t(x);
+SELECT sum(x)::bigint FROM (VALUES (9223372036854775807), (1)) t(x);
+
 -- errors in arithmetic
 SELECT 1 / 0;
 SELECT 1 % 0;

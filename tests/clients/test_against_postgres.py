@@ -14,10 +14,10 @@ import psycopg
 import pyarrow as pa
 import pytest
 from psycopg.types.json import set_json_loads
-from real_postgres import real_postgres, rows_of
 
 from lake import REPOSITORY, SAMPLES, TIMEOUT_SECONDS, Lake
 from postgres_server import serving
+from real_postgres import real_postgres, rows_of
 
 RELATIVE_TOLERANCE = 1e-9
 INTERNALS = re.compile(

@@ -222,3 +222,10 @@ def test_an_open_connection_follows_the_view_files(lake, start, prepare):
         file.unlink()
         wait_for(lambda: answer() is None, "the view to go")
         assert not is_listed()
+
+
+def test_an_error_undoes_a_setting_that_was_sent_with_it(server):
+    with server.connect() as connection:
+        with pytest.raises(psycopg.errors.DivisionByZero):
+            connection.execute("SET TIME ZONE 'Asia/Tokyo'; SELECT 1 / 0")
+        assert value(connection, "SHOW timezone") == "UTC"

@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import sys
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 
 import pandas as pd
 import polars as pl
@@ -254,3 +256,58 @@ def test_the_binary_is_the_variables_then_the_wheels_then_the_one_on_the_path(tm
     on_path.unlink()
     with pytest.raises(pagelake.Error, match="cannot find the pagelake command"):
         pagelake.find_binary()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "it's '; DROP TABLE pages; -- $1 {a,b}",
+        -(2**63),
+        0.1 + 0.2,
+        Decimal("12345678901234.123456789012"),
+        True,
+        date(1600, 2, 29),
+        datetime(2026, 3, 4, 5, 6, 7, 8, tzinfo=UTC),
+        b"\x00\xff",
+        ["good first task", 'a "b", c\\', "NULL", "", None],
+        [1, None, 3],
+        None,
+    ],
+    ids=repr,
+)
+def test_a_parameter_comes_back_as_it_went(samples, value):
+    assert samples.sql("SELECT $1 AS v", [value])["v"].to_pylist() == [value]
+    assert samples.sql("SELECT $value AS v", {"value": value})["v"].to_pylist() == [value]
+
+
+def test_parameters_select_what_their_literals_do(samples):
+    query = """SELECT url FROM pull_requests
+               WHERE number = ANY({}) AND author <> ALL({}) AND opened_on + {} > {} ORDER BY url LIMIT {}"""
+    expected = samples.sql(query.format("[101, 103, 104]", "['ghost']", "INTERVAL '2 days'", "DATE '2025-10-22'", 4))
+    values = [pd.Series([101, 103, 104]), {"ghost"}, timedelta(days=2), "2025-10-22", 4]
+    assert expected.num_rows == 4
+    assert samples.sql(query.format("$1", "$2", "$3", "$4", "$5"), values) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ([], r"no value for the parameter \$1"),
+        ("text", "pass a list"),
+        ([object()], "object"),
+        ([[1, "a"]], "one type"),
+    ],
+)
+def test_a_wrong_parameter_is_named(samples, values, words):
+    with pytest.raises(pagelake.QueryError, match=words):
+        samples.sql("SELECT $1", values)
+
+
+@pytest.mark.parametrize("name", ["pull_requests", "pr_facts"])
+def test_columns_picks_and_orders_them(samples, name):
+    columns = ["merged_on", "number"]
+    picked, whole = samples.pandas(name, columns=columns), samples.pandas(name)[columns]
+    pd.testing.assert_frame_equal(*(frame.sort_values(columns, ignore_index=True) for frame in (picked, whole)))
+    assert samples.polars(name, columns=columns).columns == columns
+    with pytest.raises(pagelake.Error, match="no column numbr"):
+        samples.arrow(name, columns=["numbr"])

@@ -56,6 +56,24 @@ def test_every_table_and_view_has_the_same_rows(cluster, samples, subtests):
             assert all_rows(samples, name, "--cluster", cluster.url) == rows
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        r"""SELECT url_host(url) a, url_path(url) b, url_query(url, 'q') c, url_decode(url) d, registered_domain(host) e,
+               regexp_extract(url, '/(\d+)', 1) f FROM links ORDER BY page_id, position LIMIT 500""",
+        """SELECT json_get_int(json_build_object('n', number), 'n') a, json_build_object('t', title) ->> 't' b,
+               date_diff('day', opened_on, captured_at) c, to_char(opened_on, 'YYYY-MM') d,
+               captured_at AT TIME ZONE 'Asia/Tokyo' e, author = ANY(participants) f, round(number / 7.0, 2) g
+           FROM pull_requests ORDER BY page_id""",
+        """SELECT label, (SELECT count(*) FROM pull_requests q WHERE q.number < p.number) n
+           FROM pull_requests p, unnest(p.labels) label ORDER BY 1, 2""",
+    ],
+    ids=["addresses", "json and dates", "dialect"],
+)
+def test_pagelakes_functions_give_the_same_rows(cluster, samples, query):
+    assert sql_on(cluster, samples, query) == samples.sql(query) != []
+
+
 def test_both_executors_work_on_one_query(cluster, samples):
     before = {executor: len(cluster.tasks(executor, "Finished")) for executor in EXECUTORS}
     sql_on(cluster, samples, "SELECT host, count(*) FROM links GROUP BY host")

@@ -10,7 +10,7 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::DataType::{self, Boolean, Utf8View};
-use datafusion::arrow::datatypes::Field;
+use datafusion::arrow::datatypes::{Field, Float64Type};
 use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::common::{Result, exec_err};
 use datafusion::logical_expr::binary::comparison_coercion;
@@ -124,7 +124,12 @@ fn numbered(call: &Call) -> Result<ArrayRef> {
 /// Bytes that are equal exactly when all the values are, with NULL equal to NULL.
 fn key(call: &Call) -> Result<ArrayRef> {
     let encode = |array: &ArrayRef| {
-        RowConverter::new(vec![SortField::new(array.data_type().clone())])?.convert_columns(&[Arc::clone(array)])
+        // Adding zero makes -0 the same as 0, as it is for `DISTINCT`.
+        let floats = array
+            .as_primitive_opt::<Float64Type>()
+            .map(|floats| Arc::new(floats.unary::<_, Float64Type>(|number| number + 0.0)) as _);
+        RowConverter::new(vec![SortField::new(array.data_type().clone())])?
+            .convert_columns(&[floats.unwrap_or_else(|| Arc::clone(array))])
     };
     let encoded = call.arrays.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
     let keys = call.each(0, |row| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::sql::sqlparser::ast::{self, CloseCursor, DiscardObject};
 use futures::SinkExt;
-use pagelake_query::{Parameter, Parameters, Session, Statement};
+use pagelake_query::{Parameter, Parameters, Session, Statement, folded};
 use pgwire::api::Type;
 use pgwire::messages::data::{NoData, ParameterDescription};
 use pgwire::messages::extendedquery::{Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended};
@@ -20,7 +20,7 @@ use crate::decode::decode;
 use crate::failure::{Failure, Result};
 use crate::login::{Client, reported};
 use crate::socket::receive;
-use crate::transaction::{Transactions, folded};
+use crate::transaction::Transactions;
 
 /// Each that is running holds a thread.
 const MOST_PORTALS: usize = 64;
@@ -114,7 +114,7 @@ impl Connection {
     async fn say_ready(&mut self) -> Result<()> {
         let status = self.transactions.status();
         if status == TransactionStatus::Idle {
-            self.transactions.session.variables().end_transaction();
+            self.transactions.end_batch();
             self.portals.clear();
         }
         let settings = reported(&self.transactions.session.variables());
@@ -211,6 +211,13 @@ impl Connection {
         if (0..request.parameters.len()).any(|at| prepared.types.get(at).is_none_or(Option::is_none)) {
             prepared.infer_types(&self.transactions.session).await?;
         }
+        if request.parameters.len() != prepared.types.len() {
+            let (given, wanted) = (request.parameters.len(), prepared.types.len());
+            return Err(Failure::new(
+                "08P01",
+                format!("bind message supplies {given} parameters, but the statement requires {wanted}"),
+            ));
+        }
         let (formats, mut values) = (Formats(request.parameter_format_codes), Parameters::new());
         for (at, bytes) in request.parameters.iter().enumerate() {
             let data_type = prepared.types.get(at).cloned().flatten();
@@ -227,11 +234,10 @@ impl Connection {
             columns: prepared.columns.clone(),
             cursor: None,
         };
-        self.portals.retain(|_, portal| portal.cursor.is_some() || portal.statement.as_ref().is_some_and(gives_rows));
         if self
             .portals
             .values()
-            .filter(|portal| portal.cursor.as_ref().is_none_or(|cursor| !cursor.has_ended()))
+            .filter(|portal| portal.cursor.as_ref().is_some_and(|cursor| !cursor.has_ended()))
             .count()
             >= MOST_PORTALS
         {
@@ -251,6 +257,9 @@ impl Connection {
 
     /// Starts a portal's statement, if it gives rows and has not started.
     async fn start<'a>(&mut self, portal: &'a mut Portal) -> Result<Option<&'a mut Cursor>> {
+        if portal.cursor.is_some() {
+            self.transactions.current()?;
+        }
         if let Some(statement) =
             portal.statement.clone().filter(|statement| gives_rows(statement) && portal.cursor.is_none())
         {
@@ -282,6 +291,9 @@ impl Connection {
     /// Carries out a statement that gives no rows, and returns its tag.
     async fn command(&mut self, statement: Statement) -> Result<String> {
         if let Some(tag) = statement.syntax().map(|syntax| self.transactions.control(syntax)).transpose()?.flatten() {
+            if self.transactions.status() == TransactionStatus::Idle {
+                self.portals.clear();
+            }
             return Ok(tag.to_owned());
         }
         let tag = match statement.syntax() {

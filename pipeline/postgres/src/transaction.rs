@@ -2,7 +2,7 @@
 //! that nothing runs after an error.
 
 use datafusion::sql::sqlparser::ast::{self, Ident};
-use pagelake_query::{Session, Variables};
+use pagelake_query::{Session, Variables, folded};
 use pgwire::messages::response::TransactionStatus;
 
 use crate::failure::{Failure, Result};
@@ -11,6 +11,8 @@ use crate::failure::{Failure, Result};
 pub(crate) struct Transactions {
     pub(crate) session: Session,
     open: Option<Open>,
+    /// The settings when the last transaction ended. Requests that are sent together form one.
+    settled: Variables,
 }
 
 struct Open {
@@ -20,11 +22,6 @@ struct Open {
     has_failed: bool,
     /// At `REPEATABLE READ` and above, the session as fixed at its first query.
     fixed: Option<Session>,
-}
-
-/// A name as Postgres looks it up.
-pub(crate) fn folded(name: &Ident) -> String {
-    if name.quote_style.is_some() { name.value.clone() } else { name.value.to_ascii_lowercase() }
 }
 
 fn aborted() -> Failure {
@@ -37,7 +34,8 @@ fn aborted() -> Failure {
 
 impl Transactions {
     pub(crate) fn new(session: Session) -> Self {
-        Self { session, open: None }
+        let settled = session.variables().clone();
+        Self { session, open: None, settled }
     }
 
     pub(crate) fn status(&self) -> TransactionStatus {
@@ -49,7 +47,16 @@ impl Transactions {
     }
 
     pub(crate) fn fail(&mut self) {
-        self.open.iter_mut().for_each(|open| open.has_failed = true);
+        match &mut self.open {
+            Some(open) => open.has_failed = true,
+            None => self.session.variables().clone_from(&self.settled),
+        }
+    }
+
+    /// Ends the transaction that requests outside any other form.
+    pub(crate) fn end_batch(&mut self) {
+        self.session.variables().end_transaction();
+        self.settled.clone_from(&self.session.variables());
     }
 
     /// The session in which the next statement runs.
@@ -80,6 +87,7 @@ impl Transactions {
             ast::Statement::Commit { .. } if !has_failed => {
                 self.open = None;
                 variables.end_transaction();
+                self.settled.clone_from(&variables);
                 "COMMIT"
             }
             ast::Statement::Commit { .. } | ast::Statement::Rollback { savepoint: None, .. } => {

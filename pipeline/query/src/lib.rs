@@ -47,6 +47,7 @@ mod views;
 
 pub use database::{Database, Settings};
 pub use describe::{ColumnDescription, Description, describe};
+pub use dialect::syntax::folded;
 pub use error::{Error, Result};
 pub use invariants::{Violation, violations};
 pub use output::{Format, Grid, Printer, Style, write_views};

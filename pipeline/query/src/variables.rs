@@ -13,7 +13,7 @@ use crate::{Error, Result};
 enum Rule {
     /// It cannot be set.
     Fixed,
-    /// Any value: it is a label, or concerns what a server without locks, writes or notices never does.
+    /// Any value: it is a label, or concerns locks, writes, notices or Postgres's planner, none of which there is here.
     Free,
     /// Only values that start like one of these, in any case: pagelake behaves so anyway.
     Only(&'static [&'static str]),
@@ -23,7 +23,7 @@ enum Rule {
 
 /// Each setting's name, default and rule.
 #[rustfmt::skip]
-const KNOWN: [(&str, &str, Rule); 29] = [
+const KNOWN: [(&str, &str, Rule); 33] = [
     ("application_name", "", Rule::Free),
     ("bytea_output", "hex", Rule::Only(&["hex"])),
     ("client_encoding", "UTF8", Rule::Only(&["utf8", "utf-8", "unicode", "sql_ascii"])),
@@ -42,6 +42,8 @@ const KNOWN: [(&str, &str, Rule); 29] = [
     ("lock_timeout", "0", Rule::Free),
     ("max_identifier_length", "63", Rule::Fixed),
     ("max_index_keys", "32", Rule::Fixed),
+    ("max_parallel_workers_per_gather", "2", Rule::Free),
+    ("random_page_cost", "4", Rule::Free),
     ("row_security", "on", Rule::Free),
     ("search_path", "public", Rule::Honoured),
     ("server_encoding", "UTF8", Rule::Fixed),
@@ -50,9 +52,11 @@ const KNOWN: [(&str, &str, Rule); 29] = [
     ("session_authorization", "pagelake", Rule::Fixed),
     ("standard_conforming_strings", "on", Rule::Only(&["on", "true", "1"])),
     ("statement_timeout", "0", Rule::Honoured),
+    ("synchronous_commit", "on", Rule::Free),
     ("TimeZone", "UTC", Rule::Honoured),
     ("transaction_isolation", "read committed", Rule::Honoured),
     ("transaction_read_only", "on", Rule::Free),
+    ("work_mem", "4MB", Rule::Free),
 ];
 const ISOLATION_LEVELS: [&str; 4] = ["read uncommitted", "read committed", "repeatable read", "serializable"];
 

@@ -30,6 +30,12 @@ pub(crate) fn functions() -> Vec<Function> {
             let values = Values::new(&call.arrays[0])?;
             call.map::<StringViewArray, _>(|row| values.text(row.index(0)).map(Some))
         }),
+        // It changes nothing but the name of the expression.
+        Function::typed(
+            "pg_cast(value, type)",
+            |given| Some((given.to_vec(), given.first()?.clone())),
+            |call| Ok(Arc::clone(&call.arrays[0])),
+        ),
         Function::typed("format(template, values)", of_any_number, format::format),
         Function::typed("pg_json_build_object(key, value)", of_any_number, format::json_object),
         Function::typed("to_json(value)", of_anything, |call| {

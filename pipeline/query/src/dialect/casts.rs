@@ -1,6 +1,9 @@
 //! Postgres's names of types, and the casts that mean more than a change of type.
 
-use datafusion::sql::sqlparser::ast::{ArrayElemTypeDef, CharacterLength, DataType, ExactNumberInfo, Expr, Value};
+use datafusion::sql::sqlparser::ast::{
+    ArrayElemTypeDef, CharacterLength, DataType, ExactNumberInfo, Expr, UnaryOperator, Value,
+};
+use pagelake_functions::parse_array;
 
 use super::syntax::{expression, last_name, text, text_of, unwrapped};
 
@@ -51,23 +54,47 @@ pub(super) fn rewrite(cast: &mut Expr) {
         }
         // DataFusion's nanoseconds end in 2262, and people write '9999-12-31' for "never".
         DataType::Timestamp(precision @ None, _) if literal.is_some() => *precision = Some(6),
-        DataType::Numeric(size @ ExactNumberInfo::None) | DataType::Decimal(size @ ExactNumberInfo::None) => {
+        DataType::Numeric(size) | DataType::Decimal(size) => {
             // Written digits are kept exactly, and do not pass through a float.
-            if let Expr::Value(value) = &mut **operand
-                && let Value::Number(digits, _) | Value::SingleQuotedString(digits) = &value.value
+            if let Some(digits) = literal.or_else(|| written_fraction(operand)) {
+                widen(size, [digits.as_str()]);
+                **operand = text(digits);
+            }
+        }
+        DataType::Array(ArrayElemTypeDef::SquareBracket(element, _)) if matches!(**element, DataType::Numeric(_)) => {
+            if let (DataType::Numeric(size), Some(Ok(numbers))) = (&mut **element, literal.as_deref().map(parse_array))
             {
-                let (places, digits) = (decimal_places(digits), digits.replace('_', ""));
-                if places > PLACES {
-                    *size = ExactNumberInfo::PrecisionAndScale(38, places.min(38).cast_signed());
-                }
-                value.value =
-                    if digits.parse::<i64>().is_ok() { value.value.clone() } else { Value::SingleQuotedString(digits) };
+                widen(size, numbers.iter().flatten().map(String::as_str));
             }
         }
         DataType::Bytea if let Some(hex) = literal.as_deref().and_then(|text| text.strip_prefix(r"\x")) => {
             *cast = expression("decode($1, 'hex')", &[&text(hex)]);
         }
         other => rename(other),
+    }
+}
+
+/// The digits and the sign of a number that is not whole.
+fn written_fraction(expr: &Expr) -> Option<String> {
+    match unwrapped(expr) {
+        Expr::UnaryOp { op: UnaryOperator::Minus, expr } => {
+            written_fraction(expr).filter(|digits| !digits.starts_with('-')).map(|digits| format!("-{digits}"))
+        }
+        Expr::Value(value)
+            if let Value::Number(digits, _) = &value.value
+                && digits.parse::<i64>().is_err() =>
+        {
+            Some(digits.replace('_', ""))
+        }
+        _ => None,
+    }
+}
+
+/// Gives a plain `numeric` as many decimal places as these numbers need.
+fn widen<'a>(size: &mut ExactNumberInfo, numbers: impl IntoIterator<Item = &'a str>) {
+    let places = numbers.into_iter().map(decimal_places).max().unwrap_or(0);
+    if *size == ExactNumberInfo::None && places > PLACES {
+        *size = ExactNumberInfo::PrecisionAndScale(38, places.min(38).cast_signed());
     }
 }
 

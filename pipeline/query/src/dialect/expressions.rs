@@ -146,6 +146,10 @@ fn function(function: &mut Function) -> Result<Option<Expr>> {
                 .collect();
             return Ok(Some(call("pg_json_build_object", &members.iter().collect::<Vec<_>>())));
         }
+        // The origin takes the type of the source, and with it the zone.
+        ("date_bin", [_, _, origin]) if text_of(origin).is_some() => {
+            "date_bin($1, $2, CASE WHEN false THEN $2 ELSE $3 END)"
+        }
         ("date", [_]) => "CAST($1 AS DATE)",
         ("age", [_]) => "age(CAST(current_date AS TIMESTAMP), CAST($1 AS TIMESTAMP))",
         ("age", [_, _]) => "age(CAST($1 AS TIMESTAMP), CAST($2 AS TIMESTAMP))",
@@ -155,7 +159,7 @@ fn function(function: &mut Function) -> Result<Option<Expr>> {
         ("current_catalog", []) => "current_database()",
         ("array_length" | "array_upper", [_, _]) => "nullif(CAST(array_length($1, $2) AS INT), 0)",
         ("array_lower", [_, _]) => "CASE WHEN array_length($1, $2) > 0 THEN 1 END",
-        ("array_remove", [_, _]) => "array_remove_all($1, $2)",
+        ("array_remove", [_, _]) => "CASE WHEN $2 IS NULL THEN array_compact($1) ELSE array_remove_all($1, $2) END",
         ("array_replace", [_, _, _]) => "array_replace_all($1, $2, $3)",
         ("json_array_length", [_]) => "json_length($1)",
         ("json_extract_path", _) => return Ok(Some(call("json_get_json", &arguments))),

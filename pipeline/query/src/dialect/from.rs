@@ -45,6 +45,11 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
     let Some(plain) = plain_arguments(arguments) else { return Ok(()) };
     let is_series = matches!(function.as_str(), "generate_series" | "range");
     if function == "pg_get_keywords" {
+        let named = alias.take();
+        *factor = build("pg_get_keywords", &[], |parser| parser.parse_table_factor());
+        if let TableFactor::Table { alias, .. } = factor {
+            *alias = named;
+        }
         return Ok(());
     }
     if !is_series {

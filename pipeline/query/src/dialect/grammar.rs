@@ -50,7 +50,7 @@ impl Dialect for Grammar {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        POSTGRES.get_next_precedence(parser)
+        if is_isnull(parser) { Some(Ok(self.prec_value(Precedence::Is))) } else { POSTGRES.get_next_precedence(parser) }
     }
 
     fn prec_value(&self, precedence: Precedence) -> u8 {
@@ -71,6 +71,10 @@ impl Dialect for Grammar {
 
     /// The library reads `a IS DISTINCT FROM b AND c` as a comparison with `b AND c`.
     fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
+        if is_isnull(parser) {
+            parser.advance_token();
+            return Some(Ok(Expr::IsNull(Box::new(left.clone()))));
+        }
         let comparison = if parser.parse_keywords(&[Keyword::IS, Keyword::DISTINCT, Keyword::FROM]) {
             Expr::IsDistinctFrom
         } else if parser.parse_keywords(&[Keyword::IS, Keyword::NOT, Keyword::DISTINCT, Keyword::FROM]) {
@@ -97,6 +101,11 @@ impl Dialect for Grammar {
     }
 }
 
+/// The library would take this operator for an alias.
+fn is_isnull(parser: &Parser) -> bool {
+    matches!(&parser.peek_token_ref().token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("isnull"))
+}
+
 /// The tokens of a script, without white space and comments.
 ///
 /// Tables, functions, types and operators need no `pg_catalog.` before them, so it is left out.
@@ -106,16 +115,9 @@ pub(crate) fn tokenize(script: &str) -> Result<Vec<TokenWithSpan>, ParserError> 
         match (&token.token, &kept[..]) {
             (Token::Whitespace(_), _) => {}
             (Token::Period, [.., schema]) if is_word(schema, "pg_catalog") => drop(kept.pop()),
-            // The library takes the first for a parameter, and the second for an alias.
+            // The library takes it for a parameter.
             (Token::Placeholder(name), _) if name == "?" => {
                 kept.push(TokenWithSpan { token: Token::Question, ..token })
-            }
-            (Token::Word(word), [.., last])
-                if word.quote_style.is_none() && is_word(&token, "isnull") && !is_word(last, "as") =>
-            {
-                kept.extend(
-                    ["IS", "NULL"].map(|word| TokenWithSpan { token: Token::make_keyword(word), span: token.span }),
-                );
             }
             // `OPERATOR(~)` is `~`.
             (Token::RParen, [.., word, open, operator])

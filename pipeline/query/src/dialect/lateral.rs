@@ -17,6 +17,8 @@ pub(super) struct Outer {
     names: Vec<(Column, Column)>,
     /// Whether an empty list gives a row of NULL, as in a `LEFT JOIN`.
     keeps_unmatched: bool,
+    /// Grouping merges equal outer rows, so it is right only if there are none.
+    is_distinct: bool,
 }
 
 impl Outer {
@@ -28,7 +30,12 @@ impl Outer {
             .collect();
         let rows = LogicalPlanBuilder::from(plan)
             .project(names.iter().map(|(column, name)| Expr::Column(column.clone()).alias(&name.name)))?;
-        Ok(Self { rows: if is_distinct { rows.distinct()? } else { rows }.build()?, names, keeps_unmatched: false })
+        Ok(Self {
+            rows: if is_distinct { rows.distinct()? } else { rows }.build()?,
+            names,
+            keeps_unmatched: false,
+            is_distinct,
+        })
     }
 
     pub(super) fn carried(&self) -> impl Iterator<Item = Expr> {
@@ -72,8 +79,8 @@ impl Outer {
         let columns = |plan: &LogicalPlan| plan.schema().columns().into_iter().map(Expr::Column);
         Ok(Some(match plan {
             LogicalPlan::Projection(projection) => {
-                // A constant beside an unnested column would not turn NULL with it.
-                let is_above_unnest = matches!(*projection.input, LogicalPlan::Unnest(_));
+                // A value that is computed from an unnested column, or beside it, would not turn NULL with it.
+                let is_above_unnest = plan.exists(|below| Ok(matches!(below, LogicalPlan::Unnest(_))))?;
                 if self.keeps_unmatched
                     && is_above_unnest
                     && projection.expr.iter().any(|expr| !matches!(expr.clone().unalias_nested().data, Expr::Column(_)))
@@ -96,9 +103,11 @@ impl Outer {
             }
             _ if self.keeps_unmatched => return Ok(None),
             LogicalPlan::Filter(filter) => input.filter(self.resolve(&filter.predicate)?)?,
-            LogicalPlan::Distinct(Distinct::All(_)) => input.distinct()?,
+            LogicalPlan::Distinct(Distinct::All(_)) if self.is_distinct => input.distinct()?,
             LogicalPlan::Aggregate(groups)
-                if !groups.group_expr.is_empty() && !matches!(groups.group_expr[0], Expr::GroupingSet(_)) =>
+                if self.is_distinct
+                    && !groups.group_expr.is_empty()
+                    && !matches!(groups.group_expr[0], Expr::GroupingSet(_)) =>
             {
                 let mut keys = self.named(groups.group_expr.iter().chain(&groups.aggr_expr).cloned(), plan.schema())?;
                 let totals = keys.split_off(groups.group_expr.len());

@@ -7,7 +7,7 @@
 //! | parsing | tokens | `grammar` |
 //! | the syntax tree | names | `expressions`, `casts`, `quantifiers`, `rows`, `selects`, `names`, `from`, `using` |
 //! | planning an operator | types, and may change the result's | `operators` |
-//! | the finished plan | types and outer references, and keeps every column's name and type | `subqueries`, `lateral`, `bags`, `values` |
+//! | the finished plan | types and outer references, and keeps every column's name and type | `subqueries`, `lateral`, `bags`, `literals`, `orders`, `values` |
 
 mod bags;
 mod casts;
@@ -15,8 +15,10 @@ mod expressions;
 mod from;
 pub(crate) mod grammar;
 mod lateral;
+mod literals;
 mod names;
 mod operators;
+mod orders;
 mod quantifiers;
 mod rows;
 mod selects;
@@ -29,15 +31,20 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use datafusion::common::DFSchema;
 use datafusion::common::Result as PlanResult;
 use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::Transformed;
 use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{self, LogicalPlan};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, VisitorMut};
 
+use crate::running::stop_if_cancelled;
 use crate::{Error, Result};
 use syntax::{Flow, flow};
 
@@ -52,9 +59,10 @@ pub(crate) fn install(mut state: SessionStateBuilder) -> SessionStateBuilder {
 
 /// Rewrites a syntax tree into forms that DataFusion plans rightly.
 pub(crate) fn rewrite(statement: &mut Statement) -> Result<()> {
-    let mut rewriter = Rewriter { names: HashSet::new() };
+    let mut rewriter = Rewriter { names: HashSet::new(), expressions_left: 1_000_000 };
     syntax::each_expression(statement, |expr| {
         rewriter.names.extend(syntax::column_name(expr));
+        rewriter.expressions_left += 4;
         Ok(())
     })?;
     syntax::visit(statement, &mut rewriter)
@@ -63,6 +71,8 @@ pub(crate) fn rewrite(statement: &mut Statement) -> Result<()> {
 struct Rewriter {
     /// Every column that the statement names.
     names: HashSet<String>,
+    /// Some rewrites copy an operand, so nesting them grows a statement exponentially.
+    expressions_left: usize,
 }
 
 impl VisitorMut for Rewriter {
@@ -70,6 +80,11 @@ impl VisitorMut for Rewriter {
 
     fn pre_visit_query(&mut self, query: &mut Query) -> Flow {
         flow(selects::rewrite_query(query))
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> Flow {
+        names::show_casts_where_needed(&mut query.body, &mut query.order_by);
+        ControlFlow::Continue(())
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> Flow {
@@ -87,6 +102,10 @@ impl VisitorMut for Rewriter {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> Flow {
+        let Some(left) = self.expressions_left.checked_sub(1) else {
+            return ControlFlow::Break(crate::guard::limits::too_nested());
+        };
+        self.expressions_left = left;
         flow(expressions::rewrite_before_operands(expr))
     }
 
@@ -95,7 +114,20 @@ impl VisitorMut for Rewriter {
     }
 }
 
-/// Turns subqueries and joins that DataFusion cannot run into ones that it can.
+/// Rewrites each expression of a node, given the columns of the node's inputs. Each keeps its name.
+fn map_expressions(
+    node: LogicalPlan,
+    rewrite: impl Fn(logical_expr::Expr, &DFSchema) -> PlanResult<Transformed<logical_expr::Expr>>,
+) -> PlanResult<Transformed<LogicalPlan>> {
+    stop_if_cancelled()?;
+    let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
+    node.map_expressions(|expr| {
+        let name = names.save(&expr);
+        Ok(rewrite(expr, &schema)?.update_data(|expr| name.restore(expr)))
+    })
+}
+
+/// Runs before DataFusion's type coercion, and turns what DataFusion cannot run into what it can.
 #[derive(Debug)]
 struct Shapes;
 
@@ -105,7 +137,8 @@ impl AnalyzerRule for Shapes {
     }
 
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> PlanResult<LogicalPlan> {
-        let reshape = |node| bags::rewrite(node)?.transform_data(lateral::rewrite)?.transform_data(subqueries::rewrite);
+        let steps = [literals::rewrite, orders::rewrite, bags::rewrite, lateral::rewrite, subqueries::rewrite];
+        let reshape = |node| steps.iter().try_fold(Transformed::no(node), |node, step| node.transform_data(step));
         Ok(plan.transform_up_with_subqueries(reshape)?.data)
     }
 }

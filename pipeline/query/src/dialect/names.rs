@@ -1,13 +1,15 @@
 //! The names of a query's columns.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Select, SelectItem, SelectItemQualifiedWildcardKind, Value, ValueWithSpan, WildcardAdditionalOptions,
+    Expr, GroupByExpr, OrderBy, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, Value, ValueWithSpan,
+    WildcardAdditionalOptions,
 };
 
 use super::syntax::{
-    column_name, each_own_expression, expression, folded, item_expression, item_name, last_name, null, quoted,
+    call, column_name, each_own_expression, expression, folded, item_expression, item_name, last_name, null, quoted,
+    text,
 };
 
 /// DataFusion refuses two columns of one name, so the later one becomes `NAME_2`.
@@ -87,4 +89,54 @@ fn without_casts(expr: &Expr) -> String {
         _ => {}
     });
     expr.to_string().to_lowercase()
+}
+
+/// DataFusion also names each aggregate, window and key of `GROUP BY`, and refuses two that differ only in
+/// a cast. Where there are such, each cast goes inside a function that shows the type in its name.
+pub(super) fn show_casts_where_needed(body: &mut SetExpr, order: &mut Option<OrderBy>) {
+    let select = match body {
+        SetExpr::Select(select) => select,
+        SetExpr::SetOperation { left, right, .. } => {
+            return [left, right].into_iter().for_each(|side| show_casts_where_needed(side, &mut None));
+        }
+        _ => return,
+    };
+    let has_cast = |select: &mut Select| {
+        let mut found = false;
+        each_own_expression(select, |expr| found |= matches!(expr, Expr::Cast { .. }));
+        found
+    };
+    if !has_cast(select) {
+        return;
+    }
+    let mut named = if let GroupByExpr::Expressions(keys, _) = &select.group_by { keys.clone() } else { Vec::new() };
+    for key in &mut named {
+        let item =
+            key.to_string().parse::<usize>().ok().and_then(|place| select.projection.get_mut(place.wrapping_sub(1)));
+        item.and_then(item_expression).into_iter().for_each(|column| *key = column.clone());
+    }
+    let mut collect = |expr: &mut Expr| named.extend(matches!(expr, Expr::Function(_)).then(|| expr.clone()));
+    each_own_expression(&mut select.projection, &mut collect);
+    each_own_expression(&mut select.having, &mut collect);
+    each_own_expression(order, &mut collect);
+    let mut seen = HashMap::new();
+    if named.iter().all(|expr| *seen.entry(without_casts(expr)).or_insert(expr) == expr) {
+        return;
+    }
+    let show = |expr: &mut Expr| {
+        if let Expr::Cast { expr: operand, data_type, .. } = expr
+            && !matches!(**operand, Expr::Value(_))
+        {
+            let data_type = text(data_type.to_string());
+            *expr = call("pg_cast", &[expr, &data_type]);
+        }
+    };
+    for item in &mut select.projection {
+        // A cast of a column is named after that column, and stays so.
+        if let SelectItem::UnnamedExpr(cast @ Expr::Cast { .. }) = item {
+            *item = SelectItem::ExprWithAlias { alias: quoted(without_casts(cast)), expr: cast.clone() };
+        }
+    }
+    each_own_expression(&mut **select, show);
+    each_own_expression(order, show);
 }

@@ -2,7 +2,7 @@
 
 use datafusion::arrow::datatypes::{DataType, IntervalUnit, TimeUnit};
 use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
-use datafusion::functions::expr_fn::{power, starts_with};
+use datafusion::functions::expr_fn::{coalesce, power, starts_with};
 use datafusion::functions_nested::expr_fn::array_has_any;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit};
@@ -30,8 +30,8 @@ impl ExprPlanner for Operators {
         Ok(PlannerResult::Planned(match op {
             Op::PGExp => power(float(left), float(right)),
             Op::PGStartsWith => starts_with(left, right),
-            Op::Arrow | Op::HashArrow => call("json_get_json", [vec![left], json_path(&op, right)?].concat()),
-            Op::LongArrow | Op::HashLongArrow => call("json_as_text", [vec![left], json_path(&op, right)?].concat()),
+            Op::Arrow | Op::HashArrow => json_at("json_get_json", left, &op, right)?,
+            Op::LongArrow | Op::HashLongArrow => json_at("json_as_text", left, &op, right)?,
             Op::Multiply if is_interval(&left_type) => call("pg_scale", [left, right]),
             Op::Multiply if is_interval(&right_type) => call("pg_scale", [right, left]),
             Op::Divide if is_interval(&left_type) && !is_interval(&right_type) => {
@@ -71,28 +71,45 @@ fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
         }
         // A quotient of decimals has only four more places than its dividend.
         (_, DataType::Decimal128(..)) if *op == Op::Divide && own.is_integer() => DataType::Decimal128(38, 10),
-        (DataType::Decimal128(_, ..10), _) if *op == Op::Divide => DataType::Decimal128(38, 10),
+        (DataType::Decimal128(..=20, ..10), _) if *op == Op::Divide => DataType::Decimal128(38, 10),
         // A part of a date is `numeric` in Postgres, so dividing it keeps the fraction.
-        _ if *op == Op::Divide && matches!(&expr, Expr::ScalarFunction(function) if function.name() == "date_part") => {
-            DataType::Float64
-        }
+        _ if *op == Op::Divide && own.is_integer() && has_date_part(&expr) => DataType::Float64,
         _ => return expr,
     };
     cast(expr, wanted)
 }
 
-/// The keys and indexes after `->`, or in the array after `#>`.
-fn json_path(op: &Op, path: Expr) -> Result<Vec<Expr>> {
-    let steps = match (op, path) {
-        (Op::HashArrow | Op::HashLongArrow, Expr::Literal(ScalarValue::Utf8(Some(path)), _)) => parse_array(&path)?
-            .into_iter()
-            .flatten()
-            .map(|step| step.parse::<i64>().map_or_else(|_| lit(step), lit))
-            .collect(),
-        (_, step) => vec![step],
-    };
-    if steps.iter().any(|step| matches!(step, Expr::Literal(ScalarValue::Int64(Some(..0)), _))) {
-        return plan_err!("a JSON index cannot count from the end\nhint: write x -> (json_length(x) - 1)");
+fn has_date_part(expr: &Expr) -> bool {
+    match expr {
+        Expr::BinaryExpr(arithmetic) => has_date_part(&arithmetic.left) || has_date_part(&arithmetic.right),
+        _ => matches!(expr, Expr::ScalarFunction(function) if function.name() == "date_part"),
     }
-    Ok(steps)
+}
+
+/// `json -> step`, or `json #> '{path}'`. `function` takes the last step.
+fn json_at(function: &str, json: Expr, op: &Op, path: Expr) -> Result<Expr> {
+    let from_the_end = || plan_err!("a JSON index cannot count from the end\nhint: write x -> (json_length(x) - 1)");
+    match (op, path) {
+        (_, Expr::Literal(ScalarValue::Int64(Some(..0)), _)) => from_the_end(),
+        (Op::HashArrow | Op::HashLongArrow, Expr::Literal(ScalarValue::Utf8(Some(path)), _)) => {
+            // A number in a path is an index in an array and a key in an object, so each reading is tried.
+            let mut readings = vec![vec![json]];
+            for step in parse_array(&path)?.into_iter().flatten() {
+                let meanings = match step.parse::<i64>() {
+                    Ok(..0) => return from_the_end(),
+                    Ok(_) if readings.len() >= 64 => {
+                        return plan_err!("the path has too many numbers\nhint: write x -> 0 -> 1");
+                    }
+                    Ok(index) => vec![lit(index), lit(step)],
+                    Err(_) => vec![lit(step)],
+                };
+                readings = readings
+                    .iter()
+                    .flat_map(|start| meanings.iter().map(move |step| [start, std::slice::from_ref(step)].concat()))
+                    .collect();
+            }
+            Ok(coalesce(readings.into_iter().map(|arguments| call(function, arguments)).collect()))
+        }
+        (_, step) => Ok(call(function, [json, step])),
+    }
 }

@@ -3,7 +3,7 @@
 use datafusion::sql::sqlparser::ast::{ArrayElemTypeDef, BinaryOperator, CastKind, DataType, Expr};
 use pagelake_functions::parse_array;
 
-use super::syntax::{arguments_of, call, expression, joined, last_name, null, text, text_of, unwrapped};
+use super::syntax::{arguments_of, call, expression, is_volatile, joined, last_name, null, text, text_of, unwrapped};
 use crate::explain::explain;
 use crate::{Error, Result};
 
@@ -56,12 +56,12 @@ pub(super) fn quantified(
     }
     Ok(Some(match written_elements(list)? {
         Some(list) if is_membership && !list.is_empty() => Expr::InList { expr, list, negated },
-        Some(list) => {
+        Some(list) if list.is_empty() || !is_volatile(value) => {
             let compare =
                 |element| Expr::BinaryOp { left: expr.clone(), op: operator.clone(), right: Box::new(element) };
             joined(list.into_iter().map(compare).collect(), &quantifier.connective())
         }
-        None => {
+        _ => {
             let symbol = operator.to_string();
             let opposite = super::subqueries::opposite(&symbol).ok_or_else(|| not_written_out(&symbol))?;
             let any = call("pg_any", &[value, &text(if negated { opposite } else { &symbol }), list]);

@@ -2,28 +2,42 @@
 
 use datafusion::sql::sqlparser::ast::{BinaryOperator as Op, Expr};
 
-use super::syntax::{binary, expression, joined};
+use super::syntax::{arguments_of, binary, expression, joined, last_name, unwrapped};
 
 /// The same condition on the rows' fields, if `expr` is one on rows.
 pub(super) fn by_fields(expr: &Expr) -> Option<Expr> {
-    let each =
-        |fields: &[Expr], test: &str| joined(fields.iter().map(|field| expression(test, &[field])).collect(), &Op::And);
+    let each = |row: &Expr, test: &str| {
+        Some(joined(fields(row)?.into_iter().map(|field| expression(test, &[field])).collect(), &Op::And))
+    };
     match expr {
         Expr::BinaryOp { left, op, right } => compare(left, op, right),
         Expr::InList { expr, list, negated } => {
             let any = joined(list.iter().map(|row| compare(expr, &Op::Eq, row)).collect::<Option<_>>()?, &Op::Or);
             Some(if *negated { expression("NOT $1", &[&any]) } else { any })
         }
-        Expr::IsNull(row) if let Expr::Tuple(fields) = &**row => Some(each(fields, "$1 IS NULL")),
-        Expr::IsNotNull(row) if let Expr::Tuple(fields) = &**row => Some(each(fields, "$1 IS NOT NULL")),
+        Expr::IsNull(row) => each(row, "$1 IS NULL"),
+        Expr::IsNotNull(row) => each(row, "$1 IS NOT NULL"),
+        _ => None,
+    }
+}
+
+fn fields(row: &Expr) -> Option<Vec<&Expr>> {
+    match unwrapped(row) {
+        Expr::Tuple(fields) => Some(fields.iter().collect()),
+        Expr::Function(function) if last_name(&function.name) == "row" => arguments_of(function),
         _ => None,
     }
 }
 
 fn compare(left: &Expr, op: &Op, right: &Expr) -> Option<Expr> {
-    let (Expr::Tuple(left), Expr::Tuple(right)) = (left, right) else { return None };
+    let (left, right) = (fields(left)?, fields(right)?);
     // The test for order nests once for each field.
-    let mut pairs = left.iter().zip(right).filter(|_| left.len() == right.len() && left.len() <= 100).rev();
+    let mut pairs = left
+        .iter()
+        .copied()
+        .zip(right.iter().copied())
+        .filter(|_| left.len() == right.len() && left.len() <= 100)
+        .rev();
     let test = |(left, right): (&Expr, &Expr), op: &Op| binary(left.clone(), op, right.clone());
     let last = test(pairs.next()?, op);
     let strictly = match op {

@@ -1,11 +1,13 @@
 //! The clauses of a query.
 
+use std::ops::ControlFlow;
+
 use datafusion::sql::sqlparser::ast::{
-    Distinct, Expr, LimitClause, NamedWindowDefinition, NamedWindowExpr, Query, Select, SelectFlavor, SelectItem,
-    SetExpr, VisitMut, WildcardAdditionalOptions, WindowSpec, WindowType,
+    Distinct, Expr, GroupByExpr, LimitClause, NamedWindowDefinition, NamedWindowExpr, Query, Select, SelectFlavor,
+    SelectItem, SetExpr, VisitMut, WildcardAdditionalOptions, WindowSpec, WindowType, visit_relations,
 };
 
-use super::syntax::{each_own_expression, expression, folded, item_expression, last_name};
+use super::syntax::{each_own_expression, expression, folded, is_volatile, item_expression, last_name};
 use super::{casts, from, using};
 use crate::{Error, Result};
 
@@ -21,6 +23,20 @@ pub(super) fn rewrite_query(query: &mut Query) -> Result<()> {
             if let Some(LimitClause::LimitOffset { offset, .. }) = query.limit_clause.take() { offset } else { None };
         let limit = Some(fetch.quantity.unwrap_or_else(|| expression("1", &[])));
         query.limit_clause = Some(LimitClause::LimitOffset { limit, offset, limit_by: Vec::new() });
+    }
+    for named in query.with.iter().flat_map(|with| &with.cte_tables).filter(|named| is_volatile(&named.query)) {
+        let mut uses = 0;
+        let _ = visit_relations(&*query, |table| {
+            uses += usize::from(last_name(table) == folded(&named.alias.name));
+            ControlFlow::<()>::Continue(())
+        });
+        // DataFusion computes a `WITH` query again at each use.
+        if uses > 1 {
+            return Err(Error::unsupported(
+                "using a WITH query twice that calls random()",
+                "sample by a hash instead, as in ORDER BY md5(page_id)",
+            ));
+        }
     }
     if query.for_clause.is_some() {
         return Err(Error::unsupported("FOR XML or FOR JSON", "use `pagelake sql --format json`"));
@@ -45,19 +61,24 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
         *expr = casts::shown_by_name(expr).unwrap_or_else(|| expr.clone());
         spread_series(expr);
     }
-    // In `DISTINCT ON`, a number is the place of a column.
-    if let Some(Distinct::On(keys)) = &mut select.distinct {
-        for key in keys {
-            let item = key
-                .to_string()
-                .parse::<usize>()
-                .ok()
-                .map(|place| select.projection.get_mut(place.wrapping_sub(1)).and_then(item_expression));
-            match item {
-                Some(Some(column)) => *key = column.clone(),
-                Some(None) => return Err(Error::unsupported(format!("DISTINCT ON ({key}) here"), "name the column")),
-                None => {}
+    let mut keys: Vec<&mut Expr> = Vec::new();
+    if let Some(Distinct::On(distinct)) = &mut select.distinct {
+        keys.extend(distinct);
+    }
+    if let GroupByExpr::Expressions(groups, _) = &mut select.group_by {
+        for group in groups {
+            if let Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) = group {
+                keys.extend(sets.iter_mut().flatten());
             }
+        }
+    }
+    // Here a number is the place of a column, which DataFusion takes for a constant.
+    for key in keys {
+        if let Ok(place) = key.to_string().parse::<usize>() {
+            let column = select.projection.get_mut(place.wrapping_sub(1)).and_then(item_expression);
+            *key = column
+                .ok_or_else(|| Error::unsupported(format!("column number {place} here"), "name the column"))?
+                .clone();
         }
     }
     complete_windows(&mut select.projection, &select.named_window);

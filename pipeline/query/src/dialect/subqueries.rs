@@ -190,7 +190,9 @@ fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan>
     {
         outer = side;
     }
-    if !has_all(&outer) || !is_repeatable(outer)? {
+    // In Postgres, an aggregate of outer columns alone belongs to the outer query.
+    let is_outer_total = total.aggr_expr.iter().any(|expr| expr.contains_outer() && !expr.any_column_refs());
+    if is_outer_total || !has_all(&outer) || !is_repeatable(outer)? {
         return crate::explain::tangled_subquery();
     }
     let values = Outer::new(Arc::clone(outer), columns, true)?;

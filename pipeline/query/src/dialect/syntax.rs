@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Query,
-    SelectItem, Value, VisitMut, VisitorMut, visit_expressions_mut,
+    SelectItem, Value, Visit, VisitMut, VisitorMut, visit_expressions, visit_expressions_mut,
 };
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
@@ -97,7 +97,7 @@ pub(crate) fn unwrapped(mut expr: &Expr) -> &Expr {
 }
 
 /// A name as it is looked up: in lower case, unless it is quoted.
-pub(crate) fn folded(name: &Ident) -> String {
+pub fn folded(name: &Ident) -> String {
     if name.quote_style.is_some() { name.value.clone() } else { name.value.to_ascii_lowercase() }
 }
 
@@ -143,6 +143,17 @@ pub(crate) fn arguments_of(function: &Function) -> Option<Vec<&Expr>> {
         FunctionArguments::None => Some(Vec::new()),
         FunctionArguments::Subquery(_) => None,
     }
+}
+
+/// Whether it has another value each time that it is computed.
+pub(crate) fn is_volatile(node: &impl Visit) -> bool {
+    let check = |expr: &Expr| match expr {
+        Expr::Function(function) if ["random", "uuid"].contains(&last_name(&function.name).as_str()) => {
+            ControlFlow::Break(())
+        }
+        _ => ControlFlow::Continue(()),
+    };
+    visit_expressions(node, check).is_break()
 }
 
 /// `$1, $2, ...` for this many parts.

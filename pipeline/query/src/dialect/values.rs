@@ -4,31 +4,20 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, DFSchema, Result, ScalarValue};
+use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::functions::expr_fn::{date_trunc, round, to_local_time};
-use datafusion::logical_expr::expr::ScalarFunction;
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::expr::{InList, ScalarFunction};
 use datafusion::logical_expr::{
-    Aggregate, Between, BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr,
-    cast, lit,
+    Between, BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, cast, lit,
 };
 use pagelake_functions::{call, list_of};
 
 /// Rewrites the expressions of one node, whose types have been coerced.
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
-    crate::running::stop_if_cancelled()?;
-    let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
-    let rewritten = node.map_expressions(|expr| {
-        let name = names.save(&expr);
-        let replace =
-            |part: Expr| Ok(replacement(&part, &schema).map_or_else(|| Transformed::no(part), Transformed::yes));
-        Ok(expr.transform_up(replace)?.update_data(|expr| name.restore(expr)))
+    let rewritten = super::map_expressions(node, |expr, schema| {
+        expr.transform_up(|part| Ok(replacement(&part, schema).map_or_else(|| Transformed::no(part), Transformed::yes)))
     })?;
-    rewritten.transform_data(|node| match node {
-        LogicalPlan::Aggregate(aggregate) => checked_sums(aggregate),
-        other => Ok(Transformed::no(other)),
-    })
+    rewritten.transform_data(checked_sums)
 }
 
 /// An expression of the same type that gives Postgres's value, if this one does not.
@@ -66,16 +55,23 @@ fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
         Expr::Between(Between { expr, negated, low, high }) if matches!(type_of(low)?, DataType::Interval(_)) => {
             Some(Expr::Between(Between::new(length(expr).into(), *negated, length(low).into(), length(high).into())))
         }
+        Expr::InList(InList { expr, list, negated }) if matches!(type_of(expr)?, DataType::Interval(_)) => {
+            Some(length(expr).in_list(list.iter().map(length).collect(), *negated))
+        }
         Expr::ScalarFunction(ScalarFunction { func, args }) => {
             let result = match (func.name(), &args[..]) {
                 ("round", [number, ..]) if type_of(number)? == DataType::Float64 => call("pg_round", args.clone()),
                 ("date_part", [_, time]) if matches!(type_of(time)?, DataType::Duration(_) | DataType::Interval(_)) => {
                     call("pg_date_part", args.clone())
                 }
-                // A float of nanoseconds is not exact.
-                ("to_timestamp", [seconds]) if type_of(seconds)? == DataType::Float64 => {
-                    let micros = cast(call("pg_round", [seconds.clone() * lit(1e6)]), DataType::Int64);
+                // DataFusion takes whole seconds for a clock time, and loses digits of the others.
+                ("to_timestamp", [seconds]) if type_of(seconds)?.is_numeric() => {
+                    let micros =
+                        cast(call("pg_round", [cast(seconds.clone(), DataType::Float64) * lit(1e6)]), DataType::Int64);
                     cast(micros, DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())))
+                }
+                ("greatest" | "least", _) if matches!(type_of(expr)?, DataType::Interval(_)) => {
+                    call("pg_interval", [func.call(args.iter().map(length).collect())])
                 }
                 ("regexp_match", _) => call("pg_regexp_match", args.clone()),
                 ("sqrt" | "ln" | "log" | "log2" | "log10" | "power" | "exp" | "asin" | "acos", _)
@@ -167,29 +163,33 @@ fn parsed_timestamp(text: Expr, zone: Option<Arc<str>>) -> Expr {
 }
 
 /// A sum of large integers would wrap around in silence. As a decimal it is exact, and casting it back is checked.
-fn checked_sums(aggregate: Aggregate) -> Result<Transformed<LogicalPlan>> {
-    let schema = Arc::clone(aggregate.input.schema());
-    let exact = |expr: &Expr| match expr.clone().unalias() {
-        Expr::AggregateFunction(mut sum) if sum.func.name() == "sum" => {
-            let addend = sum.params.args.pop().filter(|addend| {
-                addend.get_type(&schema).ok() == Some(DataType::Int64) && !is_widened(addend, &schema)
-            })?;
-            sum.params.args.push(cast(addend, DataType::Decimal128(20, 0)));
-            Some(Expr::AggregateFunction(sum).alias(expr.schema_name().to_string()))
-        }
-        _ => None,
-    };
-    let sums: Vec<Option<Expr>> = aggregate.aggr_expr.iter().map(exact).collect();
-    if sums.iter().all(Option::is_none) {
-        return Ok(Transformed::no(LogicalPlan::Aggregate(aggregate)));
+fn checked_sums(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    if !matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Window(_)) {
+        return Ok(Transformed::no(node));
     }
-    let first = aggregate.schema.fields().len() - sums.len();
-    let column = |(at, column): (usize, Column)| match at.checked_sub(first).and_then(|at| sums[at].as_ref()) {
-        Some(_) => cast(Expr::Column(column.clone()), DataType::Int64).alias_qualified(column.relation, column.name),
-        None => Expr::Column(column),
+    let before = Arc::clone(node.schema());
+    let exact = |mut expr: Expr, schema: &DFSchema| {
+        let addend = match &mut expr {
+            Expr::AggregateFunction(sum) if sum.func.name() == "sum" => sum.params.args.first_mut(),
+            Expr::WindowFunction(sum) if sum.fun.name() == "sum" && !sum.params.distinct => sum.params.args.first_mut(),
+            _ => None,
+        };
+        let large = addend
+            .filter(|addend| addend.get_type(schema).ok() == Some(DataType::Int64) && !is_widened(addend, schema));
+        let is_changed = large.map(|addend| *addend = cast(addend.clone(), DataType::Decimal128(20, 0))).is_some();
+        Ok(Transformed::new_transformed(expr, is_changed))
     };
-    let columns: Vec<Expr> = aggregate.schema.columns().into_iter().enumerate().map(column).collect();
-    let totals = aggregate.aggr_expr.into_iter().zip(sums).map(|(old, new)| new.unwrap_or(old)).collect();
-    let aggregate = LogicalPlan::Aggregate(Aggregate::try_new(aggregate.input, aggregate.group_expr, totals)?);
-    LogicalPlanBuilder::from(aggregate).project(columns)?.build().map(Transformed::yes)
+    let node = super::map_expressions(node, |expr, schema| expr.transform_up(|part| exact(part, schema)))?;
+    if !node.transformed {
+        return Ok(node);
+    }
+    let node = node.data.recompute_schema()?;
+    let columns = before.iter().zip(node.schema().fields()).map(|((table, old), new)| match Expr::from((table, old)) {
+        sum if old.data_type() != new.data_type() => {
+            cast(sum, old.data_type().clone()).alias_qualified(table.cloned(), old.name())
+        }
+        other => other,
+    });
+    let columns: Vec<Expr> = columns.collect();
+    LogicalPlanBuilder::from(node).project(columns)?.build().map(Transformed::yes)
 }

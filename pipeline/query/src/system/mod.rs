@@ -16,7 +16,9 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::information_schema::InformationSchemaProvider;
 use datafusion::catalog::{CatalogProviderList, MemoryCatalogProviderList, SchemaProvider, TableProvider};
 use datafusion::common::Result;
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::{MemTable, ViewTable};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion_pg_catalog::pg_catalog::context::EmptyContextProvider;
 use datafusion_pg_catalog::pg_catalog::{PgCatalogSchemaProvider, PgCatalogStaticTables};
 
@@ -54,6 +56,7 @@ pub(crate) async fn table(catalog: &Catalog, name: &str) -> Result<Option<Arc<dy
         "pg_lake_relations" => lake::relations(catalog).await.map(Some),
         "pg_lake_columns" => lake::columns(catalog).await.map(Some),
         "pg_built_in_types" => LIBRARY.table("pg_type").await,
+        "pg_get_keywords" => Ok(Some(BUILT_IN.pg_get_keywords.try_into_memtable()?)),
         "pg_settings" => lake::settings(catalog).map(Some),
         _ if !name.starts_with("pg_") => Ok(None),
         _ if absent::TABLES.contains(&name) => {
@@ -61,6 +64,18 @@ pub(crate) async fn table(catalog: &Catalog, name: &str) -> Result<Option<Arc<dy
         }
         _ => LIBRARY.table(name).await,
     }
+}
+
+/// Whether a plan reads the system catalog and nothing else.
+pub(crate) fn is_all_that_is_read(plan: &LogicalPlan) -> bool {
+    let mut tables = Vec::new();
+    let _ = plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node {
+            tables.push(scan.table_name.table().starts_with("pg_"));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    });
+    !tables.is_empty() && tables.into_iter().all(|is_system| is_system)
 }
 
 fn without_rows(schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
