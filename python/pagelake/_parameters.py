@@ -58,7 +58,6 @@ def _encode_list(elements: list[tuple[str | None, str | None]]) -> tuple[str | N
         types = {max(types, key=_NUMBERS.index)}
     if len(types) > 1 or any(name.endswith("[]") for name in types):
         raise QueryError("a list parameter must be flat, and of one type\nhint: convert its elements first")
-    quoted = (
-        "NULL" if text is None else '"' + text.replace("\\", r"\\").replace('"', r"\"") + '"' for _, text in elements
-    )
+    escaped = (None if text is None else text.replace("\\", r"\\").replace('"', r"\"") for _, text in elements)
+    quoted = ("NULL" if text is None else f'"{text}"' for text in escaped)
     return (f"{types.pop()}[]" if types else None), "{" + ",".join(quoted) + "}"

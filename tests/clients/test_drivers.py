@@ -389,7 +389,10 @@ def test_adbc_lists_tables_with_their_columns_and_keys(adbc, relations):
     assert {
         table["table_name"]: (
             table["table_type"],
-            [(column["column_name"], column["remarks"]) for column in table["table_columns"]],
+            [
+                (column["column_name"], column["remarks"])
+                for column in sorted(table["table_columns"], key=lambda column: column["ordinal_position"])
+            ],
             [(key["constraint_type"], key["constraint_column_names"]) for key in table["table_constraints"]],
         )
         for table in schema["db_schema_tables"]

@@ -59,8 +59,9 @@ def test_every_table_and_view_has_the_same_rows(cluster, samples, subtests):
 @pytest.mark.parametrize(
     "query",
     [
-        r"""SELECT url_host(url) a, url_path(url) b, url_query(url, 'q') c, url_decode(url) d, registered_domain(host) e,
-               regexp_extract(url, '/(\d+)', 1) f FROM links ORDER BY page_id, position LIMIT 500""",
+        r"""SELECT url_host(url) a, url_path(url) b, url_query(url, 'q') c, url_decode(url) d,
+               registered_domain(host) e, regexp_extract(url, '/(\d+)', 1) f
+           FROM links ORDER BY page_id, position LIMIT 500""",
         """SELECT json_get_int(json_build_object('n', number), 'n') a, json_build_object('t', title) ->> 't' b,
                date_diff('day', opened_on, captured_at) c, to_char(opened_on, 'YYYY-MM') d,
                captured_at AT TIME ZONE 'Asia/Tokyo' e, author = ANY(participants) f, round(number / 7.0, 2) g

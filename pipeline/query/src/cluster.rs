@@ -42,6 +42,8 @@ impl Database {
         let context = SessionContext::remote_with_state(scheduler, self.state(config))
             .await
             .map_err(|error| explain(&error, "", &[]))?;
+        // Ballista has put DataFusion's own functions in place of the session's.
+        pagelake_functions::all().for_each(|function| context.register_udf(Arc::unwrap_or_clone(function)));
         let version = self.pin()?;
         let listed = Arc::clone(&version);
         let catalog = Catalog::install(
@@ -97,14 +99,15 @@ pub(crate) async fn execute(
     let folder = version.folder().display().to_string();
     let explain = move |error: DataFusionError| {
         let text = error.to_string();
-        let advice = if ["No such file", "not found", "NotFound"].iter().any(|sign| text.contains(sign)) {
-            format!("; {SIGHT}: {folder}")
+        if ["No such file", "not found", "NotFound"].iter().any(|sign| text.contains(sign)) {
+            exec_datafusion_err!("the cluster cannot read all of the lake's files\nhint: {SIGHT}: {folder}")
         } else if text.contains("rejected by executor") {
-            "; the executors' logs say why. Ballista's own executor lacks list functions and pagelake's: use ballista-node".to_owned()
+            exec_datafusion_err!(
+                "an executor refused the query\nhint: its log says why; Ballista's own lacks functions that ballista-node has"
+            )
         } else {
-            String::new()
-        };
-        exec_datafusion_err!("the cluster failed: {text}{advice}")
+            exec_datafusion_err!("the cluster failed: {text}")
+        }
     };
     check_sight(context, &plan, version).await.map_err(&explain)?;
     let batches = context.execute_logical_plan(plan).await?.execute_stream().await.map_err(&explain)?;

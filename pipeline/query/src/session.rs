@@ -252,7 +252,7 @@ impl Session {
         let mut state = self.context.state();
         state.config_mut().set_extension(Arc::clone(version));
         if crate::system::is_all_that_is_read(&plan) {
-            // Clients count on its rows coming in order, as Postgres's do, without asking for that.
+            // Clients list tables and columns without asking for an order, and threads would shuffle them.
             state.config_mut().options_mut().execution.target_partitions = 1;
         }
         DataFrame::new(state, plan).execute_stream().await

@@ -109,18 +109,22 @@ pub(super) fn show_casts_where_needed(body: &mut SetExpr, order: &mut Option<Ord
     if !has_cast(select) {
         return;
     }
-    let mut named = if let GroupByExpr::Expressions(keys, _) = &select.group_by { keys.clone() } else { Vec::new() };
-    for key in &mut named {
+    let mut groups = if let GroupByExpr::Expressions(keys, _) = &select.group_by { keys.clone() } else { Vec::new() };
+    for key in &mut groups {
         let item =
             key.to_string().parse::<usize>().ok().and_then(|place| select.projection.get_mut(place.wrapping_sub(1)));
         item.and_then(item_expression).into_iter().for_each(|column| *key = column.clone());
     }
-    let mut collect = |expr: &mut Expr| named.extend(matches!(expr, Expr::Function(_)).then(|| expr.clone()));
+    let mut calls = Vec::new();
+    let mut collect = |expr: &mut Expr| calls.extend(matches!(expr, Expr::Function(_)).then(|| expr.clone()));
     each_own_expression(&mut select.projection, &mut collect);
     each_own_expression(&mut select.having, &mut collect);
     each_own_expression(order, &mut collect);
-    let mut seen = HashMap::new();
-    if named.iter().all(|expr| *seen.entry(without_casts(expr)).or_insert(expr) == expr) {
+    let are_apart = |exprs: &[Expr]| {
+        let mut seen = HashMap::new();
+        exprs.iter().all(|expr| *seen.entry(without_casts(expr)).or_insert(expr) == expr)
+    };
+    if are_apart(&groups) && are_apart(&calls) {
         return;
     }
     let show = |expr: &mut Expr| {

@@ -148,7 +148,8 @@ mod tests {
                 (1..levels).map(|at| format!(", t{at} AS (SELECT 1 FROM t{0}, t{0} b)", at - 1)).collect();
             format!("WITH t0 AS (SELECT 1){steps} SELECT * FROM t{}", levels - 1)
         };
-        let shapes: [(&dyn Fn(usize) -> String, usize, usize); 6] = [
+        type Shape<'a> = &'a dyn Fn(usize) -> String;
+        let shapes: [(Shape, usize, usize); 6] = [
             (&|count| format!("SELECT 1{}", "::int".repeat(count)), 900, 200_000),
             (&|count| format!("SELECT 1 WHERE true{}", " OR x = 1".repeat(count)), 900, 10_000),
             (&|count| format!("SELECT 1{}", " UNION ALL SELECT 1".repeat(count)), 400, 4000),

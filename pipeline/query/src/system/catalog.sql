@@ -39,15 +39,19 @@ FROM (
     SELECT key_oid, key_name, 'i', false FROM pg_lake_relations WHERE key_oid IS NOT NULL
 ) AS relations;
 
+-- Clients count on its rows being in order, which a join with `pg_type` would undo.
 CREATE VIEW pg_attribute AS
 SELECT relation_oid AS attrelid, name AS attname, type_oid AS atttypid, -1::int AS attstattarget,
-    coalesce(t.typlen, -1)::smallint AS attlen, number AS attnum, (sql_type LIKE '%[]')::int AS attndims,
-    -1::int AS attcacheoff, -1::int AS atttypmod, t.typbyval AS attbyval, t.typalign AS attalign,
-    t.typstorage AS attstorage, '' AS attcompression, is_required AS attnotnull, false AS atthasdef,
+    (CASE WHEN type_name = 'bool' THEN 1 WHEN type_name = 'int2' THEN 2 WHEN type_name IN ('int4', 'float4', 'date') THEN 4
+        WHEN type_name ~ '^(int8|float8|time)' THEN 8 WHEN type_name = 'interval' THEN 16 ELSE -1 END)::smallint AS attlen,
+    number AS attnum, (sql_type LIKE '%[]')::int AS attndims,
+    -1::int AS attcacheoff, -1::int AS atttypmod, NULL::boolean AS attbyval, NULL::text AS attalign,
+    'p' AS attstorage, '' AS attcompression, is_required AS attnotnull, false AS atthasdef,
     false AS atthasmissing, '' AS attidentity, '' AS attgenerated, false AS attisdropped, true AS attislocal,
-    0::int AS attinhcount, t.typcollation AS attcollation, NULL::text[] AS attacl, NULL::text[] AS attoptions,
+    0::int AS attinhcount, (CASE WHEN type_name IN ('text', '_text') THEN 100 ELSE 0 END)::int AS attcollation,
+    NULL::text[] AS attacl, NULL::text[] AS attoptions,
     NULL::text[] AS attfdwoptions, NULL::text AS attmissingval
-FROM pg_lake_columns JOIN pg_type t ON t.oid = type_oid;
+FROM pg_lake_columns;
 
 CREATE VIEW pg_description AS
 SELECT oid AS objoid, 1259::int AS classoid, 0::int AS objsubid, description FROM pg_lake_relations WHERE description IS NOT NULL
