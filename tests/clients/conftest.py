@@ -2,7 +2,7 @@
 
 import pytest
 
-from lake import BINARY, Lake
+from lake import BINARY, SAMPLES, Lake
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,3 +15,11 @@ def _require_binary():
 def lake(tmp_path):
     """An empty inbox, and the place for a lake that the first `ingest` or `watch` makes."""
     return Lake(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    """A lake of the samples."""
+    lake = Lake(tmp_path_factory.mktemp("samples"))
+    lake.run("ingest", SAMPLES)
+    return lake

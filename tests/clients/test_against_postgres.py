@@ -15,7 +15,7 @@ import pyarrow as pa
 import pytest
 from psycopg.types.json import set_json_loads
 
-from lake import REPOSITORY, SAMPLES, TIMEOUT_SECONDS, Lake
+from lake import REPOSITORY, TIMEOUT_SECONDS
 from postgres_server import serving
 from real_postgres import real_postgres, rows_of
 
@@ -215,13 +215,6 @@ def fault(query, expected, actual):
 def check(query, expected, actual):
     if problem := fault(query, expected, actual):
         pytest.fail(f"{query.setting} {query.sql}\n{problem}".strip(), pytrace=False)
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("samples"))
-    lake.run("ingest", SAMPLES)
-    return lake
 
 
 @pytest.fixture(scope="module")

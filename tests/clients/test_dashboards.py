@@ -7,18 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from lake import SAMPLES, Lake
 from postgres_server import POSTGRES_TYPES, described, serving, value
 
 SCRIPT = Path(__file__).with_name("dashboards.sql").read_text()
 QUERIES = dict(re.findall(r"^-- name: ([^\n]+)\n(?:--[^\n]*\n)*(.*?);$", SCRIPT, re.MULTILINE | re.DOTALL))
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("samples"))
-    lake.run("ingest", SAMPLES)
-    return lake
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from statistics import mean, median
 import pytest
 
 from documented import documented_queries
-from lake import REPOSITORY, SAMPLES, Lake
+from lake import REPOSITORY
 from tools.fiction.answer_key import read_captures
 from tools.fiction.cast import OUTSIDE_LINKS
 
@@ -123,13 +123,6 @@ ANSWERS = {
     "What has gone quiet?": quiet,
 }
 OUTSIDE_SITES = "Which outside sites are linked most?"
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("samples"))
-    lake.run("ingest", SAMPLES)
-    return lake
 
 
 def test_every_documented_query_is_checked_here():

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pytest
 import sqlalchemy
 
-from lake import SAMPLES, TABLES, TIMEOUT_SECONDS, Lake
+from lake import TABLES, TIMEOUT_SECONDS
 from postgres_server import POSTGRES_TYPES, described, serving, value
 
 JDBC_DRIVER = "/usr/share/java/postgresql.jar"
@@ -38,13 +38,6 @@ ROW_QUERY = f"SELECT {', '.join(ROW)} {ONE_PULL_REQUEST}"
 # Values that COPY must escape or quote.
 AWKWARD = """SELECT 'a' || chr(9) || 'b' || chr(10) || chr(92) AS controls, 'say "hi", café' AS quotes, """
 AWKWARD += "'' AS empty, CAST(NULL AS text) AS absent"
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("samples"))
-    lake.run("ingest", SAMPLES)
-    return lake
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 import sqlalchemy
 
-from lake import REPOSITORY, SAMPLES, TABLES, Lake, wait_for
+from lake import REPOSITORY, SAMPLES, TABLES, wait_for
 from postgres_server import serving, value, watching
 
 VIEWS = sorted(path.stem for path in (REPOSITORY / "schemas/views").glob("*.sql"))
@@ -17,13 +17,6 @@ ENDLESS = "SELECT sum(value % 7) FROM generate_series(1, 1000000000000000)"
 ONE_PULL_REQUEST = "FROM pull_requests WHERE repo = 'fictional-labs/moon-ferry' AND number = 101"
 
 in_both_formats = pytest.mark.parametrize("binary", [False, True], ids=["text", "binary"])
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("samples"))
-    lake.run("ingest", SAMPLES)
-    return lake
 
 
 @pytest.fixture(scope="module")

@@ -9,20 +9,13 @@ from statistics import median
 
 import pytest
 
-from lake import REPOSITORY, SAMPLES, Lake
+from lake import REPOSITORY, SAMPLES
 from tools.fiction.answer_key import read_answers, read_captures
 
 VIEWS = ("content_links", "contributors", "coverage", "pr_changes", "pr_facts", "pr_labels", "repositories")
 CAPTURES = read_captures(REPOSITORY)
 BEST = [capture for capture in CAPTURES if capture.is_best]
 COMMENTS = ("comment", "review_comment")
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("samples"))
-    lake.run("ingest", SAMPLES)
-    return lake
 
 
 def assert_view(lake, view, wanted):

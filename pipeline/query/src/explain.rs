@@ -47,10 +47,13 @@ const KNOWN: &[(&str, &str, Option<&str>, &str)] = &[
     ("'AtArrow'", "42883", Some("@> is for lists"), "for JSON, write x ->> 'key' = 'value'"),
     ("unary operator PG", "42883", Some("there is no such operator"), "use abs, sqrt or cbrt"),
     ("function 'row_to_json'", "42883", Some("there is no function row_to_json"), "write json_build_object('a', a, 'b', b)"),
-    ("found: EXCLUDE", "0A000", Some("a window's frame cannot have EXCLUDE"), "take the row out afterwards, as in sum(x) OVER (...) - x"),
+    ("found: EXCLUDE", "42601", None, "take the row out of the frame afterwards, as in sum(x) OVER (...) - x"),
+    ("found: ?", "42601", None, "write $1 and $2 for parameters"),
     ("Conflicting ordering", "0A000", Some("these aggregates need different orders"), "write array_to_string(array_agg(x ORDER BY y), ', ') for string_agg"),
     ("only support Literal types", "0A000", Some("this argument of a window function must be a constant"), "for a default, write coalesce(lag(x) OVER (...), y)"),
     ("retract_batch", "0A000", Some("this aggregate cannot have a moving frame"), "write array_to_string(array_agg(x) OVER (...), ', ') for string_agg"),
+    ("Unsupported SQL statement: BEGIN", "0A000", Some("the command line has no transactions"), "leave BEGIN and COMMIT out: a script reads one version anyway"),
+    ("Invalid explain format", "0A000", None, "for JSON, write EXPLAIN (FORMAT pgjson)"),
     ("BitwiseNot", "0A000", Some("there is no operator ~x"), "write -x - 1"),
     ("names given as column alias", "42P10", None, "name every column, or rename them in the select list"),
     ("Invalid function", "42883", None, SEE_DOCS),
@@ -126,11 +129,10 @@ pub(crate) fn explain(error: &DataFusionError, sql: &str, tables: &[String]) -> 
                 sql.trim_end().lines().zip(1..).last().map(|(line, number)| (number, line.chars().count() as u64 + 1))
             };
             place = numbers.or(place).or_else(at_end);
-            Error::sql(
-                "42601",
-                cause.trim_start_matches("sql parser error: "),
-                format!("check the statement there; {SEE_DOCS}"),
-            )
+            let known = KNOWN.iter().find(|(words, ..)| words.starts_with("found: ") && cause.ends_with(words));
+            let hint =
+                known.map_or_else(|| format!("check the statement there; {SEE_DOCS}"), |(.., hint)| (*hint).to_owned());
+            Error::sql("42601", cause.trim_start_matches("sql parser error: "), hint)
         }
         DataFusionError::Plan(text)
             if let Some(name) = text.strip_prefix("table '").and_then(|rest| rest.strip_suffix("' not found")) =>

@@ -1,6 +1,7 @@
 //! Sockets, signals, and the thread that waits for them.
 
 use std::net::{SocketAddr, TcpListener};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
@@ -15,7 +16,14 @@ pub(super) fn control_runtime() -> Result<Runtime> {
 }
 
 pub(super) fn listen(address: SocketAddr) -> Result<TcpListener> {
-    let bound = TcpListener::bind(address).and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
+    // The Postgres server of a daemon that has just ended holds its port for a moment longer.
+    let bind_again = |_| {
+        std::thread::sleep(Duration::from_millis(500));
+        TcpListener::bind(address)
+    };
+    let bound = TcpListener::bind(address)
+        .or_else(bind_again)
+        .and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
     bound.map_err(|error| {
         failure(format!("cannot listen on {address}: {error}"), "choose another port, or stop what uses this one")
     })

@@ -9,12 +9,15 @@ use std::net::TcpListener;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 /// Set in the child, which has the same arguments and so the same settings as its parent.
 const IS_CHILD: &str = "_PAGELAKE_POSTGRES_CHILD";
+
+/// A child that cannot start is tried again no more often than this.
+const SHORTEST_LIFE: Duration = Duration::from_secs(2);
 
 /// Keeps a child serving on `listener` for as long as this process lives.
 pub(super) fn supervise(listener: TcpListener) -> Result<()> {
@@ -28,11 +31,13 @@ pub(super) fn supervise(listener: TcpListener) -> Result<()> {
     let mut child = start().context("cannot start the Postgres server");
     let keep_running = move || -> ! {
         loop {
+            let started = Instant::now();
+            // The child ends when its standard input closes, which `wait` would do.
             match child.and_then(|mut child| Ok((child.stdin.take(), child.wait()?))) {
-                Ok((_lifeline, status)) => tracing::warn!(%status, "the Postgres server ended, and starts again"),
+                Ok((_, status)) => tracing::warn!(%status, "the Postgres server ended, and starts again"),
                 Err(error) => tracing::error!(error = format!("{error:#}"), "the Postgres server is down"),
             }
-            std::thread::sleep(Duration::from_millis(250));
+            std::thread::sleep(SHORTEST_LIFE.saturating_sub(started.elapsed()));
             child = start().context("cannot start the Postgres server");
         }
     };
