@@ -68,8 +68,7 @@ READERS = {"pandas": read_pandas, "polars": read_polars, "duckdb": read_duckdb}
 
 @cache
 def sql_columns(lake, table):
-    rows = lake.sql(f"SELECT * FROM information_schema.columns WHERE table_name = '{table}' ORDER BY ordinal_position")
-    return {row["column_name"]: TYPES[row["data_type"]] for row in rows}
+    return {row["column_name"]: TYPES[row["data_type"]] for row in lake.sql(f"DESCRIBE {table}")}
 
 
 @cache
