@@ -11,13 +11,19 @@ from .baselines.pool import CORES
 from .corpus import Corpus, write_fictional
 from .options import Options, parse_options
 from .report import progress, render
-from .sections import build, html, ingest, latency, scale, sql
+from .sections import backlog, build, disk, earlier, html, ingest, latency, millions, reads, scale, sql, trickle
 from .workspace import Workspace
 
 _MEASURE = {
     "ingest": ingest.measure,
+    "earlier": earlier.measure,
     "scale": scale.measure,
     "sql": sql.measure,
+    "disk": disk.measure,
+    "reads": reads.measure,
+    "trickle": trickle.measure,
+    "backlog": backlog.measure,
+    "millions": millions.measure,
     "latency": latency.measure,
     "html": html.measure,
     "build": build.measure,
@@ -25,12 +31,13 @@ _MEASURE = {
 
 
 def _prepare(options: Options, folder: Path) -> Workspace:
-    count = max(options.sizes, default=0) + (latency.newcomers_needed(options) if "latency" in options.sections else 0)
+    count = options.dumps_needed
     progress(f"preparing {count:,} dumps")
-    source = options.corpus or (options.scratch or folder) / "corpus"
+    corpora = options.scratch or folder
+    source = options.corpus or corpora / "corpus"
     if not options.corpus:
         write_fictional(source, count)
-    return Workspace(options, folder, Corpus(source, count, options.recaptures))
+    return Workspace(options, folder, corpora, Corpus(source, count, options.recaptures))
 
 
 def _setting(workspace: Workspace) -> str:

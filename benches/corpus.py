@@ -6,6 +6,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import TypeVar
 
 from tools.fiction.corpus import dump_text, write_corpus
@@ -19,13 +20,13 @@ class Dump:
     text: str
 
 
-def write_fictional(folder: Path, count: int) -> None:
+def write_fictional(folder: Path, count: int, recapture: int = 0) -> None:
     """Extends `folder` to `count` dumps. The count is noted last, so that an interrupted run is done again."""
     note = folder.with_suffix(".count")
     written = int(note.read_text()) if note.exists() and folder.exists() else 0
     folder.mkdir(exist_ok=True)
     if written < count:
-        write_corpus(folder, range(written, count), seed=0, recapture=0)
+        write_corpus(folder, range(written, count), seed=0, recapture=recapture)
         note.write_text(str(count))
 
 
@@ -42,13 +43,19 @@ class Corpus:
     def link_first(self, size: int, into: Path) -> None:
         into.mkdir()
         for name in self._names[:size]:
-            source, target = self._folder / name, into / name
-            try:
-                os.link(source, target)
-            except OSError as error:
-                if error.errno not in (errno.EXDEV, errno.EPERM):
-                    raise
-                shutil.copy2(source, target)
+            _link(self._folder / name, into / name)
+
+    def link_shuffled_recaptures(self, size: int, into: Path) -> None:
+        """A later capture of every pull request in a lake of `size`, under names that put them in random order."""
+        folder = self._recaptures
+        if folder is None:
+            folder = self._folder.with_name("recaptures")
+            write_fictional(folder, size, recapture=1)
+        names = _spread(self._recapture_names(folder, size), size)
+        Random(0).shuffle(names)
+        into.mkdir()
+        for place, name in enumerate(names):
+            _link(folder / name, into / f"{place:07}-{name}")
 
     def newcomers(self, size: int, count: int) -> list[Dump]:
         """Pull requests that a lake of `size` does not hold."""
@@ -60,9 +67,22 @@ class Corpus:
             return [
                 Dump(f"{index:07}-1.txt", dump_text(index, recapture=1)) for index in _spread([*range(size)], count)
             ]
-        offered = {file.name for file in os.scandir(self._recaptures)}
+        names = _spread(self._recapture_names(self._recaptures, size), count)
+        return [_read(self._recaptures / name) for name in names]
+
+    def _recapture_names(self, folder: Path, size: int) -> list[str]:
+        offered = {file.name for file in os.scandir(folder)}
         wanted = (name.removesuffix("-0.txt") + "-1.txt" for name in self._names[:size])
-        return [_read(self._recaptures / name) for name in _spread([n for n in wanted if n in offered], count)]
+        return [name for name in wanted if name in offered]
+
+
+def _link(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError as error:
+        if error.errno not in (errno.EXDEV, errno.EPERM):
+            raise
+        shutil.copy2(source, target)
 
 
 def _spread(recaptures: list[_Item], count: int) -> list[_Item]:

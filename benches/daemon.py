@@ -1,6 +1,7 @@
 """A `pagelake watch` process for a benchmark to feed and measure."""
 
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -25,11 +26,13 @@ class Daemon:
         self._inbox.mkdir(parents=True, exist_ok=True)
         with ExitStack() as cleanup:
             self._log = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / "log"
+            started_at = time.perf_counter()
             with self._log.open("w") as log:
                 # In a session of its own, so that Ctrl-C reaches only the benchmark, which then stops it.
                 self._process = subprocess.Popen(self._command, stderr=log, start_new_session=True)
             cleanup.callback(self._stop)
             self._address = self._wait_for_address()
+            self.start_seconds = time.perf_counter() - started_at
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -39,6 +42,18 @@ class Daemon:
     @property
     def pid(self) -> int:
         return self._process.pid
+
+    def cpu_seconds(self) -> float:
+        """User and system time so far, of all threads. Like the memory figures, it needs Linux."""
+        after_name = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        user_ticks, system_ticks = map(int, after_name[11:13])
+        return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
+
+    def resident_mb(self) -> float:
+        return self._memory_mb("VmRSS")
+
+    def peak_mb(self) -> float:
+        return self._memory_mb("VmHWM")
 
     def metrics(self) -> dict[str, float]:
         """Each sample of /metrics under its name as printed, such as `pagelake_table_rows{table="pages"}`."""
@@ -52,6 +67,10 @@ class Daemon:
         partial = self._inbox / f"{name}.part"
         partial.write_bytes(text.encode())
         partial.rename(self._inbox / name)
+
+    def _memory_mb(self, field: str) -> float:
+        kibibytes = Path(f"/proc/{self.pid}/status").read_text().partition(f"{field}:")[2].split()[0]
+        return int(kibibytes) * 1024 / 1e6
 
     def _wait_for_address(self) -> str:
         deadline = time.monotonic() + _TIMEOUT_SECONDS

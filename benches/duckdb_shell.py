@@ -1,5 +1,7 @@
 """Runs a query in a DuckDB process of its own, with CSV as the output."""
 
+import csv
+import io
 import os
 import shutil
 import sys
@@ -29,6 +31,15 @@ def query(sql: str) -> Run:
     if _CLI:
         return run([_CLI, "-init", os.devnull, "-csv", "-nullvalue", "", "-c", sql])
     return run([sys.executable, "-c", _THROUGH_PYTHON, sql])
+
+
+def rows(sql: str) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(query(sql).output)))[1:]
+
+
+def count(source: str) -> int:
+    """The number of rows in `source`, which is anything that can follow FROM."""
+    return int(rows(f"SELECT count(*) FROM {source}")[0][0])
 
 
 def describe() -> str:

@@ -3,15 +3,31 @@
 import shlex
 from argparse import ArgumentParser, ArgumentTypeError
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
-# In running order: `latency` adds to the lakes, so it comes after the sections that read them.
-SECTIONS = ("ingest", "scale", "sql", "latency", "html", "build")
+# In running order: `latency` adds to the shared lakes and inputs, so it comes after the sections that read them.
+SECTIONS = (
+    "ingest",
+    "earlier",
+    "scale",
+    "sql",
+    "disk",
+    "reads",
+    "trickle",
+    "backlog",
+    "millions",
+    "latency",
+    "html",
+    "build",
+)
+_NEED_RECAPTURES = ("disk", "reads", "trickle", "backlog", "latency")
 
 
 @dataclass(frozen=True)
 class Options:
     binary: Path
+    earlier: Path | None
     scratch: Path | None
     corpus: Path | None
     recaptures: Path | None
@@ -21,17 +37,45 @@ class Options:
     large: int
     runs: int
     arrivals: int
+    seconds: int
     html_mb: int
     sections: list[str]
     peers: list[tuple[str, list[str]]]
     chart: Path | None
 
     @property
+    def streamed(self) -> int:
+        """The size of the lakes that take a stream of recaptures."""
+        return 2 * self.small
+
+    @property
+    def newcomers(self) -> int:
+        """The new pull requests that arrive at a lake: half of the arrivals, and one that is not timed."""
+        return ceil(self.arrivals / 2) + 1
+
+    @property
     def sizes(self) -> set[int]:
         """The sizes of the lakes that the chosen sections need."""
-        both = [self.small, self.large]
-        needs = {"ingest": [self.small], "scale": both, "sql": [self.medium], "latency": both}
-        return {size for section in self.sections for size in needs.get(section, [])}
+        return {size for section in self.sections for size in self._sizes_of(section)}
+
+    @property
+    def dumps_needed(self) -> int:
+        growing = [section for section in self.sections if section in ("trickle", "latency")]
+        grown = {size + self.newcomers for section in growing for size in self._sizes_of(section)}
+        return max(self.sizes | grown, default=0)
+
+    def _sizes_of(self, section: str) -> list[int]:
+        return {
+            "ingest": [self.small],
+            "earlier": [self.small],
+            "scale": [self.small, self.large],
+            "sql": [self.medium],
+            "disk": [self.streamed],
+            "reads": [self.streamed],
+            "trickle": [self.small],
+            "backlog": [self.large],
+            "latency": [self.small, self.large],
+        }.get(section, [])
 
 
 def _path(text: str) -> Path:
@@ -62,10 +106,12 @@ def parse_options() -> Options:
     parser = ArgumentParser(
         prog="python3 -m benches",
         description="Measures pagelake against its targets, and prints the result as Markdown.",
-        epilog="Exit status: 1 if a run fails or results disagree. A missed target alone is not a failure.",
+        epilog="The disk and reads sections load twice --small, and millions ten times --large in tiny pages. "
+        "Exit status: 1 if a run fails or results disagree. A missed target alone is not a failure.",
     )
     add = parser.add_argument
     add("--binary", type=_path, default="target/release/pagelake", metavar="FILE", help="default %(default)s")
+    add("--earlier", type=_path, metavar="FILE", help="an earlier pagelake binary, for the earlier section")
     add("--scratch", type=_path, metavar="DIR", help="work here, and keep the corpus for the next run")
     add("--corpus", type=_path, metavar="DIR", help="dumps named like 0000001-0.txt (default: fictional ones)")
     add("--recaptures", type=_path, metavar="DIR", help="later captures of --corpus, named like 0000001-1.txt")
@@ -75,8 +121,9 @@ def parse_options() -> Options:
     add("--large", type=_count, default=200_000, metavar="N", help="dumps in the large lake (default %(default)s)")
     add("--runs", type=_count, default=5, metavar="N", help="per median; half at the large size (default %(default)s)")
     add("--arrivals", type=_count, default=200, metavar="N", help="files moved in, per lake (default %(default)s)")
+    add("--seconds", type=_count, default=65, metavar="N", help="length of disk and of reads (default %(default)s)")
     add("--html-mb", type=_count, default=400, metavar="N", help="repeat --pages to this size (default %(default)s)")
-    add("--only", type=_sections, dest="sections", metavar="SECTION,...", help=f"some of {','.join(SECTIONS)}")
+    add("--only", type=_sections, dest="sections", metavar="SECTION,...", help=f"some of {', '.join(SECTIONS)}")
     add(
         "--peer",
         type=_peer,
@@ -88,15 +135,19 @@ def parse_options() -> Options:
     )
     add("--chart", type=_path, metavar="FILE.png", help="draw the ingest times")
     arguments = parser.parse_args()
-    arguments.sections = arguments.sections or [name for name in SECTIONS if name != "html" or arguments.pages]
+    has_input = {"html": arguments.pages, "earlier": arguments.earlier}
+    arguments.sections = arguments.sections or [name for name in SECTIONS if has_input.get(name, True)]
     options = Options(**vars(arguments))
 
     if not options.binary.is_file():
         parser.error(f"{options.binary} does not exist: run `cargo build --release`, or give --binary")
     if "html" in options.sections and not options.pages:
         parser.error("the html section needs --pages")
-    if "latency" in options.sections and bool(options.corpus) != bool(options.recaptures):
-        parser.error("the latency section needs --corpus and --recaptures together, or neither")
+    if "earlier" in options.sections and not (options.earlier and options.earlier.is_file()):
+        parser.error("the earlier section needs --earlier, with the path of a pagelake binary")
+    for section in options.sections:
+        if section in _NEED_RECAPTURES and bool(options.corpus) != bool(options.recaptures):
+            parser.error(f"the {section} section needs --corpus and --recaptures together, or neither")
     if "latency" in options.sections and options.small == options.large:
         parser.error("the latency section needs --small and --large to differ")
     if options.chart and "ingest" not in options.sections:

@@ -58,8 +58,7 @@ def race(workspace: Workspace, inputs: Path, rivals: Mapping[str, Sequence[str]]
 
 
 def _entrant(name: str, runs: list[Run], output: Path) -> Entrant:
-    counts = {table: f"SELECT count(*) FROM {duckdb_shell.parquet_files(output / table)}" for table in TABLES}
-    rows = {table: int(duckdb_shell.query(sql).output.split()[-1]) for table, sql in counts.items()}
+    rows = {table: duckdb_shell.count(duckdb_shell.parquet_files(output / table)) for table in TABLES}
     size = sum(file.stat().st_size for table in TABLES for file in (output / table).glob("*.parquet"))
     return Entrant(name, runs, rows, size / 1e6)
 

@@ -2,9 +2,12 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from .corpus import Corpus
+from .daemon import Daemon
 from .options import Options
 from .process import Run, run
 
@@ -17,9 +20,11 @@ def clear(output: Path) -> None:
 
 
 class Workspace:
-    def __init__(self, options: Options, folder: Path, corpus: Corpus) -> None:
+    def __init__(self, options: Options, folder: Path, corpora: Path, corpus: Corpus) -> None:
         self.options = options
         self.folder = folder
+        # Where generated inputs go. Unlike `folder`, it outlasts a run with --scratch.
+        self.corpora = corpora
         self.corpus = corpus
         # A new link changes a file's ctime, so all are made before any lake has seen the file.
         for size in options.sizes:
@@ -48,3 +53,17 @@ class Workspace:
         if not self.lake_of(inputs).exists():
             self.ingest(inputs)
         return self.lake_of(inputs)
+
+    def own_lake(self, name: str, inputs: Path) -> Path:
+        """A new lake that no other section uses."""
+        lake = self.folder / f"lake-for-{name}"
+        self.pagelake("ingest", inputs, "--lake", lake)
+        return lake
+
+    @contextmanager
+    def daemon(self, lake: Path, inbox: Path | None = None) -> Iterator[Daemon]:
+        """Runs where there is no config.toml, on a flushed disk. By default the lake has an inbox of its own."""
+        os.sync()
+        inbox = inbox or self.folder / f"inbox-of-{lake.name}"
+        with chdir(self.folder), Daemon(self.options.binary, lake, inbox) as daemon:
+            yield daemon

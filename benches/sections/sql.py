@@ -54,7 +54,7 @@ def _queries(lake: Path, size: int) -> dict[str, str]:
     """The queries by name, with the keys of a pull request from the middle of the lake filled in."""
     pulls = duckdb_shell.parquet_files(lake / "pull_requests")
     middle = f"SELECT repo, number, page_id FROM {pulls} ORDER BY number, repo LIMIT 1 OFFSET {size // 2}"
-    repo, number, page_id = _rows(duckdb_shell.query(middle))[0]
+    repo, number, page_id = duckdb_shell.rows(middle)[0]
     text = _QUERIES.read_text().format(repo=repo, number=number, page_id=page_id)
     return dict(re.findall(r"^-- name: (.+)\n([^;]+);", text, re.MULTILINE))
 
