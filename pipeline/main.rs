@@ -6,5 +6,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    pagelake_cli::main()
+    pagelake_cli::run(std::env::args_os(), pagelake_cli::extractors())
 }

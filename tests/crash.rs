@@ -3,25 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::harness::{NO_GRACE, Pull, Sandbox, size};
-
-const COMMIT_STEPS: [&str; 8] = [
-    "stage.create",
-    "stage.finish",
-    "commit.link",
-    "commit.manifest",
-    "commit.sync",
-    "commit.symlink",
-    "commit.rename",
-    "commit.done",
-];
-
-/// Runs a command that must crash at a step, after passing it `passes` times.
-fn crash(sandbox: &Sandbox, args: &[&str], step: &str, passes: u32) {
-    let before = if passes > 0 { format!("{passes}*off->") } else { String::new() };
-    let ran = sandbox.run_with(args, &[("FAILPOINTS", &format!("{step}={before}return(crash)")), NO_GRACE]);
-    assert_eq!(ran.status, None, "{args:?} did not crash at {step}: {ran:?}");
-}
+use crate::harness::{COMMIT_STEPS, NO_GRACE, Pull, Sandbox, size};
 
 /// A lake of two commits, with a recapture, a grown file, a mended reject and a new one waiting.
 fn lake_with_work_waiting() -> Sandbox {
@@ -43,12 +25,12 @@ fn a_crash_at_any_step_of_an_ingest_is_made_good_by_the_next() {
     let before = clean.content();
     clean.run(&["ingest"]).exits(3);
     let after = clean.content();
-    let later_passes = [("stage.finish", 8), ("commit.link", 6)];
+    let later_passes = [("stage.finish", 8), ("commit.link", 6), ("expire.renamed", 2)];
     for (step, passes) in
         COMMIT_STEPS.into_iter().chain(["expire.renamed", "expire.deleted"]).map(|step| (step, 0)).chain(later_passes)
     {
         let sandbox = lake_with_work_waiting();
-        crash(&sandbox, &["ingest"], step, passes);
+        sandbox.crash(&["ingest"], step, passes);
         let is_published = step.starts_with("expire") || matches!(step, "commit.rename" | "commit.done");
         assert_eq!(&sandbox.content(), if is_published { &after } else { &before }, "{step}");
         sandbox.run(&["ingest"]).exits(3);
@@ -62,7 +44,7 @@ fn a_crash_while_a_lake_is_made_leaves_it_to_be_made_again() {
     for step in COMMIT_STEPS {
         let sandbox = Sandbox::new();
         sandbox.write_pulls([1]);
-        crash(&sandbox, &["ingest"], step, 0);
+        sandbox.crash(&["ingest"], step, 0);
         assert_eq!(sandbox.ok(&["ingest"]).summary(), "1 loaded, 0 duplicate, 0 skipped, 0 rejected", "{step}");
         sandbox.assert_clean();
     }
@@ -83,7 +65,7 @@ fn a_crash_at_any_step_of_maintenance_changes_no_row() {
     ];
     for (args, steps) in crashes {
         for step in steps {
-            crash(&sandbox, args, step, 0);
+            sandbox.crash(args, step, 0);
             assert_eq!(sandbox.content(), content, "{args:?} at {step}");
         }
         sandbox.assert_clean();

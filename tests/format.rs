@@ -1,22 +1,29 @@
-//! What every later release must still do: open a lake of format 1, and give the same page ids.
-//! Neither `lake-format-1.tar.zst` nor the values here may ever change.
+//! What every later release must still do: open a lake of each earlier format, and give the same page ids.
+//! Neither the `lake-format-*.tar.zst` files nor the values here may ever change.
 
 use std::fs::{self, File};
 use std::process::Command;
 
-use crate::harness::{Pull, Sandbox, repository};
+use crate::harness::{COMMIT_STEPS, Pull, Sandbox, repository};
 
 /// The archive holds a `lake`, the `inbox` that it was loaded from, and its rows as `rows.ndjson`.
-fn format_1() -> Sandbox {
+fn frozen(format: u32) -> Sandbox {
     let sandbox = Sandbox::new();
-    let archive = zstd::Decoder::new(File::open(repository("tests/data/lake-format-1.tar.zst")).unwrap()).unwrap();
-    tar::Archive::new(archive).unpack(&sandbox.root).unwrap();
+    let archive = File::open(repository(&format!("tests/data/lake-format-{format}.tar.zst"))).unwrap();
+    tar::Archive::new(zstd::Decoder::new(archive).unwrap()).unpack(&sandbox.root).unwrap();
     sandbox
 }
 
-#[test]
-fn a_lake_of_format_1_opens_whole() {
-    let sandbox = format_1();
+fn format_1() -> Sandbox {
+    frozen(1)
+}
+
+fn listing(sandbox: &Sandbox) -> Vec<u8> {
+    Command::new("ls").args(["-AlR", "lake"]).current_dir(&sandbox.root).output().unwrap().stdout
+}
+
+#[track_caller]
+fn assert_whole(sandbox: &Sandbox) {
     let content = sandbox.content();
     let rows: Vec<serde_json::Value> =
         content.values().flatten().map(|row| serde_json::from_str(row).unwrap()).collect();
@@ -29,6 +36,82 @@ fn a_lake_of_format_1_opens_whole() {
     }
     sandbox.ok(&["verify"]);
     sandbox.ok(&["verify", "--snapshot", "first"]);
+}
+
+#[test]
+fn a_lake_of_format_1_opens_whole() {
+    assert_whole(&format_1());
+}
+
+#[test]
+fn a_lake_of_format_2_opens_whole_and_takes_more() {
+    let sandbox = frozen(2);
+    assert_whole(&sandbox);
+    let pages = sandbox.count("pages");
+    assert_eq!(
+        sandbox.lines("SELECT change, count(*) FROM page_log GROUP BY 1 ORDER BY 1"),
+        [format!("added,{}", pages + 1), "removed,1".to_owned()]
+    );
+    sandbox.write_pulls([1]);
+    assert_eq!(
+        sandbox.run(&["ingest"]).exits(3).summary(),
+        format!("1 loaded, {pages} duplicate, 0 skipped, 1 forgotten, 1 rejected")
+    );
+    sandbox.assert_clean();
+}
+
+#[test]
+fn reading_format_1_writes_nothing_and_new_tables_are_empty() {
+    let sandbox = format_1();
+    let before = listing(&sandbox);
+    for args in [
+        &["status"][..],
+        &["schema", "page_log"],
+        &["path", "pages"],
+        &["export", "copy", "--views"],
+        &["verify", "--lake", "copy"],
+    ] {
+        sandbox.ok(args);
+    }
+    sandbox.run(&["ingest", "--dry-run"]).exits(3);
+    for source in [["--lake", "lake"], ["--snapshot", "first"], ["--lake", "copy"]] {
+        let query = "SELECT count(*) AS n, max(version) AS last FROM page_log";
+        assert_eq!(sandbox.ok(&[&["sql", "--format", "csv", query], &source[..]].concat()).out, "n,last\n0,\n");
+    }
+    assert!(sandbox.run(&["path", "page_log"]).exits(1).err.contains("pagelake compact"));
+    assert_eq!(listing(&sandbox), before);
+}
+
+#[test]
+fn any_first_write_upgrades_format_1_and_logs_every_page() {
+    let url = "https://example.com/never";
+    for args in [&["ingest", "empty"][..], &["compact"], &["rebuild"], &["forget", "--url", url]] {
+        let sandbox = format_1();
+        fs::create_dir(sandbox.path("empty")).unwrap();
+        let next = sandbox.manifest()["version"].as_u64().unwrap() + 1;
+        sandbox.run(args);
+        assert_eq!(sandbox.manifest()["format"], 2, "{args:?}");
+        let logged =
+            sandbox.lines("SELECT version, change, count(*) FROM page_log JOIN pages USING (page_id) GROUP BY 1, 2");
+        assert_eq!(logged, [format!("{next},added,{}", sandbox.count("pages"))]);
+        assert_eq!(sandbox.names_in("lake/page_log").len(), 1);
+        sandbox.assert_clean();
+        assert_whole(&sandbox);
+    }
+}
+
+#[test]
+fn a_crash_at_any_step_of_the_upgrade_leaves_a_whole_lake() {
+    let later_passes = [("upgrade.derived", 0), ("commit.link", 7), ("expire.renamed", 0)];
+    for (step, passes) in COMMIT_STEPS.map(|step| (step, 0)).into_iter().chain(later_passes) {
+        let sandbox = format_1();
+        sandbox.crash(&["compact"], step, passes);
+        let is_published = matches!(step, "commit.rename" | "commit.done" | "expire.renamed");
+        assert_eq!(sandbox.manifest()["format"], if is_published { 2 } else { 1 }, "{step}");
+        assert_whole(&sandbox);
+        sandbox.assert_clean();
+        assert_eq!(sandbox.count("page_log"), sandbox.count("pages"), "{step}");
+    }
 }
 
 #[test]
@@ -66,11 +149,10 @@ fn page_ids_are_those_of_format_1() {
 #[test]
 fn a_newer_format_is_refused_with_nothing_touched() {
     let sandbox = format_1();
-    sandbox.write("lake/current/manifest.json", r#"{"format": 2, "shape": "unknown"}"#);
+    sandbox.write("lake/current/manifest.json", r#"{"format": 3, "shape": "unknown"}"#);
     sandbox.write("lake/.staging/left-over/file", "");
     sandbox.write("inbox/new", Pull::new(1).text());
-    let listing = || Command::new("ls").args(["-AlR", "lake"]).current_dir(&sandbox.root).output().unwrap().stdout;
-    let before = listing();
+    let before = listing(&sandbox);
     for args in [
         &["ingest"][..],
         &["ingest", "--dry-run"],
@@ -87,7 +169,7 @@ fn a_newer_format_is_refused_with_nothing_touched() {
         &["forget", "--url", "x"],
     ] {
         let message = sandbox.run(args).exits(1).err;
-        assert!(message.contains("has lake format 2") && message.contains("upgrade pagelake"), "{args:?}: {message}");
+        assert!(message.contains("has lake format 3") && message.contains("upgrade pagelake"), "{args:?}: {message}");
     }
-    assert_eq!(listing(), before);
+    assert_eq!(listing(&sandbox), before);
 }

@@ -5,6 +5,7 @@
 mod config;
 mod containers;
 mod crash;
+mod damage;
 mod export;
 mod format;
 mod growth;
@@ -14,7 +15,9 @@ mod ingest;
 mod layouts;
 mod maintenance;
 mod model;
+mod page_log;
 mod pull_requests;
+mod recaptures;
 mod samples;
 mod sql;
 mod variants;

@@ -150,13 +150,38 @@ fn forget_works_beside_a_daemon_and_can_be_undone() {
 fn old_versions_stay_for_their_grace_and_for_readers_that_pin_them() {
     let sandbox = lake_of_three_commits();
     assert_eq!(sandbox.names_in("lake/.versions").len(), 4);
-    assert_eq!(sandbox.ok(&["path", "pages"]).out, "./lake/.versions/000003/pages\n");
+    assert_eq!(sandbox.ok(&["path", "pages"]).out, "./lake/.tables/000003/pages\n");
     let pin = File::open(sandbox.path("lake/.versions/000002/manifest.json")).unwrap();
     pin.lock_shared().unwrap();
     let _daemon = Daemon::start(&sandbox, &[], &[NO_GRACE]);
     eventually(vec!["000002".to_owned(), "000003".to_owned()], || sandbox.names_in("lake/.versions"));
     drop(pin);
     eventually(vec!["000003".to_owned()], || sandbox.names_in("lake/.versions"));
+}
+
+#[test]
+fn a_version_whose_manifest_cannot_be_opened_is_taken_for_pinned() {
+    let (sandbox, manifest) = (lake_of_three_commits(), "lake/.versions/000001/manifest.json");
+    sandbox.rename(manifest, "manifest");
+    // A loop of links cannot be opened even by root.
+    std::os::unix::fs::symlink("manifest.json", sandbox.path(manifest)).unwrap();
+    sandbox.run_with(&["compact"], &[NO_GRACE]).exits(0);
+    assert_eq!(sandbox.names_in("lake/.versions"), ["000001", "000004"]);
+    sandbox.rename("manifest", manifest);
+    sandbox.ok(&["verify", "--lake", "lake/.versions/000001"]);
+}
+
+#[test]
+fn a_table_that_a_commit_leaves_alone_keeps_its_folder() {
+    let sandbox = lake_of_three_commits();
+    let folders = || ["pages", "pr_events"].map(|table| sandbox.ok(&["path", table]).out);
+    let before = folders();
+    sandbox.write("inbox/other", "| About | https://example.com/about |");
+    sandbox.run_with(&["ingest"], &[NO_GRACE]).exits(0);
+    let after = folders();
+    assert!(after[0] != before[0] && after[1] == before[1]);
+    assert!(!sandbox.path(before[0].trim()).exists());
+    sandbox.assert_clean();
 }
 
 #[test]

@@ -1,15 +1,27 @@
-//! What every target does with a dump: all that a worker does, short of making rows of it.
+//! What every target does with a dump: all that a worker does, short of encoding the rows.
 
-use pagelake_normalize::{PullRequest, Redaction};
+use std::hint::black_box;
+use std::sync::LazyLock;
+
+use pagelake_github::PullRequests;
+use pagelake_normalize::{Extractors, RawRows, Redaction};
 use pagelake_parse::{Dump, Envelope, Limits};
 
 /// Small, so that the fuzzer can reach them.
 pub const LIMITS: Limits = Limits { page_bytes: 1 << 20, links_per_page: 2000, nesting: 4, expansion: 500 };
 
+static EXTRACTORS: LazyLock<Extractors> = LazyLock::new(|| Extractors::new(vec![Box::new(PullRequests)]));
+
 /// Any result is fine but a panic or a hang.
 pub fn load(bytes: &[u8], envelope: Envelope) {
     let Ok(dump) = Dump::decode(bytes, envelope) else { return };
-    let Ok(mut page) = dump.parse(&LIMITS) else { return };
+    let Ok(mut page) = dump.parse(&LIMITS, &EXTRACTORS.sites) else { return };
     Redaction::default().apply(&mut page);
-    PullRequest::read(&page);
+    let page_id = dump.id().to_string();
+    for link in RawRows::of(&page_id, &page).links() {
+        black_box(link);
+    }
+    for extractor in &EXTRACTORS.all {
+        extractor.extract(&page_id, &page, &mut extractor.output());
+    }
 }

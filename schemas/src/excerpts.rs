@@ -1,28 +1,18 @@
 //! A few columns of a table, for code that reads all of its rows and needs no more.
 
-/// From `pages`: what makes one capture better than another.
-pub mod page_ranks {
+/// From any table with a `page_id`: that alone.
+pub mod page_ids {
     rows! {
         /// The page.
         page_id: Text,
-        /// When it was fetched.
-        captured_at: Nullable<Timestamp>,
-        /// Whether the dump reaches its end.
-        is_complete: Nullable<Bool>,
-        /// Its number of links.
-        n_links: Int32,
     }
 }
 
-/// From `pr_history`: which pull request each page is a capture of.
-pub mod page_pulls {
+/// From a table of captures: what each is a capture of.
+pub mod entities {
     rows! {
-        /// The repository.
-        repo: Text,
-        /// The pull request's number.
-        number: Int32,
-        /// The page.
-        page_id: Text,
+        /// The entity.
+        entity: Text,
     }
 }
 

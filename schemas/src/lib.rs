@@ -1,56 +1,55 @@
-//! The tables and views of a lake, stated once.
+//! What a table is, and the tables that every lake has.
 //!
-//! Each table is one `table!` declaration. From it come the Arrow schema that every file is
-//! written with, a typed row that an encoder can take, a reader of such rows, the output of
-//! `pagelake schema`, and the table reference in the docs.
+//! A [`Table`] is a value: a name, a key and columns. A lake's manifest holds those of its own
+//! tables, so they need not be known when pagelake is compiled. One that is known then is a
+//! [`table!`] declaration, from which come the value, a typed row that an encoder can take, and a
+//! reader of such rows. Tables that are stored together form a [`Family`].
 //!
 //! ```
-//! use pagelake_schemas::{Record, meta};
+//! pagelake_schemas::table! {
+//!     /// One row per price on a page.
+//!     prices "prices", key(page_id, position) {
+//!         /// The page.
+//!         page_id: Text,
+//!         /// The price's place in the page.
+//!         position: Int32,
+//!         /// The amount, if it is a number.
+//!         cents: Nullable<Int64>,
+//!     }
+//! }
 //!
-//! assert_eq!(meta::Row::table().key, ["page_id", "position"]);
-//! assert!(meta::TABLE.schema().field_with_name("value")?.is_nullable());
-//! # Ok::<(), arrow::error::ArrowError>(())
+//! # fn main() {
+//! assert_eq!(prices::TABLE.key, ["page_id", "position"]);
+//! assert!(prices::TABLE.schema().field(2).is_nullable());
+//! # }
 //! ```
 
 #[macro_use]
-mod reader;
-#[macro_use]
-mod table;
+mod declare;
 
+mod buffer;
+mod column_type;
+mod definitions;
 mod excerpts;
-mod github;
-mod kind;
-mod ledger;
+mod family;
+mod internal;
 mod pandas;
 mod raw;
+mod reader;
 mod record;
+mod table;
+#[doc(hidden)]
+pub mod typed;
 mod view;
 
-pub use excerpts::{page_pulls, page_ranks, page_urls};
-pub use github::{PR_HISTORY, pr_commits, pr_events, pr_references, pr_review_threads, pull_requests};
-pub use kind::ColumnType;
-pub use ledger::{forgotten, inputs};
-pub use raw::{links, meta, pages, rejects};
+pub use buffer::RowBuffer;
+pub use column_type::ColumnType;
+pub use definitions::{Check, Definitions};
+pub use excerpts::{entities, page_ids, page_urls};
+pub use family::{Family, Origin, SEGMENT_KEYS};
+pub use internal::{FORGOTTEN, INPUTS, captures, captures_of, forgotten, inputs};
+pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_log, pages, rejects};
 pub use reader::RowReader;
 pub use record::{ColumnSink, Record, Values};
-pub use table::{Column, Table};
-pub use view::{VIEWS, View};
-
-/// The tables that users read, in the order that the docs list them.
-pub static TABLES: [&Table; 10] = [
-    &pages::TABLE,
-    &meta::TABLE,
-    &links::TABLE,
-    &rejects::TABLE,
-    &pull_requests::TABLE,
-    &pr_events::TABLE,
-    &pr_commits::TABLE,
-    &pr_review_threads::TABLE,
-    &pr_references::TABLE,
-    &PR_HISTORY,
-];
-
-/// The user-facing table of this name.
-pub fn table(name: &str) -> Option<&'static Table> {
-    TABLES.into_iter().find(|table| table.name == name)
-}
+pub use table::{Column, Table, is_internal};
+pub use view::View;

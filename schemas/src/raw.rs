@@ -1,4 +1,21 @@
-//! The raw tables: any site, one set of rows per capture.
+//! The tables that loading itself fills, for any site.
+
+use std::sync::{Arc, LazyLock};
+
+use crate::Family;
+
+/// [`pages`], [`meta`] and [`links`], which together hold all that extractors need of a page.
+pub static RAW: LazyLock<Arc<Family>> =
+    LazyLock::new(|| Family::loaded("raw", "page_id", &[&pages::TABLE, &meta::TABLE, &links::TABLE]).into());
+
+/// The family of [`rejects`].
+pub static REJECTS: LazyLock<Arc<Family>> =
+    LazyLock::new(|| Family::loaded("rejects", "source", &[&rejects::TABLE]).into());
+
+/// The family of [`page_log`]. No row ever leaves it, so its segments can be large.
+pub static PAGE_LOG: LazyLock<Arc<Family>> = LazyLock::new(|| {
+    Family { segment_keys: 1 << 16, ..Family::loaded("page_log", "page_id", &[&page_log::TABLE]) }.into()
+});
 
 table! {
     /// One row per capture of a page.
@@ -87,5 +104,20 @@ table! {
         line: Nullable<Int32>,
         /// When the input was rejected.
         rejected_at: Timestamp,
+    }
+}
+
+table! {
+    /// One row per page that a version added, replaced or removed. Whoever has read it up to version N
+    /// misses nothing by asking for `version > N`.
+    page_log "page_log", key(version, page_id) {
+        /// The version that made the change.
+        version: Int64,
+        /// The page.
+        page_id: Text,
+        /// `added`; `replaced`, by `ingest --reparse`; or `removed`, by `forget` or because the page was half-written.
+        change: Text,
+        /// When the version was committed.
+        committed_at: Timestamp,
     }
 }

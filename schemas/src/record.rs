@@ -2,12 +2,10 @@
 
 use std::borrow::Borrow;
 
-use crate::Table;
-
 /// A row of a table.
 pub trait Record {
-    /// The table.
-    fn table() -> &'static Table;
+    /// The name of the table.
+    const TABLE_NAME: &'static str;
 
     /// Hands the values of some rows to `sink`, one call for each column, in the table's order.
     ///

@@ -1,99 +1,66 @@
-//! What a table is, and the macro that declares one.
+//! What a table is.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use serde::{Deserialize, Serialize};
 
-use crate::kind::ColumnType;
+use crate::ColumnType;
 
 /// One column of a table.
-#[derive(Debug)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Column {
     /// The name in SQL and in Parquet.
-    pub name: &'static str,
+    pub name: String,
     /// What it holds.
+    #[serde(rename = "type")]
     pub column_type: ColumnType,
     /// Whether it may be NULL.
     pub nullable: bool,
-    pub(crate) doc: &'static str,
-}
-
-impl Column {
-    /// What the column means.
-    pub fn description(&self) -> &'static str {
-        self.doc.trim()
-    }
+    /// What it means.
+    pub description: String,
 }
 
 /// One table of a lake.
-#[derive(Debug)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Table {
-    /// The name in SQL, and of its folder.
-    pub name: &'static str,
+    /// The name in SQL, and of its folder: lower-case ASCII letters, digits and `_`.
+    pub name: String,
+    /// What one row stands for.
+    pub description: String,
     /// The columns that together tell one row from every other.
-    pub key: &'static [&'static str],
+    pub key: Vec<String>,
     /// The columns, in file order. New ones are only ever appended.
-    pub columns: &'static [Column],
-    pub(crate) doc: &'static str,
-    pub(crate) schema: OnceLock<SchemaRef>,
+    pub columns: Vec<Column>,
+}
+
+/// Whether a table is the ingester's own. It commits with every version, but is not offered to readers.
+pub fn is_internal(table: &str) -> bool {
+    table.starts_with('_')
 }
 
 impl Table {
-    /// What one row stands for.
-    pub fn description(&self) -> &'static str {
-        self.doc.trim()
-    }
-
     /// The Arrow schema of every file of the table.
     pub fn schema(&self) -> SchemaRef {
-        let field = |c: &Column| Field::new(c.name, c.column_type.arrow(), c.nullable);
-        let build = || Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()));
-        Arc::clone(self.schema.get_or_init(build))
+        let field = |column: &Column| Field::new(&column.name, column.column_type.arrow(), column.nullable);
+        Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()))
     }
-}
 
-/// Declares a module with a table's `TABLE`, `Row` and `Reader`.
-/// The doc comments are the descriptions that users see.
-macro_rules! table {
-    (
-        $(#[doc = $doc:literal])+
-        $module:ident $name:literal, key($($key:ident),+) {
-            $($(#[doc = $column_doc:literal])+ $column:ident: $kind:ty,)+
-        }
-    ) => {
-        $(#[doc = $doc])+
-        pub mod $module {
-            use std::borrow::Borrow;
+    /// The column of a name.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
 
-            use $crate::{Column, ColumnSink, Record, Table};
+    /// Whether the table has the columns of `other`, in their order, before any more of its own.
+    pub fn extends(&self, other: &Self) -> bool {
+        let is_same = |(own, other): (&Column, &Column)| {
+            own.name == other.name && own.column_type == other.column_type && own.nullable == other.nullable
+        };
+        self.columns.len() >= other.columns.len() && self.columns.iter().zip(&other.columns).all(is_same)
+    }
 
-            rows! { $($(#[doc = $column_doc])+ $column: $kind,)+ }
-
-            pub(crate) const COLUMNS: &[Column] = &[$(Column {
-                name: stringify!($column),
-                column_type: <$kind>::TYPE,
-                nullable: <$kind>::NULLABLE,
-                doc: concat!($($column_doc),+),
-            }),+];
-
-            /// The table's name, key and columns.
-            pub static TABLE: Table = Table {
-                name: $name,
-                key: &[$(stringify!($key)),+],
-                columns: COLUMNS,
-                doc: concat!($($doc),+),
-                schema: std::sync::OnceLock::new(),
-            };
-
-            impl Record for Row<'_> {
-                fn table() -> &'static Table {
-                    &TABLE
-                }
-
-                fn by_column(rows: impl Iterator<Item: Borrow<Self>> + Clone, sink: &mut impl ColumnSink) {
-                    $(<$kind>::write(rows.clone().map(|row| Some(row.borrow().$column.clone())), sink);)+
-                }
-            }
-        }
-    };
+    /// Whether a file of either table would do for the other.
+    pub fn has_columns_of(&self, other: &Self) -> bool {
+        self.extends(other) && other.extends(self)
+    }
 }

@@ -12,16 +12,6 @@ pub struct View {
     pub sql: Cow<'static, str>,
 }
 
-macro_rules! built_in {
-    ($($name:literal),+) => {
-        [$(View { name: Cow::Borrowed($name), sql: Cow::Borrowed(include_str!(concat!("../views/", $name, ".sql"))) }),+]
-    };
-}
-
-/// The views that every lake has.
-pub static VIEWS: [View; 7] =
-    built_in!["pr_facts", "contributors", "repositories", "pr_labels", "pr_changes", "content_links", "coverage"];
-
 impl View {
     fn comment(&self) -> impl Iterator<Item = &str> {
         self.sql.trim_start().lines().map_while(|line| line.strip_prefix("--")).map(str::trim)

@@ -18,6 +18,7 @@ TABLES = (
     "meta",
     "links",
     "rejects",
+    "page_log",
     "pull_requests",
     "pr_events",
     "pr_commits",

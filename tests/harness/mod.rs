@@ -15,6 +15,7 @@ use serde_json::Value;
 pub(crate) use daemon::Daemon;
 pub(crate) use fixture::{Page, Pull, REPO};
 
+/// All tables but `page_log`, whose rows depend on the order of loading.
 pub(crate) const TABLES: [&str; 10] = [
     "pages",
     "meta",
@@ -26,6 +27,18 @@ pub(crate) const TABLES: [&str; 10] = [
     "pr_review_threads",
     "pr_references",
     "pr_history",
+];
+
+/// The failpoints of a commit, in order.
+pub(crate) const COMMIT_STEPS: [&str; 8] = [
+    "stage.create",
+    "stage.finish",
+    "commit.link",
+    "commit.manifest",
+    "commit.sync",
+    "commit.symlink",
+    "commit.rename",
+    "commit.done",
 ];
 
 /// Lets replaced files be deleted at once.
@@ -209,5 +222,18 @@ impl Sandbox {
         self.run_with(&["compact"], &[("PAGELAKE_STORE_GRACE_SECONDS", "0")]).exits(0);
         assert_eq!(self.names_in("lake/.staging"), [""; 0]);
         assert_eq!(self.names_in("lake/.versions").len(), 1);
+        let folders = self
+            .names_in("lake/.tables")
+            .into_iter()
+            .map(|version| self.names_in(&format!("lake/.tables/{version}")).len());
+        assert_eq!(folders.sum::<usize>(), self.manifest()["tables"].as_object().unwrap().len());
+    }
+
+    /// Runs a command that must crash at a step, after passing it `passes` times.
+    #[track_caller]
+    pub(crate) fn crash(&self, args: &[&str], step: &str, passes: u32) {
+        let before = if passes > 0 { format!("{passes}*off->") } else { String::new() };
+        let ran = self.run_with(args, &[("FAILPOINTS", &format!("{step}={before}return(crash)")), NO_GRACE]);
+        assert_eq!(ran.status, None, "{args:?} did not crash at {step}: {ran:?}");
     }
 }

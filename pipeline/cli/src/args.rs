@@ -110,7 +110,7 @@ pub(crate) enum Command {
     /// Merge small files, and delete expired versions
     #[command(after_help = "Example:\n  pagelake compact --lake /srv/lake")]
     Compact,
-    /// Derive the GitHub tables again from the raw ones
+    /// Derive the GitHub tables, and any others, again from the raw ones
     #[command(after_help = "Example:\n  pagelake rebuild --lake /srv/lake")]
     Rebuild,
     /// Check every file and invariant

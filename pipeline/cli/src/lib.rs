@@ -12,11 +12,22 @@ mod logging;
 mod progress;
 mod words;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Parser;
+use pagelake_normalize::{Extractor, Extractors};
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
-    exit::conclude(commands::run(args::Args::parse()))
+/// What fills the tables besides the raw ones. A new extractor is one more line here.
+pub fn extractors() -> Vec<Box<dyn Extractor>> {
+    vec![Box::new(pagelake_github::PullRequests)]
+}
+
+/// Runs the command that a program's arguments name.
+pub fn run(
+    arguments: impl IntoIterator<Item: Into<OsString> + Clone>,
+    extractors: Vec<Box<dyn Extractor>>,
+) -> ExitCode {
+    exit::conclude(commands::run(args::Args::parse_from(arguments), Arc::new(Extractors::new(extractors))))
 }

@@ -20,8 +20,9 @@ pub(crate) fn start(settings: &Log) {
         .with_target(false)
         .with_ansi(false)
         .log_internal_errors(false);
-    match settings.format {
-        LogFormat::Text => log.with(lines).init(),
-        LogFormat::Json => log.with(lines.json().flatten_event(true)).init(),
-    }
+    // It fails only if the process has a log already.
+    let _ = match settings.format {
+        LogFormat::Text => log.with(lines).try_init(),
+        LogFormat::Json => log.with(lines.json().flatten_event(true)).try_init(),
+    };
 }

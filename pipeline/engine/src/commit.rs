@@ -1,65 +1,141 @@
 //! Makes a change to the ledger in the lake too.
 
-use pagelake_parse::PageId;
-use pagelake_schemas::{inputs, rejects};
-use pagelake_store::{Family, Keys, Result, Segment, Transaction, Writer};
+use std::sync::Arc;
 
-use crate::derive::{GithubSegments, GithubWriter};
+use foldhash::HashSet;
+use pagelake_normalize::{Extractors, Registered};
+use pagelake_parse::PageId;
+use pagelake_schemas::{Family, INPUTS, Origin, RAW, REJECTS, captures, inputs, rejects};
+use pagelake_store::{Keys, Result, Segment, Transaction};
+
+use crate::capture::{BestChange, Capture, Rank};
+use crate::derive::{Derived, from_stored, parse_id};
 use crate::ledger::{Change, Ledger};
+use crate::page_log::{self, PageChange};
 
 /// The segments that a worker wrote for some pages, whether or not the ledger took them all.
 pub(crate) struct StagedPages {
     pub(crate) ids: Vec<PageId>,
-    pub(crate) capture_ids: Vec<PageId>,
     pub(crate) raw: Segment,
-    pub(crate) github: GithubSegments,
+    /// One for each extractor.
+    pub(crate) derived: Vec<Derived>,
 }
 
 impl StagedPages {
-    pub(crate) fn segments(&self) -> [&Segment; 3] {
-        [&self.raw, &self.github.history, &self.github.best]
+    pub(crate) fn segments(&self) -> impl Iterator<Item = &Segment> {
+        self.derived.iter().flat_map(|derived| [&derived.every, &derived.best]).chain([&self.raw])
     }
 }
 
-/// Adds `change` to a transaction. `ledger` has had it already, and `batches` has the added pages.
-pub(crate) fn apply(
+/// Adds and removes the pages of `change` in every table. `batches` has the added ones, each batch
+/// with the index that `change` knows it by. `may_have` tells whether the lake may have an entity.
+pub(crate) fn apply_pages(
     transaction: &mut Transaction<'_>,
-    writer: &Writer,
-    ledger: &Ledger,
+    extractors: &Extractors,
     change: &Change,
-    batches: Vec<StagedPages>,
+    batches: &[(usize, StagedPages)],
+    may_have: impl Fn(&Registered, &str) -> bool,
 ) -> Result<()> {
-    let best = change.of_best(ledger);
-    let removed: Keys = change.removed.iter().collect();
-    transaction.remove(Family::Raw, &removed)?;
-    transaction.remove(Family::History, &removed)?;
-    transaction.remove(Family::Best, &best.removed.iter().collect())?;
-
-    // An older capture that takes over has only its raw rows left.
-    let taking_over: Keys = best.added.iter().filter(|page| !change.added.contains_key(page)).collect();
-    let mut derived = Vec::new();
-    for raw in transaction.holders(Family::Raw, &taking_over)? {
-        let mut github = GithubWriter::new(writer);
-        github.push_stored(raw, Some(&taking_over))?;
-        derived.push((github.finish()?.best, Keys::default()));
+    if change.added.is_empty() && change.removed.is_empty() {
+        return Ok(());
     }
+    let removed: Keys = change.removed.iter().collect();
+    let is_taken = |batch: usize, page: &PageId| change.added.get(page) == Some(&batch);
+    transaction.remove(&RAW, &removed)?;
 
-    let staged = batches.into_iter().enumerate().flat_map(|(index, batch)| {
-        let is_taken = |page: &PageId| change.added.get(page) == Some(&index);
-        let left_out: Keys = batch.ids.iter().filter(|page| !is_taken(page)).collect();
-        let not_best = batch.capture_ids.iter().filter(|page| !(is_taken(page) && best.added.contains(page))).collect();
-        [(batch.raw, left_out.clone()), (batch.github.history, left_out), (batch.github.best, not_best)]
-    });
-    transaction.add_without(staged.chain(derived).collect())?;
-    apply_files(transaction, ledger, change)?;
+    let mut additions = Vec::new();
+    for (at, extractor) in extractors.all.iter().enumerate() {
+        let added = batches.iter().flat_map(|(index, batch)| {
+            batch.derived[at].captures.iter().filter(|capture| is_taken(*index, &capture.rank.page))
+        });
+        let recaptured =
+            added.clone().map(|capture| capture.entity.as_str()).filter(|entity| may_have(extractor, entity));
+        let stored = rival_captures(transaction, extractor, &removed, recaptured)?;
+        let best = BestChange::of(&stored, &change.removed, added);
+        if !extractor.every.tables.is_empty() {
+            transaction.remove(&extractor.every, &removed)?;
+        }
+        transaction.remove(&extractor.best, &best.removed.iter().collect())?;
+
+        // An older capture that takes over has only its raw rows left.
+        let taking_over: Keys = best.added.iter().filter(|page| !change.added.contains_key(page)).collect();
+        for raw in transaction.search(&RAW, &RAW.key_column, &taking_over)? {
+            let derived = from_stored(transaction.writer(), &[extractor], &raw, Some(&taking_over))?;
+            additions.extend(derived.into_iter().flatten().map(|derived| (derived.best, Keys::default())));
+        }
+        for (index, batch) in batches {
+            let beaten = batch.derived[at].beaten(|page| is_taken(*index, page) && best.added.contains(page));
+            additions.push((batch.derived[at].best.clone(), beaten));
+        }
+    }
+    for (index, batch) in batches {
+        let left_out: Keys = batch.ids.iter().filter(|page| !is_taken(*index, page)).collect();
+        let segments = batch.derived.iter().map(|derived| &derived.every).chain([&batch.raw]);
+        additions.extend(segments.map(|segment| (segment.clone(), left_out.clone())));
+    }
+    transaction.add_without(additions)?;
+    carry_unknown_tables(transaction, extractors, &removed)?;
+    page_log::write(transaction, logged(change))
+}
+
+/// Every stored capture of these entities, and of those that the removed pages are captures of.
+fn rival_captures<'a>(
+    transaction: &mut Transaction<'_>,
+    extractor: &Registered,
+    removed: &Keys,
+    entities: impl Iterator<Item = &'a str>,
+) -> Result<Vec<Capture>> {
+    let Some(table) = &extractor.captures else { return Ok(Vec::new()) };
+    let mut find = |column, keys: &Keys, key_of: for<'r> fn(&captures::Row<'r>) -> &'r str| {
+        let mut found = Vec::new();
+        for segment in transaction.search(&extractor.every, column, keys)? {
+            segment.for_each::<captures::Reader>(table, |row| {
+                if keys.contains(key_of(&row)) {
+                    let (is_complete, captured_at, links) = (row.is_complete, row.captured_at, row.n_links);
+                    let rank = Rank { is_complete, captured_at, links, page: parse_id(&segment, row.page_id)? };
+                    found.push(Capture { entity: row.entity.to_owned(), rank });
+                }
+                Ok(())
+            })?;
+        }
+        Ok(found)
+    };
+    let leaving = find("page_id", removed, |row| row.page_id)?;
+    let entities = entities.map(str::to_owned).chain(leaving.into_iter().map(|capture| capture.entity));
+    find("entity", &entities.collect(), |row| row.entity)
+}
+
+/// The tables of an extractor that this program lacks gain no rows, and lose only those of removed
+/// pages. Version 0 makes a program that has the extractor derive them again.
+fn carry_unknown_tables(transaction: &mut Transaction<'_>, extractors: &Extractors, removed: &Keys) -> Result<()> {
+    let known: HashSet<&str> = extractors.definitions.families.iter().map(|family| family.name.as_str()).collect();
+    for stored in transaction.base().families().to_vec().iter().filter(|family| !known.contains(&*family.name)) {
+        let Origin::Extractor { name, keeps_best, version } = stored.origin.clone() else { continue };
+        let outdated =
+            Arc::new(Family { origin: Origin::Extractor { name, version: 0, keeps_best }, ..Family::clone(stored) });
+        if version > 0 {
+            transaction.define(&outdated)?;
+        }
+        transaction.remove(&outdated, removed)?;
+    }
+    Ok(())
+}
+
+fn logged(change: &Change) -> Vec<(PageId, PageChange)> {
+    let entered = |&page| (page, if change.removed.contains(&page) { PageChange::Replaced } else { PageChange::Added });
+    let left = change.removed.iter().filter(|page| !change.added.contains_key(page));
+    change.added.keys().map(entered).chain(left.map(|&page| (page, PageChange::Removed))).collect()
+}
+
+/// Makes the changes to `_inputs` and `rejects`. `ledger` has had them already.
+pub(crate) fn apply_files(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Change) -> Result<()> {
+    apply_inputs(transaction, ledger, change)?;
     apply_rejects(transaction, change)
 }
 
-fn apply_files(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Change) -> Result<()> {
-    transaction.remove(
-        Family::Inputs,
-        &change.files.iter().filter(|&(_, &had_row)| had_row).map(|(path, _)| path).collect(),
-    )?;
+fn apply_inputs(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Change) -> Result<()> {
+    transaction
+        .remove(&INPUTS, &change.files.iter().filter(|&(_, &had_row)| had_row).map(|(path, _)| path).collect())?;
     let mut files: Vec<_> = change.files.keys().filter_map(|path| Some((path, ledger.file(path)?))).collect();
     files.sort_unstable_by_key(|&(path, _)| path);
     let page_ids: Vec<_> = files.iter().map(|(_, file)| file.page.map(|page| page.to_string())).collect();
@@ -73,12 +149,12 @@ fn apply_files(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Chan
         rejected: file.rejected.iter().map(String::as_str).collect(),
         rejects_digest: file.rejects_digest,
     });
-    transaction.add_rows(Family::Inputs, &rows.collect::<Vec<_>>())
+    transaction.add_rows(&INPUTS, &rows.collect::<Vec<_>>())
 }
 
 fn apply_rejects(transaction: &mut Transaction<'_>, change: &Change) -> Result<()> {
-    transaction.remove(Family::Rejects, &change.removed_rejects.iter().collect())?;
-    let rejected_at = crate::now();
+    transaction.remove(&REJECTS, &change.removed_rejects.iter().collect())?;
+    let rejected_at = transaction.time();
     let rows = change.added_rejects.iter().map(|reject| rejects::Row {
         source: &reject.source,
         code: reject.fault.code.name(),
@@ -86,5 +162,5 @@ fn apply_rejects(transaction: &mut Transaction<'_>, change: &Change) -> Result<(
         line: reject.fault.line.and_then(|line| line.try_into().ok()),
         rejected_at,
     });
-    transaction.add_rows(Family::Rejects, &rows.collect::<Vec<_>>())
+    transaction.add_rows(&REJECTS, &rows.collect::<Vec<_>>())
 }

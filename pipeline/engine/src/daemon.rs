@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use pagelake_parse::Fault;
-use pagelake_source::{Arrival, Inbox, InboxHandle, WatchSettings, source_name};
+use pagelake_source::{Arrival, Inbox, WatchSettings, source_name};
 use pagelake_store::{Error, Lake, Result};
 
-use crate::metrics::Metrics;
-use crate::round::{self, Reread};
-use crate::{Ingester, Observer, Summary, upkeep};
+use crate::report::describe;
+use crate::round::{self, Carried, Ending, Report, Reread, Unread};
+use crate::{Ingester, Monitor, upkeep};
 
 /// A round takes at most this many files, so that a backlog does not hold up news for long.
 const ROUND_FILES: usize = 16_384;
@@ -29,57 +28,15 @@ pub struct Daemon {
     ingester: Arc<Ingester>,
     inbox: Inbox,
     monitor: Monitor,
+    carried: Carried,
+    /// The files whose pages are in `carried`.
+    uncommitted: Vec<Arrival>,
+    /// The files that arrived again meanwhile, and are read once those pages are committed.
+    postponed: HashMap<PathBuf, Arrival>,
     /// The files that could not be read, and how often in a row.
     unreadable: HashMap<PathBuf, u32>,
     /// How many rounds in a row have failed.
     failures: u32,
-}
-
-/// Lets other threads see how a [`Daemon`] does, and stop it.
-#[derive(Clone)]
-pub struct Monitor {
-    pub(crate) lake: Lake,
-    pub(crate) inbox: InboxHandle,
-    pub(crate) metrics: Arc<Metrics>,
-    is_stopping: Arc<AtomicBool>,
-}
-
-impl Monitor {
-    /// Makes the daemon commit what it has read, and return.
-    pub fn stop(&self) {
-        self.is_stopping.store(true, Ordering::Relaxed);
-        self.inbox.stop();
-    }
-}
-
-impl Observer for Monitor {
-    fn rejected(&self, source: &str, fault: &Fault) {
-        tracing::warn!(source, code = fault.code.name(), line = fault.line, cause = fault.message.as_str(), "rejected");
-    }
-
-    fn committed(&self, summary: &Summary, version: Option<u64>, took: Duration) {
-        self.metrics.count(summary, version.map(|_| took));
-        if let Some(version) = version {
-            let Summary { loaded, duplicate, skipped, forgotten, rejected, .. } = *summary;
-            tracing::info!(
-                version,
-                loaded,
-                duplicate,
-                skipped,
-                forgotten,
-                rejected,
-                ms = took.as_millis() as u64,
-                "committed"
-            );
-        }
-        for (warning, pages) in &summary.warnings {
-            tracing::warn!(warning, pages, "pull requests failed a self-check");
-        }
-    }
-
-    fn should_stop(&self) -> bool {
-        self.is_stopping.load(Ordering::Relaxed)
-    }
 }
 
 impl Daemon {
@@ -100,7 +57,8 @@ impl Daemon {
             source,
         })?;
         let monitor = Monitor { lake, inbox: inbox.handle(), metrics: Arc::default(), is_stopping: Arc::default() };
-        Ok(Self { ingester, inbox, monitor, unreadable: HashMap::new(), failures: 0 })
+        let (carried, uncommitted, postponed) = Default::default();
+        Ok(Self { ingester, inbox, monitor, carried, uncommitted, postponed, unreadable: HashMap::new(), failures: 0 })
     }
 
     /// A handle for other threads.
@@ -116,11 +74,14 @@ impl Daemon {
             let (_running, ended) = std::sync::mpsc::channel::<()>();
             scope.spawn(move || upkeep::run(&ingester, &monitor, &ended));
             let mut not_before = Instant::now();
-            while let Some(arrivals) = self.inbox.next(ROUND_FILES, not_before) {
+            while let Some(arrivals) = self.inbox.next(ROUND_FILES, not_before, self.carried.due()) {
                 not_before = Instant::now() + ROUND_INTERVAL;
                 if let Some(pause) = self.load(arrivals)? {
                     not_before = Instant::now() + pause;
                 }
+            }
+            if self.carried.due().is_some() {
+                self.load(Vec::new())?;
             }
             Ok(())
         })
@@ -130,18 +91,17 @@ impl Daemon {
     fn load(&mut self, arrivals: Vec<Arrival>) -> Result<Option<Duration>> {
         let metrics = Arc::clone(&self.monitor.metrics);
         let files: Vec<PathBuf> = arrivals.iter().map(|arrival| arrival.path.clone()).collect();
-        metrics.in_round.store(files.len(), Ordering::Relaxed);
-        let result = round::run(&self.ingester, &files, Reread::Nothing, &self.monitor);
-        metrics.in_round.store(0, Ordering::Relaxed);
-        match result {
+        let ending = if files.len() == ROUND_FILES { Ending::Backlog } else { Ending::Idle };
+        metrics.files_in_hand.fetch_add(files.len(), Ordering::Relaxed);
+        let pause = match round::run(&self.ingester, &files, Reread::Nothing, ending, &mut self.carried, &self.monitor)
+        {
             Ok(report) => {
-                metrics.arrived(arrivals.iter().map(|arrival| arrival.noticed.elapsed()));
                 if metrics.set_pause(None) {
                     tracing::info!("the lake can be written again; resumed");
                 }
                 self.failures = 0;
-                self.retry_unreadable(arrivals, &report.unreadable);
-                Ok(None)
+                self.follow_up(arrivals, report);
+                None
             }
             Err(error @ Error::Io { .. }) => {
                 let cause = describe(&error);
@@ -151,32 +111,40 @@ impl Daemon {
                         "paused; nothing is lost, and loading resumes by itself once the lake can be written"
                     );
                 }
-                self.inbox.retry(arrivals, Duration::ZERO);
+                let earlier = self.uncommitted.drain(..).chain(self.postponed.drain().map(|(_, arrival)| arrival));
+                self.inbox.retry(earlier.chain(arrivals), Duration::ZERO);
                 self.failures += 1;
-                Ok(Some(backoff(self.failures).min(LONGEST_PAUSE)))
+                Some(backoff(self.failures).min(LONGEST_PAUSE))
             }
-            Err(error) => Err(error),
-        }
+            Err(error) => return Err(error),
+        };
+        metrics.files_in_hand.store(self.uncommitted.len() + self.postponed.len(), Ordering::Relaxed);
+        Ok(pause)
     }
 
-    fn retry_unreadable(&mut self, arrivals: Vec<Arrival>, unreadable: &[usize]) {
-        let unreadable: std::collections::HashSet<usize> = unreadable.iter().copied().collect();
+    /// Sorts a round's files into those that are done, those that wait for a commit, and those to try again.
+    fn follow_up(&mut self, arrivals: Vec<Arrival>, report: Report) {
+        let unread: HashMap<usize, Unread> = report.unread.into_iter().collect();
+        let mut done = if report.has_committed_carried { std::mem::take(&mut self.uncommitted) } else { Vec::new() };
         for (index, arrival) in arrivals.into_iter().enumerate() {
             let tries = self.unreadable.remove(&arrival.path).unwrap_or(0) + 1;
-            if unreadable.contains(&index) {
-                self.unreadable.insert(arrival.path.clone(), tries);
-                self.inbox.retry((tries <= RETRIES).then_some(arrival), backoff(tries));
+            match unread.get(&index) {
+                Some(Unread::Unreadable) => {
+                    self.unreadable.insert(arrival.path.clone(), tries);
+                    self.inbox.retry((tries <= RETRIES).then_some(arrival), backoff(tries));
+                }
+                Some(Unread::Waiting) => _ = self.postponed.insert(arrival.path.clone(), arrival),
+                None if self.carried.has_file(&source_name(&arrival.path)) => self.uncommitted.push(arrival),
+                None => done.push(arrival),
             }
+        }
+        self.monitor.metrics.arrived(done.iter().map(|arrival| arrival.noticed.elapsed()));
+        if report.has_committed_carried {
+            self.inbox.retry(self.postponed.drain().map(|(_, arrival)| arrival), Duration::ZERO);
         }
     }
 }
 
 fn backoff(tries: u32) -> Duration {
     FIRST_RETRY * (1 << tries.saturating_sub(1).min(RETRIES))
-}
-
-/// An error with its cause, for a log line.
-pub(crate) fn describe(error: &Error) -> String {
-    let full = if error.is_disk_full() { "the disk is full: " } else { "" };
-    std::error::Error::source(error).map_or_else(|| error.to_string(), |cause| format!("{full}{error}: {cause}"))
 }

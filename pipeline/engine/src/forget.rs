@@ -1,12 +1,14 @@
 //! Removing pages from a lake for good, and lifting that.
 
+use foldhash::HashMap;
 use pagelake_parse::PageId;
-use pagelake_schemas::{Table, forgotten, page_urls, pages};
-use pagelake_store::{Family, Result, Version, Writer};
+use pagelake_schemas::{FORGOTTEN, RAW, Table, forgotten, page_urls, pages};
+use pagelake_store::{Keys, Result, Segment, Version, Writer, map_in_parallel};
 
-use crate::commit;
-use crate::derive::page_id;
+use crate::derive::parse_id;
 use crate::ledger::{Change, Ledger};
+use crate::upgrade::begin_upgraded;
+use crate::{Settings, commit};
 
 /// Which pages are meant.
 #[derive(Clone, Debug, Default)]
@@ -27,15 +29,17 @@ pub struct ForgottenPage {
 }
 
 impl Selector {
-    fn among(&self, version: &Version, family: Family, table: &Table) -> Result<Vec<ForgottenPage>> {
+    fn within(&self, segment: &Segment, table: &Table) -> Result<Vec<ForgottenPage>> {
         let mut found = Vec::new();
-        for segment in version.segments(family) {
-            segment.for_each::<page_urls::Reader>(table, |row| {
-                found.extend(self.select(page_id(&segment, row.page_id)?, row.url));
-                Ok(())
-            })?;
-        }
+        segment.for_each::<page_urls::Reader>(table, |row| {
+            found.extend(self.select(parse_id(segment, row.page_id)?, row.url));
+            Ok(())
+        })?;
         Ok(found)
+    }
+
+    fn among(&self, segments: &[Segment], table: &Table) -> Result<Vec<ForgottenPage>> {
+        Ok(segments.iter().map(|segment| self.within(segment, table)).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn select(&self, id: PageId, url: Option<&str>) -> Option<ForgottenPage> {
@@ -49,38 +53,52 @@ impl Selector {
 
 /// The selected pages that a version or a snapshot holds.
 pub fn find_pages(version: &Version, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    selector.among(version, Family::Raw, &pages::TABLE)
+    selector.among(&version.segments(&RAW), &pages::TABLE)
 }
 
 /// The selected pages that a version blocks.
 pub fn forgotten_pages(version: &Version, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    selector.among(version, Family::Forgotten, &forgotten::TABLE)
+    selector.among(&version.segments(&FORGOTTEN), &forgotten::TABLE)
 }
 
 /// Removes the selected pages from every table and blocks their return, in one commit. The
-/// next-best capture of each pull request takes over.
-pub fn forget(writer: &Writer, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    let mut transaction = writer.begin()?;
-    let found = find_pages(transaction.base(), selector)?;
-    let (mut ledger, mut change) = (Ledger::load(transaction.base())?, Change::default());
-    found.iter().for_each(|page| ledger.remove_page(page.id, &mut change));
-    commit::apply(&mut transaction, writer, &ledger, &change, Vec::new())?;
+/// next-best capture of each entity takes over.
+pub fn forget(writer: &Writer, settings: &Settings, selector: &Selector) -> Result<Vec<ForgottenPage>> {
+    // All that grows with the lake is read before the commit lock is taken, so a daemon does not wait for it.
+    let start = writer.lake().pin()?;
+    let search = |raw: &Segment| Ok((raw.content_id(), selector.within(raw, &pages::TABLE)?));
+    let early = map_in_parallel(&start.segments(&RAW), settings.workers(), search);
+    let mut early = early.into_iter().collect::<Result<HashMap<_, _>>>()?;
+    let ids: Keys = early.values().flatten().map(|page| page.id).collect();
+    for family in start.families().iter().filter(|family| family.extractor().is_some() || family.name == RAW.name) {
+        for column in ["page_id", "entity"] {
+            writer.search(&start.segments(family), column, &ids)?;
+        }
+    }
+
+    let mut transaction = begin_upgraded(writer, settings)?;
+    let mut found = Vec::new();
+    for raw in transaction.base().segments(&RAW) {
+        found.extend(early.remove(&raw.content_id()).map_or_else(|| selector.within(&raw, &pages::TABLE), Ok)?);
+    }
+    let change = Change::removing(found.iter().map(|page| page.id));
+    commit::apply_pages(&mut transaction, &settings.extractors, &change, &[], |_, _| true)?;
     let ids: Vec<String> = found.iter().map(|page| page.id.to_string()).collect();
     let rows = found.iter().zip(&ids).map(|(page, page_id)| forgotten::Row { page_id, url: page.url.as_deref() });
-    transaction.add_rows(Family::Forgotten, &rows.collect::<Vec<_>>())?;
+    transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())?;
     transaction.commit()?;
     Ok(found)
 }
 
 /// Lifts the block on the selected pages. They return when their inputs are next scanned.
-pub fn undo_forget(writer: &Writer, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    let mut transaction = writer.begin()?;
+pub fn undo_forget(writer: &Writer, settings: &Settings, selector: &Selector) -> Result<Vec<ForgottenPage>> {
+    let mut transaction = begin_upgraded(writer, settings)?;
     let found = forgotten_pages(transaction.base(), selector)?;
     if !found.is_empty() {
-        let (mut ledger, mut change) = (Ledger::load(transaction.base())?, Change::default());
+        let (mut ledger, mut change) = (Ledger::of_files(transaction.base())?, Change::default());
         ledger.read_again(&found.iter().map(|page| page.id).collect(), &mut change);
-        commit::apply(&mut transaction, writer, &ledger, &change, Vec::new())?;
-        transaction.remove(Family::Forgotten, &found.iter().map(|page| page.id).collect())?;
+        commit::apply_files(&mut transaction, &ledger, &change)?;
+        transaction.remove(&FORGOTTEN, &found.iter().map(|page| page.id).collect())?;
         transaction.commit()?;
     }
     Ok(found)

@@ -10,8 +10,8 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 
-use crate::daemon::describe;
-use crate::{Monitor, metrics};
+use crate::Monitor;
+use crate::report::describe;
 
 /// Answers requests for as long as the future is polled.
 pub async fn serve_http(listener: TcpListener, monitor: Monitor) {
@@ -34,7 +34,9 @@ async fn health(State(monitor): State<Monitor>) -> impl IntoResponse {
 }
 
 async fn measure(State(monitor): State<Monitor>) -> impl IntoResponse {
-    metrics::render(&monitor)
-        .map(|page| ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], page))
+    monitor
+        .metrics
+        .render(&monitor.lake, &monitor.inbox)
+        .map(|page| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], page))
         .map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, describe(&error)))
 }

@@ -1,20 +1,21 @@
 //! Wires the stages together: files in, commits out.
 //!
 //! ```text
-//!            ┌─ worker: read, hash, parse, normalize, encode ─┐
-//! files ─────┤                                                ├── batches ──> committer ──> lake
-//!            └─ worker: ...                                   ┘                   │
-//!                  └──────────────── reads ── ledger ── changes ──────────────────┘
+//!            ┌─ worker: read, hash, parse, extract, encode ─┐
+//! files ─────┤                                              ├── batches ──> committer ──> lake
+//!            └─ worker: ...                                 ┘                   │
+//!                  └──────────────── reads ── ledger ── changes ────────────────┘
 //! ```
 //!
 //! A *round* loads one list of files. [`Ingester::ingest`] runs one, and a [`Daemon`] runs one after
 //! another on what arrives. Each worker takes a dump all the way to Parquet, so its bytes never
-//! leave one core's cache. Workers decide nothing: the committer alone says which pages are new,
-//! which capture is best and which page was half-written. It asks the *ledger*, a cache of the
-//! lake's own tables that is read again whenever it may differ from them.
+//! leave one core's cache. The committer alone *settles* which pages are new, which capture is best
+//! and which page was half-written. It asks the *ledger*, a cache of the lake's own tables.
+//! Extractors are seen only through their trait.
 //!
 //! ```
-//! use pagelake_engine::{Ingester, Inputs, Settings};
+//! use pagelake_engine::{Ingester, Settings};
+//! use pagelake_source::Inputs;
 //!
 //! let folder = tempfile::tempdir()?;
 //! let dump = folder.path().join("page.txt");
@@ -32,29 +33,24 @@ mod daemon;
 mod derive;
 mod forget;
 mod http;
+mod ingest;
 mod ingester;
-mod inputs;
 mod ledger;
 mod metrics;
-mod rebuild;
+mod monitor;
+mod page_log;
+mod panics;
 mod report;
 mod round;
+mod settings;
+mod upgrade;
 mod upkeep;
 
-pub use daemon::{Daemon, Monitor};
+pub use daemon::Daemon;
 pub use forget::{ForgottenPage, Selector, find_pages, forget, forgotten_pages, undo_forget};
 pub use http::serve_http;
-pub use ingester::{Ingester, Settings};
-pub use inputs::Inputs;
-pub use rebuild::rebuild;
+pub use ingester::Ingester;
+pub use monitor::Monitor;
 pub use report::{FILE_STEPS, Observer, Summary};
-
-/// Microseconds since 1970.
-fn now() -> pagelake_parse::Micros {
-    chrono::Utc::now().timestamp_micros()
-}
-
-/// A poisoned lock is taken all the same: the panic that poisoned it is already ending the round.
-fn unpoisoned<T>(lock: std::sync::LockResult<T>) -> T {
-    lock.unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+pub use settings::Settings;
+pub use upgrade::{rebuild, upgrade};

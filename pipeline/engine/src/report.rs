@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use pagelake_parse::Fault;
+use pagelake_store::Error;
 
 /// The steps of progress that one file counts for. A container advances through them.
 pub const FILE_STEPS: u64 = 1024;
@@ -21,7 +22,7 @@ pub struct Summary {
     pub forgotten: u64,
     /// Inputs that could not be loaded.
     pub rejected: u64,
-    /// The self-checks that loaded pull requests failed, with how often.
+    /// The self-checks that loaded pages failed, with how often.
     pub warnings: BTreeMap<&'static str, u64>,
 }
 
@@ -56,3 +57,9 @@ pub trait Observer: Sync {
 }
 
 impl Observer for () {}
+
+/// An error with its cause, for a log line.
+pub(crate) fn describe(error: &Error) -> String {
+    let full = if error.is_disk_full() { "the disk is full: " } else { "" };
+    std::error::Error::source(error).map_or_else(|| error.to_string(), |cause| format!("{full}{error}: {cause}"))
+}

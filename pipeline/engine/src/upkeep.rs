@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pagelake_store::{Compaction, Result, Version, Writer};
 
-use crate::daemon::describe;
+use crate::report::describe;
 use crate::{Ingester, Monitor};
 
 const TICK: Duration = Duration::from_millis(500);
@@ -46,16 +46,15 @@ fn tick(ingester: &Ingester, writer: &Writer, monitor: &Monitor, seen: &mut Seen
     let Some(version) = news else {
         return Ok(());
     };
-    if !ingester.mirrors(&version) {
-        ingester.begin(writer)?;
+    if !ingester.ledger().mirrors(&version) {
+        ingester.begin()?;
     }
-    // After `forget --undo`, files that were known are to be read again.
-    if ingester.take_has_reloaded() {
+    if ingester.take_needs_scan() {
         monitor.inbox.rescan();
     }
     let segments = writer.compact(Compaction::WhenDue, &|_, _| {})?;
     if segments > 0 {
-        monitor.metrics.count_compaction();
+        monitor.metrics.compactions.inc();
         tracing::debug!(segments, "compacted");
     }
     seen.version = Some(version);

@@ -5,11 +5,14 @@ use std::borrow::Cow;
 use pagelake_parse::{Link, Micros, PARSER_VERSION, Page, host};
 use pagelake_schemas::{Values, links, meta, pages};
 
-use crate::int;
+/// A count or an index as a column value. The limits keep both far below the bound.
+pub fn int(count: usize) -> i32 {
+    i32::try_from(count).unwrap_or(i32::MAX)
+}
 
 /// Where and when a page was loaded from.
 #[derive(Clone, Copy, Debug)]
-pub struct Origin<'a> {
+pub struct Provenance<'a> {
     /// The input's path, then `!member` for a member of a container.
     pub source: &'a str,
     /// The input file's modification time.
@@ -33,7 +36,7 @@ impl<'a> RawRows<'a> {
     }
 
     /// Its row of `pages`.
-    pub fn page(&self, origin: &Origin<'a>) -> pages::Row<'_> {
+    pub fn page(&self, provenance: &Provenance<'a>) -> pages::Row<'_> {
         let page = self.page;
         pages::Row {
             page_id: self.page_id,
@@ -42,9 +45,9 @@ impl<'a> RawRows<'a> {
             title: page.title.as_deref(),
             description: page.description(),
             captured_at: page.captured_at,
-            modified_at: origin.modified_at,
-            ingested_at: origin.ingested_at,
-            source: origin.source,
+            modified_at: provenance.modified_at,
+            ingested_at: provenance.ingested_at,
+            source: provenance.source,
             format: page.format.name(),
             is_complete: page.is_complete,
             n_meta: int(page.meta.len()),

@@ -1,4 +1,4 @@
-//! Pages back from the raw tables, so that the GitHub tables never need the inputs again.
+//! A page back from the raw tables, so that extractors never need the inputs again.
 
 use std::borrow::Cow;
 
@@ -7,44 +7,39 @@ use arrow::error::ArrowError;
 use pagelake_parse::{Format, Link, Meta, Page, Region, Surroundings};
 use pagelake_schemas::{RowReader, links, meta, pages};
 
-/// The rows of some pages in the three raw tables, which all have their pages in the same order.
-pub struct StoredPages {
-    pages: Vec<pages::Reader>,
+use crate::int;
+
+/// The rows of one page in `meta` and `links`.
+pub struct StoredPage {
     meta: Vec<meta::Reader>,
     links: Vec<links::Reader>,
 }
 
-impl StoredPages {
+impl StoredPage {
     /// Fails if a batch lacks a column of its table.
-    pub fn new(pages: &[RecordBatch], meta: &[RecordBatch], links: &[RecordBatch]) -> Result<Self, ArrowError> {
+    pub fn new(meta: &[RecordBatch], links: &[RecordBatch]) -> Result<Self, ArrowError> {
         Ok(Self {
-            pages: pages.iter().map(pages::Reader::new).collect::<Result<_, _>>()?,
             meta: meta.iter().map(meta::Reader::new).collect::<Result<_, _>>()?,
             links: links.iter().map(links::Reader::new).collect::<Result<_, _>>()?,
         })
     }
 
-    /// Each page with its id, or an error where the three tables disagree.
-    pub fn pages(&self) -> impl Iterator<Item = Result<(&str, Page<'_>), ArrowError>> {
-        let mut meta = self.meta.iter().flat_map(meta::Reader::rows).peekable();
-        let mut links = self.links.iter().flat_map(links::Reader::rows).peekable();
-        self.pages.iter().flat_map(pages::Reader::rows).map(move |row| {
-            let broken =
-                || ArrowError::InvalidArgumentError(format!("the raw rows of page {} do not add up", row.page_id));
-            let page = Page {
-                format: Format::from_name(row.format).ok_or_else(broken)?,
-                url: row.url.map(Cow::Borrowed),
-                title: row.title.map(Cow::Borrowed),
-                captured_at: row.captured_at,
-                is_complete: row.is_complete,
-                meta: std::iter::from_fn(|| meta.next_if(|tag| tag.page_id == row.page_id)).map(stored_meta).collect(),
-                links: std::iter::from_fn(|| links.next_if(|link| link.page_id == row.page_id))
-                    .map(stored_link)
-                    .collect(),
-            };
-            let adds_up = crate::int(page.meta.len()) == row.n_meta && crate::int(page.links.len()) == row.n_links;
-            if adds_up { Ok((row.page_id, page)) } else { Err(broken()) }
-        })
+    /// The page that has this row of `pages`, or an error if the three tables disagree.
+    pub fn page<'a, 'r: 'a>(&'a self, row: &pages::Row<'r>) -> Result<Page<'a>, ArrowError> {
+        let broken = || ArrowError::InvalidArgumentError(format!("the raw rows of page {} do not add up", row.page_id));
+        let meta = self.meta.iter().flat_map(meta::Reader::rows).filter(|tag| tag.page_id == row.page_id);
+        let links = self.links.iter().flat_map(links::Reader::rows).filter(|link| link.page_id == row.page_id);
+        let page = Page {
+            format: Format::from_name(row.format).ok_or_else(broken)?,
+            url: row.url.map(Cow::Borrowed),
+            title: row.title.map(Cow::Borrowed),
+            captured_at: row.captured_at,
+            is_complete: row.is_complete,
+            meta: meta.map(stored_meta).collect(),
+            links: links.map(stored_link).collect(),
+        };
+        let adds_up = int(page.meta.len()) == row.n_meta && int(page.links.len()) == row.n_links;
+        if adds_up { Ok(page) } else { Err(broken()) }
     }
 }
 

@@ -24,11 +24,11 @@ pub fn host(url: &str) -> Option<Cow<'_, str>> {
     let end = rest.bytes().position(|byte| !is_usual(byte)).unwrap_or(rest.len());
     match rest.as_bytes().get(end) {
         None | Some(b'/' | b'?' | b'#') => (end > 0).then(|| Cow::Borrowed(&rest[..end])),
-        Some(_) => unusual_host(rest).map(Cow::Owned),
+        Some(_) => host_of_any_authority(rest).map(Cow::Owned),
     }
 }
 
-fn unusual_host(rest: &str) -> Option<String> {
+fn host_of_any_authority(rest: &str) -> Option<String> {
     let authority = rest.split(['/', '\\', '?', '#']).next()?;
     let host_and_port = authority.rsplit('@').next()?;
     let host = match host_and_port.find(']') {
@@ -64,7 +64,7 @@ pub(crate) fn is_web(url: &str) -> bool {
 }
 
 /// `url` without its fragment.
-pub(crate) fn without_fragment(url: &str) -> &str {
+pub fn without_fragment(url: &str) -> &str {
     url.split_once('#').map_or(url, |(page, _)| page)
 }
 

@@ -9,7 +9,7 @@ use crate::{Code, Fault, sniff};
 
 /// How far into a page a meta tag may name the charset. Browsers too look past the standard's 1024.
 const META_WINDOW: usize = 16 << 10;
-/// Detection is slow, and sure of itself long before this.
+/// Detection is slow, and its guess no longer changes after this many bytes.
 const DETECTION_WINDOW: usize = 256 << 10;
 
 /// The text of `bytes` in UTF-8 if they are UTF-16, with a byte order mark or starting in ASCII.
@@ -42,10 +42,10 @@ pub(crate) fn decode<'a>(bytes: &'a [u8], declared: Option<&str>, is_html: bool)
         in_envelope.or_else(|| is_html.then(|| in_meta_tag(bytes))?).map(Encoding::output_encoding)
     };
     let encoding = match simdutf8::basic::from_utf8(bytes) {
-        // The one encoding in use that is all ASCII bytes.
+        // ISO-2022-JP uses only ASCII bytes, so it would pass for UTF-8.
         Ok(_) if is_html && memchr::memchr(0x1b, bytes).is_some() && named() == Some(ISO_2022_JP) => ISO_2022_JP,
         Ok(text) => return Ok(Cow::Borrowed(text)),
-        Err(_) if !is_html && memchr::memchr(0, bytes).is_some() => return Err(sniff::binary("binary data")),
+        Err(_) if !is_html && memchr::memchr(0, bytes).is_some() => return Err(Fault::binary("binary data")),
         Err(_) => match named() {
             Some(encoding) => encoding,
             None if is_damaged_utf8(bytes) => UTF_8,
@@ -87,12 +87,13 @@ fn detect(bytes: &[u8]) -> &'static Encoding {
     detector.guess(None, Utf8Detection::Deny)
 }
 
-/// A text dump names no charset. One in the Latin script is what Windows saves as "ANSI".
+/// The encoding of a text dump that is not UTF-8. It names no charset, so one in the Latin script is
+/// taken as Windows-1252, which Windows calls "ANSI", and any other is rejected.
 fn text_dump_encoding(bytes: &[u8]) -> Result<&'static Encoding, Fault> {
     const LATIN: [&str; 6] =
         ["windows-1250", "windows-1252", "windows-1254", "windows-1257", "windows-1258", "ISO-8859-2"];
     let guess = detect(bytes).name();
-    // Other scripts come in runs of such bytes; accents and punctuation stand alone.
+    // Other scripts have runs of non-ASCII bytes, while Latin accents and punctuation stand alone.
     let has_runs = bytes.windows(4).any(|run| run.iter().all(|byte| !byte.is_ascii()));
     if LATIN.contains(&guess) || !has_runs {
         return Ok(WINDOWS_1252);

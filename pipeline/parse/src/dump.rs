@@ -3,21 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::{Code, Fault, Format, Limits, Micros, Page, PageId};
-use crate::{charset, github, html, json, plain, sniff, table};
-
-/// What a container or a server says about the dump that it carries.
-#[derive(Clone, Debug, Default)]
-pub struct Envelope {
-    /// The address that was fetched.
-    pub url: Option<String>,
-    /// When it was fetched.
-    pub captured_at: Option<Micros>,
-    /// The charset of its `Content-Type`.
-    pub charset: Option<String>,
-    /// Whether its `Content-Type` says HTML.
-    pub is_html: bool,
-}
+use crate::{Code, Envelope, Fault, Format, Limits, Page, PageId, Site};
+use crate::{charset, html, json, plain, site, sniff, table};
 
 /// The canonical text of one dump: UTF-8, no byte order mark, LF line ends, trimmed.
 ///
@@ -46,8 +33,8 @@ impl<'a> Dump<'a> {
     }
 
     fn from_text(mut untrimmed: Cow<'a, str>, envelope: Envelope) -> Result<Self, Fault> {
-        let is_unusual = memchr::memchr2(b'\r', 0, untrimmed.as_bytes()).is_some();
-        if is_unusual {
+        let has_cr_or_nul = memchr::memchr2(b'\r', 0, untrimmed.as_bytes()).is_some();
+        if has_cr_or_nul {
             untrimmed = Cow::Owned(untrimmed.replace("\r\n", "\n").replace('\r', "\n"));
         }
         let from_start = untrimmed.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
@@ -62,8 +49,8 @@ impl<'a> Dump<'a> {
             ));
         } else if envelope.is_html || sniff::is_html(text.as_bytes()) {
             Format::Html
-        } else if is_unusual && text.contains('\0') {
-            return Err(sniff::binary("binary data"));
+        } else if has_cr_or_nul && text.contains('\0') {
+            return Err(Fault::binary("binary data"));
         } else {
             sniff::text_format(text)?
         };
@@ -89,19 +76,26 @@ impl<'a> Dump<'a> {
         }
     }
 
-    /// Reads the page. Time and memory grow linearly with the text.
-    pub fn parse(&self, limits: &Limits) -> Result<Page<'_>, Fault> {
+    /// Reads the page, with the rules of the first of `sites` that owns it.
+    ///
+    /// Time and memory grow linearly with the text.
+    pub fn parse(&self, limits: &Limits, sites: &[&dyn Site]) -> Result<Page<'_>, Fault> {
         let (text, url) = (self.text(), self.envelope.url.as_deref());
         let parsed = match self.format {
-            Format::Table => table::parse(text, limits),
-            Format::Plain => plain::parse(text, limits),
-            Format::Html => html::parse(text, url, limits),
+            Format::Table => table::parse(text, limits, sites),
+            Format::Plain => plain::parse(text, limits, sites),
+            Format::Html => html::parse(text, url, limits, sites),
             Format::Json => json::parse(text, limits),
         };
         let mut page = parsed.map_err(|fault| self.locate(fault))?;
-        github::check_is_one_page(&page)?;
         page.url = url.map(Cow::Borrowed).or(page.url);
-        page.captured_at = self.envelope.captured_at.or(page.captured_at).or_else(|| github::request_time(&page));
+        page.captured_at = self.envelope.captured_at.or(page.captured_at);
+        if let Some(site) = site::owner(sites, &page) {
+            if site.holds_several_pages(&page) {
+                return Err(Fault::several_pages());
+            }
+            page.captured_at = page.captured_at.or_else(|| site.captured_at(&page));
+        }
         Ok(page)
     }
 

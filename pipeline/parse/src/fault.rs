@@ -4,7 +4,7 @@
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {
-    /// The kind of fault.
+    /// Its value in `rejects.code`.
     pub code: Code,
     /// The cause, then what to do.
     pub message: String,
@@ -16,6 +16,23 @@ impl Fault {
     /// A fault of the whole input.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), line: None }
+    }
+
+    /// The input is `what`, such as "a PNG image".
+    pub(crate) fn binary(what: &str) -> Self {
+        Self::new(Code::Binary, format!("this is {what}, not a page dump; move it out of the folder"))
+    }
+
+    pub(crate) fn unknown_format() -> Self {
+        let message = "this is not a page dump: expected a text dump in the table or plain layout, HTML, \
+                       MHTML, WARC or JSON; move it out of the folder";
+        Self::new(Code::UnknownFormat, message).at_line(1)
+    }
+
+    pub(crate) fn several_pages() -> Self {
+        let message =
+            "it holds several pages one after another; keep each in a file of its own, or in a tar or zip archive";
+        Self::new(Code::Malformed, message)
     }
 
     /// The same fault, at a line.
@@ -57,9 +74,9 @@ pub enum Code {
     TooManyLinks,
     /// Past the limit on nested containers.
     TooDeep,
-    /// The operating system would not give its bytes.
+    /// The operating system could not read it.
     Unreadable,
-    /// A fault in pagelake itself.
+    /// A bug in pagelake itself.
     Internal,
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use crate::space::rewrite;
+use crate::space::collapse_to_string;
 use crate::{Code, Envelope, Fault, Format, Limits, Link, Meta, Micros, Page, Region, Surroundings};
 use crate::{address, format_time, parse_time};
 
@@ -77,7 +77,8 @@ pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Page<'static>, Fault>
     limits.check_rows(meta.len().max(links.len()))?;
     let mut page = Page::new(Format::Json);
     page.url = listing.url.map(|url| url.trim().to_owned()).filter(|url| !url.is_empty()).map(Cow::Owned);
-    page.title = listing.title.map(|title| rewrite(&title)).filter(|title| !title.is_empty()).map(Cow::Owned);
+    page.title =
+        listing.title.map(|title| collapse_to_string(&title)).filter(|title| !title.is_empty()).map(Cow::Owned);
     page.captured_at = capture_time(listing.captured_at)?;
     page.is_complete = Some(true);
     page.meta = meta.into_iter().map(Meta::from).collect();
@@ -108,7 +109,7 @@ impl From<ListedLink> for Link<'static> {
             region,
         });
         Self {
-            text: Cow::Owned(rewrite(&link.text.unwrap_or_default())),
+            text: Cow::Owned(collapse_to_string(&link.text.unwrap_or_default())),
             url: Cow::Owned(link.url.trim().to_owned()),
             surroundings: surroundings.map(Box::new),
         }
@@ -155,14 +156,14 @@ pub fn page_as_json(page: &Page<'_>) -> String {
     let meta =
         page.meta.iter().map(|meta| ListedMeta { key: owned(&meta.key), value: owned(&meta.value).map(Value::String) });
     let links = page.links.iter().map(|link| {
-        let around = link.surroundings.as_deref();
+        let surroundings = link.surroundings.as_deref();
         ListedLink {
             text: Some(link.text.to_string()),
             url: link.url.to_string(),
-            text_before: around.map(|around| around.text_before.clone()),
-            text_after: around.map(|around| around.text_after.clone()),
-            time_at: around.and_then(|around| around.time_at).map(format_time),
-            region: around.map(|around| around.region.name().to_owned()),
+            text_before: surroundings.map(|surroundings| surroundings.text_before.clone()),
+            text_after: surroundings.map(|surroundings| surroundings.text_after.clone()),
+            time_at: surroundings.and_then(|surroundings| surroundings.time_at).map(format_time),
+            region: surroundings.map(|surroundings| surroundings.region.name().to_owned()),
         }
     });
     let listing = Listing {

@@ -9,19 +9,22 @@
 //!
 //! let bytes = b"| og:type | website |\n| About | https://example.com/about |";
 //! let dump = Dump::decode(bytes, Envelope::default())?;
-//! let page = dump.parse(&Limits::default())?;
+//! let page = dump.parse(&Limits::default(), &[])?;
 //! assert_eq!(page.meta[0].key.as_deref(), Some("og:type"));
 //! assert_eq!(page.links[0].text, "About");
 //! # Ok::<(), pagelake_parse::Fault>(())
 //! ```
+//!
+//! This crate knows no web site. The rules by which a site's pages tell their own address, time and
+//! end are a [`Site`], which the caller passes to [`Dump::parse`].
 //!
 //! A new format is one module with a `parse` function, and one arm in `sniff`.
 
 mod address;
 mod charset;
 mod dump;
+mod envelope;
 mod fault;
-mod github;
 mod html;
 mod json;
 mod limits;
@@ -30,20 +33,24 @@ mod meta_keys;
 mod page;
 mod page_id;
 mod plain;
+mod site;
 mod sniff;
 mod space;
 mod table;
+mod text;
 mod time;
 
-pub use address::host;
+pub use address::{host, without_fragment};
 pub use charset::utf16_as_utf8;
-pub use dump::{Dump, Envelope};
+pub use dump::Dump;
+pub use envelope::Envelope;
 pub use fault::{Code, Fault};
-pub use github::starts_github_footer;
 pub use json::page_as_json;
 pub use limits::Limits;
+pub use meta_keys::MetaKeys;
 pub use page::{Format, Link, Meta, Page, Region, Surroundings};
 pub use page_id::PageId;
+pub use site::Site;
 pub use sniff::is_json;
 pub use time::{Micros, format_time, parse_time};
 

@@ -1,7 +1,7 @@
 //! Where the lines of a text end.
 //!
-//! A dump's lines are short. A search for each would have to wait for the one before, so the line
-//! feeds of a whole block are found at once, as the bits of a word.
+//! A dump's lines are short. A `memchr` call for each cannot start before the last one has ended, and
+//! would spend most of its time on setup. So all line feeds in 64 bytes are found at once, as a bit mask.
 
 const BLOCK: usize = 64;
 
@@ -10,7 +10,7 @@ pub(crate) struct LineEnds<'a> {
     bytes: &'a [u8],
     /// Where the current block starts.
     block: usize,
-    /// The ends in it that are yet to come.
+    /// One bit for each line end in the block that has not been returned yet.
     ends: u64,
 }
 

@@ -16,7 +16,7 @@ impl PageId {
     pub(crate) fn of(text: &str, url: Option<&str>, captured_at: Option<Micros>) -> Self {
         let mut hasher = blake3::Hasher::new();
         hasher.update(text.as_bytes());
-        // UTF-8 never holds these two bytes, so no text can pose as an envelope.
+        // UTF-8 never holds these two bytes, so a longer text never hashes like a text with an address or a time.
         if let Some(url) = url {
             hasher.update(&[0xff]).update(url.as_bytes());
         }

@@ -1,13 +1,14 @@
 //! The plain layout: labelled header lines, meta rows after `Domain:`, links after `Links:`, then
-//! `Viewport:` and a footer. Key and value are glued together, and so are text and URL.
+//! `Viewport:` and a footer. Key and value are *glued*: nothing separates them. So are a link's
+//! text and URL.
 
 use std::borrow::Cow;
 
-use crate::github::{SKIP_FRAGMENT, several_pages};
 use crate::line_ends::LineEnds;
-use crate::space::{collapse, rewrite};
-use crate::table::{Table, own_address, tidy_lines};
-use crate::{Fault, Format, Limits, Link, Meta, Page, address, meta_keys};
+use crate::space::{collapse, collapse_to_string};
+use crate::table::TextTable;
+use crate::text::{own_address, split_key_from_value, tidy_lines};
+use crate::{Fault, Format, Limits, Link, Meta, Page, Site, address, site};
 
 const TITLE: &str = "Title";
 const DOMAIN: &str = "Domain";
@@ -57,7 +58,8 @@ pub(crate) fn is_plain(text: &str) -> bool {
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut start = 0;
     LineEnds::of(text).filter_map(move |end| {
-        let offset = std::mem::replace(&mut start, end + 1);
+        let offset = start;
+        start = end + 1;
         let line = text[offset..end].trim_ascii();
         (!line.is_empty()).then_some((offset, line))
     })
@@ -72,11 +74,9 @@ fn offsets_of(text: &str, is_wanted: fn(&str) -> bool) -> impl Iterator<Item = u
     lines(text).filter(move |(_, line)| is_wanted(line)).map(|(offset, _)| offset)
 }
 
-pub(crate) fn parse<'a>(text: &'a str, limits: &Limits) -> Result<Page<'a>, Fault> {
-    if lines(text).filter(|(_, line)| line.starts_with("Skip to") && line.ends_with(SKIP_FRAGMENT)).nth(1).is_some() {
-        return Err(several_pages());
-    }
-    // A description can hold lines like these, but it comes before the real ones.
+pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> Result<Page<'a>, Fault> {
+    // A description may contain a `Links:` or `Domain:` line too. So take the last `Links:`, and prefer
+    // a `Domain:` that follows a blank line.
     let (head, body) = split_at_line(text, offsets_of(text, |line| labelled(line, LINKS) == Some("")).last());
     let is_domain = |line: &str| labelled(line, DOMAIN).is_some_and(|domain| !domain.contains(' '));
     let stands_alone = |&offset: &usize| head[..offset].trim_end_matches([' ', '\t']).ends_with("\n\n");
@@ -94,16 +94,16 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits) -> Result<Page<'a>, Faul
     let mut page = Page::new(Format::Plain);
     read_header(header, &mut page, limits)?;
     if meta.trim_start().starts_with("| ") {
-        let table = Table::read(meta, limits)?;
+        let table = TextTable::read(meta, limits)?;
         page.meta.extend(table.rows.iter().map(|row| table.meta(row)));
     } else {
         for (_, line) in lines(meta) {
-            page.meta.push(glued_meta(line));
+            page.meta.push(glued_meta(line, sites));
             limits.check_rows(page.meta.len())?;
         }
     }
     page.links = if links.trim_start().starts_with('|') && links.trim_end().ends_with(" |") {
-        let table = Table::read(links, limits)?;
+        let table = TextTable::read(links, limits)?;
         table.links(&table.rows).map_err(|fault| fault.below(text[..text.len() - body.len()].matches('\n').count()))?
     } else {
         glued_links(links, limits)?
@@ -111,7 +111,14 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits) -> Result<Page<'a>, Faul
     page.meta.extend(lines(trailer).filter_map(|(_, line)| labelled_meta(line)));
     limits.check_rows(page.meta.len().max(page.links.len()))?;
     page.is_complete = Some(lines(trailer).last().is_some_and(|(_, line)| is_footer(line)));
-    page.url = own_address(&page);
+    page.url = own_address(&page, sites);
+    // Of dumps joined end to end, the page has only the last one's links, so the site could not tell from it.
+    if let Some(fragment) = site::owner(sites, &page).and_then(Site::skip_fragment) {
+        let mut skip_links = lines(text).filter(|(_, line)| line.starts_with("Skip to") && line.ends_with(fragment));
+        if skip_links.nth(1).is_some() {
+            return Err(Fault::several_pages());
+        }
+    }
     Ok(page)
 }
 
@@ -160,8 +167,8 @@ fn read_header<'a>(header: &'a str, page: &mut Page<'a>, limits: &Limits) -> Res
     Ok(())
 }
 
-fn glued_meta(line: &str) -> Meta<'_> {
-    match meta_keys::split_glued(line) {
+fn glued_meta<'a>(line: &'a str, sites: &[&dyn Site]) -> Meta<'a> {
+    match split_key_from_value(line, sites) {
         Some((key, value)) => Meta::new(key, value.trim()),
         None => Meta { key: None, value: Some(Cow::Borrowed(line)) },
     }
@@ -170,15 +177,15 @@ fn glued_meta(line: &str) -> Meta<'_> {
 fn glued_links<'a>(text: &'a str, limits: &Limits) -> Result<Vec<Link<'a>>, Fault> {
     let mut links = Vec::with_capacity(text.len().min(1 << 20) / 48);
     // A line without a URL is the start of the next link's text.
-    let mut carried: Option<usize> = None;
+    let mut text_start: Option<usize> = None;
     for (offset, line) in lines(text) {
         let Some(at) = url_start(line) else {
-            carried.get_or_insert(offset);
+            text_start.get_or_insert(offset);
             continue;
         };
-        let link_text = match carried.take() {
+        let link_text = match text_start.take() {
             None => collapse(&line[..at]),
-            Some(start) => Cow::Owned(rewrite(&format!("{} {}", &text[start..offset], &line[..at]))),
+            Some(start) => Cow::Owned(collapse_to_string(&format!("{} {}", &text[start..offset], &line[..at]))),
         };
         links.push(Link { text: link_text, url: Cow::Borrowed(&line[at..]), surroundings: None });
         limits.check_rows(links.len())?;
@@ -191,7 +198,7 @@ fn glued_links<'a>(text: &'a str, limits: &Limits) -> Result<Vec<Link<'a>>, Faul
 fn url_start(line: &str) -> Option<usize> {
     const SCHEMES: [&str; 3] = ["https", "http", "ftp"];
     /// More schemes than this in one line cannot be told apart anyway.
-    const MOST: usize = 16;
+    const MOST_SCHEMES: usize = 16;
     let mut starts = memchr::memchr_iter(b':', line.as_bytes())
         .filter(|&at| line[at..].starts_with("://"))
         .filter_map(|at| SCHEMES.iter().find(|scheme| line[..at].ends_with(**scheme)).map(|scheme| at - scheme.len()));
@@ -201,7 +208,7 @@ fn url_start(line: &str) -> Option<usize> {
     let Some(second) = starts.next() else {
         return Some(first);
     };
-    let starts: Vec<usize> = [first, second].into_iter().chain(starts.take(MOST)).collect();
+    let starts: Vec<usize> = [first, second].into_iter().chain(starts.take(MOST_SCHEMES)).collect();
     // A bare URL in a comment is its own text, perhaps shortened.
     let repeats_text = |&at: &usize| {
         let text = line[first..at].trim_end().trim_end_matches(['…', '.', '/']);

@@ -1,6 +1,6 @@
 //! Tells a dump's format from its content.
 
-use crate::{Code, Fault, Format, plain};
+use crate::{Fault, Format, plain};
 
 /// The lines above a table that may be a caption.
 const CAPTION_LINES: usize = 5;
@@ -28,22 +28,18 @@ const HTML_TAGS: [&str; 12] =
 
 pub(crate) fn reject_known_binary(bytes: &[u8]) -> Result<(), Fault> {
     match SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
-        Some((_, what)) => Err(binary(what)),
+        Some((_, what)) => Err(Fault::binary(what)),
         None => Ok(()),
     }
 }
 
-pub(crate) fn binary(what: &str) -> Fault {
-    Fault::new(Code::Binary, format!("this is {what}, not a page dump; move it out of the folder"))
-}
-
-fn without_lead(bytes: &[u8]) -> &[u8] {
+fn without_bom_and_space(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start()
 }
 
 /// Whether bytes that start like this are JSON dumps: objects, or an array of them.
 pub fn is_json(head: &[u8]) -> bool {
-    match without_lead(head) {
+    match without_bom_and_space(head) {
         [b'{', rest @ ..] => matches!(rest.trim_ascii_start().first(), None | Some(b'"' | b'}')),
         [b'[', rest @ ..] => matches!(rest.trim_ascii_start().first(), None | Some(b'{' | b']')),
         _ => false,
@@ -52,7 +48,7 @@ pub fn is_json(head: &[u8]) -> bool {
 
 /// Whether bytes in an encoding that extends ASCII are HTML.
 pub(crate) fn is_html(bytes: &[u8]) -> bool {
-    let bytes = without_lead(bytes);
+    let bytes = without_bom_and_space(bytes);
     let opens = |at: usize, tag: &str| {
         let name = bytes.get(at + 1..at + 1 + tag.len());
         let ends = bytes.get(at + 1 + tag.len()).is_none_or(|&byte| byte <= b' ' || byte == b'>');
@@ -88,12 +84,6 @@ pub(crate) fn text_format(text: &str) -> Result<Format, Fault> {
     {
         Ok(Format::Table)
     } else {
-        Err(unknown_format())
+        Err(Fault::unknown_format())
     }
-}
-
-pub(crate) fn unknown_format() -> Fault {
-    let message = "this is not a page dump: expected a text dump in the table or plain layout, HTML, \
-                   MHTML, WARC or JSON; move it out of the folder";
-    Fault::new(Code::UnknownFormat, message).at_line(1)
 }

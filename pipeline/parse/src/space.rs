@@ -6,16 +6,16 @@ use std::borrow::Cow;
 #[inline(always)]
 pub(crate) fn collapse(text: &str) -> Cow<'_, str> {
     let text = text.trim_ascii();
-    if is_plain(text.as_bytes()) { Cow::Borrowed(text) } else { Cow::Owned(rewrite(text)) }
+    if is_collapsed(text.as_bytes()) { Cow::Borrowed(text) } else { Cow::Owned(collapse_to_string(text)) }
 }
 
 /// Whether the text is printable ASCII with no two spaces in a row. Eight bytes are checked at a
 /// time in one word: link texts are too short for a vector loop to pay for its start.
 #[inline]
-fn is_plain(bytes: &[u8]) -> bool {
+fn is_collapsed(bytes: &[u8]) -> bool {
     const ONES: u64 = u64::MAX / 0xff;
     const HIGH: u64 = ONES * 0x80;
-    let is_plain_word = |word: &[u8; 8]| {
+    let is_collapsed_word = |word: &[u8; 8]| {
         let word = u64::from_le_bytes(*word);
         // With no high bit set, adding to each byte carries into none of the others.
         let low = word & !HIGH;
@@ -25,14 +25,15 @@ fn is_plain(bytes: &[u8]) -> bool {
     };
     match bytes.last_chunk() {
         // The words overlap by a byte, so that no pair of spaces falls between two.
-        Some(last) => bytes.array_windows().step_by(7).all(is_plain_word) && is_plain_word(last),
+        Some(last) => bytes.array_windows().step_by(7).all(is_collapsed_word) && is_collapsed_word(last),
         None => {
             bytes.iter().all(|byte| (b' '..0x7f).contains(byte)) && !bytes.array_windows().any(|pair| pair == b"  ")
         }
     }
 }
 
-pub(crate) fn rewrite(text: &str) -> String {
+/// As [`collapse`], but always into a new string.
+pub(crate) fn collapse_to_string(text: &str) -> String {
     let mut collapsed = String::with_capacity(text.len());
     for word in text.split_whitespace() {
         if !collapsed.is_empty() {

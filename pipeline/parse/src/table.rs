@@ -5,65 +5,66 @@
 use std::borrow::Cow;
 
 use crate::line_ends::LineEnds;
-use crate::space::{collapse, rewrite};
-use crate::{Code, Fault, Format, Limits, Link, Meta, Page, address, github, meta_keys, sniff};
+use crate::space::{collapse, collapse_to_string};
+use crate::text::{is_known_key, looks_like_key, own_address, tidy_lines};
+use crate::{Code, Fault, Format, Limits, Link, Meta, Page, Site, address, site};
 
 const ESCAPED_BAR: &str = "\\|";
 
-pub(crate) fn parse<'a>(text: &'a str, limits: &Limits) -> Result<Page<'a>, Fault> {
-    let table = Table::read(text, limits)?;
-    let (meta, links) = table.rows.split_at(first_link(&table.rows));
-    limits.check_rows(meta.len().max(links.len()))?;
-    let mut page = Page::new(Format::Table);
-    page.meta = meta.iter().map(|row| table.meta(row)).collect();
-    page.links = table.links(links)?;
+pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> Result<Page<'a>, Fault> {
+    let table = TextTable::read(text, limits)?;
+    let mut page = page_with_meta_rows(&table, sites);
+    let link_rows = &table.rows[page.meta.len()..];
+    limits.check_rows(page.meta.len().max(link_rows.len()))?;
+    page.links = table.links(link_rows)?;
 
-    let has_known_key = || page.meta.iter().any(|meta| meta.key.as_deref().is_some_and(meta_keys::is_known));
+    let has_known_key = || page.meta.iter().filter_map(|meta| meta.key.as_deref()).any(|key| is_known_key(key, sites));
     if page.links.is_empty() && !has_known_key() {
         return Err(if table.is_cut && table.rows.is_empty() {
             let message = "no row of the table is whole: a row starts with `|` and ends in ` |`; \
                            it loads once it is complete";
             Fault::new(Code::Truncated, message).at_line(1)
         } else {
-            sniff::unknown_format()
+            Fault::unknown_format()
         });
     }
-    page.url = own_address(&page);
-    page.is_complete = if table.is_cut { Some(false) } else { github::reaches_footer(&page) };
+    page.url = own_address(&page, sites);
+    page.is_complete =
+        if table.is_cut { Some(false) } else { site::owner(sites, &page).and_then(|site| site.reaches_end(&page)) };
     Ok(page)
 }
 
-/// A text dump has no address of its own, but a "skip to content" link points into the page.
-pub(crate) fn own_address<'a>(page: &Page<'a>) -> Option<Cow<'a, str>> {
-    let is_skip_link = |link: &&Link| {
-        let says_skip = link.text.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("skip to "));
-        link.url.ends_with(github::SKIP_FRAGMENT) || (says_skip && link.url.contains('#'))
-    };
-    let skip_link = page.links.iter().take(5).find(is_skip_link).map(|link| address::without_fragment(&link.url));
-    let url = skip_link.into_iter().chain(page.meta_value("og:url")).find(|url| address::is_web(url))?;
-    Some(Cow::Owned(url.to_owned()))
-}
-
-/// The index of the first link row. Nothing marks it, and meta values can be URLs too.
-fn first_link(rows: &[Row<'_>]) -> usize {
+/// A page that has the rows above the first link as its meta tags. Nothing marks that link, and meta
+/// values can be URLs too.
+fn page_with_meta_rows<'a>(table: &TextTable<'a>, sites: &[&dyn Site]) -> Page<'a> {
+    let rows = &table.rows;
+    let with_meta_until =
+        |end: usize| Page { meta: rows[..end].iter().map(|row| table.meta(row)).collect(), ..Page::new(Format::Table) };
     let is_link = |row: &Row| {
         let (text, url) = row.split_last();
-        !row.is_stray && address::is_absolute(url) && !meta_keys::looks_like_key(text.trim())
+        !row.is_stray && address::is_absolute(url) && !looks_like_key(text.trim(), sites)
     };
     let is_meta = |row: &Row| {
         let (key, value) = row.split_first();
-        !address::is_absolute(row.split_last().1) && value.is_some() && meta_keys::looks_like_key(key)
+        !address::is_absolute(row.split_last().1) && value.is_some() && looks_like_key(key, sites)
     };
-    let ends_in_skip = |row: &Row| row.inside.trim_ascii_end().ends_with(github::SKIP_FRAGMENT);
-    if let Some(skip_link) = rows.iter().position(ends_in_skip) {
-        return skip_link;
+    for site in sites {
+        let Some(fragment) = site.skip_fragment() else { continue };
+        let Some(skip_link) = rows.iter().position(|row| row.inside.trim_ascii_end().ends_with(fragment)) else {
+            continue;
+        };
+        // Another site's page may link to the same fragment, below links of its own.
+        let page = with_meta_until(skip_link);
+        if site.owns(&page) || !rows[..skip_link].iter().any(is_link) {
+            return page;
+        }
     }
     let past_meta = rows.iter().rposition(is_meta).map_or(0, |last| last + 1);
-    rows[past_meta..].iter().position(is_link).map_or(rows.len(), |first| past_meta + first)
+    with_meta_until(rows[past_meta..].iter().position(is_link).map_or(rows.len(), |first| past_meta + first))
 }
 
 /// The rows of a text.
-pub(crate) struct Table<'a> {
+pub(crate) struct TextTable<'a> {
     text: &'a str,
     pub(crate) rows: Vec<Row<'a>>,
     /// Whether the text ends inside a row.
@@ -75,13 +76,15 @@ pub(crate) struct Row<'a> {
     /// What stands between the first and the last `|`.
     inside: &'a str,
     offset: usize,
-    /// A line between rows, not a row.
+    /// Whether this is a line between rows that does not start with `|`.
     is_stray: bool,
 }
 
-impl<'a> Table<'a> {
+impl<'a> TextTable<'a> {
     pub(crate) fn read(text: &'a str, limits: &Limits) -> Result<Self, Fault> {
         let mut rows: Vec<Row> = Vec::with_capacity(text.len().min(1 << 20) / 64);
+        // Meta rows and link rows are not yet told apart, and each may reach the limit.
+        let check_count = |rows: &[Row]| limits.check_rows(rows.len() / 2);
         let mut open_row = None;
         let mut start = 0;
         for end in LineEnds::of(text) {
@@ -99,23 +102,24 @@ impl<'a> Table<'a> {
                 (None, _) if rows.is_empty() => continue,
                 (None, _) => {
                     rows.push(Row { inside: line, offset, is_stray: true });
-                    limits.check_rows(rows.len() / 2)?;
+                    check_count(&rows)?;
                     continue;
                 }
             };
             open_row = if line.ends_with(" |") {
                 let inside = &text[row_start + 1..offset + line.len() - 1];
                 rows.push(Row { inside, offset: row_start, is_stray: false });
-                limits.check_rows(rows.len() / 2)?;
+                check_count(&rows)?;
                 None
             } else {
                 Some(row_start)
             };
         }
         // Lines below the last row are a footer, and a last row with only its first cell was cut.
-        while rows.pop_if(|row| row.is_stray).is_some() {}
+        rows.truncate(rows.iter().rposition(|row| !row.is_stray).map_or(0, |last| last + 1));
         let is_half = |row: &mut Row| row.split_first().1.is_none() && !address::is_absolute(row.inside.trim());
-        let is_cut = open_row.is_some() || rows.pop_if(is_half).is_some();
+        let half_row = if open_row.is_none() { rows.pop_if(is_half) } else { None };
+        let is_cut = open_row.is_some() || half_row.is_some();
         let has_escapes = memchr::memchr(b'\\', text.as_bytes()).is_some();
         Ok(Self { text, rows, is_cut, has_escapes })
     }
@@ -140,7 +144,7 @@ impl<'a> Table<'a> {
             }
             let (text, url) = row.split_last();
             if self.has_escapes && row.inside.contains(ESCAPED_BAR) {
-                let text = Cow::Owned(rewrite(&self.unescape(text)));
+                let text = Cow::Owned(collapse_to_string(&self.unescape(text)));
                 links.push(Link { text, url: self.unescape(url), surroundings: None });
             } else {
                 links.push(Link { text: collapse(text), url: Cow::Borrowed(url), surroundings: None });
@@ -193,13 +197,4 @@ fn is_heading(row: &Row<'_>) -> bool {
     const NAMES: [&str; 14] =
         ["", "0", "1", "key", "name", "meta", "tag", "property", "text", "link", "value", "content", "url", "href"];
     row.inside.split(['|', '/']).all(|cell| NAMES.iter().any(|name| cell.trim().eq_ignore_ascii_case(name)))
-}
-
-/// Drops the trailing spaces and blank lines that an editor may have added inside a value.
-pub(crate) fn tidy_lines(value: Cow<'_, str>) -> Cow<'_, str> {
-    if memchr::memchr(b'\n', value.as_bytes()).is_none() {
-        return value;
-    }
-    let lines: Vec<&str> = value.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-    Cow::Owned(lines.join("\n"))
 }

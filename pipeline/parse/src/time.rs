@@ -6,7 +6,7 @@ use chrono::{DateTime, Datelike, NaiveDateTime, SecondsFormat};
 pub type Micros = i64;
 
 /// Reads an ISO 8601 or RFC 2822 moment. One without a zone is taken as UTC.
-/// A day alone is no moment: midnight would be a guess.
+/// A date without a time gives `None`, since midnight would be a guess.
 pub fn parse_time(text: &str) -> Option<Micros> {
     let text = text.trim();
     let zoned = |format| DateTime::parse_from_str(text, format).ok();

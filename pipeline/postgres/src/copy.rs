@@ -2,7 +2,7 @@
 
 use datafusion::sql::sqlparser::ast::{CopyLegacyCsvOption, CopyLegacyOption, CopyOption};
 use futures::SinkExt;
-use pagelake_query::Rows;
+use pagelake_query::{Rows, csv_quoted};
 use pgwire::messages::PgWireBackendMessage as Answer;
 use pgwire::messages::copy::{CopyData, CopyDone, CopyOutResponse};
 
@@ -90,7 +90,7 @@ impl Layout {
                 CopyOption::Header(has_header) => layout.has_header = *has_header,
                 CopyOption::Delimiter(delimiter) => layout.delimiter = Some(*delimiter),
                 CopyOption::Null(null) => layout.null = Some(null.clone()),
-                CopyOption::Quote(quote) => layout.quote = Some(*quote),
+                CopyOption::Quote(quote) if quote.is_ascii() => layout.quote = Some(*quote),
                 CopyOption::Encoding(name) if name.replace('-', "").eq_ignore_ascii_case("utf8") => {}
                 other => return Err(unsupported(other)),
             }
@@ -106,7 +106,7 @@ impl Layout {
                     for option in options {
                         match option {
                             CopyLegacyCsvOption::Header => layout.has_header = true,
-                            CopyLegacyCsvOption::Quote(quote) => layout.quote = Some(*quote),
+                            CopyLegacyCsvOption::Quote(quote) if quote.is_ascii() => layout.quote = Some(*quote),
                             other => return Err(unsupported(other)),
                         }
                     }
@@ -126,7 +126,7 @@ impl Layout {
             Some(text) if !is_csv => escaped(&text, delimiter),
             // `\.` alone on a line would end the data.
             Some(text) if text == null || text == r"\." || text.contains([delimiter, quote, '\n', '\r']) => {
-                format!("{quote}{}{quote}", text.replace(quote, &format!("{quote}{quote}")))
+                String::from_utf8_lossy(&csv_quoted(text.as_bytes(), quote as u8)).into_owned()
             }
             Some(text) => text.into_owned(),
         };

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -18,20 +17,20 @@ use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::{Expr, SessionContext};
 use datafusion::sql::parser;
-use pagelake_schemas::{TABLES, Table};
+use pagelake_schemas::Table;
 
 use crate::explain::explain;
 use crate::session::lock;
 use crate::system::{self, InformationSchema};
 use crate::views::{self, ViewFile};
-use crate::{Error, Statement, Variables, dialect, guard};
+use crate::{Error, Settings, Statement, Variables, dialect, guard};
 
 pub(crate) const CATALOG: &str = "pagelake";
 pub(crate) const SCHEMA: &str = "public";
 pub(crate) const QUALIFIER: &str = "pagelake.public.";
 
-/// Makes the provider of one of the lake's tables, with the given schema.
-pub(crate) type Tables = Box<dyn Fn(&'static Table, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
+/// Makes the provider of the lake's table of a name, with the given schema.
+pub(crate) type Providers = Box<dyn Fn(&str, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
 type CurrentState = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
 
 tokio::task_local! {
@@ -40,8 +39,8 @@ tokio::task_local! {
 }
 
 pub(crate) struct Catalog {
-    tables: Tables,
-    folder_of_views: Option<PathBuf>,
+    providers: Providers,
+    settings: Settings,
     known: Mutex<Known>,
     created: MemorySchemaProvider,
     state: CurrentState,
@@ -50,6 +49,7 @@ pub(crate) struct Catalog {
 
 /// What was true when the last statement started.
 struct Known {
+    tables: Vec<Arc<Table>>,
     views: Arc<BTreeMap<String, ViewFile>>,
     zone: String,
     /// Views and system tables are planned when first used: planning them all would take longer than most queries.
@@ -64,18 +64,24 @@ impl fmt::Debug for Catalog {
 
 impl Catalog {
     /// Makes a catalog the default schema of `context`.
-    pub(crate) fn install(context: &SessionContext, tables: Tables, folder_of_views: Option<PathBuf>) -> Arc<Self> {
+    pub(crate) fn install(
+        context: &SessionContext,
+        providers: Providers,
+        settings: &Settings,
+        tables: &[Arc<Table>],
+    ) -> Arc<Self> {
         // The state owns the catalog, so a strong reference back would never be freed.
         let state = context.state_weak_ref();
         let state = Box::new(move || Some(state.upgrade()?.read().clone()));
         let known = Known {
-            views: Arc::new(views::load(folder_of_views.as_deref())),
+            tables: tables.to_vec(),
+            views: Arc::new(views::load(settings, tables)),
             zone: "UTC".to_owned(),
             planned: BTreeMap::new(),
         };
         let catalog = Arc::new(Self {
-            tables,
-            folder_of_views,
+            providers,
+            settings: settings.clone(),
             known: Mutex::new(known),
             created: MemorySchemaProvider::new(),
             state,
@@ -92,18 +98,26 @@ impl Catalog {
         catalog
     }
 
-    /// Takes in new and edited view files, and a change of the session's time zone.
-    pub(crate) async fn refresh(&self, context: &SessionContext) -> crate::Result<()> {
-        let (views, zone) = (views::load(self.folder_of_views.as_deref()), lock(&self.variables).zone()?);
+    /// Takes in the tables of a statement's version, new and edited view files, and a change of the session's time zone.
+    pub(crate) async fn refresh(&self, context: &SessionContext, tables: Vec<Arc<Table>>) -> crate::Result<()> {
+        let (views, zone) = (views::load(&self.settings, &tables), lock(&self.variables).zone()?);
         if lock(&self.known).zone != zone.name() {
             let set = format!("SET datafusion.execution.time_zone = '{}'", zone.name());
             context.sql(&set).await.map_err(|error| explain(&error, "", &[]))?;
         }
         let mut known = lock(&self.known);
-        if *known.views != views || known.zone != zone.name() {
-            *known = Known { views: Arc::new(views), zone: zone.name().to_owned(), planned: BTreeMap::new() };
+        if known.tables != tables || *known.views != views || known.zone != zone.name() {
+            *known = Known { tables, views: Arc::new(views), zone: zone.name().to_owned(), planned: BTreeMap::new() };
         }
         Ok(())
+    }
+
+    pub(crate) fn lake_tables(&self) -> Vec<Arc<Table>> {
+        lock(&self.known).tables.clone()
+    }
+
+    pub(crate) fn lake_table(&self, name: &str) -> Option<Arc<Table>> {
+        lock(&self.known).tables.iter().find(|table| table.name == name).cloned()
     }
 
     pub(crate) fn views(&self) -> Arc<BTreeMap<String, ViewFile>> {
@@ -183,7 +197,7 @@ impl Catalog {
     }
 
     fn refuse_if_fixed(&self, name: &str) -> Result<()> {
-        if pagelake_schemas::table(name).is_some() || self.views().contains_key(name) {
+        if self.lake_table(name).is_some() || self.views().contains_key(name) {
             return plan_err!("{name} belongs to the lake, and SQL cannot change it\nhint: choose another name");
         }
         Ok(())
@@ -208,13 +222,13 @@ impl Catalog {
 #[async_trait]
 impl SchemaProvider for Catalog {
     fn table_names(&self) -> Vec<String> {
-        let tables = TABLES.iter().map(|table| table.name.to_owned());
+        let tables = self.lake_tables().into_iter().map(|table| table.name.clone());
         tables.chain(self.views().keys().cloned()).chain(self.created.table_names()).collect()
     }
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        if let Some(table) = pagelake_schemas::table(name) {
-            return (self.tables)(table, self.in_session_zone(&table.schema())).map(Some);
+        if let Some(table) = self.lake_table(name) {
+            return (self.providers)(name, self.in_session_zone(&table.schema())).map(Some);
         }
         match self.views().get(name) {
             // Listings ask for every name, and one broken view must not fail them.

@@ -12,14 +12,14 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{DataFusionError, Result as PlanResult, exec_datafusion_err, exec_err, plan_datafusion_err};
+use datafusion::datasource::ViewTable;
 use datafusion::datasource::file_format::parquet::ParquetFormat;
 use datafusion::datasource::listing::{ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl};
 use datafusion::execution::SendableRecordBatchStream;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{EmptyRelation, LogicalPlan};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::TryStreamExt;
-use pagelake_schemas::Table;
 use pagelake_store::Version;
 use url::Url;
 
@@ -49,7 +49,8 @@ impl Database {
         let catalog = Catalog::install(
             &context,
             Box::new(move |table, schema| listing(&listed, table, schema)),
-            self.views.clone(),
+            &self.settings,
+            &version.tables(&self.settings.definitions),
         );
         let mut session = Session::new(self.clone(), context, catalog).fixed_at(version);
         session.is_on_cluster = true;
@@ -74,7 +75,12 @@ async fn reach(scheduler: &str) -> Result<()> {
     })
 }
 
-fn listing(version: &Version, table: &'static Table, schema: SchemaRef) -> PlanResult<Arc<dyn TableProvider>> {
+fn listing(version: &Version, table: &str, schema: SchemaRef) -> PlanResult<Arc<dyn TableProvider>> {
+    if version.files(table).is_empty() {
+        // A listing needs a file, and a table that the version lacks has none.
+        let nothing = EmptyRelation { produce_one_row: false, schema: Arc::new(schema.try_into()?) };
+        return Ok(Arc::new(ViewTable::new(LogicalPlan::EmptyRelation(nothing), None)));
+    }
     let locate = |file: pagelake_store::TableFile| {
         let path = version.folder().join(file.relative_path);
         let url = if version.bucket().is_some() {
@@ -124,14 +130,14 @@ async fn check_sight(context: &SessionContext, plan: &LogicalPlan, version: &Ver
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
-    let count = async |table: &'static Table| {
-        let (seen, rows) = (context.table(table.name).await?.count().await? as u64, version.rows(table));
+    let count = async |table: &str| {
+        let (seen, rows) = (context.table(table).await?.count().await? as u64, version.rows(table));
         if seen == rows {
             return Ok(());
         }
-        exec_err!("files of {} were not found: it counts {seen} of the {rows} rows", table.name)
+        exec_err!("files of {table} were not found: it counts {seen} of the {rows} rows")
     };
-    futures::future::try_join_all(names.iter().filter_map(|name| pagelake_schemas::table(name)).map(count))
+    futures::future::try_join_all(version.stored_tables().filter(|&table| names.contains(table)).map(count))
         .await
         .map(drop)
 }

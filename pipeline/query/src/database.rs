@@ -1,12 +1,12 @@
 //! What the sessions on one lake share.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
+use pagelake_schemas::Table;
 use pagelake_store::{Lake, SnapshotName, Version};
 
 use crate::catalog::{CATALOG, Catalog, SCHEMA};
@@ -14,22 +14,7 @@ use crate::explain::explain;
 use crate::guard::Origin;
 use crate::memory::QueryMemory;
 use crate::scan::LakeTable;
-use crate::{Error, Result, Session};
-
-/// How to query.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// The memory for all running queries together. Sorts and groupings spill to disk past it.
-    pub memory_bytes: usize,
-    /// The folder of the user's own views.
-    pub views: Option<PathBuf>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { memory_bytes: 4 << 30, views: None }
-    }
-}
+use crate::{Error, Result, Session, Settings};
 
 /// A lake, or one snapshot of it, with its views and a memory limit.
 #[derive(Clone, Debug)]
@@ -37,7 +22,9 @@ pub struct Database {
     lake: Lake,
     snapshot: Option<SnapshotName>,
     runtime: Arc<RuntimeEnv>,
-    pub(crate) views: Option<PathBuf>,
+    pub(crate) settings: Settings,
+    /// The tables when the lake was opened, which a session lists until its first statement.
+    pub(crate) first_tables: Vec<Arc<Table>>,
 }
 
 impl Database {
@@ -46,9 +33,11 @@ impl Database {
         let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(QueryMemory::new(settings.memory_bytes)));
         // Left alone, one partition's merge takes all the memory there is, and the next one fails.
         let runtime = runtime.with_max_spill_merge_fan_in(8).build_arc().map_err(|error| explain(&error, "", &[]))?;
-        let database = Self { lake, snapshot, runtime, views: settings.views.clone() };
-        crate::views::warn_of_ignored(settings.views.as_deref());
-        if let Some(bucket) = database.pin()?.bucket() {
+        let mut database = Self { lake, snapshot, runtime, settings: settings.clone(), first_tables: Vec::new() };
+        let version = database.pin()?;
+        database.first_tables = version.tables(&settings.definitions);
+        crate::views::warn_of_ignored(settings, &database.first_tables);
+        if let Some(bucket) = version.bucket() {
             let url = bucket.url().parse().map_err(|_| {
                 Error::sql("58030", format!("{} is not a bucket's name", bucket.url()), "write s3://BUCKET/PREFIX")
             })?;
@@ -70,7 +59,7 @@ impl Database {
     /// A session with settings of its own, for the user's own command line.
     pub fn session(&self) -> Session {
         let context = SessionContext::new_with_state(self.state(session_config(SessionConfig::new())));
-        let catalog = Catalog::install(&context, Box::new(LakeTable::provider), self.views.clone());
+        let catalog = Catalog::install(&context, Box::new(LakeTable::provider), &self.settings, &self.first_tables);
         Session::new(self.clone(), context, catalog)
     }
 

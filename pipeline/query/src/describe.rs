@@ -4,7 +4,8 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::catalog::SchemaProvider;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use pagelake_schemas::{TABLES, Table, VIEWS};
+use pagelake_schemas::Table;
+use pagelake_store::Version;
 use serde::Serialize;
 
 use crate::catalog::Catalog;
@@ -41,19 +42,21 @@ pub struct ColumnDescription {
     pub description: String,
 }
 
-/// Describes the table or view of a name, or all of them.
-pub async fn describe(settings: &Settings, name: Option<&str>) -> Result<Vec<Description>> {
+/// Describes the table or view of a name, or all of them: the built-in ones, and those that `version` has besides.
+pub async fn describe(settings: &Settings, version: Option<&Version>, name: Option<&str>) -> Result<Vec<Description>> {
+    let tables = settings.definitions.tables_with(version.map_or(&[], Version::families));
     let context = SessionContext::new_with_state(session_state(
         SessionStateBuilder::new().with_config(session_config(SessionConfig::new())),
     ));
-    let catalog = Catalog::install(&context, Box::new(LakeTable::provider), settings.views.clone());
-    views::warn_of_ignored(settings.views.as_deref());
+    let catalog = Catalog::install(&context, Box::new(LakeTable::provider), settings, &tables);
+    views::warn_of_ignored(settings, &tables);
     let files = catalog.views();
     let is_wanted = |found: &str| name.is_none_or(|name| name.eq_ignore_ascii_case(found));
     let mut descriptions: Vec<_> =
-        TABLES.into_iter().filter(|table| is_wanted(table.name)).map(describe_table).collect();
+        tables.iter().filter(|table| is_wanted(&table.name)).map(|table| describe_table(table)).collect();
     let mut views: Vec<_> = files.iter().filter(|(name, _)| is_wanted(name)).collect();
-    views.sort_by_key(|(name, _)| VIEWS.iter().position(|view| view.name == **name).unwrap_or(VIEWS.len()));
+    let built_in = &settings.definitions.views;
+    views.sort_by_key(|(name, _)| built_in.iter().position(|view| view.name == **name).unwrap_or(built_in.len()));
     for (name, file) in views {
         descriptions.push(describe_view(&catalog, name, file).await);
     }
@@ -65,15 +68,15 @@ pub async fn describe(settings: &Settings, name: Option<&str>) -> Result<Vec<Des
 
 fn describe_table(table: &Table) -> Description {
     let columns = table.columns.iter().map(|column| ColumnDescription {
-        name: column.name.to_owned(),
+        name: column.name.clone(),
         type_name: column.column_type.name().to_owned(),
         is_key: table.key.contains(&column.name),
-        description: column.description().to_owned(),
+        description: column.description.clone(),
     });
     Description {
-        name: table.name.to_owned(),
+        name: table.name.clone(),
         kind: "table",
-        description: table.description().to_owned(),
+        description: table.description.clone(),
         columns: columns.collect(),
     }
 }

@@ -1,7 +1,8 @@
 //! What must hold among a version's tables. Each check is SQL that shares no code with the
 //! ingester, and lists the pages that break its rule.
 
-use pagelake_store::Progress;
+use pagelake_schemas::{Check, Family, captures_of, page_log};
+use pagelake_store::{Progress, Version};
 
 use crate::{Result, Session};
 
@@ -17,17 +18,8 @@ pub struct Violation {
 const REBUILD: &str = "run `pagelake rebuild`";
 const RELOAD: &str = "restore the lake from a backup, or load the inputs into a new lake";
 
-const BEST_CAPTURES: &str = "
-    SELECT page_id FROM (
-        SELECT h.page_id, row_number() OVER (
-            PARTITION BY lower(h.repo), h.number
-            ORDER BY coalesce(p.is_complete, false) DESC, p.captured_at DESC NULLS LAST, p.n_links DESC, h.page_id DESC
-        ) AS place
-        FROM pr_history h JOIN pages p ON p.page_id = h.page_id
-    ) WHERE place = 1";
-
 fn repeated(table: &str, key: &str) -> String {
-    format!("SELECT min(page_id) AS page_id FROM {table} GROUP BY {key} HAVING count(*) > 1")
+    format!("SELECT min(page_id) AS page_id FROM \"{table}\" GROUP BY {key} HAVING count(*) > 1")
 }
 
 fn missing(these: &str, from: &str) -> String {
@@ -43,42 +35,65 @@ fn miscounted(table: &str, count: &str) -> String {
     )
 }
 
+fn ids(table: &str) -> String {
+    format!("SELECT page_id FROM \"{table}\"")
+}
+
+fn check(problem: impl Into<String>, sql: String) -> Check {
+    Check { problem: problem.into(), sql }
+}
+
+fn raw_checks(version: &Version) -> Vec<Check> {
+    let mut checks = vec![
+        check("pages has a page twice", repeated("pages", "page_id")),
+        check("meta does not match pages.n_meta", miscounted("meta", "n_meta")),
+        check("links does not match pages.n_links", miscounted("links", "n_links")),
+    ];
+    if !version.files(&page_log::TABLE.name).is_empty() {
+        let present = "SELECT page_id FROM page_log GROUP BY page_id
+            HAVING max(version) > coalesce(max(CASE WHEN change = 'removed' THEN version END), -1)";
+        checks.push(check("page_log lacks a page", missing(&ids("pages"), present)));
+        checks.push(check("page_log has a page that pages lacks", missing(present, &ids("pages"))));
+    }
+    checks
+}
+
+/// What holds for the tables of any extractor.
+fn derived_checks(version: &Version, family: &Family) -> Vec<Check> {
+    let Some((extractor, _)) = family.extractor() else { return Vec::new() };
+    // Snapshots, exports and format 1 have no table of captures.
+    let captures = Some(captures_of(extractor).name).filter(|table| !version.files(table).is_empty());
+    let mut checks = Vec::new();
+    for table in &family.tables {
+        let name = &table.name;
+        let key: Vec<String> = table.key.iter().map(|column| format!("\"{column}\"")).collect();
+        checks.push(check(format!("{name} has a row twice"), repeated(name, &key.join(", "))));
+        checks.push(check(format!("{name} has a page that pages lacks"), missing(&ids(name), &ids("pages"))));
+        if let Some(captures) = captures.as_ref().filter(|_| family.keeps_best()) {
+            let best = format!(
+                "SELECT page_id FROM (
+                    SELECT page_id, row_number() OVER (
+                        PARTITION BY entity ORDER BY is_complete DESC, captured_at DESC NULLS LAST, n_links DESC, page_id DESC
+                    ) AS place FROM \"{captures}\"
+                ) WHERE place = 1"
+            );
+            checks.push(check(format!("{name} has rows of a capture that another beats"), missing(&ids(name), &best)));
+        }
+    }
+    checks
+}
+
 /// The rules that the session's version breaks.
 pub async fn violations(session: &Session, progress: Progress<'_>) -> Result<Vec<Violation>> {
-    let ids = |table: &str| format!("SELECT page_id FROM {table}");
-    let mut checks = vec![
-        ("pages has a page twice".to_owned(), repeated("pages", "page_id"), RELOAD),
-        ("meta does not match pages.n_meta".to_owned(), miscounted("meta", "n_meta"), RELOAD),
-        ("links does not match pages.n_links".to_owned(), miscounted("links", "n_links"), RELOAD),
-        ("pr_history has a page twice".to_owned(), repeated("pr_history", "page_id"), REBUILD),
-        ("pr_history has a page that pages lacks".to_owned(), missing(&ids("pr_history"), &ids("pages")), REBUILD),
-        (
-            "pull_requests has a pull request twice".to_owned(),
-            repeated("pull_requests", "lower(repo), number"),
-            REBUILD,
-        ),
-        ("pull_requests lacks a best capture".to_owned(), missing(BEST_CAPTURES, &ids("pull_requests")), REBUILD),
-        (
-            "pull_requests has a capture that is not the best".to_owned(),
-            missing(&ids("pull_requests"), BEST_CAPTURES),
-            REBUILD,
-        ),
-    ];
-    for table in ["pr_events", "pr_commits", "pr_review_threads", "pr_references"]
-        .into_iter()
-        .filter_map(pagelake_schemas::table)
-    {
-        let (name, key) = (table.name, table.key.join(", "));
-        checks.push((format!("{name} has a row twice"), repeated(name, &key), REBUILD));
-        checks.push((
-            format!("{name} has a page that pull_requests lacks"),
-            missing(&ids(name), &ids("pull_requests")),
-            REBUILD,
-        ));
-    }
+    let (session, version) = (Session { sees_internal: true, ..session.clone() }, session.pin()?);
+    let mut checks: Vec<_> = raw_checks(&version).into_iter().map(|check| (check, RELOAD)).collect();
+    let families = session.families(&version);
+    let derived = families.iter().flat_map(|family| derived_checks(&version, family));
+    let own = session.database.settings.definitions.checks.iter().cloned();
+    checks.extend(derived.chain(own).map(|check| (check, REBUILD)));
     let mut violations = Vec::new();
     let total = checks.len() as u64;
-    for (done, (problem, pages, remedy)) in (0..).zip(checks) {
+    for (done, (Check { problem, sql: pages }, remedy)) in (0..).zip(checks) {
         progress(done, total);
         let rows = session.json_rows(&format!("SELECT count(*) AS n, min(page_id) AS example FROM ({pages})")).await?;
         if let Some((count, example)) = rows.first().and_then(|row| row["n"].as_u64().zip(row["example"].as_str())) {

@@ -12,9 +12,9 @@
 //!
 //! # tokio::runtime::Runtime::new()?.block_on(async {
 //! let folder = tempfile::tempdir()?;
-//! let lake = pagelake_store::Writer::create(folder.path())?.lake().clone();
+//! let lake = pagelake_store::Writer::create(folder.path(), &[])?.lake().clone();
 //! let session = Database::new(lake, None, &Settings::default())?.session();
-//! let rows = session.json_rows("SELECT count(*) AS n FROM pr_facts").await?;
+//! let rows = session.json_rows("SELECT count(*) AS n FROM pages").await?;
 //! assert_eq!(rows[0]["n"], 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(()) })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -39,22 +39,24 @@ mod printable;
 mod running;
 mod scan;
 mod session;
+mod settings;
 mod statement;
 mod status;
 mod system;
 mod variables;
 mod views;
 
-pub use database::{Database, Settings};
+pub use database::Database;
 pub use describe::{ColumnDescription, Description, describe};
 pub use dialect::syntax::folded;
 pub use error::{Error, Result};
 pub use invariants::{Violation, violations};
-pub use output::{Format, Grid, Printer, Style, write_views};
+pub use output::{Format, Grid, Printer, Style, csv_quoted, write_views};
 pub use parameters::{Parameter, Parameters};
 pub use printable::{printable, printable_json};
 pub use running::longest_overrun;
 pub use session::{Rows, Session};
+pub use settings::Settings;
 pub use statement::Statement;
 pub use status::{Findings, findings};
 pub use system::{postgres_type, type_named};

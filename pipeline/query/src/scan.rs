@@ -15,7 +15,6 @@ use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown};
 use datafusion::physical_plan::ExecutionPlan;
-use pagelake_schemas::Table;
 use pagelake_store::{TableFile, Version};
 
 use crate::local_file::LocalFiles;
@@ -25,14 +24,14 @@ const FOOTER_BYTES: usize = 64 << 10;
 
 #[derive(Debug)]
 pub(crate) struct LakeTable {
-    table: &'static Table,
+    name: String,
     /// With string views, which a dictionary decodes to without copying any text.
     schema: SchemaRef,
 }
 
 impl LakeTable {
-    pub(crate) fn provider(table: &'static Table, schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
-        Ok(Arc::new(Self { table, schema: Arc::new(transform_schema_to_view(&schema)) }))
+    pub(crate) fn provider(name: &str, schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
+        Ok(Arc::new(Self { name: name.to_owned(), schema: Arc::new(transform_schema_to_view(&schema)) }))
     }
 }
 
@@ -59,10 +58,10 @@ impl TableProvider for LakeTable {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let version =
             state.config().get_extension::<Version>().ok_or_else(|| plan_datafusion_err!("no version is pinned"))?;
-        let files = version.files(self.table);
+        let files = version.files(&self.name);
         // The manifest has the counts, so that planning opens no file.
         let statistics =
-            Statistics::new_unknown(&self.schema).with_num_rows(Precision::Exact(version.rows(self.table) as usize));
+            Statistics::new_unknown(&self.schema).with_num_rows(Precision::Exact(version.rows(&self.name) as usize));
         let source =
             ParquetSource::new(self.schema()).with_table_parquet_options(state.default_table_options().parquet);
         let (store, source) = match version.bucket() {

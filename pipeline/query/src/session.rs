@@ -14,6 +14,7 @@ use datafusion::prelude::{DataFrame, SessionContext};
 use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
+use pagelake_schemas::Family;
 use pagelake_store::Version;
 use postgres_types::Type;
 
@@ -35,6 +36,8 @@ pub struct Session {
     pub(crate) timeout: Option<Duration>,
     /// The version of every statement, if they are all to read one.
     pub(crate) fixed: Option<Arc<Version>>,
+    /// Whether it can read the ingester's own tables, as `verify` must.
+    pub(crate) sees_internal: bool,
     #[cfg(feature = "cluster")]
     pub(crate) is_on_cluster: bool,
 }
@@ -67,6 +70,7 @@ impl Session {
             origin: Origin::Local,
             timeout: None,
             fixed: None,
+            sees_internal: false,
             #[cfg(feature = "cluster")]
             is_on_cluster: false,
         }
@@ -113,7 +117,10 @@ impl Session {
                 _ => {
                     results
                         .send(Arc::clone(
-                            session.analyse(session.plan(&statement).await?, &statement)?.schema().inner(),
+                            session
+                                .analyse(session.plan(&statement, &*session.pin()?).await?, &statement)?
+                                .schema()
+                                .inner(),
                         ))
                         .await
                 }
@@ -131,7 +138,11 @@ impl Session {
             let open = parameters::bind(&mut parsed, &statement.parameters)?;
             let id_types = parameters::id_types(&mut parsed)?;
             // If it cannot be planned so, running it with its values says why, or succeeds.
-            let plan = if open.is_empty() { None } else { session.plan_parsed(parsed, &statement).await.ok() };
+            let plan = if open.is_empty() {
+                None
+            } else {
+                session.plan_parsed(parsed, &statement, &*session.pin()?).await.ok()
+            };
             let plan = plan.map(|plan| session.analyse(plan.clone(), &statement).unwrap_or(plan));
             let mut types = plan.as_ref().map(parameters::inferred_types).unwrap_or_default();
             types.extend(id_types);
@@ -158,8 +169,13 @@ impl Session {
         self.variables().timeout().into_iter().chain(self.timeout).min()
     }
 
-    pub(crate) fn pin(&self) -> Result<Arc<Version>> {
+    /// The version that its next statement would read.
+    pub fn pin(&self) -> Result<Arc<Version>> {
         self.fixed.clone().map_or_else(|| self.database.pin(), Ok)
+    }
+
+    pub(crate) fn families(&self, version: &Version) -> Vec<Arc<Family>> {
+        self.database.settings.definitions.families_with(version.families())
     }
 
     /// Sends a batch without rows, which tells the columns, and then the rows.
@@ -174,7 +190,7 @@ impl Session {
         }
         // Its files must stay until the last row has been read.
         let version = self.pin()?;
-        let plan = self.plan(statement).await?;
+        let plan = self.plan(statement, &version).await?;
         let mut batches = self.execute(plan, &version).await.map_err(|error| self.explain(&error, statement))?;
         results.send(RecordBatch::new_empty(batches.schema())).await;
         while let Some(batch) = batches.next().await {
@@ -195,7 +211,7 @@ impl Session {
         Ok(Some(RecordBatch::try_from_iter([(name, Arc::new(StringArray::from(vec![value])) as _)])?))
     }
 
-    async fn plan(&self, statement: &Statement) -> Result<LogicalPlan> {
+    async fn plan(&self, statement: &Statement, version: &Version) -> Result<LogicalPlan> {
         let mut parsed = (*statement.parsed).clone();
         if let Some(name) = parameters::bind(&mut parsed, &statement.parameters)?.first() {
             return Err(Error::sql(
@@ -204,12 +220,22 @@ impl Session {
                 "pass one, or write the value in its place",
             ));
         }
-        self.plan_parsed(parsed, statement).await
+        self.plan_parsed(parsed, statement, version).await
     }
 
-    async fn plan_parsed(&self, parsed: parser::Statement, statement: &Statement) -> Result<LogicalPlan> {
+    async fn plan_parsed(
+        &self,
+        parsed: parser::Statement,
+        statement: &Statement,
+        version: &Version,
+    ) -> Result<LogicalPlan> {
         guard::check_statement(&parsed, self.origin)?;
-        self.catalog.refresh(&self.context).await?;
+        let tables = if self.sees_internal {
+            self.families(version).iter().flat_map(|family| family.tables.iter().cloned()).collect()
+        } else {
+            version.tables(&self.database.settings.definitions)
+        };
+        self.catalog.refresh(&self.context, tables).await?;
         let plan = self.catalog.plan(&self.context.state(), parsed).await.and_then(with_json_as_text);
         let plan = plan.map_err(|error| self.explain(&error, statement))?;
         guard::check_plan(&plan, self.origin)?;

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use pagelake_schemas::{VIEWS, View};
+use pagelake_schemas::{Table, View};
+
+use crate::Settings;
 
 /// A view, or what is wrong with its file.
 #[derive(Debug, PartialEq)]
@@ -15,19 +18,23 @@ pub(crate) struct ViewFile {
 }
 
 /// Every view by name. One that cannot be read fails only the queries that use it.
-pub(crate) fn load(folder: Option<&Path>) -> BTreeMap<String, ViewFile> {
-    read(folder, |_, _| {})
+pub(crate) fn load(settings: &Settings, tables: &[Arc<Table>]) -> BTreeMap<String, ViewFile> {
+    read(settings, tables, |_, _| {})
 }
 
 /// Logs what [`load`] passes over. That runs for every statement, so it is silent itself.
-pub(crate) fn warn_of_ignored(folder: Option<&Path>) {
-    read(folder, |path, why| tracing::warn!(file = ?path, "{why}"));
+pub(crate) fn warn_of_ignored(settings: &Settings, tables: &[Arc<Table>]) {
+    read(settings, tables, |path, why| tracing::warn!(file = ?path, "{why}"));
 }
 
-fn read(folder: Option<&Path>, ignore: impl Fn(&Path, &str)) -> BTreeMap<String, ViewFile> {
-    let mut views: BTreeMap<_, _> =
-        VIEWS.iter().map(|view| (view.name.to_string(), ViewFile { path: None, view: Ok(view.clone()) })).collect();
-    let entries = match folder.map(|folder| (folder, std::fs::read_dir(folder))) {
+fn read(settings: &Settings, tables: &[Arc<Table>], ignore: impl Fn(&Path, &str)) -> BTreeMap<String, ViewFile> {
+    let mut views: BTreeMap<_, _> = settings
+        .definitions
+        .views
+        .iter()
+        .map(|view| (view.name.to_string(), ViewFile { path: None, view: Ok(view.clone()) }))
+        .collect();
+    let entries = match settings.views.as_deref().map(|folder| (folder, std::fs::read_dir(folder))) {
         Some((_, Ok(entries))) => entries,
         Some((folder, Err(error))) if error.kind() != io::ErrorKind::NotFound => {
             ignore(folder, &format!("cannot list the folder of views: {error}"));
@@ -44,7 +51,7 @@ fn read(folder: Option<&Path>, ignore: impl Fn(&Path, &str)) -> BTreeMap<String,
         if name.starts_with('.') {
             continue;
         }
-        if views.contains_key(&name) || pagelake_schemas::table(&name).is_some() {
+        if views.contains_key(&name) || tables.iter().any(|table| table.name == name) {
             ignore(&path, "this view is ignored, since its name is taken; rename the file");
             continue;
         }

@@ -1,4 +1,4 @@
-//! Hints to the system's cache of files. A failure is left for whoever reads the file to report.
+//! Hints to the page cache. A failure is left for whoever reads the file to report.
 
 use std::io::IoSliceMut;
 use std::num::NonZeroU64;
@@ -17,14 +17,14 @@ pub fn is_uncached(path: &Path) -> bool {
     open(path).map(read) == Some(Err(Errno::AGAIN))
 }
 
-/// Has the start of the file read into the cache, without waiting for it.
+/// Asks the kernel to read the start of the file into the page cache, and does not wait for it.
 pub fn prefetch(path: &Path) {
     if let Some(file) = open(path) {
         let _ = fadvise(file, 0, PREFETCHED_BYTES, Advice::WillNeed);
     }
 }
 
-/// Only a regular file: a pipe's writer would take us for its reader.
+/// Opens only a regular file. Opening a named pipe would wake its writer, which would then lose data.
 fn open(path: &Path) -> Option<OwnedFd> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     path.is_file().then(|| rustix::fs::open(path, flags, Mode::empty()).ok())?

@@ -1,7 +1,7 @@
 //! Finds input files, and gets the dumps out of them.
 //!
-//! [`scan`] lists the files under some paths, and an [`Inbox`] keeps listing those that arrive.
-//! [`unpack`] opens whatever a file is, compressed or a container, and hands over the bytes of each
+//! [`Inputs`] lists the files under some paths, and an [`Inbox`] keeps listing those that arrive.
+//! An [`Input`] reads one. [`unpack`] opens whatever it is, compressed or a container, and hands over the bytes of each
 //! dump in it. A [`Fetcher`] gets a page from the web. Nothing here changes an input.
 //!
 //! ```
@@ -22,6 +22,8 @@
 #[cfg(target_os = "linux")]
 mod cache;
 mod fetch;
+mod find;
+mod input;
 mod names;
 mod scan;
 mod stamp;
@@ -31,8 +33,10 @@ mod watch;
 #[cfg(target_os = "linux")]
 pub use cache::{is_uncached, prefetch};
 pub use fetch::{FetchError, FetchSettings, Fetcher};
+pub use find::Inputs;
+pub use input::Input;
 pub use names::source_name;
 pub use scan::{Found, scan};
 pub use stamp::Stamp;
-pub use unpack::{Entry, Sink, unpack, unpack_file};
+pub use unpack::{Entry, Sink, unpack};
 pub use watch::{Arrival, Inbox, InboxCounters, InboxHandle, WatchSettings};

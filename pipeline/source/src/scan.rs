@@ -33,7 +33,8 @@ pub fn scan(folders: &[PathBuf], lake: &Path, found: &mut dyn FnMut(Found)) {
     let mut linked = VecDeque::new();
     while let Some(folder) = queue.pop_front().or_else(|| linked.pop_front()) {
         let entries = folder_id(&folder).and_then(|id| {
-            if !listed.insert(id) {
+            let is_new = listed.insert(id);
+            if !is_new {
                 return Ok(Vec::new());
             }
             found(Found::Folder(folder.clone()));
@@ -56,7 +57,7 @@ pub fn scan(folders: &[PathBuf], lake: &Path, found: &mut dyn FnMut(Found)) {
             };
             match target_type.filter(|_| !is_ignored(name.as_bytes())) {
                 Some(target) if target.is_file() => found(Found::File(path)),
-                // A link to one of the lake's tables leads into it by a side door.
+                // A link may point to a folder inside the lake, which must not be scanned.
                 Some(target) if target.is_dir() && file_type.is_symlink() => {
                     linked.extend(fs::canonicalize(&path).is_ok_and(|real| !real.starts_with(lake)).then_some(path));
                 }

@@ -51,7 +51,7 @@ impl Stamp {
     }
 }
 
-/// Stored in lakes, so it must not vary between builds, as a library's hash may.
+/// A hash that is stored in lakes, so it must not vary between builds, as a library's hash may.
 fn digest(parts: impl IntoIterator<Item = i64>) -> i64 {
     let mix = |state: u64, part: i64| {
         let product = u128::from(state ^ part.cast_unsigned()) * 0x9e37_79b9_7f4a_7c15;

@@ -1,32 +1,29 @@
 //! Merging small segments, so that a trickle of commits leaves a bounded number of files.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use pagelake_schemas::Family;
+
 use crate::error::Context;
+use crate::merge_plan::plan;
 use crate::parallel::cores;
 use crate::segment::SEGMENT_BYTES;
-use crate::{Family, Progress, Result, SEGMENT_ROWS, Segment, Writer, failpoint, map_in_parallel};
+use crate::{Compaction, Progress, Result, Segment, Transaction, Version, Writer, failpoint, map_in_parallel};
 
-/// How many small segments a family gathers before a merge. Each merge renames the table's files,
-/// which can fail a plain reader, so it should be seldom.
-const SMALL_SEGMENTS: usize = 32;
-
-/// How much to merge.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Compaction {
-    /// Only where small segments have piled up, on one core.
-    WhenDue,
-    /// All small segments, on all cores.
-    Full,
+/// Some segments of a family that are to become one.
+struct Group {
+    family: Arc<Family>,
+    segments: Vec<Segment>,
 }
 
 impl Writer {
-    /// Merges small segments, and returns how many it replaced. Rows stay as they are.
-    /// The merging happens outside the commit lock.
+    /// Merges small segments, and returns how many it replaced. Rows stay as they are. The merging
+    /// happens outside the commit lock. If a group cannot be merged, the others still are.
     pub fn compact(&self, compaction: Compaction, progress: Progress<'_>) -> Result<usize> {
         let version = self.lake.pin()?;
-        let groups: Vec<Vec<Segment>> =
-            Family::ALL.into_iter().flat_map(|family| plan(version.segments(family), compaction)).collect();
+        let groups: Vec<Group> =
+            version.families().iter().flat_map(|family| groups_of(&version, family, compaction)).collect();
         if groups.is_empty() {
             return Ok(0);
         }
@@ -34,78 +31,68 @@ impl Writer {
         let threads = if compaction == Compaction::Full { cores() } else { 1 };
         let merged = map_in_parallel(&groups, threads, |group| {
             progress(done.fetch_add(1, Ordering::Relaxed), groups.len() as u64);
-            self.merge(group[0].family, group)
+            self.merge(&group.family, &group.segments)
         });
-        let merged = merged.into_iter().collect::<Result<Vec<_>>>()?;
-        Segment::sync(&merged)?;
+        Segment::sync(merged.iter().flatten().flatten())?;
         failpoint("compact.merged").cannot("compact", self.lake.root())?;
 
         let mut transaction = self.begin()?;
-        let mut replaced = 0;
+        let (mut replaced, mut failure) = (0, None);
         for (group, merged) in groups.iter().zip(merged) {
-            let live = transaction.segments.entry(merged.family).or_default();
-            let now: Vec<Segment> =
-                live.extract_if(.., |segment| group.iter().any(|old| old.id == segment.id)).collect();
-            replaced += now.len();
-            // If rows were removed meanwhile, merging again here ends the race, at a bounded cost.
-            let is_unchanged = group.iter().all(|old| now.iter().any(|segment| has_same_files(old, segment)));
-            transaction.add(if is_unchanged { merged } else { self.merge(merged.family, &now)? });
+            match merged {
+                Ok(merged) => replaced += self.replace(&mut transaction, group, merged)?,
+                Err(error) => failure = Some(error),
+            }
         }
         let content_version = transaction.base().content_number();
         transaction.commit_as(content_version)?;
-        Ok(replaced)
+        failure.map_or(Ok(replaced), Err)
     }
 
-    fn merge(&self, family: Family, group: &[Segment]) -> Result<Segment> {
-        let mut merged = self.segment(family);
-        group.iter().try_for_each(|segment| merged.copy(segment, |batch| batch))?;
-        merged.finish()
-    }
-}
-
-fn has_same_files(a: &Segment, b: &Segment) -> bool {
-    a.files.iter().map(|file| &file.entry).eq(b.files.iter().map(|file| &file.entry))
-}
-
-/// A segment's size in keys, or in bytes on the same scale if that is more.
-fn size(segment: &Segment) -> u64 {
-    segment.rows().max(segment.bytes() / (SEGMENT_BYTES / SEGMENT_ROWS))
-}
-
-/// The groups to merge, each of two segments or more.
-fn plan(mut segments: Vec<Segment>, compaction: Compaction) -> Vec<Vec<Segment>> {
-    segments.retain(|segment| size(segment) <= SEGMENT_ROWS / 2);
-    segments.sort_by_key(size);
-    if compaction == Compaction::WhenDue {
-        if segments.len() < SMALL_SEGMENTS {
-            return Vec::new();
-        }
-        // A segment joins only others that together match it, so its size doubles with each
-        // rewrite, and no row is rewritten more than a dozen times.
-        let mut total = 0;
-        let mut joining = 0;
-        for (at, size) in segments.iter().map(size).enumerate() {
-            if size <= total {
-                joining = at + 1;
-            }
-            total += size;
-        }
-        segments.truncate(joining);
-    }
-    let mut groups: Vec<Vec<Segment>> = Vec::new();
-    let mut room = 0;
-    for segment in segments {
-        let needed = size(&segment);
-        match groups.last_mut() {
-            Some(group) if needed <= room => group.push(segment),
-            _ => {
-                groups.push(vec![segment]);
-                room = SEGMENT_ROWS;
+    /// The result is one segment, unless format 1 has left no count of the uncompressed bytes and
+    /// they turn out to be too many.
+    fn merge(&self, family: &Arc<Family>, segments: &[Segment]) -> Result<Vec<Segment>> {
+        let (mut merged, mut open) = (Vec::new(), self.segment(family));
+        for segment in segments {
+            open.copy(segment)?;
+            if open.is_large() {
+                merged.push(open.finish()?);
+                open = self.segment(family);
             }
         }
-        room -= needed;
+        merged.push(open.finish()?);
+        Ok(merged)
     }
-    groups.retain(|group| group.len() > 1);
-    groups.iter_mut().for_each(|group| group.sort_by(|a, b| a.id.cmp(&b.id)));
-    groups
+
+    /// Puts `merged` in the place of a group, and returns how many segments that removed.
+    fn replace(&self, transaction: &mut Transaction<'_>, group: &Group, merged: Vec<Segment>) -> Result<usize> {
+        if !transaction.base().families().contains(&group.family) {
+            // It has been defined anew meanwhile.
+            return Ok(0);
+        }
+        let is_of_group = |segment: &mut Segment| group.segments.iter().any(|old| old.id == segment.id);
+        let now: Vec<Segment> = transaction.draft(&group.family).segments.extract_if(.., is_of_group).collect();
+        // If rows were removed meanwhile, merging again here ends the race, at a bounded cost.
+        let is_unchanged = now.len() == group.segments.len()
+            && now.iter().all(|new| group.segments.iter().any(|old| old.content_id() == new.content_id()));
+        let merged = if is_unchanged { merged } else { self.merge(&group.family, &now)? };
+        merged.into_iter().for_each(|segment| transaction.add(segment));
+        Ok(now.len())
+    }
+}
+
+fn groups_of(version: &Version, family: &Arc<Family>, compaction: Compaction) -> Vec<Group> {
+    let segments = version.segments(family);
+    // A segment's size in keys, or in bytes on the same scale if that is more.
+    let size = |segment: &Segment| {
+        segment.keys().max(segment.uncompressed_bytes().saturating_mul(family.segment_keys).div_ceil(SEGMENT_BYTES))
+    };
+    let group = |indexes: Vec<usize>| Group {
+        family: Arc::clone(family),
+        segments: indexes.into_iter().map(|at| segments[at].clone()).collect(),
+    };
+    plan(&segments.iter().map(size).collect::<Vec<_>>(), family.segment_keys, compaction)
+        .into_iter()
+        .map(group)
+        .collect()
 }

@@ -4,27 +4,28 @@ use std::fs;
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::sync::Arc;
 
-use pagelake_schemas::TABLES;
+use pagelake_schemas::{Family, is_internal};
 
 use crate::error::Context;
 use crate::layout::{self, CURRENT};
 use crate::lock::CommitLock;
 use crate::manifest::Manifest;
+use crate::next_version::{Draft, NextVersion};
 use crate::place::Place;
 use crate::staging::{StagedFile, Staging};
 use crate::{Error, Result, Version, disk, publish};
 
-pub(crate) fn empty_lake(root: &Path) -> Result<()> {
+pub(crate) fn empty_lake(root: &Path, families: &[Arc<Family>]) -> Result<()> {
     if root.exists() && !root.is_dir() {
         return Err(Error::InTheWay(root.to_owned()));
     }
     let is_own =
         |name: &str| fs::read_link(root.join(name)).is_ok_and(|target| target == Path::new(CURRENT).join(name));
-    if let Some(table) =
-        TABLES.iter().find(|table| root.join(table.name).symlink_metadata().is_ok() && !is_own(table.name))
-    {
-        return Err(Error::InTheWay(root.join(table.name)));
+    let is_taken = |name: &&str| !is_internal(name) && root.join(name).symlink_metadata().is_ok() && !is_own(name);
+    if let Some(name) = families.iter().flat_map(|family| &family.tables).map(|table| &*table.name).find(is_taken) {
+        return Err(Error::InTheWay(root.join(name)));
     }
     disk::create_folder(root)?;
     let root = &root.canonicalize().cannot("open", root)?;
@@ -42,10 +43,11 @@ pub(crate) fn empty_lake(root: &Path) -> Result<()> {
     }
     let staging = Staging::create(root, &lock)?;
     check_links(&staging).map_err(|source| Error::NoLinks { path: root.clone(), source })?;
-    link_tables(root)?;
-    disk::remove_folder(&root.join(layout::version_folder(0)))?;
+    publish::remove_unpublished(root, 0, &lock)?;
     let nothing = Version { manifest: Manifest::default(), place: Place::folder(root.clone()), _pin: None };
-    publish::publish(root, &staging, &nothing, &[], (0, 0), &lock)?;
+    let mut first = NextVersion::new(&nothing, &families.iter().map(Draft::empty).collect::<Vec<_>>(), 0, &staging)?;
+    first.manifest.committed_at = disk::now();
+    publish::publish(root, &staging, &nothing, &first, &lock)?;
     root.parent().map_or(Ok(()), disk::sync)
 }
 
@@ -60,13 +62,4 @@ fn check_links(staging: &Staging) -> io::Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// Makes those of the fixed links `TABLE -> current/TABLE` that are missing.
-pub(crate) fn link_tables(root: &Path) -> Result<()> {
-    for table in TABLES.iter().filter(|table| root.join(table.name).symlink_metadata().is_err()) {
-        let link = root.join(table.name);
-        symlink(Path::new(CURRENT).join(table.name), &link).cannot("create", &link)?;
-    }
-    Ok(())
 }

@@ -28,6 +28,10 @@ pub(crate) fn link(original: &Path, link: &Path) -> Result<()> {
     fs::hard_link(original, link).cannot("link", original)
 }
 
+pub(crate) fn symlink(target: &Path, link: &Path) -> Result<()> {
+    std::os::unix::fs::symlink(target, link).cannot("create", link)
+}
+
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).cannot("rename", from)
 }

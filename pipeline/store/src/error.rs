@@ -5,9 +5,6 @@ use std::path::{Path, PathBuf};
 
 use parquet::errors::ParquetError;
 
-use crate::Ingester;
-use crate::manifest::FORMAT;
-
 /// The result of a store operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -25,12 +22,14 @@ pub enum Error {
     NotEmpty(PathBuf),
     #[error("the export at {} is not finished", .0.display())]
     Unfinished(PathBuf),
-    #[error("{path} has lake format {found}, and this pagelake reads up to format {FORMAT}")]
-    NewerFormat { path: String, found: u64 },
+    #[error("{path} has lake format {found}, and this pagelake reads up to format {known}")]
+    NewerFormat { path: String, found: u64, known: u64 },
+    #[error("a newer pagelake has written the table {0}, and this one can only read it")]
+    NewerTable(String),
     #[error("the file system of {} lacks hard or symbolic links", path.display())]
     NoLinks { path: PathBuf, source: io::Error },
     #[error("the lake already has an ingester: {0}")]
-    Busy(Ingester),
+    Busy(String),
     #[error("there is no snapshot named {0}")]
     NoSnapshot(String),
     #[error("there is already a snapshot named {0}")]
@@ -52,7 +51,7 @@ impl Error {
             Self::Frozen(_) => "name a lake with --lake; copy lakes with `cp -a`, which keeps their links",
             Self::NotEmpty(_) => "export to a new folder or prefix; an export never replaces anything",
             Self::Unfinished(_) => "run the same `pagelake export` again; it goes on where it stopped",
-            Self::NewerFormat { .. } => "upgrade pagelake; nothing was changed",
+            Self::NewerFormat { .. } | Self::NewerTable(_) => "upgrade pagelake; nothing was changed",
             Self::NoLinks { .. } => "keep the lake on a local file system of Linux, macOS or WSL, such as ext4 or APFS",
             Self::Busy(_) => "drop the files into the folder that it watches, or wait until it ends",
             Self::NoSnapshot(_) => "`pagelake snapshot list` shows those there are",

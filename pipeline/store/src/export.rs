@@ -5,16 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use md5::{Digest, Md5};
-use pagelake_schemas::TABLES;
 
 use crate::error::Context;
-use crate::layout::MANIFEST;
+use crate::layout::{MANIFEST, UNFINISHED};
 use crate::place::Place;
 use crate::{Error, Progress, Result, TableFile, Version, failpoint, map_in_parallel};
 
-/// Written first and deleted last. It tells an unfinished export, which may be resumed, from
-/// anyone else's files.
-pub(crate) const UNFINISHED: &str = "export-unfinished.txt";
 /// Starts the name of each extra file, so that a later try knows them for an earlier one's.
 pub const EXTRA_PREFIX: &str = "view-part-";
 const COPIES_AT_ONCE: usize = 8;
@@ -44,11 +40,11 @@ impl Version {
         place.sync(&[""])?;
 
         // The earlier try may have been of another version, whose rows plain readers would add.
-        let files: Vec<TableFile> = TABLES.iter().flat_map(|table| self.files(table)).collect();
+        let files: Vec<TableFile> = self.stored_tables().flat_map(|table| self.files(table)).collect();
         let wanted: HashSet<&str> = files.iter().map(|file| file.relative_path.as_str()).collect();
         let is_ours = |name: &str| {
-            let is_in_table = name.split_once('/').is_some_and(|(table, file)| {
-                (pagelake_schemas::table(table).is_some() || file.starts_with(EXTRA_PREFIX))
+            let is_in_table = name.split_once('/').is_some_and(|(_, file)| {
+                (file.starts_with(|c: char| c.is_ascii_digit()) || file.starts_with(EXTRA_PREFIX))
                     && file.ends_with(".parquet")
             });
             is_in_table || name == MANIFEST || (Place::is_draft(name) && !name.ends_with(UNFINISHED))
@@ -80,7 +76,7 @@ impl Version {
             place.write(name, content)?;
         }
         let extra_folders = extras.iter().filter_map(|(name, _)| name.split('/').next());
-        place.sync(&TABLES.iter().map(|table| table.name).chain(extra_folders).chain([""]).collect::<Vec<_>>())?;
+        place.sync(&self.stored_tables().chain(extra_folders).chain([""]).collect::<Vec<_>>())?;
         place.write(MANIFEST, self.manifest.for_readers().to_bytes())?;
         place.sync(&[""])?;
         place.delete(UNFINISHED)?;
@@ -91,7 +87,7 @@ impl Version {
     fn copy(&self, file: &TableFile, place: &Place, present: Option<&Option<String>>) -> Result<bool> {
         let (name, source) = (&file.relative_path, self.folder().join(&file.relative_path));
         let bytes = self.place.read(name).cannot("read", &source)?;
-        if let Some(problem) = file.problem(&bytes) {
+        if let Some(problem) = file.entry.problem(&bytes) {
             return Err(Error::damaged(&source, format!("it {problem}")));
         }
         let is_there = match present {

@@ -4,21 +4,20 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use crate::error::Context;
-use crate::export::UNFINISHED;
-use crate::layout::{self, CURRENT, MANIFEST};
+use crate::layout::{self, CURRENT, MANIFEST, UNFINISHED};
 use crate::manifest::Manifest;
 use crate::place::Place;
-use crate::{Error, IngestLock, Ingester, Result, Version};
+use crate::{Error, IngestLock, LockHolder, Result, Version};
 
 /// A lake or an export of one. Reading it needs no write access.
 #[derive(Clone, Debug)]
 pub struct Lake {
     pub(crate) root: PathBuf,
-    pub(crate) kind: Kind,
+    pub(crate) storage: Storage,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Kind {
+pub(crate) enum Storage {
     /// Has versions, and a link to the current one.
     Live,
     /// One version, in this folder: an export, a snapshot, or a copy that followed the links.
@@ -64,12 +63,12 @@ impl Lake {
             root_found => root_found.cannot("open", root)?,
         };
         let frozen = [root.clone(), root.join(CURRENT)].into_iter().find(|folder| folder.join(MANIFEST).is_file());
-        let kind = match frozen.filter(|_| !root.join(CURRENT).is_symlink()) {
-            Some(folder) => Kind::Frozen(folder),
+        let storage = match frozen.filter(|_| !root.join(CURRENT).is_symlink()) {
+            Some(folder) => Storage::Frozen(folder),
             None if root.join(UNFINISHED).exists() => return Err(Error::Unfinished(root)),
-            None => layout::current_folder(&root).map(|_| Kind::Live)?,
+            None => layout::current_folder(&root).map(|_| Storage::Live)?,
         };
-        Ok(Self { root, kind })
+        Ok(Self { root, storage })
     }
 
     fn open_remote(place: Place) -> Result<Self> {
@@ -80,9 +79,10 @@ impl Lake {
             } else {
                 Error::NoLake(root.display().to_string())
             }),
-            bytes => {
-                Ok(Self { root, kind: Kind::Remote(place, Manifest::parse(&bytes.cannot("fetch", &path)?, &path)?) })
-            }
+            bytes => Ok(Self {
+                root,
+                storage: Storage::Remote(place, Manifest::parse(&bytes.cannot("fetch", &path)?, &path)?),
+            }),
         }
     }
 
@@ -93,12 +93,12 @@ impl Lake {
 
     /// The newest version, which then stays whole whatever is committed or expired.
     pub fn pin(&self) -> Result<Version> {
-        match &self.kind {
-            Kind::Frozen(folder) => return Version::pin(folder.clone()),
-            Kind::Remote(place, manifest) => {
+        match &self.storage {
+            Storage::Frozen(folder) => return Version::pin(folder.clone()),
+            Storage::Remote(place, manifest) => {
                 return Ok(Version { manifest: manifest.clone(), place: place.clone(), _pin: None });
             }
-            Kind::Live => {}
+            Storage::Live => {}
         }
         let mut folder = layout::current_folder(&self.root)?;
         loop {
@@ -114,12 +114,12 @@ impl Lake {
 
     /// Whether a version is still the newest.
     pub fn is_current(&self, version: &Version) -> bool {
-        !matches!(self.kind, Kind::Live)
+        !matches!(self.storage, Storage::Live)
             || layout::current_folder(&self.root).is_ok_and(|current| current == version.folder())
     }
 
     /// The process that is loading into the lake, if one is.
-    pub fn ingester(&self) -> Option<Ingester> {
+    pub fn ingester(&self) -> Option<LockHolder> {
         IngestLock::holder(&self.root)
     }
 

@@ -2,29 +2,28 @@
 //!
 //! ```text
 //! lake/
-//!   current -> .versions/000042       the commit point
-//!   pages -> current/pages            one fixed link per table
-//!   .versions/000042/pages/*.parquet  hard links to files that never change
-//!   .versions/000042/manifest.json    format version, files, rows, checksums
+//!   current -> .versions/000042                   the commit point
+//!   pages -> current/pages                        one fixed link per table
+//!   .versions/000042/manifest.json                schemas, files, rows, checksums
+//!   .versions/000042/pages -> ../../.tables/000040/pages
+//!   .tables/000040/pages/*.parquet                hard links to files that never change
 //! ```
 //!
 //! Readers open a [`Lake`] and pin a [`Version`]; they write nothing. A [`Writer`] encodes rows
 //! into [`Segment`]s, and a [`Transaction`] adds and removes rows in all tables at once. The store
-//! knows tables and keys, but not what a page or a pull request is.
+//! knows only the tables that a manifest or its caller gives it, and not what their rows mean.
+//! It takes rows only from files that match their checksums.
 //!
 //! ```
-//! use pagelake_schemas::rejects;
-//! use pagelake_store::{Family, Lake, Writer};
+//! use pagelake_schemas::{REJECTS, rejects};
+//! use pagelake_store::{Lake, Writer};
 //!
 //! let folder = tempfile::tempdir()?;
-//! let writer = Writer::create(folder.path())?;
-//! let mut segment = writer.segment(Family::Rejects);
-//! segment.write_slice(&[rejects::Row { source: "/inbox/a.png", ..Default::default() }])?;
-//!
+//! let writer = Writer::create(folder.path(), &[])?;
 //! let mut transaction = writer.begin()?;
-//! transaction.add(segment.finish()?);
+//! transaction.add_rows(&REJECTS, &[rejects::Row { source: "/inbox/a.png", ..Default::default() }])?;
 //! transaction.commit()?;
-//! assert_eq!(Lake::open(folder.path())?.pin()?.rows(&rejects::TABLE), 1);
+//! assert_eq!(Lake::open(folder.path())?.pin()?.rows("rejects"), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -38,16 +37,20 @@ mod error;
 mod expire;
 mod export;
 mod failpoint;
-mod family;
+mod file;
+mod key_index;
 mod keys;
 mod lake;
 mod layout;
 mod lock;
 mod manifest;
+mod merge_plan;
+mod next_version;
 mod parallel;
 mod place;
 mod publish;
 mod segment;
+mod segment_writer;
 mod snapshot;
 mod staging;
 mod transaction;
@@ -56,16 +59,17 @@ mod version;
 mod writer;
 
 pub use bucket::Bucket;
-pub use compact::Compaction;
 pub use error::{Error, Result};
 pub use export::{EXTRA_PREFIX, Exported};
 pub use failpoint::failpoint;
-pub use family::Family;
+pub use file::RowStream;
 pub use keys::Keys;
 pub use lake::{Lake, lake_around};
-pub use lock::{IngestLock, Ingester};
+pub use lock::{IngestLock, LockHolder};
+pub use merge_plan::Compaction;
 pub use parallel::map_in_parallel;
-pub use segment::{SEGMENT_ROWS, Segment, SegmentWriter};
+pub use segment::Segment;
+pub use segment_writer::SegmentWriter;
 pub use snapshot::SnapshotName;
 pub use transaction::Transaction;
 pub use verify::Damage;

@@ -16,14 +16,14 @@ const INGEST: &str = "ingest";
 
 /// The process that holds a lake's ingest lock.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct Ingester {
+pub struct LockHolder {
     /// Its process id.
     pub pid: u32,
     /// Its command, such as `watch`.
     pub command: String,
 }
 
-impl fmt::Display for Ingester {
+impl fmt::Display for LockHolder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`pagelake {}`, process {}", self.command, self.pid)
     }
@@ -44,24 +44,24 @@ impl IngestLock {
             match file.try_lock() {
                 Ok(()) => break,
                 Err(TryLockError::WouldBlock) if tries_left > 0 => std::thread::sleep(Duration::from_millis(20)),
-                Err(TryLockError::WouldBlock) => return Err(Error::Busy(read_holder(&path))),
+                Err(TryLockError::WouldBlock) => return Err(Error::Busy(read_holder(&path).to_string())),
                 Err(TryLockError::Error(error)) => return Err(error).cannot("lock", &path),
             }
         }
-        let holder = serde_json::json!(Ingester { pid: std::process::id(), command: command.to_owned() });
+        let holder = serde_json::json!(LockHolder { pid: std::process::id(), command: command.to_owned() });
         // The note only serves messages, and a full disk must not keep the daemon from starting.
         let _ = file.set_len(0).and_then(|()| file.write_all(holder.to_string().as_bytes()));
         Ok(Self { _file: file })
     }
 
     /// Who holds the lock. Needs no write access.
-    pub(crate) fn holder(root: &Path) -> Option<Ingester> {
+    pub(crate) fn holder(root: &Path) -> Option<LockHolder> {
         let path = root.join(LOCKS).join(INGEST);
         matches!(File::open(&path).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock)).then(|| read_holder(&path))
     }
 }
 
-fn read_holder(path: &Path) -> Ingester {
+fn read_holder(path: &Path) -> LockHolder {
     std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 

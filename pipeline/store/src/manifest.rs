@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
-use pagelake_schemas::{TABLES, Table};
+use pagelake_schemas::{Family, is_internal};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Context;
@@ -12,7 +13,7 @@ use crate::layout::MANIFEST;
 use crate::{Error, Result};
 
 /// The lake format that this pagelake writes, and the newest that it reads.
-pub(crate) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 2;
 
 /// Stands for a segment in the name of the zero-row file of an empty table.
 pub(crate) const NO_SEGMENT: &str = "empty";
@@ -25,6 +26,9 @@ pub(crate) struct Manifest {
     pub(crate) content_version: u64,
     /// Microseconds since 1970.
     pub(crate) committed_at: i64,
+    /// The tables' schemas, and what fills them. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) families: Vec<Arc<Family>>,
     pub(crate) tables: BTreeMap<String, TableEntry>,
 }
 
@@ -43,6 +47,23 @@ pub(crate) struct FileEntry {
     pub(crate) bytes: u64,
     /// The first 128 bits of BLAKE3, in hex.
     pub(crate) checksum: String,
+    /// The distinct values of the family's key column. 0 for a file that format 1 wrote.
+    #[serde(default)]
+    pub(crate) keys: u64,
+    /// The size of its values in memory, each counted as often as it occurs. 0 for a file that format 1 wrote.
+    #[serde(default)]
+    pub(crate) uncompressed_bytes: u64,
+}
+
+impl FileEntry {
+    /// What is wrong, if `bytes` are not this file's.
+    pub(crate) fn problem(&self, bytes: &[u8]) -> Option<String> {
+        if bytes.len() as u64 != self.bytes {
+            return Some(format!("has {} bytes, not {}", bytes.len(), self.bytes));
+        }
+        (checksum(blake3::Hasher::new().update(bytes)) != self.checksum)
+            .then(|| "does not match its checksum".to_owned())
+    }
 }
 
 impl TableEntry {
@@ -69,14 +90,18 @@ impl Manifest {
             .map(|manifest| manifest.format)
             .or_else(|_| serde_json::from_slice(bytes).map(|Preamble { format }| format));
         if let Some(found) = format.ok().filter(|&format| format > FORMAT) {
-            return Err(Error::NewerFormat { path: path.display().to_string(), found });
+            return Err(Error::NewerFormat { path: path.display().to_string(), found, known: FORMAT });
         }
         let manifest = parsed.map_err(|error| Error::damaged(path, error))?;
-        if let Some(table) = TABLES.iter().find(|table| !manifest.tables.contains_key(table.name)) {
-            return Err(Error::damaged(path, format!("it lacks the table {}", table.name)));
+        // Names become paths, here and in an export.
+        let is_plain =
+            |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let mut defined = manifest.families.iter().flat_map(|family| &family.tables);
+        if let Some(table) = defined.find(|table| !manifest.tables.contains_key(&table.name)) {
+            return Err(Error::damaged(path, format!("it does not list the files of {:?}", table.name)));
         }
         let mut files = manifest.tables.values().flat_map(|table| &table.files);
-        if files.any(|file| !file.segment.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
+        if !(manifest.tables.keys().all(|name| is_plain(name)) && files.all(|file| is_plain(&file.segment))) {
             return Err(Error::damaged(path, "it names a file that pagelake would not write"));
         }
         Ok(manifest)
@@ -92,15 +117,19 @@ impl Manifest {
         std::fs::File::create_new(&path).and_then(|mut file| file.write_all(&self.to_bytes())).cannot("write", &path)
     }
 
-    pub(crate) fn table(&self, table: &Table) -> &TableEntry {
+    pub(crate) fn table(&self, name: &str) -> &TableEntry {
         static ABSENT: TableEntry = TableEntry { generation: 0, files: Vec::new() };
-        self.tables.get(table.name).unwrap_or(&ABSENT)
+        self.tables.get(name).unwrap_or(&ABSENT)
     }
 
     /// The manifest without the ingester's own tables, as snapshots and exports have it.
     pub(crate) fn for_readers(&self) -> Self {
         let mut manifest = self.clone();
-        manifest.tables.retain(|name, _| pagelake_schemas::table(name).is_some());
+        manifest.tables.retain(|name, _| !is_internal(name));
+        for family in &mut manifest.families {
+            Arc::make_mut(family).tables.retain(|table| !is_internal(&table.name));
+        }
+        manifest.families.retain(|family| !family.tables.is_empty());
         manifest
     }
 }

@@ -1,62 +1,69 @@
 //! The steps of a commit, in the order that a power cut depends on.
 
-use std::collections::HashSet;
-use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use pagelake_schemas::Table;
+use pagelake_schemas::is_internal;
 
-use crate::encode::FileWriter;
 use crate::error::Context;
-use crate::layout::{self, CURRENT, MANIFEST, VERSIONS};
+use crate::file::sync_with;
+use crate::layout::{self, CURRENT, MANIFEST, TABLES, VERSIONS};
 use crate::lock::CommitLock;
-use crate::manifest::{FORMAT, Manifest, NO_SEGMENT, TableEntry};
-use crate::segment::{SegmentFile, sync_with};
+use crate::manifest::Manifest;
+use crate::next_version::NextVersion;
 use crate::staging::Staging;
-use crate::{Family, Result, Segment, Version, disk, failpoint};
+use crate::{Result, Version, disk, failpoint};
 
-/// Makes `segments` the current version, with the given version and content version.
+/// Makes `next` the current version.
 pub(crate) fn publish(
     root: &Path,
     staging: &Staging,
     base: &Version,
-    segments: &[&Segment],
-    (version, content_version): (u64, u64),
+    next: &NextVersion,
     _: &CommitLock,
 ) -> Result<()> {
-    let target = layout::version_folder(version);
-    let folder = root.join(&target);
+    let manifest = &next.manifest;
+    let target = layout::version_folder(manifest.version);
+    let (folder, tables) = (root.join(&target), layout::tables_folder(manifest.version));
     let step = |name| failpoint(name).cannot("write", &folder);
 
-    let mut manifest =
-        Manifest { format: FORMAT, version, content_version, committed_at: disk::now(), ..Manifest::default() };
-    let mut all_files = Vec::new();
     let mut to_sync = vec![folder.join(MANIFEST), folder.clone(), root.join(VERSIONS)];
-    for table in Family::all_tables() {
-        let files = files_of(table, segments, base, staging)?;
-        let (before, kept) = (base.manifest.table(table), files.iter().map(|file| &file.entry).collect::<HashSet<_>>());
-        let only_grows = before.files.iter().all(|file| kept.contains(file));
-        let entry = TableEntry {
-            generation: if only_grows { before.generation } else { version },
-            files: files.iter().map(|file| file.entry.clone()).collect(),
+    to_sync.extend([root.join(&tables), root.join(TABLES)]);
+    if base.format() != manifest.format {
+        // `.tables` is new.
+        to_sync.push(root.to_owned());
+    }
+    disk::create_folder(&folder)?;
+    disk::create_folder(&root.join(&tables))?;
+    for (table, entry) in &manifest.tables {
+        let old_folder = base.folder().join(table);
+        let sources: Vec<PathBuf> = match (next.changed.get(table), fs::read_link(&old_folder)) {
+            (Some(files), _) => files.iter().map(|file| file.path.clone()).collect(),
+            // A table that has not changed costs one link, however many files it has.
+            (None, Ok(shared)) => {
+                disk::symlink(&shared, &folder.join(table))?;
+                continue;
+            }
+            // In format 1, the folder belongs to its version and goes with it.
+            (None, Err(_)) => entry.files.iter().map(|file| old_folder.join(entry.name_of(file))).collect(),
         };
-        let table_folder = folder.join(table.name);
+        let table_folder = root.join(&tables).join(table);
         disk::create_folder(&table_folder)?;
-        for file in &files {
-            disk::link(&file.path, &table_folder.join(entry.name_of(&file.entry)))?;
+        for (source, file) in sources.iter().zip(&entry.files) {
+            disk::link(source, &table_folder.join(entry.name_of(file)))?;
         }
-        step("commit.link")?;
-        manifest.tables.insert(table.name.to_owned(), entry);
+        disk::symlink(&layout::from_version(&tables.join(table)), &folder.join(table))?;
         to_sync.push(table_folder);
-        all_files.extend(files);
+        step("commit.link")?;
     }
     manifest.write_into(&folder)?;
     step("commit.manifest")?;
-    sync_with(all_files.iter(), to_sync)?;
+    sync_with(next.changed.values().flatten(), to_sync)?;
     step("commit.sync")?;
 
     let link = staging.new_path();
-    symlink(&target, &link).cannot("create", &link)?;
+    disk::symlink(&target, &link)?;
+    link_tables(root, manifest)?;
     step("commit.symlink")?;
     disk::rename(&link, &root.join(CURRENT))?;
     step("commit.rename")?;
@@ -64,29 +71,18 @@ pub(crate) fn publish(
     step("commit.done")
 }
 
-/// A table's files in name order. An empty table has one with no rows, since most readers cannot
-/// open an empty folder.
-fn files_of(
-    table: &'static Table,
-    segments: &[&Segment],
-    base: &Version,
-    staging: &Staging,
-) -> Result<Vec<SegmentFile>> {
-    let mut files: Vec<SegmentFile> = segments
-        .iter()
-        .flat_map(|segment| &segment.files)
-        .filter(|file| file.table.name == table.name)
-        .cloned()
-        .collect();
-    files.sort_by(|a, b| a.entry.segment.cmp(&b.entry.segment));
-    if files.is_empty() {
-        let kept = base.segment_files(table).find(|file| file.entry.segment == NO_SEGMENT && file.is_intact());
-        files.push(kept.map_or_else(|| FileWriter::create(staging, table)?.finish(NO_SEGMENT), Ok)?);
-    }
-    Ok(files)
+/// Makes those of the fixed links `TABLE -> current/TABLE` that are missing.
+pub(crate) fn link_tables(root: &Path, manifest: &Manifest) -> Result<()> {
+    let is_missing = |table: &&String| !is_internal(table) && root.join(table).symlink_metadata().is_err();
+    manifest
+        .tables
+        .keys()
+        .filter(is_missing)
+        .try_for_each(|table| disk::symlink(&Path::new(CURRENT).join(table), &root.join(table)))
 }
 
-/// Deletes the folder of a commit that failed before its rename. No reader has seen it.
-pub(crate) fn remove_unpublished(root: &Path, current: u64, _: &CommitLock) -> Result<()> {
-    disk::remove_folder(&root.join(layout::version_folder(current + 1)))
+/// Deletes the folders of a commit that failed before its rename. No reader has seen them.
+pub(crate) fn remove_unpublished(root: &Path, version: u64, _: &CommitLock) -> Result<()> {
+    disk::remove_folder(&root.join(layout::version_folder(version)))?;
+    disk::remove_folder(&root.join(layout::tables_folder(version)))
 }

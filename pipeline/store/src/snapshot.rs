@@ -5,8 +5,6 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use pagelake_schemas::TABLES;
-
 use crate::error::Context;
 use crate::layout::{MANIFEST, SNAPSHOTS, names_in};
 use crate::lock::CommitLock;
@@ -65,12 +63,12 @@ impl Writer {
         let version = self.lake.pin()?;
         let draft = self.staging.new_path();
         let mut to_sync = vec![draft.join(MANIFEST), draft.clone()];
-        for table in TABLES {
-            disk::create_folder(&draft.join(table.name))?;
+        for table in version.stored_tables() {
+            disk::create_folder(&draft.join(table))?;
             for file in version.files(table) {
                 disk::link(&version.folder().join(&file.relative_path), &draft.join(&file.relative_path))?;
             }
-            to_sync.push(draft.join(table.name));
+            to_sync.push(draft.join(table));
         }
         version.manifest.for_readers().write_into(&draft)?;
         disk::sync_all(&to_sync)?;

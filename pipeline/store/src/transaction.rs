@@ -1,27 +1,43 @@
 //! A change to a lake: rows to add and rows to remove, in any tables, committed as one.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use pagelake_schemas::Record;
+use pagelake_schemas::{Family, Record};
 
 use crate::lock::CommitLock;
-use crate::parallel::cores;
-use crate::{Family, Keys, Result, SEGMENT_ROWS, Segment, SegmentWriter, Version, Writer, map_in_parallel, publish};
+use crate::next_version::{Draft, NextVersion};
+use crate::segment_writer::rewrite;
+use crate::{Keys, Result, Segment, Version, Writer, disk, publish};
 
 /// Holds the commit lock, so the version that it starts from stays the newest. Dropping it
 /// changes nothing.
+///
+/// The next version defines each family as the transaction was first given it. A family that has
+/// gained columns must first go through [`define`](Self::define) or [`clear`](Self::clear).
 pub struct Transaction<'w> {
     writer: &'w Writer,
     base: Version,
-    /// The segments that the next version will have.
-    pub(crate) segments: HashMap<Family, Vec<Segment>>,
+    /// The families that have been touched.
+    drafts: Vec<Draft>,
+    time: i64,
+    rewritten_bytes: u64,
     lock: CommitLock,
 }
 
+impl Writer {
+    /// Waits for the commit lock, and starts a change to the current version.
+    pub fn begin(&self) -> Result<Transaction<'_>> {
+        let lock = CommitLock::acquire(self.lake.root())?;
+        let base = self.lake.pin()?;
+        Ok(Transaction { writer: self, base, drafts: Vec::new(), time: disk::now(), rewritten_bytes: 0, lock })
+    }
+}
+
 impl<'w> Transaction<'w> {
-    pub(crate) fn new(writer: &'w Writer, base: Version, lock: CommitLock) -> Self {
-        let segments = Family::ALL.into_iter().map(|family| (family, base.segments(family))).collect();
-        Self { writer, base, segments, lock }
+    /// The writer that began it.
+    pub fn writer(&self) -> &'w Writer {
+        self.writer
     }
 
     /// The version that is being changed.
@@ -29,16 +45,69 @@ impl<'w> Transaction<'w> {
         &self.base
     }
 
+    /// The number that the next version will have.
+    pub fn next_number(&self) -> u64 {
+        self.base.number() + 1
+    }
+
+    /// The time that the next version will state, in microseconds since 1970.
+    pub fn time(&self) -> i64 {
+        self.time
+    }
+
+    /// The size of the files that [`remove`](Self::remove) has replaced. Old versions keep them on disk.
+    pub fn rewritten_bytes(&self) -> u64 {
+        self.rewritten_bytes
+    }
+
+    pub(crate) fn draft(&mut self, family: &Arc<Family>) -> &mut Draft {
+        let at = self.drafts.iter().position(|draft| draft.family.name == family.name).unwrap_or_else(|| {
+            let segments = self.base.segments(family);
+            self.drafts.push(Draft { family: Arc::clone(family), segments, renewed: HashSet::new() });
+            self.drafts.len() - 1
+        });
+        &mut self.drafts[at]
+    }
+
+    /// Makes `family` the definition of its tables, and keeps their rows. The files of a table that
+    /// has gained columns are written again, with NULL in those.
+    pub fn define(&mut self, family: &Arc<Family>) -> Result<()> {
+        let mut widened = HashSet::new();
+        for table in &family.tables {
+            if self.base.segment_files(table).next().map(|file| file.lacks_columns()).transpose()? == Some(true) {
+                widened.insert(table.name.clone());
+            }
+        }
+        let (writer, draft, no_keys) = (self.writer, self.draft(family), Keys::default());
+        let mut segments: Vec<_> = draft.segments.iter_mut().map(|segment| (segment, &no_keys)).collect();
+        rewrite(&writer.staging, &mut segments, |file| widened.contains(&file.table.name))?;
+        draft.renewed.extend(widened);
+        Ok(())
+    }
+
+    /// Makes `family` the definition of its tables, and removes all their rows without reading any.
+    pub fn clear(&mut self, family: &Arc<Family>) {
+        *self.draft(family) = Draft::empty(family);
+    }
+
+    /// As [`Writer::search`], among the segments that the next version will have as things stand.
+    pub fn search(&mut self, family: &Arc<Family>, column: &str, keys: &Keys) -> Result<Vec<Segment>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.writer.search(&self.draft(family).segments, column, keys)
+    }
+
     /// Adds a segment's rows.
     pub fn add(&mut self, segment: Segment) {
-        if segment.rows() > 0 {
-            self.segments.entry(segment.family).or_default().push(segment);
+        if !segment.files.is_empty() {
+            self.draft(&Arc::clone(&segment.family)).segments.push(segment);
         }
     }
 
-    /// Adds rows to a family that has one table.
-    pub fn add_rows(&mut self, family: Family, rows: &[impl Record]) -> Result<()> {
-        for rows in rows.chunks(SEGMENT_ROWS as usize) {
+    /// Adds short rows, one for each key, to a family that has one table.
+    pub fn add_rows(&mut self, family: &Arc<Family>, rows: &[impl Record]) -> Result<()> {
+        for rows in rows.chunks(family.segment_keys as usize) {
             let mut segment = self.writer.segment(family);
             segment.write_slice(rows)?;
             self.add(segment.finish()?);
@@ -47,61 +116,48 @@ impl<'w> Transaction<'w> {
     }
 
     /// Adds segments, each without the rows of some keys.
-    pub fn add_without(&mut self, segments: Vec<(Segment, Keys)>) -> Result<()> {
-        let staging = &self.writer.staging;
-        let filter = |(segment, keys): &(Segment, Keys)| {
-            if keys.is_empty() { Ok(segment.clone()) } else { SegmentWriter::without(staging, segment, keys) }
-        };
-        let (whole, partial): (Vec<_>, Vec<_>) = segments.into_iter().partition(|(_, keys)| keys.is_empty());
-        for segment in whole.iter().map(filter).chain(map_in_parallel(&partial, cores(), filter)) {
-            self.add(segment?);
-        }
+    pub fn add_without(&mut self, mut segments: Vec<(Segment, Keys)>) -> Result<()> {
+        let partial = segments.iter_mut().filter(|(_, keys)| !keys.is_empty());
+        let mut partial: Vec<_> = partial.map(|(segment, keys)| (segment, &*keys)).collect();
+        rewrite(&self.writer.staging, &mut partial, |_| true)?;
+        segments.into_iter().for_each(|(segment, _)| self.add(segment));
         Ok(())
-    }
-
-    /// The segments, added ones included, that may hold rows of these keys.
-    pub fn holders(&self, family: Family, keys: &Keys) -> Result<Vec<&Segment>> {
-        let segments = &self.segments[&family];
-        Ok(self.writer.key_index.holders(family, segments, keys)?.into_iter().map(|at| &segments[at]).collect())
     }
 
     /// Removes the rows of these keys, from added segments too.
-    pub fn remove(&mut self, family: Family, keys: &Keys) -> Result<()> {
-        let (writer, segments) = (self.writer, self.segments.entry(family).or_default());
-        let holders = writer.key_index.holders(family, segments, keys)?;
-        let rewritten =
-            map_in_parallel(&holders, cores(), |&at| SegmentWriter::without(&writer.staging, &segments[at], keys));
-        for (at, segment) in holders.into_iter().zip(rewritten) {
-            segments[at] = segment?;
+    pub fn remove(&mut self, family: &Arc<Family>, keys: &Keys) -> Result<()> {
+        if keys.is_empty() {
+            return Ok(());
         }
-        segments.retain(|segment| segment.rows() > 0);
+        let (writer, segments) = (self.writer, &mut self.draft(family).segments);
+        let hits = writer.key_index.search(segments, &family.key_column, keys)?;
+        let holding = segments.iter_mut().zip(hits).filter(|&(_, is_hit)| is_hit);
+        let mut holding: Vec<_> = holding.map(|(segment, _)| (segment, keys)).collect();
+        let bytes: u64 = holding.iter().map(|(segment, _)| segment.bytes()).sum();
+        rewrite(&writer.staging, &mut holding, |_| true)?;
+        segments.retain(|segment| !segment.files.is_empty());
+        self.rewritten_bytes += bytes;
         Ok(())
     }
 
-    /// Removes every row of a family, without reading any.
-    pub fn clear(&mut self, family: Family) {
-        self.segments.insert(family, Vec::new());
-    }
-
-    /// Publishes the next version and returns its number, or `None` if nothing changed.
+    /// Publishes the next version and returns it, or `None` if nothing changed.
     ///
     /// On success the version survives a power cut. On failure readers see either version, whole.
-    pub fn commit(self) -> Result<Option<u64>> {
-        let next = self.base.number() + 1;
+    pub fn commit(self) -> Result<Option<Version>> {
+        let next = self.next_number();
         self.commit_as(next)
     }
 
-    pub(crate) fn commit_as(self, content_version: u64) -> Result<Option<u64>> {
-        let segments: Vec<&Segment> = self.segments.values().flatten().collect();
-        let files = || segments.iter().flat_map(|segment| &segment.files);
-        let rows_before: u64 = Family::all_tables().map(|table| self.base.rows(table)).sum();
-        if files().all(|file| file.staged.is_none()) && files().map(|file| file.entry.rows).sum::<u64>() == rows_before
-        {
+    pub(crate) fn commit_as(self, content_version: u64) -> Result<Option<Version>> {
+        let (lake, staging, number) = (&self.writer.lake, &self.writer.staging, self.next_number());
+        let mut next = NextVersion::new(&self.base, &self.drafts, number, staging)?;
+        if next.changed.is_empty() && next.manifest.families == self.base.families() {
             return Ok(None);
         }
-        let (root, next) = (self.writer.lake.root(), self.base.number() + 1);
-        publish::remove_unpublished(root, self.base.number(), &self.lock)?;
-        publish::publish(root, &self.writer.staging, &self.base, &segments, (next, content_version), &self.lock)?;
-        Ok(Some(next))
+        next.manifest.content_version = content_version;
+        next.manifest.committed_at = self.time;
+        publish::remove_unpublished(lake.root(), number, &self.lock)?;
+        publish::publish(lake.root(), staging, &self.base, &next, &self.lock)?;
+        lake.pin().map(Some)
     }
 }

@@ -6,14 +6,12 @@ use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use pagelake_schemas::{TABLES, Table};
+use pagelake_schemas::{Definitions, INPUTS};
 
-use crate::lake::Kind;
+use crate::lake::Storage;
 use crate::layout::CURRENT;
-use crate::manifest::checksum;
 use crate::parallel::cores;
-use crate::segment::SegmentFile;
-use crate::{Family, Lake, Progress, Result, TableFile, Version, map_in_parallel};
+use crate::{Lake, Progress, Result, TableFile, Version, map_in_parallel};
 
 /// One thing that is wrong with a lake's files.
 #[derive(Debug)]
@@ -33,26 +31,28 @@ const COPY_AGAIN: &str = "restore the file from a backup, or make this snapshot 
 
 impl Lake {
     /// Reads every file of a version, and lists those that are missing, changed or stray.
-    pub fn verify(&self, version: &Version, progress: Progress<'_>) -> Result<Vec<Damage>> {
-        let is_live = matches!(self.kind, Kind::Live) && version.manifest.tables.len() > TABLES.len();
+    pub fn verify(&self, version: &Version, definitions: &Definitions, progress: Progress<'_>) -> Result<Vec<Damage>> {
+        // A snapshot lacks the internal tables.
+        let is_live = matches!(self.storage, Storage::Live) && !version.files(&INPUTS.tables[0].name).is_empty();
+        let is_derived = |table: &str| {
+            definitions.families.iter().any(|family| family.extractor().is_some() && family.table(table).is_some())
+        };
         let mut damage = Vec::new();
         let mut files = Vec::new();
-        for family in Family::ALL {
-            let remedy = match family {
-                _ if !is_live => COPY_AGAIN,
-                Family::History | Family::Best => REBUILD,
-                _ => RESTORE,
+        for table in version.manifest.tables.keys() {
+            let remedy = match (is_live, is_derived(table)) {
+                (false, _) => COPY_AGAIN,
+                (true, true) => REBUILD,
+                (true, false) => RESTORE,
             };
-            for &table in family.tables() {
-                files.extend(version.files(table).into_iter().map(|file| (file, remedy)));
-            }
+            files.extend(version.files(table).into_iter().map(|file| (file, remedy)));
         }
         damage.extend(strays(version, &files)?);
         let (done, total) = (AtomicU64::new(0), files.iter().map(|(file, _)| file.bytes).sum());
         let checked = map_in_parallel(&files, cores(), |(file, remedy)| {
             let path = version.folder().join(&file.relative_path);
             let problem = match version.place.read(&file.relative_path) {
-                Ok(bytes) => file.problem(&bytes),
+                Ok(bytes) => file.entry.problem(&bytes),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Some("is missing".to_owned()),
                 Err(error) => Some(format!("cannot be read: {error}")),
             };
@@ -61,26 +61,9 @@ impl Lake {
         });
         damage.extend(checked.into_iter().flatten());
         if is_live {
-            damage.extend(TABLES.iter().filter_map(|table| broken_link(&self.root, table)));
+            damage.extend(version.stored_tables().filter_map(|table| broken_link(&self.root, table)));
         }
         Ok(damage)
-    }
-}
-
-impl SegmentFile {
-    pub(crate) fn is_intact(&self) -> bool {
-        fs::read(&self.path).is_ok_and(|bytes| checksum(blake3::Hasher::new().update(&bytes)) == self.entry.checksum)
-    }
-}
-
-impl TableFile {
-    /// What is wrong, if `bytes` are not this file's.
-    pub(crate) fn problem(&self, bytes: &[u8]) -> Option<String> {
-        if bytes.len() as u64 != self.bytes {
-            return Some(format!("has {} bytes, not {}", bytes.len(), self.bytes));
-        }
-        (checksum(blake3::Hasher::new().update(bytes)) != self.checksum)
-            .then(|| "does not match its checksum".to_owned())
     }
 }
 
@@ -103,8 +86,8 @@ fn strays(version: &Version, files: &[(TableFile, &str)]) -> Result<Vec<Damage>>
         .collect())
 }
 
-fn broken_link(root: &Path, table: &Table) -> Option<Damage> {
-    let (link, target) = (root.join(table.name), Path::new(CURRENT).join(table.name));
+fn broken_link(root: &Path, table: &str) -> Option<Damage> {
+    let (link, target) = (root.join(table), Path::new(CURRENT).join(table));
     (!fs::read_link(&link).is_ok_and(|found| found == target)).then(|| Damage {
         path: link.display().to_string(),
         problem: format!("is not a link to {}", target.display()),

@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use pagelake_schemas::Table;
+use pagelake_schemas::{Definitions, Family, Table, is_internal};
 
 use crate::error::Context;
+use crate::file::SegmentFile;
 use crate::layout::MANIFEST;
 use crate::manifest::{FileEntry, Manifest, NO_SEGMENT};
 use crate::place::Place;
-use crate::segment::SegmentFile;
-use crate::{Bucket, Family, Result, Segment};
+use crate::{Bucket, Result, Segment};
 
 /// The content of a lake after one commit. Its files stay in place for as long as this lives.
 #[derive(Debug)]
@@ -32,7 +33,7 @@ pub struct TableFile {
     pub rows: u64,
     /// Its size.
     pub bytes: u64,
-    pub(crate) checksum: String,
+    pub(crate) entry: FileEntry,
 }
 
 impl Version {
@@ -79,37 +80,56 @@ impl Version {
         self.place.bucket.as_ref()
     }
 
-    /// The files of a table.
-    pub fn files(&self, table: &Table) -> Vec<TableFile> {
+    /// The families that the manifest defines. In format 1 it defines none.
+    pub fn families(&self) -> &[Arc<Family>] {
+        &self.manifest.families
+    }
+
+    /// The tables to offer a reader: the version's, and those of `definitions` that it lacks.
+    pub fn tables(&self, definitions: &Definitions) -> Vec<Arc<Table>> {
+        definitions.tables_with(self.families())
+    }
+
+    /// The names of the tables that have a folder, without the internal ones.
+    pub fn stored_tables(&self) -> impl Iterator<Item = &str> {
+        self.manifest.tables.keys().map(String::as_str).filter(|name| !is_internal(name))
+    }
+
+    /// The files of a table: at least one, unless the version lacks the table.
+    pub fn files(&self, table: &str) -> Vec<TableFile> {
         let entry = self.manifest.table(table);
         let file = |file: &FileEntry| TableFile {
-            relative_path: format!("{}/{}", table.name, entry.name_of(file)),
+            relative_path: format!("{table}/{}", entry.name_of(file)),
             rows: file.rows,
             bytes: file.bytes,
-            checksum: file.checksum.clone(),
+            entry: file.clone(),
         };
         entry.files.iter().map(file).collect()
     }
 
     /// The number of rows in a table.
-    pub fn rows(&self, table: &Table) -> u64 {
+    pub fn rows(&self, table: &str) -> u64 {
         self.manifest.table(table).files.iter().map(|file| file.rows).sum()
     }
 
     /// The size of a table's files.
-    pub fn bytes(&self, table: &Table) -> u64 {
+    pub fn bytes(&self, table: &str) -> u64 {
         self.manifest.table(table).files.iter().map(|file| file.bytes).sum()
     }
 
     /// The segments of a family.
-    pub fn segments(&self, family: Family) -> Vec<Segment> {
+    pub fn segments(&self, family: &Arc<Family>) -> Vec<Segment> {
         let mut segments: Vec<Segment> = Vec::new();
         let mut index = HashMap::new();
-        for &table in family.tables() {
+        for table in &family.tables {
             for file in self.segment_files(table).filter(|file| file.entry.segment != NO_SEGMENT) {
                 let at = *index.entry(file.entry.segment.clone()).or_insert(segments.len());
                 if at == segments.len() {
-                    segments.push(Segment { family, id: file.entry.segment.clone(), files: Vec::new() });
+                    segments.push(Segment {
+                        family: Arc::clone(family),
+                        id: file.entry.segment.clone(),
+                        files: vec![],
+                    });
                 }
                 segments[at].files.push(file);
             }
@@ -117,10 +137,10 @@ impl Version {
         segments
     }
 
-    pub(crate) fn segment_files(&self, table: &'static Table) -> impl Iterator<Item = SegmentFile> {
-        let (entry, folder) = (self.manifest.table(table), self.folder().join(table.name));
+    pub(crate) fn segment_files(&self, table: &Arc<Table>) -> impl Iterator<Item = SegmentFile> {
+        let (entry, folder) = (self.manifest.table(&table.name), self.folder().join(&table.name));
         entry.files.iter().map(move |file| SegmentFile {
-            table,
+            table: Arc::clone(table),
             entry: file.clone(),
             path: folder.join(entry.name_of(file)),
             staged: None,

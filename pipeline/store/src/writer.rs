@@ -1,13 +1,16 @@
 //! A lake, opened for writing.
 
 use std::path::Path;
+use std::sync::Arc;
+
+use pagelake_schemas::Family;
 
 use crate::bucket::is_url;
-use crate::keys::KeyIndex;
-use crate::lake::Kind;
+use crate::key_index::KeyIndex;
+use crate::lake::Storage;
 use crate::lock::CommitLock;
 use crate::staging::{self, Staging};
-use crate::{Error, Family, IngestLock, Lake, Result, SegmentWriter, Transaction, create, disk, publish};
+use crate::{Error, IngestLock, Keys, Lake, Result, Segment, SegmentWriter, create, disk, publish};
 
 /// Writes to a lake. Any number may, in any processes; their commits take turns.
 #[derive(Debug)]
@@ -23,26 +26,27 @@ impl Writer {
     pub fn open(root: &Path) -> Result<Self> {
         let lake = Lake::open(root)?;
         lake.pin()?;
-        if !matches!(lake.kind, Kind::Live) {
+        if !matches!(lake.storage, Storage::Live) {
             return Err(Error::Frozen(lake.root));
         }
         let lock = CommitLock::acquire(&lake.root)?;
         staging::sweep(&lake.root, &lock)?;
-        publish::remove_unpublished(&lake.root, lake.pin()?.number(), &lock)?;
-        create::link_tables(&lake.root)?;
+        let current = lake.pin()?;
+        publish::remove_unpublished(&lake.root, current.number() + 1, &lock)?;
+        publish::link_tables(&lake.root, &current.manifest)?;
         // A writer that died may have published a version without syncing that.
         disk::sync(&lake.root)?;
         let staging = Staging::create(&lake.root, &lock)?;
         Ok(Self { lake, staging, key_index: KeyIndex::default() })
     }
 
-    /// As [`open`](Self::open), after making an empty lake if there is none.
-    pub fn create(root: &Path) -> Result<Self> {
+    /// As [`open`](Self::open), after making a lake of these families, with no rows, if there is none.
+    pub fn create(root: &Path, families: &[Arc<Family>]) -> Result<Self> {
         if is_url(root) {
             return Err(Error::Frozen(root.to_owned()));
         }
         if let Err(Error::NoLake(_)) = Lake::open(root) {
-            create::empty_lake(root)?;
+            create::empty_lake(root, families)?;
         }
         Self::open(root)
     }
@@ -58,13 +62,14 @@ impl Writer {
     }
 
     /// Starts a new segment.
-    pub fn segment(&self, family: Family) -> SegmentWriter<'_> {
+    pub fn segment(&self, family: &Arc<Family>) -> SegmentWriter<'_> {
         SegmentWriter::new(&self.staging, family)
     }
 
-    /// Waits for the commit lock, and starts a change to the current version.
-    pub fn begin(&self) -> Result<Transaction<'_>> {
-        let lock = CommitLock::acquire(&self.lake.root)?;
-        Ok(Transaction::new(self, self.lake.pin()?, lock))
+    /// Those of a family's segments that may have one of the keys in a text column. The first search
+    /// reads that column of them all, so a caller in a hurry makes one before it takes the commit lock.
+    pub fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<Segment>> {
+        let hits = self.key_index.search(segments, column, keys)?;
+        Ok(segments.iter().zip(hits).filter(|&(_, is_hit)| is_hit).map(|(segment, _)| segment.clone()).collect())
     }
 }

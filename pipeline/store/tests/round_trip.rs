@@ -1,8 +1,41 @@
 //! Random rows of every column type come back from the `parquet` crate's reader as they were written.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
-use pagelake_schemas::pull_requests::{Reader, Row, TABLE};
-use pagelake_store::{Family, Keys, Segment, Writer};
+use pagelake_schemas::{Family, RAW, RowBuffer};
+use pagelake_store::{Keys, Segment, Writer};
+use samples::{Reader, Row, TABLE};
+
+pagelake_schemas::table! {
+    /// A column of each type.
+    samples "samples", key(page_id) {
+        /// The key.
+        page_id: Text,
+        /// A text for each row.
+        url: Text,
+        /// A text that repeats.
+        name: Text,
+        /// A number.
+        number: Int32,
+        /// A text or none.
+        title: Nullable<Text>,
+        /// A long number.
+        id: Nullable<Int64>,
+        /// A day.
+        opened_on: Nullable<Date>,
+        /// A moment.
+        closed_at: Nullable<Timestamp>,
+        /// A boolean.
+        is_closed: Bool,
+        /// A boolean or none.
+        is_complete: Nullable<Bool>,
+        /// A list or none.
+        labels: Nullable<TextList>,
+        /// A list.
+        warnings: TextList,
+    }
+}
 
 /// Draws values in stretches of all NULL, none NULL, one value and noise, of lengths on both
 /// sides of a packed group and of the shortest run.
@@ -38,17 +71,16 @@ fn random_rows<'a>(count: usize, texts: &'a [String], rng: &mut Rng) -> Vec<Row<
         Row {
             page_id: text(at as u64 / 3),
             url: text(at as u64),
-            repo: text(drawn[0].unwrap_or_default()),
+            name: text(drawn[0].unwrap_or_default()),
             number: drawn[1].unwrap_or_default() as i32,
             title: drawn[2].map(text),
-            github_id: drawn[3].map(u64::cast_signed),
+            id: drawn[3].map(u64::cast_signed),
             opened_on: drawn[4].map(|drawn| drawn as i32),
-            merged_at: drawn[5].map(u64::cast_signed),
-            is_merged: drawn[6].is_some(),
+            closed_at: drawn[5].map(u64::cast_signed),
+            is_closed: drawn[6].is_some(),
             is_complete: drawn[7].map(|drawn| drawn % 2 == 0),
             labels: drawn[8].map(list),
             warnings: drawn[9].map(list).unwrap_or_default(),
-            ..Row::default()
         }
     };
     (0..count).map(row).collect()
@@ -65,6 +97,7 @@ fn assert_holds<'a>(segment: &Segment, mut rows: impl Iterator<Item = &'a Row<'a
 
 #[test]
 fn rows_survive_being_written_and_rewritten() {
+    let family = Arc::new(Family { tables: vec![Arc::clone(&TABLE)], ..Family::clone(&RAW) });
     // Rows and distinct texts around each bound: a packed group, one-byte codes, a row group.
     for (count, distinct) in [(1, 1), (7, 2), (9, 9), (900, 256), (900, 257), (66_000, 66_000)] {
         let mut rng = Rng::with_seed(count as u64 + distinct as u64);
@@ -74,11 +107,17 @@ fn rows_survive_being_written_and_rewritten() {
         let rows = random_rows(count, &texts, &mut rng);
 
         let folder = tempfile::tempdir().unwrap();
-        let writer = Writer::create(folder.path()).unwrap();
-        let mut segment = writer.segment(Family::Best);
+        let writer = Writer::create(folder.path(), &[]).unwrap();
+        let mut segment = writer.segment(&family);
         let mut rest = &rows[..];
         while let Some(some) = rest.split_off(..rng.usize(1..900).min(rest.len())).filter(|some| !some.is_empty()) {
-            segment.write_slice(some).unwrap();
+            if rng.bool() {
+                segment.write_slice(some).unwrap();
+            } else {
+                let mut buffer = RowBuffer::new(&TABLE);
+                some.chunks(7).for_each(|rows| buffer.extend(rows));
+                segment.write_buffer(&TABLE, &buffer).unwrap();
+            }
         }
         let segment = segment.finish().unwrap();
         assert_holds(&segment, rows.iter());
@@ -89,7 +128,7 @@ fn rows_survive_being_written_and_rewritten() {
         transaction.commit().unwrap();
         let version = writer.lake().pin().unwrap();
         let kept = rows.iter().filter(|row| row.page_id != gone);
-        assert_eq!(version.rows(&TABLE), kept.clone().count() as u64);
-        version.segments(Family::Best).iter().for_each(|segment| assert_holds(segment, kept.clone()));
+        assert_eq!(version.rows("samples"), kept.clone().count() as u64);
+        version.segments(&family).iter().for_each(|segment| assert_holds(segment, kept.clone()));
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use pagelake_parse::{Dump, Envelope, Fault, Limits, Page, format_time, host, page_as_json};
+use pagelake_parse::{Dump, Envelope, Fault, Limits, Page, Site, format_time, host, page_as_json};
 use pagelake_query::{printable, printable_json};
 use pagelake_source::{Entry, Fetcher, unpack};
 
@@ -34,6 +34,7 @@ const LABELLED: [(&str, &str); 9] = [
 struct Explorer<'a> {
     args: &'a Explore,
     limits: Limits,
+    sites: &'a [&'static dyn Site],
     fetcher: Fetcher,
     bar: ProgressBar,
     pages: usize,
@@ -46,7 +47,15 @@ pub(super) fn run(args: &Explore, config: &Config) -> Result<Outcome> {
     }
     let targets = if args.targets.is_empty() { &[PathBuf::from("-")] } else { &args.targets[..] };
     let (fetcher, bar) = (Fetcher::new(config.fetching()), progress::bar("exploring", targets.len() as u64));
-    let mut explorer = Explorer { args, limits: config.limits(), fetcher, bar, pages: 0, failures: 0 };
+    let mut explorer = Explorer {
+        args,
+        limits: config.limits(),
+        sites: &config.extractors.sites,
+        fetcher,
+        bar,
+        pages: 0,
+        failures: 0,
+    };
     for target in targets {
         match target.to_str().filter(|text| is_url(text) && !target.exists()) {
             Some(url) => explorer.url(url)?,
@@ -137,7 +146,7 @@ impl Explorer<'_> {
             Ok(dump) => dump,
             Err(fault) => return self.reject(source, &fault),
         };
-        let page = match dump.parse(&self.limits) {
+        let page = match dump.parse(&self.limits, self.sites) {
             Ok(page) => page,
             Err(fault) => return self.reject(source, &fault),
         };

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use pagelake_query::write_views;
 use pagelake_store::{Error, SnapshotName};
 
-use super::open_database;
+use super::open::open_database;
 use super::signals::control_runtime;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, usage};

@@ -5,9 +5,8 @@ use std::io::{self, Write};
 use anyhow::Result;
 use pagelake_engine::{Selector, find_pages, forget, forgotten_pages, undo_forget};
 use pagelake_query::printable;
-use pagelake_store::Writer;
 
-use super::open_lake;
+use super::open::{open_lake, open_writer};
 use crate::args::Forget;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, note};
@@ -18,9 +17,9 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
     let lake = open_lake(config)?;
     let blocked = forgotten_pages(&lake.pin()?, &selector)?;
     let (pages, done) = match (args.undo, args.dry_run) {
-        (false, false) => (forget(&Writer::open(&config.lake)?, &selector)?, "forgot"),
+        (false, false) => (forget(&open_writer(config)?, &config.engine(), &selector)?, "forgot"),
         (false, true) => (find_pages(&lake.pin()?, &selector)?, "would forget"),
-        (true, false) => (undo_forget(&Writer::open(&config.lake)?, &selector)?, "unblocked"),
+        (true, false) => (undo_forget(&open_writer(config)?, &config.engine(), &selector)?, "unblocked"),
         (true, true) => (blocked.clone(), "would unblock"),
     };
     if pages.is_empty() && blocked.is_empty() {

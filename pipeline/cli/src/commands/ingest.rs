@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
-use pagelake_engine::{FILE_STEPS, Ingester, Inputs, Observer, Summary};
+use pagelake_engine::{FILE_STEPS, Ingester, Observer, Summary};
 use pagelake_parse::Fault;
 use pagelake_query::printable;
+use pagelake_source::Inputs;
 
 use crate::args::Ingest;
 use crate::config::Config;
@@ -60,8 +61,8 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
             HumanCount(summary.rejected - REJECTS_SHOWN)
         ));
     }
-    for (warning, &pulls) in &summary.warnings {
-        note(format_args!("warning: {} failed the self-check {warning}", words::count(pulls, "pull request")));
+    for (warning, &pages) in &summary.warnings {
+        note(format_args!("warning: {} failed the self-check {warning}", words::count(pages, "page")));
     }
     if inputs.files.is_empty() {
         note("warning: no file was found; dotfiles, *.part, *.tmp, *.crdownload and the lake itself are skipped");

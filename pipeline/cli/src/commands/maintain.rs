@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use pagelake_query::{printable, violations};
-use pagelake_schemas::TABLES;
 use pagelake_store::{Compaction, SnapshotName, Version, Writer};
 
-use super::open_database;
+use super::open::{open_database, open_writer};
 use super::signals::control_runtime;
 use crate::config::Config;
 use crate::exit::{Outcome, note};
@@ -16,11 +15,11 @@ use crate::progress::with_bar;
 use crate::words;
 
 fn file_count(version: &Version) -> usize {
-    TABLES.iter().map(|table| version.files(table).len()).sum()
+    version.stored_tables().map(|table| version.files(table).len()).sum()
 }
 
 pub(super) fn compact(config: &Config) -> Result<Outcome> {
-    let writer = Writer::open(&config.lake)?;
+    let writer = open_writer(config)?;
     let before = file_count(&writer.lake().pin()?);
     with_bar("merging", |progress| writer.compact(Compaction::Full, progress))?;
     let old_versions = writer.expire(config.engine().grace)?;
@@ -36,16 +35,17 @@ pub(super) fn compact(config: &Config) -> Result<Outcome> {
 
 pub(super) fn rebuild(config: &Config) -> Result<Outcome> {
     let (writer, settings) = (Writer::open(&config.lake)?, config.engine());
-    let pulls = with_bar("rebuilding", |progress| pagelake_engine::rebuild(&writer, &settings, progress))?;
+    let pages = with_bar("rebuilding", |progress| pagelake_engine::rebuild(&writer, &settings, progress))?;
     writer.expire(settings.grace)?;
-    writeln!(io::stdout(), "rebuilt the GitHub tables: {}", words::count(pulls, "pull request"))?;
+    writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(pages, "page"))?;
     Ok(Outcome::Done)
 }
 
 pub(super) fn verify(snapshot: Option<SnapshotName>, config: &Config) -> Result<Outcome> {
     let (lake, database) = open_database(config, snapshot)?;
     let version = database.pin()?;
-    let damage = with_bar("checking files", |progress| lake.verify(&version, progress))?;
+    let damage =
+        with_bar("checking files", |progress| lake.verify(&version, &config.extractors.definitions, progress))?;
     let mut problems: Vec<_> =
         damage.into_iter().map(|damage| (format!("{} {}", damage.path, damage.problem), damage.remedy)).collect();
     // The rows of damaged files would only report the same damage less clearly.

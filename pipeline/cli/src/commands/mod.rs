@@ -6,6 +6,7 @@ mod forget;
 mod ingest;
 mod init;
 mod maintain;
+mod open;
 mod parameters;
 mod prompt;
 mod schema;
@@ -18,20 +19,21 @@ mod supervisor;
 mod watch;
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use pagelake_query::Database;
-use pagelake_store::{Lake, SnapshotName};
+use pagelake_normalize::Extractors;
 
 use crate::args::{Args, Command};
 use crate::config::Config;
 use crate::exit::Outcome;
 use crate::logging;
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
     let configure = |log_format: Option<_>| -> Result<Config> {
         let mut config = Config::load(args.config.as_deref())?;
+        config.extractors = Arc::clone(&extractors);
         config.lake = args.lake.clone().unwrap_or(config.lake);
         config.log.format = log_format.unwrap_or(config.log.format);
         if config.lake.as_os_str().is_empty() {
@@ -71,14 +73,4 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
             Ok(Outcome::Done)
         }
     }
-}
-
-/// The configured lake, for reading.
-fn open_lake(config: &Config) -> Result<Lake> {
-    Ok(Lake::open(&config.lake)?)
-}
-
-fn open_database(config: &Config, snapshot: Option<SnapshotName>) -> Result<(Lake, Database)> {
-    let lake = open_lake(config)?;
-    Ok((lake.clone(), Database::new(lake, snapshot, &config.querying())?))
 }

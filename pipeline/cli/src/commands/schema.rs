@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use pagelake_query::{Description, describe, printable};
 
-use super::open_lake;
+use super::open::open_lake;
 use super::signals::control_runtime;
 use crate::args::Reference;
 use crate::config::Config;
@@ -13,11 +13,9 @@ use crate::exit::Outcome;
 use crate::words;
 
 pub(super) fn run(table: Option<&str>, format: Reference, config: &Config) -> Result<Outcome> {
-    // No lake is needed, but one in a newer format may have other tables than those we know.
-    if let Ok(lake) = open_lake(config) {
-        lake.pin()?;
-    }
-    let descriptions = control_runtime()?.block_on(describe(&config.querying(), table))?;
+    // No lake is needed, but one may have tables of its own.
+    let version = open_lake(config).ok().map(|lake| lake.pin()).transpose()?;
+    let descriptions = control_runtime()?.block_on(describe(&config.querying(), version.as_ref(), table))?;
     let out = &mut io::stdout().lock();
     match format {
         Reference::Text => write_text(out, &descriptions)?,

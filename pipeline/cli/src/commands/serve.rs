@@ -8,8 +8,9 @@ use anyhow::{Context, Result};
 use pagelake_postgres::{Settings, Tls};
 use pagelake_query::longest_overrun;
 
+use super::open::{open_database, open_lake};
 use super::signals::{control_runtime, listen, stop_signal};
-use super::{open_database, open_lake, supervisor};
+use super::supervisor;
 use crate::config::{Config, given, listen_address};
 use crate::exit::{Outcome, failure, usage};
 use crate::words;

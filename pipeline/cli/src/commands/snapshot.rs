@@ -7,7 +7,7 @@ use indicatif::HumanCount;
 use pagelake_schemas::pages;
 use pagelake_store::Writer;
 
-use super::open_lake;
+use super::open::open_lake;
 use crate::args::Snapshot;
 use crate::config::Config;
 use crate::exit::{Outcome, note};
@@ -36,7 +36,7 @@ pub(super) fn run(args: &Snapshot, config: &Config) -> Result<Outcome> {
                     name.to_string(),
                     version.number().to_string(),
                     committed_at,
-                    HumanCount(version.rows(&pages::TABLE)).to_string(),
+                    HumanCount(version.rows(&pages::TABLE.name)).to_string(),
                 ]);
             }
             if rows.is_empty() {

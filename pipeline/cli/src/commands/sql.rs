@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 use pagelake_query::{Database, Format, Printer, Session, Statement, Style};
 use pagelake_store::lake_around;
 
+use super::open::open_database;
 use super::signals::control_runtime;
-use super::{open_database, parameters, prompt};
+use super::{parameters, prompt};
 use crate::args::Sql;
 use crate::config::Config;
 use crate::exit::{Outcome, note, usage};

@@ -8,14 +8,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use indicatif::HumanCount;
 use pagelake_query::{findings, printable};
-use pagelake_schemas::TABLES;
 use serde_json::json;
 
+use super::open::{open_database, open_lake};
 use super::signals::control_runtime;
-use super::{open_database, open_lake};
 use crate::args::Report;
 use crate::config::Config;
-use crate::exit::{Outcome, usage};
+use crate::exit::{Outcome, failure, usage};
 use crate::words;
 
 pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
@@ -25,12 +24,12 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     let (ingester, snapshots) = (lake.ingester(), lake.snapshots()?);
     let snapshots: Vec<String> = snapshots.iter().map(ToString::to_string).collect();
     let committed_at = words::time(version.committed_at());
-    let tables =
-        TABLES.map(|table| (table.name, version.rows(table), version.bytes(table), version.files(table).len()));
+    let tables = version.tables(&config.extractors.definitions);
+    let tables = tables.iter().map(|table| &*table.name);
+    let tables = tables.map(|name| (name, version.rows(name), version.bytes(name), version.files(name).len()));
     let out = &mut io::stdout().lock();
     if format == Report::Json {
         let tables: BTreeMap<_, _> = tables
-            .iter()
             .map(|(name, rows, bytes, files)| (name, json!({"rows": rows, "bytes": bytes, "files": files})))
             .collect();
         let status = json!({
@@ -73,15 +72,24 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
 }
 
 pub(super) fn path(table: Option<&str>, config: &Config) -> Result<Outcome> {
-    if let Some(name) = table.filter(|name| pagelake_schemas::table(name).is_none()) {
-        let names = TABLES.map(|table| table.name).join(", ");
-        return Err(usage(
-            format!("there is no table {name}"),
-            format!("the tables are {names}; a view has no folder"),
-        ));
-    }
-    let mut folder = open_lake(config)?.pin()?.folder().to_owned();
-    folder.extend(table);
+    let version = open_lake(config)?.pin()?;
+    let tables = version.tables(&config.extractors.definitions);
+    let folder = match table {
+        None => version.folder().to_owned(),
+        Some(name) if !tables.iter().any(|table| table.name == name) => {
+            let names = tables.iter().map(|table| &*table.name).collect::<Vec<_>>().join(", ");
+            return Err(usage(
+                format!("there is no table {name}"),
+                format!("the tables are {names}; a view has no folder"),
+            ));
+        }
+        Some(name) if version.files(name).is_empty() => {
+            let message = format!("an earlier pagelake wrote this version, so it has no folder for {name}");
+            return Err(failure(message, "the next `pagelake ingest` or `pagelake compact` adds the table to a lake"));
+        }
+        // In a lake it is a link, which `cp -r` and `find` would not follow. In a bucket it is a URL.
+        Some(name) => version.folder().join(name).canonicalize().unwrap_or_else(|_| version.folder().join(name)),
+    };
     io::stdout().write_all(&[folder.as_os_str().as_bytes(), b"\n"].concat())?;
     Ok(Outcome::Done)
 }

@@ -4,17 +4,22 @@ mod load;
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use pagelake_normalize::Extractors;
 use serde::Deserialize;
 
 use crate::exit::usage;
 pub(crate) use load::{DEFAULT_FILE, DEFAULTS};
 
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 pub(crate) struct Config {
+    /// The program's, which no setting changes.
+    #[serde(skip)]
+    pub(crate) extractors: Arc<Extractors>,
     pub(crate) lake: PathBuf,
     pub(crate) inbox: PathBuf,
     views: PathBuf,
@@ -107,6 +112,7 @@ impl Config {
 
     pub(crate) fn engine(&self) -> pagelake_engine::Settings {
         pagelake_engine::Settings {
+            extractors: Arc::clone(&self.extractors),
             limits: self.limits(),
             redact: self.ingest.redact.clone(),
             threads: self.ingest.threads,
@@ -130,7 +136,11 @@ impl Config {
     }
 
     pub(crate) fn querying(&self) -> pagelake_query::Settings {
-        pagelake_query::Settings { memory_bytes: self.query.memory_mb << 20, views: given(&self.views) }
+        pagelake_query::Settings {
+            definitions: Arc::clone(&self.extractors.definitions),
+            memory_bytes: self.query.memory_mb << 20,
+            views: given(&self.views),
+        }
     }
 }
 

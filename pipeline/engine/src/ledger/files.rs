@@ -2,38 +2,15 @@
 //!
 //! Nothing tells a half-written file from one that stays cut short, so a page that comes from a
 //! file of its own is *provisional*: it is withdrawn when every file that held it has grown into
-//! something else. A holder that can no longer grow, because it was overwritten or is a member of
-//! a container, stays in the ledger under a made-up name, and so keeps its page for good.
+//! something else. If the page also came from somewhere that can no longer grow (a file that has
+//! been overwritten, or a member of a container), a row under a made-up name holds it for good.
 
 use std::sync::Arc;
 
-use pagelake_parse::{Fault, PageId};
+use pagelake_parse::PageId;
 
-use super::{Change, Ledger};
-
-/// An input file as it was when last read. See the table `_inputs`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct InputFile {
-    pub(crate) fingerprint: i64,
-    pub(crate) identity: i64,
-    pub(crate) size: u64,
-    pub(crate) page: Option<PageId>,
-    pub(crate) is_provisional: bool,
-    pub(crate) rejected: Box<[String]>,
-    pub(crate) rejects_digest: i64,
-}
-
-impl InputFile {
-    pub(crate) fn provisional_page(&self) -> Option<PageId> {
-        self.page.filter(|_| self.is_provisional)
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Reject {
-    pub(crate) source: String,
-    pub(crate) fault: Fault,
-}
+use super::state::InputFile;
+use super::{Change, Ledger, Reject};
 
 /// What reading a file found.
 #[derive(Debug, Default)]
@@ -62,12 +39,13 @@ impl Ledger {
         let is_settled = |page| self.has_page(page) || self.is_forgotten(page);
         let is_new = |page| change.added.contains_key(&page) && !change.removed.contains(&page);
         let file = InputFile {
-            // A `forget --undo` may have come between the reading and now.
+            // The page was blocked when the file was read, and `forget --undo` has unblocked it since:
+            // 0 has the file read again.
             fingerprint: if outcome.page.is_none_or(is_settled) { outcome.fingerprint } else { 0 },
             identity: outcome.identity,
             size: outcome.size,
             page: outcome.page,
-            is_provisional: outcome.page.is_some_and(|page| is_new(page) || self.holders.contains_key(&page)),
+            is_provisional: outcome.page.is_some_and(|page| is_new(page) || self.provisional.contains_key(&page)),
             rejected: rejects.iter().map(|reject| reject.source.clone()).collect(),
             rejects_digest: digest(&rejects),
         };
@@ -76,7 +54,7 @@ impl Ledger {
         }
         let old_name = self
             .file_by_identity(outcome.identity)
-            .filter(|(name, old)| **name != source && Some(old.fingerprint) == outcome.renamed_from);
+            .filter(|(name, old)| name.as_ref() != &*source && Some(old.fingerprint) == outcome.renamed_from);
         let renamed = old_name.map(|(name, _)| Arc::clone(name)).and_then(|name| self.set_file(name, None, change));
         let digest_now = file.rejects_digest;
         let replaced = self.set_file(source, Some(file), change);
@@ -100,7 +78,7 @@ impl Ledger {
 
     /// Notes that a provisional page was also seen where it cannot grow.
     pub(crate) fn confirm_page(&mut self, page: PageId, change: &mut Change) {
-        if self.holders.contains_key(&page) || change.outgrown.contains(&page) {
+        if self.provisional.contains_key(&page) || change.outgrown.contains(&page) {
             self.keep_page(page, change);
         }
     }
@@ -109,6 +87,7 @@ impl Ledger {
         self.retire(page, InputFile::default(), change);
     }
 
+    /// Moves a file's row to a made-up name, where it goes on holding its page.
     fn retire(&mut self, page: PageId, old: InputFile, change: &mut Change) {
         // No absolute path looks like this.
         let name = format!("{page}@{}", old.identity);
@@ -122,7 +101,7 @@ impl Ledger {
     /// Removes the pages that only files which have since grown ever held.
     pub(crate) fn withdraw_outgrown(&mut self, change: &mut Change) {
         for page in std::mem::take(&mut change.outgrown) {
-            if !self.holders.contains_key(&page) {
+            if !self.provisional.contains_key(&page) {
                 self.remove_page(page, change);
             }
         }
@@ -166,4 +145,83 @@ fn digest(rejects: &[Reject]) -> i64 {
     let mut digest = [0; 8];
     digest.copy_from_slice(&hasher.finalize().as_bytes()[..8]);
     i64::from_le_bytes(digest)
+}
+
+#[cfg(test)]
+mod tests {
+    use pagelake_parse::{Code, Fault};
+
+    use super::*;
+
+    fn page(number: u32) -> PageId {
+        format!("{number:032x}").parse().unwrap()
+    }
+
+    /// One commit, in which the file with an inode was found to hold a page, having grown past `outgrown`.
+    fn read(ledger: &mut Ledger, name: &str, inode: i64, number: u32, outgrown: &[u32]) -> Change {
+        let mut change = Change::default();
+        if !ledger.has_page(page(number)) {
+            ledger.add_page(page(number), 0, &mut change);
+        }
+        let earlier_name = ledger.file_by_identity(inode).filter(|(old, _)| old.as_ref() != name);
+        let outcome = FileOutcome {
+            fingerprint: inode * 100 + i64::from(number),
+            identity: inode,
+            size: number.into(),
+            page: Some(page(number)),
+            renamed_from: earlier_name.map(|(_, file)| file.fingerprint),
+            outgrown: outgrown.iter().copied().map(page).collect(),
+        };
+        ledger.record_file(name.into(), outcome, Vec::new(), &mut change);
+        ledger.withdraw_outgrown(&mut change);
+        change
+    }
+
+    fn pages(ledger: &Ledger) -> Vec<u32> {
+        (1..10).filter(|&number| ledger.has_page(page(number))).collect()
+    }
+
+    #[test]
+    fn a_page_leaves_when_the_last_file_that_held_it_has_grown() {
+        let ledger = &mut Ledger::default();
+        read(ledger, "/a", 1, 1, &[]);
+        read(ledger, "/copy", 2, 1, &[]);
+        assert!(read(ledger, "/a", 1, 2, &[1]).removed.is_empty());
+        assert!(read(ledger, "/copy", 2, 2, &[1]).removed.contains(&page(1)));
+        assert_eq!(pages(ledger), [2]);
+    }
+
+    #[test]
+    fn a_page_stays_if_its_file_was_overwritten_or_a_container_has_it() {
+        let ledger = &mut Ledger::default();
+        read(ledger, "/a", 1, 1, &[]);
+        read(ledger, "/copy", 2, 1, &[]);
+        read(ledger, "/a", 1, 2, &[]);
+        read(ledger, "/copy", 2, 3, &[1]);
+        ledger.confirm_page(page(3), &mut Change::default());
+        read(ledger, "/copy", 2, 4, &[3]);
+        assert_eq!(pages(ledger), [1, 2, 3, 4]);
+    }
+
+    #[test]
+    fn a_renamed_file_keeps_one_row_and_can_still_grow() {
+        let ledger = &mut Ledger::default();
+        read(ledger, "/a", 1, 1, &[]);
+        read(ledger, "/b", 1, 1, &[]);
+        assert!(ledger.file("/a").is_none());
+        read(ledger, "/c", 1, 2, &[1]);
+        assert_eq!((pages(ledger), ledger.files.len()), (vec![2], 1));
+    }
+
+    #[test]
+    fn rejects_are_rewritten_only_when_they_differ() {
+        let ledger = &mut Ledger::default();
+        let mut reject = |fingerprint, message: &str| {
+            let rejects = vec![Reject { source: "/a".to_owned(), fault: Fault::new(Code::Malformed, message) }];
+            let (outcome, mut change) = (FileOutcome { fingerprint, ..FileOutcome::default() }, Change::default());
+            ledger.record_file("/a".into(), outcome, rejects, &mut change);
+            (change.removed_rejects.len(), change.added_rejects.len())
+        };
+        assert_eq!([reject(1, "cut"), reject(3, "cut"), reject(5, "garbled")], [(0, 1), (0, 0), (1, 1)]);
+    }
 }

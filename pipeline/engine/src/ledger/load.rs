@@ -1,78 +1,161 @@
-//! Reading the ledger from a version.
+//! Reading the ledger from a version, whole or as far as that differs from the one before.
 
-use foldhash::HashMap;
-use pagelake_parse::PageId;
-use pagelake_schemas::{PR_HISTORY, forgotten, inputs, page_pulls, page_ranks, pages, pull_requests};
-use pagelake_store::{Family, Result, Version, map_in_parallel};
+use std::sync::Arc;
 
-use super::{InputFile, Ledger};
-use crate::capture::{Capture, PullKey, Rank};
-use crate::derive::page_id;
+use pagelake_normalize::Extractors;
+use pagelake_schemas::{FORGOTTEN, Family, INPUTS, PAGE_LOG, RAW, entities, forgotten, inputs, page_ids, pages};
+use pagelake_store::{Result, Segment, Version, map_in_parallel};
+
+use super::Ledger;
+use super::state::{InputFile, Mirrored, entity_hash};
+use crate::derive::parse_id;
+use crate::page_log;
 
 impl Ledger {
-    /// Reads the pages and the files at the same time.
-    pub(crate) fn load(version: &Version) -> Result<Self> {
-        let mut halves = map_in_parallel(&[Self::of_pages, Self::of_files], 2, |load| load(version));
-        let Self { files, by_identity, holders, .. } = halves.remove(1)?;
-        let Self { pages, captures, forgotten, .. } = halves.remove(0)?;
-        let content_number = Some(version.content_number());
-        Ok(Self { content_number, pages, captures, forgotten, files, by_identity, holders })
+    /// Reads the pages, the entities and the files at the same time.
+    pub(crate) fn load(version: &Version, extractors: &Extractors) -> Result<Self> {
+        type Part<'a> = &'a (dyn Fn() -> Result<Ledger> + Sync);
+        let parts: [Part<'_>; 3] =
+            [&|| Self::of_pages(version), &|| Self::of_entities(version, extractors), &|| Self::of_files(version)];
+        let mut parts = map_in_parallel(&parts, parts.len(), |load| load());
+        let (of_files, of_entities, of_pages) = (parts.remove(2)?, parts.remove(1)?, parts.remove(0)?);
+        let mut ledger = Self { pages: of_pages.pages, entities: of_entities.entities, ..of_files };
+        ledger.take_in_forgotten(version)?;
+        ledger.mirror(version, extractors);
+        Ok(ledger)
     }
 
     fn of_pages(version: &Version) -> Result<Self> {
-        let mut pulls: HashMap<PageId, PullKey> = HashMap::default();
-        pulls.reserve(version.rows(&PR_HISTORY) as usize);
-        for segment in version.segments(Family::History) {
-            segment.for_each::<page_pulls::Reader>(&PR_HISTORY, |row| {
-                pulls.insert(page_id(&segment, row.page_id)?, PullKey::new(row.repo, row.number));
-                Ok(())
-            })?;
-        }
         let mut ledger = Self::default();
-        ledger.pages.reserve(version.rows(&pages::TABLE) as usize);
-        ledger.captures.reserve(version.rows(&pull_requests::TABLE) as usize);
-        for segment in version.segments(Family::Raw) {
-            segment.for_each::<page_ranks::Reader>(&pages::TABLE, |row| {
-                let page = page_id(&segment, row.page_id)?;
-                let rank = Rank {
-                    is_complete: row.is_complete == Some(true),
-                    captured_at: row.captured_at,
-                    links: row.n_links as usize,
-                    page,
-                };
-                ledger.insert_page(page, pulls.get(&page).map(|&pull| Capture { pull, rank }));
-                Ok(())
-            })?;
-        }
-        for segment in version.segments(Family::Forgotten) {
-            segment.for_each::<forgotten::Reader>(&forgotten::TABLE, |row| {
-                ledger.forgotten.insert(page_id(&segment, row.page_id)?);
+        ledger.pages.reserve(version.rows(&pages::TABLE.name) as usize);
+        for segment in version.segments(&RAW) {
+            segment.for_each::<page_ids::Reader>(&pages::TABLE, |row| {
+                ledger.pages.insert(parse_id(&segment, row.page_id)?);
                 Ok(())
             })?;
         }
         Ok(ledger)
     }
 
-    fn of_files(version: &Version) -> Result<Self> {
-        let (mut ledger, count) = (Self::default(), version.rows(&inputs::TABLE) as usize);
+    fn of_entities(version: &Version, extractors: &Extractors) -> Result<Self> {
+        let mut ledger = Self::default();
+        ledger.take_in_entities(extractors, |family| version.segments(family))?;
+        Ok(ledger)
+    }
+
+    /// A ledger that knows only the input files.
+    pub(crate) fn of_files(version: &Version) -> Result<Self> {
+        let (mut ledger, count) = (Self::default(), version.rows(&inputs::TABLE.name) as usize);
         ledger.files.reserve(count);
         ledger.by_identity.reserve(count);
-        ledger.holders.reserve(count);
-        for segment in version.segments(Family::Inputs) {
+        ledger.provisional.reserve(count);
+        ledger.take_in_files(&version.segments(&INPUTS))?;
+        Ok(ledger)
+    }
+
+    /// Whether the ledger has the rows of this version.
+    pub(crate) fn mirrors(&self, version: &Version) -> bool {
+        self.mirrored.as_ref().is_some_and(|mirrored| mirrored.content_number == version.content_number())
+    }
+
+    /// Notes that the ledger has the rows of a version that is about to be published.
+    pub(crate) fn anticipate(&mut self, content_number: u64) {
+        self.mirrored.iter_mut().for_each(|mirrored| mirrored.content_number = content_number);
+    }
+
+    /// Notes that the ledger has the rows of a version, and which segments hold them.
+    pub(crate) fn mirror(&mut self, version: &Version, extractors: &Extractors) {
+        let families = extractors.all.iter().map(|extractor| &extractor.every).chain([&*INPUTS, &*PAGE_LOG]);
+        let segments = families.flat_map(|family| version.segments(family)).map(|segment| segment.content_id());
+        self.mirrored = Some(Mirrored { content_number: version.content_number(), segments: segments.collect() });
+    }
+
+    /// Notes that the ledger may have rows which no version has.
+    pub(crate) fn invalidate(&mut self) {
+        self.mirrored = None;
+    }
+
+    /// Takes in what other processes have committed, reading only the segments that are new.
+    /// Returns whether the files may have changed.
+    pub(crate) fn catch_up(&mut self, version: &Version, extractors: &Extractors) -> Result<bool> {
+        if let Some(Mirrored { content_number, segments: known }) = self.mirrored.take() {
+            let unread = |family: &Arc<Family>| {
+                let mut segments = version.segments(family);
+                segments.retain(|segment| !known.contains(&segment.content_id()));
+                segments
+            };
+            for (page, is_present) in page_log::read_after(&unread(&PAGE_LOG), content_number)? {
+                if is_present {
+                    self.pages.insert(page)
+                } else {
+                    self.pages.remove(&page)
+                };
+            }
+            self.take_in_entities(extractors, unread)?;
+            self.take_in_forgotten(version)?;
+            let have_files_changed = self.take_in_files(&unread(&INPUTS))?;
+            // New segments do not show rows that were deleted from `_inputs`, but the count does.
+            let counts = [(self.pages.len(), &pages::TABLE), (self.files.len(), &inputs::TABLE)];
+            if counts.iter().all(|(count, table)| *count as u64 == version.rows(&table.name)) {
+                self.mirror(version, extractors);
+                return Ok(have_files_changed);
+            }
+        }
+        // The old content goes first, so that memory never holds two ledgers.
+        *self = Self::default();
+        *self = Self::load(version, extractors)?;
+        Ok(true)
+    }
+
+    fn take_in_entities(
+        &mut self,
+        extractors: &Extractors,
+        segments: impl Fn(&Arc<Family>) -> Vec<Segment>,
+    ) -> Result<()> {
+        for extractor in &extractors.all {
+            let Some(table) = &extractor.captures else { continue };
+            for segment in segments(&extractor.every) {
+                segment.for_each::<entities::Reader>(table, |row| {
+                    self.entities.insert(entity_hash(extractor.name(), row.entity));
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_in_forgotten(&mut self, version: &Version) -> Result<()> {
+        self.forgotten.clear();
+        for segment in version.segments(&FORGOTTEN) {
+            segment.for_each::<page_ids::Reader>(&forgotten::TABLE, |row| {
+                self.forgotten.insert(parse_id(&segment, row.page_id)?);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether any file was not known in that state.
+    fn take_in_files(&mut self, segments: &[Segment]) -> Result<bool> {
+        let mut has_changed = false;
+        for segment in segments {
             segment.for_each::<inputs::Reader>(&inputs::TABLE, |row| {
                 let file = InputFile {
                     fingerprint: row.fingerprint,
                     identity: row.identity,
                     size: row.size.cast_unsigned(),
-                    page: row.page_id.map(|id| page_id(&segment, id)).transpose()?,
+                    page: row.page_id.map(|id| parse_id(segment, id)).transpose()?,
                     is_provisional: row.is_provisional,
                     rejected: row.rejected.into_iter().map(str::to_owned).collect(),
                     rejects_digest: row.rejects_digest,
                 };
-                ledger.insert_file(row.path.into(), file);
+                if self.file(row.path) != Some(&file) {
+                    self.insert_file(row.path.into(), file);
+                    has_changed = true;
+                }
                 Ok(())
             })?;
         }
-        Ok(ledger)
+        Ok(has_changed)
     }
 }

@@ -3,130 +3,110 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use foldhash::HashSet;
-use pagelake_normalize::{Origin, PullRequest, RawRows};
+use pagelake_normalize::{Output, Provenance, RawRows};
 use pagelake_parse::{Page, PageId};
-use pagelake_store::{Family, Result, SEGMENT_ROWS, SegmentWriter, Writer};
+use pagelake_schemas::{RAW, SEGMENT_KEYS};
+use pagelake_store::{Result, SegmentWriter};
 
 use super::reading::Reading;
-use crate::Summary;
-use crate::capture::Capture;
+use super::settle::{Contents, ReadPage};
+use crate::Ingester;
 use crate::commit::StagedPages;
-use crate::derive::GithubWriter;
+use crate::derive::DerivedWriter;
 
 /// A slow input still commits in parts.
 const LONGEST_OPEN: Duration = Duration::from_secs(2);
-const MOST_FILES: usize = 4 * SEGMENT_ROWS as usize;
+const MOST_FILES: usize = 4 * SEGMENT_KEYS as usize;
 
-/// What the committer needs to know of a batch.
-#[derive(Default)]
-pub(super) struct Contents {
-    pub(super) pages: Vec<ReadPage>,
-    /// Pages, new or not, that were seen where they cannot be half-written.
-    pub(super) confirmed: Vec<PageId>,
-    pub(super) files: Vec<Arc<Reading>>,
-    /// Whether a file has grown past a page, which the commit may then withdraw.
-    pub(super) has_growth: bool,
-    /// The outcomes that need no decision.
-    pub(super) summary: Summary,
+/// What committing a batch does to the lake's files.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Effect {
+    /// It adds some.
+    Appends,
+    /// It replaces some too, since its pages are recaptures or were loaded before.
+    Rewrites,
 }
 
-pub(super) struct ReadPage {
-    pub(super) id: PageId,
-    pub(super) capture: Option<Capture>,
-    pub(super) warnings: Vec<&'static str>,
-}
-
+/// A batch whose files are finished.
 pub(super) struct Sealed {
+    pub(super) effect: Effect,
     pub(super) contents: Contents,
-    /// `None` in a dry run.
+    /// `None` if no row was written.
     pub(super) staged: Option<StagedPages>,
 }
 
 pub(super) struct Batch<'w> {
     pub(super) contents: Contents,
-    ids: HashSet<PageId>,
+    ingester: &'w Ingester,
+    effect: Effect,
+    /// Made for the first page, and never in a dry run.
     encoder: Option<Encoder<'w>>,
     opened: Instant,
 }
 
 impl<'w> Batch<'w> {
-    pub(super) fn new(writer: Option<&'w Writer>) -> Self {
-        Self {
-            contents: Contents::default(),
-            ids: HashSet::default(),
-            encoder: writer.map(Encoder::new),
-            opened: Instant::now(),
+    pub(super) fn new(ingester: &'w Ingester, effect: Effect) -> Self {
+        Self { contents: Contents::default(), ingester, effect, encoder: None, opened: Instant::now() }
+    }
+
+    /// Keeps a file from being recorded as read until this batch is committed.
+    pub(super) fn share(&mut self, file: &Arc<Reading>) {
+        if !self.contents.files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
+            self.contents.files.push(Arc::clone(file));
         }
     }
 
-    pub(super) fn has_page(&self, id: PageId) -> bool {
-        self.ids.contains(&id)
-    }
-
-    pub(super) fn share(&mut self, file: Arc<Reading>) {
-        if !self.contents.files.last().is_some_and(|last| Arc::ptr_eq(last, &file)) {
-            self.contents.files.push(file);
-        }
-    }
-
+    /// `page_id` is `id` as text, and `outputs` has one for each extractor.
     pub(super) fn push(
         &mut self,
-        id: PageId,
+        (id, page_id): (PageId, &str),
         page: &Page<'_>,
-        pull: Option<&PullRequest<'_>>,
-        origin: &Origin<'_>,
+        outputs: &[Output],
+        provenance: &Provenance<'_>,
     ) -> Result<()> {
-        self.ids.insert(id);
-        self.contents.pages.push(ReadPage {
-            id,
-            capture: pull.map(|pull| Capture::of(id, page, pull)),
-            warnings: pull.map(|pull| pull.warnings().to_vec()).unwrap_or_default(),
+        self.contents
+            .pages
+            .push(ReadPage { id, warnings: outputs.iter().flat_map(Output::warnings).copied().collect() });
+        let Some(writer) = self.ingester.writer() else { return Ok(()) };
+        let extractors = &self.ingester.settings.extractors.all;
+        let Encoder { raw, derived } = self.encoder.get_or_insert_with(|| Encoder {
+            raw: writer.segment(&RAW),
+            derived: extractors.iter().map(|extractor| DerivedWriter::new(writer, extractor)).collect(),
         });
-        self.encoder.as_mut().map_or(Ok(()), |encoder| encoder.push(&id.to_string(), page, pull, origin))
+        let rows = RawRows::of(page_id, page);
+        raw.write_slice(&[rows.page(provenance)])?;
+        raw.write(rows.meta())?;
+        raw.write(rows.links())?;
+        derived.iter_mut().zip(outputs).try_for_each(|(derived, output)| derived.push(id, page_id, page, output))
     }
 
     pub(super) fn is_full(&self) -> bool {
-        let Contents { pages, confirmed, files, .. } = &self.contents;
-        pages.len() as u64 >= SEGMENT_ROWS
-            || files.len().max(confirmed.len()) >= MOST_FILES
-            || self.encoder.as_ref().is_some_and(|encoder| encoder.raw.is_large())
+        let Contents { pages, confirmed, files, copies, .. } = &self.contents;
+        let is_large =
+            |Encoder { raw, derived }: &Encoder<'_>| raw.is_large() || derived.iter().any(DerivedWriter::is_large);
+        pages.len() as u64 >= SEGMENT_KEYS
+            || files.len().max(confirmed.len()).max(copies.len()) >= MOST_FILES
+            || self.encoder.as_ref().is_some_and(is_large)
             || self.opened.elapsed() >= LONGEST_OPEN
     }
 
-    /// On failure the batch keeps its shares of files, so that none is recorded without its pages.
+    /// Ends the batch and starts the next. On failure the batch keeps its shares of files, so that
+    /// none is recorded without its pages.
     pub(super) fn seal(&mut self) -> Result<Sealed> {
-        let pages = &self.contents.pages;
-        let finish = |encoder: Encoder<'_>| {
+        let finish = |Encoder { raw, derived }: Encoder<'_>| {
             Ok(StagedPages {
-                ids: pages.iter().map(|page| page.id).collect(),
-                capture_ids: pages.iter().filter(|page| page.capture.is_some()).map(|page| page.id).collect(),
-                raw: encoder.raw.finish()?,
-                github: encoder.github.finish()?,
+                ids: self.contents.pages.iter().map(|page| page.id).collect(),
+                raw: raw.finish()?,
+                derived: derived.into_iter().map(DerivedWriter::finish).collect::<Result<_>>()?,
             })
         };
-        Ok(Sealed {
-            staged: self.encoder.take().map(finish).transpose()?,
-            contents: std::mem::take(&mut self.contents),
-        })
+        let staged = self.encoder.take().map(finish).transpose()?;
+        self.opened = Instant::now();
+        Ok(Sealed { effect: self.effect, staged, contents: std::mem::take(&mut self.contents) })
     }
 }
 
 struct Encoder<'w> {
     raw: SegmentWriter<'w>,
-    github: GithubWriter<'w>,
-}
-
-impl<'w> Encoder<'w> {
-    fn new(writer: &'w Writer) -> Self {
-        Self { raw: writer.segment(Family::Raw), github: GithubWriter::new(writer) }
-    }
-
-    fn push(&mut self, id: &str, page: &Page<'_>, pull: Option<&PullRequest<'_>>, origin: &Origin<'_>) -> Result<()> {
-        let rows = RawRows::of(id, page);
-        self.raw.write_slice(&[rows.page(origin)])?;
-        self.raw.write(rows.meta())?;
-        self.raw.write(rows.links())?;
-        pull.map_or(Ok(()), |pull| self.github.push(id, pull))
-    }
+    derived: Vec<DerivedWriter<'w>>,
 }

@@ -1,125 +1,164 @@
-//! The committer: gathers sealed batches, decides what each adds to the lake, and commits them.
+//! The committer: gathers sealed batches, settles them, and commits what they change.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use foldhash::HashSet;
-use pagelake_parse::PageId;
-use pagelake_store::{Result, Segment};
+use pagelake_store::{Result, Segment, Transaction, failpoint};
 
-use super::batch::{Contents, Sealed};
-use super::reading::Reading;
-use super::{Reread, Round};
+use super::batch::{Effect, Sealed};
+use super::carried::Rewrites;
+use super::settle::{Contents, SecondCopy, Settled, settle};
+use super::shared::{Reread, Round};
 use crate::Summary;
 use crate::commit::{self, StagedPages};
-use crate::ledger::{Change, Ledger};
+use crate::ledger::Change;
+use crate::panics::unpoisoned;
 
 /// During a backlog, batches gather for this long. A commit's cost grows with the lake's files,
 /// not with what it adds.
 const GROUP_TIME: Duration = Duration::from_millis(700);
 
+/// What follows a round, which decides whether it may leave recaptures uncommitted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Ending {
+    /// No other round.
+    Last,
+    /// Another, when files arrive.
+    Idle,
+    /// Another at once, since more files are waiting.
+    Backlog,
+}
+
 pub(super) struct Committer<'a> {
     round: &'a Round<'a>,
+    rewrites: &'a mut Rewrites,
+    copies: Vec<SecondCopy>,
     total: Summary,
-    /// The pages that this round has replaced already, when it replaces any.
-    replaced: HashSet<PageId>,
 }
 
 impl<'a> Committer<'a> {
-    pub(super) fn new(round: &'a Round<'a>) -> Self {
-        Self { round, total: Summary::default(), replaced: HashSet::default() }
+    pub(super) fn new(round: &'a Round<'a>, rewrites: &'a mut Rewrites) -> Self {
+        Self { round, rewrites, copies: Vec::new(), total: Summary::default() }
     }
 
-    pub(super) fn run(mut self, batches: Receiver<Sealed>) -> Result<Summary> {
+    pub(super) fn run(mut self, batches: Receiver<Sealed>, ending: Ending) -> Result<Summary> {
         let mut gathered = Vec::new();
         // A worker takes a page in the ledger for a duplicate and drops it, so none may leave the
         // ledger while any worker runs. Batches that would withdraw one go last.
         let mut last = Vec::new();
-        let mut due = Instant::now() + GROUP_TIME;
+        let mut not_before = Instant::now() + GROUP_TIME;
         loop {
-            let wait = if gathered.is_empty() { Duration::MAX } else { due.saturating_duration_since(Instant::now()) };
-            match batches.recv_timeout(wait) {
-                Ok(batch) if batch.contents.has_growth => last.push(batch),
-                Ok(batch) => gathered.push(batch),
+            let due = if gathered.is_empty() {
+                self.rewrites.due(true).map(|due| due.max(not_before))
+            } else {
+                Some(not_before)
+            };
+            match batches.recv_timeout(due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()))) {
+                Ok(batch) => {
+                    // While workers still read, the disk can get on with what they have written.
+                    if self.round.next_file.load(Ordering::Relaxed) < self.round.files.len() {
+                        Segment::sync(batch.staged.iter().flat_map(StagedPages::segments))?;
+                    }
+                    match batch.effect {
+                        _ if batch.contents.has_growth => last.push(batch),
+                        Effect::Appends => gathered.push(batch),
+                        Effect::Rewrites => self.rewrites.push(batch),
+                    }
+                }
                 Err(RecvTimeoutError::Timeout) => {
-                    self.commit(std::mem::take(&mut gathered))?;
-                    due = Instant::now() + GROUP_TIME;
+                    self.commit(std::mem::take(&mut gathered), self.are_rewrites_due(true))?;
+                    not_before = Instant::now() + GROUP_TIME;
                 }
                 Err(RecvTimeoutError::Disconnected) => break,
             }
-            // While workers still read, the disk can get on with what they have written.
-            if self.round.next_file.load(Ordering::Relaxed) < self.round.files.len() {
-                Segment::sync(
-                    gathered.iter().filter_map(|batch| batch.staged.as_ref()).flat_map(StagedPages::segments),
-                )?;
-            }
         }
+        // A waiting batch may hold the proof that a page which is about to be withdrawn was whole.
+        let must_commit_all = ending == Ending::Last || self.round.observer.should_stop() || !last.is_empty();
         gathered.append(&mut last);
-        self.commit(gathered)?;
+        self.commit(gathered, must_commit_all || self.are_rewrites_due(ending == Ending::Backlog))?;
+        if !self.copies.is_empty() {
+            let contents = Contents { copies: self.copies, ..Contents::default() };
+            self.rewrites.push(Sealed { effect: Effect::Rewrites, contents, staged: None });
+        }
         Ok(self.total)
     }
 
-    fn commit(&mut self, batches: Vec<Sealed>) -> Result<()> {
+    fn are_rewrites_due(&self, is_backlog: bool) -> bool {
+        self.rewrites.due(is_backlog).is_some_and(|due| due <= Instant::now()) && failpoint("rewrites.due").is_ok()
+    }
+
+    fn commit(&mut self, mut batches: Vec<Sealed>, with_rewrites: bool) -> Result<()> {
         let (ingester, started) = (self.round.ingester, Instant::now());
-        let (contents, staged): (Vec<_>, Vec<_>) =
-            batches.into_iter().map(|batch| (batch.contents, batch.staged)).unzip();
-        let transaction = ingester
-            .writer()
-            .map(|writer| ingester.begin(writer).map(|transaction| (writer, transaction)))
-            .transpose()?;
-        let (change, summary) = self.decide(&mut ingester.ledger_mut(), contents);
-        // A failed worker has dropped a batch, and with it pages of files that this would record.
-        if self.round.has_failed.load(Ordering::SeqCst) {
-            ingester.ledger_mut().content_number = None;
+        if with_rewrites {
+            batches.append(&mut self.rewrites.take());
+        }
+        if batches.is_empty() {
             return Ok(());
         }
+        let staged = batches.iter_mut().enumerate().filter_map(|(index, batch)| Some((index, batch.staged.take()?)));
+        let staged: Vec<_> = staged.collect();
+        let mut contents: Vec<Contents> = batches.into_iter().map(|batch| batch.contents).collect();
+        contents[0].copies.append(&mut self.copies);
+        let pages: Vec<_> = contents.iter().flat_map(|batch| &batch.pages).map(|page| page.id).collect();
+
+        let transaction = ingester.begin()?;
+        let Settled { change, summary, waiting } = settle(&mut ingester.ledger_mut(), contents);
+        self.copies = waiting;
+        // A failed worker has dropped a batch, and with it pages of files that this would record.
+        if self.round.has_failed.load(Ordering::SeqCst) {
+            ingester.ledger_mut().invalidate();
+            return Ok(());
+        }
+        // When every page is read again, the ledger cannot tell those that have been, so the claims must.
+        if self.round.reread != Reread::Everything {
+            let mut claimed = unpoisoned(self.round.claimed.lock());
+            pages.iter().for_each(|page| _ = claimed.remove(page));
+        }
         let mut version = None;
-        if let Some((writer, mut transaction)) = transaction.filter(|_| !change.is_empty()) {
-            ingester.ledger_mut().content_number = Some(transaction.base().number() + 1);
-            let staged = staged.into_iter().flatten().collect();
-            let applied = commit::apply(&mut transaction, writer, &ingester.ledger(), &change, staged);
-            let committed = applied.and_then(|()| transaction.commit());
-            if !matches!(committed, Ok(Some(_))) {
-                ingester.ledger_mut().content_number = None;
+        if let Some(transaction) = transaction.filter(|_| !change.is_empty()) {
+            let published = self.publish(transaction, &change, &staged, started);
+            if !matches!(published, Ok(Some(_))) {
+                ingester.ledger_mut().invalidate();
             }
-            version = committed?;
+            version = published?;
         }
         self.round.observer.committed(&summary, version, started.elapsed());
         self.total.add(&summary);
         Ok(())
     }
 
-    /// Makes the batches' changes to the ledger.
-    fn decide(&mut self, ledger: &mut Ledger, mut batches: Vec<Contents>) -> (Change, Summary) {
-        let (mut change, mut summary) = (Change::default(), Summary::default());
-        for (index, batch) in batches.iter().enumerate() {
-            summary.add(&batch.summary);
-            for page in &batch.pages {
-                let is_wanted = match self.round.reread {
-                    Reread::Everything => self.replaced.insert(page.id),
-                    Reread::Rejected | Reread::Nothing => !ledger.has_page(page.id),
-                };
-                if ledger.is_forgotten(page.id) {
-                    summary.forgotten += 1;
-                } else if is_wanted {
-                    ledger.add_page(page.id, page.capture, index, &mut change);
-                    summary.loaded += 1;
-                    page.warnings.iter().for_each(|warning| *summary.warnings.entry(warning).or_default() += 1);
-                } else {
-                    summary.duplicate += 1;
-                }
-            }
+    /// Makes in the lake a change that the ledger has had. Returns the new version's number.
+    fn publish(
+        &mut self,
+        mut transaction: Transaction<'_>,
+        change: &Change,
+        staged: &[(usize, StagedPages)],
+        started: Instant,
+    ) -> Result<Option<u64>> {
+        let (ingester, extractors) = (self.round.ingester, &self.round.ingester.settings.extractors);
+        commit::apply_pages(&mut transaction, extractors, change, staged, |extractor, entity| {
+            ingester.ledger().may_have_entity(extractor.name(), entity)
+        })?;
+        let rewritten_bytes = transaction.rewritten_bytes();
+        commit::apply_files(&mut transaction, &ingester.ledger(), change)?;
+
+        let mut ledger = ingester.ledger_mut();
+        for (extractor, derived) in staged.iter().flat_map(|(_, batch)| extractors.all.iter().zip(&batch.derived)) {
+            derived.captures.iter().for_each(|capture| ledger.add_entity(extractor.name(), &capture.entity));
         }
-        let finished = batches.iter_mut().flat_map(|batch| batch.files.drain(..)).filter_map(Arc::into_inner);
-        for (source, outcome, rejects) in finished.filter_map(Reading::into_outcome) {
-            ledger.record_file(source, outcome, rejects, &mut change);
+        // The commit frees the commit lock, and whoever takes it next must find the ledger up to date.
+        ledger.anticipate(transaction.next_number());
+        drop(ledger);
+
+        let Some(version) = transaction.commit()? else { return Ok(None) };
+        let mut ledger = ingester.ledger_mut();
+        if ledger.mirrors(&version) {
+            ledger.mirror(&version, extractors);
         }
-        for &page in batches.iter().flat_map(|batch| &batch.confirmed) {
-            ledger.confirm_page(page, &mut change);
+        if rewritten_bytes > 0 {
+            self.rewrites.budget.spend(Instant::now(), rewritten_bytes, started.elapsed());
         }
-        ledger.withdraw_outgrown(&mut change);
-        (change, summary)
+        Ok(Some(version.number()))
     }
 }

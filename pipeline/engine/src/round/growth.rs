@@ -1,12 +1,9 @@
 //! Tells a file that has grown, or been renamed, from one that is new or overwritten.
 
-use std::fs::File;
-use std::io::{Read, Seek};
-use std::ops::ControlFlow;
 use std::path::Path;
 
-use pagelake_parse::{Dump, Limits, PageId};
-use pagelake_source::{Entry, Stamp, unpack};
+use pagelake_parse::{Limits, PageId};
+use pagelake_source::{Input, Stamp};
 
 use crate::ledger::{FileOutcome, Ledger};
 
@@ -20,12 +17,14 @@ pub(super) struct Past {
 
 impl Past {
     pub(super) fn of(ledger: &Ledger, source: &str, stamp: &Stamp) -> Self {
-        // A file that still has its old name too is a hard link, and a holder in its own right.
-        let has_left = |name: &str| {
-            !(name.starts_with('/')
-                && Path::new(name).metadata().is_ok_and(|there| Stamp::of(&there).identity == stamp.identity))
+        // If the inode is still at its old path, this is a second hard link to it and no rename.
+        // A name that is not absolute is one that the ledger made up.
+        let is_still_at = |name: &str| {
+            name.starts_with('/')
+                && Input::stamp_at(Path::new(name)).is_some_and(|there| there.identity == stamp.identity)
         };
-        let renamed = ledger.file_by_identity(stamp.identity).filter(|(name, _)| ***name != *source && has_left(name));
+        let renamed =
+            ledger.file_by_identity(stamp.identity).filter(|(name, _)| name.as_ref() != source && !is_still_at(name));
         let renamed = renamed.map(|(_, file)| file);
         let files = ledger.file(source).into_iter().chain(renamed);
         Self {
@@ -37,19 +36,21 @@ impl Past {
     /// The outcome of having read `size` bytes of the file, and found `page` if it is a single dump.
     pub(super) fn outcome(
         self,
-        file: &File,
+        input: &Input,
         stamp: &Stamp,
         size: u64,
         page: Option<PageId>,
         limits: &Limits,
     ) -> FileOutcome {
-        // Emptied for another try, or spoilt by what was added, it may yet grow into its old page.
+        // A file that held a page may hold none now: its writer has emptied it to start again, or
+        // has appended bytes that do not parse yet. It keeps its old page and size. Otherwise that
+        // page would count as overwritten, and would stay in the lake once the file has grown whole.
         let (page, size) = match (page, self.held.first()) {
             (None, Some(&(old, old_size))) => (Some(old), old_size),
             _ => (page, size),
         };
         let has_outgrown = |&(old, old_size): &(PageId, u64)| {
-            Some(old) != page && old_size < size && first_bytes_are(file, old_size, old, limits)
+            Some(old) != page && old_size < size && input.starts_with_page(old_size, old, limits)
         };
         FileOutcome {
             fingerprint: stamp.fingerprint,
@@ -60,15 +61,4 @@ impl Past {
             outgrown: self.held.into_iter().filter(has_outgrown).map(|(old, _)| old).collect(),
         }
     }
-}
-
-/// Whether the file's first `size` bytes, read as a file of their own, are this page. Asking so
-/// spares every other file a second hash, of its raw bytes.
-fn first_bytes_are(mut file: &File, size: u64, page: PageId, limits: &Limits) -> bool {
-    let mut is_same = false;
-    let mut compare = |_: &str, entry: Entry<'_>| {
-        is_same = matches!(entry, Entry::Dump { bytes, envelope, .. } if Dump::decode(bytes, envelope.clone()).is_ok_and(|dump| dump.id() == page));
-        ControlFlow::Break(())
-    };
-    file.rewind().and_then(|()| unpack(&mut file.take(size), limits, &mut Vec::new(), &mut compare)).is_ok() && is_same
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use pagelake_parse::Envelope;
 
 use super::reading::Reading;
-use crate::unpoisoned;
+use crate::panics::unpoisoned;
 
 /// Past this, the worker that unpacks does the parsing itself, so it never waits.
 const QUEUED_BYTES: usize = 4 << 20;

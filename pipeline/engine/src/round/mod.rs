@@ -2,71 +2,72 @@
 //! No file is in a round twice, and rounds do not overlap, so two reads of one file never race.
 
 mod batch;
+mod budget;
+mod carried;
 mod committer;
 mod growth;
+mod loader;
 mod members;
 #[cfg(target_os = "linux")]
 mod read_ahead;
 mod reading;
+mod settle;
+mod shared;
 mod worker;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use pagelake_store::Result;
 
-use crate::{Ingester, Observer, Summary, unpoisoned};
+use crate::panics::unpoisoned;
+use crate::{Ingester, Observer, Summary};
+pub(crate) use carried::Carried;
 use committer::Committer;
+pub(crate) use committer::Ending;
 use members::Members;
+use shared::Round;
+pub(crate) use shared::{Reread, Unread};
 use worker::Worker;
 
 /// A second worker takes files only if there are this many for it: each makes its own segments.
 const FILES_PER_WORKER: usize = 32;
 
-/// Which of the files that have not changed are read all the same.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Reread {
-    Nothing,
-    /// The limits or the program may have changed since.
-    Rejected,
-    /// And their pages replace the ones that the lake has.
-    Everything,
-}
-
 pub(crate) struct Report {
     pub(crate) summary: Summary,
-    /// The indexes of the files that the system would not give, and may later.
-    pub(crate) unreadable: Vec<usize>,
+    /// The files that are to be tried again, by their indexes.
+    pub(crate) unread: Vec<(usize, Unread)>,
+    /// Whether all that earlier rounds left in [`Carried`] has been committed.
+    pub(crate) has_committed_carried: bool,
 }
 
-struct Round<'a> {
-    ingester: &'a Ingester,
-    observer: &'a dyn Observer,
+/// If the round fails, whatever `carried` held is dropped, and its files must be read again.
+pub(crate) fn run(
+    ingester: &Ingester,
+    files: &[PathBuf],
     reread: Reread,
-    files: &'a [PathBuf],
-    next_file: AtomicUsize,
-    members: Members,
-    has_failed: AtomicBool,
-    unreadable: Mutex<Vec<usize>>,
+    ending: Ending,
+    carried: &mut Carried,
+    observer: &dyn Observer,
+) -> Result<Report> {
+    let report = load(ingester, files, reread, ending, carried, observer);
+    match report {
+        Ok(_) => carried.note_waiting_files(),
+        Err(_) => *carried = Carried::default(),
+    }
+    report
 }
 
-impl Round<'_> {
-    fn is_over(&self) -> bool {
-        self.has_failed.load(Ordering::Relaxed) || self.observer.should_stop()
-    }
-
-    /// Stops the other threads if one has failed.
-    fn checked<T>(&self, result: Result<T>) -> Result<T> {
-        result.inspect_err(|_| self.has_failed.store(true, Ordering::SeqCst))
-    }
-}
-
-pub(crate) fn run(ingester: &Ingester, files: &[PathBuf], reread: Reread, observer: &dyn Observer) -> Result<Report> {
-    if let Some(writer) = ingester.writer() {
-        ingester.begin(writer)?;
-    }
+fn load(
+    ingester: &Ingester,
+    files: &[PathBuf],
+    reread: Reread,
+    ending: Ending,
+    carried: &mut Carried,
+    observer: &dyn Observer,
+) -> Result<Report> {
+    ingester.begin()?;
     let workers = ingester.settings.workers();
     let readers = files.len().div_ceil(FILES_PER_WORKER).min(workers);
     let round = Round {
@@ -74,10 +75,12 @@ pub(crate) fn run(ingester: &Ingester, files: &[PathBuf], reread: Reread, observ
         observer,
         reread,
         files,
-        next_file: AtomicUsize::new(0),
+        next_file: 0.into(),
         members: Members::new(readers),
-        has_failed: AtomicBool::new(false),
-        unreadable: Mutex::default(),
+        claimed: &carried.claimed,
+        waiting_files: &carried.waiting_files,
+        has_failed: false.into(),
+        unread: Mutex::default(),
     };
     // A sealed batch is on disk but for a few bytes a page, so this bounds memory all the same.
     let (sealed, batches) = mpsc::sync_channel(4 * workers);
@@ -95,10 +98,11 @@ pub(crate) fn run(ingester: &Ingester, files: &[PathBuf], reread: Reread, observ
         };
         let workers: Vec<_> = (0..workers).map(spawn).collect();
         drop(sealed);
-        let summary = round.checked(Committer::new(round).run(batches));
+        let summary = round.checked(Committer::new(round, &mut carried.rewrites).run(batches, ending));
         let worked =
             workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         worked.collect::<Vec<_>>().into_iter().collect::<Result<()>>().and(summary)
     })?;
-    Ok(Report { summary, unreadable: unpoisoned(round.unreadable.into_inner()) })
+    let unread = unpoisoned(round.unread.into_inner());
+    Ok(Report { summary, unread, has_committed_carried: !carried.rewrites.has_any_from_earlier_rounds() })
 }

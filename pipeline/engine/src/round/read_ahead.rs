@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use pagelake_source::{is_uncached, prefetch, source_name};
 
-use super::{Reread, Round};
+use super::shared::{Reread, Round};
 
-/// One file speaks for this many, so that a cached backlog pays next to nothing.
+/// Check the page cache for one file in this many, and assume the same of the rest. A backlog that
+/// is cached then costs next to nothing.
 const RUN: usize = 32;
 /// How many files ahead of the workers to be.
 const LEAD: usize = 1024;
@@ -40,7 +41,7 @@ fn run(round: &Round<'_>, ended: &Receiver<()>) {
             }
         }
         let is_ahead = first + files.len() > taken();
-        // Asking about a few of the run spares a backlog that is all loaded a second look at each file.
+        // Look up only four of the files in the ledger. If those are loaded, assume that the rest are.
         let sample = || files.iter().rev().step_by(RUN / 4).find(is_to_be_read);
         if is_ahead && sample().is_some_and(|path| is_uncached(path)) {
             files.iter().filter(is_to_be_read).for_each(|path| prefetch(path));

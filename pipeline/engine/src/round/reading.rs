@@ -2,19 +2,21 @@
 
 use std::sync::{Arc, Mutex};
 
-use pagelake_parse::{Code, Fault, Micros};
+use pagelake_parse::{Code, Fault};
+use pagelake_source::Stamp;
 
 use crate::ledger::{FileOutcome, Reject};
-use crate::unpoisoned;
+use crate::panics::unpoisoned;
 
 /// A container with more bad members than this has one row for all the rest.
 const MOST_REJECTS: usize = 10_000;
 
-/// Every batch with a page of the file shares this. The commit that drops the last share records
-/// the file as read, so a crash before then reads it again.
+/// Every batch with a page of the file holds a reference to this, called a share. The commit that
+/// drops the last share records the file as read, so after a crash before then it is read again.
 pub(super) struct Reading {
     pub(super) source: Arc<str>,
-    pub(super) modified_at: Option<Micros>,
+    /// `None` for a pipe.
+    pub(super) stamp: Option<Stamp>,
     found: Mutex<Found>,
 }
 
@@ -27,8 +29,8 @@ struct Found {
 }
 
 impl Reading {
-    pub(super) fn new(source: &str, modified_at: Option<Micros>) -> Arc<Self> {
-        Arc::new(Self { source: source.into(), modified_at, found: Mutex::default() })
+    pub(super) fn new(source: &str, stamp: Option<Stamp>) -> Arc<Self> {
+        Arc::new(Self { source: source.into(), stamp, found: Mutex::default() })
     }
 
     pub(super) fn reject(&self, source: String, fault: Fault) {

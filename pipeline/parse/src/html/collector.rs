@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use super::gap::Gap;
-use super::outline::{Outline, Shape};
+use super::open_elements::{ElementKind, OpenElements};
 use super::tokens::{Attribute, Tag, Token, Tokenizer, decode_text};
-use crate::space::rewrite;
+use crate::space::collapse_to_string;
 use crate::{Fault, Format, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
 
-/// A page with its links as written, and the evidence of its address.
+/// A page with its links as written, and the tags that help to find its address.
 pub(super) struct Collected<'a> {
     pub(super) page: Page<'a>,
     pub(super) base: Option<Cow<'a, str>>,
@@ -20,7 +20,7 @@ pub(super) struct Collected<'a> {
 pub(super) fn collect<'a>(html: &'a str, limits: &Limits) -> Result<Collected<'a>, Fault> {
     let mut collector = Collector {
         collected: Collected { page: Page::new(Format::Html), base: None, canonical: None, selected: Vec::new() },
-        outline: Outline::default(),
+        open_elements: OpenElements::default(),
         gap: Gap::default(),
         title: None,
         link_text: None,
@@ -44,7 +44,7 @@ pub(super) fn collect<'a>(html: &'a str, limits: &Limits) -> Result<Collected<'a
 
 struct Collector<'a> {
     collected: Collected<'a>,
-    outline: Outline,
+    open_elements: OpenElements,
     gap: Gap<'a>,
     title: Option<&'a str>,
     /// The text of the last link, while it is open.
@@ -58,22 +58,22 @@ impl<'a> Collector<'a> {
     fn text(&mut self, text: &'a str) {
         match &mut self.link_text {
             Some(link_text) => link_text.push_str(&decode_text(text)),
-            None if self.outline.region() == Region::Hidden => {}
+            None if self.open_elements.region() == Region::Hidden => {}
             None => self.gap.push(text),
         }
     }
 
     fn start_tag(&mut self, tokenizer: &mut Tokenizer<'a>) {
         let tag = &tokenizer.tag;
-        let shape = Shape::of(&tag.name);
+        let kind = ElementKind::of(&tag.name);
         if tag.name == "a" && self.link_text.is_some() {
             self.end_tag("a");
         }
-        if matches!(shape, Shape::Block | Shape::Unclosed) || tag.name == "br" {
+        if matches!(kind, ElementKind::Block | ElementKind::OptionalEnd) || tag.name == "br" {
             self.text(" ");
         }
-        self.outline.open(tag, shape);
-        let (collected, is_in_svg) = (&mut self.collected, self.outline.is_in_svg());
+        self.open_elements.open(tag, kind);
+        let (collected, is_in_svg) = (&mut self.collected, self.open_elements.is_in_svg());
         match &*tag.name {
             "a" => self.start_link(tag),
             "meta" => {
@@ -89,8 +89,8 @@ impl<'a> Collector<'a> {
                 collected.canonical = collected.canonical.take().or_else(|| tag.text(Attribute::Href));
             }
             "time" | "relative-time" | "local-time" | "time-ago" if self.link_text.is_some() => {
-                if let Some(around) = self.last_surroundings() {
-                    around.time_at = around.time_at.or_else(|| parse_time(&tag.text(Attribute::Datetime)?));
+                if let Some(surroundings) = self.last_surroundings() {
+                    surroundings.time_at = surroundings.time_at.or_else(|| parse_time(&tag.text(Attribute::Datetime)?));
                 }
             }
             _ if is_in_svg && tag.is_self_closing => {}
@@ -119,8 +119,11 @@ impl<'a> Collector<'a> {
         {
             self.collected.selected.push(self.collected.page.links.len());
         }
-        let surroundings =
-            Surroundings { text_before: self.end_gap(), region: self.outline.region(), ..Surroundings::default() };
+        let surroundings = Surroundings {
+            text_before: self.end_gap(),
+            region: self.open_elements.region(),
+            ..Surroundings::default()
+        };
         self.collected.page.links.push(Link {
             text: Cow::Borrowed(""),
             url,
@@ -132,8 +135,8 @@ impl<'a> Collector<'a> {
     /// Gives the last link its `text_after`, and returns the next one's `text_before`.
     fn end_gap(&mut self) -> String {
         let (text_after, text_before) = self.gap.take();
-        if let Some(around) = self.last_surroundings() {
-            around.text_after = text_after;
+        if let Some(surroundings) = self.last_surroundings() {
+            surroundings.text_after = text_after;
         }
         text_before
     }
@@ -143,23 +146,23 @@ impl<'a> Collector<'a> {
     }
 
     fn end_tag(&mut self, name: &str) {
-        self.outline.close(name);
+        self.open_elements.close(name);
         match name {
             "a" => self.end_link(),
             "head" => self.has_closed_head = true,
             "body" | "html" => self.has_closed_page = true,
-            // A link that lacks its end tag does not outlive its cell or item.
-            "td" | "th" | "li" if self.link_text.is_some() && !self.outline.has_open("a") => self.end_link(),
+            // A link that lacks its end tag ends with its table cell or list item.
+            "td" | "th" | "li" if self.link_text.is_some() && !self.open_elements.has_open("a") => self.end_link(),
             _ => {}
         }
-        if matches!(Shape::of(name), Shape::Block | Shape::Unclosed) {
+        if matches!(ElementKind::of(name), ElementKind::Block | ElementKind::OptionalEnd) {
             self.text(" ");
         }
     }
 
     fn end_link(&mut self) {
         if let (Some(text), Some(link)) = (self.link_text.take(), self.collected.page.links.last_mut()) {
-            link.text = Cow::Owned(rewrite(&text));
+            link.text = Cow::Owned(collapse_to_string(&text));
         }
     }
 
@@ -167,10 +170,14 @@ impl<'a> Collector<'a> {
         self.end_link();
         self.end_gap();
         let page = &mut self.collected.page;
-        page.title =
-            self.title.map(|title| rewrite(&decode_text(title))).filter(|title| !title.is_empty()).map(Cow::Owned);
-        // HTML may leave out `</body></html>`, but a page that wrote `</head>` would not.
-        let is_cut = self.has_closed_head || self.outline.has_unfinished() || self.outline.has_open("head");
+        page.title = self
+            .title
+            .map(|title| collapse_to_string(&decode_text(title)))
+            .filter(|title| !title.is_empty())
+            .map(Cow::Owned);
+        // HTML may leave out `</body></html>`. But a page that wrote the optional `</head>` would have
+        // written those too, so it was cut.
+        let is_cut = self.has_closed_head || self.open_elements.has_unfinished() || self.open_elements.has_open("head");
         page.is_complete = if self.has_closed_page { Some(true) } else { is_cut.then_some(false) };
         self.collected
     }

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use super::tokens::decode_text;
-use crate::space::rewrite;
+use crate::space::collapse_to_string;
 
 const CHARS_AFTER_LINK: usize = 80;
 const CHARS_BEFORE_LINK: usize = 160;
 
 #[derive(Default)]
 pub(super) struct Gap<'a> {
-    /// As written, without indentation. A space between two is a piece of its own.
+    /// The runs of text, trimmed but not decoded. White space between two runs is the piece `" "`.
     pieces: Vec<&'a str>,
 }
 
@@ -38,14 +38,14 @@ impl<'a> Gap<'a> {
 
     /// The text after the link before, and the text before the next link. Empties the gap.
     pub(super) fn take(&mut self) -> (String, String) {
-        let head = enough(self.pieces.iter(), CHARS_AFTER_LINK);
-        let mut after = rewrite(&head.concat());
+        let head = decode_at_least(self.pieces.iter(), CHARS_AFTER_LINK);
+        let mut after = collapse_to_string(&head.concat());
         let mut before = if head.len() == self.pieces.len() {
             after.clone()
         } else {
-            let mut tail = enough(self.pieces.iter().rev(), CHARS_BEFORE_LINK);
+            let mut tail = decode_at_least(self.pieces.iter().rev(), CHARS_BEFORE_LINK);
             tail.reverse();
-            rewrite(&tail.concat())
+            collapse_to_string(&tail.concat())
         };
         self.pieces.clear();
         if let Some((end, _)) = after.char_indices().nth(CHARS_AFTER_LINK).filter(|_| after.len() > CHARS_AFTER_LINK) {
@@ -60,7 +60,7 @@ impl<'a> Gap<'a> {
 }
 
 /// Decodes pieces until they have `chars` characters besides white space.
-fn enough<'a, 'p>(pieces: impl Iterator<Item = &'p &'a str>, chars: usize) -> Vec<Cow<'a, str>>
+fn decode_at_least<'a, 'p>(pieces: impl Iterator<Item = &'p &'a str>, chars: usize) -> Vec<Cow<'a, str>>
 where
     'a: 'p,
 {

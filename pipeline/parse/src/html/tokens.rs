@@ -89,9 +89,9 @@ fn decode(text: &str, context: Context) -> Cow<'_, str> {
 }
 
 pub(super) enum Token<'a> {
-    /// As written.
+    /// Text, with its character references not yet decoded.
     Text(&'a str),
-    /// [`Tokenizer::tag`] has it.
+    /// Its name and attributes are in [`Tokenizer::tag`], as are those of an end tag.
     StartTag,
     EndTag,
 }
@@ -102,6 +102,7 @@ pub(super) struct Tokenizer<'a> {
     pub(super) tag: Tag<'a>,
 }
 
+// The classes of bytes that matter inside a tag, one bit each.
 const SPACE: u8 = 1;
 const SLASH: u8 = 2;
 const CLOSE: u8 = 4;
@@ -155,7 +156,8 @@ impl<'a> Tokenizer<'a> {
         }
     }
 
-    /// Passes the bytes that are of none of these classes. Returns them, and the classes among them.
+    /// Advances past `skip` bytes, then to the first byte of a class in `stop`. Returns the text passed
+    /// over, and the classes seen on the way.
     #[inline]
     fn take_until(&mut self, skip: usize, stop: u8) -> (&'a str, u8) {
         let (start, rest) = (self.at, self.rest());
@@ -169,26 +171,26 @@ impl<'a> Tokenizer<'a> {
     }
 
     #[inline]
-    fn name(&mut self, stop: u8) -> Cow<'a, str> {
+    fn read_name(&mut self, stop: u8) -> Cow<'a, str> {
         match self.take_until(1, stop) {
             (name, seen) if seen & UPPER == 0 => Cow::Borrowed(name),
             (name, _) => Cow::Owned(name.to_ascii_lowercase()),
         }
     }
 
-    /// The next byte that is not white space, which is then the first of the rest.
+    /// Advances to the next byte that is not white space, and returns it without consuming it.
     #[inline]
-    fn peek(&mut self) -> Option<u8> {
+    fn skip_space_and_peek(&mut self) -> Option<u8> {
         self.at += self.rest().iter().position(|byte| !byte.is_ascii_whitespace())?;
         self.rest().first().copied()
     }
 
     fn read_tag(&mut self, opener: usize) -> Option<()> {
         self.at += opener;
-        self.tag.name = self.name(SPACE | SLASH | CLOSE);
+        self.tag.name = self.read_name(SPACE | SLASH | CLOSE);
         (self.tag.present, self.tag.is_self_closing) = (0, false);
         loop {
-            match self.peek()? {
+            match self.skip_space_and_peek()? {
                 b'>' => {
                     self.at += 1;
                     return Some(());
@@ -204,11 +206,12 @@ impl<'a> Tokenizer<'a> {
 
     #[inline]
     fn read_attribute(&mut self) -> Option<()> {
-        let attribute = Attribute::named(&self.name(SPACE | SLASH | CLOSE | EQUALS));
+        let attribute = Attribute::named(&self.read_name(SPACE | SLASH | CLOSE | EQUALS));
         let mut value = "";
-        if self.peek()? == b'=' {
+        let after_name = self.skip_space_and_peek()?;
+        if after_name == b'=' {
             self.at += 1;
-            value = match self.peek()? {
+            value = match self.skip_space_and_peek()? {
                 quote @ (b'"' | b'\'') => {
                     let start = self.at + 1;
                     self.at = start + memchr(quote, &self.html.as_bytes()[start..])? + 1;
@@ -235,25 +238,33 @@ impl<'a> Tokenizer<'a> {
         };
         // In a script, `<!-- <script>` hides the next end tag, unless `-->` comes first.
         let (mut comment_end, mut is_nested) = (0, false);
-        let is_end = |&at: &usize| {
+        let mut end = rest.len();
+        for at in memchr_iter(b'<', rest) {
             let is_in_comment = at < comment_end;
             match &rest[at + 1..] {
-                [b'/', after @ ..] if is_named(after) => return !(is_in_comment && std::mem::take(&mut is_nested)),
+                [b'/', after @ ..] if is_named(after) => {
+                    if !(is_in_comment && is_nested) {
+                        end = at;
+                        break;
+                    }
+                    is_nested = false;
+                }
                 [b'!', b'-', b'-', ..] if name == b"script" && !is_in_comment => {
-                    // No further than the script could reach, so that many scripts stay linear.
                     let reach = &rest[at + 2..rest.len().min(at + SCRIPT_COMMENT_REACH)];
-                    (comment_end, is_nested) = (at + 2 + memmem::find(reach, b"-->").unwrap_or(reach.len()), false);
+                    comment_end = at + 2 + memmem::find(reach, b"-->").unwrap_or(reach.len());
+                    is_nested = false;
                 }
                 after if is_in_comment && is_named(after) => is_nested = true,
                 _ => {}
             }
-            false
-        };
-        self.at += memchr_iter(b'<', rest).find(is_end).unwrap_or(rest.len());
+        }
+        self.at += end;
         &self.html[start..self.at]
     }
 }
 
+/// How far to look for the end of a comment in a script. Without a bound, a page of many scripts
+/// with unclosed comments would take quadratic time.
 const SCRIPT_COMMENT_REACH: usize = 8 << 10;
 
 /// The length of the comment that `text` starts with, if it ends.
@@ -261,4 +272,104 @@ fn comment_len(text: &[u8]) -> Option<usize> {
     // `<!-->` is a whole comment, so the closing dashes may be the opening ones.
     let is_end = |&at: &usize| text[..at].ends_with(b"--") || (at >= 7 && text[..at].ends_with(b"--!"));
     memchr_iter(b'>', text).find(is_end).map(|at| at + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Tags as `<name>` and `</name>`, and text as it is. Scripts and titles are read as raw text.
+    fn tokens(html: &str) -> Vec<String> {
+        let mut tokenizer = Tokenizer::new(html);
+        let mut found = Vec::new();
+        while let Some(token) = tokenizer.next() {
+            match token {
+                Token::Text(text) => found.push(text.to_owned()),
+                Token::EndTag => found.push(format!("</{}>", tokenizer.tag.name)),
+                Token::StartTag => {
+                    found.push(format!("<{}>", tokenizer.tag.name));
+                    if matches!(&*tokenizer.tag.name, "script" | "title") {
+                        found.push(tokenizer.raw_text().to_owned());
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    fn last_tag(html: &str) -> Tag<'_> {
+        let mut tokenizer = Tokenizer::new(html);
+        while tokenizer.next().is_some() {}
+        tokenizer.tag
+    }
+
+    #[test]
+    fn tag_names_are_put_in_lower_case_and_text_is_kept_as_written() {
+        assert_eq!(tokens("<P>Thé &amp; <b\n>milk</B ></p>"), ["<p>", "Thé &amp; ", "<b>", "milk", "</b>", "</p>"]);
+    }
+
+    #[test]
+    fn an_angle_bracket_that_starts_no_tag_is_text() {
+        assert_eq!(tokens("1 < 2 <3 <é <"), ["1 ", "< 2 ", "<3 ", "<é ", "<"]);
+    }
+
+    #[test]
+    fn comments_and_declarations_are_skipped() {
+        let skipped =
+            ["<!-- <a> -->", "<!-->", "<!--->", "<!-- x --!>", "<!--!> -->", "<!DOCTYPE html>", "<?xml?>", "</>"];
+        for skipped in skipped {
+            assert_eq!(tokens(&format!("a{skipped}b")), ["a", "b"], "{skipped}");
+        }
+    }
+
+    #[test]
+    fn an_attribute_may_be_quoted_in_any_way() {
+        for (html, href) in [
+            (r#"<a href="x > y">"#, "x > y"),
+            (r#"<a href='say "x"'>"#, r#"say "x""#),
+            ("<a HREF = /x/y id=z>", "/x/y"),
+            ("<a href=x/>", "x/"),
+            (r#"<a title="href=no"href="x">"#, "x"),
+            ("<a href=first href=second>", "first"),
+            ("<a href>", ""),
+        ] {
+            assert_eq!(last_tag(html).get(Attribute::Href), Some(href), "{html}");
+        }
+    }
+
+    #[test]
+    fn a_tag_keeps_nothing_of_the_one_before() {
+        assert!(last_tag("<path role=img />").is_self_closing);
+        let tag = last_tag("<path role=img /><a / id=x>");
+        assert_eq!((tag.is_self_closing, tag.get(Attribute::Role)), (false, None));
+    }
+
+    #[test]
+    fn a_reference_without_its_semicolon_is_decoded_in_text_but_not_in_a_query() {
+        let href = last_tag("<a href=' ?a&amp;b&copy=1 '>").text(Attribute::Href);
+        assert_eq!(href.as_deref(), Some("?a&b&copy=1"));
+        assert_eq!(decode_text("a&amp;b&copy=1\0"), "a&b©=1\u{fffd}");
+    }
+
+    #[test]
+    fn raw_text_ends_only_at_its_own_end_tag() {
+        assert_eq!(tokens("<title><b></titles></TITLE >x"), ["<title>", "<b></titles>", "</title>", "x"]);
+        assert_eq!(tokens("<script>never <a> closed"), ["<script>", "never <a> closed"]);
+    }
+
+    #[test]
+    fn a_script_tag_in_a_comment_in_a_script_hides_one_end_tag() {
+        for script in ["<!-- <script></script> -->", "<!-- <script></script>", "<!-- <script> -->", "<!-- x"] {
+            assert_eq!(tokens(&format!("<script>{script}</script>x")), ["<script>", script, "</script>", "x"]);
+        }
+    }
+
+    #[test]
+    fn a_tag_or_comment_that_is_cut_anywhere_is_dropped() {
+        for whole in ["<a href=\"é\" id = y hidden/>", "</a >", "<!-- <a> -->"] {
+            for end in (2..whole.len()).filter(|&end| whole.is_char_boundary(end)) {
+                assert_eq!(tokens(&format!("x{}", &whole[..end])), ["x"], "{}", &whole[..end]);
+            }
+        }
+    }
 }

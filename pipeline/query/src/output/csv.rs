@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Schema};
@@ -10,6 +11,18 @@ use super::cells::for_each_row;
 use super::{Sink, Style};
 use crate::Result;
 use crate::printable::{escape_where, is_unprintable};
+
+/// Tells which fields CSV itself must quote. The library's own writer quotes by one rule for all
+/// fields, and so could not tell NULL from an empty text.
+static RULES: LazyLock<csv_core::Writer> = LazyLock::new(csv_core::Writer::new);
+
+/// A CSV field in quotes.
+pub fn csv_quoted(field: &[u8], quote: u8) -> Vec<u8> {
+    let mut quoted = vec![quote; 2 * field.len() + 2];
+    let (_, _, length) = csv_core::quote(field, &mut quoted[1..], quote, quote, true);
+    quoted.truncate(length + 2);
+    quoted
+}
 
 pub(super) struct CsvSink<'a> {
     out: &'a mut (dyn Write + Send),
@@ -46,8 +59,8 @@ fn write_row(out: &mut dyn Write, cells: &[Option<String>], is_guarded: &[bool])
         }
         match cell.as_deref().map(|text| if is_guarded[at] { guard(text) } else { Cow::Borrowed(text) }) {
             // Some locales split at `;`, and what follows one could then be a formula.
-            Some(text) if text.is_empty() || text.contains([',', ';', '"', '\n', '\r', '\t']) => {
-                write!(out, "\"{}\"", text.replace('"', "\"\""))?
+            Some(text) if text.is_empty() || text.contains([';', '\t']) || RULES.should_quote(text.as_bytes()) => {
+                out.write_all(&csv_quoted(text.as_bytes(), b'"'))?
             }
             Some(text) => out.write_all(text.as_bytes())?,
             // Readers skip a blank line, and would lose the row.

@@ -19,6 +19,7 @@ use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use serde_json::Value;
 
 use crate::{Error, Result, Rows, Session, Statement};
+pub use csv::csv_quoted;
 pub use grid::Grid;
 pub use view_files::write_views;
 

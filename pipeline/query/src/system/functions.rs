@@ -9,6 +9,7 @@ use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
 use datafusion::prelude::SessionContext;
 use datafusion_pg_catalog::pg_catalog::quote_ident_udf::create_parse_ident_udf;
 use pagelake_functions::{Function, Row, list_of};
+use pagelake_schemas::Table;
 use pagelake_store::Version;
 use postgres_types::Type;
 
@@ -205,9 +206,15 @@ fn of_relations(catalog: &Weak<Catalog>) -> Vec<Function> {
             text(&catalog, &catalog.table_names().into_iter().find(|name| oid_of(name) == oid)?, row)
         })
     };
-    let keyed = |oid: i32| pagelake_schemas::TABLES.into_iter().find(|table| oid_of(&key_name(table.name)) == oid);
-    let number =
-        |row: Row| (row.count() > 1 && row.is_integer(1)).then(|| usize::try_from(row.integer(1) - 1).ok()).flatten();
+    let of_key = |usage, text: fn(&Table, Option<usize>) -> Option<String>| {
+        let catalog = Weak::clone(catalog);
+        naming(usage, move |oid, row| {
+            let tables = catalog.upgrade()?.lake_tables();
+            let has_number = row.count() > 1 && row.is_integer(1);
+            let column = has_number.then(|| usize::try_from(row.integer(1) - 1).ok()).flatten();
+            text(tables.iter().find(|table| oid_of(&key_name(&table.name)) == oid)?, column)
+        })
+    };
     vec![
         lookup("pg_regclass(name)", true, oid(Weak::clone(catalog))),
         lookup("to_regclass(name)", false, oid(Weak::clone(catalog))),
@@ -223,33 +230,30 @@ fn of_relations(catalog: &Weak<Catalog>) -> Vec<Function> {
             let schema = futures::executor::block_on(catalog.table(name)).ok()??.schema();
             description(catalog, name, Some(schema.fields().get(at)?.name()))
         }),
-        naming("pg_get_constraintdef(oid)", move |oid, _| {
-            Some(format!("PRIMARY KEY ({})", keyed(oid)?.key.join(", ")))
-        }),
-        naming("pg_get_indexdef(oid)", move |oid, row| {
-            let table = keyed(oid)?;
+        of_key("pg_get_constraintdef(oid)", |table, _| Some(format!("PRIMARY KEY ({})", table.key.join(", ")))),
+        of_key("pg_get_indexdef(oid)", |table, column| {
             let whole = || {
                 format!(
                     "CREATE UNIQUE INDEX {} ON public.{} USING btree ({})",
-                    key_name(table.name),
+                    key_name(&table.name),
                     table.name,
                     table.key.join(", ")
                 )
             };
-            number(row).map_or_else(|| Some(whole()), |at| table.key.get(at).map(|&column| column.to_owned()))
+            column.map_or_else(|| Some(whole()), |at| table.key.get(at).cloned())
         }),
     ]
 }
 
 /// They tell of the newest version.
 fn of_sizes(database: &Database) -> Vec<Function> {
-    let measure = |usage, measure: fn(&Version, &pagelake_schemas::Table) -> u64| {
+    let measure = |usage, measure: fn(&Version, &str) -> u64| {
         let database = database.clone();
         loose(usage, Int64, move |call| {
             let version = database.pin()?;
             call.map::<Int64Array, _>(|row| {
                 let oid = if row.is_text(0) { oid_of(row.text(0)).into() } else { row.integer(0) };
-                let table = pagelake_schemas::TABLES.into_iter().find(|table| i64::from(oid_of(table.name)) == oid);
+                let table = version.stored_tables().find(|table| i64::from(oid_of(table)) == oid);
                 Ok(Some(table.map_or(0, |table| measure(&version, table)).cast_signed()))
             })
         })

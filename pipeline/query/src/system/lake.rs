@@ -30,9 +30,9 @@ pub(super) fn key_name(table: &str) -> String {
 
 /// What a table or a view means, or one of its columns.
 pub(super) fn description(catalog: &Catalog, relation: &str, column: Option<&str>) -> Option<String> {
-    let text = match (pagelake_schemas::table(relation), column) {
-        (Some(table), None) => table.description().to_owned(),
-        (Some(table), Some(name)) => table.columns.iter().find(|column| column.name == name)?.description().to_owned(),
+    let text = match (catalog.lake_table(relation), column) {
+        (Some(table), None) => table.description.clone(),
+        (Some(table), Some(name)) => table.column(name)?.description.clone(),
         (None, _) => {
             let views = catalog.views();
             let view = views.get(relation)?.view.as_ref().ok()?;
@@ -54,9 +54,10 @@ fn table_of(columns: &[(&str, DataType)], rows: &[Value]) -> Result<Arc<dyn Tabl
 pub(super) async fn relations(catalog: &Catalog) -> Result<Arc<dyn TableProvider>> {
     let (mut rows, views) = (Vec::new(), catalog.views());
     for name in catalog.table_names() {
-        let table = pagelake_schemas::table(&name);
+        let table = catalog.lake_table(&name);
+        let table = table.as_deref();
         let numbers = table.map(|table| {
-            let number = |key: &&str| table.columns.iter().position(|column| column.name == *key).map(|at| at + 1);
+            let number = |key: &String| table.columns.iter().position(|column| column.name == *key).map(|at| at + 1);
             table.key.iter().map(number).collect::<Vec<_>>()
         });
         rows.push(json!({
@@ -68,7 +69,7 @@ pub(super) async fn relations(catalog: &Catalog) -> Result<Arc<dyn TableProvider
             "key_oid": table.map(|_| oid_of(&key_name(&name))),
             "key_name": table.map(|_| key_name(&name)),
             "key_numbers": numbers,
-            "key_columns": table.map(|table| table.key),
+            "key_columns": table.map(|table| &table.key),
         }));
     }
     let columns = [
@@ -99,7 +100,7 @@ pub(super) async fn columns(catalog: &Catalog) -> Result<Arc<dyn TableProvider>>
                 "type_oid": data_type.oid(),
                 "type_name": data_type.name(),
                 "sql_type": sql_name(&data_type),
-                "is_required": !field.is_nullable() && pagelake_schemas::table(&name).is_some(),
+                "is_required": !field.is_nullable() && catalog.lake_table(&name).is_some(),
                 "description": description(catalog, &name, Some(field.name())),
             }));
         }

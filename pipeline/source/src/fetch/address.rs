@@ -22,11 +22,11 @@ fn is_public(address: IpAddr) -> bool {
                 | [198, 18 | 19, ..]
         ),
         IpAddr::V6(address) => match address.segments() {
-            // IPv4 addresses in disguise: mapped, NAT64 and 6to4.
+            // These embed an IPv4 address: IPv4-mapped, NAT64 and 6to4.
             [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
                 embedded(high, low)
             }
-            // Teredo hides one too.
+            // Teredo embeds one too, obfuscated, so it never counts as public.
             [0x2001, 0, ..] => false,
             [first, ..] => (0x2000..0x4000).contains(&first),
         },

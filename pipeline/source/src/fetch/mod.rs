@@ -2,6 +2,7 @@
 //! `Retry-After`. It follows redirects, a few, and never links.
 
 mod address;
+mod error;
 mod robots;
 
 use std::collections::HashMap;
@@ -15,11 +16,12 @@ use reqwest::{StatusCode, header};
 use url::Url;
 
 use crate::unpack::{charset_of, is_html_type};
+pub use error::FetchError;
+use error::MOST_REDIRECTS;
 use robots::Robots;
 
 const USER_AGENT: &str =
     concat!("pagelake/", env!("CARGO_PKG_VERSION"), " (explore; fetches only the pages that its user names)");
-const MOST_REDIRECTS: usize = 10;
 const RETRIES: usize = 2;
 /// A server that asks for a longer wait than this gets no further request.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -35,53 +37,26 @@ pub struct FetchSettings {
     pub limits: Limits,
 }
 
-/// Why a page was not fetched.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each variant's message says what it is")]
-pub enum FetchError {
-    #[error("{0} is not an http or https address")]
-    NotWeb(String),
-    #[error("the site's robots.txt does not allow {0}")]
-    Disallowed(String),
-    #[error("the site's robots.txt cannot be read, so nothing is fetched from it: {0}")]
-    NoRobots(String),
-    #[error("a public site redirects to the private address {0}")]
-    PrivateRedirect(String),
-    #[error("there are more than {MOST_REDIRECTS} redirects")]
-    TooManyRedirects,
-    #[error("the server asks for a wait of {0} s; try again then")]
-    Wait(u64),
-    #[error("the server answers {0}")]
-    Status(StatusCode),
-    #[error("it is {0}, not HTML")]
-    NotHtml(String),
-    #[error(transparent)]
-    TooLarge(pagelake_parse::Fault),
-    #[error("{0}")]
-    Network(String),
-}
-
-impl FetchError {
-    /// The innermost cause: the outer ones only repeat the address.
-    fn network(error: &(dyn std::error::Error + 'static)) -> Self {
-        Self::Network(std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string())
-    }
-}
-
 /// Fetches one page after another, remembering what each host has asked of it.
 pub struct Fetcher {
     settings: FetchSettings,
     robots: HashMap<url::Origin, Robots>,
     /// The moment from which each host's delay counts.
-    turns: HashMap<String, Instant>,
-    /// The client for the last host, and the addresses that it is bound to.
-    client: Option<(Vec<SocketAddr>, String, Client)>,
+    delay_starts: HashMap<String, Instant>,
+    last_client: Option<PinnedClient>,
+}
+
+/// A client that reaches one host only at these addresses.
+struct PinnedClient {
+    host: String,
+    addresses: Vec<SocketAddr>,
+    client: Client,
 }
 
 impl Fetcher {
     /// A fetcher that has asked no host yet.
     pub fn new(settings: FetchSettings) -> Self {
-        Self { settings, robots: HashMap::new(), turns: HashMap::new(), client: None }
+        Self { settings, robots: HashMap::new(), delay_starts: HashMap::new(), last_client: None }
     }
 
     /// The HTML at an address, with the address that it finally came from and the time.
@@ -100,8 +75,10 @@ impl Fetcher {
         if bytes.len() > limits.page_bytes {
             return Err(FetchError::TooLarge(limits.page_too_large()));
         }
-        // A password in the address is not for the lake.
-        let _ = (url.set_username(""), url.set_password(None), url.set_fragment(None));
+        // A password in the address must not be stored in the lake.
+        let _ = url.set_username("");
+        let _ = url.set_password(None);
+        url.set_fragment(None);
         let captured_at = Some(chrono::Utc::now().timestamp() * 1_000_000);
         Ok((
             bytes,
@@ -114,11 +91,11 @@ impl Fetcher {
         ))
     }
 
-    /// Requests an address and those that it redirects to. `passed` is the hosts' addresses so far.
+    /// Requests an address and those that it redirects to. `visited` is the IP addresses visited so far.
     fn follow(
         &mut self,
         mut url: Url,
-        passed: &mut Vec<IpAddr>,
+        visited: &mut Vec<IpAddr>,
         obeys_robots: bool,
     ) -> Result<(Url, Response), FetchError> {
         for _ in 0..=MOST_REDIRECTS {
@@ -127,12 +104,12 @@ impl Fetcher {
             }
             let addresses = url.socket_addrs(|| None).map_err(|error| FetchError::network(&error))?;
             let ips: Vec<IpAddr> = addresses.iter().map(SocketAddr::ip).collect();
-            if !address::may_redirect(passed, &ips) {
+            if !address::may_redirect(visited, &ips) {
                 return Err(FetchError::PrivateRedirect(url.into()));
             }
-            passed.extend(ips);
+            visited.extend(ips);
             if obeys_robots {
-                self.check_robots(&url, passed)?;
+                self.check_robots(&url, visited)?;
             }
             let response = self.request(&url, addresses)?;
             match text_header(&response, header::LOCATION).filter(|_| response.status().is_redirection()) {
@@ -143,17 +120,17 @@ impl Fetcher {
         Err(FetchError::TooManyRedirects)
     }
 
-    fn check_robots(&mut self, url: &Url, passed: &[IpAddr]) -> Result<(), FetchError> {
+    fn check_robots(&mut self, url: &Url, visited: &[IpAddr]) -> Result<(), FetchError> {
         if !self.robots.contains_key(&url.origin()) {
             let robots_url = url.join("/robots.txt").map_err(|_| FetchError::NotWeb(url.to_string()))?;
-            let (_, response) = self.follow(robots_url, &mut passed.to_vec(), false)?;
+            let (_, response) = self.follow(robots_url, &mut visited.to_vec(), false)?;
             let robots = Robots::new(response.status(), &read_body(response, robots::MOST_BYTES)?);
             self.robots.insert(url.origin(), robots);
         }
         self.robots[&url.origin()].check(url)
     }
 
-    /// One request, in its turn, and again if the server asks for that.
+    /// Waits out the host's delay and sends a request. Retries if the answer has `Retry-After`.
     fn request(&mut self, url: &Url, addresses: Vec<SocketAddr>) -> Result<Response, FetchError> {
         let host = url.host_str().unwrap_or_default();
         let delay = self.settings.delay.max(self.robots.get(&url.origin()).map_or(Duration::ZERO, Robots::delay));
@@ -161,7 +138,7 @@ impl Fetcher {
         let mut retries = 0;
         loop {
             let wait = self
-                .turns
+                .delay_starts
                 .get(host)
                 .map_or(Duration::ZERO, |last| (*last + delay).saturating_duration_since(Instant::now()));
             if wait > LONGEST_WAIT.max(self.settings.delay) {
@@ -174,7 +151,8 @@ impl Fetcher {
                 .timeout(self.settings.timeout)
                 .send();
             let asked_wait = response.as_ref().ok().and_then(retry_after);
-            self.turns.insert(host.to_owned(), Instant::now() + asked_wait.unwrap_or_default().saturating_sub(delay));
+            self.delay_starts
+                .insert(host.to_owned(), Instant::now() + asked_wait.unwrap_or_default().saturating_sub(delay));
             if asked_wait.is_none() || retries == RETRIES {
                 return response.map_err(|error| FetchError::network(&error));
             }
@@ -184,16 +162,16 @@ impl Fetcher {
 
     /// A client that connects to the addresses that were checked, and does not look the host up again.
     fn client(&mut self, host: &str, addresses: Vec<SocketAddr>) -> Result<Client, FetchError> {
-        if let Some((.., client)) = self.client.as_ref().filter(|(bound, name, _)| *bound == addresses && name == host)
-        {
-            return Ok(client.clone());
+        if let Some(last) = self.last_client.as_ref().filter(|last| last.host == host && last.addresses == addresses) {
+            return Ok(last.client.clone());
         }
         let builder = Client::builder()
             .user_agent(USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .resolve_to_addrs(host, &addresses);
         let client = builder.build().map_err(|error| FetchError::network(&error))?;
-        Ok(self.client.insert((addresses, host.to_owned(), client)).2.clone())
+        self.last_client = Some(PinnedClient { host: host.to_owned(), addresses, client: client.clone() });
+        Ok(client)
     }
 }
 

@@ -6,9 +6,9 @@ use reqwest::StatusCode;
 use texting_robots::Robot;
 use url::Url;
 
-use super::FetchError;
+use super::error::FetchError;
 
-/// The least that the standard has a crawler read.
+/// How much of a robots.txt is read. The standard asks for at least this much.
 pub(super) const MOST_BYTES: usize = 500 << 10;
 
 pub(super) enum Robots {

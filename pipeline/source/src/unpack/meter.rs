@@ -1,4 +1,4 @@
-//! Counts the bytes that go into and come out of decompression, to stop a bomb early.
+//! Counts the bytes that go into and come out of decompression, to stop a zip bomb early.
 
 use std::cell::{Cell, RefCell};
 use std::io::{self, Read};
@@ -92,11 +92,14 @@ impl<R: Read> Read for Output<'_, R> {
 }
 
 /// A stream that first repeats the error that an earlier read of it met, if there was one.
-pub(super) struct FailingAfter<R>(pub(super) Option<io::Error>, pub(super) R);
+pub(super) struct ErrorFirst<R> {
+    pub(super) error: Option<io::Error>,
+    pub(super) inner: R,
+}
 
-impl<R: Read> Read for FailingAfter<R> {
+impl<R: Read> Read for ErrorFirst<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.take().map_or_else(|| self.1.read(buffer), Err)
+        self.error.take().map_or_else(|| self.inner.read(buffer), Err)
     }
 }
 

@@ -4,19 +4,17 @@ use mailparse::body::Body;
 use mailparse::{MailHeaderMap, MailParseError};
 use pagelake_parse::{Code, Envelope, Fault, parse_time};
 
+use super::entry::Entry;
+use super::halt::Step;
 use super::http::{charset_of, is_html_type};
-use super::{Entry, Step, Unpacker};
+use super::unpacker::Unpacker;
 
-impl Unpacker<'_, '_> {
-    pub(super) fn mhtml(&mut self, message: &[u8]) -> Step {
-        let message = message.strip_prefix(b"\xef\xbb\xbf").unwrap_or(message);
-        let (bytes, envelope) = main_page(message)
-            .map_err(|error| {
-                Fault::new(Code::Malformed, format!("the MHTML is damaged ({error}); save the page again"))
-            })?
-            .ok_or_else(|| Fault::new(Code::Truncated, "the MHTML has no HTML part; it loads once it is complete"))?;
-        self.emit(Entry::Dump { bytes: &bytes, envelope, lines_above: 0 })
-    }
+pub(super) fn read(unpacker: &mut Unpacker, message: &[u8]) -> Step {
+    let message = message.strip_prefix(b"\xef\xbb\xbf").unwrap_or(message);
+    let (bytes, envelope) = main_page(message)
+        .map_err(|error| Fault::new(Code::Malformed, format!("the MHTML is damaged ({error}); save the page again")))?
+        .ok_or_else(|| Fault::new(Code::Truncated, "the MHTML has no HTML part; it loads once it is complete"))?;
+    unpacker.emit(Entry::Dump { bytes: &bytes, envelope, lines_above: 0 })
 }
 
 /// The first HTML part. The others are its frames.

@@ -8,13 +8,12 @@ use std::sync::atomic::Ordering;
 use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, Watcher};
 
-use super::Shared;
-use super::scanner::Request;
+use super::shared::{Request, Shared};
 use crate::names::is_ignored;
 
 /// A watcher that watches nothing yet.
 pub(super) fn watcher(shared: Arc<Shared>, roots: Vec<PathBuf>) -> notify::Result<RecommendedWatcher> {
-    // The core events lack the close after a write, and all events would include our own reads.
+    // `CORE` lacks the close after a write, and `ALL` would also report our own reads.
     let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
     RecommendedWatcher::new(move |event| take_hint(&shared, &roots, event), config)
 }
@@ -33,7 +32,7 @@ fn take_hint(shared: &Shared, roots: &[PathBuf], event: notify::Result<Event>) {
     };
     let is_finished = match event.kind {
         EventKind::Access(AccessKind::Close(AccessMode::Write)) => true,
-        // Its two halves have been reported already.
+        // Reads change nothing, and a whole rename repeats the events for its old and its new name.
         EventKind::Access(_) | EventKind::Modify(ModifyKind::Name(RenameMode::Both)) => return,
         EventKind::Modify(ModifyKind::Name(_)) => true,
         _ => false,

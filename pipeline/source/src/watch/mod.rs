@@ -4,76 +4,21 @@
 mod hints;
 mod pending;
 mod scanner;
+mod settings;
+mod shared;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use crate::Stamp;
+pub use pending::Arrival;
 use pending::Pending;
-use scanner::{Request, Scanner};
-
-/// How to watch.
-#[derive(Clone, Copy, Debug)]
-pub struct WatchSettings {
-    /// Scan at short intervals, and ask for no events.
-    pub poll: bool,
-    /// The time between scans when polling.
-    pub poll_interval: Duration,
-    /// The time between scans otherwise.
-    pub rescan_interval: Duration,
-    /// How long a file must stay unchanged, when nothing says that its writer is done.
-    pub settle: Duration,
-}
-
-/// A file that is ready to be read.
-#[derive(Clone, Debug)]
-pub struct Arrival {
-    /// Its absolute path.
-    pub path: PathBuf,
-    /// When it was first noticed.
-    pub noticed: Instant,
-}
-
-/// What the watcher has met.
-#[derive(Debug, Default)]
-pub struct InboxCounters {
-    /// Times that the system dropped events.
-    pub overflows: AtomicU64,
-    /// Finished scans of all folders.
-    pub scans: AtomicU64,
-    /// Whether events are off, by choice or because the system gives none.
-    pub is_polling: AtomicBool,
-}
-
-/// Tells whether a file in this state has been read already.
-type IsKnown = Box<dyn Fn(&Path, &Stamp) -> bool + Send + Sync>;
-
-struct Shared {
-    pending: Mutex<Pending>,
-    changed: Condvar,
-    counters: InboxCounters,
-    is_stopped: AtomicBool,
-    is_known: IsKnown,
-    scans: mpsc::Sender<Request>,
-}
-
-impl Shared {
-    fn pending(&self) -> MutexGuard<'_, Pending> {
-        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn update(&self, change: impl FnOnce(&mut Pending)) {
-        change(&mut self.pending());
-        self.changed.notify_all();
-    }
-
-    /// The scanner only ends once the inbox has, when no request matters.
-    fn request(&self, request: Request) {
-        let _ = self.scans.send(request);
-    }
-}
+use scanner::Scanner;
+pub use settings::WatchSettings;
+pub use shared::InboxCounters;
+use shared::{Request, Shared};
 
 /// Folders that are being watched.
 pub struct Inbox {
@@ -115,13 +60,14 @@ impl Inbox {
     /// Waits for files, and takes up to `most` of them, oldest first. `None` once stopped.
     ///
     /// Files that arrive together should commit together, so this returns only when none has come
-    /// for a moment, and not before `not_before`.
-    pub fn next(&self, most: usize, not_before: Instant) -> Option<Vec<Arrival>> {
+    /// for a moment, and not before `not_before`. At `deadline` it returns even without a file.
+    pub fn next(&self, most: usize, not_before: Instant, deadline: Option<Instant>) -> Option<Vec<Arrival>> {
         let shared = &self.handle.0;
         let mut pending = shared.pending();
         while !shared.is_stopped.load(Ordering::Relaxed) {
             let now = Instant::now();
-            let batch_due = pending.batch_due(now).map(|due| due.max(not_before));
+            pending.mark_settled_files_ready(now);
+            let batch_due = pending.batch_due().into_iter().chain(deadline).min().map(|due| due.max(not_before));
             if batch_due.is_some_and(|due| due <= now) {
                 return Some(pending.take(most));
             }
@@ -168,7 +114,7 @@ impl InboxHandle {
         self.0.pending().len()
     }
 
-    /// What the watcher has met so far.
+    /// The watcher's metrics.
     pub fn counters(&self) -> &InboxCounters {
         &self.0.counters
     }

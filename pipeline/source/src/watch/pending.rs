@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::Arrival;
 use crate::Stamp;
 
 /// A batch starts when no file has become ready for this long,
@@ -14,9 +13,18 @@ const LONGEST_WAIT: Duration = Duration::from_millis(100);
 /// A file that never stops changing is read after this many settle times all the same.
 const MOST_SETTLES: u32 = 10;
 
+/// A file that is ready to be read.
+#[derive(Clone, Debug)]
+pub struct Arrival {
+    /// Its absolute path.
+    pub path: PathBuf,
+    /// When it was first noticed.
+    pub noticed: Instant,
+}
+
 pub(super) struct Pending {
     settle: Duration,
-    files: HashMap<PathBuf, File>,
+    files: HashMap<PathBuf, PendingFile>,
     /// The ready files, oldest first.
     ready: VecDeque<PathBuf>,
     /// When the first and the last of them became ready.
@@ -25,7 +33,7 @@ pub(super) struct Pending {
     waiting: BTreeSet<(Instant, PathBuf)>,
 }
 
-struct File {
+struct PendingFile {
     noticed: Instant,
     /// `None` once ready.
     due: Option<Instant>,
@@ -56,8 +64,8 @@ impl Pending {
     /// A scan found the file in a state that has not been read.
     pub(super) fn found(&mut self, path: PathBuf, stamp: &Stamp) {
         if !self.files.contains_key(&path) {
-            let (now, young_for) = (Instant::now(), self.settle.saturating_sub(stamp.age()));
-            self.schedule(path, now, (!young_for.is_zero()).then(|| now + young_for), Some(stamp.fingerprint));
+            let (now, unsettled_for) = (Instant::now(), self.settle.saturating_sub(stamp.age()));
+            self.schedule(path, now, (!unsettled_for.is_zero()).then(|| now + unsettled_for), Some(stamp.fingerprint));
         }
     }
 
@@ -65,14 +73,15 @@ impl Pending {
         if !self.files.contains_key(&path) {
             let due = Instant::now() + delay;
             self.waiting.insert((due, path.clone()));
-            self.files.insert(path, File { noticed, due: Some(due), fingerprint: None });
+            self.files.insert(path, PendingFile { noticed, due: Some(due), fingerprint: None });
         }
     }
 
+    /// Makes a file wait until `due`, or makes it ready if that is `None`. A ready file stays ready.
     fn schedule(&mut self, path: PathBuf, now: Instant, due: Option<Instant>, fingerprint: Option<i64>) {
         let noticed = match self.files.get(&path) {
-            Some(File { due: None, .. }) => return,
-            Some(&File { due: Some(old_due), noticed, .. }) => {
+            Some(PendingFile { due: None, .. }) => return,
+            Some(&PendingFile { due: Some(old_due), noticed, .. }) => {
                 self.waiting.remove(&(old_due, path.clone()));
                 noticed
             }
@@ -80,27 +89,33 @@ impl Pending {
         };
         let due = due.filter(|_| now < noticed + self.settle * MOST_SETTLES);
         match due {
-            Some(due) => drop(self.waiting.insert((due, path.clone()))),
+            Some(due) => {
+                self.waiting.insert((due, path.clone()));
+            }
             None => {
                 self.ready.push_back(path.clone());
                 self.ready_span = Some((self.ready_span.map_or(now, |(first, _)| first), now));
             }
         }
-        self.files.insert(path, File { noticed, due, fingerprint });
+        self.files.insert(path, PendingFile { noticed, due, fingerprint });
     }
 
     pub(super) fn next_settled(&self) -> Option<Instant> {
         self.waiting.first().map(|&(due, _)| due)
     }
 
-    /// Readies the files that have settled, and tells when the next batch should start.
-    pub(super) fn batch_due(&mut self, now: Instant) -> Option<Instant> {
+    /// Looks at each waiting file that is due: it becomes ready, or waits again if it has changed since.
+    pub(super) fn mark_settled_files_ready(&mut self, now: Instant) {
         while let Some((_, path)) = self.waiting.first().filter(|(due, _)| *due <= now).cloned() {
             let before = self.files.get(&path).and_then(|file| file.fingerprint);
             let after = before.and_then(|_| path.metadata().ok()).map(|metadata| Stamp::of(&metadata).fingerprint);
             let is_still_changing = after.is_some() && after != before;
             self.schedule(path, now, is_still_changing.then(|| now + self.settle.max(QUIET)), after);
         }
+    }
+
+    /// When the next batch should start, if any file is ready.
+    pub(super) fn batch_due(&self) -> Option<Instant> {
         self.ready_span.map(|(first, last)| (last + QUIET).min(first + LONGEST_WAIT))
     }
 

@@ -9,17 +9,13 @@ use std::time::{Duration, Instant};
 
 use notify::{ErrorKind, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Shared, WatchSettings, hints};
+use super::hints;
+use super::settings::WatchSettings;
+use super::shared::{Request, Shared};
 use crate::{Found, Stamp, scan};
 
 /// How often to look for an inbox that has been removed.
 const MISSING_INTERVAL: Duration = Duration::from_millis(250);
-
-pub(super) enum Request {
-    Everything,
-    Folder(PathBuf),
-    Stop,
-}
 
 pub(super) struct Scanner {
     shared: Arc<Shared>,
@@ -36,7 +32,7 @@ pub(super) struct Scanner {
 impl Scanner {
     pub(super) fn new(shared: Arc<Shared>, roots: Vec<PathBuf>, lake: PathBuf, settings: WatchSettings) -> Self {
         let watcher = (!settings.poll).then(|| hints::watcher(Arc::clone(&shared), roots.clone()));
-        let watcher = watcher.and_then(|watcher| watcher.inspect_err(explain_polling).ok());
+        let watcher = watcher.and_then(|watcher| watcher.inspect_err(warn_of_polling).ok());
         shared.counters.is_polling.store(watcher.is_none(), Ordering::Relaxed);
         Self { shared, roots, lake, settings, watcher, unlistable: HashSet::new(), missing: Vec::new() }
     }
@@ -95,29 +91,30 @@ impl Scanner {
                     Err(_) => self.shared.update(|pending| pending.finished(path)),
                 }
             }
-            Found::Unlistable(folder, error) if self.unlistable.insert(folder.clone()) => {
-                tracing::warn!(?folder, %error, "cannot list a folder; its files load once it can be");
+            Found::Unlistable(folder, error) => {
+                if !self.unlistable.contains(&folder) {
+                    tracing::warn!(?folder, %error, "cannot list a folder; its files load once it can be");
+                    self.unlistable.insert(folder);
+                }
             }
-            Found::Unlistable(..) | Found::Skipped(_) => {}
+            Found::Skipped(_) => {}
         });
     }
 
     /// Each folder is watched alone: a recursive watch would enter the lake and hidden folders.
     fn watch(&mut self, folder: &Path) {
-        let Some(Err(error)) = self.watcher.as_mut().map(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive))
-        else {
-            return;
-        };
-        // A folder that is gone or closed to us cannot be listed either, and that is reported.
+        let Some(watcher) = &mut self.watcher else { return };
+        let Err(error) = watcher.watch(folder, RecursiveMode::NonRecursive) else { return };
+        // A folder that is gone, or that we may not read, cannot be listed either, and that is reported.
         if std::fs::read_dir(folder).is_ok() && !matches!(error.kind, ErrorKind::PathNotFound) {
-            explain_polling(&error);
+            warn_of_polling(&error);
             self.watcher = None;
             self.shared.counters.is_polling.store(true, Ordering::Relaxed);
         }
     }
 }
 
-fn explain_polling(error: &notify::Error) {
+fn warn_of_polling(error: &notify::Error) {
     let remedy = match error.kind {
         ErrorKind::MaxFilesWatch => "raise the system setting fs.inotify.max_user_watches",
         _ => "see the system setting fs.inotify.max_user_instances",

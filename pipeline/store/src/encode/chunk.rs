@@ -23,7 +23,8 @@ const BLOOM_FALSE_POSITIVES: f64 = 0.001;
 const NO_BOUNDS: (i64, i64) = (i64::MAX, i64::MIN);
 
 pub(super) struct Chunk {
-    column: &'static Column,
+    column_type: ColumnType,
+    nullable: bool,
     leaf: ColumnDescPtr,
     /// Parquet's definition levels: for a value, whether it is not NULL.
     definitions: Vec<u8>,
@@ -36,12 +37,16 @@ pub(super) struct Chunk {
     plain: Vec<u8>,
     /// Of numbers and booleans: the least and the greatest.
     bounds: (i64, i64),
+    /// The size of every value of the file that is not in `plain`.
+    counted_bytes: usize,
 }
 
 impl Chunk {
-    pub(super) fn new(column: &'static Column, leaf: &ColumnDescPtr) -> Self {
+    pub(super) fn new(column: &Column, leaf: &ColumnDescPtr) -> Self {
         Self {
-            column,
+            column_type: column.column_type,
+            nullable: column.nullable,
+            counted_bytes: 0,
             leaf: leaf.clone(),
             definitions: Vec::new(),
             repetitions: Vec::new(),
@@ -56,9 +61,18 @@ impl Chunk {
         self.dictionary.page().len() + self.plain.len()
     }
 
+    /// The size of the column's values in all row groups so far, each counted as often as it occurs.
+    pub(super) fn uncompressed_bytes(&self) -> u64 {
+        (self.counted_bytes + self.plain.len()) as u64
+    }
+
+    pub(super) fn distinct_texts(&self) -> usize {
+        self.dictionary.len()
+    }
+
     /// Notes which of the values are NULL, and returns how many are not.
     fn define<T>(&mut self, values: impl Values<Option<T>>) -> usize {
-        if !self.column.nullable {
+        if !self.nullable {
             return values.count();
         }
         let start = self.definitions.len();
@@ -69,7 +83,7 @@ impl Chunk {
     fn push_texts<'a>(&mut self, values: impl Values<Option<&'a str>>) {
         match self.define(values.clone()) {
             0 => {}
-            count => self.dictionary.encode(values.flatten(), count, &mut self.codes),
+            count => self.counted_bytes += self.dictionary.encode(values.flatten(), count, &mut self.codes),
         }
     }
 
@@ -92,7 +106,7 @@ impl Chunk {
 
     fn push_lists<'a, L: IntoIterator<Item = &'a str>>(&mut self, values: impl Values<Option<L>>) {
         // The levels count up: no list, if it may be NULL; an empty list; a NULL element; an element.
-        let empty = u8::from(self.column.nullable);
+        let empty = u8::from(self.nullable);
         for list in values {
             let start = self.definitions.len();
             let without_elements = if list.is_some() { empty } else { 0 };
@@ -112,13 +126,13 @@ impl Chunk {
     /// Encodes the chunk, which has `rows` rows, and starts over.
     pub(super) fn take(&mut self, rows: usize) -> Result<(Bytes, ColumnCloseResult)> {
         let mut data = Vec::with_capacity(self.plain.len() + 2 * self.codes.len() + 64);
-        if self.column.column_type == ColumnType::TextList {
+        if self.column_type == ColumnType::TextList {
             hybrid::push_levels::<1>(&mut data, &self.repetitions);
             hybrid::push_levels::<2>(&mut data, &self.definitions);
-        } else if self.column.nullable {
+        } else if self.nullable {
             hybrid::push_levels::<1>(&mut data, &self.definitions);
         }
-        match self.column.column_type {
+        match self.column_type {
             ColumnType::Text => hybrid::push_codes(&mut data, &self.codes, self.dictionary.len()),
             ColumnType::Bool => hybrid::push_bits::<1, _>(&mut data, &self.plain),
             _ => data.extend_from_slice(&self.plain),
@@ -132,7 +146,7 @@ impl Chunk {
             bytes_written: bytes.len() as u64,
             rows_written: rows as u64,
             metadata: metadata.build()?,
-            bloom_filter: (self.column.name == "page_id").then(|| self.bloom_filter()).transpose()?,
+            bloom_filter: (self.leaf.name() == "page_id").then(|| self.bloom_filter()).transpose()?,
             column_index: None,
             offset_index: None,
         };
@@ -140,6 +154,7 @@ impl Chunk {
         self.repetitions.clear();
         self.dictionary.clear();
         self.codes.clear();
+        self.counted_bytes += self.plain.len();
         self.plain.clear();
         self.bounds = NO_BOUNDS;
         Ok((bytes, closed))
@@ -152,7 +167,7 @@ impl Chunk {
         }
         let nulls = self.definitions.len() - count_defined(&self.definitions);
         let bounds = (!self.plain.is_empty()).then_some(self.bounds);
-        Some(match self.column.column_type {
+        Some(match self.column_type {
             ColumnType::Text => Statistics::ByteArray(of(self.text_bounds(), |text| text.to_vec().into(), nulls)),
             ColumnType::Int32 | ColumnType::Date => Statistics::Int32(of(bounds, |bound| bound as i32, nulls)),
             ColumnType::Int64 | ColumnType::Timestamp => Statistics::Int64(of(bounds, |bound| bound, nulls)),

@@ -65,19 +65,28 @@ impl Dictionary {
         self.entries.iter().map(|entry| entry.value(&self.page))
     }
 
-    /// Appends the codes of `count` values to `codes`. The caller keeps a dictionary to as many
-    /// values as a code can count.
+    /// Appends the codes of `count` values to `codes`, and returns the values' total length. The
+    /// caller must keep the distinct values to the 65,536 that a code can number.
     #[inline]
-    pub(super) fn encode<'a>(&mut self, values: impl Iterator<Item = &'a str>, count: usize, codes: &mut Vec<u16>) {
+    pub(super) fn encode<'a>(
+        &mut self,
+        values: impl Iterator<Item = &'a str>,
+        count: usize,
+        codes: &mut Vec<u16>,
+    ) -> usize {
         let mut runs = SmallVec::<[Run; USUAL_ROWS]>::new();
-        let mut before = None::<&str>;
+        let (mut before, mut length) = (None::<&str>, 0);
         values.enumerate().for_each(|(start, value)| {
             // A page's id, and mostly its host, is the very same slice in row after row.
-            if !before.replace(value).is_some_and(|before| ptr::eq(before, value)) {
+            let is_repeat = before.is_some_and(|before| ptr::eq(before, value));
+            before = Some(value);
+            length += value.len();
+            if !is_repeat {
                 runs.push(Run { value: value.as_bytes(), start: start as u32, hash: 0 });
             }
         });
         self.encode_runs(&mut runs, count, codes);
+        length
     }
 
     /// Not inlined: a copy for each column would not fit in the instruction cache.

@@ -14,7 +14,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-use pagelake_schemas::Table;
+use pagelake_schemas::{Family, Table};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::KeyValue;
@@ -22,12 +22,12 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
 use crate::error::Context;
+use crate::file::SegmentFile;
 use crate::manifest::{FileEntry, checksum};
-use crate::segment::SegmentFile;
 use crate::staging::{StagedFile, Staging};
 use crate::{Result, failpoint};
 use chunk::{Chunk, Chunks};
-pub(crate) use rows::{Records, Rows};
+pub(crate) use rows::{Buffered, Records, Rows};
 
 /// With no more rows than this, dictionary codes fit in 16 bits, and a look-up by page decodes
 /// little that it does not need. With half as many, files are 3% larger and loading is no faster.
@@ -36,31 +36,32 @@ const GROUP_ROWS: usize = 1 << 16;
 const GROUP_BYTES: usize = 32 << 20;
 
 pub(crate) struct FileWriter {
-    table: &'static Table,
+    table: Arc<Table>,
     staged: StagedFile,
     encoder: Encoder,
 }
 
 impl FileWriter {
-    pub(crate) fn create(staging: &Staging, table: &'static Table) -> Result<Self> {
+    pub(crate) fn create(staging: &Staging, family: &Family, table: &Arc<Table>) -> Result<Self> {
         let (staged, file) = StagedFile::create(staging)?;
-        let encoder = Encoder::new(table, file).cannot("write", &staged.path)?;
-        Ok(Self { table, staged, encoder })
+        let encoder = Encoder::new(table, &family.key_column, file).cannot("write", &staged.path)?;
+        Ok(Self { table: Arc::clone(table), staged, encoder })
     }
 
     pub(crate) fn write(&mut self, rows: impl Rows) -> Result<()> {
         self.encoder.write(rows).cannot("write", &self.staged.path)
     }
 
-    /// Roughly how large the file would be if it ended here.
-    pub(crate) fn bytes(&self) -> u64 {
-        self.encoder.file.bytes_written() as u64
+    /// The size of the values so far, each counted as often as it occurs.
+    pub(crate) fn uncompressed_bytes(&self) -> u64 {
+        self.encoder.chunks.iter().map(Chunk::uncompressed_bytes).sum()
     }
 
     /// Ends the file, without syncing it.
     pub(crate) fn finish(self, segment: &str) -> Result<SegmentFile> {
+        let uncompressed_bytes = self.uncompressed_bytes();
         let Self { table, staged, encoder } = self;
-        let rows = encoder.rows as u64;
+        let (rows, keys) = (encoder.rows as u64, encoder.keys() as u64);
         let sink = encoder.finish().cannot("write", &staged.path)?;
         failpoint("stage.finish").cannot("write", &staged.path)?;
         let entry = FileEntry {
@@ -68,6 +69,8 @@ impl FileWriter {
             rows,
             bytes: sink.hasher.count(),
             checksum: checksum(&sink.hasher),
+            keys,
+            uncompressed_bytes,
         };
         Ok(SegmentFile { table, entry, path: staged.path.clone(), staged: Some(Arc::new(staged)) })
     }
@@ -97,10 +100,13 @@ struct Encoder {
     chunks: Vec<Chunk>,
     group_rows: usize,
     rows: usize,
+    /// Which chunk has the key column, and its distinct values in the row groups that have ended.
+    key_column: usize,
+    ended_keys: usize,
 }
 
 impl Encoder {
-    fn new(table: &'static Table, file: File) -> ParquetResult<Self> {
+    fn new(table: &Table, key_column: &str, file: File) -> ParquetResult<Self> {
         // Parquet's own types say it all, so no reader needs Arrow's schema as well.
         let schema = ArrowSchemaConverter::new().convert(&table.schema())?;
         let properties = WriterProperties::builder()
@@ -113,7 +119,18 @@ impl Encoder {
             chunks: table.columns.iter().zip(schema.columns()).map(|(column, leaf)| Chunk::new(column, leaf)).collect(),
             group_rows: 0,
             rows: 0,
+            key_column: table
+                .columns
+                .iter()
+                .position(|column| column.name == key_column)
+                .expect("a family's key column"),
+            ended_keys: 0,
         })
+    }
+
+    /// A key that spans two row groups counts twice.
+    fn keys(&self) -> usize {
+        self.ended_keys + self.chunks[self.key_column].distinct_texts()
     }
 
     fn write(&mut self, mut rows: impl Rows) -> ParquetResult<()> {
@@ -130,6 +147,7 @@ impl Encoder {
     }
 
     fn end_group(&mut self) -> ParquetResult<()> {
+        self.ended_keys = self.keys();
         let mut group = self.file.next_row_group()?;
         for chunk in &mut self.chunks {
             let (bytes, closed) = chunk.take(self.group_rows)?;

@@ -1,11 +1,11 @@
-//! The two forms in which rows come: typed ones that are fresh, and batches read from a file.
+//! The forms in which rows come: typed ones, an extractor's buffer, and batches read from a file.
 
 use std::borrow::Borrow;
 use std::marker::PhantomData;
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Date32Type, Int32Type, Int64Type, TimestampMicrosecondType};
-use pagelake_schemas::{ColumnSink, Record};
+use pagelake_schemas::{ColumnSink, Record, RowBuffer};
 
 /// Rows of one table, which may have to be split between row groups.
 pub(crate) trait Rows {
@@ -35,7 +35,29 @@ impl<R: Record, I: ExactSizeIterator<Item: Borrow<R>> + Clone> Rows for Records<
     }
 }
 
-/// The batch must have the table's schema.
+pub(crate) struct Buffered<'b> {
+    buffer: &'b RowBuffer,
+    moved: usize,
+}
+
+impl<'b> Buffered<'b> {
+    pub(crate) fn new(buffer: &'b RowBuffer) -> Self {
+        Self { buffer, moved: 0 }
+    }
+}
+
+impl Rows for Buffered<'_> {
+    fn count(&self) -> usize {
+        self.buffer.row_count() - self.moved
+    }
+
+    fn move_to(&mut self, sink: &mut impl ColumnSink, count: usize) {
+        self.buffer.by_column(self.moved..self.moved + count, sink);
+        self.moved += count;
+    }
+}
+
+/// The batch must have the table's columns, as a `RowStream` gives them.
 impl Rows for RecordBatch {
     fn count(&self) -> usize {
         self.num_rows()
@@ -50,7 +72,7 @@ impl Rows for RecordBatch {
                 DataType::Timestamp(..) => sink.int64s(column.as_primitive::<TimestampMicrosecondType>().iter()),
                 DataType::Boolean => sink.bools(column.as_boolean().iter()),
                 DataType::List(_) => sink.lists(lists(column)),
-                _ => sink.texts(column.as_string::<i32>().iter()),
+                _ => sink.texts(column.as_string_view().iter()),
             }
         }
         *self = self.slice(count, self.num_rows() - count);

@@ -1,0 +1,206 @@
+//! Takes one dump after another from its bytes to staged Parquet.
+
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use pagelake_normalize::{Output, Provenance, Registered};
+use pagelake_parse::{Dump, Envelope, Fault, PageId};
+use pagelake_store::{Error, Result, failpoint};
+
+use super::batch::{Batch, Effect, Sealed};
+use super::reading::Reading;
+use super::settle::{Contents, SecondCopy};
+use super::shared::{Reread, Round};
+use crate::panics::{guarded, unpoisoned};
+
+/// New pages and recaptures go into separate batches, so that the former need not wait for the
+/// rewrite budget.
+pub(super) struct Loader<'a> {
+    round: &'a Round<'a>,
+    sealed: SyncSender<Sealed>,
+    /// It also takes every outcome that has no rows.
+    appending: Batch<'a>,
+    rewriting: Batch<'a>,
+    /// One for each extractor.
+    outputs: Vec<Output>,
+}
+
+/// Why a dump was not loaded.
+enum Failure {
+    Input(Fault),
+    /// The round's failure, not the input's.
+    Lake(Error),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self::Input(fault)
+    }
+}
+
+/// What the lake and the other batches have of a page.
+#[derive(Clone, Copy)]
+enum Standing {
+    Forgotten,
+    Loaded,
+    /// Some batch has it.
+    Claimed,
+    /// It is to be encoded, in place of the lake's rows of it if there are any.
+    Wanted {
+        is_in_lake: bool,
+    },
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn new(round: &'a Round<'a>, sealed: SyncSender<Sealed>) -> Self {
+        let [appending, rewriting] =
+            [Effect::Appends, Effect::Rewrites].map(|effect| Batch::new(round.ingester, effect));
+        let outputs = round.ingester.settings.extractors.all.iter().map(Registered::output).collect();
+        Self { round, sealed, appending, rewriting, outputs }
+    }
+
+    /// Where outcomes without rows are noted.
+    pub(super) fn contents(&mut self) -> &mut Contents {
+        &mut self.appending.contents
+    }
+
+    pub(super) fn share(&mut self, file: &Arc<Reading>) {
+        self.appending.share(file);
+    }
+
+    pub(super) fn seal_full(&mut self) -> Result<()> {
+        self.seal(Batch::is_full)
+    }
+
+    pub(super) fn seal_all(&mut self) -> Result<()> {
+        self.seal(|_| true)
+    }
+
+    fn seal(&mut self, is_due: impl Fn(&Batch<'a>) -> bool) -> Result<()> {
+        for batch in [&mut self.appending, &mut self.rewriting].into_iter().filter(|batch| is_due(batch)) {
+            let sealed = batch.seal()?;
+            if !sealed.contents.is_empty() {
+                // The committer only hangs up after a failure, which it reports.
+                let _ = self.sealed.send(sealed);
+            }
+        }
+        Ok(())
+    }
+
+    /// Loads or rejects a dump, and takes a share of its file. `name` is empty unless the dump is a
+    /// member of a container. Returns its page, whether new or known.
+    pub(super) fn load(
+        &mut self,
+        file: &Arc<Reading>,
+        name: &str,
+        bytes: &[u8],
+        envelope: Envelope,
+        lines_above: usize,
+    ) -> Result<Option<PageId>> {
+        self.round.observer.advanced(0, 1);
+        match self.try_load(file, name, bytes, envelope) {
+            Ok(id) => Ok(Some(id)),
+            Err(Failure::Lake(error)) => Err(error),
+            Err(Failure::Input(fault)) => {
+                self.reject(file, name, fault.below(lines_above));
+                Ok(None)
+            }
+        }
+    }
+
+    fn try_load(
+        &mut self,
+        file: &Arc<Reading>,
+        name: &str,
+        bytes: &[u8],
+        envelope: Envelope,
+    ) -> Result<PageId, Failure> {
+        let (ingester, extractors) = (self.round.ingester, &self.round.ingester.settings.extractors);
+        let dump = guarded(|| Dump::decode(bytes, envelope))??;
+        let id = dump.id();
+        // Only a whole file of its own can grow.
+        let is_confirmed = !name.is_empty() || file.stamp.is_none();
+        let standing = self.standing(id, false);
+        if !matches!(standing, Standing::Wanted { .. }) {
+            self.pass_over(id, standing, file, is_confirmed);
+            return Ok(id);
+        }
+        let page_id = id.to_string();
+        let mut page = guarded(|| {
+            let _ = failpoint("input.parse");
+            dump.parse(&ingester.settings.limits, &extractors.sites)
+        })??;
+        ingester.redaction.apply(&mut page);
+        for (extractor, output) in extractors.all.iter().zip(&mut self.outputs) {
+            guarded(|| extractor.extract(&page_id, &page, output))?;
+        }
+
+        // The claim comes only now, since a dump that is rejected must be so under each of its names.
+        let batch = match self.standing(id, true) {
+            Standing::Wanted { is_in_lake } if is_in_lake || self.is_recapture() => &mut self.rewriting,
+            Standing::Wanted { .. } => &mut self.appending,
+            standing => {
+                self.pass_over(id, standing, file, is_confirmed);
+                return Ok(id);
+            }
+        };
+        batch.share(file);
+        batch.contents.confirmed.extend(is_confirmed.then_some(id));
+        let source = [&file.source, name].concat();
+        let modified_at = file.stamp.and_then(|stamp| stamp.modified_at);
+        let provenance =
+            Provenance { source: &source, modified_at, ingested_at: chrono::Utc::now().timestamp_micros() };
+        batch.push((id, &page_id), &page, &self.outputs, &provenance).map_err(Failure::Lake)?;
+        Ok(id)
+    }
+
+    /// With `claims`, a page that is wanted is this loader's to encode.
+    fn standing(&self, id: PageId, claims: bool) -> Standing {
+        // The committer adds a page to the ledger before it drops the claim. Holding the ledger while
+        // looking at the claims therefore cannot miss both.
+        let ledger = self.round.ingester.ledger();
+        let is_in_lake = ledger.has_page(id);
+        if ledger.is_forgotten(id) {
+            return Standing::Forgotten;
+        }
+        if is_in_lake && self.round.reread != Reread::Everything {
+            return Standing::Loaded;
+        }
+        let mut claimed = unpoisoned(self.round.claimed.lock());
+        let is_free = if claims { claimed.insert(id) } else { !claimed.contains(&id) };
+        if is_free { Standing::Wanted { is_in_lake } } else { Standing::Claimed }
+    }
+
+    /// Whether the lake seems to have a capture of what the last page is a capture of.
+    fn is_recapture(&self) -> bool {
+        let ledger = self.round.ingester.ledger();
+        let mut named = self.round.ingester.settings.extractors.all.iter().zip(&self.outputs);
+        named.any(|(extractor, output)| {
+            output.entity().is_some_and(|entity| ledger.may_have_entity(extractor.name(), entity))
+        })
+    }
+
+    /// Counts a page that is not to be encoded.
+    fn pass_over(&mut self, page: PageId, standing: Standing, file: &Arc<Reading>, is_confirmed: bool) {
+        let contents = self.contents();
+        match standing {
+            Standing::Forgotten => contents.summary.forgotten += 1,
+            _ => contents.summary.duplicate += 1,
+        }
+        if matches!(standing, Standing::Claimed) {
+            contents.copies.push(SecondCopy { page, file: Arc::clone(file), is_confirmed });
+        } else {
+            contents.confirmed.extend(is_confirmed.then_some(page));
+            self.share(file);
+        }
+    }
+
+    /// Rejects a file or one of its members, and takes a share of the file.
+    pub(super) fn reject(&mut self, file: &Arc<Reading>, name: &str, fault: Fault) {
+        let source = [&file.source, name].concat();
+        self.contents().summary.rejected += 1;
+        self.round.observer.rejected(&source, &fault);
+        file.reject(source, fault);
+        self.share(file);
+    }
+}

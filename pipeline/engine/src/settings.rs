@@ -1,0 +1,41 @@
+//! How to load.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pagelake_normalize::{Extractors, Redaction};
+use pagelake_parse::Limits;
+
+/// How to load.
+#[derive(Clone)]
+pub struct Settings {
+    /// What fills the tables besides the raw ones.
+    pub extractors: Arc<Extractors>,
+    /// Bounds on one input.
+    pub limits: Limits,
+    /// The meta keys whose values are stored as NULL.
+    pub redact: Vec<String>,
+    /// The number of workers; 0 for one per core.
+    pub threads: usize,
+    /// How long a replaced version stays, for readers that do not pin it.
+    pub grace: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let redact = Redaction::DEFAULT_KEYS.map(str::to_owned).into();
+        Self {
+            extractors: Arc::default(),
+            limits: Limits::default(),
+            redact,
+            threads: 0,
+            grace: Duration::from_secs(60),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn workers(&self) -> usize {
+        if self.threads > 0 { self.threads } else { std::thread::available_parallelism().map_or(1, usize::from) }
+    }
+}

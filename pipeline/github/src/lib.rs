@@ -1,0 +1,46 @@
+//! All that pagelake knows of GitHub. Pure: no I/O, no clock.
+//!
+//! [`PullRequests`] is an [`Extractor`]: a parsed page goes in, and if it is the conversation page
+//! of a pull request, rows of `pull_requests` and the `pr_` tables come out. It also gives the parser
+//! the rules by which any GitHub page tells its own address, time and end.
+//!
+//! | module | holds |
+//! |---|---|
+//! | `site`, `saved_address` | The parser's rules |
+//! | `urls`, `person`, `dates` | What every kind of GitHub page writes in the same way |
+//! | `pull_request` | The extractor, with its tables and checks. Its views are in `views/`. |
+//!
+//! An extractor for another kind of page is a folder beside `pull_request`.
+//!
+//! ```
+//! use pagelake_github::PullRequests;
+//! use pagelake_normalize::Extractors;
+//! use pagelake_parse::{Dump, Envelope, Limits};
+//!
+//! let text = "| hostname | github.com |
+//! | Skip to content | https://github.com/Acme/kite/pull/7#start-of-content |
+//! | otter | https://github.com/otter |
+//! | Sep 16, 2025 | https://github.com/Acme/kite/pull/7#issue-1 |";
+//! let extractors = Extractors::new(vec![Box::new(PullRequests)]);
+//! let dump = Dump::decode(text.as_bytes(), Envelope::default())?;
+//! let page = dump.parse(&Limits::default(), &extractors.sites)?;
+//!
+//! let extractor = &extractors.all[0];
+//! let mut output = extractor.output();
+//! extractor.extract(&dump.id().to_string(), &page, &mut output);
+//! assert_eq!(output.entity(), Some("acme/kite#7"));
+//! let filled: Vec<&str> = output.rows().map(|(table, _)| &*table.name).collect();
+//! assert_eq!(filled, ["pull_requests", "pr_events"]);
+//! # Ok::<(), pagelake_parse::Fault>(())
+//! ```
+//!
+//! [`Extractor`]: pagelake_normalize::Extractor
+
+mod dates;
+mod person;
+mod pull_request;
+mod saved_address;
+mod site;
+mod urls;
+
+pub use pull_request::PullRequests;

@@ -1,0 +1,68 @@
+//! A GitHub pull request, read from the links of its conversation page.
+//!
+//! The page has site menus, a header, a timeline, a sidebar and a footer, in that order. `link`
+//! tells what each link points to, `parts` finds where each part starts and ends, and one module
+//! reads each part.
+//!
+//! Where a link has surroundings, as those of HTML do, they give verbs, times and regions that a
+//! text dump can only imply. Nothing is guessed: what neither shows stays `None`.
+
+use std::ops::Range;
+
+use pagelake_parse::Page;
+
+use super::{author, commits, events, header, identity, link, merge, parts, references, sidebar, threads};
+use crate::person::Person;
+
+/// All that one capture shows of a pull request.
+pub(super) struct Conversation<'a> {
+    pub(super) page: &'a Page<'a>,
+    pub(super) identity: identity::Identity<'a>,
+    pub(super) links: Vec<link::ClassifiedLink<'a>>,
+    /// The part of `links` that is the timeline.
+    pub(super) timeline: Range<usize>,
+    pub(super) author: Option<Person<'a>>,
+    pub(super) header: header::Header<'a>,
+    pub(super) events: Vec<events::Event<'a>>,
+    pub(super) merge: Option<merge::Merge<'a>>,
+    pub(super) commits: Vec<commits::Commit<'a>>,
+    pub(super) threads: Vec<threads::Thread<'a>>,
+    pub(super) sidebar: Option<sidebar::Sidebar<'a>>,
+    pub(super) references: Vec<references::Reference<'a>>,
+}
+
+impl<'a> Conversation<'a> {
+    /// Reads the page, if it is the conversation page of a pull request.
+    pub(super) fn read(page: &'a Page<'a>) -> Option<Self> {
+        let identity = identity::Identity::of(page)?;
+        let links = link::classify(page, &identity);
+        let parts = parts::Parts::of(&links, page);
+        let header = header::Header::read(&links[parts.header.clone()], page, &identity);
+        // A sign-in wall or an error page can be served under a pull request's address.
+        if parts.anchors.is_empty() && !header.is_found() && identity.github_id.is_none() {
+            return None;
+        }
+        let mut events = events::read(&links, &parts);
+        let commits = commits::read(&links, &parts, &events);
+        let threads = threads::read(&links, &parts, &mut events);
+        let author = author::find(&identity, &links, &events, &header);
+        let merge = merge::find_and_mark(&links, &mut events, &commits, &header, author);
+        let sidebar = parts.sidebar.clone().map(|range| sidebar::Sidebar::read(&links, range, &events, author));
+        let references = references::read(&links, &parts, &events, &commits, &identity);
+        let timeline = parts.timeline;
+        Some(Self {
+            page,
+            identity,
+            links,
+            timeline,
+            author,
+            header,
+            events,
+            merge,
+            commits,
+            threads,
+            sidebar,
+            references,
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! Whether the page shows a merge.
+
+use super::commits::Commit;
+use super::event_kind::EventKind;
+use super::events::Event;
+use super::header::Header;
+use super::link::{ClassifiedLink, Target};
+use crate::dates::When;
+use crate::person::Person;
+
+pub(super) struct Merge<'a> {
+    pub(super) by: Option<Person<'a>>,
+    pub(super) sha: Option<&'a str>,
+    pub(super) when: When,
+}
+
+/// Finds the merge, and gives its event that kind.
+pub(super) fn find_and_mark<'a>(
+    links: &[ClassifiedLink<'a>],
+    events: &mut [Event<'a>],
+    commits: &[Commit<'a>],
+    header: &Header<'a>,
+    author: Option<Person<'a>>,
+) -> Option<Merge<'a>> {
+    let shown = events.iter().rposition(|event| event.kind == EventKind::Merged);
+    let may_imply = header.state.is_none_or(|state| state == "merged");
+    let Some(found) = shown.or_else(|| implied(links, events, commits, header, author).filter(|_| may_imply)) else {
+        // The badge shows a merge whose event is folded away.
+        return (header.state == Some("merged")).then_some(Merge { by: header.user, sha: None, when: When::default() });
+    };
+    let event = &mut events[found];
+    event.kind = EventKind::Merged;
+    Some(Merge { by: event.actor.or(header.user), sha: only_commit(links, event), when: event.when })
+}
+
+/// The merge event in a text dump, which has no verbs. It names exactly one commit, and its actor is
+/// the header's user, or nobody if the merge queue did it. "Closed this in COMMIT" has the same links,
+/// so an event is not the merge if someone else did it or if commits were pushed after it.
+fn implied(
+    links: &[ClassifiedLink<'_>],
+    events: &[Event<'_>],
+    commits: &[Commit<'_>],
+    header: &Header<'_>,
+    author: Option<Person<'_>>,
+) -> Option<usize> {
+    let found =
+        events.iter().rposition(|event| event.kind == EventKind::Other && only_commit(links, event).is_some())?;
+    let event = &events[found];
+    let is_by_header_user = match (event.actor, header.user) {
+        (Some(actor), Some(user)) => actor.is(user),
+        // Only a merged pull request has a header user other than its author.
+        (None, Some(user)) => {
+            author.is_some_and(|author| !author.is(user)) || follows_queueing(links, &events[..found])
+        }
+        (_, None) => false,
+    };
+    let is_pushed_after = commits.last().is_some_and(|commit| commit.links.start > event.link)
+        || events[found..].iter().any(|later| matches!(later.kind, EventKind::ForcePushed | EventKind::CommitsPushed));
+    (is_by_header_user && !is_pushed_after).then_some(found)
+}
+
+fn follows_queueing(links: &[ClassifiedLink<'_>], earlier: &[Event<'_>]) -> bool {
+    earlier.iter().any(|event| links[event.payload.clone()].iter().any(|link| link.text == "merge queue"))
+}
+
+/// The commit that an event names, if it names one and nothing else.
+fn only_commit<'a>(links: &[ClassifiedLink<'a>], event: &Event<'a>) -> Option<&'a str> {
+    let mut named = links[event.payload.clone()]
+        .iter()
+        .filter(|link| !link.is_optional() && !matches!(link.target, Target::Tree { .. }));
+    match (named.next()?.target, named.next()) {
+        (Target::Commit(sha), None) => Some(sha),
+        _ => None,
+    }
+}

@@ -1,0 +1,63 @@
+//! Self-checks. A page says several things twice; where the two disagree, GitHub has changed its
+//! pages or the capture lacks a part, and the user should know.
+
+use pagelake_normalize::int;
+
+use super::conversation::Conversation;
+use super::event_kind::EventKind;
+use super::events::Event;
+use super::link::{ClassifiedLink, Target};
+use crate::dates::MICROS_PER_DAY;
+use crate::person::Person;
+
+/// The names of the self-checks that the page fails.
+pub(super) fn of(pull: &Conversation<'_>) -> Vec<&'static str> {
+    let timeline = &pull.links[pull.timeline.clone()];
+    let differ = |a: Option<Person>, b: Option<Person>| a.zip(b).is_some_and(|(a, b)| !a.is(b));
+    let opened = pull.events.iter().find(|event| event.kind == EventKind::Opened);
+    // The header names the merger, or else the author.
+    let expected_user = pull.merge.as_ref().map_or(pull.author, |merge| merge.by);
+    let is_complete = pull.page.is_complete == Some(true);
+    let checks = [
+        ("commit_count_mismatch", pull.header.commit_count.is_some_and(|count| count != int(pull.commits.len()))),
+        ("merger_mismatch", differ(expected_user, pull.header.user)),
+        ("opener_mismatch", differ(opened.and_then(|event| event.actor), pull.author)),
+        (
+            "event_after_capture",
+            pull.page.captured_at.is_some_and(|captured| pull.events.iter().any(|event| is_after(event, captured))),
+        ),
+        ("unknown_anchor", pull.events.iter().any(|event| EventKind::of_fragment(event.anchor).is_none())),
+        ("timeline_folded", timeline.iter().any(is_at_fold)),
+        ("no_timeline", opened.is_none()),
+        (
+            "no_header",
+            is_complete && (pull.header.title.is_none() || (pull.header.base.is_none() && pull.header.head.is_none())),
+        ),
+        (
+            "no_footer",
+            pull.page.is_complete == Some(false)
+                && timeline.iter().any(|link| matches!(link.target, Target::CommentForm)),
+        ),
+        ("sidebar_unclear", pull.sidebar.as_ref().is_some_and(|sidebar| sidebar.is_unclear)),
+        ("no_sidebar", is_complete && pull.sidebar.is_none()),
+    ];
+    checks.into_iter().filter(|&(_, has_failed)| has_failed).map(|(name, _)| name).collect()
+}
+
+fn is_after(event: &Event<'_>, captured_at: i64) -> bool {
+    /// The capture time is taken before the page is made, and by another clock than the events' times.
+    const CLOCK_SKEW: i64 = 60_000_000;
+    let earliest = event.when.at.or(event.when.on.map(|on| i64::from(on) * MICROS_PER_DAY));
+    earliest.is_some_and(|earliest| earliest > captured_at.saturating_add(CLOCK_SKEW))
+}
+
+/// Whether the link is, or follows, GitHub's "12 hidden items, Load more…".
+fn is_at_fold(link: &ClassifiedLink<'_>) -> bool {
+    let counts_hidden = |text: &str| text.contains(" hidden item") || text.contains(" hidden conversation");
+    let is_button = matches!(link.text, "Load more…" | "Load more...")
+        || (link.text.starts_with(|c: char| c.is_ascii_digit()) && counts_hidden(link.text));
+    is_button
+        || (link.surroundings.is_some()
+            && counts_hidden(link.text_before())
+            && link.text_before().contains("Load more"))
+}

@@ -1,0 +1,99 @@
+//! A program's extractors, and the families in which their tables are stored.
+
+use std::sync::Arc;
+
+use pagelake_parse::{Page, Site};
+use pagelake_schemas::{Definitions, Family, Origin, SEGMENT_KEYS, Table, captures_of};
+
+use crate::{Extractor, Keeps, Output};
+
+/// The extractors of a program, with all that follows from them.
+#[derive(Default)]
+pub struct Extractors {
+    /// Each of them, in the order given.
+    pub all: Vec<Registered>,
+    /// Their tables, views and checks, after those that every lake has.
+    pub definitions: Arc<Definitions>,
+    /// Their sites' rules, for the parser.
+    pub sites: Vec<&'static dyn Site>,
+}
+
+/// One extractor, with its tables sorted into two families. Either may have no tables.
+pub struct Registered {
+    extractor: Box<dyn Extractor>,
+    /// The tables that keep the best capture.
+    pub best: Arc<Family>,
+    /// The tables that keep every capture, with `histories` and `captures`.
+    pub every: Arc<Family>,
+    /// Each table that keeps every capture of another's rows, and that other.
+    pub histories: Vec<(Arc<Table>, Arc<Table>)>,
+    /// The internal table from which the best captures are chosen, if any table keeps them.
+    pub captures: Option<Arc<Table>>,
+}
+
+impl Extractors {
+    /// Asks each extractor for its definitions.
+    pub fn new(extractors: Vec<Box<dyn Extractor>>) -> Self {
+        let sites = extractors.iter().filter_map(|extractor| extractor.site()).collect();
+        let all: Vec<Registered> = extractors.into_iter().map(Registered::new).collect();
+        let mut definitions = Definitions::default();
+        for registered in &all {
+            definitions.families.extend(registered.families().cloned());
+            definitions.views.extend(registered.extractor.views());
+            definitions.checks.extend(registered.extractor.checks());
+        }
+        Self { all, definitions: Arc::new(definitions), sites }
+    }
+}
+
+impl Registered {
+    fn new(extractor: Box<dyn Extractor>) -> Self {
+        let (mut best, mut every, mut histories) = (Vec::new(), Vec::new(), Vec::new());
+        for keeps in extractor.tables() {
+            match keeps {
+                Keeps::Best(table) => best.push(table),
+                Keeps::Every(table) => every.push(table),
+                Keeps::History { table, of } => {
+                    assert!(table.has_columns_of(&of), "{} must have the columns of {}", table.name, of.name);
+                    every.push(Arc::clone(&table));
+                    histories.push((table, of));
+                }
+            }
+        }
+        let name = extractor.name();
+        let captures = (!best.is_empty()).then(|| Arc::new(captures_of(name)));
+        every.extend(captures.clone());
+        let family = |suffix: &str, keeps_best, tables| {
+            Arc::new(Family {
+                name: format!("{name}.{suffix}"),
+                origin: Origin::Extractor { name: name.to_owned(), version: extractor.version(), keeps_best },
+                key_column: "page_id".to_owned(),
+                first_has_every_key: false,
+                segment_keys: SEGMENT_KEYS,
+                tables,
+            })
+        };
+        Self { best: family("best", true, best), every: family("every", false, every), histories, captures, extractor }
+    }
+
+    /// The extractor's name.
+    pub fn name(&self) -> &str {
+        self.extractor.name()
+    }
+
+    /// Those of its two families that have tables.
+    pub fn families(&self) -> impl Iterator<Item = &Arc<Family>> {
+        [&self.best, &self.every].into_iter().filter(|family| !family.tables.is_empty())
+    }
+
+    /// An output to use for page after page.
+    pub fn output(&self) -> Output {
+        Output::new(self.families().flat_map(|family| family.tables.iter().cloned()))
+    }
+
+    /// Replaces what `output` holds with the rows of a page.
+    pub fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
+        output.clear();
+        self.extractor.extract(page_id, page, output);
+    }
+}

@@ -1,0 +1,23 @@
+//! How to query.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pagelake_schemas::Definitions;
+
+/// How to query.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The built-in views, and the tables to offer even if the lake lacks them.
+    pub definitions: Arc<Definitions>,
+    /// The memory for all running queries together. Sorts and groupings spill to disk past it.
+    pub memory_bytes: usize,
+    /// The folder of the user's own views.
+    pub views: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { definitions: Arc::default(), memory_bytes: 4 << 30, views: None }
+    }
+}

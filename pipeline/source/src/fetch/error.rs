@@ -1,0 +1,38 @@
+//! Why a page was not fetched.
+
+use reqwest::StatusCode;
+
+pub(super) const MOST_REDIRECTS: usize = 10;
+
+/// Why a page was not fetched.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum FetchError {
+    #[error("{0} is not an http or https address")]
+    NotWeb(String),
+    #[error("the site's robots.txt does not allow {0}")]
+    Disallowed(String),
+    #[error("the site's robots.txt cannot be read, so nothing is fetched from it: {0}")]
+    NoRobots(String),
+    #[error("a public site redirects to the private address {0}")]
+    PrivateRedirect(String),
+    #[error("there are more than {MOST_REDIRECTS} redirects")]
+    TooManyRedirects,
+    #[error("the server asks for a wait of {0} s; try again then")]
+    Wait(u64),
+    #[error("the server answers {0}")]
+    Status(StatusCode),
+    #[error("it is {0}, not HTML")]
+    NotHtml(String),
+    #[error(transparent)]
+    TooLarge(pagelake_parse::Fault),
+    #[error("{0}")]
+    Network(String),
+}
+
+impl FetchError {
+    /// The innermost cause: the outer ones only repeat the address.
+    pub(super) fn network(error: &(dyn std::error::Error + 'static)) -> Self {
+        Self::Network(std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string())
+    }
+}

@@ -1,0 +1,65 @@
+//! The state that every format shares while one file is unpacked.
+
+use std::fs::File;
+use std::io::Read;
+
+use pagelake_parse::Limits;
+
+use super::entry::{Entry, Sink};
+use super::halt::{Halt, Step};
+use super::meter::Meter;
+
+pub(super) struct Unpacker<'a, 's> {
+    pub(super) limits: &'a Limits,
+    pub(super) meter: &'a Meter,
+    /// How many containers are around what is being read.
+    pub(super) depth: usize,
+    /// The input as a file, until the outermost container takes it.
+    pub(super) file: Option<&'a File>,
+    sink: &'a mut Sink<'s>,
+    /// The name of the member being read.
+    member: String,
+}
+
+impl<'a, 's> Unpacker<'a, 's> {
+    pub(super) fn new(limits: &'a Limits, meter: &'a Meter, file: Option<&'a File>, sink: &'a mut Sink<'s>) -> Self {
+        Self { limits, meter, depth: 0, file, sink, member: String::new() }
+    }
+
+    /// Turns the fault that ended a file or member into an entry, so that reading can go on after it.
+    /// It cannot go on after an I/O error of the file itself, or past the limit on expansion.
+    pub(super) fn report_fault(&mut self, read: Step) -> Step {
+        match read {
+            Err(Halt::Fault(_)) if self.meter.has_failed() => Err(Halt::Stop),
+            Err(Halt::Fault(fault)) => {
+                self.emit(Entry::Fault(fault))?;
+                if self.meter.is_exceeded() { Err(Halt::Stop) } else { Ok(()) }
+            }
+            other => other,
+        }
+    }
+
+    /// Runs `read` for the member of this name. Its entries, and its fault if any, carry that name.
+    pub(super) fn within(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Step) -> Step {
+        /// Every row of the member repeats its name.
+        const LONGEST_NAME: usize = 1024;
+        let outer = self.member.len();
+        self.member.push('!');
+        self.member.push_str(&name[..name.floor_char_boundary(LONGEST_NAME)]);
+        let result = read(self);
+        let result = self.report_fault(result);
+        self.member.truncate(outer);
+        result
+    }
+
+    pub(super) fn emit(&mut self, entry: Entry<'_>) -> Step {
+        if (self.sink)(&self.member, entry).is_break() { Err(Halt::Stop) } else { Ok(()) }
+    }
+
+    /// Appends the rest of `input` to `page`, unless that makes it larger than a page may be.
+    pub(super) fn read_page(&self, input: &mut dyn Read, page: &mut Vec<u8>) -> Step {
+        let room = (self.limits.page_bytes + 1).saturating_sub(page.len());
+        input.take(room as u64).read_to_end(page)?;
+        if page.len() > self.limits.page_bytes { Err(self.limits.page_too_large().into()) } else { Ok(()) }
+    }
+}

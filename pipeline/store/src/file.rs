@@ -1,0 +1,158 @@
+//! One Parquet file of a segment, and the only way in which the store reads one.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use arrow::array::{RecordBatch, new_null_array};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use bytes::Bytes;
+use pagelake_schemas::Table;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
+use parquet::errors::Result as ParquetResult;
+use parquet::file::metadata::ParquetMetaDataReader;
+
+use crate::error::Context;
+use crate::manifest::FileEntry;
+use crate::staging::StagedFile;
+use crate::{Error, Result, disk};
+
+const BATCH_ROWS: usize = 4096;
+
+#[derive(Clone, Debug)]
+pub(crate) struct SegmentFile {
+    pub(crate) table: Arc<Table>,
+    pub(crate) entry: FileEntry,
+    pub(crate) path: PathBuf,
+    pub(crate) staged: Option<Arc<StagedFile>>,
+}
+
+impl SegmentFile {
+    /// Its rows, with all columns or those named. Fails unless the file matches its checksum, so
+    /// that damaged bytes never reach a new file, which would have a checksum of its own.
+    pub(crate) fn rows(&self, columns: Option<&[&str]>) -> Result<RowStream> {
+        let bytes = std::fs::read(&self.path).cannot("read", &self.path)?;
+        if let Some(problem) = self.entry.problem(&bytes) {
+            return Err(Error::damaged(&self.path, format!("it {problem}")));
+        }
+        let file = OpenFile::new(&self.path, bytes.into(), &self.table, columns);
+        Ok(RowStream { file: Some(file.map_err(|error| Error::damaged(&self.path, error))?), rest: None })
+    }
+
+    /// Whether it was written before its table gained a column.
+    pub(crate) fn lacks_columns(&self) -> Result<bool> {
+        Ok(self.rows(None)?.file.is_some_and(|file| file.column_count < self.table.columns.len()))
+    }
+}
+
+/// Syncs those of `files` that need it, and `paths`, all at once.
+pub(crate) fn sync_with<'a>(files: impl Iterator<Item = &'a SegmentFile>, mut paths: Vec<PathBuf>) -> Result<()> {
+    let unsynced: Vec<&StagedFile> = files
+        .filter_map(|file| file.staged.as_deref())
+        .filter(|staged| !staged.is_synced.load(Ordering::Relaxed))
+        .collect();
+    paths.extend(unsynced.iter().map(|staged| &staged.path).collect::<HashSet<_>>().into_iter().cloned());
+    disk::sync_all(&paths)?;
+    unsynced.iter().for_each(|staged| staged.is_synced.store(true, Ordering::Relaxed));
+    Ok(())
+}
+
+/// The rows of a file, in batches. Memory holds the compressed file and one row group. Texts are
+/// string views, so a value that many rows share is there once. A column that the file lacks is NULL.
+#[derive(Default)]
+pub struct RowStream {
+    file: Option<OpenFile>,
+    /// What [`take_rows`](Self::take_rows) left of a batch.
+    rest: Option<RecordBatch>,
+}
+
+impl RowStream {
+    /// The next `count` rows, or all that are left if they are fewer.
+    pub fn take_rows(&mut self, mut count: usize) -> Result<Vec<RecordBatch>> {
+        let mut taken = Vec::new();
+        while count > 0 {
+            let Some(batch) = self.next().transpose()? else { break };
+            let used = count.min(batch.num_rows());
+            self.rest = (used < batch.num_rows()).then(|| batch.slice(used, batch.num_rows() - used));
+            taken.push(batch.slice(0, used));
+            count -= used;
+        }
+        Ok(taken)
+    }
+}
+
+impl Iterator for RowStream {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Some(rest) = self.rest.take() {
+            return Some(Ok(rest));
+        }
+        let file = self.file.as_mut()?;
+        file.next_batch().map_err(|error| Error::damaged(&file.path, error)).transpose()
+    }
+}
+
+struct OpenFile {
+    path: PathBuf,
+    bytes: Bytes,
+    metadata: ArrowReaderMetadata,
+    column_count: usize,
+    projection: ProjectionMask,
+    /// The columns that were asked for. Those that the file lacks come last.
+    schema: SchemaRef,
+    group: Option<ParquetRecordBatchReader>,
+    next_group: usize,
+}
+
+impl OpenFile {
+    fn new(path: &Path, bytes: Bytes, table: &Table, columns: Option<&[&str]>) -> ParquetResult<Self> {
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&bytes)?;
+        let column_count = footer.file_metadata().schema_descr().num_columns();
+        let as_view = |field: &FieldRef| match field.data_type() {
+            DataType::Utf8 => Field::clone(field).with_data_type(DataType::Utf8View),
+            _ => Field::clone(field),
+        };
+        let fields: Vec<Field> = table.schema().fields().iter().map(as_view).collect();
+        let in_file = Schema::new(fields.iter().take(column_count).cloned().collect::<Vec<_>>());
+        let metadata =
+            ArrowReaderMetadata::try_new(footer.into(), ArrowReaderOptions::new().with_schema(in_file.into()))?;
+        let is_wanted = |field: &Field| columns.is_none_or(|names| names.contains(&field.name().as_str()));
+        let wanted_in_file = (0..column_count).filter(|&at| is_wanted(&fields[at]));
+        Ok(Self {
+            path: path.to_owned(),
+            projection: ProjectionMask::roots(metadata.parquet_schema(), wanted_in_file),
+            schema: Arc::new(Schema::new(fields.into_iter().filter(is_wanted).collect::<Vec<_>>())),
+            bytes,
+            metadata,
+            column_count,
+            group: None,
+            next_group: 0,
+        })
+    }
+
+    /// Each row group has a reader of its own: a batch that spanned many would keep them all in memory.
+    fn next_batch(&mut self) -> ParquetResult<Option<RecordBatch>> {
+        loop {
+            if let Some(batch) = self.group.as_mut().and_then(Iterator::next).transpose()? {
+                let lacking = self.schema.fields().iter().skip(batch.num_columns());
+                let nulls = lacking.map(|field| new_null_array(field.data_type(), batch.num_rows()));
+                let columns = batch.columns().iter().cloned().chain(nulls).collect();
+                return Ok(Some(RecordBatch::try_new(Arc::clone(&self.schema), columns)?));
+            }
+            if self.next_group == self.metadata.metadata().num_row_groups() {
+                return Ok(None);
+            }
+            let group = ParquetRecordBatchReaderBuilder::new_with_metadata(self.bytes.clone(), self.metadata.clone())
+                .with_row_groups(vec![self.next_group])
+                .with_projection(self.projection.clone())
+                .with_batch_size(BATCH_ROWS);
+            self.group = Some(group.build()?);
+            self.next_group += 1;
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Finding the segments that hold some keys, without reading them each time.
+
+use std::hash::BuildHasher;
+use std::sync::{Mutex, PoisonError};
+
+use arrow::array::AsArray;
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
+use pagelake_schemas::ColumnType;
+
+use crate::parallel::cores;
+use crate::{Keys, Result, Segment, map_in_parallel};
+
+/// The sorted hashes of a column's values in each segment, by the segment's content id.
+type Hashes = HashMap<String, Vec<u64>>;
+
+/// [`Hashes`] by family and column, read when first needed. A false match costs a needless read or
+/// rewrite, and nothing else.
+#[derive(Debug, Default)]
+pub(crate) struct KeyIndex(Mutex<HashMap<(String, String), Hashes>>);
+
+impl KeyIndex {
+    /// For each of a family's segments, whether it may have one of the keys in a column.
+    pub(crate) fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<bool>> {
+        let Some(first) = segments.first().filter(|_| !keys.is_empty()) else {
+            return Ok(vec![false; segments.len()]);
+        };
+        let mut index = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = index.entry((first.family.name.clone(), column.to_owned())).or_default();
+        let ids: Vec<String> = segments.iter().map(Segment::content_id).collect();
+        let live: HashSet<&String> = ids.iter().collect();
+        known.retain(|id, _| live.contains(id));
+        let unknown: Vec<_> = ids.iter().zip(segments).filter(|(id, _)| !known.contains_key(*id)).collect();
+        for read in map_in_parallel(&unknown, cores(), |&(id, segment)| Ok((id.clone(), hashes_of(segment, column)?))) {
+            let (id, hashes) = read?;
+            known.insert(id, hashes);
+        }
+
+        let wanted: HashSet<u64> = keys.0.iter().map(|key| hash(key)).collect();
+        let has_any = |hashes: &[u64]| {
+            // A binary search takes about ten times as long as a look into the set.
+            if wanted.len() * 10 < hashes.len() {
+                wanted.iter().any(|key| hashes.binary_search(key).is_ok())
+            } else {
+                hashes.iter().any(|key| wanted.contains(key))
+            }
+        };
+        Ok(ids.iter().map(|id| has_any(&known[id])).collect())
+    }
+}
+
+fn hash(key: &str) -> u64 {
+    FixedState::default().hash_one(key)
+}
+
+fn hashes_of(segment: &Segment, column: &str) -> Result<Vec<u64>> {
+    let is_first_enough = segment.family.first_has_every_key && column == segment.family.key_column;
+    let mut hashes = Vec::new();
+    for file in segment.files.iter().take(if is_first_enough { 1 } else { usize::MAX }) {
+        if file.table.column(column).is_some_and(|column| column.column_type == ColumnType::Text) {
+            for batch in file.rows(Some(&[column]))? {
+                hashes.extend(batch?.column(0).as_string_view().iter().flatten().map(hash));
+            }
+        }
+    }
+    hashes.dedup();
+    hashes.sort_unstable();
+    hashes.dedup();
+    hashes.shrink_to_fit();
+    Ok(hashes)
+}

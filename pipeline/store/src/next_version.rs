@@ -1,0 +1,79 @@
+//! What the next version consists of, worked out before anything of it is published.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use pagelake_schemas::{Family, Table};
+
+use crate::encode::FileWriter;
+use crate::file::SegmentFile;
+use crate::manifest::{FORMAT, Manifest, NO_SEGMENT, TableEntry};
+use crate::staging::Staging;
+use crate::{Result, Segment, Version};
+
+/// A family as the next version will have it.
+pub(crate) struct Draft {
+    pub(crate) family: Arc<Family>,
+    pub(crate) segments: Vec<Segment>,
+    /// The tables of which no old file may be kept, not even one without rows.
+    pub(crate) renewed: HashSet<String>,
+}
+
+impl Draft {
+    /// The family with none of its old files.
+    pub(crate) fn empty(family: &Arc<Family>) -> Self {
+        let renewed = family.tables.iter().map(|table| table.name.clone()).collect();
+        Self { family: Arc::clone(family), segments: Vec::new(), renewed }
+    }
+
+    /// A table's files in name order. An empty table has one with no rows, since most readers cannot
+    /// open an empty folder.
+    fn files_of(&self, table: &Arc<Table>, base: &Version, staging: &Staging) -> Result<Vec<SegmentFile>> {
+        let all_files = self.segments.iter().flat_map(|segment| &segment.files);
+        let mut files: Vec<SegmentFile> = all_files.filter(|file| file.table.name == table.name).cloned().collect();
+        files.sort_by(|a, b| a.entry.segment.cmp(&b.entry.segment));
+        if files.is_empty() {
+            let may_keep = |file: &SegmentFile| file.entry.segment == NO_SEGMENT && !self.renewed.contains(&table.name);
+            let write = || FileWriter::create(staging, &self.family, table)?.finish(NO_SEGMENT);
+            files.push(base.segment_files(table).find(may_keep).map_or_else(write, Ok)?);
+        }
+        Ok(files)
+    }
+}
+
+pub(crate) struct NextVersion {
+    pub(crate) manifest: Manifest,
+    /// The files of each table that differs from the base's, in the manifest's order.
+    pub(crate) changed: BTreeMap<String, Vec<SegmentFile>>,
+}
+
+impl NextVersion {
+    /// `base` with these families in place of its own. Every other table is carried along.
+    pub(crate) fn new(base: &Version, drafts: &[Draft], version: u64, staging: &Staging) -> Result<Self> {
+        let mut manifest = Manifest { format: FORMAT, version, ..base.manifest.clone() };
+        let mut changed = BTreeMap::new();
+        for draft in drafts {
+            match manifest.families.iter_mut().find(|family| family.name == draft.family.name) {
+                Some(family) => *family = Arc::clone(&draft.family),
+                None => manifest.families.push(Arc::clone(&draft.family)),
+            }
+            for table in &draft.family.tables {
+                let (before, files) = (base.manifest.table(&table.name), draft.files_of(table, base, staging)?);
+                let kept: HashSet<_> = files.iter().map(|file| &file.entry).collect();
+                let only_grows = before.files.iter().all(|file| kept.contains(file));
+                let entry = TableEntry {
+                    generation: if only_grows { before.generation } else { version },
+                    files: files.iter().map(|file| file.entry.clone()).collect(),
+                };
+                if entry != *before || draft.renewed.contains(&table.name) {
+                    changed.insert(table.name.clone(), files);
+                }
+                manifest.tables.insert(table.name.clone(), entry);
+            }
+        }
+        // A table that its family no longer has leaves the lake.
+        let has = |families: &[Arc<Family>], table: &str| families.iter().any(|family| family.table(table).is_some());
+        manifest.tables.retain(|table, _| has(&manifest.families, table) || !has(base.families(), table));
+        Ok(Self { manifest, changed })
+    }
+}

@@ -1,0 +1,97 @@
+//! Writing a new segment, or an old one again.
+
+use std::sync::Arc;
+
+use pagelake_schemas::{Family, Record, RowBuffer, Table, Values};
+
+use crate::encode::{Buffered, FileWriter, Records, Rows};
+use crate::file::SegmentFile;
+use crate::parallel::cores;
+use crate::segment::SEGMENT_BYTES;
+use crate::staging::{Staging, unique_name};
+use crate::{Keys, Result, Segment, map_in_parallel};
+
+/// Encodes rows into a new segment. Nothing of it is visible or durable before a commit.
+pub struct SegmentWriter<'w> {
+    staging: &'w Staging,
+    family: Arc<Family>,
+    files: Vec<Option<FileWriter>>,
+}
+
+impl<'w> SegmentWriter<'w> {
+    pub(crate) fn new(staging: &'w Staging, family: &Arc<Family>) -> Self {
+        Self { staging, family: Arc::clone(family), files: family.tables.iter().map(|_| None).collect() }
+    }
+
+    /// Appends every row of a segment of the family.
+    pub(crate) fn copy(&mut self, segment: &Segment) -> Result<()> {
+        for file in &segment.files {
+            file.rows(None)?.try_for_each(|batch| self.write_to(&file.table.name, batch?))?;
+        }
+        Ok(())
+    }
+
+    /// Appends rows to one of the family's tables.
+    pub fn write<R: Record>(&mut self, rows: impl Values<R> + ExactSizeIterator) -> Result<()> {
+        self.write_to(R::TABLE_NAME, Records::<R, _>::new(rows))
+    }
+
+    /// As [`write`](Self::write), for rows that are at hand.
+    pub fn write_slice<R: Record>(&mut self, rows: &[R]) -> Result<()> {
+        self.write_as(R::TABLE_NAME, rows)
+    }
+
+    /// As [`write_slice`](Self::write_slice), to a table that has the rows' columns under another name.
+    pub fn write_as<R: Record>(&mut self, table: &str, rows: &[R]) -> Result<()> {
+        self.write_to(table, Records::<R, _>::new(rows.iter()))
+    }
+
+    /// As [`write`](Self::write), for rows of any table.
+    pub fn write_buffer(&mut self, table: &Table, rows: &RowBuffer) -> Result<()> {
+        self.write_to(&table.name, Buffered::new(rows))
+    }
+
+    fn write_to(&mut self, table: &str, rows: impl Rows) -> Result<()> {
+        let at = self.family.tables.iter().position(|own| own.name == table).expect("a table of the family");
+        match &mut self.files[at] {
+            _ if rows.count() == 0 => Ok(()),
+            Some(file) => file.write(rows),
+            slot => slot.insert(FileWriter::create(self.staging, &self.family, &self.family.tables[at])?).write(rows),
+        }
+    }
+
+    /// Whether the segment has as many bytes as one should. No further key may be written then.
+    pub fn is_large(&self) -> bool {
+        self.files.iter().flatten().map(FileWriter::uncompressed_bytes).sum::<u64>() >= SEGMENT_BYTES
+    }
+
+    /// Ends the files. The segment has none if no row was written.
+    pub fn finish(self) -> Result<Segment> {
+        let id = unique_name();
+        let files = self.files.into_iter().flatten().map(|file| file.finish(&id)).collect::<Result<_>>()?;
+        Ok(Segment { family: self.family, id, files })
+    }
+}
+
+/// Writes some files of some segments again, on all cores: each with all columns of its table, and
+/// without the rows of some keys. A file that is left with no rows is dropped.
+pub(crate) fn rewrite(
+    staging: &Staging,
+    segments: &mut [(&mut Segment, &Keys)],
+    is_chosen: impl Fn(&SegmentFile) -> bool,
+) -> Result<()> {
+    let mut jobs = Vec::new();
+    for (segment, keys) in &*segments {
+        jobs.extend(segment.files.iter().filter(|file| is_chosen(file)).map(|file| (&*segment.family, file, *keys)));
+    }
+    let rewrite_file = |&(family, file, keys): &(&Family, &SegmentFile, &Keys)| {
+        let mut writer = FileWriter::create(staging, family, &file.table)?;
+        file.rows(None)?.try_for_each(|batch| writer.write(keys.remove_from(&batch?, &family.key_column)))?;
+        writer.finish(&file.entry.segment)
+    };
+    let rewritten = map_in_parallel(&jobs, cores(), rewrite_file).into_iter().collect::<Result<Vec<_>>>()?;
+    let files = segments.iter_mut().flat_map(|(segment, _)| &mut segment.files);
+    files.filter(|file| is_chosen(file)).zip(rewritten).for_each(|(file, new)| *file = new);
+    segments.iter_mut().for_each(|(segment, _)| segment.files.retain(|file| file.entry.rows > 0));
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! Rows in memory, on their way from an extractor to an encoder.
+
+use std::ops::Range;
+use std::ptr;
+
+use crate::{ColumnSink, ColumnType, Record, Table, Values};
+
+/// Some rows of one table, column by column. It keeps its memory when it is cleared.
+#[derive(Debug)]
+pub struct RowBuffer {
+    row_count: usize,
+    columns: Vec<Cells>,
+    /// Every text, end to end.
+    text: String,
+    /// Where each element of a list lies in `text`.
+    elements: Vec<Range<usize>>,
+}
+
+#[derive(Debug)]
+struct Cells {
+    column_type: ColumnType,
+    numbers: Vec<Option<i64>>,
+    /// Where a text lies in `text`, or a list in `elements`.
+    spans: Vec<Option<Range<usize>>>,
+}
+
+impl RowBuffer {
+    /// An empty buffer for a table.
+    pub fn new(table: &Table) -> Self {
+        let columns = table.columns.iter();
+        let columns = columns.map(|column| Cells { column_type: column.column_type, numbers: vec![], spans: vec![] });
+        Self { row_count: 0, columns: columns.collect(), text: String::new(), elements: Vec::new() }
+    }
+
+    /// How many rows it has.
+    pub fn row_count(&self) -> usize {
+        self.row_count
+    }
+
+    /// Drops every row.
+    pub fn clear(&mut self) {
+        self.row_count = 0;
+        self.text.clear();
+        self.elements.clear();
+        for cells in &mut self.columns {
+            cells.numbers.clear();
+            cells.spans.clear();
+        }
+    }
+
+    /// Appends rows of the buffer's table.
+    pub fn extend<R: Record>(&mut self, rows: &[R]) {
+        let Self { columns, text, elements, .. } = self;
+        R::by_column(rows.iter(), &mut Appender { columns: columns.iter_mut(), text, elements });
+        self.row_count += rows.len();
+    }
+
+    /// Hands some of the rows to `sink`, one call for each column.
+    pub fn by_column(&self, rows: Range<usize>, sink: &mut impl ColumnSink) {
+        let text = |span: &Range<usize>| &self.text[span.clone()];
+        for cells in &self.columns {
+            let numbers = || cells.numbers[rows.clone()].iter().copied();
+            let spans = || cells.spans[rows.clone()].iter().map(Option::as_ref);
+            match cells.column_type {
+                ColumnType::Text => sink.texts(spans().map(|span| span.map(text))),
+                ColumnType::TextList => {
+                    sink.lists(spans().map(|span| span.map(|span| self.elements[span.clone()].iter().map(text))));
+                }
+                ColumnType::Int32 | ColumnType::Date => sink.int32s(numbers().map(|number| Some(number? as i32))),
+                ColumnType::Int64 | ColumnType::Timestamp => sink.int64s(numbers()),
+                ColumnType::Bool => sink.bools(numbers().map(|number| Some(number? != 0))),
+            }
+        }
+    }
+}
+
+struct Appender<'b> {
+    columns: std::slice::IterMut<'b, Cells>,
+    text: &'b mut String,
+    elements: &'b mut Vec<Range<usize>>,
+}
+
+impl<'b> Appender<'b> {
+    fn next(&mut self) -> &'b mut Cells {
+        self.columns.next().expect("the rows and the buffer are of one table")
+    }
+
+    fn store(&mut self, value: &str) -> Range<usize> {
+        self.text.push_str(value);
+        self.text.len() - value.len()..self.text.len()
+    }
+}
+
+impl ColumnSink for Appender<'_> {
+    fn texts<'a>(&mut self, values: impl Values<Option<&'a str>>) {
+        // A page's id is the very same slice in row after row, and is stored once.
+        let mut last = ("", 0..0);
+        self.next().spans.extend(values.map(|value| {
+            let value = value?;
+            if !ptr::eq(last.0, value) {
+                last = (value, self.store(value));
+            }
+            Some(last.1.clone())
+        }));
+    }
+
+    fn int32s(&mut self, values: impl Values<Option<i32>>) {
+        self.next().numbers.extend(values.map(|value| value.map(i64::from)));
+    }
+
+    fn int64s(&mut self, values: impl Values<Option<i64>>) {
+        self.next().numbers.extend(values);
+    }
+
+    fn bools(&mut self, values: impl Values<Option<bool>>) {
+        self.next().numbers.extend(values.map(|value| value.map(i64::from)));
+    }
+
+    fn lists<'a, L: IntoIterator<Item = &'a str>>(&mut self, values: impl Values<Option<L>>) {
+        self.next().spans.extend(values.map(|list| {
+            let start = self.elements.len();
+            for value in list? {
+                let span = self.store(value);
+                self.elements.push(span);
+            }
+            Some(start..self.elements.len())
+        }));
+    }
+}

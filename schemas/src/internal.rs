@@ -1,0 +1,65 @@
+//! The ingester's own tables. They commit with every version, but are not offered to readers.
+
+use std::sync::{Arc, LazyLock};
+
+use crate::{Family, Table};
+
+/// The family of [`inputs`].
+pub static INPUTS: LazyLock<Arc<Family>> = LazyLock::new(|| Family::loaded("inputs", "path", &[&inputs::TABLE]).into());
+
+/// The family of [`forgotten`].
+pub static FORGOTTEN: LazyLock<Arc<Family>> =
+    LazyLock::new(|| Family::loaded("forgotten", "page_id", &[&forgotten::TABLE]).into());
+
+table! {
+    /// One row per input file, as it was when last read.
+    inputs "_inputs", key(path) {
+        /// The file's absolute path.
+        path: Text,
+        /// A digest of the file's size, times and inode. 0 asks for the file to be read again.
+        fingerprint: Int64,
+        /// A digest of the file's inode and birth time, which a rename keeps.
+        identity: Int64,
+        /// The bytes that were read.
+        size: Int64,
+        /// The page that the file held, if it was a single dump.
+        page_id: Nullable<Text>,
+        /// Whether that page is to be withdrawn if the file turns out to have been half-written.
+        is_provisional: Bool,
+        /// The `source` of each of the file's rows in `rejects`.
+        rejected: TextList,
+        /// A digest of those rows, which tells whether a later read found the same faults.
+        rejects_digest: Int64,
+    }
+}
+
+table! {
+    /// One row per page that `forget` removed and blocks.
+    forgotten "_forgotten", key(page_id) {
+        /// The page.
+        page_id: Text,
+        /// Its address, so that `forget --undo --url` finds it.
+        url: Nullable<Text>,
+    }
+}
+
+table! {
+    /// One row per capture of an entity. Each extractor that keeps best captures has such a table.
+    captures "_captures", key(page_id) {
+        /// The capture.
+        page_id: Text,
+        /// What it is a capture of, as the extractor names it.
+        entity: Text,
+        /// Whether the page is known to be complete.
+        is_complete: Bool,
+        /// As in `pages`.
+        captured_at: Nullable<Timestamp>,
+        /// As in `pages`.
+        n_links: Int32,
+    }
+}
+
+/// The table of [`captures`] that belongs to an extractor.
+pub fn captures_of(extractor: &str) -> Table {
+    Table { name: format!("_{extractor}_captures"), ..Table::clone(&captures::TABLE) }
+}
