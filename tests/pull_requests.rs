@@ -101,7 +101,7 @@ fn each_self_check_can_fail() {
     ];
     cases.iter().for_each(|(warning, text)| sandbox.write(format!("inbox/{warning}"), text));
     sandbox.write("inbox/none", &whole);
-    assert!(sandbox.ok(&["ingest"]).err.contains("1 pull request failed the self-check no_sidebar"));
+    assert!(sandbox.ok(&["ingest"]).err.contains("1 page failed the self-check no_sidebar"));
     for row in sandbox
         .sql("SELECT source, array_to_string(warnings, ' ') AS warnings FROM pr_history JOIN pages USING (page_id)")
     {
