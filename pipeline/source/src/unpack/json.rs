@@ -1,7 +1,7 @@
 //! Splits JSON dumps that come in an array or one to a line, without parsing them.
 //!
 //! A parser would give up on the whole stream at the first bad record. Counting brackets lets a
-//! bad line spoil only itunpacker.
+//! bad line spoil only itself.
 
 use std::io::BufRead;
 
