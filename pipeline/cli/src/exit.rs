@@ -10,7 +10,7 @@ use pagelake_query::printable;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Outcome {
     Done,
-    /// It has said what is wrong.
+    /// The command found a problem, and has already reported it.
     Failed,
     SomeRejected,
 }
@@ -51,7 +51,7 @@ pub(crate) fn conclude(result: anyhow::Result<Outcome>) -> ExitCode {
         Ok(Outcome::Done) => 0,
         Ok(Outcome::Failed) => 1,
         Ok(Outcome::SomeRejected) => 3,
-        // The reader, such as `head`, has all that it wants.
+        // A closed pipe is success: the reader, such as `head`, has all that it wants.
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             report(&error);
@@ -60,7 +60,7 @@ pub(crate) fn conclude(result: anyhow::Result<Outcome>) -> ExitCode {
     })
 }
 
-/// Says what failed and then, apart, what to do.
+/// Prints what failed, and then the hint on a line of its own.
 pub(crate) fn report(error: &anyhow::Error) {
     let query_error = error.downcast_ref::<pagelake_query::Error>();
     let hint = (error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.as_str()))

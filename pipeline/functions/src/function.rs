@@ -58,7 +58,7 @@ impl Function {
         })
     }
 
-    /// A stand-in keeps the name of what the user wrote.
+    /// The name without `pg_`, so that a replacement is shown under the name that the user wrote.
     fn shown_name(&self) -> &str {
         self.name().trim_start_matches("pg_")
     }

@@ -31,7 +31,7 @@ use datafusion::logical_expr::{Expr, ScalarUDF};
 
 pub use function::{Call, Function, Row, list_of};
 pub use templates::is_percent_pattern;
-pub use text::{Values, parse_array, parse_interval, quote_element};
+pub use text::{ColumnValues, parse_array, parse_interval, quote_element};
 pub use zone::Zone;
 
 /// Those of `datafusion-pg-functions` that DataFusion lacks, and that agree with Postgres.

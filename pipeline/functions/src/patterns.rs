@@ -45,7 +45,7 @@ pub(crate) fn functions() -> Vec<Function> {
     ]
 }
 
-/// The pattern is nearly always the same in every row.
+/// Caches the last compiled pattern, since it is nearly always the same in every row.
 #[derive(Default)]
 struct LastPattern<'a>(Option<((&'a str, &'a str), Regex)>);
 

@@ -13,7 +13,7 @@ use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
 
-const MOST_MEGABYTES: f64 = 512.0;
+const MAX_MEGABYTES: f64 = 512.0;
 
 /// About how many bytes one row's result takes. A text stands for its length in the arguments.
 fn estimate(name: &str) -> Option<fn(&[f64]) -> f64> {
@@ -88,9 +88,9 @@ impl ScalarUDFImpl for Bounded {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        if self.megabytes(&call)? > MOST_MEGABYTES {
+        if self.megabytes(&call)? > MAX_MEGABYTES {
             return exec_err!(
-                "{} would make more than {MOST_MEGABYTES} MB at once\nhint: ask for less; a series in FROM has no such limit",
+                "{} would make more than {MAX_MEGABYTES} MB at once\nhint: ask for less; a series in FROM has no such limit",
                 self.name()
             );
         }

@@ -10,7 +10,7 @@ use datafusion::common::{Result, exec_datafusion_err};
 
 use crate::function::converts;
 use crate::intervals::is_interval;
-use crate::text::Values;
+use crate::text::ColumnValues;
 use crate::zone::from_micros;
 use crate::{Call, Function, Row, Zone};
 
@@ -116,13 +116,17 @@ fn date_diff(call: &Call) -> Result<ArrayRef> {
 }
 
 fn date_part(call: &Call) -> Result<ArrayRef> {
-    let values = Values::new(&call.arrays[1])?;
+    let values = ColumnValues::new(&call.arrays[1])?;
     call.map::<Float64Array, _>(|row| {
         let (unit, at) = (unit(row.text(0)), row.index(1));
         let part = match &values {
-            Values::Timestamp(times, zone) => part_of_moment(&unit, &Moment::new(times.value(at), zone.as_ref())?),
-            Values::Interval(intervals) => part_of_interval(&unit, intervals.value(at)),
-            Values::Time(times) => part_of_interval(&unit, IntervalMonthDayNano::new(0, 0, times.value(at) * 1000)),
+            ColumnValues::Timestamp(times, zone) => {
+                part_of_moment(&unit, &Moment::new(times.value(at), zone.as_ref())?)
+            }
+            ColumnValues::Interval(intervals) => part_of_interval(&unit, intervals.value(at)),
+            ColumnValues::Time(times) => {
+                part_of_interval(&unit, IntervalMonthDayNano::new(0, 0, times.value(at) * 1000))
+            }
             _ => None,
         };
         part.map(Some)
@@ -168,7 +172,7 @@ fn part_of_interval(unit: &str, interval: IntervalMonthDayNano) -> Option<f64> {
     })
 }
 
-/// An instant becomes what clocks in the zone show, and a clock time becomes that instant.
+/// `AT TIME ZONE`: converts a `timestamptz` to the zone's local time, and a local time to a `timestamptz`.
 fn at_time_zone(call: &Call) -> Result<ArrayRef> {
     let mut last: Option<(&str, Zone)> = None;
     let moved = call.each(2, |row| {

@@ -1,4 +1,4 @@
-//! Accepts connections, with a bound on those that have not yet said what they want.
+//! Accepts connections, and limits how many may be waiting to log in or to send a request.
 //!
 //! Each connection costs a file descriptor, which loading needs too. So a client has ten seconds to
 //! make its request or to log in, and when too many are waiting the oldest is dropped. Sockets that
@@ -10,12 +10,15 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 
-const MOST_WAITING: usize = 64;
-const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_WAITING: usize = 64;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Runs `greet` for each connection, for as long as the future is polled. A greeting that is to
-/// lead to a long conversation spawns a task for that.
-pub async fn accept<F: Future<Output = ()> + Send + 'static>(listener: TcpListener, greet: impl Fn(TcpStream) -> F) {
+/// Runs `handshake` for each connection, for as long as the future is polled. A handshake is
+/// cancelled after ten seconds, so it must spawn a task for any work that takes longer.
+pub async fn accept<F: Future<Output = ()> + Send + 'static>(
+    listener: TcpListener,
+    handshake: impl Fn(TcpStream) -> F,
+) {
     let mut waiting: VecDeque<JoinHandle<_>> = VecDeque::new();
     loop {
         let socket = match listener.accept().await {
@@ -26,12 +29,13 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(listener: TcpListen
                 continue;
             }
         };
-        waiting.retain(|greeting| !greeting.is_finished());
-        if let Some(oldest) = (waiting.len() >= MOST_WAITING).then(|| waiting.pop_front()).flatten() {
+        waiting.retain(|task| !task.is_finished());
+        if waiting.len() >= MAX_WAITING {
+            let oldest = waiting.pop_front().expect("the queue is full");
             oldest.abort();
             // Its socket closes only once the task has ended.
             let _ = oldest.await;
         }
-        waiting.push_back(tokio::spawn(tokio::time::timeout(PATIENCE, greet(socket))));
+        waiting.push_back(tokio::spawn(tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake(socket))));
     }
 }

@@ -22,13 +22,13 @@ use crate::login::{Client, reported};
 use crate::socket::receive;
 use crate::transaction::Transactions;
 
-/// Each that is running holds a thread.
-const MOST_PORTALS: usize = 64;
+/// Portals are limited because each running one holds a thread.
+const MAX_PORTALS: usize = 64;
 
 struct Connection {
     client: Client,
     transactions: Transactions,
-    /// The settings as the client last heard them.
+    /// The settings as last reported to the client.
     reported: HashMap<String, String>,
     prepared: HashMap<String, Prepared>,
     portals: HashMap<String, Portal>,
@@ -53,7 +53,7 @@ struct Portal {
 }
 
 /// Answers a client until it leaves.
-pub(crate) async fn converse(client: Client, session: Session) {
+pub(crate) async fn serve_client(client: Client, session: Session) {
     *session.variables() = client.variables.clone();
     let (reported, transactions) = (reported(&client.variables), Transactions::new(session));
     let mut connection =
@@ -79,7 +79,7 @@ async fn parse(sql: String) -> Result<Vec<Statement>> {
 
 impl Connection {
     async fn serve(&mut self) -> Result<()> {
-        // After an error in the extended protocol, requests are passed over until the next `Sync`.
+        // After an error in the extended protocol, requests are ignored until the next `Sync`.
         let mut is_skipping = false;
         loop {
             let request = receive(&mut self.client.socket).await?;
@@ -119,7 +119,8 @@ impl Connection {
         }
         let settings = reported(&self.transactions.session.variables());
         for (name, value) in settings {
-            if self.reported.insert(name.clone(), value.clone()).as_ref() != Some(&value) {
+            let previous = self.reported.insert(name.clone(), value.clone());
+            if previous.as_ref() != Some(&value) {
                 self.feed(Answer::ParameterStatus(ParameterStatus::new(name, value))).await?;
             }
         }
@@ -239,9 +240,9 @@ impl Connection {
             .values()
             .filter(|portal| portal.cursor.as_ref().is_some_and(|cursor| !cursor.has_ended()))
             .count()
-            >= MOST_PORTALS
+            >= MAX_PORTALS
         {
-            return Err(Failure::with_hint("54000", format!("more than {MOST_PORTALS} results are open"), "close one"));
+            return Err(Failure::with_hint("54000", format!("more than {MAX_PORTALS} results are open"), "close one"));
         }
         self.portals.insert(request.portal_name.unwrap_or_default(), portal);
         self.feed(Answer::BindComplete(BindComplete::new())).await
@@ -322,7 +323,7 @@ impl Connection {
             // There are no temporary tables, cached plans or notifications to give up.
             Some(ast::Statement::Discard { .. }) => "DISCARD",
             Some(ast::Statement::UNLISTEN { .. }) => "UNLISTEN",
-            // The session takes a setting, and refuses anything else.
+            // The session applies a `SET` or a `RESET`, and refuses anything else.
             other => {
                 let tag = if matches!(other, Some(ast::Statement::Reset(_))) { "RESET" } else { "SET" };
                 self.transactions.session.run(statement.clone()).await?;

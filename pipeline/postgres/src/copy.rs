@@ -6,7 +6,7 @@ use pagelake_query::{Rows, csv_quoted};
 use pgwire::messages::PgWireBackendMessage as Answer;
 use pgwire::messages::copy::{CopyData, CopyDone, CopyOutResponse};
 
-use crate::cursor::{Cursor, Formats, Row};
+use crate::cursor::{Cursor, EncodedRow, Formats};
 use crate::failure::{Failure, Result};
 use crate::socket::Socket;
 
@@ -15,7 +15,7 @@ const BINARY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const BINARY_TRAILER: &[u8] = b"\xff\xff";
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Format {
+enum CopyFormat {
     #[default]
     Text,
     Csv,
@@ -23,8 +23,8 @@ enum Format {
 }
 
 #[derive(Default)]
-struct Layout {
-    format: Format,
+struct CopyLayout {
+    format: CopyFormat,
     has_header: bool,
     delimiter: Option<char>,
     null: Option<String>,
@@ -38,11 +38,12 @@ pub(crate) async fn copy_out(
     old_options: &[CopyLegacyOption],
     socket: &mut Socket,
 ) -> Result<usize> {
-    let layout = Layout::new(options, old_options)?;
+    let layout = CopyLayout::new(options, old_options)?;
     let (is_binary, data) =
-        (layout.format == Format::Binary, |bytes: Vec<u8>| Answer::CopyData(CopyData::new(bytes.into())));
+        (layout.format == CopyFormat::Binary, |bytes: Vec<u8>| Answer::CopyData(CopyData::new(bytes.into())));
     let mut cursor = Cursor::new(rows, None, Formats(vec![is_binary.into()]))?;
-    let names = Row(cursor.columns.fields().iter().map(|field| Some(field.name().clone().into_bytes())).collect());
+    let names =
+        EncodedRow(cursor.columns.fields().iter().map(|field| Some(field.name().clone().into_bytes())).collect());
     socket
         .feed(Answer::CopyOutResponse(CopyOutResponse::new(
             is_binary.into(),
@@ -56,13 +57,9 @@ pub(crate) async fn copy_out(
     // Drivers expect the binary header in one message with the first row, or with the trailer.
     let (mut count, mut header) = (0, BINARY_HEADER);
     while let Some(row) = cursor.next().await? {
-        socket
-            .feed(data(if is_binary {
-                [std::mem::take(&mut header), &row.tuple()].concat()
-            } else {
-                layout.line(&row)
-            }))
-            .await?;
+        let bytes = if is_binary { [header, &row.tuple()].concat() } else { layout.line(&row) };
+        header = &[];
+        socket.feed(data(bytes)).await?;
         count += 1;
     }
     if is_binary {
@@ -72,7 +69,7 @@ pub(crate) async fn copy_out(
     Ok(count)
 }
 
-impl Layout {
+impl CopyLayout {
     fn new(options: &[CopyOption], old_options: &[CopyLegacyOption]) -> Result<Self> {
         let unsupported = |option: &dyn std::fmt::Display| {
             Failure::with_hint(
@@ -84,9 +81,11 @@ impl Layout {
         let mut layout = Self::default();
         for option in options {
             match option {
-                CopyOption::Format(name) if name.value.eq_ignore_ascii_case("text") => layout.format = Format::Text,
-                CopyOption::Format(name) if name.value.eq_ignore_ascii_case("csv") => layout.format = Format::Csv,
-                CopyOption::Format(name) if name.value.eq_ignore_ascii_case("binary") => layout.format = Format::Binary,
+                CopyOption::Format(name) if name.value.eq_ignore_ascii_case("text") => layout.format = CopyFormat::Text,
+                CopyOption::Format(name) if name.value.eq_ignore_ascii_case("csv") => layout.format = CopyFormat::Csv,
+                CopyOption::Format(name) if name.value.eq_ignore_ascii_case("binary") => {
+                    layout.format = CopyFormat::Binary
+                }
                 CopyOption::Header(has_header) => layout.has_header = *has_header,
                 CopyOption::Delimiter(delimiter) => layout.delimiter = Some(*delimiter),
                 CopyOption::Null(null) => layout.null = Some(null.clone()),
@@ -97,12 +96,12 @@ impl Layout {
         }
         for option in old_options {
             match option {
-                CopyLegacyOption::Binary => layout.format = Format::Binary,
+                CopyLegacyOption::Binary => layout.format = CopyFormat::Binary,
                 CopyLegacyOption::Header => layout.has_header = true,
                 CopyLegacyOption::Delimiter(delimiter) => layout.delimiter = Some(*delimiter),
                 CopyLegacyOption::Null(null) => layout.null = Some(null.clone()),
                 CopyLegacyOption::Csv(options) => {
-                    layout.format = Format::Csv;
+                    layout.format = CopyFormat::Csv;
                     for option in options {
                         match option {
                             CopyLegacyCsvOption::Header => layout.has_header = true,
@@ -117,8 +116,8 @@ impl Layout {
         Ok(layout)
     }
 
-    fn line(&self, row: &Row) -> Vec<u8> {
-        let is_csv = self.format == Format::Csv;
+    fn line(&self, row: &EncodedRow) -> Vec<u8> {
+        let is_csv = self.format == CopyFormat::Csv;
         let (delimiter, quote) = (self.delimiter.unwrap_or(if is_csv { ',' } else { '\t' }), self.quote.unwrap_or('"'));
         let null = self.null.as_deref().unwrap_or(if is_csv { "" } else { r"\N" });
         let cell = |value: &Option<Vec<u8>>| match value.as_deref().map(String::from_utf8_lossy) {

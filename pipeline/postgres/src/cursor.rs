@@ -6,7 +6,7 @@ use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::DataFusionError;
-use pagelake_functions::Values;
+use pagelake_functions::ColumnValues;
 use pagelake_query::{Rows, postgres_type};
 use pgwire::api::Type;
 use pgwire::messages::PgWireBackendMessage;
@@ -52,13 +52,13 @@ pub(crate) struct Cursor {
 }
 
 struct Column {
-    values: Values,
+    values: ColumnValues,
     nulls: Option<NullBuffer>,
     data_type: Type,
 }
 
 /// Each value in the format that the client asked for, or `None` for NULL.
-pub(crate) struct Row(pub(crate) Vec<Option<Vec<u8>>>);
+pub(crate) struct EncodedRow(pub(crate) Vec<Option<Vec<u8>>>);
 
 impl Cursor {
     /// `promised` are the columns that were described before the parameters had values.
@@ -89,7 +89,7 @@ impl Cursor {
         self.rows.is_none()
     }
 
-    pub(crate) async fn next(&mut self) -> Result<Option<Row>> {
+    pub(crate) async fn next(&mut self) -> Result<Option<EncodedRow>> {
         while let Some(rows) = &mut self.rows {
             if let Some(at) = self.unsent.next() {
                 return self.row(at).map(Some);
@@ -107,9 +107,9 @@ impl Cursor {
             let (data_type, exact) = (postgres_type(promised), CastOptions { safe: false, ..CastOptions::default() });
             let is_as_promised = data_type == postgres_type(array.data_type());
             let values = if is_as_promised {
-                Values::new(array)
+                ColumnValues::new(array)
             } else {
-                Values::new(&cast_with_options(array, promised, &exact)?)
+                ColumnValues::new(&cast_with_options(array, promised, &exact)?)
             };
             Ok(Column { values: values?, nulls: array.logical_nulls(), data_type })
         };
@@ -121,24 +121,24 @@ impl Cursor {
             .collect()
     }
 
-    fn row(&self, at: usize) -> Result<Row> {
+    fn row(&self, at: usize) -> Result<EncodedRow> {
         let value = |(place, column): (usize, &Column)| match column {
             Column { nulls: Some(nulls), .. } if nulls.is_null(at) => Ok(None),
             _ if self.formats.is_binary(place) => encode::binary(&column.values, at, &column.data_type).map(Some),
             _ => Ok(Some(column.values.text(at)?.into_bytes())),
         };
-        self.batch.iter().enumerate().map(value).collect::<Result<_>>().map(Row)
+        self.batch.iter().enumerate().map(value).collect::<Result<_>>().map(EncodedRow)
     }
 }
 
-impl Row {
+impl EncodedRow {
     pub(crate) fn message(&self) -> DataRow {
         let mut data = BytesMut::new();
         self.0.iter().for_each(|value| encode::put_sized(&mut data, value.as_deref()));
         DataRow::new(data, self.0.len() as i16)
     }
 
-    /// As binary `COPY` has it.
+    /// The row in the format of binary `COPY`.
     pub(crate) fn tuple(&self) -> Vec<u8> {
         let mut data = Vec::new();
         data.put_i16(self.0.len() as i16);

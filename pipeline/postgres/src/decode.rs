@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Buf;
 use datafusion::arrow::array::{ArrayRef, BinaryArray, Date32Array, Time64MicrosecondArray, TimestampMicrosecondArray};
 use fallible_iterator::FallibleIterator;
-use pagelake_functions::{Values, quote_element};
+use pagelake_functions::{ColumnValues, quote_element};
 use pgwire::api::Type;
 use postgres_protocol::types as read;
 use postgres_types::Kind;
@@ -24,7 +24,7 @@ pub(crate) fn decode(bytes: &[u8], binary: Option<&Type>) -> Result<String> {
 }
 
 fn text(mut bytes: &[u8], data_type: &Type) -> Text {
-    let shown = |array: ArrayRef| Ok(Values::new(&array)?.text(0)?);
+    let shown = |array: ArrayRef| Ok(ColumnValues::new(&array)?.text(0)?);
     let timestamp = |bytes| {
         read::timestamp_from_sql(bytes)
             .map(|micros| TimestampMicrosecondArray::from(vec![micros.saturating_add(EPOCH_MICROS)]))

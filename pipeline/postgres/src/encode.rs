@@ -2,7 +2,7 @@
 
 use bytes::BufMut;
 use datafusion::arrow::array::Array;
-use pagelake_functions::Values;
+use pagelake_functions::ColumnValues;
 use pgwire::api::Type;
 use postgres_types::Kind;
 
@@ -19,13 +19,13 @@ pub(crate) fn put_sized(out: &mut impl BufMut, value: Option<&[u8]>) {
 }
 
 /// A value that is not NULL. `data_type` is that of the array which `values` was made from.
-pub(crate) fn binary(values: &Values, at: usize, data_type: &Type) -> Result<Vec<u8>> {
+pub(crate) fn binary(values: &ColumnValues, at: usize, data_type: &Type) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     match values {
-        Values::Text(texts) => out.put_slice(texts.value(at).as_bytes()),
-        Values::Bytes(bytes) => out.put_slice(bytes.value(at)),
-        Values::Boolean(flags) => out.put_u8(flags.value(at).into()),
-        Values::Integer(numbers) => out.put_int(
+        ColumnValues::Text(texts) => out.put_slice(texts.value(at).as_bytes()),
+        ColumnValues::Bytes(bytes) => out.put_slice(bytes.value(at)),
+        ColumnValues::Boolean(flags) => out.put_u8(flags.value(at).into()),
+        ColumnValues::Integer(numbers) => out.put_int(
             numbers.value(at),
             match *data_type {
                 Type::INT2 => 2,
@@ -33,18 +33,18 @@ pub(crate) fn binary(values: &Values, at: usize, data_type: &Type) -> Result<Vec
                 _ => 8,
             },
         ),
-        Values::Real(numbers) => out.put_f32(numbers.value(at)),
-        Values::Double(numbers) => out.put_f64(numbers.value(at)),
-        Values::Numeric(numbers) => put_numeric(&mut out, numbers.value(at)),
-        Values::Date(days) => out.put_i32(days.value(at).saturating_sub(EPOCH_DAYS)),
-        Values::Time(micros) => out.put_i64(micros.value(at)),
-        Values::Timestamp(micros, _) => out.put_i64(micros.value(at).saturating_sub(EPOCH_MICROS)),
-        Values::Interval(intervals) => {
+        ColumnValues::Real(numbers) => out.put_f32(numbers.value(at)),
+        ColumnValues::Double(numbers) => out.put_f64(numbers.value(at)),
+        ColumnValues::Numeric(numbers) => put_numeric(&mut out, numbers.value(at)),
+        ColumnValues::Date(days) => out.put_i32(days.value(at).saturating_sub(EPOCH_DAYS)),
+        ColumnValues::Time(micros) => out.put_i64(micros.value(at)),
+        ColumnValues::Timestamp(micros, _) => out.put_i64(micros.value(at).saturating_sub(EPOCH_MICROS)),
+        ColumnValues::Interval(intervals) => {
             out.put_i64(intervals.value(at).nanoseconds / 1000);
             out.put_i32(intervals.value(at).days);
             out.put_i32(intervals.value(at).months);
         }
-        Values::List(lists, elements) => {
+        ColumnValues::List(lists, elements) => {
             let Kind::Array(element_type) = data_type.kind() else { return Err(nested()) };
             let (places, nulls) = (
                 lists.value_offsets()[at] as usize..lists.value_offsets()[at + 1] as usize,

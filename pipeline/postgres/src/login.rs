@@ -1,4 +1,4 @@
-//! Who is let in.
+//! Logging in: TLS, the password, the limit on connections, and the settings that a client asks for.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -88,21 +88,21 @@ pub(crate) struct Client {
     pub(crate) socket: Socket,
     /// As the client asked for them.
     pub(crate) variables: Variables,
-    /// Tells of a request, made on another connection, to cancel the running statement.
+    /// Signals a request, made on another connection, to cancel the running statement.
     pub(crate) cancels: Arc<ConnectionHandle>,
     _registration: ConnectionGuard,
-    _seat: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
-pub(crate) struct Door {
+pub(crate) struct Authenticator {
     secret: Option<Arc<Secret>>,
     tls: Option<TlsAcceptor>,
-    seats: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     cancels: Arc<ConnectionManager>,
     keys: RandomPidSecretKeyGenerator,
 }
 
-impl Door {
+impl Authenticator {
     pub(crate) fn new(settings: &Settings) -> Self {
         let salted = |password: &String| {
             let salt = random_nonce().into_bytes();
@@ -111,7 +111,7 @@ impl Door {
         Self {
             secret: settings.password.as_ref().map(salted),
             tls: settings.tls.as_ref().map(Tls::acceptor),
-            seats: Arc::new(Semaphore::new(settings.max_connections.min(Semaphore::MAX_PERMITS))),
+            permits: Arc::new(Semaphore::new(settings.max_connections.min(Semaphore::MAX_PERMITS))),
             cancels: Arc::new(ConnectionManager::new()),
             keys: RandomPidSecretKeyGenerator::default(),
         }
@@ -119,14 +119,14 @@ impl Door {
 
     /// `None` if the client was refused, left, or came only to cancel a statement.
     pub(crate) async fn admit(&self, socket: TcpStream) -> Option<Client> {
-        // A client whose machine went away would otherwise keep its seat for ever.
+        // A client whose machine went away would otherwise hold its connection permit for ever.
         SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(60))).ok()?;
         let mut socket = negotiate_tls(socket, self.tls.clone()).await.ok()??;
         match self.log_in(&mut socket).await {
-            Ok((variables, seat)) => {
+            Ok((variables, permit)) => {
                 let (pid, key) = socket.pid_and_secret_key();
                 let (cancels, registration) = self.cancels.register(pid, key);
-                Some(Client { socket, variables, cancels, _registration: registration, _seat: seat })
+                Some(Client { socket, variables, cancels, _registration: registration, _permit: permit })
             }
             Err(failure) => socket.send(failure.response("FATAL")?).await.ok().and(None),
         }
@@ -145,33 +145,34 @@ impl Door {
             return Err(Failure::new("28000", "this server needs TLS; connect with sslmode=require"));
         }
         let variables = requested(&startup)?;
-        let (reported, seat) = (Reported(reported(&variables)), || {
+        let (reported, acquire_permit) = (Reported(reported(&variables)), || {
             let full = |_| Failure::new("53300", "too many connections; close one, or raise postgres.max_connections");
-            Arc::clone(&self.seats).try_acquire_owned().map_err(full)
+            Arc::clone(&self.permits).try_acquire_owned().map_err(full)
         });
         let Some(secret) = &self.secret else {
-            let seat = seat()?;
+            let permit = acquire_permit()?;
             protocol_negotiation(socket, &startup).await.map_err(|error| Failure::new("0A000", error.to_string()))?;
             let (pid, key) = self.keys.generate(socket);
             socket.set_pid_and_secret_key(pid, key);
             return finish_authentication(socket, &reported)
                 .await
-                .map(|()| (variables, seat))
+                .map(|()| (variables, permit))
                 .map_err(|_| Failure::Gone);
         };
         let scram = SASLAuthStartupHandler::new(Arc::new(reported)).with_scram(ScramAuth::new(Arc::clone(secret) as _));
         let mut message = PgWireFrontendMessage::Startup(startup);
         loop {
-            // Any step may be the last. Between steps, a client that has proved nothing holds no seat.
-            let seat = seat()?;
+            // Any SCRAM step may complete the login, so each takes a permit. It is released between
+            // steps, so that unauthenticated clients cannot use up the connections.
+            let permit = acquire_permit()?;
             if scram.on_startup(socket, message).await.is_err() {
                 tracing::warn!(client = %socket.socket_addr(), "a Postgres client gave a wrong password");
                 return Err(Failure::new("28P01", "password authentication failed"));
             }
             if matches!(socket.state(), PgWireConnectionState::ReadyForQuery) {
-                return Ok((variables, seat));
+                return Ok((variables, permit));
             }
-            drop(seat);
+            drop(permit);
             message = receive(socket).await?;
         }
     }

@@ -1,5 +1,5 @@
-//! Transactions. Nothing is written, so one only decides how long settings and a version last, and
-//! that nothing runs after an error.
+//! Transactions. The server is read-only, so a transaction only decides how long settings and a
+//! pinned version last, and refuses statements after an error.
 
 use datafusion::sql::sqlparser::ast::{self, Ident};
 use pagelake_query::{Session, Variables, folded};
@@ -53,7 +53,7 @@ impl Transactions {
         }
     }
 
-    /// Ends the transaction that requests outside any other form.
+    /// Ends the implicit transaction, which groups requests that are sent outside `BEGIN` and `COMMIT`.
     pub(crate) fn end_batch(&mut self) {
         self.session.variables().end_transaction();
         self.settled.clone_from(&self.session.variables());
@@ -66,7 +66,11 @@ impl Transactions {
         match &mut self.open {
             Some(open) if open.has_failed => Err(aborted()),
             Some(Open { fixed: Some(fixed), .. }) => Ok(fixed.clone()),
-            Some(open) if is_repeatable => Ok(open.fixed.insert(self.session.clone().fixed()?).clone()),
+            Some(open) if is_repeatable => {
+                let fixed = self.session.clone().fixed()?;
+                open.fixed = Some(fixed.clone());
+                Ok(fixed)
+            }
             _ => Ok(self.session.clone()),
         }
     }

@@ -3,13 +3,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
-use datafusion::catalog::{
-    CatalogProvider, MemoryCatalogProvider, MemorySchemaProvider, SchemaProvider, Session, TableProvider,
-};
+use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, Session, TableProvider};
 use datafusion::common::{DataFusionError, Result, plan_datafusion_err, plan_err};
 use datafusion::datasource::{TableType, ViewTable};
 use datafusion::execution::SessionState;
@@ -19,19 +17,24 @@ use datafusion::prelude::{Expr, SessionContext};
 use datafusion::sql::parser;
 use pagelake_schemas::Table;
 
-use crate::explain::explain;
-use crate::session::lock;
-use crate::system::{self, InformationSchema};
+use crate::error_messages::user_error;
+use crate::namespace::SCHEMA;
 use crate::views::{self, ViewFile};
 use crate::{Error, Settings, Statement, Variables, dialect, guard};
-
-pub(crate) const CATALOG: &str = "pagelake";
-pub(crate) const SCHEMA: &str = "public";
-pub(crate) const QUALIFIER: &str = "pagelake.public.";
 
 /// Makes the provider of the lake's table of a name, with the given schema.
 pub(crate) type Providers = Box<dyn Fn(&str, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
 type CurrentState = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
+
+/// The tables that describe a catalog. They are computed from it, so it is given them through this trait.
+#[async_trait]
+pub(crate) trait SystemTables: Send + Sync {
+    /// Rewrites the parts of a statement that read system tables.
+    fn rewrite(&self, statement: &mut parser::Statement, state: &SessionState) -> crate::Result<()>;
+
+    /// A table of `pg_catalog`, or one of `information_schema` if the name is qualified with that.
+    async fn table(&self, catalog: &Catalog, name: &str) -> Result<Option<Arc<dyn TableProvider>>>;
+}
 
 tokio::task_local! {
     /// The views that are being planned, outermost first.
@@ -40,14 +43,15 @@ tokio::task_local! {
 
 pub(crate) struct Catalog {
     providers: Providers,
+    system: Box<dyn SystemTables>,
     settings: Settings,
     known: Mutex<Known>,
     created: MemorySchemaProvider,
     state: CurrentState,
-    pub(crate) variables: Mutex<Variables>,
+    variables: Mutex<Variables>,
 }
 
-/// What was true when the last statement started.
+/// The tables, views and time zone as of the start of the last statement.
 struct Known {
     tables: Vec<Arc<Table>>,
     views: Arc<BTreeMap<String, ViewFile>>,
@@ -63,13 +67,14 @@ impl fmt::Debug for Catalog {
 }
 
 impl Catalog {
-    /// Makes a catalog the default schema of `context`.
-    pub(crate) fn install(
+    /// A catalog that plans with the state of `context`. The caller registers it there.
+    pub(crate) fn new(
         context: &SessionContext,
         providers: Providers,
+        system: Box<dyn SystemTables>,
         settings: &Settings,
         tables: &[Arc<Table>],
-    ) -> Arc<Self> {
+    ) -> Self {
         // The state owns the catalog, so a strong reference back would never be freed.
         let state = context.state_weak_ref();
         let state = Box::new(move || Some(state.upgrade()?.read().clone()));
@@ -79,31 +84,28 @@ impl Catalog {
             zone: "UTC".to_owned(),
             planned: BTreeMap::new(),
         };
-        let catalog = Arc::new(Self {
+        Self {
             providers,
+            system,
             settings: settings.clone(),
             known: Mutex::new(known),
             created: MemorySchemaProvider::new(),
             state,
             variables: Mutex::default(),
-        });
-        let schemas = MemoryCatalogProvider::new();
-        let information = Arc::new(InformationSchema(Arc::clone(&catalog)));
-        for (name, schema) in
-            [(SCHEMA, Arc::clone(&catalog) as Arc<dyn SchemaProvider>), ("information_schema", information)]
-        {
-            schemas.register_schema(name, schema).expect("a catalog in memory takes any schema");
         }
-        context.register_catalog(CATALOG, Arc::new(schemas));
-        catalog
     }
 
-    /// Takes in the tables of a statement's version, new and edited view files, and a change of the session's time zone.
+    /// The session's `SET` variables.
+    pub(crate) fn variables(&self) -> MutexGuard<'_, Variables> {
+        lock(&self.variables)
+    }
+
+    /// Picks up the tables of a statement's version, new and edited view files, and a change of the session's time zone.
     pub(crate) async fn refresh(&self, context: &SessionContext, tables: Vec<Arc<Table>>) -> crate::Result<()> {
-        let (views, zone) = (views::load(&self.settings, &tables), lock(&self.variables).zone()?);
+        let (views, zone) = (views::load(&self.settings, &tables), self.variables().zone()?);
         if lock(&self.known).zone != zone.name() {
             let set = format!("SET datafusion.execution.time_zone = '{}'", zone.name());
-            context.sql(&set).await.map_err(|error| explain(&error, "", &[]))?;
+            context.sql(&set).await.map_err(|error| user_error(&error, "", &[]))?;
         }
         let mut known = lock(&self.known);
         if known.tables != tables || *known.views != views || known.zone != zone.name() {
@@ -151,7 +153,7 @@ impl Catalog {
         let view: Arc<dyn TableProvider> = match PLANNING.scope(outer, Box::pin(self.plan_view(statement))).await {
             Ok(Some(plan)) => Arc::new(ViewTable::new(plan, Some(sql.to_string()))),
             Ok(None) => return Err(invalid("it must be one SELECT")),
-            Err(error) => return Err(broken(explain(&error, sql, &self.table_names()))),
+            Err(error) => return Err(broken(user_error(&error, sql, &self.table_names()))),
         };
         lock(&self.known).planned.insert(name.to_owned(), Arc::clone(&view));
         Ok(view)
@@ -171,7 +173,7 @@ impl Catalog {
 
     /// Plans a statement. If it uses a broken view, that is its error.
     pub(crate) async fn plan(&self, state: &SessionState, mut statement: parser::Statement) -> Result<LogicalPlan> {
-        system::rewrite(&mut statement, &|name| state.aggregate_functions().contains_key(name))?;
+        self.system.rewrite(&mut statement, state)?;
         dialect::rewrite(&mut statement)?;
         let views = self.views();
         for table in state.resolve_table_references(&statement)? {
@@ -184,26 +186,26 @@ impl Catalog {
         state.statement_to_plan(statement).await
     }
 
-    /// A table of `pg_catalog`, or by its full name one of `information_schema`.
+    /// A table of `pg_catalog`, or one of `information_schema` if the name is qualified with that.
     pub(crate) async fn system_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         if let Some(planned) = lock(&self.known).planned.get(name) {
             return Ok(Some(Arc::clone(planned)));
         }
-        let table = system::table(self, name).await?;
+        let table = self.system.table(self, name).await?;
         lock(&self.known)
             .planned
             .extend(table.clone().filter(|_| name != "pg_settings").map(|table| (name.to_owned(), table)));
         Ok(table)
     }
 
-    fn refuse_if_fixed(&self, name: &str) -> Result<()> {
+    fn refuse_if_in_lake(&self, name: &str) -> Result<()> {
         if self.lake_table(name).is_some() || self.views().contains_key(name) {
             return plan_err!("{name} belongs to the lake, and SQL cannot change it\nhint: choose another name");
         }
         Ok(())
     }
 
-    /// A table's schema with its times in the session's zone, which is where their days and hours then lie.
+    /// A table's schema with its timestamps in the session's time zone, so that dates and hours are computed in that zone.
     fn in_session_zone(&self, schema: &Schema) -> SchemaRef {
         let zone: Arc<str> = lock(&self.known).zone.as_str().into();
         let field = |field: &FieldRef| match field.data_type() {
@@ -249,20 +251,24 @@ impl SchemaProvider for Catalog {
     }
 
     fn register_table(&self, name: String, table: Arc<dyn TableProvider>) -> Result<Option<Arc<dyn TableProvider>>> {
-        self.refuse_if_fixed(&name)?;
+        self.refuse_if_in_lake(&name)?;
         lock(&self.known).planned.clear();
         self.created.register_table(name, table)
     }
 
     fn deregister_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        self.refuse_if_fixed(name)?;
+        self.refuse_if_in_lake(name)?;
         lock(&self.known).planned.clear();
         self.created.deregister_table(name)
     }
 
     fn table_exist(&self, name: &str) -> bool {
-        self.refuse_if_fixed(name).is_err() || self.created.table_exist(name)
+        self.refuse_if_in_lake(name).is_err() || self.created.table_exist(name)
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Stands in for a view that cannot be planned. It has no columns, and a scan of it says why.

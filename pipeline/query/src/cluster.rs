@@ -1,7 +1,7 @@
 //! Running queries on an Apache DataFusion Ballista cluster.
 //!
-//! Only listing tables travel to a stock cluster, so each table is one over the pinned version's
-//! files, named one by one. Views are planned here, and arrive as part of the query.
+//! An unmodified cluster can deserialize only DataFusion's `ListingTable`, so each table is sent as
+//! one that names every file of the pinned version. Views are planned here, as part of the query.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -23,43 +23,35 @@ use futures::TryStreamExt;
 use pagelake_store::Version;
 use url::Url;
 
-use crate::catalog::Catalog;
-use crate::database::session_config;
-use crate::explain::explain;
-use crate::{Database, Error, Result, Session};
+use crate::catalog::Providers;
+use crate::context::session_config;
+use crate::error_messages::user_error;
+use crate::{Database, Error, Result};
 
-const SIGHT: &str = "the scheduler and every executor must see the lake's files under the same path";
+const SHARED_PATH_HINT: &str = "the scheduler and every executor must see the lake's files under the same path";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-impl Database {
-    /// A session whose queries run on the cluster at `df://HOST:PORT`, all on the present version.
-    /// The scheduler and every executor must see the lake's files under the same path or bucket.
-    pub async fn cluster_session(&self, scheduler: &str) -> Result<Session> {
-        reach(scheduler).await?;
-        let config = session_config(SessionConfig::new_with_ballista());
-        // Ballista 55's adaptive planner can repeat the rows of a union, as it does for `coverage`.
-        let config = config.with_ballista_adaptive_query_planner(false);
-        let context = SessionContext::remote_with_state(scheduler, self.state(config))
-            .await
-            .map_err(|error| explain(&error, "", &[]))?;
-        // Ballista has put DataFusion's own functions in place of the session's.
-        pagelake_functions::all().for_each(|function| context.register_udf(Arc::unwrap_or_clone(function)));
-        let version = self.pin()?;
-        let listed = Arc::clone(&version);
-        let catalog = Catalog::install(
-            &context,
-            Box::new(move |table, schema| listing(&listed, table, schema)),
-            &self.settings,
-            &version.tables(&self.settings.definitions),
-        );
-        let mut session = Session::new(self.clone(), context, catalog).fixed_at(version);
-        session.is_on_cluster = true;
-        Ok(session)
-    }
+/// A context whose plans run on the cluster at `df://HOST:PORT`.
+pub(crate) async fn connect(database: &Database, scheduler: &str) -> Result<SessionContext> {
+    check_reachable(scheduler).await?;
+    let config = session_config(SessionConfig::new_with_ballista());
+    // Ballista 55's adaptive planner can repeat the rows of a union, as it does for `coverage`.
+    let config = config.with_ballista_adaptive_query_planner(false);
+    let context = SessionContext::remote_with_state(scheduler, database.state(config))
+        .await
+        .map_err(|error| user_error(&error, "", &[]))?;
+    // Ballista has put DataFusion's own functions in place of the session's.
+    pagelake_functions::all().for_each(|function| context.register_udf(Arc::unwrap_or_clone(function)));
+    Ok(context)
+}
+
+/// Provides each table as a listing of its files in `version`.
+pub(crate) fn providers(version: Arc<Version>) -> Providers {
+    Box::new(move |table, schema| listing(&version, table, schema))
 }
 
 /// Ballista's own error for a scheduler that is not there comes late, and names no address.
-async fn reach(scheduler: &str) -> Result<()> {
+async fn check_reachable(scheduler: &str) -> Result<()> {
     let url = Url::parse(scheduler).ok().filter(|url| url.scheme() == "df");
     let address = url.and_then(|url| Some(format!("{}:{}", url.host_str()?, url.port()?)));
     let address = address.ok_or_else(|| {
@@ -103,10 +95,10 @@ pub(crate) async fn execute(
     version: &Version,
 ) -> PlanResult<SendableRecordBatchStream> {
     let folder = version.folder().display().to_string();
-    let explain = move |error: DataFusionError| {
+    let cluster_error = move |error: DataFusionError| {
         let text = error.to_string();
         if ["No such file", "not found", "NotFound"].iter().any(|sign| text.contains(sign)) {
-            exec_datafusion_err!("the cluster cannot read all of the lake's files\nhint: {SIGHT}: {folder}")
+            exec_datafusion_err!("the cluster cannot read all of the lake's files\nhint: {SHARED_PATH_HINT}: {folder}")
         } else if text.contains("rejected by executor") {
             exec_datafusion_err!(
                 "an executor refused the query\nhint: its log says why; Ballista's own lacks functions that ballista-node has"
@@ -115,14 +107,14 @@ pub(crate) async fn execute(
             exec_datafusion_err!("the cluster failed: {text}")
         }
     };
-    check_sight(context, &plan, version).await.map_err(&explain)?;
-    let batches = context.execute_logical_plan(plan).await?.execute_stream().await.map_err(&explain)?;
-    Ok(Box::pin(RecordBatchStreamAdapter::new(batches.schema(), batches.map_err(explain))))
+    check_files_visible(context, &plan, version).await.map_err(&cluster_error)?;
+    let batches = context.execute_logical_plan(plan).await?.execute_stream().await.map_err(&cluster_error)?;
+    Ok(Box::pin(RecordBatchStreamAdapter::new(batches.schema(), batches.map_err(cluster_error))))
 }
 
 /// Checks that the cluster counts as many rows as the manifest does in each table of a plan.
 /// A scheduler takes a file that it cannot find for an empty folder, and would answer without it.
-async fn check_sight(context: &SessionContext, plan: &LogicalPlan, version: &Version) -> PlanResult<()> {
+async fn check_files_visible(context: &SessionContext, plan: &LogicalPlan, version: &Version) -> PlanResult<()> {
     let mut names = BTreeSet::new();
     context.state().optimize(plan)?.apply_with_subqueries(|node| {
         if let LogicalPlan::TableScan(scan) = node {

@@ -9,8 +9,8 @@ use pagelake_store::Version;
 use serde::Serialize;
 
 use crate::catalog::Catalog;
-use crate::database::{session_config, session_state};
-use crate::explain::no_table;
+use crate::context::{install_catalog, session_config, session_state};
+use crate::error_messages::no_table;
 use crate::scan::LakeTable;
 use crate::views::{self, ViewFile};
 use crate::{Result, Settings};
@@ -48,7 +48,7 @@ pub async fn describe(settings: &Settings, version: Option<&Version>, name: Opti
     let context = SessionContext::new_with_state(session_state(
         SessionStateBuilder::new().with_config(session_config(SessionConfig::new())),
     ));
-    let catalog = Catalog::install(&context, Box::new(LakeTable::provider), settings, &tables);
+    let catalog = install_catalog(&context, Box::new(LakeTable::provider), settings, &tables);
     views::warn_of_ignored(settings, &tables);
     let files = catalog.views();
     let is_wanted = |found: &str| name.is_none_or(|name| name.eq_ignore_ascii_case(found));

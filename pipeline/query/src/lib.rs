@@ -2,8 +2,19 @@
 //!
 //! A [`Database`] is a lake with its views and a memory limit. A [`Session`] runs statements on it,
 //! each on the version that is newest when it starts, and a [`Printer`] writes their rows.
-//! Every front end hands its [`Statement`]s to a session, so all give the same rows: each passes the
-//! `guard`, is read by the rules of Postgres's `dialect`, and is `running` on a thread of its own.
+//! Every front end hands its [`Statement`]s to a session, so all give the same rows.
+//!
+//! | module | its part in a statement |
+//! |---|---|
+//! | `context` | sets up DataFusion for the session |
+//! | `running` | gives the statement a thread of its own, and cancels it |
+//! | `guard` | refuses what is too large or not allowed |
+//! | `catalog`, `system` | resolve names: the lake's tables and views, and Postgres's system tables |
+//! | `dialect` | rewrites it so that DataFusion gives Postgres's answer |
+//! | `scan` | reads the lake's files |
+//! | `output` | writes the rows |
+//! | `error_messages` | turns DataFusion's errors into a message and a hint |
+//!
 //! Plans name tables and not files: the files come from the pinned version's manifest at the last
 //! moment, so no listing is ever cached and a prepared statement never goes stale.
 //!
@@ -23,15 +34,17 @@
 mod catalog;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod context;
 mod database;
 mod describe;
 mod dialect;
 mod error;
-mod explain;
+mod error_messages;
 mod guard;
 mod invariants;
 mod local_file;
 mod memory;
+mod namespace;
 mod optimizer;
 mod output;
 mod parameters;

@@ -1,4 +1,4 @@
-//! Reads a version's files where they lie.
+//! Reads a version's files from the local disk, on the calling thread.
 //!
 //! DataFusion's own reader hands each read to another thread and opens the file again for it. That
 //! costs more than the many small reads of a look-up do, and queries have threads of their own.

@@ -39,7 +39,7 @@ impl OptimizerRule for Guarded {
     }
 }
 
-/// A total without `GROUP BY` gives one row even from none. DataFusion 55 moves a filter on a
+/// An aggregate without `GROUP BY` gives one row even from none. DataFusion 55 moves a filter on a
 /// constant below it, where the filter then fails to remove that row.
 fn is_filter_of_a_total(mut plan: &LogicalPlan) -> bool {
     while let LogicalPlan::Filter(filter) = plan {

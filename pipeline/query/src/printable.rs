@@ -1,4 +1,4 @@
-//! Keeps a page's text from acting on a terminal.
+//! Escapes control characters, so that a page's text cannot send commands to a terminal.
 
 use std::borrow::Cow;
 

@@ -15,7 +15,7 @@ use tokio::sync::{Notify, mpsc};
 
 use crate::{Error, Result};
 
-/// Plans are walked recursively. Only the pages that are touched take memory.
+/// The stack is large because plans are walked recursively. Only the part that is used takes memory.
 const STACK_BYTES: usize = 128 << 20;
 
 /// The threads on which the parts of all queries run in parallel.
@@ -28,10 +28,10 @@ static WORKERS: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
 });
 
 /// One for each statement's thread that has not ended.
-static LIVE: Mutex<Vec<Weak<Cancellation>>> = Mutex::new(Vec::new());
+static LIVE_STATEMENTS: Mutex<Vec<Weak<Cancellation>>> = Mutex::new(Vec::new());
 
 thread_local! {
-    static OWN: RefCell<Option<Arc<Cancellation>>> = const { RefCell::new(None) };
+    static THREAD_CANCELLATION: RefCell<Option<Arc<Cancellation>>> = const { RefCell::new(None) };
 }
 
 #[derive(Default)]
@@ -42,17 +42,19 @@ struct Cancellation {
 
 /// For the planner to call between its steps.
 pub(crate) fn stop_if_cancelled() -> Result<(), DataFusionError> {
-    if OWN.with_borrow(|own| own.as_ref().is_some_and(|own| own.at.get().is_some())) {
+    if THREAD_CANCELLATION
+        .with_borrow(|cancellation| cancellation.as_ref().is_some_and(|cancellation| cancellation.at.get().is_some()))
+    {
         exec_err!("cancelled")
     } else {
         Ok(())
     }
 }
 
-/// For how long the most stubborn statement has gone on since it was cancelled. Only ending the
-/// process stops one that is stuck inside a single step.
+/// The longest time that any statement has kept running after it was cancelled. One that is stuck
+/// inside a single step can be stopped only by ending the process.
 pub fn longest_overrun() -> Duration {
-    let live = LIVE.lock().unwrap_or_else(PoisonError::into_inner);
+    let live = LIVE_STATEMENTS.lock().unwrap_or_else(PoisonError::into_inner);
     live.iter().filter_map(|statement| statement.upgrade()?.at.get().map(Instant::elapsed)).max().unwrap_or_default()
 }
 
@@ -87,17 +89,17 @@ impl<T: Send + 'static> Running<T> {
             (Arc::new(Cancellation::default()), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
         let (sender, results) = mpsc::channel(1);
         let running = Self { results, deadline, cancellation: Arc::downgrade(&cancellation), has_ended: false };
-        let mut live = LIVE.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut live = LIVE_STATEMENTS.lock().unwrap_or_else(PoisonError::into_inner);
         live.retain(|statement| statement.strong_count() > 0);
         live.push(Arc::downgrade(&cancellation));
         let run = move || {
-            OWN.set(Some(Arc::clone(&cancellation)));
+            THREAD_CANCELLATION.set(Some(Arc::clone(&cancellation)));
             let results = Results(sender);
             let finish = async {
                 let outcome = AssertUnwindSafe(work(&results))
                     .catch_unwind()
                     .await
-                    .unwrap_or_else(|_| Err(crate::explain::engine_fault()));
+                    .unwrap_or_else(|_| Err(crate::error_messages::internal_error()));
                 let _ = results.0.send(outcome.map(|()| None)).await;
             };
             // The deadline frees the memory and the version even if nobody reads the rows.

@@ -1,7 +1,7 @@
-//! The one path of every statement, whichever front end it comes from.
+//! Opens sessions on a database, and plans and runs their statements. Every front end goes through here.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
 use datafusion::arrow::array::{RecordBatch, StringArray};
@@ -10,7 +10,7 @@ use datafusion::catalog::SchemaProvider;
 use datafusion::common::DataFusionError;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
-use datafusion::prelude::{DataFrame, SessionContext};
+use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
@@ -19,9 +19,11 @@ use pagelake_store::Version;
 use postgres_types::Type;
 
 use crate::catalog::Catalog;
-use crate::explain::explain;
+use crate::context::{install_catalog, session_config};
+use crate::error_messages::user_error;
 use crate::guard::{self, Origin};
 use crate::running::{Results, Running};
+use crate::scan::LakeTable;
 use crate::{Database, Error, Parameter, Parameters, Result, Statement, Variables, parameters};
 
 /// One user's statements, in order. Its settings, and the tables and views that it creates, last
@@ -32,9 +34,9 @@ pub struct Session {
     pub(crate) context: SessionContext,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) origin: Origin,
-    /// What `statement_timeout` cannot lengthen.
+    /// The server's limit on a statement's time. `statement_timeout` can shorten it, but not lengthen it.
     pub(crate) timeout: Option<Duration>,
-    /// The version of every statement, if they are all to read one.
+    /// If set, every statement reads this version instead of the newest.
     pub(crate) fixed: Option<Arc<Version>>,
     /// Whether it can read the ingester's own tables, as `verify` must.
     pub(crate) sees_internal: bool,
@@ -60,8 +62,34 @@ impl Rows {
     }
 }
 
+impl Database {
+    /// A session with settings of its own, for the user's own command line.
+    pub fn session(&self) -> Session {
+        let context = SessionContext::new_with_state(self.state(session_config(SessionConfig::new())));
+        let catalog = install_catalog(&context, Box::new(LakeTable::provider), &self.settings, &self.initial_tables);
+        Session::new(self.clone(), context, catalog)
+    }
+
+    /// A session for a client of a server. It can only read the lake, and no statement outlasts `timeout`.
+    pub fn network_session(&self, timeout: Duration) -> Session {
+        Session { origin: Origin::Network, timeout: Some(timeout), ..self.session() }
+    }
+
+    /// A session whose queries run on the cluster at `df://HOST:PORT`, all on the present version.
+    /// The scheduler and every executor must see the lake's files under the same path or bucket.
+    #[cfg(feature = "cluster")]
+    pub async fn cluster_session(&self, scheduler: &str) -> Result<Session> {
+        let context = crate::cluster::connect(self, scheduler).await?;
+        let version = self.pin()?;
+        let providers = crate::cluster::providers(Arc::clone(&version));
+        let catalog = install_catalog(&context, providers, &self.settings, &version.tables(&self.settings.definitions));
+        let session = Session::new(self.clone(), context, catalog).fixed_at(version);
+        Ok(Session { is_on_cluster: true, ..session })
+    }
+}
+
 impl Session {
-    pub(crate) fn new(database: Database, context: SessionContext, catalog: Arc<Catalog>) -> Self {
+    fn new(database: Database, context: SessionContext, catalog: Arc<Catalog>) -> Self {
         crate::system::register_functions(&context, &catalog, &database);
         Self {
             database,
@@ -95,7 +123,7 @@ impl Session {
 
     /// Its settings.
     pub fn variables(&self) -> MutexGuard<'_, Variables> {
-        lock(&self.catalog.variables)
+        self.catalog.variables()
     }
 
     /// Starts a statement, and returns once it has been planned. Dropping the future cancels it.
@@ -137,7 +165,7 @@ impl Session {
             let mut parsed = (*statement.parsed).clone();
             let open = parameters::bind(&mut parsed, &statement.parameters)?;
             let id_types = parameters::id_types(&mut parsed)?;
-            // If it cannot be planned so, running it with its values says why, or succeeds.
+            // A planning error is ignored here: once it has its values, the statement either plans or reports the error.
             let plan = if open.is_empty() {
                 None
             } else {
@@ -180,21 +208,24 @@ impl Session {
 
     /// Sends a batch without rows, which tells the columns, and then the rows.
     async fn produce(&self, statement: &Statement, results: &Results<RecordBatch>) -> Result<()> {
-        if statement.syntax().map(|syntax| self.variables().apply(syntax)).transpose()? == Some(true) {
-            return Ok(());
+        if let Some(syntax) = statement.syntax() {
+            let was_applied = self.variables().apply(syntax)?;
+            if was_applied {
+                return Ok(());
+            }
         }
         if let Some(shown) = self.shown(statement)? {
             results.send(shown.slice(0, 0)).await;
             results.send(shown).await;
             return Ok(());
         }
-        // Its files must stay until the last row has been read.
+        // The pin keeps the version's files from being deleted until the last row has been read.
         let version = self.pin()?;
         let plan = self.plan(statement, &version).await?;
-        let mut batches = self.execute(plan, &version).await.map_err(|error| self.explain(&error, statement))?;
+        let mut batches = self.execute(plan, &version).await.map_err(|error| self.user_error(&error, statement))?;
         results.send(RecordBatch::new_empty(batches.schema())).await;
         while let Some(batch) = batches.next().await {
-            results.send(batch.map_err(|error| explain(&error, "", &[]))?).await;
+            results.send(batch.map_err(|error| user_error(&error, "", &[]))?).await;
         }
         Ok(())
     }
@@ -237,7 +268,7 @@ impl Session {
         };
         self.catalog.refresh(&self.context, tables).await?;
         let plan = self.catalog.plan(&self.context.state(), parsed).await.and_then(with_json_as_text);
-        let plan = plan.map_err(|error| self.explain(&error, statement))?;
+        let plan = plan.map_err(|error| self.user_error(&error, statement))?;
         guard::check_plan(&plan, self.origin)?;
         Ok(plan)
     }
@@ -247,11 +278,11 @@ impl Session {
         state
             .analyzer()
             .execute_and_check(plan, state.config_options(), |_, _| {})
-            .map_err(|error| self.explain(&error, statement))
+            .map_err(|error| self.user_error(&error, statement))
     }
 
-    fn explain(&self, error: &DataFusionError, statement: &Statement) -> Error {
-        explain(error, &statement.script, &self.table_names())
+    fn user_error(&self, error: &DataFusionError, statement: &Statement) -> Error {
+        user_error(error, &statement.script, &self.table_names())
     }
 
     async fn execute(
@@ -264,7 +295,7 @@ impl Session {
             return crate::cluster::execute(&self.context, plan, version).await;
         }
         // `CREATE TABLE AS` scans inside the context, which must therefore hold the version, but
-        // only meanwhile: an idle prompt should keep none from expiring.
+        // only during the call: otherwise an idle prompt would keep that version from expiring.
         let state = self.context.state_ref();
         let plan = if matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Statement(_)) {
             state.write().config_mut().set_extension(Arc::clone(version));
@@ -277,16 +308,12 @@ impl Session {
         };
         let mut state = self.context.state();
         state.config_mut().set_extension(Arc::clone(version));
-        if crate::system::is_all_that_is_read(&plan) {
+        if crate::system::reads_only_system_tables(&plan) {
             // Clients list tables and columns without asking for an order, and threads would shuffle them.
             state.config_mut().options_mut().execution.target_partitions = 1;
         }
         DataFrame::new(state, plan).execute_stream().await
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// `json_get` gives an Arrow union, which no output format and no client takes.

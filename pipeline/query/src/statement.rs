@@ -9,7 +9,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use crate::dialect::grammar::{Grammar, is_word, tokenize};
 use crate::dialect::syntax::build;
-use crate::explain::explain;
+use crate::error_messages::user_error;
 use crate::guard::limits;
 use crate::{Parameters, Result};
 
@@ -27,10 +27,10 @@ impl Statement {
     pub fn parse_all(script: &str) -> Result<Vec<Self>> {
         limits::check_bytes(script.len())?;
         let script: Arc<str> = script.trim_start_matches('\u{feff}').into();
-        let tokens = tokenize(&script).map_err(|error| explain(&error.into(), &script, &[]))?;
+        let tokens = tokenize(&script).map_err(|error| user_error(&error.into(), &script, &[]))?;
         let parse = |tokens: &[TokenWithSpan]| {
             let parsed = limits::with_stack_for(tokens.len(), || {
-                let mut parsed = parse_one(tokens.to_vec()).map_err(|error| explain(&error, &script, &[]))?;
+                let mut parsed = parse_one(tokens.to_vec()).map_err(|error| user_error(&error, &script, &[]))?;
                 limits::check_shape(&mut parsed).map(|()| parsed)
             });
             Ok(Self { parsed: Arc::new(parsed?), parameters: Arc::default(), script: Arc::clone(&script) })
@@ -99,12 +99,13 @@ fn parse_one(mut tokens: Vec<TokenWithSpan>) -> Result<parser::Statement, DataFu
     }
     // DataFusion reads these two words its own way, for its own files and settings.
     let has_pair = |first, second| tokens.windows(2).any(|pair| is_word(&pair[0], first) && is_word(&pair[1], second));
-    let is_postgress = (is_word(&tokens[0], "copy") && (has_pair("to", "stdout") || has_pair("from", "stdin")))
+    let needs_postgres_parser = (is_word(&tokens[0], "copy")
+        && (has_pair("to", "stdout") || has_pair("from", "stdin")))
         || (is_word(&tokens[0], "reset") && !tokens.iter().any(|token| *token == Token::Period));
     let grammar = Grammar::for_tokens(tokens.len());
     let mut parser =
         DFParserBuilder::new(tokens).with_dialect(&grammar).with_recursion_limit(limits::NESTING).build()?;
-    let parsed = if is_postgress {
+    let parsed = if needs_postgres_parser {
         parser::Statement::Statement(Box::new(parser.parser.parse_statement()?))
     } else {
         parser.parse_statement()?

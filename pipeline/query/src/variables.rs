@@ -108,7 +108,8 @@ impl Variables {
         let default = self.initial.get(name).map_or(*default, String::as_str);
         let value = value.map_or_else(|| Ok(default.to_owned()), |value| checked(name, default, rule, value.trim()))?;
         self.local.remove(name);
-        if is_local { &mut self.local } else { &mut self.session }.insert(name, value);
+        let scope = if is_local { &mut self.local } else { &mut self.session };
+        scope.insert(name, value);
         Ok(())
     }
 
@@ -188,7 +189,7 @@ impl Variables {
 fn written(values: &[Expr]) -> Option<String> {
     let one = |value: &Expr| match value {
         Expr::Identifier(word) => Some(folded(word)).filter(|word| word != "default"),
-        // An interval counts east, and the offset in a zone's name west.
+        // The signs differ: a positive interval is east of UTC, but a positive offset in a zone's name is west.
         Expr::Interval(interval) if let Some(offset) = text_of(&interval.value) => Some(
             offset
                 .strip_prefix('-')

@@ -22,7 +22,7 @@ pub(crate) fn load(settings: &Settings, tables: &[Arc<Table>]) -> BTreeMap<Strin
     read(settings, tables, |_, _| {})
 }
 
-/// Logs what [`load`] passes over. That runs for every statement, so it is silent itself.
+/// Logs what [`load`] ignores. `load` runs for every statement, so it logs nothing itself.
 pub(crate) fn warn_of_ignored(settings: &Settings, tables: &[Arc<Table>]) {
     read(settings, tables, |path, why| tracing::warn!(file = ?path, "{why}"));
 }

@@ -135,7 +135,7 @@ impl Explorer<'_> {
         result
     }
 
-    /// A bad input stops no other, so this is never an error.
+    /// Never returns an error, because one bad input must not stop the others.
     fn reject(&mut self, source: &str, fault: &Fault) -> Result<()> {
         self.fail(&describe_fault(source, fault));
         Ok(())

@@ -87,7 +87,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
 
 struct Display {
     bar: ProgressBar,
-    /// Asking the bar would take a lock for each dump.
+    /// Whether the bar is visible. It is cached because asking the bar would take a lock for each dump.
     is_shown: bool,
     dumps: AtomicU64,
     rejects: AtomicU64,
@@ -110,7 +110,8 @@ impl Observer for Display {
     }
 
     fn rejected(&self, source: &str, fault: &Fault) {
-        if self.rejects.fetch_add(1, Ordering::Relaxed) < REJECTS_SHOWN || self.shows_all {
+        let earlier_rejects = self.rejects.fetch_add(1, Ordering::Relaxed);
+        if earlier_rejects < REJECTS_SHOWN || self.shows_all {
             self.bar.suspend(|| note(format_args!("rejected: {}", describe_fault(source, fault))));
         }
     }

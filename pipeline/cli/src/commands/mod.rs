@@ -8,6 +8,7 @@ mod init;
 mod maintain;
 mod open;
 mod parameters;
+mod print_results;
 mod prompt;
 mod schema;
 mod serve;

@@ -13,8 +13,8 @@ use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Editor, Helper, highlight, hint, validate};
 use tokio::runtime::Runtime;
 
+use super::print_results::print_all;
 use super::schema::write_text;
-use super::sql::print_all;
 use crate::config::Config;
 use crate::exit::{Outcome, note, report, usage};
 use crate::words;
@@ -47,9 +47,11 @@ pub(super) fn run(
     let settings = rustyline::Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
     let mut editor: Editor<Names, FileHistory> = Editor::with_config(settings)?;
     editor.set_helper(Some(Names { tables: session.table_names(), columns: columns.collect() }));
-    // A prompt without history is still a prompt, so failures to keep it pass in silence.
+    // The prompt works without history, so errors in reading or writing it are ignored.
     let history = history_file();
-    history.iter().for_each(|file| _ = editor.load_history(file));
+    if let Some(file) = &history {
+        let _ = editor.load_history(file);
+    }
 
     note("End a statement with `;`. \\? is help.");
     let mut prompt = Prompt { session, runtime, config, format, is_raw, shows_timing: true };
@@ -69,10 +71,14 @@ pub(super) fn run(
         }
         let entered = std::mem::take(&mut text);
         editor.add_history_entry(&entered)?;
-        history.iter().for_each(|file| _ = editor.append_history(file));
+        if let Some(file) = &history {
+            let _ = editor.append_history(file);
+        }
         let result = if entered.starts_with('\\') { prompt.command(&entered) } else { prompt.statements(&entered) };
         result.unwrap_or_else(|error| report(&error));
-        editor.helper_mut().into_iter().for_each(|names| names.tables = session.table_names());
+        if let Some(names) = editor.helper_mut() {
+            names.tables = session.table_names();
+        }
     }
 }
 

@@ -43,12 +43,13 @@ pub(super) fn write_text(out: &mut dyn Write, descriptions: &[Description]) -> i
     Ok(())
 }
 
-/// Writes `text` after `lead`, in lines that stay clear of it and within `width`.
+/// Writes `text` after `lead`, wrapped to `width`. Later lines are indented by the length of `lead`.
 fn write_wrapped(out: &mut dyn Write, lead: &str, text: &str, width: usize) -> io::Result<()> {
     let mut line = lead.to_owned();
     for word in printable(text).split_whitespace() {
         if line.len() > lead.len() && line.len() + word.len() > width {
-            writeln!(out, "{}", std::mem::replace(&mut line, " ".repeat(lead.len())).trim_end())?;
+            writeln!(out, "{}", line.trim_end())?;
+            line = " ".repeat(lead.len());
         }
         line.extend([word, " "]);
     }

@@ -16,7 +16,7 @@ use crate::exit::{Outcome, failure, usage};
 use crate::words;
 
 /// A cancelled statement that runs this much longer is stuck, and would keep a core busy for good.
-const MOST_OVERRUN: Duration = Duration::from_secs(60);
+const MAX_OVERRUN: Duration = Duration::from_secs(60);
 
 pub(super) fn run(address: Option<&str>, config: &Config) -> Result<Outcome> {
     let server = Server::required(address, config)?;
@@ -37,7 +37,7 @@ pub(super) fn run_child(address: Option<&str>, config: &Config) -> Result<Outcom
     tracing::info!(address = %listener.local_addr()?, password, tls, pid = std::process::id(), "serving Postgres");
     let _context = runtime.enter();
     runtime.spawn(pagelake_postgres::serve(tokio::net::TcpListener::from_std(listener)?, database, settings));
-    while longest_overrun() < MOST_OVERRUN {
+    while longest_overrun() < MAX_OVERRUN {
         std::thread::sleep(Duration::from_secs(1));
     }
     runtime.shutdown_background();
@@ -103,7 +103,7 @@ impl Server {
 
     /// Serves for as long as this process lives.
     pub(super) fn start(self, config: &Config) -> Result<()> {
-        // What would keep the child from starting is better said here, once.
+        // Report start-up errors here, once. The child would repeat them at every restart.
         open_lake(config)?.pin()?;
         supervisor::supervise(listen(self.address)?)
     }

@@ -1,7 +1,7 @@
 //! `pagelake sql`.
 
 use std::fs::{File, Permissions};
-use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -10,6 +10,7 @@ use pagelake_query::{Database, Format, Printer, Session, Statement, Style};
 use pagelake_store::lake_around;
 
 use super::open::open_database;
+use super::print_results::print_all;
 use super::signals::control_runtime;
 use super::{parameters, prompt};
 use crate::args::Sql;
@@ -45,7 +46,7 @@ pub(super) fn run(args: &Sql, config: &Config) -> Result<Outcome> {
     if is_one_document && statements.iter().filter(|statement| statement.is_query()).count() > 1 {
         return Err(usage("this format holds one result, and there are several queries", "run them one at a time"));
     }
-    // The statements of one script agree with each other, as those of one query do.
+    // All statements of a script read the same version, so their results are consistent.
     let session = session.fixed()?;
     if let Some(values) = args.parameters.as_deref().map(parameters::read).transpose()? {
         for statement in &mut statements {
@@ -107,22 +108,6 @@ fn read_script(args: &Sql) -> Result<String> {
     text.map_err(|_| usage("the SQL is not UTF-8", "save it as UTF-8"))
 }
 
-/// Runs statements in order, and returns how many rows they wrote.
-pub(super) async fn print_all(
-    session: &Session,
-    statements: Vec<Statement>,
-    printer: Printer,
-    out: &mut (dyn Write + Send),
-) -> Result<usize> {
-    let mut out = BufWriter::with_capacity(64 << 10, out);
-    let mut rows = 0;
-    for statement in statements {
-        rows += printer.print(session.run(statement).await?, &mut out).await?.unwrap_or(0);
-        out.flush()?;
-    }
-    Ok(rows)
-}
-
 /// Writes a file whole or not at all, so that a failed query leaves an earlier result in place.
 fn write_file<T>(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>) -> Result<T> {
     let cannot_write = || format!("cannot write {}", words::path(path));
@@ -131,7 +116,7 @@ fn write_file<T>(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> Res
     }
     let target = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(cannot_write)?;
     let folder = target.parent().unwrap_or(&target).canonicalize().with_context(cannot_write)?;
-    // Beside a lake's own files, a result does no harm.
+    // The lake's top folder is allowed, except for the manifest: no reader takes a file there for part of a table.
     if lake_around(&target).is_some_and(|lake| lake != folder || target.ends_with("manifest.json")) {
         return Err(usage(
             format!("{} is inside a lake, where readers would take it for part of a table", words::path(path)),

@@ -23,7 +23,7 @@ const SHORTEST_LIFE: Duration = Duration::from_secs(2);
 pub(super) fn supervise(listener: TcpListener) -> Result<()> {
     let program = std::env::current_exe().context("cannot find pagelake's own file")?;
     let start = move || {
-        // The socket goes as standard output. In a group of its own, the child does not get Ctrl-C.
+        // The socket is passed as standard output. In its own process group, the child does not get Ctrl-C.
         let mut command = Command::new(&program);
         command.args(std::env::args_os().skip(1)).env(IS_CHILD, "1").process_group(0);
         command.stdin(Stdio::piped()).stdout(OwnedFd::from(listener.try_clone()?)).spawn()
@@ -32,7 +32,7 @@ pub(super) fn supervise(listener: TcpListener) -> Result<()> {
     let keep_running = move || -> ! {
         loop {
             let started = Instant::now();
-            // The child ends when its standard input closes, which `wait` would do.
+            // Hold the child's standard input open: `wait` would close it, and the child exits when it closes.
             match child.and_then(|mut child| Ok((child.stdin.take(), child.wait()?))) {
                 Ok((_, status)) => tracing::warn!(%status, "the Postgres server ended, and starts again"),
                 Err(error) => tracing::error!(error = format!("{error:#}"), "the Postgres server is down"),
@@ -55,7 +55,7 @@ pub(super) fn is_child() -> bool {
 /// In the child: takes the socket, and arranges to give way to the parent and to end with it.
 pub(super) fn become_child() -> Result<TcpListener> {
     let _ = rustix::process::nice(10);
-    // Linux is to end this process first if memory runs out.
+    // Ask Linux's OOM killer to pick this process first.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     std::thread::spawn(|| {
         // The parent never writes, so this returns when the parent ends, however it does.

@@ -47,7 +47,7 @@ pub(super) fn run(args: &Watch, mut config: Config) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-/// The absolute path of a folder to watch, which is made if only it, and not its parent, is missing.
+/// The absolute path of a folder to watch, which is created if it is missing and its parent exists.
 fn inbox(folder: &Path) -> Result<PathBuf> {
     let cannot_watch =
         |error: io::Error| failure(format!("cannot watch {}: {error}", words::path(folder)), "name a folder");

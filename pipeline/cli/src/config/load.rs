@@ -1,5 +1,5 @@
-//! Lays the file, then the variables, over the defaults. Each value is checked as it is set, so
-//! that an error can name its line or its variable.
+//! Starts from the defaults, then applies the file, then environment variables. Each value is
+//! checked as it is set, so that an error can name its line or its variable.
 
 use std::io;
 use std::ops::RangeInclusive;
@@ -24,7 +24,7 @@ const PATH_KEYS: [&str; 6] =
 fn allowed_range(key: &str) -> RangeInclusive<i64> {
     match key {
         "ingest.threads" => 0..=1024,
-        // Arrow counts the bytes of a column's text in 31 bits.
+        // Arrow's string offsets are signed 32-bit integers, which limits a column's text to 2 GiB.
         "limits.page_mb" => 1..=256,
         "limits.nesting" => 1..=32,
         "watch.settle_ms" | "store.grace_seconds" | "explore.delay_ms" => 0..=1_000_000_000,

@@ -1,4 +1,4 @@
-//! The settings. `config.toml` at the top of the repository describes each, and is their defaults.
+//! The settings. `config.toml` at the top of the repository describes each and gives its default.
 
 mod load;
 
@@ -17,7 +17,7 @@ pub(crate) use load::{DEFAULT_FILE, DEFAULTS};
 
 #[derive(Deserialize)]
 pub(crate) struct Config {
-    /// The program's, which no setting changes.
+    /// Compiled into the program. No setting changes this.
     #[serde(skip)]
     pub(crate) extractors: Arc<Extractors>,
     pub(crate) lake: PathBuf,

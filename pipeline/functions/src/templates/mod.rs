@@ -17,7 +17,7 @@ use datafusion::common::{Result, exec_datafusion_err};
 use crate::function::converts;
 use crate::intervals::is_interval;
 use crate::times::{Moment, timestamp_for, zone_of};
-use crate::{Call, Function, Values};
+use crate::{Call, ColumnValues, Function};
 use fields::Template;
 
 pub(crate) fn functions() -> Vec<Function> {
@@ -51,7 +51,7 @@ pub fn is_percent_pattern(pattern: &str) -> bool {
     pattern.split('%').skip(1).any(|after| after.starts_with(|c: char| c.is_ascii_alphabetic() || "-_.:+".contains(c)))
 }
 
-/// The template is nearly always the same in every row.
+/// Caches the last parsed template, since it is nearly always the same in every row.
 #[derive(Default)]
 struct LastTemplate<'a>(Option<Template<'a>>);
 
@@ -63,11 +63,11 @@ impl<'a> LastTemplate<'a> {
 }
 
 fn to_char(call: &Call) -> Result<ArrayRef> {
-    let (values, mut last) = (Values::new(&call.arrays[0])?, LastTemplate::default());
+    let (values, mut last) = (ColumnValues::new(&call.arrays[0])?, LastTemplate::default());
     call.map::<StringViewArray, _>(|row| {
         let (at, text) = (row.index(0), row.text(1));
         let written = match &values {
-            Values::Timestamp(times, zone) => {
+            ColumnValues::Timestamp(times, zone) => {
                 let moment = Moment::new(times.value(at), zone.as_ref())?;
                 if is_percent_pattern(text) {
                     with_percent_pattern(&moment, text)
@@ -75,12 +75,12 @@ fn to_char(call: &Call) -> Result<ArrayRef> {
                     write::moment(&moment, zone.as_ref(), last.parse(text))
                 }
             }
-            Values::Interval(intervals) => write::interval(intervals.value(at), last.parse(text)),
-            Values::Time(times) => {
+            ColumnValues::Interval(intervals) => write::interval(intervals.value(at), last.parse(text)),
+            ColumnValues::Time(times) => {
                 write::interval(IntervalMonthDayNano::new(0, 0, times.value(at) * 1000), last.parse(text))
             }
-            Values::Double(numbers) => number::write(&numbers.value(at).to_string(), text),
-            Values::Real(numbers) => number::write(&numbers.value(at).to_string(), text),
+            ColumnValues::Double(numbers) => number::write(&numbers.value(at).to_string(), text),
+            ColumnValues::Real(numbers) => number::write(&numbers.value(at).to_string(), text),
             exact => number::write(&exact.text(at)?, text),
         };
         written.map(Some)

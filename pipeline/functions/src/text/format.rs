@@ -7,7 +7,7 @@ use datafusion::common::{Result, exec_datafusion_err, exec_err};
 use regex::Regex;
 use serde_json::Value;
 
-use super::Values;
+use super::ColumnValues;
 use crate::{Call, Row};
 
 static SPECIFIER: LazyLock<Regex> =
@@ -15,16 +15,20 @@ static SPECIFIER: LazyLock<Regex> =
 
 /// Calls `write` with each row's arguments as texts, where `None` is NULL.
 fn of_texts(call: &Call, write: impl Fn(&[Option<String>]) -> Result<Option<String>>) -> Result<ArrayRef> {
-    let columns =
-        call.arrays.iter().map(|array| Ok((Values::new(array)?, array.logical_nulls()))).collect::<Result<Vec<_>>>()?;
+    let columns = call
+        .arrays
+        .iter()
+        .map(|array| Ok((ColumnValues::new(array)?, array.logical_nulls())))
+        .collect::<Result<Vec<_>>>()?;
     let texts = |row: Row| {
-        let text = |(argument, (values, nulls)): (usize, &(Values, Option<datafusion::arrow::buffer::NullBuffer>))| {
-            nulls
-                .as_ref()
-                .is_none_or(|nulls| nulls.is_valid(row.index(argument)))
-                .then(|| values.text(row.index(argument)))
-                .transpose()
-        };
+        let text =
+            |(argument, (values, nulls)): (usize, &(ColumnValues, Option<datafusion::arrow::buffer::NullBuffer>))| {
+                nulls
+                    .as_ref()
+                    .is_none_or(|nulls| nulls.is_valid(row.index(argument)))
+                    .then(|| values.text(row.index(argument)))
+                    .transpose()
+            };
         columns.iter().enumerate().map(text).collect::<Result<Vec<_>>>()
     };
     Ok(Arc::new(call.each(0, |row| write(&texts(row)?)).collect::<Result<StringViewArray>>()?))
@@ -37,7 +41,8 @@ pub(super) fn format(call: &Call) -> Result<ArrayRef> {
         for found in SPECIFIER.captures_iter(template) {
             let (whole, number) =
                 (found.get_match(), |group| found.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok()));
-            text += &template[std::mem::replace(&mut done, whole.end())..whole.start()];
+            text += &template[done..whole.start()];
+            done = whole.end();
             if whole.as_str() == "%%" {
                 text.push('%');
                 continue;
@@ -96,19 +101,19 @@ pub(super) fn json_object(call: &Call) -> Result<ArrayRef> {
     })
 }
 
-pub(super) fn json(values: &Values, at: usize) -> Result<String> {
+pub(super) fn json(values: &ColumnValues, at: usize) -> Result<String> {
     Ok(match values {
-        Values::Boolean(flags) => flags.value(at).to_string(),
-        Values::Integer(_) | Values::Numeric(_) => values.text(at)?,
-        Values::Double(numbers) if numbers.value(at).is_finite() => values.text(at)?,
-        Values::Real(numbers) if numbers.value(at).is_finite() => values.text(at)?,
-        Values::Timestamp(_, zone) => {
+        ColumnValues::Boolean(flags) => flags.value(at).to_string(),
+        ColumnValues::Integer(_) | ColumnValues::Numeric(_) => values.text(at)?,
+        ColumnValues::Double(numbers) if numbers.value(at).is_finite() => values.text(at)?,
+        ColumnValues::Real(numbers) if numbers.value(at).is_finite() => values.text(at)?,
+        ColumnValues::Timestamp(_, zone) => {
             let text = values.text(at)?.replacen(' ', "T", 1);
             let lacks_minutes =
                 zone.is_some() && text.rsplit(['+', '-']).next().is_some_and(|offset| offset.len() == 2);
             format!("\"{text}{}\"", if lacks_minutes { ":00" } else { "" })
         }
-        Values::List(lists, elements) => {
+        ColumnValues::List(lists, elements) => {
             let nulls = lists.values().logical_nulls();
             let element = |at| {
                 if nulls.as_ref().is_some_and(|nulls| nulls.is_null(at)) {

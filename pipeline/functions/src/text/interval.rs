@@ -25,7 +25,7 @@ pub fn parse_interval(text: &str) -> Result<IntervalMonthDayNano> {
 
 /// Moves a fraction of a month into the days, and a fraction of a day into the time.
 pub(crate) fn spread(months: f64, days: f64, micros: f64) -> Result<IntervalMonthDayNano> {
-    // A third of three months is one, though the float is a little less.
+    // Allow for float error: a third of three months must be one month, though the float is a little less.
     let tidy = |number: f64| if (number - number.round()).abs() < 1e-12 { number.round() } else { number };
     let months = tidy(months);
     let days = tidy(days + months.fract() * 30.0);

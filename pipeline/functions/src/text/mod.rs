@@ -17,7 +17,7 @@ use crate::times::zone_of;
 use crate::{Function, list_of};
 pub use array::{parse_array, quote_element};
 pub use interval::parse_interval;
-pub use values::Values;
+pub use values::ColumnValues;
 pub(crate) use values::to_intervals;
 
 pub(crate) fn functions() -> Vec<Function> {
@@ -27,7 +27,7 @@ pub(crate) fn functions() -> Vec<Function> {
     let as_wanted = |given: &[DataType]| given.get(1).map(|wanted| (vec![Utf8View, wanted.clone()], wanted.clone()));
     vec![
         Function::typed("pg_text(value)", of_anything, |call| {
-            let values = Values::new(&call.arrays[0])?;
+            let values = ColumnValues::new(&call.arrays[0])?;
             call.map::<StringViewArray, _>(|row| values.text(row.index(0)).map(Some))
         }),
         // It changes nothing but the name of the expression.
@@ -39,7 +39,7 @@ pub(crate) fn functions() -> Vec<Function> {
         Function::typed("format(template, values)", of_any_number, format::format),
         Function::typed("pg_json_build_object(key, value)", of_any_number, format::json_object),
         Function::typed("to_json(value)", of_anything, |call| {
-            let values = Values::new(&call.arrays[0])?;
+            let values = ColumnValues::new(&call.arrays[0])?;
             call.map::<StringViewArray, _>(|row| format::json(&values, row.index(0)).map(Some))
         }),
         Function::new("quote_ident(name)", [Utf8View], Utf8View, |call| {

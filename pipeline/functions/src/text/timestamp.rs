@@ -15,8 +15,8 @@ static FORM: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// Microseconds since 1970. Without `session`, the type has no zone, and one in the text is passed
-/// over, as Postgres does. With it, a text that names no zone is in that one.
+/// Microseconds since 1970. Without `session`, the type has no zone, and one in the text is ignored,
+/// as in Postgres. With `session`, a text that names no zone is read in the session's zone.
 pub(super) fn parse_timestamp(text: &str, session: Option<&Zone>) -> Result<i64> {
     let instant = parts(text)
         .and_then(|(clock, own)| session.map_or(Some(clock), |session| own.as_ref().unwrap_or(session).instant(clock)));

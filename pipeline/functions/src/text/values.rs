@@ -22,7 +22,7 @@ use crate::{Zone, list_of};
 
 /// The values of a column. It does not say which are NULL: the array that it was made from does.
 #[expect(missing_docs, reason = "each variant is named for its type")]
-pub enum Values {
+pub enum ColumnValues {
     /// Also a type that Postgres lacks. A struct or a map is JSON.
     Text(StringViewArray),
     Boolean(BooleanArray),
@@ -36,7 +36,7 @@ pub enum Values {
     Time(Time64MicrosecondArray),
     Timestamp(TimestampMicrosecondArray, Option<Zone>),
     Interval(IntervalMonthDayNanoArray),
-    List(ListArray, Box<Values>),
+    List(ListArray, Box<ColumnValues>),
 }
 
 fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
@@ -53,7 +53,7 @@ pub(crate) fn to_intervals(array: &ArrayRef) -> Result<IntervalMonthDayNanoArray
     Ok(micros.as_primitive::<DurationMicrosecondType>().unary(in_days))
 }
 
-impl Values {
+impl ColumnValues {
     /// Converts an array of any type.
     pub fn new(array: &ArrayRef) -> Result<Self> {
         use DataType as Type;

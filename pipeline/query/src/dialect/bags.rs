@@ -34,7 +34,8 @@ pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         .map(Transformed::yes)
 }
 
-/// Only a set operation takes NULL for equal to NULL, and without `ALL` its left side is distinct.
+/// Recognises them by their join: only a set operation's join treats NULL as equal to NULL, and
+/// without `ALL` its left side would be distinct.
 fn is_of_bags(join: &Join) -> bool {
     let is_done = join.left.schema().fields().iter().any(|field| field.name().starts_with(COPY));
     matches!(join.join_type, JoinType::LeftSemi | JoinType::LeftAnti)

@@ -184,7 +184,7 @@ fn function(function: &mut Function) -> Result<Option<Expr>> {
     Ok(Some(expression(sql, &arguments)))
 }
 
-/// JSON is text here, so only its spelling tells that a value is JSON already.
+/// JSON is text here, so only the expression's syntax, not its type, shows that a value is JSON already.
 fn as_json(value: &Expr) -> Expr {
     let is_json = match unwrapped(value) {
         Expr::BinaryOp { op, .. } => matches!(op, BinaryOperator::Arrow | BinaryOperator::HashArrow),

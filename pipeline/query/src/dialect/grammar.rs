@@ -14,7 +14,7 @@ const POSTGRES: PostgreSqlDialect = PostgreSqlDialect {};
 /// The grammar for one statement.
 #[derive(Debug)]
 pub(crate) struct Grammar {
-    /// The parser tries one reading and then another, which on some nestings takes exponential time.
+    /// The parser backtracks, which on some nestings takes exponential time.
     steps_left: Cell<usize>,
 }
 

@@ -1,6 +1,6 @@
-//! Makes DataFusion give Postgres's answer to a Postgres spelling, or refuse it.
+//! Makes DataFusion give Postgres's answer to SQL written for Postgres, or refuse the statement.
 //!
-//! Each difference is mended at the first stage that knows enough:
+//! Each difference is corrected at the first stage that knows enough:
 //!
 //! | stage | knows | modules |
 //! |---|---|---|
@@ -8,6 +8,8 @@
 //! | the syntax tree | names | `expressions`, `casts`, `quantifiers`, `rows`, `selects`, `names`, `from`, `using` |
 //! | planning an operator | types, and may change the result's | `operators` |
 //! | the finished plan | types and outer references, and keeps every column's name and type | `subqueries`, `lateral`, `bags`, `literals`, `orders`, `values` |
+//!
+//! `syntax` has the helpers for rewriting a syntax tree, and `plan_node` the one for rewriting a plan.
 
 mod bags;
 mod casts;
@@ -19,6 +21,7 @@ mod literals;
 mod names;
 mod operators;
 mod orders;
+mod plan_node;
 mod quantifiers;
 mod rows;
 mod selects;
@@ -31,20 +34,16 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use datafusion::common::DFSchema;
 use datafusion::common::Result as PlanResult;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::Transformed;
 use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{self, LogicalPlan};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, VisitorMut};
 
-use crate::running::stop_if_cancelled;
 use crate::{Error, Result};
 use syntax::{Flow, flow};
 
@@ -52,12 +51,12 @@ use syntax::{Flow, flow};
 pub(crate) fn install(mut state: SessionStateBuilder) -> SessionStateBuilder {
     state.expr_planners().get_or_insert_default().insert(0, Arc::new(operators::Operators));
     let mut rules = Analyzer::new().rules;
-    rules.insert(0, Arc::new(Shapes));
-    rules.push(Arc::new(Values));
+    rules.insert(0, Arc::new(ShapeRule));
+    rules.push(Arc::new(ValueRule));
     state.with_analyzer_rules(rules)
 }
 
-/// Rewrites a syntax tree into forms that DataFusion plans rightly.
+/// Rewrites a syntax tree into forms that DataFusion plans correctly.
 pub(crate) fn rewrite(statement: &mut Statement) -> Result<()> {
     let mut rewriter = Rewriter { names: HashSet::new(), expressions_left: 1_000_000 };
     syntax::each_expression(statement, |expr| {
@@ -114,24 +113,11 @@ impl VisitorMut for Rewriter {
     }
 }
 
-/// Rewrites each expression of a node, given the columns of the node's inputs. Each keeps its name.
-fn map_expressions(
-    node: LogicalPlan,
-    rewrite: impl Fn(logical_expr::Expr, &DFSchema) -> PlanResult<Transformed<logical_expr::Expr>>,
-) -> PlanResult<Transformed<LogicalPlan>> {
-    stop_if_cancelled()?;
-    let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
-    node.map_expressions(|expr| {
-        let name = names.save(&expr);
-        Ok(rewrite(expr, &schema)?.update_data(|expr| name.restore(expr)))
-    })
-}
-
 /// Runs before DataFusion's type coercion, and turns what DataFusion cannot run into what it can.
 #[derive(Debug)]
-struct Shapes;
+struct ShapeRule;
 
-impl AnalyzerRule for Shapes {
+impl AnalyzerRule for ShapeRule {
     fn name(&self) -> &str {
         "postgres_shapes"
     }
@@ -145,9 +131,9 @@ impl AnalyzerRule for Shapes {
 
 /// Runs after DataFusion's type coercion, so that it sees the casts that were added there too.
 #[derive(Debug)]
-struct Values;
+struct ValueRule;
 
-impl AnalyzerRule for Values {
+impl AnalyzerRule for ValueRule {
     fn name(&self) -> &str {
         "postgres_values"
     }

@@ -63,7 +63,7 @@ fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
         _ if is_quoted && is_interval(other) && !is_arithmetic => INTERVAL,
         (_, DataType::List(_) | DataType::Boolean) if is_quoted => other.clone(),
         _ if is_quoted && is_arithmetic && (other.is_numeric() || other.is_temporal()) => other.clone(),
-        // DataFusion counts, as in `row_number()`, without a sign.
+        // DataFusion's counts, such as `row_number()`, are unsigned.
         _ if is_arithmetic && own.is_unsigned_integer() => DataType::Int64,
         // It would drop the hours.
         (DataType::Date32, _) if is_arithmetic && is_interval(other) => {

@@ -1,7 +1,7 @@
 //! Intervals in order of their length.
 //!
 //! Arrow orders them by their months, then their days, and so puts 48 hours before one day. Nor can
-//! it order a window by one. `values` mends the comparisons; this mends sorts, `min` and `max`.
+//! it order a window by one. `values` corrects comparisons; this corrects sorts, `min` and `max`.
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -10,7 +10,7 @@ use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, SortExpr, WindowFrameBound, WindowFrameUnits, cast};
 use pagelake_functions::call;
 
-use super::map_expressions;
+use super::plan_node::map_expressions;
 
 pub(super) fn rewrite(mut node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     match &mut node {

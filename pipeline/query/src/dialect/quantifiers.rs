@@ -4,7 +4,7 @@ use datafusion::sql::sqlparser::ast::{ArrayElemTypeDef, BinaryOperator, CastKind
 use pagelake_functions::parse_array;
 
 use super::syntax::{arguments_of, call, expression, is_volatile, joined, last_name, null, text, text_of, unwrapped};
-use crate::explain::explain;
+use crate::error_messages::user_error;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +34,7 @@ fn written_elements(list: &Expr) -> Result<Option<Vec<Expr>>> {
             written_elements(expr)?.map(|elements| elements.into_iter().map(cast).collect())
         }
         other => {
-            let elements = text_of(other).map(parse_array).transpose().map_err(|error| explain(&error, "", &[]))?;
+            let elements = text_of(other).map(parse_array).transpose().map_err(|error| user_error(&error, "", &[]))?;
             elements.map(|elements| elements.into_iter().map(|element| element.map_or_else(null, text)).collect())
         }
     })

@@ -72,7 +72,7 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
             }
         }
     }
-    // Here a number is the place of a column, which DataFusion takes for a constant.
+    // Here a number is the position of a column, which DataFusion takes for a constant.
     for key in keys {
         if let Ok(place) = key.to_string().parse::<usize>() {
             let column = select.projection.get_mut(place.wrapping_sub(1)).and_then(item_expression);
@@ -100,7 +100,7 @@ fn spread_series(expr: &mut Expr) {
     }
 }
 
-/// `OVER (w ORDER BY x)` builds on the window `w`, which DataFusion would pass over.
+/// `OVER (w ORDER BY x)` builds on the window `w`, which DataFusion would ignore.
 fn complete_windows(clause: &mut impl VisitMut, named: &[NamedWindowDefinition]) {
     each_own_expression(clause, |expr| {
         let Expr::Function(function) = expr else { return };
@@ -127,7 +127,7 @@ fn complete_windows(clause: &mut impl VisitMut, named: &[NamedWindowDefinition])
                 }
             }
         }
-        // DataFusion says so if the name is not defined.
+        // An undefined name is left for DataFusion to report.
         function.over = Some(window.window_name.take().map_or(WindowType::WindowSpec(window), WindowType::NamedWindow));
     });
 }

@@ -1,8 +1,9 @@
 //! Subqueries in any place, and with any use of the outer query's columns.
 //!
 //! DataFusion runs `IN` and `EXISTS` only as conditions of `WHERE`, and any other correlated
-//! subquery only if it is one total whose conditions are `inner = outer`. So each other one becomes
-//! such a total: its rows are gathered into a list, which a function then looks at.
+//! subquery only if it is a *total* (an aggregate without `GROUP BY`) whose conditions are
+//! `inner = outer`. Every other subquery is rewritten into such a total: its rows are aggregated
+//! into a list, and a function computes the answer from that list.
 
 use std::sync::Arc;
 
@@ -193,7 +194,7 @@ fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan>
     // In Postgres, an aggregate of outer columns alone belongs to the outer query.
     let is_outer_total = total.aggr_expr.iter().any(|expr| expr.contains_outer() && !expr.any_column_refs());
     if is_outer_total || !has_all(&outer) || !is_repeatable(outer)? {
-        return crate::explain::tangled_subquery();
+        return crate::error_messages::unsupported_correlation();
     }
     let values = Outer::new(Arc::clone(outer), columns, true)?;
     // The arguments of the totals may use outer columns too, so they are computed first.
@@ -214,7 +215,7 @@ fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan>
     let rows = LogicalPlanBuilder::from(Arc::clone(&total.input))
         .project(all_columns(&total.input).chain(arguments))?
         .build()?;
-    let Some(applied) = values.apply(&rows)? else { return crate::explain::tangled_subquery() };
+    let Some(applied) = values.apply(&rows)? else { return crate::error_messages::unsupported_correlation() };
     let key = Expr::Column(Column::from_name("pg_key"));
     let applied = applied.project(all_columns(&rows).chain([call("pg_key", values.carried()).alias("pg_key")]))?;
     let picked = LogicalPlan::Filter(Filter::try_new(key.eq(call("pg_key", references)), Arc::new(applied.build()?))?);
@@ -225,7 +226,7 @@ fn all_columns(plan: &LogicalPlan) -> impl Iterator<Item = Expr> + use<> {
     plan.schema().columns().into_iter().map(Expr::Column)
 }
 
-/// Whether running a plan twice gives the same rows. Ties, chance and the order of adding floats can differ.
+/// Whether running a plan twice gives the same rows. Ties, random values and the order of adding floats can differ.
 fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
     let varies = |node: &LogicalPlan| {
         let has_floats = node.schema().fields().iter().any(|field| field.data_type().is_floating());
@@ -252,7 +253,7 @@ fn rows_as_list(plan: &LogicalPlan, outer: &Arc<LogicalPlan>) -> Result<Expr> {
     {
         let (SkipType::Literal(skip), FetchType::Literal(fetch)) = (limit.get_skip_type()?, limit.get_fetch_type()?)
         else {
-            return crate::explain::tangled_subquery();
+            return crate::error_messages::unsupported_correlation();
         };
         (rows, range) = (
             &limit.input,

@@ -12,9 +12,11 @@ use datafusion::logical_expr::{
 };
 use pagelake_functions::{call, list_of};
 
+use super::plan_node::map_expressions;
+
 /// Rewrites the expressions of one node, whose types have been coerced.
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
-    let rewritten = super::map_expressions(node, |expr, schema| {
+    let rewritten = map_expressions(node, |expr, schema| {
         expr.transform_up(|part| Ok(replacement(&part, schema).map_or_else(|| Transformed::no(part), Transformed::yes)))
     })?;
     rewritten.transform_data(checked_sums)
@@ -179,7 +181,7 @@ fn checked_sums(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         let is_changed = large.map(|addend| *addend = cast(addend.clone(), DataType::Decimal128(20, 0))).is_some();
         Ok(Transformed::new_transformed(expr, is_changed))
     };
-    let node = super::map_expressions(node, |expr, schema| expr.transform_up(|part| exact(part, schema)))?;
+    let node = map_expressions(node, |expr, schema| expr.transform_up(|part| exact(part, schema)))?;
     if !node.transformed {
         return Ok(node);
     }

@@ -61,7 +61,7 @@ fn read_only() -> Error {
     )
 }
 
-/// They include the memory limit, and a folder to write to.
+/// DataFusion's runtime settings include the memory limit, and a folder to write to.
 fn setting_refused() -> Error {
     Error::sql("42501", "DataFusion's own settings cannot be changed over the network", "change them in `pagelake sql`")
 }

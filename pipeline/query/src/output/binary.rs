@@ -11,7 +11,7 @@ use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::basic::{Compression, ZstdLevel};
 use datafusion::parquet::file::properties::WriterProperties;
 
-use super::Sink;
+use super::sink::Sink;
 use crate::Result;
 
 type Out<'a> = &'a mut (dyn Write + Send);

@@ -8,7 +8,8 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{DataType, Schema};
 
 use super::cells::for_each_row;
-use super::{Sink, Style};
+use super::sink::Sink;
+use super::style::Style;
 use crate::Result;
 use crate::printable::{escape_where, is_unprintable};
 

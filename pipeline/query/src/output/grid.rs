@@ -29,7 +29,7 @@ impl Grid {
         let mut widths: Vec<usize> = (0..is_right_aligned.len()).map(column_width).collect();
         if let Some(width) = width {
             let room = width.saturating_sub(SEPARATOR.len() * widths.len().saturating_sub(1));
-            // A number with digits missing would be another number, so only text gives way.
+            // A number with digits missing would be another number, so only text columns are narrowed.
             while widths.iter().sum::<usize>() > room {
                 let text_widths = widths.iter_mut().zip(&is_right_aligned).filter(|(_, is_number)| !**is_number);
                 match text_widths.map(|(width, _)| width).max().filter(|widest| **widest > NARROWEST) {

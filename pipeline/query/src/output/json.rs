@@ -5,7 +5,7 @@ use std::io::Write;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
 
-use super::Sink;
+use super::sink::Sink;
 use crate::Result;
 
 pub(super) struct JsonSink<'a> {

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::Schema;
 
-use super::Sink;
 use super::cells::for_each_row;
+use super::sink::Sink;
 use crate::{Result, printable};
 
 pub(super) struct MarkdownSink<'a>(&'a mut (dyn Write + Send));
@@ -36,7 +36,7 @@ fn write_row<'a>(out: &mut dyn Write, cells: impl Iterator<Item = &'a str>) -> i
         line.push(' ');
         let mut before = ' ';
         for c in printable(cell).chars() {
-            // Inside a word, `_` starts nothing.
+            // Inside a word, `_` does not start emphasis.
             if "\\|<[]*`~&".contains(c) || (c == '_' && !before.is_alphanumeric()) {
                 line.push('\\');
             }

@@ -6,6 +6,8 @@ mod csv;
 mod grid;
 mod json;
 mod markdown;
+mod sink;
+mod style;
 mod table;
 mod view_files;
 
@@ -15,12 +17,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use serde_json::Value;
 
 use crate::{Error, Result, Rows, Session, Statement};
 pub use csv::csv_quoted;
 pub use grid::Grid;
+use sink::Sink;
+pub use style::Style;
 pub use view_files::write_views;
 
 /// How a result is written.
@@ -71,31 +75,11 @@ impl Format {
     }
 }
 
-/// The choices within a format.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Style {
-    /// The width that a table must fit.
-    pub width: Option<usize>,
-    /// Write CSV cells exactly, even those that a spreadsheet would run as formulas.
-    pub is_raw: bool,
-    /// Start CSV with a byte order mark, by which Excel knows that it is UTF-8.
-    pub has_bom: bool,
-}
-
 /// Writes results.
 #[derive(Clone, Copy, Debug)]
 pub struct Printer {
     format: Format,
     style: Style,
-}
-
-/// One result on its way out.
-trait Sink {
-    fn write(&mut self, batch: &RecordBatch) -> Result<()>;
-
-    fn finish(&mut self) -> Result<()> {
-        Ok(())
-    }
 }
 
 impl Printer {
@@ -106,7 +90,7 @@ impl Printer {
 
     /// Writes all of a result, and returns its number of rows, or `None` if it has no columns.
     pub async fn print(&self, mut rows: Rows, out: &mut (dyn Write + Send)) -> Result<Option<usize>> {
-        let schema = with_names_apart(&rows.schema());
+        let schema = with_unique_names(&rows.schema());
         // A query that fails at once should leave no heading behind.
         let mut next = rows.next().await?;
         if schema.fields().is_empty() {
@@ -133,15 +117,21 @@ impl Printer {
 }
 
 /// Columns of two tables can share a name, and in a JSON object one would hide the other. The later becomes `NAME_2`.
-fn with_names_apart(schema: &Schema) -> SchemaRef {
-    let (mut seen, mut taken) =
-        (HashSet::new(), schema.fields().iter().map(|field| field.name().clone()).collect::<HashSet<_>>());
-    let mut apart = |field: &FieldRef| {
-        let mut names = (2..).map(|count| format!("{}_{count}", field.name()));
-        let name = if seen.insert(field.name().clone()) { None } else { names.find(|name| taken.insert(name.clone())) };
-        (**field).clone().with_name(name.as_ref().unwrap_or(field.name()))
-    };
-    Arc::new(Schema::new(schema.fields().iter().map(&mut apart).collect::<Vec<_>>()))
+fn with_unique_names(schema: &Schema) -> SchemaRef {
+    let mut taken: HashSet<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
+    let mut seen = HashSet::new();
+    let mut fields = Vec::new();
+    for field in schema.fields() {
+        let mut name = field.name().clone();
+        if seen.contains(field.name()) {
+            let mut numbered = (2..).map(|count| format!("{}_{count}", field.name()));
+            name = numbered.find(|name| !taken.contains(name)).expect("only finitely many names are taken");
+            taken.insert(name.clone());
+        }
+        seen.insert(field.name());
+        fields.push(field.as_ref().clone().with_name(name));
+    }
+    Arc::new(Schema::new(fields))
 }
 
 impl Session {

@@ -7,8 +7,8 @@ use datafusion::arrow::datatypes::Schema;
 use unicode_width::UnicodeWidthStr;
 
 use super::cells::for_each_row;
-use super::grid::cut;
-use super::{Grid, Sink};
+use super::grid::{Grid, cut};
+use super::sink::Sink;
 use crate::{Result, printable};
 
 /// The columns' widths come from this many rows. The rest stream through.

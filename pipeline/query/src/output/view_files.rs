@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use pagelake_store::EXTRA_PREFIX;
 
-use super::Sink;
 use super::binary::BinarySink;
+use super::sink::Sink;
 use crate::{Result, Session, Statement};
 
 /// An export holds each file in memory while it sends it.
@@ -23,7 +23,7 @@ pub async fn write_views(session: &Session, scratch: &Path) -> Result<Vec<(Strin
         for part in 0.. {
             let path = scratch.join(files.len().to_string());
             let mut file = File::create(&path)?;
-            let (mut sink, mut count) = (BinarySink::parquet(&mut file, &super::with_names_apart(&rows.schema()))?, 0);
+            let (mut sink, mut count) = (BinarySink::parquet(&mut file, &super::with_unique_names(&rows.schema()))?, 0);
             while let Some(batch) = next.take_if(|_| count < ROWS_PER_FILE) {
                 count += batch.num_rows();
                 sink.write(&batch)?;

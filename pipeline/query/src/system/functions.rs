@@ -16,11 +16,11 @@ use postgres_types::Type;
 use super::lake::{description, key_name, oid_of};
 use super::types::{postgres_type, sql_name, type_named};
 use crate::Database;
-use crate::catalog::{CATALOG, Catalog, SCHEMA};
-use crate::explain::no_table;
-use crate::session::lock;
+use crate::catalog::Catalog;
+use crate::error_messages::no_table;
+use crate::namespace::{CATALOG, SCHEMA};
 
-/// Drivers read the release that we speak for out of this text.
+/// Drivers parse this text to learn which Postgres release the server is compatible with.
 const VERSION: &str = concat!("PostgreSQL 16.6 (pagelake ", env!("CARGO_PKG_VERSION"), ")");
 const NAMESPACES: [(&str, i32); 3] = [(SCHEMA, 2200), ("pg_catalog", 11), ("information_schema", 13_000)];
 const WRITING_PRIVILEGES: [&str; 8] =
@@ -29,13 +29,19 @@ const WRITING_PRIVILEGES: [&str; 8] =
 pub(crate) fn register_functions(context: &SessionContext, catalog: &Arc<Catalog>, database: &Database) {
     // The session's state owns the functions, and the catalog is part of that state.
     let catalog = Arc::downgrade(catalog);
-    let functions = [constants(), of_types(), of_settings(&catalog), of_relations(&catalog), of_sizes(database)];
+    let functions = [
+        constants(),
+        type_functions(),
+        setting_functions(&catalog),
+        relation_functions(&catalog),
+        size_functions(database),
+    ];
     functions.into_iter().flatten().for_each(|function| context.register_udf(function.into()));
     context.register_udf(create_parse_ident_udf());
 }
 
 /// A function that takes any arguments: an integer as `Int64`, and text as `Utf8View`.
-fn loose(
+fn with_any_arguments(
     usage: &'static str,
     returns: DataType,
     body: impl Fn(&pagelake_functions::Call) -> Result<datafusion::arrow::array::ArrayRef> + Send + Sync + 'static,
@@ -78,7 +84,7 @@ fn constants() -> Vec<Function> {
         ("pg_partition_ancestors(oid)", ScalarValue::Int32(None)),
     ];
     let constant = |(usage, value): (&'static str, ScalarValue)| {
-        loose(usage, value.data_type(), move |call| value.to_array_of_size(call.rows()))
+        with_any_arguments(usage, value.data_type(), move |call| value.to_array_of_size(call.rows()))
     };
     let privileges = [
         "has_table_privilege(...)",
@@ -95,8 +101,9 @@ fn constants() -> Vec<Function> {
                 .split(',')
                 .any(|wanted| !WRITING_PRIVILEGES.iter().any(|writing| wanted.trim().starts_with(writing)))
     };
-    let privileges = privileges
-        .map(|usage| loose(usage, Boolean, move |call| call.map::<BooleanArray, _>(|row| Ok(Some(reads(row))))));
+    let privileges = privileges.map(|usage| {
+        with_any_arguments(usage, Boolean, move |call| call.map::<BooleanArray, _>(|row| Ok(Some(reads(row)))))
+    });
     let schemas = Function::new("current_schemas(with_implicit)", [Boolean], list_of(Utf8View), |call| {
         call.map_to_lists(|row| {
             Ok(Some([row.boolean(0).then_some("pg_catalog"), Some(SCHEMA)].into_iter().flatten().map(Some).collect()))
@@ -111,7 +118,7 @@ fn lookup(
     must_exist: bool,
     find: impl Fn(&str) -> Option<i32> + Send + Sync + 'static,
 ) -> Function {
-    loose(usage, Int32, move |call| {
+    with_any_arguments(usage, Int32, move |call| {
         call.map::<Int32Array, _>(|row| {
             if !row.is_text(0) {
                 return Ok(i32::try_from(row.integer(0)).ok());
@@ -134,8 +141,8 @@ fn lookup(
 }
 
 /// A function from an id, and any further arguments, to a text.
-fn naming(usage: &'static str, name: impl Fn(i32, Row) -> Option<String> + Send + Sync + 'static) -> Function {
-    loose(usage, Utf8View, move |call| {
+fn id_to_text(usage: &'static str, name: impl Fn(i32, Row) -> Option<String> + Send + Sync + 'static) -> Function {
+    with_any_arguments(usage, Utf8View, move |call| {
         call.map_first::<StringViewArray, _>(|row| {
             let oid = if row.is_text(0) { row.text(0).parse().ok() } else { i32::try_from(row.integer(0)).ok() };
             Ok(oid.and_then(|oid| name(oid, row)))
@@ -143,7 +150,7 @@ fn naming(usage: &'static str, name: impl Fn(i32, Row) -> Option<String> + Send 
     })
 }
 
-fn of_types() -> Vec<Function> {
+fn type_functions() -> Vec<Function> {
     let oid = |name: &str| type_named(name).map(|known| known.oid().cast_signed());
     let name = |oid: i32, _: Row| {
         Some(Type::from_oid(oid.cast_unsigned()).map_or_else(|| "-".to_owned(), |known| sql_name(&known)))
@@ -159,23 +166,23 @@ fn of_types() -> Vec<Function> {
         lookup("pg_regnamespace(name)", true, |name| {
             NAMESPACES.iter().find(|(known, _)| *known == name).map(|&(_, oid)| oid)
         }),
-        naming("pg_regnamespace_name(oid)", |oid, _| {
+        id_to_text("pg_regnamespace_name(oid)", |oid, _| {
             NAMESPACES.iter().find(|(_, known)| *known == oid).map(|&(name, _)| name.to_owned())
         }),
-        naming("pg_regtype_name(oid)", name),
-        naming("format_type(oid, modifier)", name),
+        id_to_text("pg_regtype_name(oid)", name),
+        id_to_text("format_type(oid, modifier)", name),
         type_of,
     ]
 }
 
-fn of_settings(catalog: &Weak<Catalog>) -> Vec<Function> {
+fn setting_functions(catalog: &Weak<Catalog>) -> Vec<Function> {
     let session =
         |catalog: &Weak<Catalog>| catalog.upgrade().ok_or_else(|| exec_datafusion_err!("the session has ended"));
     let [read, write, user] = [(); 3].map(|()| Weak::clone(catalog));
     vec![
         Function::new("current_setting(name[, missing_ok])", [Utf8View, Boolean], Utf8View, move |call| {
             let catalog = session(&read)?;
-            call.map::<StringViewArray, _>(|row| match lock(&catalog.variables).get(row.text(0)) {
+            call.map::<StringViewArray, _>(|row| match catalog.variables().get(row.text(0)) {
                 Err(_) if row.count() > 1 && row.boolean(1) => Ok(None),
                 found => Ok(Some(found?.1.to_owned())),
             })
@@ -183,32 +190,32 @@ fn of_settings(catalog: &Weak<Catalog>) -> Vec<Function> {
         Function::new("set_config(name, value, is_local)", [Utf8View, Utf8View, Boolean], Utf8View, move |call| {
             let catalog = session(&write)?;
             call.map::<StringViewArray, _>(|row| {
-                let mut variables = lock(&catalog.variables);
+                let mut variables = catalog.variables();
                 variables.set(row.text(0), Some(row.text(1)), row.boolean(2))?;
                 Ok(Some(variables.value(row.text(0)).to_owned()))
             })
         }),
-        loose("pg_current_user()", Utf8View, move |call| {
-            let name = lock(&session(&user)?.variables).value("session_authorization").to_owned();
+        with_any_arguments("pg_current_user()", Utf8View, move |call| {
+            let name = session(&user)?.variables().value("session_authorization").to_owned();
             ScalarValue::Utf8View(Some(name)).to_array_of_size(call.rows())
         }),
     ]
 }
 
-fn of_relations(catalog: &Weak<Catalog>) -> Vec<Function> {
+fn relation_functions(catalog: &Weak<Catalog>) -> Vec<Function> {
     let oid = |catalog: Weak<Catalog>| {
         move |name: &str| (name.starts_with("pg_") || catalog.upgrade()?.table_exist(name)).then(|| oid_of(name))
     };
     let of_relation = |usage, text: fn(&Catalog, &str, Row) -> Option<String>| {
         let catalog = Weak::clone(catalog);
-        naming(usage, move |oid, row| {
+        id_to_text(usage, move |oid, row| {
             let catalog = catalog.upgrade()?;
             text(&catalog, &catalog.table_names().into_iter().find(|name| oid_of(name) == oid)?, row)
         })
     };
     let of_key = |usage, text: fn(&Table, Option<usize>) -> Option<String>| {
         let catalog = Weak::clone(catalog);
-        naming(usage, move |oid, row| {
+        id_to_text(usage, move |oid, row| {
             let tables = catalog.upgrade()?.lake_tables();
             let has_number = row.count() > 1 && row.is_integer(1);
             let column = has_number.then(|| usize::try_from(row.integer(1) - 1).ok()).flatten();
@@ -226,7 +233,7 @@ fn of_relations(catalog: &Weak<Catalog>) -> Vec<Function> {
         of_relation("col_description(oid, number)", |catalog, name, row| {
             let at =
                 usize::try_from(Some(row).filter(|row| row.count() > 1 && row.is_integer(1))?.integer(1) - 1).ok()?;
-            // Planning a view waits for nothing.
+            // Planning a view awaits no I/O, so blocking on it is safe.
             let schema = futures::executor::block_on(catalog.table(name)).ok()??.schema();
             description(catalog, name, Some(schema.fields().get(at)?.name()))
         }),
@@ -245,11 +252,11 @@ fn of_relations(catalog: &Weak<Catalog>) -> Vec<Function> {
     ]
 }
 
-/// They tell of the newest version.
-fn of_sizes(database: &Database) -> Vec<Function> {
+/// Sizes and row counts. They measure the newest version, which may not be the one that the statement reads.
+fn size_functions(database: &Database) -> Vec<Function> {
     let measure = |usage, measure: fn(&Version, &str) -> u64| {
         let database = database.clone();
-        loose(usage, Int64, move |call| {
+        with_any_arguments(usage, Int64, move |call| {
             let version = database.pin()?;
             call.map::<Int64Array, _>(|row| {
                 let oid = if row.is_text(0) { oid_of(row.text(0)).into() } else { row.integer(0) };

@@ -14,13 +14,12 @@ use serde_json::{Value, json};
 
 use super::types::{FIRST_USER_OID, postgres_type, sql_name};
 use crate::catalog::Catalog;
-use crate::session::lock;
 
 /// A relation's id follows from its name, so it is the same in every connection.
 pub(super) fn oid_of(name: &str) -> i32 {
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);
-    // Clients know the id of `pg_class` by heart.
+    // Clients hard-code the id of `pg_class`.
     if name == "pg_class" { 1259 } else { (FIRST_USER_OID + (hasher.finish() % (1 << 30)) as u32).cast_signed() }
 }
 
@@ -121,6 +120,6 @@ pub(super) async fn columns(catalog: &Catalog) -> Result<Arc<dyn TableProvider>>
 
 pub(super) fn settings(catalog: &Catalog) -> Result<Arc<dyn TableProvider>> {
     let rows: Vec<Value> =
-        lock(&catalog.variables).all().map(|(name, value)| json!({"name": name, "setting": value})).collect();
+        catalog.variables().all().map(|(name, value)| json!({"name": name, "setting": value})).collect();
     table_of(&["name", "setting", "unit", "category", "short_desc", "vartype"].map(|name| (name, Utf8View)), &rows)
 }

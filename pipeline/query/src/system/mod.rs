@@ -18,13 +18,14 @@ use datafusion::catalog::{CatalogProviderList, MemoryCatalogProviderList, Schema
 use datafusion::common::Result;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::{MemTable, ViewTable};
+use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::sql::parser;
 use datafusion_pg_catalog::pg_catalog::context::EmptyContextProvider;
 use datafusion_pg_catalog::pg_catalog::{PgCatalogSchemaProvider, PgCatalogStaticTables};
 
 use crate::Statement;
-use crate::catalog::Catalog;
-pub(crate) use absent::rewrite;
+use crate::catalog::{Catalog, SystemTables};
 pub(crate) use functions::register_functions;
 pub(crate) use types::sql_name;
 pub use types::{postgres_type, type_named};
@@ -46,28 +47,37 @@ fn views() -> impl Iterator<Item = (&'static str, &'static str)> {
         .filter_map(|sql| Some((sql.split_once("CREATE VIEW ")?.1.split(' ').next()?, sql)))
 }
 
-/// A table of `pg_catalog`, or by its full name one of `information_schema`.
-pub(crate) async fn table(catalog: &Catalog, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-    if let Some((_, sql)) = views().find(|(view, _)| *view == name) {
-        let plan = Box::pin(catalog.plan_view(&Statement::parse_all(sql)?[0])).await?;
-        return Ok(plan.map(|plan| Arc::new(ViewTable::new(plan, None)) as _));
+/// The system tables as a Postgres client expects them.
+pub(crate) struct PostgresTables;
+
+#[async_trait]
+impl SystemTables for PostgresTables {
+    fn rewrite(&self, statement: &mut parser::Statement, state: &SessionState) -> crate::Result<()> {
+        absent::rewrite(statement, &|name| state.aggregate_functions().contains_key(name))
     }
-    match name {
-        "pg_lake_relations" => lake::relations(catalog).await.map(Some),
-        "pg_lake_columns" => lake::columns(catalog).await.map(Some),
-        "pg_built_in_types" => LIBRARY.table("pg_type").await,
-        "pg_get_keywords" => Ok(Some(BUILT_IN.pg_get_keywords.try_into_memtable()?)),
-        "pg_settings" => lake::settings(catalog).map(Some),
-        _ if !name.starts_with("pg_") => Ok(None),
-        _ if absent::TABLES.contains(&name) => {
-            LIBRARY.table(name).await?.map(|table| without_rows(table.schema())).transpose()
+
+    async fn table(&self, catalog: &Catalog, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+        if let Some((_, sql)) = views().find(|(view, _)| *view == name) {
+            let plan = Box::pin(catalog.plan_view(&Statement::parse_all(sql)?[0])).await?;
+            return Ok(plan.map(|plan| Arc::new(ViewTable::new(plan, None)) as _));
         }
-        _ => LIBRARY.table(name).await,
+        match name {
+            "pg_lake_relations" => lake::relations(catalog).await.map(Some),
+            "pg_lake_columns" => lake::columns(catalog).await.map(Some),
+            "pg_built_in_types" => LIBRARY.table("pg_type").await,
+            "pg_get_keywords" => Ok(Some(BUILT_IN.pg_get_keywords.try_into_memtable()?)),
+            "pg_settings" => lake::settings(catalog).map(Some),
+            _ if !name.starts_with("pg_") => Ok(None),
+            _ if absent::TABLES.contains(&name) => {
+                LIBRARY.table(name).await?.map(|table| without_rows(table.schema())).transpose()
+            }
+            _ => LIBRARY.table(name).await,
+        }
     }
 }
 
 /// Whether a plan reads the system catalog and nothing else.
-pub(crate) fn is_all_that_is_read(plan: &LogicalPlan) -> bool {
+pub(crate) fn reads_only_system_tables(plan: &LogicalPlan) -> bool {
     let mut tables = Vec::new();
     let _ = plan.apply_with_subqueries(|node| {
         if let LogicalPlan::TableScan(scan) = node {
@@ -86,20 +96,20 @@ fn without_rows(schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
 #[derive(Debug)]
 pub(crate) struct InformationSchema(pub(crate) Arc<Catalog>);
 
-const DATAFUSIONS: [&str; 3] = ["df_settings", "routines", "parameters"];
+const DATAFUSION_TABLES: [&str; 3] = ["df_settings", "routines", "parameters"];
 
 #[async_trait]
 impl SchemaProvider for InformationSchema {
     fn table_names(&self) -> Vec<String> {
         views()
             .filter_map(|(name, _)| name.strip_prefix("information_schema."))
-            .chain(DATAFUSIONS)
+            .chain(DATAFUSION_TABLES)
             .map(str::to_owned)
             .collect()
     }
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        if DATAFUSIONS.contains(&name) {
+        if DATAFUSION_TABLES.contains(&name) {
             return InformationSchemaProvider::new(Arc::clone(self.0.state()?.catalog_list())).table(name).await;
         }
         self.0.system_table(&format!("information_schema.{name}")).await

@@ -1,4 +1,5 @@
-//! DataFusion's errors in a user's terms: the place, near names, and what to do. None shows a plan.
+//! Turns DataFusion's errors into messages for users: where in the SQL the error is, which name
+//! may have been meant, and what to do. No message shows a query plan.
 
 use std::sync::LazyLock;
 
@@ -9,24 +10,25 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::{Error, printable};
 
-const TANGLED: &str = "this subquery uses the outer query's columns in a way that pagelake cannot run";
+const UNSUPPORTED_CORRELATION: &str = "this subquery uses the outer query's columns in a way that pagelake cannot run";
 const AS_A_JOIN: &str = "join it instead, as in LEFT JOIN (SELECT key, count(*) AS n FROM u GROUP BY key) s ON s.key = t.key; \
     for the first rows of each key, use QUALIFY row_number() OVER (PARTITION BY key ORDER BY x) <= 3";
 const SEE_DOCS: &str = "docs/sql.md lists the functions and forms that work";
 
-/// Words in one of DataFusion's messages, and the code, the message to give instead, and the hint.
+/// Each entry is a text to look for in DataFusion's message, the SQLSTATE code, our own message
+/// (`None` keeps DataFusion's), and the hint. The first match wins.
 #[rustfmt::skip]
 const KNOWN: &[(&str, &str, Option<&str>, &str)] = &[
     ("Divide by zero", "22012", Some("division by zero"), "divide by nullif(x, 0) to get NULL instead"),
     ("Overflow happened", "22003", Some("a number is out of the range of its type"), "cast it to a wider one first, as in x::bigint or x::float8"),
     ("ore than one row", "21000", Some("more than one row returned by a subquery used as an expression"), "add ORDER BY and LIMIT 1, or an aggregate such as max"),
-    ("OuterReferenceColumn", "0A000", Some(TANGLED), AS_A_JOIN),
-    ("outer reference", "0A000", Some(TANGLED), AS_A_JOIN),
-    ("orrelated", "0A000", Some(TANGLED), AS_A_JOIN),
-    ("logical expression ScalarSubquery", "0A000", Some(TANGLED), AS_A_JOIN),
-    ("logical expression InSubquery", "0A000", Some(TANGLED), AS_A_JOIN),
-    ("logical expression Exists", "0A000", Some(TANGLED), AS_A_JOIN),
-    ("Unsupported logical plan: Subquery", "0A000", Some(TANGLED), AS_A_JOIN),
+    ("OuterReferenceColumn", "0A000", Some(UNSUPPORTED_CORRELATION), AS_A_JOIN),
+    ("outer reference", "0A000", Some(UNSUPPORTED_CORRELATION), AS_A_JOIN),
+    ("orrelated", "0A000", Some(UNSUPPORTED_CORRELATION), AS_A_JOIN),
+    ("logical expression ScalarSubquery", "0A000", Some(UNSUPPORTED_CORRELATION), AS_A_JOIN),
+    ("logical expression InSubquery", "0A000", Some(UNSUPPORTED_CORRELATION), AS_A_JOIN),
+    ("logical expression Exists", "0A000", Some(UNSUPPORTED_CORRELATION), AS_A_JOIN),
+    ("Unsupported logical plan: Subquery", "0A000", Some(UNSUPPORTED_CORRELATION), AS_A_JOIN),
     ("logical expression WindowFunction", "42P20", Some("a window function cannot stand here"), "compute it in a subquery, or filter with QUALIFY"),
     ("logical expression AggregateFunction", "42803", Some("an aggregate cannot stand here"), "compute it in a subquery, or filter with HAVING"),
     ("Too many columns", "42601", Some("the subquery must have one column"), "compare several with EXISTS (SELECT 1 FROM u WHERE u.a = t.a AND u.b = t.b)"),
@@ -74,11 +76,11 @@ static ARROW_TYPES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub(crate) fn tangled_subquery<T>() -> Result<T, DataFusionError> {
-    Err(Error::sql("0A000", TANGLED, AS_A_JOIN).into())
+pub(crate) fn unsupported_correlation<T>() -> Result<T, DataFusionError> {
+    Err(Error::sql("0A000", UNSUPPORTED_CORRELATION, AS_A_JOIN).into())
 }
 
-pub(crate) fn engine_fault() -> Error {
+pub(crate) fn internal_error() -> Error {
     Error::sql(
         "XX000",
         "the query engine cannot run this form of statement",
@@ -87,7 +89,7 @@ pub(crate) fn engine_fault() -> Error {
 }
 
 /// `sql` is the text that the statement came from, and `tables` the names that it could have used.
-pub(crate) fn explain(error: &DataFusionError, sql: &str, tables: &[String]) -> Error {
+pub(crate) fn user_error(error: &DataFusionError, sql: &str, tables: &[String]) -> Error {
     let first = error.iter().next().unwrap_or(error);
     let mut place =
         first.diagnostic().and_then(|diagnostic| diagnostic.span).map(|span| (span.start.line, span.start.column));
@@ -137,7 +139,7 @@ pub(crate) fn explain(error: &DataFusionError, sql: &str, tables: &[String]) -> 
         DataFusionError::Plan(text)
             if let Some(name) = text.strip_prefix("table '").and_then(|rest| rest.strip_suffix("' not found")) =>
         {
-            no_table(name.trim_start_matches(crate::catalog::QUALIFIER), tables)
+            no_table(name.trim_start_matches(crate::namespace::QUALIFIER), tables)
         }
         DataFusionError::ResourcesExhausted(_) => Error::sql(
             "53200",
@@ -149,7 +151,7 @@ pub(crate) fn explain(error: &DataFusionError, sql: &str, tables: &[String]) -> 
             damaged.message(),
             "if a file of the lake is at fault, `pagelake verify` says how to recover",
         ),
-        other => by_its_words(other),
+        other => from_message_text(other),
     };
     error.at(place.and_then(|(line, column)| excerpt(sql, line, column)))
 }
@@ -160,7 +162,7 @@ pub(crate) fn no_table(name: &str, tables: &[String]) -> Error {
     Error::sql("42P01", format!("there is no table or view {name}"), hint)
 }
 
-fn by_its_words(error: &DataFusionError) -> Error {
+fn from_message_text(error: &DataFusionError) -> Error {
     let text = error.message();
     let (code, hint) = match error {
         DataFusionError::Plan(_) => ("42601", SEE_DOCS),
@@ -185,7 +187,7 @@ fn by_its_words(error: &DataFusionError) -> Error {
     match message {
         Some(message) => Error::sql(code, message, hint),
         None if INTERNALS.is_match(&own) || (known.is_none() && matches!(error, DataFusionError::Internal(_))) => {
-            engine_fault()
+            internal_error()
         }
         None => Error::sql(code, own.trim(), hint),
     }

@@ -1,0 +1,57 @@
+//! Sets up a DataFusion context: its options, functions, rules and catalog.
+
+use std::sync::Arc;
+
+use datafusion::catalog::{CatalogProvider, MemoryCatalogProvider, SchemaProvider};
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::prelude::{SessionConfig, SessionContext};
+use pagelake_schemas::Table;
+
+use crate::Settings;
+use crate::catalog::{Catalog, Providers};
+use crate::namespace::{CATALOG, SCHEMA};
+use crate::system::{InformationSchema, PostgresTables};
+
+/// Adds the functions and the rules that every session has.
+pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
+    let mut builder =
+        crate::dialect::install(builder.with_default_features().with_optimizer_rules(crate::optimizer::rules()));
+    builder.scalar_functions().get_or_insert_default().extend(pagelake_functions::all());
+    let mut state = builder.build();
+    datafusion_functions_json::register_all(&mut state).expect("a session takes any function");
+    state
+}
+
+pub(crate) fn session_config(base: SessionConfig) -> SessionConfig {
+    // DataFusion's own `information_schema` would hide ours.
+    let mut config = base.with_default_catalog_and_schema(CATALOG, SCHEMA).with_information_schema(false);
+    let options = config.options_mut();
+    // People rely on the order of `SELECT * FROM (SELECT ... ORDER BY x)`, which Postgres keeps.
+    options.sql_parser.enable_subquery_sort_elimination = false;
+    options.sql_parser.collect_spans = true;
+    // `QueryMemory` keeps room for merging. The default sets 10 MB aside for every core.
+    options.execution.sort_spill_reservation_bytes = 1 << 20;
+    options.execution.time_zone = Some("UTC".to_owned());
+    // The files have no page index, and their row groups are small instead.
+    options.execution.parquet.enable_page_index = false;
+    config
+}
+
+/// Makes a new catalog the default schema of `context`, with `information_schema` beside it.
+pub(crate) fn install_catalog(
+    context: &SessionContext,
+    providers: Providers,
+    settings: &Settings,
+    tables: &[Arc<Table>],
+) -> Arc<Catalog> {
+    let catalog = Arc::new(Catalog::new(context, providers, Box::new(PostgresTables), settings, tables));
+    let schemas = MemoryCatalogProvider::new();
+    let information = Arc::new(InformationSchema(Arc::clone(&catalog)));
+    for (name, schema) in
+        [(SCHEMA, Arc::clone(&catalog) as Arc<dyn SchemaProvider>), ("information_schema", information)]
+    {
+        schemas.register_schema(name, schema).expect("a catalog in memory takes any schema");
+    }
+    context.register_catalog(CATALOG, Arc::new(schemas));
+    catalog
+}

@@ -1,0 +1,12 @@
+//! Options for writing a result.
+
+/// The choices within a format.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// The width that a table must fit.
+    pub width: Option<usize>,
+    /// Write CSV cells exactly, even those that a spreadsheet would run as formulas.
+    pub is_raw: bool,
+    /// Start CSV with a byte order mark, by which Excel knows that it is UTF-8.
+    pub has_bom: bool,
+}
