@@ -25,7 +25,7 @@ fn a_crash_at_any_step_of_an_ingest_is_made_good_by_the_next() {
     let before = clean.content();
     clean.run(&["ingest"]).exits(3);
     let after = clean.content();
-    let later_passes = [("stage.finish", 8), ("commit.link", 6), ("expire.renamed", 2)];
+    let later_passes = [("stage.finish", 8), ("commit.link", 6)];
     for (step, passes) in
         COMMIT_STEPS.into_iter().chain(["expire.renamed", "expire.deleted"]).map(|step| (step, 0)).chain(later_passes)
     {

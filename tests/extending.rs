@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pagelake_normalize::{Extractor, Keeps, Output};
 use pagelake_parse::Page;
-use pagelake_schemas::table;
+use pagelake_schemas::{Table, table};
 use serde_json::{Value, json};
 
 table! {
@@ -82,12 +82,34 @@ impl Extractor for NamedProducts {
     }
 }
 
+/// A still later release, which keeps every capture in the same table.
+struct AllProducts;
+
+impl Extractor for AllProducts {
+    fn name(&self) -> &str {
+        "products"
+    }
+
+    fn version(&self) -> u32 {
+        3
+    }
+
+    fn tables(&self) -> Vec<Keeps> {
+        vec![Keeps::Every(Arc::new(Table { key: vec!["page_id".to_owned()], ..Table::clone(&named_products::TABLE) }))]
+    }
+
+    fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
+        NamedProducts.extract(page_id, page, output);
+    }
+}
+
 /// A build of pagelake.
 #[derive(Clone, Copy)]
 enum Build {
     Stock,
     WithProducts,
     WithNames,
+    WithAll,
 }
 
 /// A folder with an inbox of fictional shop pages, and a lake.
@@ -124,6 +146,7 @@ impl Shop {
             Build::Stock => {}
             Build::WithProducts => extractors.push(Box::new(Products)),
             Build::WithNames => extractors.push(Box::new(NamedProducts)),
+            Build::WithAll => extractors.push(Box::new(AllProducts)),
         }
         pagelake_cli::run([&["pagelake", "--lake", &self.path(lake)], args].concat(), extractors) == ExitCode::SUCCESS
     }
@@ -226,6 +249,22 @@ fn its_table_gains_a_column_and_an_older_build_then_only_reads() {
     }
     assert_eq!(shop.manifest(), before);
     assert_eq!(shop.lines(Build::WithProducts, "lake", names), named);
+}
+
+#[test]
+fn its_table_can_change_which_captures_it_keeps() {
+    let shop = Shop::loaded();
+    shop.load(Build::WithProducts);
+    shop.capture("cup", 1, 300);
+    shop.load(Build::WithAll);
+    shop.run(Build::WithAll, &["forget", "--url", "https://shop.example/teapot?day=1"]);
+    assert_eq!(shop.lines(Build::Stock, "lake", "SELECT cents FROM products ORDER BY 1"), ["300", "2400", "2500"]);
+}
+
+#[test]
+#[should_panic = "is used twice"]
+fn two_extractors_cannot_share_a_name() {
+    pagelake_normalize::Extractors::new(vec![Box::new(Products), Box::new(AllProducts)]);
 }
 
 #[test]

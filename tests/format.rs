@@ -84,8 +84,7 @@ fn reading_format_1_writes_nothing_and_new_tables_are_empty() {
 
 #[test]
 fn any_first_write_upgrades_format_1_and_logs_every_page() {
-    let url = "https://example.com/never";
-    for args in [&["ingest", "empty"][..], &["compact"], &["rebuild"], &["forget", "--url", url]] {
+    for args in [&["ingest", "empty"][..], &["compact"], &["rebuild"]] {
         let sandbox = format_1();
         fs::create_dir(sandbox.path("empty")).unwrap();
         let next = sandbox.manifest()["version"].as_u64().unwrap() + 1;
@@ -98,6 +97,23 @@ fn any_first_write_upgrades_format_1_and_logs_every_page() {
         sandbox.assert_clean();
         assert_whole(&sandbox);
     }
+}
+
+#[test]
+fn neither_a_mistake_nor_a_command_beside_an_older_daemon_upgrades_it() {
+    let (sandbox, url) = (format_1(), "https://github.com/fictional-labs/teapot-scheduler/pull/106");
+    sandbox.run(&["forget", "--url", "https://example.com/never"]).exits(1);
+    sandbox.write("lake/.locks/ingest", r#"{"pid": 7, "command": "watch"}"#);
+    let daemon = File::open(sandbox.path("lake/.locks/ingest")).unwrap();
+    daemon.lock().unwrap();
+    for args in [&["compact"][..], &["rebuild"], &["forget", "--url", url]] {
+        assert!(sandbox.run(args).exits(1).err.contains("`pagelake watch`, process 7"));
+    }
+    assert_eq!(sandbox.manifest()["format"], 1);
+    daemon.unlock().unwrap();
+    sandbox.ok(&["forget", "--url", url]);
+    assert_eq!((sandbox.count("pr_history"), sandbox.count("page_log")), (0, 6));
+    sandbox.assert_clean();
 }
 
 #[test]

@@ -150,7 +150,7 @@ fn forget_works_beside_a_daemon_and_can_be_undone() {
 fn old_versions_stay_for_their_grace_and_for_readers_that_pin_them() {
     let sandbox = lake_of_three_commits();
     assert_eq!(sandbox.names_in("lake/.versions").len(), 4);
-    assert_eq!(sandbox.ok(&["path", "pages"]).out, "./lake/.tables/000003/pages\n");
+    assert_eq!(sandbox.ok(&["path", "pages"]).out, "./lake/.versions/000003/pages\n");
     let pin = File::open(sandbox.path("lake/.versions/000002/manifest.json")).unwrap();
     pin.lock_shared().unwrap();
     let _daemon = Daemon::start(&sandbox, &[], &[NO_GRACE]);
@@ -172,16 +172,17 @@ fn a_version_whose_manifest_cannot_be_opened_is_taken_for_pinned() {
 }
 
 #[test]
-fn a_table_that_a_commit_leaves_alone_keeps_its_folder() {
+fn a_copy_of_a_versions_folder_is_whole() {
     let sandbox = lake_of_three_commits();
-    let folders = || ["pages", "pr_events"].map(|table| sandbox.ok(&["path", table]).out);
-    let before = folders();
+    fs::remove_file(sandbox.path(format!("lake/rejects/{}", sandbox.names_in("lake/rejects")[0]))).unwrap();
     sandbox.write("inbox/other", "| About | https://example.com/about |");
-    sandbox.run_with(&["ingest"], &[NO_GRACE]).exits(0);
-    let after = folders();
-    assert!(after[0] != before[0] && after[1] == before[1]);
-    assert!(!sandbox.path(before[0].trim()).exists());
-    sandbox.assert_clean();
+    sandbox.ok(&["ingest"]);
+    let folder = sandbox.ok(&["path"]).out;
+    assert!(
+        Command::new("cp").args(["-a", folder.trim(), "copy"]).current_dir(&sandbox.root).status().unwrap().success()
+    );
+    fs::remove_dir_all(sandbox.path("lake")).unwrap();
+    sandbox.ok(&["verify", "--lake", "copy"]);
 }
 
 #[test]

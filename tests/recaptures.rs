@@ -47,6 +47,24 @@ fn a_waiting_file_can_grow_be_renamed_and_be_copied() {
 }
 
 #[test]
+fn a_half_written_recapture_is_withdrawn_even_if_its_batch_is_committed_first() {
+    let (sandbox, text) = (Sandbox::new(), Pull::new(1).capture(1).text());
+    sandbox.write_pulls(1..=2);
+    sandbox.ok(&["ingest"]);
+    sandbox.write("inbox/a", &text[..900]);
+    // These fill the batch of recaptures, which is then committed while the worker waits at a later file.
+    for capture in 1..2048 {
+        sandbox.write(format!("inbox/b{capture}"), &Pull::new(2).capture(capture).text()[..900]);
+    }
+    sandbox.write("inbox/c", "| About | https://example.com/ |");
+    let slow = [("PAGELAKE_INGEST_THREADS", "1"), ("FAILPOINTS", "input.open=2048*off->1*sleep(1500)->off")];
+    sandbox.run_with(&["ingest"], &slow).exits(0);
+    sandbox.append("inbox/a", &text[900..]);
+    sandbox.ok(&["ingest"]);
+    assert_eq!(sandbox.lines("SELECT is_complete FROM pages WHERE source LIKE '%/a'"), ["true"]);
+}
+
+#[test]
 fn a_stop_commits_what_is_waiting() {
     let (sandbox, daemon) = start("rewrites.due=return");
     leave_one_waiting(&sandbox);

@@ -54,7 +54,10 @@ class Lake:
         """The folder of a table's Parquet files, for any other reader. It lasts as long as the pin."""
         folder = self._folder()
         if name not in self.tables:
-            raise Error(f"there is no table {name}\nhint: a view has no files; the tables are {', '.join(self.tables)}")
+            raise Error(
+                f"there is no table {name}\nhint: a view has no files, nor has a table that is newer than the lake; "
+                f"the tables are {', '.join(self.tables)}"
+            )
         return folder / name
 
     def arrow(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:

@@ -51,5 +51,5 @@ pub use internal::{FORGOTTEN, INPUTS, captures, captures_of, forgotten, inputs};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_log, pages, rejects};
 pub use reader::RowReader;
 pub use record::{ColumnSink, Record, Values};
-pub use table::{Column, Table, is_internal};
+pub use table::{Column, Table, is_internal, is_plain_name};
 pub use view::View;

@@ -39,6 +39,11 @@ pub fn is_internal(table: &str) -> bool {
     table.starts_with('_')
 }
 
+/// Whether a name needs no quoting or escaping in SQL and in a path.
+pub fn is_plain_name(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+}
+
 impl Table {
     /// The Arrow schema of every file of the table.
     pub fn schema(&self) -> SchemaRef {

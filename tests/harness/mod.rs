@@ -222,11 +222,6 @@ impl Sandbox {
         self.run_with(&["compact"], &[("PAGELAKE_STORE_GRACE_SECONDS", "0")]).exits(0);
         assert_eq!(self.names_in("lake/.staging"), [""; 0]);
         assert_eq!(self.names_in("lake/.versions").len(), 1);
-        let folders = self
-            .names_in("lake/.tables")
-            .into_iter()
-            .map(|version| self.names_in(&format!("lake/.tables/{version}")).len());
-        assert_eq!(folders.sum::<usize>(), self.manifest()["tables"].as_object().unwrap().len());
     }
 
     /// Runs a command that must crash at a step, after passing it `passes` times.

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use pagelake_normalize::{Extractors, Registered};
 use pagelake_parse::PageId;
 use pagelake_schemas::{Family, INPUTS, Origin, RAW, REJECTS, captures, inputs, rejects};
-use pagelake_store::{Keys, Result, Segment, Transaction};
+use pagelake_store::{Keys, Result, Segment, Transaction, Version, Writer};
 
 use crate::capture::{BestChange, Capture, Rank};
 use crate::derive::{Derived, from_stored, parse_id};
@@ -76,6 +76,15 @@ pub(crate) fn apply_pages(
     transaction.add_without(additions)?;
     carry_unknown_tables(transaction, extractors, &removed)?;
     page_log::write(transaction, logged(change))
+}
+
+/// Reads ahead what [`apply_pages`] searches to replace best captures, so that it need not do so
+/// under the commit lock. A file that cannot be read fails the commit that needs it, and not this.
+pub(crate) fn index_captures(writer: &Writer, version: &Version, extractors: &Extractors) {
+    for extractor in extractors.all.iter().filter(|extractor| extractor.captures.is_some()) {
+        let _ = writer.index(&version.segments(&extractor.best), "page_id");
+        let _ = writer.index(&version.segments(&extractor.every), "entity");
+    }
 }
 
 /// Every stored capture of these entities, and of those that the removed pages are captures of.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use pagelake_parse::PageId;
 use pagelake_schemas::{FORGOTTEN, RAW, Table, forgotten, page_urls, pages};
-use pagelake_store::{Keys, Result, Segment, Version, Writer, map_in_parallel};
+use pagelake_store::{Result, Segment, Version, Writer, map_in_parallel};
 
 use crate::derive::parse_id;
 use crate::ledger::{Change, Ledger};
@@ -69,11 +69,9 @@ pub fn forget(writer: &Writer, settings: &Settings, selector: &Selector) -> Resu
     let search = |raw: &Segment| Ok((raw.content_id(), selector.within(raw, &pages::TABLE)?));
     let early = map_in_parallel(&start.segments(&RAW), settings.workers(), search);
     let mut early = early.into_iter().collect::<Result<HashMap<_, _>>>()?;
-    let ids: Keys = early.values().flatten().map(|page| page.id).collect();
+    commit::index_captures(writer, &start, &settings.extractors);
     for family in start.families().iter().filter(|family| family.extractor().is_some() || family.name == RAW.name) {
-        for column in ["page_id", "entity"] {
-            writer.search(&start.segments(family), column, &ids)?;
-        }
+        writer.index(&start.segments(family), &family.key_column)?;
     }
 
     let mut transaction = begin_upgraded(writer, settings)?;

@@ -7,10 +7,10 @@ use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use pagelake_normalize::Redaction;
 use pagelake_store::{Error, IngestLock, Lake, Result, Transaction, Writer};
 
+use crate::Settings;
 use crate::ledger::Ledger;
 use crate::panics::unpoisoned;
-use crate::upgrade::begin_upgraded;
-use crate::{Settings, upgrade};
+use crate::upgrade::{begin_upgraded, upgrade_regardless};
 
 /// Loads files into a lake, holding its ingest lock.
 pub struct Ingester {
@@ -29,7 +29,7 @@ impl Ingester {
     pub fn open(root: &Path, settings: Settings, command: &str) -> Result<Self> {
         let writer = Writer::create(root, &settings.extractors.definitions.families)?;
         let lock = writer.lock_ingest(command)?;
-        upgrade(&writer, &settings, &|_, _| {})?;
+        upgrade_regardless(&writer, &settings, &|_, _| {})?;
         let ledger = Ledger::load(&writer.lake().pin()?, &settings.extractors)?;
         Ok(Self::new(writer.lake().root().to_owned(), settings, ledger, Some((writer, lock))))
     }

@@ -16,8 +16,24 @@ use crate::capture::BestChange;
 use crate::derive::{Derived, from_stored, parse_id};
 use crate::page_log::{self, PageChange};
 
-/// Upgrades a lake, if it needs that. It fails, with nothing changed, if a newer pagelake has written a table.
+/// Upgrades a lake, if it needs that. It fails, with nothing changed, if a newer pagelake has written
+/// a table, or if an older one is loading.
 pub fn upgrade(writer: &Writer, settings: &Settings, progress: Progress<'_>) -> Result<()> {
+    refuse_beside_older_ingester(writer, settings)?;
+    upgrade_regardless(writer, settings, progress)
+}
+
+/// An ingester upgrades a lake as it starts, so one that runs on an outdated lake is an older pagelake.
+fn refuse_beside_older_ingester(writer: &Writer, settings: &Settings) -> Result<()> {
+    let is_outdated = !Outdated::of(&writer.lake().pin()?, &settings.extractors)?.is_empty();
+    match writer.lake().ingester() {
+        Some(ingester) if is_outdated => Err(Error::UpgradeBlocked(ingester.to_string())),
+        _ => Ok(()),
+    }
+}
+
+/// As [`upgrade`], whoever is loading.
+pub(crate) fn upgrade_regardless(writer: &Writer, settings: &Settings, progress: Progress<'_>) -> Result<()> {
     let version = writer.lake().pin()?;
     let outdated = Outdated::of(&version, &settings.extractors)?;
     if outdated.is_empty() {
@@ -31,8 +47,8 @@ pub fn upgrade(writer: &Writer, settings: &Settings, progress: Progress<'_>) -> 
 /// Replaces the tables of every extractor in one commit, and returns the number of pages. It reads
 /// neither the inputs nor those tables, so it also mends them.
 pub fn rebuild(writer: &Writer, settings: &Settings, progress: Progress<'_>) -> Result<u64> {
+    refuse_beside_older_ingester(writer, settings)?;
     let version = writer.lake().pin()?;
-    Outdated::of(&version, &settings.extractors)?;
     derive_again(writer, settings, &version, &settings.extractors.all.iter().collect::<Vec<_>>(), progress)
 }
 
@@ -44,7 +60,7 @@ pub(crate) fn begin_upgraded<'w>(writer: &'w Writer, settings: &Settings) -> Res
             return Ok(transaction);
         }
         drop(transaction);
-        upgrade(writer, settings, &|_, _| {})?;
+        upgrade_regardless(writer, settings, &|_, _| {})?;
     }
 }
 
@@ -91,7 +107,7 @@ fn is_newer(stored: &Family, own: &Family) -> bool {
 }
 
 /// Runs extractors over all stored pages, and commits their tables together with every other outdated
-/// definition. The commit lock is held only for the pages that have come since `start`.
+/// definition. The extractors run outside the commit lock, except on pages that have come since `start`.
 fn derive_again(
     writer: &Writer,
     settings: &Settings,
@@ -139,7 +155,9 @@ fn derive_again(
 }
 
 fn replace_tables(transaction: &mut Transaction<'_>, extractor: &Registered, derived: &[&Derived]) -> Result<()> {
-    extractor.families().for_each(|family| transaction.clear(family));
+    // One without tables is cleared too, which drops it if an earlier version had some.
+    transaction.clear(&extractor.best);
+    transaction.clear(&extractor.every);
     let best = BestChange::of(&[], &HashSet::default(), derived.iter().flat_map(|derived| &derived.captures)).added;
     derived.iter().for_each(|derived| transaction.add(derived.every.clone()));
     let without_beaten = |derived: &&Derived| (derived.best.clone(), derived.beaten(|page| best.contains(page)));

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use pagelake_store::{Compaction, Result, Version, Writer};
 
+use crate::commit::index_captures;
 use crate::report::describe;
 use crate::{Ingester, Monitor};
 
@@ -52,6 +53,7 @@ fn tick(ingester: &Ingester, writer: &Writer, monitor: &Monitor, seen: &mut Seen
     if ingester.take_needs_scan() {
         monitor.inbox.rescan();
     }
+    index_captures(writer, &version, &ingester.settings.extractors);
     let segments = writer.compact(Compaction::WhenDue, &|_, _| {})?;
     if segments > 0 {
         monitor.metrics.compactions.inc();

@@ -1,9 +1,10 @@
 //! A program's extractors, and the families in which their tables are stored.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pagelake_parse::{Page, Site};
-use pagelake_schemas::{Definitions, Family, Origin, SEGMENT_KEYS, Table, captures_of};
+use pagelake_schemas::{ColumnType, Definitions, Family, Origin, SEGMENT_KEYS, Table, captures_of, is_plain_name};
 
 use crate::{Extractor, Keeps, Output};
 
@@ -32,7 +33,7 @@ pub struct Registered {
 }
 
 impl Extractors {
-    /// Asks each extractor for its definitions.
+    /// Asks each extractor for its definitions. It panics on a mistake in them, before any lake is touched.
     pub fn new(extractors: Vec<Box<dyn Extractor>>) -> Self {
         let sites = extractors.iter().filter_map(|extractor| extractor.site()).collect();
         let all: Vec<Registered> = extractors.into_iter().map(Registered::new).collect();
@@ -42,7 +43,19 @@ impl Extractors {
             definitions.views.extend(registered.extractor.views());
             definitions.checks.extend(registered.extractor.checks());
         }
+        let tables = definitions.families.iter().flat_map(|family| &family.tables);
+        assert_distinct_and_plain(tables.map(|table| table.name.as_str()));
+        assert_distinct_and_plain(all.iter().map(Registered::name));
         Self { all, definitions: Arc::new(definitions), sites }
+    }
+}
+
+fn assert_distinct_and_plain<'a>(names: impl Iterator<Item = &'a str>) {
+    let mut seen = HashSet::new();
+    for name in names {
+        assert!(is_plain_name(name), "the name {name:?} may have only a to z, digits and `_`");
+        let is_first = seen.insert(name);
+        assert!(is_first, "the name {name:?} is used twice");
     }
 }
 
@@ -61,6 +74,11 @@ impl Registered {
             }
         }
         let name = extractor.name();
+        assert!(extractor.version() > 0, "the versions of {name} must count from 1");
+        for table in best.iter().chain(&every) {
+            let has_id = table.column("page_id").is_some_and(|id| id.column_type == ColumnType::Text && !id.nullable);
+            assert!(has_id, "the table {} needs the column `page_id: Text`", table.name);
+        }
         let captures = (!best.is_empty()).then(|| Arc::new(captures_of(name)));
         every.extend(captures.clone());
         let family = |suffix: &str, keeps_best, tables| {

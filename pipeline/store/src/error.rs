@@ -26,10 +26,14 @@ pub enum Error {
     NewerFormat { path: String, found: u64, known: u64 },
     #[error("a newer pagelake has written the table {0}, and this one can only read it")]
     NewerTable(String),
+    #[error("this pagelake's tables do not fit the lake, whose manifest would be wrong: {0}")]
+    BadManifest(String),
     #[error("the file system of {} lacks hard or symbolic links", path.display())]
     NoLinks { path: PathBuf, source: io::Error },
     #[error("the lake already has an ingester: {0}")]
     Busy(String),
+    #[error("the lake needs an upgrade, which would stop its ingester: {0}")]
+    UpgradeBlocked(String),
     #[error("there is no snapshot named {0}")]
     NoSnapshot(String),
     #[error("there is already a snapshot named {0}")]
@@ -54,6 +58,7 @@ impl Error {
             Self::NewerFormat { .. } | Self::NewerTable(_) => "upgrade pagelake; nothing was changed",
             Self::NoLinks { .. } => "keep the lake on a local file system of Linux, macOS or WSL, such as ext4 or APFS",
             Self::Busy(_) => "drop the files into the folder that it watches, or wait until it ends",
+            Self::UpgradeBlocked(_) => "stop that process, and start it again with this pagelake; nothing was changed",
             Self::NoSnapshot(_) => "`pagelake snapshot list` shows those there are",
             Self::SnapshotExists(_) => "choose another name, or drop the old one with `pagelake snapshot drop`",
             Self::SnapshotInUse(_) => "try again when the query or notebook that reads it is done",

@@ -20,22 +20,28 @@ type Hashes = HashMap<String, Vec<u64>>;
 pub(crate) struct KeyIndex(Mutex<HashMap<(String, String), Hashes>>);
 
 impl KeyIndex {
-    /// For each of a family's segments, whether it may have one of the keys in a column.
-    pub(crate) fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<bool>> {
-        let Some(first) = segments.first().filter(|_| !keys.is_empty()) else {
-            return Ok(vec![false; segments.len()]);
-        };
+    /// Reads the column of those of a family's segments that are new, forgets the segments that are
+    /// gone, and hands each segment's hashes to `ask`.
+    pub(crate) fn update<T>(&self, segments: &[Segment], column: &str, ask: impl Fn(&[u64]) -> T) -> Result<Vec<T>> {
+        let Some(first) = segments.first() else { return Ok(Vec::new()) };
         let mut index = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = index.entry((first.family.name.clone(), column.to_owned())).or_default();
         let ids: Vec<String> = segments.iter().map(Segment::content_id).collect();
         let live: HashSet<&String> = ids.iter().collect();
         known.retain(|id, _| live.contains(id));
         let unknown: Vec<_> = ids.iter().zip(segments).filter(|(id, _)| !known.contains_key(*id)).collect();
+        let mut failure = None;
         for read in map_in_parallel(&unknown, cores(), |&(id, segment)| Ok((id.clone(), hashes_of(segment, column)?))) {
-            let (id, hashes) = read?;
-            known.insert(id, hashes);
+            match read {
+                Ok((id, hashes)) => _ = known.insert(id, hashes),
+                Err(error) => failure = Some(error),
+            }
         }
+        failure.map_or_else(|| Ok(ids.iter().map(|id| ask(&known[id])).collect()), Err)
+    }
 
+    /// For each of a family's segments, whether it may have one of the keys in a column.
+    pub(crate) fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<bool>> {
         let wanted: HashSet<u64> = keys.0.iter().map(|key| hash(key)).collect();
         let has_any = |hashes: &[u64]| {
             // A binary search takes about ten times as long as a look into the set.
@@ -45,7 +51,7 @@ impl KeyIndex {
                 hashes.iter().any(|key| wanted.contains(key))
             }
         };
-        Ok(ids.iter().map(|id| has_any(&known[id])).collect())
+        self.update(segments, column, has_any)
     }
 }
 

@@ -10,7 +10,6 @@ use crate::{Error, Result};
 pub(crate) const CURRENT: &str = "current";
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const VERSIONS: &str = ".versions";
-pub(crate) const TABLES: &str = ".tables";
 pub(crate) const STAGING: &str = ".staging";
 pub(crate) const LOCKS: &str = ".locks";
 pub(crate) const SNAPSHOTS: &str = "snapshots";
@@ -21,16 +20,6 @@ pub(crate) const UNFINISHED: &str = "export-unfinished.txt";
 /// A version's folder, relative to the lake so that the lake can be moved.
 pub(crate) fn version_folder(version: u64) -> PathBuf {
     Path::new(VERSIONS).join(format!("{version:06}"))
-}
-
-/// The folder, relative to the lake, with one folder for each table that a version changed.
-pub(crate) fn tables_folder(version: u64) -> PathBuf {
-    Path::new(TABLES).join(format!("{version:06}"))
-}
-
-/// How a version's folder refers to one that is given relative to the lake.
-pub(crate) fn from_version(folder: &Path) -> PathBuf {
-    Path::new("../..").join(folder)
 }
 
 /// The folder that `current` points to.
@@ -47,12 +36,7 @@ pub(crate) fn current_folder(root: &Path) -> Result<PathBuf> {
 
 /// The numbers of the versions on disk, in order.
 pub(crate) fn versions(root: &Path) -> Result<Vec<u64>> {
-    numbers_in(&root.join(VERSIONS))
-}
-
-/// The names in a folder that are numbers, in order.
-pub(crate) fn numbers_in(folder: &Path) -> Result<Vec<u64>> {
-    let mut numbers: Vec<u64> = names_in(folder)?.iter().filter_map(|name| name.parse().ok()).collect();
+    let mut numbers: Vec<u64> = names_in(&root.join(VERSIONS))?.iter().filter_map(|name| name.parse().ok()).collect();
     numbers.sort_unstable();
     Ok(numbers)
 }

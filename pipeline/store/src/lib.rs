@@ -2,11 +2,10 @@
 //!
 //! ```text
 //! lake/
-//!   current -> .versions/000042                   the commit point
-//!   pages -> current/pages                        one fixed link per table
-//!   .versions/000042/manifest.json                schemas, files, rows, checksums
-//!   .versions/000042/pages -> ../../.tables/000040/pages
-//!   .tables/000040/pages/*.parquet                hard links to files that never change
+//!   current -> .versions/000042       the commit point
+//!   pages -> current/pages            one fixed link per table
+//!   .versions/000042/pages/*.parquet  hard links to files that never change
+//!   .versions/000042/manifest.json    schemas, files, rows, checksums
 //! ```
 //!
 //! Readers open a [`Lake`] and pin a [`Version`]; they write nothing. A [`Writer`] encodes rows

@@ -1,11 +1,11 @@
 //! `manifest.json`: what one version consists of.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, is_internal};
+use pagelake_schemas::{Family, is_internal, is_plain_name};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Context;
@@ -93,18 +93,25 @@ impl Manifest {
             return Err(Error::NewerFormat { path: path.display().to_string(), found, known: FORMAT });
         }
         let manifest = parsed.map_err(|error| Error::damaged(path, error))?;
+        manifest.flaw().map_or(Ok(manifest), |flaw| Err(Error::damaged(path, flaw)))
+    }
+
+    /// Why no reader would accept it, if none would.
+    pub(crate) fn flaw(&self) -> Option<String> {
+        let mut defined = HashSet::new();
+        for table in self.families.iter().flat_map(|family| &family.tables) {
+            let is_first = defined.insert(&table.name);
+            if !is_first {
+                return Some(format!("it defines the table {:?} twice", table.name));
+            }
+            if !self.tables.contains_key(&table.name) {
+                return Some(format!("it does not list the files of {:?}", table.name));
+            }
+        }
         // Names become paths, here and in an export.
-        let is_plain =
-            |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let mut defined = manifest.families.iter().flat_map(|family| &family.tables);
-        if let Some(table) = defined.find(|table| !manifest.tables.contains_key(&table.name)) {
-            return Err(Error::damaged(path, format!("it does not list the files of {:?}", table.name)));
-        }
-        let mut files = manifest.tables.values().flat_map(|table| &table.files);
-        if !(manifest.tables.keys().all(|name| is_plain(name)) && files.all(|file| is_plain(&file.segment))) {
-            return Err(Error::damaged(path, "it names a file that pagelake would not write"));
-        }
-        Ok(manifest)
+        let segments = self.tables.values().flat_map(|table| &table.files).map(|file| &file.segment);
+        let odd = self.tables.keys().chain(segments).find(|name| !is_plain_name(name))?;
+        Some(format!("it names a file that pagelake would not write, {odd:?}"))
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {

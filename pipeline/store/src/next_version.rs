@@ -9,7 +9,7 @@ use crate::encode::FileWriter;
 use crate::file::SegmentFile;
 use crate::manifest::{FORMAT, Manifest, NO_SEGMENT, TableEntry};
 use crate::staging::Staging;
-use crate::{Result, Segment, Version};
+use crate::{Error, Result, Segment, Version};
 
 /// A family as the next version will have it.
 pub(crate) struct Draft {
@@ -71,9 +71,10 @@ impl NextVersion {
                 manifest.tables.insert(table.name.clone(), entry);
             }
         }
+        manifest.families.retain(|family| !family.tables.is_empty());
         // A table that its family no longer has leaves the lake.
         let has = |families: &[Arc<Family>], table: &str| families.iter().any(|family| family.table(table).is_some());
         manifest.tables.retain(|table, _| has(&manifest.families, table) || !has(base.families(), table));
-        Ok(Self { manifest, changed })
+        manifest.flaw().map_or(Ok(Self { manifest, changed }), |flaw| Err(Error::BadManifest(flaw)))
     }
 }

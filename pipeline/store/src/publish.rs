@@ -1,13 +1,12 @@
 //! The steps of a commit, in the order that a power cut depends on.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use pagelake_schemas::is_internal;
 
 use crate::error::Context;
 use crate::file::sync_with;
-use crate::layout::{self, CURRENT, MANIFEST, TABLES, VERSIONS};
+use crate::layout::{self, CURRENT, MANIFEST, VERSIONS};
 use crate::lock::CommitLock;
 use crate::manifest::Manifest;
 use crate::next_version::NextVersion;
@@ -24,36 +23,22 @@ pub(crate) fn publish(
 ) -> Result<()> {
     let manifest = &next.manifest;
     let target = layout::version_folder(manifest.version);
-    let (folder, tables) = (root.join(&target), layout::tables_folder(manifest.version));
+    let folder = root.join(&target);
     let step = |name| failpoint(name).cannot("write", &folder);
 
     let mut to_sync = vec![folder.join(MANIFEST), folder.clone(), root.join(VERSIONS)];
-    to_sync.extend([root.join(&tables), root.join(TABLES)]);
-    if base.format() != manifest.format {
-        // `.tables` is new.
-        to_sync.push(root.to_owned());
-    }
     disk::create_folder(&folder)?;
-    disk::create_folder(&root.join(&tables))?;
     for (table, entry) in &manifest.tables {
-        let old_folder = base.folder().join(table);
-        let sources: Vec<PathBuf> = match (next.changed.get(table), fs::read_link(&old_folder)) {
-            (Some(files), _) => files.iter().map(|file| file.path.clone()).collect(),
-            // A table that has not changed costs one link, however many files it has.
-            (None, Ok(shared)) => {
-                disk::symlink(&shared, &folder.join(table))?;
-                continue;
-            }
-            // In format 1, the folder belongs to its version and goes with it.
-            (None, Err(_)) => entry.files.iter().map(|file| old_folder.join(entry.name_of(file))).collect(),
+        let (old_folder, new_folder) = (base.folder().join(table), folder.join(table));
+        let sources: Vec<PathBuf> = match next.changed.get(table) {
+            Some(files) => files.iter().map(|file| file.path.clone()).collect(),
+            None => entry.files.iter().map(|file| old_folder.join(entry.name_of(file))).collect(),
         };
-        let table_folder = root.join(&tables).join(table);
-        disk::create_folder(&table_folder)?;
+        disk::create_folder(&new_folder)?;
         for (source, file) in sources.iter().zip(&entry.files) {
-            disk::link(source, &table_folder.join(entry.name_of(file)))?;
+            disk::link(source, &new_folder.join(entry.name_of(file)))?;
         }
-        disk::symlink(&layout::from_version(&tables.join(table)), &folder.join(table))?;
-        to_sync.push(table_folder);
+        to_sync.push(new_folder);
         step("commit.link")?;
     }
     manifest.write_into(&folder)?;
@@ -81,8 +66,7 @@ pub(crate) fn link_tables(root: &Path, manifest: &Manifest) -> Result<()> {
         .try_for_each(|table| disk::symlink(&Path::new(CURRENT).join(table), &root.join(table)))
 }
 
-/// Deletes the folders of a commit that failed before its rename. No reader has seen them.
+/// Deletes the folder of a commit that failed before its rename. No reader has seen it.
 pub(crate) fn remove_unpublished(root: &Path, version: u64, _: &CommitLock) -> Result<()> {
-    disk::remove_folder(&root.join(layout::version_folder(version)))?;
-    disk::remove_folder(&root.join(layout::tables_folder(version)))
+    disk::remove_folder(&root.join(layout::version_folder(version)))
 }

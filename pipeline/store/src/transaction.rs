@@ -74,7 +74,8 @@ impl<'w> Transaction<'w> {
     pub fn define(&mut self, family: &Arc<Family>) -> Result<()> {
         let mut widened = HashSet::new();
         for table in &family.tables {
-            if self.base.segment_files(table).next().map(|file| file.lacks_columns()).transpose()? == Some(true) {
+            // All files of a table have one schema, so any that is not damaged can tell.
+            if self.base.segment_files(table).find_map(|file| file.lacks_columns().ok()) == Some(true) {
                 widened.insert(table.name.clone());
             }
         }
@@ -90,12 +91,14 @@ impl<'w> Transaction<'w> {
         *self.draft(family) = Draft::empty(family);
     }
 
-    /// As [`Writer::search`], among the segments that the next version will have as things stand.
+    /// Those of a family's segments, added ones included, that may have one of the keys in a text column.
     pub fn search(&mut self, family: &Arc<Family>, column: &str, keys: &Keys) -> Result<Vec<Segment>> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        self.writer.search(&self.draft(family).segments, column, keys)
+        let (writer, segments) = (self.writer, &self.draft(family).segments);
+        let hits = writer.key_index.search(segments, column, keys)?;
+        Ok(segments.iter().zip(hits).filter(|&(_, is_hit)| is_hit).map(|(segment, _)| segment.clone()).collect())
     }
 
     /// Adds a segment's rows.
@@ -148,7 +151,22 @@ impl<'w> Transaction<'w> {
         self.commit_as(next)
     }
 
-    pub(crate) fn commit_as(self, content_version: u64) -> Result<Option<Version>> {
+    /// The file of an empty table holds nothing that could be lost, so a damaged one is written again.
+    fn renew_damaged_empty_files(&mut self) {
+        let drafted = self.drafts.iter().map(|draft| &draft.family);
+        for family in self.base.families().iter().chain(drafted).cloned().collect::<Vec<_>>() {
+            for table in &family.tables {
+                if self.base.rows(&table.name) == 0
+                    && self.base.segment_files(table).any(|file| file.rows(None).is_err())
+                {
+                    self.draft(&family).renewed.insert(table.name.clone());
+                }
+            }
+        }
+    }
+
+    pub(crate) fn commit_as(mut self, content_version: u64) -> Result<Option<Version>> {
+        self.renew_damaged_empty_files();
         let (lake, staging, number) = (&self.writer.lake, &self.writer.staging, self.next_number());
         let mut next = NextVersion::new(&self.base, &self.drafts, number, staging)?;
         if next.changed.is_empty() && next.manifest.families == self.base.families() {

@@ -10,7 +10,7 @@ use crate::key_index::KeyIndex;
 use crate::lake::Storage;
 use crate::lock::CommitLock;
 use crate::staging::{self, Staging};
-use crate::{Error, IngestLock, Keys, Lake, Result, Segment, SegmentWriter, create, disk, publish};
+use crate::{Error, IngestLock, Lake, Result, Segment, SegmentWriter, create, disk, publish};
 
 /// Writes to a lake. Any number may, in any processes; their commits take turns.
 #[derive(Debug)]
@@ -66,10 +66,9 @@ impl Writer {
         SegmentWriter::new(&self.staging, family)
     }
 
-    /// Those of a family's segments that may have one of the keys in a text column. The first search
-    /// reads that column of them all, so a caller in a hurry makes one before it takes the commit lock.
-    pub fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<Segment>> {
-        let hits = self.key_index.search(segments, column, keys)?;
-        Ok(segments.iter().zip(hits).filter(|&(_, is_hit)| is_hit).map(|(segment, _)| segment.clone()).collect())
+    /// Reads now what a transaction's search of a family's segments by a column would have to read
+    /// under the commit lock.
+    pub fn index(&self, segments: &[Segment], column: &str) -> Result<()> {
+        self.key_index.update(segments, column, |_| ()).map(drop)
     }
 }

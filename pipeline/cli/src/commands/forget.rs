@@ -16,11 +16,15 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
     let selector = Selector { ids: args.page_id.clone(), urls: args.url.clone() };
     let lake = open_lake(config)?;
     let blocked = forgotten_pages(&lake.pin()?, &selector)?;
+    let selected = if args.undo { blocked.clone() } else { find_pages(&lake.pin()?, &selector)? };
     let (pages, done) = match (args.undo, args.dry_run) {
+        (false, true) => (selected, "would forget"),
+        (true, true) => (selected, "would unblock"),
+        // A mistyped address must not upgrade the lake.
+        (false, false) if selected.is_empty() => (selected, "forgot"),
+        (true, false) if selected.is_empty() => (selected, "unblocked"),
         (false, false) => (forget(&open_writer(config)?, &config.engine(), &selector)?, "forgot"),
-        (false, true) => (find_pages(&lake.pin()?, &selector)?, "would forget"),
         (true, false) => (undo_forget(&open_writer(config)?, &config.engine(), &selector)?, "unblocked"),
-        (true, true) => (blocked.clone(), "would unblock"),
     };
     if pages.is_empty() && blocked.is_empty() {
         let which = if args.undo { "no forgotten page" } else { "no page" };

@@ -87,8 +87,7 @@ pub(super) fn path(table: Option<&str>, config: &Config) -> Result<Outcome> {
             let message = format!("an earlier pagelake wrote this version, so it has no folder for {name}");
             return Err(failure(message, "the next `pagelake ingest` or `pagelake compact` adds the table to a lake"));
         }
-        // In a lake it is a link, which `cp -r` and `find` would not follow. In a bucket it is a URL.
-        Some(name) => version.folder().join(name).canonicalize().unwrap_or_else(|_| version.folder().join(name)),
+        Some(name) => version.folder().join(name),
     };
     io::stdout().write_all(&[folder.as_os_str().as_bytes(), b"\n"].concat())?;
     Ok(Outcome::Done)

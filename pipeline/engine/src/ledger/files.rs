@@ -24,6 +24,8 @@ pub(crate) struct FileOutcome {
     pub(crate) renamed_from: Option<i64>,
     /// Pages that it held earlier, and that its first bytes still are.
     pub(crate) outgrown: Vec<PageId>,
+    /// Its pages that were left out because `forget` blocked them.
+    pub(crate) blocked: Vec<PageId>,
 }
 
 impl Ledger {
@@ -36,12 +38,16 @@ impl Ledger {
     ) {
         rejects.sort_by(|a, b| a.source.cmp(&b.source));
         rejects.dedup_by(|a, b| a.source == b.source);
-        let is_settled = |page| self.has_page(page) || self.is_forgotten(page);
+        let is_settled = |&page: &PageId| self.has_page(page) || self.is_forgotten(page);
         let is_new = |page| change.added.contains_key(&page) && !change.removed.contains(&page);
         let file = InputFile {
-            // The page was blocked when the file was read, and `forget --undo` has unblocked it since:
+            // If a page was blocked when the file was read, and `forget --undo` has unblocked it since,
             // 0 has the file read again.
-            fingerprint: if outcome.page.is_none_or(is_settled) { outcome.fingerprint } else { 0 },
+            fingerprint: if outcome.page.iter().chain(&outcome.blocked).all(is_settled) {
+                outcome.fingerprint
+            } else {
+                0
+            },
             identity: outcome.identity,
             size: outcome.size,
             page: outcome.page,
@@ -171,6 +177,7 @@ mod tests {
             page: Some(page(number)),
             renamed_from: earlier_name.map(|(_, file)| file.fingerprint),
             outgrown: outgrown.iter().copied().map(page).collect(),
+            blocked: Vec::new(),
         };
         ledger.record_file(name.into(), outcome, Vec::new(), &mut change);
         ledger.withdraw_outgrown(&mut change);
@@ -211,6 +218,17 @@ mod tests {
         assert!(ledger.file("/a").is_none());
         read(ledger, "/c", 1, 2, &[1]);
         assert_eq!((pages(ledger), ledger.files.len()), (vec![2], 1));
+    }
+
+    #[test]
+    fn a_container_is_read_again_if_a_page_of_it_was_unblocked_before_its_commit() {
+        let ledger = &mut Ledger::default();
+        ledger.forgotten.insert(page(1));
+        for (blocked, fingerprint) in [(1, 7), (2, 0)] {
+            let outcome = FileOutcome { fingerprint: 7, blocked: vec![page(blocked)], ..FileOutcome::default() };
+            ledger.record_file("/all.zip".into(), outcome, Vec::new(), &mut Change::default());
+            assert_eq!(ledger.file("/all.zip").unwrap().fingerprint, fingerprint);
+        }
     }
 
     #[test]

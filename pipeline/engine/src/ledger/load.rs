@@ -159,3 +159,55 @@ impl Ledger {
         Ok(has_changed)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use pagelake_parse::PageId;
+    use pagelake_store::Writer;
+
+    use super::*;
+    use crate::ledger::{Change, FileOutcome};
+    use crate::page_log::PageChange;
+
+    /// Commits a page and its file, as another process would.
+    fn add_page(writer: &Writer, id: PageId, fingerprint: i64) {
+        let (mut transaction, page_id) = (writer.begin().unwrap(), id.to_string());
+        transaction.add_rows(&RAW, &[pages::Row { page_id: &page_id, ..Default::default() }]).unwrap();
+        page_log::write(&mut transaction, vec![(id, PageChange::Added)]).unwrap();
+        let (mut ledger, mut change) = (Ledger::of_files(transaction.base()).unwrap(), Change::default());
+        ledger.record_file("/a".into(), FileOutcome { fingerprint, ..FileOutcome::default() }, Vec::new(), &mut change);
+        crate::commit::apply_files(&mut transaction, &ledger, &change).unwrap();
+        transaction.commit().unwrap();
+    }
+
+    #[test]
+    fn it_takes_in_other_commits_without_loading_itself_again() {
+        let (folder, settings) = (tempfile::tempdir().unwrap(), crate::Settings::default());
+        let (extractors, [one, two]) = (&settings.extractors, [1, 2].map(|id| format!("{id:032x}").parse().unwrap()));
+        let writer = Writer::create(folder.path(), &extractors.definitions.families).unwrap();
+        let current = || writer.lake().pin().unwrap();
+        add_page(&writer, one, 1);
+        let mut ledger = Ledger::load(&current(), extractors).unwrap();
+        // No table has this, so loading would lose it.
+        ledger.add_entity("marker", "marker");
+
+        add_page(&writer, two, 3);
+        assert!(ledger.catch_up(&current(), extractors).unwrap());
+        assert!(ledger.has_page(two) && ledger.file("/a").unwrap().fingerprint == 3);
+
+        let selector = crate::Selector { ids: vec![one], urls: Vec::new() };
+        crate::forget(&writer, &settings, &selector).unwrap();
+        writer.compact(pagelake_store::Compaction::Full, &|_, _| {}).unwrap();
+        assert!(!ledger.catch_up(&current(), extractors).unwrap());
+        assert!(ledger.is_forgotten(one) && !ledger.has_page(one) && ledger.mirrors(&current()));
+
+        crate::undo_forget(&writer, &settings, &selector).unwrap();
+        assert!(ledger.catch_up(&current(), extractors).unwrap());
+        assert!(!ledger.is_forgotten(one) && ledger.file("/a").unwrap().fingerprint == 0);
+        assert!(ledger.may_have_entity("marker", "marker"));
+
+        ledger.invalidate();
+        ledger.catch_up(&current(), extractors).unwrap();
+        assert!(ledger.has_page(two) && !ledger.may_have_entity("marker", "marker"));
+    }
+}

@@ -23,7 +23,7 @@ const MOST_FILES: usize = 4 * SEGMENT_KEYS as usize;
 pub(super) enum Effect {
     /// It adds some.
     Appends,
-    /// It replaces some too, since its pages are recaptures or were loaded before.
+    /// It replaces some too, since its pages are recaptures, were loaded before, or come from files that grew.
     Rewrites,
 }
 
@@ -51,9 +51,13 @@ impl<'w> Batch<'w> {
 
     /// Keeps a file from being recorded as read until this batch is committed.
     pub(super) fn share(&mut self, file: &Arc<Reading>) {
-        if !self.contents.files.last().is_some_and(|last| Arc::ptr_eq(last, file)) {
+        if !self.has_just_shared(file) {
             self.contents.files.push(Arc::clone(file));
         }
+    }
+
+    pub(super) fn has_just_shared(&self, file: &Arc<Reading>) -> bool {
+        self.contents.files.last().is_some_and(|last| Arc::ptr_eq(last, file))
     }
 
     /// `page_id` is `id` as text, and `outputs` has one for each extractor.

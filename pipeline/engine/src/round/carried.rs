@@ -23,6 +23,8 @@ pub(super) struct Rewrites {
     batches: Vec<Sealed>,
     /// When the first of them came.
     since: Option<Instant>,
+    /// Whether any has a file that grew, so that their commit may withdraw a page.
+    pub(super) has_growth: bool,
     /// How many of them are from earlier rounds.
     carried_over: usize,
     pub(super) budget: RewriteBudget,
@@ -39,6 +41,7 @@ pub(super) struct WaitingFiles {
 impl Rewrites {
     pub(super) fn push(&mut self, batch: Sealed) {
         self.since.get_or_insert_with(Instant::now);
+        self.has_growth |= batch.contents.has_growth;
         self.batches.push(batch);
     }
 
@@ -48,7 +51,7 @@ impl Rewrites {
     }
 
     pub(super) fn take(&mut self) -> Vec<Sealed> {
-        (self.since, self.carried_over) = (None, 0);
+        (self.since, self.has_growth, self.carried_over) = (None, false, 0);
         std::mem::take(&mut self.batches)
     }
 

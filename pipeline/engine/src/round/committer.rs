@@ -44,16 +44,12 @@ impl<'a> Committer<'a> {
 
     pub(super) fn run(mut self, batches: Receiver<Sealed>, ending: Ending) -> Result<Summary> {
         let mut gathered = Vec::new();
-        // A worker takes a page in the ledger for a duplicate and drops it, so none may leave the
-        // ledger while any worker runs. Batches that would withdraw one go last.
-        let mut last = Vec::new();
         let mut not_before = Instant::now() + GROUP_TIME;
         loop {
-            let due = if gathered.is_empty() {
-                self.rewrites.due(true).map(|due| due.max(not_before))
-            } else {
-                Some(not_before)
-            };
+            // A worker takes a page in the ledger for a duplicate and drops it, so none may leave the
+            // ledger while any worker runs. A commit that could withdraw one waits for the round's end.
+            let rewrites_due = self.rewrites.due(true).filter(|_| !self.rewrites.has_growth);
+            let due = if gathered.is_empty() { rewrites_due.map(|due| due.max(not_before)) } else { Some(not_before) };
             match batches.recv_timeout(due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()))) {
                 Ok(batch) => {
                     // While workers still read, the disk can get on with what they have written.
@@ -61,31 +57,24 @@ impl<'a> Committer<'a> {
                         Segment::sync(batch.staged.iter().flat_map(StagedPages::segments))?;
                     }
                     match batch.effect {
-                        _ if batch.contents.has_growth => last.push(batch),
                         Effect::Appends => gathered.push(batch),
                         Effect::Rewrites => self.rewrites.push(batch),
                     }
                 }
                 Err(RecvTimeoutError::Timeout) => {
-                    self.commit(std::mem::take(&mut gathered), self.are_rewrites_due(true))?;
+                    self.commit(std::mem::take(&mut gathered), has_come(rewrites_due))?;
                     not_before = Instant::now() + GROUP_TIME;
                 }
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
-        // A waiting batch may hold the proof that a page which is about to be withdrawn was whole.
-        let must_commit_all = ending == Ending::Last || self.round.observer.should_stop() || !last.is_empty();
-        gathered.append(&mut last);
-        self.commit(gathered, must_commit_all || self.are_rewrites_due(ending == Ending::Backlog))?;
+        let is_last = ending == Ending::Last || self.round.observer.should_stop();
+        self.commit(gathered, is_last || has_come(self.rewrites.due(ending == Ending::Backlog)))?;
         if !self.copies.is_empty() {
             let contents = Contents { copies: self.copies, ..Contents::default() };
             self.rewrites.push(Sealed { effect: Effect::Rewrites, contents, staged: None });
         }
         Ok(self.total)
-    }
-
-    fn are_rewrites_due(&self, is_backlog: bool) -> bool {
-        self.rewrites.due(is_backlog).is_some_and(|due| due <= Instant::now()) && failpoint("rewrites.due").is_ok()
     }
 
     fn commit(&mut self, mut batches: Vec<Sealed>, with_rewrites: bool) -> Result<()> {
@@ -161,4 +150,8 @@ impl<'a> Committer<'a> {
         }
         Ok(Some(version.number()))
     }
+}
+
+fn has_come(due: Option<Instant>) -> bool {
+    due.is_some_and(|due| due <= Instant::now()) && failpoint("rewrites.due").is_ok()
 }

@@ -33,6 +33,10 @@ impl Past {
         }
     }
 
+    pub(super) fn held_a_page(&self) -> bool {
+        !self.held.is_empty()
+    }
+
     /// The outcome of having read `size` bytes of the file, and found `page` if it is a single dump.
     pub(super) fn outcome(
         self,
@@ -59,6 +63,7 @@ impl Past {
             page,
             renamed_from: self.renamed_from,
             outgrown: self.held.into_iter().filter(has_outgrown).map(|(old, _)| old).collect(),
+            blocked: Vec::new(),
         }
     }
 }

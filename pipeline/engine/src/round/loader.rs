@@ -11,6 +11,7 @@ use super::batch::{Batch, Effect, Sealed};
 use super::reading::Reading;
 use super::settle::{Contents, SecondCopy};
 use super::shared::{Reread, Round};
+use crate::ledger::FileOutcome;
 use crate::panics::{guarded, unpoisoned};
 
 /// New pages and recaptures go into separate batches, so that the former need not wait for the
@@ -64,8 +65,15 @@ impl<'a> Loader<'a> {
         &mut self.appending.contents
     }
 
-    pub(super) fn share(&mut self, file: &Arc<Reading>) {
-        self.appending.share(file);
+    /// Takes a share of a file that has been read to its end. A single dump's file must be recorded in
+    /// the very commit that adds its page: only then does the ledger take the page for provisional.
+    pub(super) fn finish_file(&mut self, file: &Arc<Reading>, outcome: FileOutcome) {
+        let has_grown = !outcome.outgrown.is_empty();
+        let batch =
+            if has_grown || self.rewriting.has_just_shared(file) { &mut self.rewriting } else { &mut self.appending };
+        batch.contents.has_growth |= has_grown;
+        batch.share(file);
+        file.finish(outcome);
     }
 
     pub(super) fn seal_full(&mut self) -> Result<()> {
@@ -136,8 +144,11 @@ impl<'a> Loader<'a> {
         }
 
         // The claim comes only now, since a dump that is rejected must be so under each of its names.
+        let may_replace_page = file.may_have_grown && name.is_empty();
         let batch = match self.standing(id, true) {
-            Standing::Wanted { is_in_lake } if is_in_lake || self.is_recapture() => &mut self.rewriting,
+            Standing::Wanted { is_in_lake } if is_in_lake || may_replace_page || self.is_recapture() => {
+                &mut self.rewriting
+            }
             Standing::Wanted { .. } => &mut self.appending,
             standing => {
                 self.pass_over(id, standing, file, is_confirmed);
@@ -184,14 +195,17 @@ impl<'a> Loader<'a> {
     fn pass_over(&mut self, page: PageId, standing: Standing, file: &Arc<Reading>, is_confirmed: bool) {
         let contents = self.contents();
         match standing {
-            Standing::Forgotten => contents.summary.forgotten += 1,
+            Standing::Forgotten => {
+                contents.summary.forgotten += 1;
+                file.note_blocked(page);
+            }
             _ => contents.summary.duplicate += 1,
         }
         if matches!(standing, Standing::Claimed) {
             contents.copies.push(SecondCopy { page, file: Arc::clone(file), is_confirmed });
         } else {
             contents.confirmed.extend(is_confirmed.then_some(page));
-            self.share(file);
+            self.appending.share(file);
         }
     }
 
@@ -201,6 +215,6 @@ impl<'a> Loader<'a> {
         self.contents().summary.rejected += 1;
         self.round.observer.rejected(&source, &fault);
         file.reject(source, fault);
-        self.share(file);
+        self.appending.share(file);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use pagelake_parse::{Code, Fault};
+use pagelake_parse::{Code, Fault, PageId};
 use pagelake_source::Stamp;
 
 use crate::ledger::{FileOutcome, Reject};
@@ -17,6 +17,8 @@ pub(super) struct Reading {
     pub(super) source: Arc<str>,
     /// `None` for a pipe.
     pub(super) stamp: Option<Stamp>,
+    /// Whether it held a provisional page when it was last read, which it may have outgrown.
+    pub(super) may_have_grown: bool,
     found: Mutex<Found>,
 }
 
@@ -24,13 +26,14 @@ pub(super) struct Reading {
 struct Found {
     rejects: Vec<Reject>,
     more_rejects: usize,
+    blocked: Vec<PageId>,
     /// Stays `None` if the reading is interrupted.
     outcome: Option<FileOutcome>,
 }
 
 impl Reading {
-    pub(super) fn new(source: &str, stamp: Option<Stamp>) -> Arc<Self> {
-        Arc::new(Self { source: source.into(), stamp, found: Mutex::default() })
+    pub(super) fn new(source: &str, stamp: Option<Stamp>, may_have_grown: bool) -> Arc<Self> {
+        Arc::new(Self { source: source.into(), stamp, may_have_grown, found: Mutex::default() })
     }
 
     pub(super) fn reject(&self, source: String, fault: Fault) {
@@ -42,17 +45,22 @@ impl Reading {
         }
     }
 
+    /// Notes a page that was left out because `forget` blocks it.
+    pub(super) fn note_blocked(&self, page: PageId) {
+        unpoisoned(self.found.lock()).blocked.push(page);
+    }
+
     pub(super) fn finish(&self, outcome: FileOutcome) {
         unpoisoned(self.found.lock()).outcome = Some(outcome);
     }
 
     pub(super) fn into_outcome(self) -> Option<(Arc<str>, FileOutcome, Vec<Reject>)> {
-        let Found { mut rejects, more_rejects, outcome } = unpoisoned(self.found.into_inner());
+        let Found { mut rejects, more_rejects, blocked, outcome } = unpoisoned(self.found.into_inner());
         if more_rejects > 0 {
             let message =
                 format!("{more_rejects} more members were rejected than are listed; mend those and load it again");
             rejects.push(Reject { source: format!("{}!*", self.source), fault: Fault::new(Code::Malformed, message) });
         }
-        Some((self.source, outcome?, rejects))
+        Some((self.source, FileOutcome { blocked, ..outcome? }, rejects))
     }
 }

@@ -97,7 +97,7 @@ mod tests {
     }
 
     fn file(source: &str, page: Option<PageId>, outgrown: &[PageId]) -> Arc<Reading> {
-        let file = Reading::new(source, None);
+        let file = Reading::new(source, None, false);
         file.finish(FileOutcome { fingerprint: 1, page, outgrown: outgrown.to_vec(), ..FileOutcome::default() });
         file
     }

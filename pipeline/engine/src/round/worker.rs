@@ -92,7 +92,7 @@ impl<'a> Worker<'a> {
         };
         // Nothing new is known of the file, so it goes on holding the page that it held.
         let known = round.ingester.ledger().file(&source).cloned().unwrap_or_default();
-        let file = Reading::new(&source, None);
+        let file = Reading::new(&source, None, false);
         self.loader.reject(&file, "", fault);
         file.finish(FileOutcome {
             identity: known.identity,
@@ -140,7 +140,7 @@ impl<'a> Worker<'a> {
         }
         let past = stamp.map(|stamp| (Past::of(&round.ingester.ledger(), source, &stamp), stamp));
 
-        let reading = Reading::new(source, stamp);
+        let reading = Reading::new(source, stamp, past.as_ref().is_some_and(|(past, _)| past.held_a_page()));
         let mut buffer = std::mem::take(&mut self.buffer);
         let mut page = None;
         // Set if the reading is broken off: `Ok` because the round is over, or else the lake's error.
@@ -166,9 +166,7 @@ impl<'a> Worker<'a> {
         }
         let size = size.map_err(Failure::Input)??;
         let outcome = past.map(|(past, stamp)| past.outcome(&input, &stamp, size, page, limits)).unwrap_or_default();
-        self.loader.contents().has_growth |= !outcome.outgrown.is_empty();
-        reading.finish(outcome);
-        self.loader.share(&reading);
+        self.loader.finish_file(&reading, outcome);
         Ok(())
     }
 
