@@ -1,54 +1,13 @@
 //! Compressed files, archives, WARC, MHTML and JSON, all told by their content.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Cursor, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::process::Command;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use serde_json::json;
 
+use crate::harness::packing::{gzip, record, response, tar, warc_page, zip};
 use crate::harness::{Pull, Sandbox, size};
-
-fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes.as_ref()).unwrap();
-    encoder.finish().unwrap()
-}
-
-fn tar(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
-    let mut archive = tar::Builder::new(Vec::new());
-    for (name, bytes) in members {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(bytes.len() as u64);
-        archive.append_data(&mut header, name, &bytes[..]).unwrap();
-    }
-    archive.into_inner().unwrap()
-}
-
-fn zip(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        archive.write_all(bytes).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
-}
-
-fn record(kind: &str, path: &str, block: &[u8]) -> Vec<u8> {
-    let header = format!(
-        "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Target-URI: <https://example.com/{path}>\r\nWARC-Date: 2026-01-31T09:30:00Z\r\nContent-Length: {}\r\n\r\n",
-        block.len()
-    );
-    [header.as_bytes(), block, b"\r\n\r\n"].concat()
-}
-
-fn response(path: &str, status: u16, headers: &str, body: &[u8]) -> Vec<u8> {
-    record("response", path, &[format!("HTTP/1.1 {status} X\r\n{headers}\r\n\r\n").as_bytes(), body].concat())
-}
-
-fn page(path: &str) -> Vec<u8> {
-    response(path, 200, "Content-Type: text/html", format!("<title>{path}</title><a href=next>Next</a>").as_bytes())
-}
 
 fn pull(number: u32) -> Vec<u8> {
     Pull::new(number).text().into()
@@ -124,7 +83,7 @@ fn only_successful_html_responses_of_a_warc_are_pages() {
         response("missing", 404, "Content-Type: text/html", b"<title>No</title>"),
         response("picture", 200, "Content-Type: image/png", b"\x89PNG"),
         b"WARC/1.1\r\nContent-Length: many\r\n\r\nlost\r\n\r\n".to_vec(),
-        page("last"),
+        warc_page("last"),
     ];
     let (sandbox, found) = load(records.concat());
     assert_eq!(found, ["3 loaded, 0 duplicate, 3 skipped, 1 rejected", "f!2", "f!3", "f!6 malformed", "f!7"]);
@@ -138,7 +97,7 @@ fn only_successful_html_responses_of_a_warc_are_pages() {
 fn a_cut_container_loads_what_is_whole_and_the_rest_when_it_comes() {
     let lines = ["a", "b", "c"].map(|name| format!("{{\"html\": \"<title>{}</title>\"}}\n", name.repeat(200)));
     let cases = [
-        (["a", "b", "c"].map(|path| gzip(page(path))).concat(), 100),
+        (["a", "b", "c"].map(|path| gzip(warc_page(path))).concat(), 100),
         (tar(&[("1", pull(1)), ("2", pull(2)), ("3", pull(3))]), 2000),
         (lines.concat().into(), 100),
     ];
@@ -189,6 +148,82 @@ fn mhtml_gives_its_main_page() {
         sandbox.lines("SELECT title, captured_at, l.url FROM pages, links l"),
         ["Café,2026-01-31T09:30:00Z,https://example.com/a/b"]
     );
+}
+
+#[test]
+fn mhtml_may_have_one_part_or_pictures_of_any_size() {
+    let head =
+        "MIME-Version: 1.0\nContent-Type: text/html;\n charset=koi8-r\nContent-Location: https://example.com/\n\n";
+    assert_eq!(
+        load([head.as_bytes(), b"<title>\xde\xc1\xca</title>"].concat()).0.lines("SELECT title FROM pages"),
+        ["чай"]
+    );
+
+    let picture = format!("--cut\nContent-Type: image/png\n\n{}", "AAAA\n".repeat(1 << 20));
+    let page = "--cut\nContent-Type: text/html\n\n<title>Tides</title>\n";
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "inbox/a.mht",
+        format!("Content-Type: multipart/related; boundary=cut\n\n{picture}{page}{picture}--cut--"),
+    );
+    sandbox.run_with(&["ingest"], &[("PAGELAKE_LIMITS_PAGE_MB", "1")]).exits(0);
+    assert_eq!(sandbox.lines("SELECT title FROM pages"), ["Tides"]);
+}
+
+#[test]
+fn a_pax_size_and_a_repeated_name_lose_no_member() {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, text) in [("1", pull(1)), ("2", pull(2))] {
+        archive.append_pax_extensions([("size", text.len().to_string().as_bytes())]).unwrap();
+        let mut header = tar::Header::new_ustar();
+        header.set_size(0);
+        archive.append_data(&mut header, name, &text[..]).unwrap();
+    }
+    assert_eq!(load(archive.into_inner().unwrap()).1[1..], ["f!1", "f!2"]);
+
+    let mut twice = zip(&[("same-1", pull(1)), ("same-2", pull(2))]);
+    let places: Vec<usize> = (0..twice.len()).filter(|&at| twice[at..].starts_with(b"same-2")).collect();
+    places.into_iter().for_each(|at| twice[at + 5] = b'1');
+    assert_eq!(load(twice).1[1..], ["f!same-1", "f!same-1"]);
+}
+
+#[test]
+fn crawlers_json_gives_its_pages() {
+    let metadata = |path: &str, status: u16| json!({"title": "Stated", "og:type": "website", "sourceURL": format!("https://example.com/{path}"), "statusCode": status});
+    let html = "<!doctype html><title>Own</title><a href=next>Next</a>";
+    let reply = json!({"success": true, "data": [
+        {"markdown": "Next", "rawHtml": html, "html": "<p>", "metadata": metadata("a", 200)},
+        {"html": "<a href=next>Next</a>", "metadata": metadata("b", 200)},
+        {"markdown": "Next", "links": ["https://example.com/next"], "metadata": metadata("c", 200)},
+        {"markdown": "Gone", "metadata": metadata("gone", 404)},
+    ]});
+    let scraped = json!({"url": "https://example.com/d", "status": 200, "body": html});
+    let listed = json!({"url": "https://example.com/e", "title": ["Listed"], "links": ["next"]});
+    let reply = format!("{{\"success\": true, \"data\": {}}}", reply["data"]);
+    let (sandbox, found) = load(format!("{reply}\n{scraped}\n{listed}"));
+    assert_eq!(found[0], "5 loaded, 0 duplicate, 1 skipped, 0 rejected");
+    assert_eq!(
+        sandbox.lines("SELECT right(p.url, 1), title, n_meta FROM pages p JOIN links l USING (page_id) WHERE l.url = 'https://example.com/next' ORDER BY 1"),
+        ["a,Own,0", "b,Stated,1", "c,Stated,1", "d,Own,0", "e,Listed,0"]
+    );
+}
+
+#[test]
+fn a_known_format_that_is_not_read_is_rejected_by_name() {
+    let extract = |kind: &str, block: &str| {
+        let header = format!("WARC-Type: {kind}\r\nContent-Type: text/plain\r\nContent-Length: {}", block.len());
+        format!("WARC/1.0\r\n{header}\r\n\r\n{block}\r\n\r\n").repeat(3).into_bytes()
+    };
+    for (bytes, name) in [
+        (b"bplist00\xd2\x01\x02WebMainResource".to_vec(), "Safari"),
+        (b"\xfd7zXZ\0\0".to_vec(), "xz"),
+        (b"BZh91AY&SY".to_vec(), "bzip2"),
+        (gzip(extract("metadata", "{\"Envelope\": {}}")), "WAT"),
+        (gzip(extract("conversion", "Tides")), "WET"),
+    ] {
+        let messages = load(bytes).0.lines("SELECT message FROM rejects");
+        assert!(matches!(&messages[..], [message] if message.contains(name)), "{name}: {messages:?}");
+    }
 }
 
 #[test]

@@ -54,6 +54,36 @@ fn only_real_tags_count() {
 }
 
 #[test]
+fn a_link_has_its_rel_and_one_spelling_of_its_host() {
+    let sandbox = fetched(
+        r#"<a href="//Bücher.example./" rel=" NoFollow  ugc">1</a><map><area href="//xn--bcher-kva.example" alt=2></map>"#,
+    );
+    assert_eq!(
+        sandbox.lines("SELECT text, host, rel FROM links ORDER BY position"),
+        ["1,xn--bcher-kva.example,nofollow ugc", "2,xn--bcher-kva.example,"]
+    );
+}
+
+#[test]
+fn a_page_without_its_last_end_tags_is_cut_only_if_something_shows_that() {
+    for (html, is_complete) in [
+        ("<!doctype html><title>T</title><p>One<p>Two", ""),
+        ("<html><head></head><body><p>One</p></body>", "true"),
+        ("<html><head></head><body><div><p>One</p>", "false"),
+        ("<html><head><title>T</title>", "false"),
+        ("<!doctype html><title>T</title><p>One<a hr", "false"),
+    ] {
+        assert_eq!(load(html).lines("SELECT 'is', is_complete FROM pages"), [format!("is,{is_complete}")], "{html}");
+    }
+}
+
+#[test]
+fn xhtml_closes_an_element_with_a_slash() {
+    let sandbox = load(r#"<?xml version="1.0"?><html><head><script src="a.js"/><title>Tides</title></head></html>"#);
+    assert_eq!(sandbox.lines("SELECT title FROM pages"), ["Tides"]);
+}
+
+#[test]
 fn a_link_has_its_surroundings() {
     let long = "word ".repeat(500);
     let sandbox = load(format!(
@@ -65,7 +95,6 @@ fn a_link_has_its_surroundings() {
         sandbox.lines("SELECT region, right(text_before, 9), length(text_before) <= 160, left(text_after, 10), time_at FROM links ORDER BY position"),
         [r#"nav,"",true,Posted on,"#, "main,Posted on,true,first word,2026-01-31T09:30:00Z", r#"comment,word last,true,"","#, r#"hidden,"",true,"","#]
     );
-    assert_eq!(sandbox.lines("SELECT is_complete FROM pages"), ["false"]);
 }
 
 #[test]

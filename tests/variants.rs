@@ -50,6 +50,14 @@ fn the_table_layout() {
             "escaped pipes",
             text.replace("café | menu", r"café \| menu").replace("Second | line", r"Second \| line").into(),
         ),
+        (
+            "no-break spaces",
+            text.replace("| ", "|\u{a0}")
+                .replace(" |", "\u{a0}|")
+                .replace("\u{a0}|\u{a0}menu", " | menu")
+                .replace("\u{a0}|\u{a0}line", " | line")
+                .into(),
+        ),
         ("padded cells", text.replace(" | https", "    |   https").into()),
     ]);
     let clean = rows(text.as_bytes());
@@ -63,6 +71,13 @@ fn the_plain_layout() {
     let mut variants = resaved(&text);
     variants.extend([
         ("no blank lines", text.replace("\n\n\n", "\n").replace("\n\n", "\n").into()),
+        (
+            "no-break spaces",
+            text.replace("Title: ", "Title\u{a0}:\u{a0}")
+                .replace("Links:", "Links:\u{a0}")
+                .replace("Domain: ", "Domain:\u{a0}")
+                .into(),
+        ),
         ("labels in capitals", text.replace("Links:", "LINKS:").replace("Title:", "TITLE:").into()),
     ]);
     variants.iter().for_each(|(name, bytes)| assert_eq!(rows(bytes), clean, "{name}"));

@@ -9,7 +9,7 @@ from ..process import Run, median_peak_mb, median_seconds, run
 from ..report import Findings, at_most, markdown_table, progress
 from ..workspace import Workspace, clear
 
-_LOAD_TIMES = ("ingested_at", "rejected_at")
+_ABOUT_THE_LOAD = ("ingested_at", "rejected_at", "parser_version")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def measure(workspace: Workspace) -> Findings:
             markdown_table(
                 ["binary", "median s", "range s", "peak MB"], [_cells("this", now[1:]), _cells("earlier", earlier[1:])]
             ),
-            f"Rows must be equal in the earlier binary's columns, apart from `{'` and `'.join(_LOAD_TIMES)}`.",
+            f"Rows must be equal in the earlier binary's columns, apart from `{'`, `'.join(_ABOUT_THE_LOAD)}`.",
             markdown_table(
                 ["table", "earlier rows", "only in the earlier lake", "only in this one"],
                 [
@@ -60,7 +60,7 @@ def measure(workspace: Workspace) -> Findings:
 def _compare(earlier_lake: Path, lake: Path, table: str, rows: int) -> _Comparison:
     earlier_files, files = (duckdb_shell.parquet_files(each / table) for each in (earlier_lake, lake))
     names = [name for name, *_ in duckdb_shell.rows(f"DESCRIBE FROM {earlier_files}")]
-    columns = ", ".join(f'"{name}"' for name in names if name not in _LOAD_TIMES)
+    columns = ", ".join(f'"{name}"' for name in names if name not in _ABOUT_THE_LOAD)
     earlier, now = f"SELECT {columns} FROM {earlier_files}", f"SELECT {columns} FROM {files}"
     only_earlier = duckdb_shell.count(f"({earlier} EXCEPT ALL {now})")
     only_now = duckdb_shell.count(f"({now} EXCEPT ALL {earlier})")

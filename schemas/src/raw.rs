@@ -24,14 +24,14 @@ table! {
         page_id: Text,
         /// The page's address, if the input shows it.
         url: Nullable<Text>,
-        /// The host of `url`, in lower case.
+        /// The host of `url`, in lower case and in Punycode.
         host: Nullable<Text>,
         /// The page's title. The table layout has none.
         title: Nullable<Text>,
         /// The `description` meta tag, or else the Open Graph or X one.
         description: Nullable<Text>,
-        /// When the page was fetched, as the input states it: `WARC-Date`, MHTML's `Date`, a JSON
-        /// field or GitHub's `request-id`.
+        /// When the page was fetched, as the input states it: in its container, in a saving tool's note,
+        /// or in GitHub's `request-id`.
         captured_at: Nullable<Timestamp>,
         /// The input file's modification time.
         modified_at: Nullable<Timestamp>,
@@ -49,6 +49,9 @@ table! {
         n_links: Int32,
         /// The parser that read the dump. `ingest --reparse` reads it with the current one.
         parser_version: Int32,
+        /// The evidence for `url`: the `envelope` that the page came in, a saving tool's `note`, a rule
+        /// of its `site`, its `canonical` link, its `og` tag, or its `path` in a mirror.
+        url_from: Nullable<Text>,
     }
 }
 
@@ -77,7 +80,7 @@ table! {
         text: Text,
         /// The link's target. A relative one stays as written if the page's address is unknown.
         url: Text,
-        /// The host of `url`, in lower case.
+        /// The host of `url`, in lower case and in Punycode.
         host: Nullable<Text>,
         /// HTML only: the last 160 characters of the visible text since the link before.
         text_before: Nullable<Text>,
@@ -88,6 +91,8 @@ table! {
         /// HTML only: the part of the page that holds the link: `nav`, `footer`, `sidebar`,
         /// `comment` (text that a user wrote), `hidden` (dialogs, menus, templates) or else `main`.
         region: Nullable<Text>,
+        /// HTML only: the link's `rel` attribute, in lower case, as in `nofollow ugc`.
+        rel: Nullable<Text>,
     }
 }
 

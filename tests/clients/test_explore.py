@@ -1,7 +1,9 @@
 """`explore` shows and saves pages, and is polite and careful in fetching them."""
 
+import gzip
 import json
 import os
+import zlib
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -131,6 +133,30 @@ def test_robots_txt_is_obeyed(lake, site, agent):
     site.add("/robots.txt", robots(f"User-agent: {agent}\nDisallow: /private\n"))
     assert "robots.txt" in explore(lake, site.add("/private/tea", PAGE), site.add("/tea", PAGE), status=3).stderr
     assert site.paths == ["/robots.txt", "/tea"]
+
+
+@pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+def test_a_compressed_page_and_robots_txt_are_decoded(lake, site, coding, compress):
+    headers = {"Content-Encoding": coding}
+    site.add("/robots.txt", Answer(compress(b"User-agent: *\nDisallow: /%7eprivate # why\n"), headers=headers))
+    urls = [site.add(path, Answer(compress(PAGE.body), headers=headers)) for path in ("/~private", "/tea")]
+    assert [page["title"] for page in explore_json(lake, *urls, status=3)] == ["Tea & tides"]
+    assert site.paths == ["/robots.txt", "/tea"]
+
+
+def test_a_body_that_cannot_be_decoded_is_not_saved(lake, site):
+    url = site.add("/tea", Answer(bytes(range(256)), headers={"Content-Encoding": "gzip"}))
+    assert "damaged" in explore(lake, url, "--save", "inbox", status=1).stderr
+    assert not list(lake.inbox.iterdir())
+
+
+def test_behind_a_proxy_only_the_proxy_is_asked(lake, site):
+    proxy = {"http_proxy": site.add("")}
+    site.add("http://tea.invalid/", PAGE)
+    site.add("http://tea.invalid/away", redirect(site.add("/private", PAGE)))
+    assert [page["url"] for page in explore_json(lake, "http://tea.invalid/", env=proxy)] == ["http://tea.invalid/"]
+    assert site.paths == ["http://tea.invalid/robots.txt", "http://tea.invalid/"]
+    assert "private address" in explore(lake, "http://tea.invalid/away", env=proxy, status=1).stderr
 
 
 def test_a_failing_robots_txt_allows_nothing(lake, site):

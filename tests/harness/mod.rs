@@ -2,6 +2,7 @@
 
 mod daemon;
 mod fixture;
+pub(crate) mod packing;
 
 use std::collections::BTreeMap;
 use std::fs;

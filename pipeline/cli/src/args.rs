@@ -145,6 +145,18 @@ pub(crate) struct Ingest {
     /// Read known files again, and replace their pages' rows
     #[arg(long)]
     pub(crate) reparse: bool,
+    #[command(flatten)]
+    pub(crate) globs: Globs,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Globs {
+    /// In folders, read only the files that match, as in '*.html' or 'news/**'; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub(crate) include: Vec<String>,
+    /// In folders, leave out the files and folders that match; repeatable
+    #[arg(long, value_name = "GLOB")]
+    pub(crate) exclude: Vec<String>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -152,6 +164,8 @@ pub(crate) struct Watch {
     /// Folders [default: the configured inbox]
     #[arg(value_name = "DIR")]
     pub(crate) folders: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) globs: Globs,
     /// Scan at short intervals instead of waiting for file events, as network mounts need
     #[arg(long)]
     pub(crate) poll: bool,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use pagelake_source::{Arrival, Inbox, WatchSettings, source_name};
+use pagelake_source::{Arrival, Inbox, Selection, WatchSettings, source_name};
 use pagelake_store::{Error, Lake, Result};
 
 use crate::report::describe;
@@ -26,6 +26,7 @@ const RETRIES: u32 = 7;
 /// Watches folders and loads what arrives.
 pub struct Daemon {
     ingester: Arc<Ingester>,
+    selection: Arc<Selection>,
     inbox: Inbox,
     monitor: Monitor,
     carried: Carried,
@@ -40,8 +41,8 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Starts to watch folders, given as absolute paths.
-    pub fn start(ingester: Ingester, folders: Vec<PathBuf>, settings: WatchSettings) -> Result<Self> {
+    /// Starts to watch the selection's folders.
+    pub fn start(ingester: Ingester, selection: Selection, settings: WatchSettings) -> Result<Self> {
         let (lake, ingester) = (Lake::open(ingester.root())?, Arc::new(ingester));
         // What was rejected before this start gets one more try: the limits may have been raised.
         ingester.ledger_mut().retry_rejected();
@@ -51,14 +52,22 @@ impl Daemon {
                 known.ledger().file(&source_name(path)).is_some_and(|file| file.fingerprint == stamp.fingerprint)
             })
         };
-        let inbox = Inbox::watch(folders, lake.root().to_owned(), settings, is_known).map_err(|source| Error::Io {
-            action: "start watching for",
-            path: lake.root().to_owned(),
-            source,
-        })?;
+        let selection = Arc::new(selection);
+        let inbox = Inbox::watch(Arc::clone(&selection), lake.root().to_owned(), settings, is_known)
+            .map_err(|source| Error::Io { action: "start watching for", path: lake.root().to_owned(), source })?;
         let monitor = Monitor { lake, inbox: inbox.handle(), metrics: Arc::default(), is_stopping: Arc::default() };
         let (carried, uncommitted, postponed) = Default::default();
-        Ok(Self { ingester, inbox, monitor, carried, uncommitted, postponed, unreadable: HashMap::new(), failures: 0 })
+        Ok(Self {
+            ingester,
+            selection,
+            inbox,
+            monitor,
+            carried,
+            uncommitted,
+            postponed,
+            unreadable: HashMap::new(),
+            failures: 0,
+        })
     }
 
     /// A handle for other threads.
@@ -93,8 +102,15 @@ impl Daemon {
         let files: Vec<PathBuf> = arrivals.iter().map(|arrival| arrival.path.clone()).collect();
         let ending = if files.len() == ROUND_FILES { Ending::Backlog } else { Ending::Idle };
         metrics.files_in_hand.fetch_add(files.len(), Ordering::Relaxed);
-        let pause = match round::run(&self.ingester, &files, Reread::Nothing, ending, &mut self.carried, &self.monitor)
-        {
+        let pause = match round::run(
+            &self.ingester,
+            &files,
+            &self.selection,
+            Reread::Nothing,
+            ending,
+            &mut self.carried,
+            &self.monitor,
+        ) {
             Ok(report) => {
                 if metrics.set_pause(None) {
                     tracing::info!("the lake can be written again; resumed");

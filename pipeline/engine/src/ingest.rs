@@ -11,7 +11,15 @@ impl Ingester {
     /// read again and their pages replaced. On success, all that is reported survives a power cut.
     pub fn ingest(&self, inputs: &Inputs, reparse: bool, observer: &dyn Observer) -> Result<Summary> {
         let reread = if reparse { Reread::Everything } else { Reread::Rejected };
-        let report = round::run(self, &inputs.files, reread, Ending::Last, &mut Carried::default(), observer)?;
+        let report = round::run(
+            self,
+            &inputs.files,
+            &inputs.selection,
+            reread,
+            Ending::Last,
+            &mut Carried::default(),
+            observer,
+        )?;
         if let Some(writer) = self.writer() {
             writer.compact(Compaction::WhenDue, &|_, _| {})?;
             writer.expire(self.settings.grace)?;

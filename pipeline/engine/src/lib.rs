@@ -21,7 +21,7 @@
 //! let dump = folder.path().join("page.txt");
 //! std::fs::write(&dump, "| About | https://example.com/about |")?;
 //! let ingester = Ingester::open(&folder.path().join("lake"), Settings::default(), "ingest")?;
-//! let inputs = Inputs::find(&[dump], ingester.root());
+//! let inputs = Inputs::find(&[dump], Default::default(), ingester.root());
 //! assert_eq!(ingester.ingest(&inputs, false, &())?.loaded, 1);
 //! assert_eq!(ingester.ingest(&inputs, false, &())?.duplicate, 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())

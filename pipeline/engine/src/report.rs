@@ -16,7 +16,7 @@ pub struct Summary {
     pub loaded: u64,
     /// Pages that the lake had, and files that have not changed since they were read.
     pub duplicate: u64,
-    /// Dotfiles, unfinished downloads, special files, and records that are not pages.
+    /// Files, members and records that are not pages.
     pub skipped: u64,
     /// Pages that `forget` blocks.
     pub forgotten: u64,

@@ -26,7 +26,7 @@ pub(crate) fn functions() -> Vec<Function> {
 
 fn host(url: &str) -> Option<String> {
     let parsed = if url.starts_with("//") { Url::parse(&format!("https:{url}")) } else { Url::parse(url) };
-    parsed.ok()?.host_str().map(str::to_owned)
+    parsed.ok()?.host_str().map(|host| host.trim_end_matches('.').to_owned())
 }
 
 /// A link of a page without an address stays as written, so a path from the root counts too.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pagelake_parse::{Link, Micros, PARSER_VERSION, Page, host};
+use pagelake_parse::{Link, Micros, PARSER_VERSION, Page, UrlFrom, host};
 use pagelake_schemas::{Values, links, meta, pages};
 
 /// A count or an index as a column value. The limits keep both far below the bound.
@@ -53,6 +53,7 @@ impl<'a> RawRows<'a> {
             n_meta: int(page.meta.len()),
             n_links: int(page.links.len()),
             parser_version: PARSER_VERSION,
+            url_from: page.url_from.map(UrlFrom::name),
         }
     }
 
@@ -84,6 +85,7 @@ impl<'a> RawRows<'a> {
                 time_at: around.and_then(|around| around.time_at),
                 text_after: around.map(|around| &*around.text_after),
                 region: around.map(|around| around.region.name()),
+                rel: around.and_then(|around| around.rel.as_deref()),
             }
         })
     }

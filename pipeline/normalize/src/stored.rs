@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use arrow::array::RecordBatch;
 use arrow::error::ArrowError;
-use pagelake_parse::{Format, Link, Meta, Page, Region, Surroundings};
+use pagelake_parse::{Format, Link, Meta, Page, Region, Surroundings, UrlFrom};
 use pagelake_schemas::{RowReader, links, meta, pages};
 
 use crate::int;
@@ -32,6 +32,7 @@ impl StoredPage {
         let page = Page {
             format: Format::from_name(row.format).ok_or_else(broken)?,
             url: row.url.map(Cow::Borrowed),
+            url_from: row.url_from.and_then(UrlFrom::from_name),
             title: row.title.map(Cow::Borrowed),
             captured_at: row.captured_at,
             is_complete: row.is_complete,
@@ -53,6 +54,7 @@ fn stored_link(row: links::Row<'_>) -> Link<'_> {
         text_after: row.text_after.unwrap_or_default().to_owned(),
         time_at: row.time_at,
         region: Region::from_name(region).unwrap_or_default(),
+        rel: row.rel.map(str::to_owned),
     });
     Link { text: Cow::Borrowed(row.text), url: Cow::Borrowed(row.url), surroundings: surroundings.map(Box::new) }
 }

@@ -2,19 +2,20 @@
 
 use std::borrow::Cow;
 
-use url::Url;
+use url::{Host, Url};
 
 use crate::{Fault, Limits, Link};
 
 /// Schemes without `//` that links use.
 pub(crate) const OPAQUE_SCHEMES: [&str; 6] = ["mailto:", "tel:", "sms:", "javascript:", "data:", "magnet:"];
 
-/// The host of an absolute URL, in lower case.
+/// The host of an absolute URL as a browser spells it: in lower case, in Punycode, and with no final dot.
 ///
 /// This runs for every link, and a full URL parser would cost more than all the rest of a dump.
 ///
 /// ```
 /// assert_eq!(pagelake_parse::host("https://me@Example.com:8080/a").as_deref(), Some("example.com"));
+/// assert_eq!(pagelake_parse::host("https://Bücher.example./").as_deref(), Some("xn--bcher-kva.example"));
 /// assert_eq!(pagelake_parse::host("/a?next=https://example.com"), None);
 /// ```
 #[inline]
@@ -22,9 +23,10 @@ pub fn host(url: &str) -> Option<Cow<'_, str>> {
     let rest = after_scheme(url)?;
     let is_usual = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
     let end = rest.bytes().position(|byte| !is_usual(byte)).unwrap_or(rest.len());
+    let ends_in_letter = rest[..end].ends_with(|c: char| c.is_ascii_lowercase());
     match rest.as_bytes().get(end) {
-        None | Some(b'/' | b'?' | b'#') => (end > 0).then(|| Cow::Borrowed(&rest[..end])),
-        Some(_) => host_of_any_authority(rest).map(Cow::Owned),
+        None | Some(b'/' | b'?' | b'#') if ends_in_letter => Some(Cow::Borrowed(&rest[..end])),
+        _ => host_of_any_authority(rest).map(Cow::Owned),
     }
 }
 
@@ -35,7 +37,11 @@ fn host_of_any_authority(rest: &str) -> Option<String> {
         Some(end) if host_and_port.starts_with('[') => &host_and_port[..=end],
         _ => host_and_port.split(':').next()?,
     };
-    (!host.is_empty() && !host.contains(char::is_whitespace)).then(|| host.to_lowercase())
+    /// Punycode takes quadratic time. DNS allows 253 characters, each of which may be written as up to 12.
+    const LONGEST: usize = 3072;
+    let mut host = Host::parse(Some(host).filter(|host| host.len() <= LONGEST)?).ok()?.to_string();
+    host.truncate(host.trim_end_matches('.').len());
+    Some(host).filter(|host| !host.is_empty())
 }
 
 /// What follows `scheme://`.
@@ -68,18 +74,56 @@ pub fn without_fragment(url: &str) -> &str {
     url.split_once('#').map_or(url, |(page, _)| page)
 }
 
-/// Resolves the relative links against `base`. Absolute ones stay as written.
-pub(crate) fn resolve_links(links: &mut [Link<'_>], base: &Url, limits: &Limits) -> Result<(), Fault> {
+/// Whether a browser needs the page's address to follow a link. `https:page` is relative too.
+fn is_relative(url: &str) -> bool {
+    scheme_len(url).is_none_or(|len| matches!(&url[..len], "http" | "https") && !url[len..].starts_with("://"))
+}
+
+/// Resolves the relative links against `base` with `join`. Absolute ones stay as written.
+pub(crate) fn resolve_links(
+    links: &mut [Link<'_>],
+    base: &Url,
+    join: impl Fn(&Url, &str) -> Option<Url>,
+    limits: &Limits,
+) -> Result<(), Fault> {
     // Each link repeats the base, so a long base could multiply a small page into gigabytes.
     let mut cost = 0;
-    for link in links.iter_mut().filter(|link| scheme_len(&link.url).is_none()) {
+    for link in links.iter_mut().filter(|link| is_relative(&link.url)) {
         cost += base.as_str().len();
         if cost > limits.page_bytes {
             return Err(limits.page_too_large());
         }
-        if let Ok(url) = base.join(&link.url) {
+        if let Some(url) = join(base, &link.url) {
             link.url = Cow::Owned(url.into());
         }
     }
     Ok(())
+}
+
+/// Resolves a link as a browser does.
+pub(crate) fn join(base: &Url, link: &str) -> Option<Url> {
+    base.join(link).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_has_one_spelling() {
+        let spellings = [
+            (
+                "xn--bcher-kva.example",
+                vec!["bücher.example", "BÜCHER.example.", "b%C3%BCcher.example:80", "xn--bcher-kva.example"],
+            ),
+            ("127.0.0.1", vec!["127.0.0.1", "127.1", "2130706433"]),
+            ("[2001:db8::1]", vec!["[2001:DB8:0:0::1]:8080"]),
+        ];
+        for (expected, written) in spellings {
+            written.iter().for_each(|name| assert_eq!(host(&format!("https://{name}/a")).unwrap(), expected, "{name}"));
+        }
+        ["https://", "https://./", "https://a b/", "https://<host>/"]
+            .iter()
+            .for_each(|url| assert_eq!(host(url), None));
+    }
 }

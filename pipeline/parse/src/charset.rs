@@ -1,16 +1,14 @@
-//! Bytes to text.
+//! Bytes to text, in the HTML standard's order: a byte order mark, the envelope, a meta tag, detection.
 
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, X_USER_DEFINED};
 
-use crate::{Code, Fault, sniff};
+use crate::{Code, Fault, Format, html, sniff};
 
-/// How far into a page a meta tag may name the charset. Browsers too look past the standard's 1024.
-const META_WINDOW: usize = 16 << 10;
-/// Detection is slow, and its guess no longer changes after this many bytes.
-const DETECTION_WINDOW: usize = 256 << 10;
+/// How far into a page to look for its meta tag, and to detect its charset. Detection is slow.
+const WINDOW: usize = 256 << 10;
 
 /// The text of `bytes` in UTF-8 if they are UTF-16, with a byte order mark or starting in ASCII.
 pub fn utf16_as_utf8(bytes: &[u8]) -> Option<String> {
@@ -26,49 +24,46 @@ pub fn utf16_as_utf8(bytes: &[u8]) -> Option<String> {
 
 /// Decodes a dump. `declared` is the charset that its envelope names.
 ///
-/// Valid UTF-8 wins over any declaration: other encodings are not valid UTF-8 by chance, while
-/// tools do re-save pages as UTF-8 and leave the old meta tag in.
+/// Unlike in a browser, valid UTF-8 wins over any declaration: other encodings are not valid UTF-8 by
+/// chance, while tools do re-save pages as UTF-8 and leave the old meta tag in.
 pub(crate) fn decode<'a>(bytes: &'a [u8], declared: Option<&str>, is_html: bool) -> Result<Cow<'a, str>, Fault> {
     if let Some(text) = utf16_as_utf8(bytes) {
         return Ok(Cow::Owned(text));
     }
-    if let Some(body) = bytes.strip_prefix(b"\xef\xbb\xbf") {
-        return Ok(UTF_8.decode_without_bom_handling(body).0);
+    let utf8 = simdutf8::basic::from_utf8(bytes).ok();
+    // Escape codes may be ISO-2022-JP, which uses only ASCII bytes.
+    if let Some(text) = utf8.filter(|text| !(memchr::memchr(0x1b, bytes).is_some() && text.is_ascii())) {
+        return Ok(Cow::Borrowed(text));
     }
-    let is_html = is_html || sniff::is_html(bytes);
-    let named = || {
-        let in_envelope = declared.and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
-        // A page whose tags read as ASCII is not UTF-16, whatever it says.
-        in_envelope.or_else(|| is_html.then(|| in_meta_tag(bytes))?).map(Encoding::output_encoding)
+    if sniff::is_binary(bytes) && !sniff::has_html(bytes) {
+        return Err(Fault::binary("binary data"));
+    }
+    let is_html = is_html || sniff::format(&String::from_utf8_lossy(bytes)) == Some(Format::Html);
+    let encoding = match declared.and_then(named).or_else(|| is_html.then(|| in_page(bytes))?) {
+        Some(encoding) => encoding,
+        None if is_mostly_utf8(bytes) => UTF_8,
+        None if is_html => detect(bytes),
+        None => text_dump_encoding(bytes)?,
     };
-    let encoding = match simdutf8::basic::from_utf8(bytes) {
-        // ISO-2022-JP uses only ASCII bytes, so it would pass for UTF-8.
-        Ok(_) if is_html && memchr::memchr(0x1b, bytes).is_some() && named() == Some(ISO_2022_JP) => ISO_2022_JP,
-        Ok(text) => return Ok(Cow::Borrowed(text)),
-        Err(_) if !is_html && memchr::memchr(0, bytes).is_some() => return Err(Fault::binary("binary data")),
-        Err(_) => match named() {
-            Some(encoding) => encoding,
-            None if is_damaged_utf8(bytes) => UTF_8,
-            None if is_html => detect(bytes),
-            None => text_dump_encoding(bytes)?,
-        },
-    };
-    Ok(encoding.decode_without_bom_handling(bytes).0)
+    // This lets a byte order mark overrule `encoding`.
+    Ok(encoding.decode(bytes).0)
 }
 
-fn in_meta_tag(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = bytes[..bytes.len().min(META_WINDOW)].to_ascii_lowercase();
-    memchr::memmem::find_iter(&head, b"<meta").find_map(|start| {
-        let tag = head[start + 1..].split(|byte| b"<>".contains(byte)).next()?;
-        let value = tag[memchr::memmem::find(tag, b"charset")? + 7..].trim_ascii_start().strip_prefix(b"=")?;
-        let label = value.split(|byte| b"\"' ;/\t\r\n".contains(byte)).find(|label| !label.is_empty())?;
-        Encoding::for_label_no_replacement(label)
-    })
+/// A page whose tags read as ASCII is not UTF-16, whatever it says.
+fn named(label: &str) -> Option<&'static Encoding> {
+    let encoding = Encoding::for_label_no_replacement(label.as_bytes())?.output_encoding();
+    Some(if encoding == X_USER_DEFINED { WINDOWS_1252 } else { encoding })
 }
 
-/// Whether `bytes` are UTF-8 but for a cut at the end or a few stray bytes.
-fn is_damaged_utf8(bytes: &[u8]) -> bool {
-    if std::str::from_utf8(bytes).is_err_and(|error| error.error_len().is_none()) {
+fn in_page(bytes: &[u8]) -> Option<&'static Encoding> {
+    html::stated_charset(&WINDOWS_1252.decode_without_bom_handling(&bytes[..bytes.len().min(WINDOW)]).0, named)
+}
+
+/// Whether `bytes` are UTF-8 but for a few characters that were cut in two, as by a crawler that
+/// shortens a description. Detection would garble all the others.
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    // A file that is still being written may end inside a character.
+    if !std::str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some()) {
         return true;
     }
     let (mut valid, mut invalid) = (0, 0);
@@ -80,25 +75,66 @@ fn is_damaged_utf8(bytes: &[u8]) -> bool {
 }
 
 fn detect(bytes: &[u8]) -> &'static Encoding {
-    let start = Encoding::ascii_valid_up_to(bytes).saturating_sub(16);
-    let end = bytes.len().min(start + DETECTION_WINDOW);
+    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + WINDOW);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&bytes[start..end], end == bytes.len());
+    detector.feed(&bytes[..end], end == bytes.len());
     detector.guess(None, Utf8Detection::Deny)
 }
 
-/// The encoding of a text dump that is not UTF-8. It names no charset, so one in the Latin script is
-/// taken as Windows-1252, which Windows calls "ANSI", and any other is rejected.
+/// A text dump names no charset. One that is not UTF-8 is Windows-1252, which Windows calls "ANSI",
+/// or is rejected. Detection cannot judge the lone accents and quotes of a Latin text, only runs.
 fn text_dump_encoding(bytes: &[u8]) -> Result<&'static Encoding, Fault> {
-    const LATIN: [&str; 6] =
-        ["windows-1250", "windows-1252", "windows-1254", "windows-1257", "windows-1258", "ISO-8859-2"];
-    let guess = detect(bytes).name();
-    // Other scripts have runs of non-ASCII bytes, while Latin accents and punctuation stand alone.
     let has_runs = bytes.windows(4).any(|run| run.iter().all(|byte| !byte.is_ascii()));
-    if LATIN.contains(&guess) || !has_runs {
-        return Ok(WINDOWS_1252);
+    let guess = if has_runs { detect(bytes) } else { WINDOWS_1252 };
+    if guess == WINDOWS_1252 {
+        return Ok(guess);
     }
     let valid = &bytes[..Encoding::utf8_valid_up_to(bytes)];
-    let message = format!("the text is neither UTF-8, UTF-16 nor Windows-1252 (it may be {guess}); save it as UTF-8");
+    let message =
+        format!("the text is neither UTF-8, UTF-16 nor Windows-1252 (it may be {}); save it as UTF-8", guess.name());
     Err(Fault::new(Code::UnknownEncoding, message).at_line(1 + memchr::memchr_iter(b'\n', valid).count()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// "чай" in KOI8-R, and "ЮБК" in Windows-1251.
+    const WORD: &[u8] = b"\xde\xc1\xca";
+
+    fn word_after(head: &str, declared: Option<&str>) -> String {
+        let bytes = [head.as_bytes(), b"<p>", WORD, b"</p>"].concat();
+        decode(&bytes, declared, true).unwrap().split("<p>").last().unwrap().replace("</p>", "")
+    }
+
+    #[test]
+    fn only_a_real_meta_tag_names_the_charset() {
+        for decoy in [
+            "<!-- <meta charset=koi8-r> -->",
+            "<script>'<meta charset=koi8-r>'</script>",
+            "<meta name=description content='text/html; charset=koi8-r'>",
+            "<meta charset=no-such>",
+            "<?xml version='1.0' encoding='koi8-r'?>",
+        ] {
+            assert_eq!(word_after(&format!("{decoy}<meta charset=windows-1251>"), None), "ЮБК", "{decoy}");
+        }
+        for real in
+            ["<META content=\"text/html;Charset = 'koi8-r'\" http-equiv=Content-Type>", "<?xml encoding=\"koi8-r\"?>"]
+        {
+            assert_eq!(word_after(real, None), "чай", "{real}");
+        }
+    }
+
+    #[test]
+    fn a_mark_beats_the_envelope_which_beats_the_page() {
+        assert_eq!(word_after("<meta charset=windows-1251>", Some("koi8-r")), "чай");
+        assert!(word_after("\u{feff}", Some("koi8-r")).contains('\u{fffd}'));
+        assert_eq!(decode(b"<p>\x1b$BCc\x1b(B", Some("iso-2022-jp"), true).unwrap(), "<p>茶");
+    }
+
+    #[test]
+    fn a_cut_character_spoils_only_itself() {
+        assert_eq!(decode(b"| a | \xe2\x80", None, false).unwrap(), "| a | \u{fffd}");
+        assert_eq!(decode(b"| \xc3\xa9\xc3\xa9\xc3\xa9\xc3 | x |", None, false).unwrap(), "| ééé\u{fffd} | x |");
+    }
 }

@@ -3,32 +3,35 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::json::{self, Record};
 use crate::{Code, Envelope, Fault, Format, Limits, Page, PageId, Site};
-use crate::{charset, html, json, plain, site, sniff, table};
+use crate::{charset, html, plain, site, sniff, table};
 
 /// The canonical text of one dump: UTF-8, no byte order mark, LF line ends, trimmed.
 ///
-/// The page depends on nothing but what the id covers, so equal ids mean equal rows.
+/// Equal ids mean equal rows, but for what the page takes from the rest of its [`Envelope`].
 #[derive(Debug)]
 pub struct Dump<'a> {
     untrimmed: Cow<'a, str>,
     trimmed: Range<usize>,
     format: Format,
     envelope: Envelope,
+    is_page: bool,
 }
 
 impl<'a> Dump<'a> {
     /// Finds the encoding and the format of `bytes`.
     pub fn decode(bytes: &'a [u8], envelope: Envelope) -> Result<Self, Fault> {
-        sniff::reject_known_binary(bytes)?;
-        let text = charset::decode(bytes, envelope.charset.as_deref(), envelope.is_html)?;
+        sniff::reject_known_format(bytes)?;
+        let text = charset::decode(bytes, envelope.charset.as_deref(), envelope.markup.is_some())?;
         let dump = Self::from_text(text, envelope)?;
         if dump.format != Format::Json {
             return Ok(dump);
         }
-        match json::unwrap_html(dump.text()).map_err(|fault| dump.locate(fault))? {
-            Some((html, envelope)) => Self::from_text(Cow::Owned(html), envelope),
-            None => Ok(dump),
+        match json::record(dump.text()).map_err(|fault| dump.locate(fault))? {
+            Record::Html(html, envelope) => Self::from_text(Cow::Owned(html), *envelope),
+            Record::Listing => Ok(dump),
+            Record::NoPage => Ok(Self { is_page: false, ..dump }),
         }
     }
 
@@ -47,14 +50,22 @@ impl<'a> Dump<'a> {
                 Code::Binary,
                 "it ends in zeros, as an unfinished download or binary data does; it loads once it is a whole dump",
             ));
-        } else if envelope.is_html || sniff::is_html(text.as_bytes()) {
+        } else if envelope.markup.is_some() {
             Format::Html
-        } else if has_cr_or_nul && text.contains('\0') {
-            return Err(Fault::binary("binary data"));
         } else {
-            sniff::text_format(text)?
+            match sniff::format(text) {
+                Some(Format::Html) => Format::Html,
+                _ if has_cr_or_nul && text.contains('\0') => return Err(Fault::binary("binary data")),
+                format => format.ok_or_else(Fault::unknown_format)?,
+            }
         };
-        Ok(Self { trimmed: start..start + text.len(), untrimmed, format, envelope })
+        let is_page = format != Format::Html || envelope.url.is_some() || !html::is_made_by_tool(text);
+        Ok(Self { trimmed: start..start + text.len(), untrimmed, format, envelope, is_page })
+    }
+
+    /// False for what a tool writes among the pages that it saves: its own index, or a record of an error.
+    pub fn is_page(&self) -> bool {
+        self.is_page
     }
 
     fn text(&self) -> &str {
@@ -80,21 +91,22 @@ impl<'a> Dump<'a> {
     ///
     /// Time and memory grow linearly with the text.
     pub fn parse(&self, limits: &Limits, sites: &[&dyn Site]) -> Result<Page<'_>, Fault> {
-        let (text, url) = (self.text(), self.envelope.url.as_deref());
+        let text = self.text();
         let parsed = match self.format {
             Format::Table => table::parse(text, limits, sites),
             Format::Plain => plain::parse(text, limits, sites),
-            Format::Html => html::parse(text, url, limits, sites),
+            Format::Html => html::parse(text, &self.envelope, limits, sites),
             Format::Json => json::parse(text, limits),
         };
         let mut page = parsed.map_err(|fault| self.locate(fault))?;
-        page.url = url.map(Cow::Borrowed).or(page.url);
-        page.captured_at = self.envelope.captured_at.or(page.captured_at);
         if let Some(site) = site::owner(sites, &page) {
             if site.holds_several_pages(&page) {
                 return Err(Fault::several_pages());
             }
-            page.captured_at = page.captured_at.or_else(|| site.captured_at(&page));
+            // A saving tool notes when the user saved the page, which may be days after the site served it.
+            let is_noted = self.format == Format::Html && self.envelope.captured_at.is_none();
+            let given = page.captured_at.filter(|_| !is_noted);
+            page.captured_at = given.or_else(|| site.captured_at(&page)).or(page.captured_at);
         }
         Ok(page)
     }

@@ -1,16 +1,34 @@
 //! What is known of a dump from outside it.
 
-use crate::Micros;
+use crate::{Meta, Micros};
 
-/// What a container or a server says about the dump that it carries.
+/// What a container, a server or a file's path says about a dump. Only `url` and `captured_at` are
+/// part of the page's id.
 #[derive(Clone, Debug, Default)]
 pub struct Envelope {
     /// The address that was fetched.
     pub url: Option<String>,
     /// When it was fetched.
     pub captured_at: Option<Micros>,
+    /// What its `Content-Type` says it is.
+    pub markup: Option<Markup>,
     /// The charset of its `Content-Type`.
     pub charset: Option<String>,
-    /// Whether its `Content-Type` says HTML.
-    pub is_html: bool,
+    /// Whether the container knows that the end is missing.
+    pub is_cut: bool,
+    /// The file's `HOST/path` in a mirror of a site.
+    pub mirror_path: Option<String>,
+    /// The title that a crawler took out of the HTML.
+    pub title: Option<String>,
+    /// The meta tags that a crawler took out of the HTML.
+    pub meta: Vec<Meta<'static>>,
+}
+
+/// The two syntaxes of a web page.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Markup {
+    /// `text/html`.
+    Html,
+    /// `application/xhtml+xml`, in which `<script/>` is a whole element.
+    Xhtml,
 }

@@ -11,6 +11,8 @@ pub struct Page<'a> {
     pub format: Format,
     /// The page's address.
     pub url: Option<Cow<'a, str>>,
+    /// Where the address comes from.
+    pub url_from: Option<UrlFrom>,
     /// The page's title.
     pub title: Option<Cow<'a, str>>,
     /// When the page was fetched, if the input says so.
@@ -28,12 +30,17 @@ impl Page<'_> {
         Self {
             format,
             url: None,
+            url_from: None,
             title: None,
             captured_at: None,
             is_complete: None,
             meta: Vec::new(),
             links: Vec::new(),
         }
+    }
+
+    pub(crate) fn set_address(&mut self, address: Option<(String, UrlFrom)>) {
+        (self.url, self.url_from) = address.map(|(url, from)| (Cow::Owned(url), from)).unzip();
     }
 
     /// The value of the first meta tag with this key, unless it is empty.
@@ -45,6 +52,43 @@ impl Page<'_> {
     /// How the page describes itself.
     pub fn description(&self) -> Option<&str> {
         ["description", "og:description", "twitter:description"].into_iter().find_map(|key| self.meta_value(key))
+    }
+}
+
+/// The evidence for a page's address, from the best to the last resort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UrlFrom {
+    /// The container, or a field of a JSON dump.
+    Envelope,
+    /// A note that the saving tool put into the page.
+    Note,
+    /// The page's "skip to content" link, or a rule of its [`Site`](crate::Site).
+    Site,
+    /// The canonical link.
+    Canonical,
+    /// The `og:url` meta tag.
+    Og,
+    /// The file's path in a mirror.
+    Path,
+}
+
+impl UrlFrom {
+    /// The value of `pages.url_from`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Envelope => "envelope",
+            Self::Note => "note",
+            Self::Site => "site",
+            Self::Canonical => "canonical",
+            Self::Og => "og",
+            Self::Path => "path",
+        }
+    }
+
+    /// The evidence with this [`name`](Self::name).
+    pub fn from_name(name: &str) -> Option<Self> {
+        let all = [Self::Envelope, Self::Note, Self::Site, Self::Canonical, Self::Og, Self::Path];
+        all.into_iter().find(|from| from.name() == name)
     }
 }
 
@@ -85,6 +129,8 @@ pub struct Surroundings {
     pub time_at: Option<Micros>,
     /// The part of the page that holds the link.
     pub region: Region,
+    /// Its `rel` attribute, in lower case.
+    pub rel: Option<String>,
 }
 
 /// A part of an HTML page, told from its elements, roles and class names.

@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 
 use crate::line_ends::LineEnds;
-use crate::space::{collapse, collapse_to_string};
-use crate::table::TextTable;
+use crate::space::{collapse, collapse_to_string, trim};
+use crate::table::{TextTable, ends_row};
 use crate::text::{own_address, split_key_from_value, tidy_lines};
 use crate::{Fault, Format, Limits, Link, Meta, Page, Site, address, site};
 
@@ -35,8 +35,14 @@ const HEADER_LINES: usize = 200;
 
 /// The text after `label:`, if the line starts so.
 fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
-    let (start, rest) = line.split_at_checked(label.len())?;
-    let value = rest.strip_prefix(':').filter(|_| start.eq_ignore_ascii_case(label))?;
+    // This runs for every line, and most differ from the label at once.
+    line.as_bytes().first().filter(|first| first.eq_ignore_ascii_case(&label.as_bytes()[0]))?;
+    let mut rest = line;
+    for word in label.split(' ') {
+        let (start, after) = rest.split_at_checked(word.len())?;
+        rest = start.eq_ignore_ascii_case(word).then(|| after.trim_start())?;
+    }
+    let value = rest.strip_prefix(':')?;
     (value.is_empty() || value.starts_with(char::is_whitespace)).then(|| value.trim())
 }
 
@@ -45,7 +51,7 @@ fn labelled_meta(line: &str) -> Option<Meta<'_>> {
 }
 
 pub(crate) fn is_plain(text: &str) -> bool {
-    let has = |label| text.lines().take(HEADER_LINES).any(|line| labelled(line, label).is_some());
+    let has = |label| text.lines().take(HEADER_LINES).any(|line| labelled(trim(line), label).is_some());
     let has_banner = || text.lines().next().is_some_and(|line| line.contains("URL Explorer"));
     if has(TITLE) {
         has_banner() || has(DOMAIN) || has(LINKS) || has("Open Graph Title")
@@ -60,7 +66,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     LineEnds::of(text).filter_map(move |end| {
         let offset = start;
         start = end + 1;
-        let line = text[offset..end].trim_ascii();
+        let line = trim(&text[offset..end]);
         (!line.is_empty()).then_some((offset, line))
     })
 }
@@ -93,7 +99,7 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> 
 
     let mut page = Page::new(Format::Plain);
     read_header(header, &mut page, limits)?;
-    if meta.trim_start().starts_with("| ") {
+    if meta.trim_start().strip_prefix('|').is_some_and(|rest| rest.starts_with(char::is_whitespace)) {
         let table = TextTable::read(meta, limits)?;
         page.meta.extend(table.rows.iter().map(|row| table.meta(row)));
     } else {
@@ -102,7 +108,7 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> 
             limits.check_rows(page.meta.len())?;
         }
     }
-    page.links = if links.trim_start().starts_with('|') && links.trim_end().ends_with(" |") {
+    page.links = if links.trim_start().starts_with('|') && ends_row(links.trim_end()) {
         let table = TextTable::read(links, limits)?;
         table.links(&table.rows).map_err(|fault| fault.below(text[..text.len() - body.len()].matches('\n').count()))?
     } else {
@@ -111,7 +117,7 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> 
     page.meta.extend(lines(trailer).filter_map(|(_, line)| labelled_meta(line)));
     limits.check_rows(page.meta.len().max(page.links.len()))?;
     page.is_complete = Some(lines(trailer).last().is_some_and(|(_, line)| is_footer(line)));
-    page.url = own_address(&page, sites);
+    page.set_address(own_address(&page, sites));
     // Of dumps joined end to end, the page has only the last one's links, so the site could not tell from it.
     if let Some(fragment) = site::owner(sites, &page).and_then(Site::skip_fragment) {
         let mut skip_links = lines(text).filter(|(_, line)| line.starts_with("Skip to") && line.ends_with(fragment));

@@ -1,36 +1,131 @@
 //! Tells a dump's format from its content.
 
-use crate::{Fault, Format, plain};
+use memchr::memmem;
+
+use crate::{Code, Fault, Format, plain};
 
 /// The lines above a table that may be a caption.
 const CAPTION_LINES: usize = 5;
+/// How much of a server's warnings may stand before the page.
+const HTML_REACH: usize = 64 << 10;
 
-/// Files that land in download folders, by their first bytes.
-const SIGNATURES: [(&[u8], &str); 13] = [
+/// What sites serve besides pages, by its first bytes.
+const MEDIA: [(&[u8], &str); 13] = [
     (b"\x89PNG", "a PNG image"),
     (b"\xff\xd8\xff", "a JPEG image"),
     (b"GIF87a", "a GIF image"),
     (b"GIF89a", "a GIF image"),
+    (b"\0\0\x01\0", "an icon"),
     (b"RIFF", "a WebP image or another media file"),
+    (b"\x1a\x45\xdf\xa3", "a WebM video"),
+    (b"OggS\0", "an Ogg recording"),
+    (b"ID3\x03", "an MP3 recording"),
+    (b"wOFF", "a font"),
+    (b"wOF2", "a font"),
+    (b"\0asm", "a WebAssembly module"),
     (b"%PDF-", "a PDF document"),
-    (b"PAR1", "a Parquet file"),
-    (b"\x7fELF", "a program"),
-    (b"SQLite format 3", "an SQLite database"),
-    (b"\xfd7zXZ", "an xz archive (gzip, zstd, zip and tar are read)"),
-    (b"BZh91AY", "a bzip2 archive (gzip, zstd, zip and tar are read)"),
-    (b"7z\xbc\xaf", "a 7z archive (gzip, zstd, zip and tar are read)"),
-    (b"Rar!\x1a", "a RAR archive (gzip, zstd, zip and tar are read)"),
 ];
 
-/// Tags of which an HTML page has at least one near its start.
-const HTML_TAGS: [&str; 12] =
-    ["!doctype html", "html", "head", "body", "meta", "title", "a", "div", "p", "h1", "base", "script"];
+const REPACK: &str = "unpack it, or pack it with gzip, zstd, zip or tar";
+const MOVE: &str = "move it out of the folder";
 
-pub(crate) fn reject_known_binary(bytes: &[u8]) -> Result<(), Fault> {
-    match SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
-        Some((_, what)) => Err(Fault::binary(what)),
-        None => Ok(()),
+/// Other formats that land in download folders and are not read: first bytes, name, and what to do.
+const UNREAD: [(&[u8], &str, &str); 12] = [
+    (b"PAR1", "a Parquet file", MOVE),
+    (b"\x7fELF", "a program", MOVE),
+    (b"SQLite format 3", "an SQLite database", MOVE),
+    (b"\xfd7zXZ", "an xz archive", REPACK),
+    (b"\x04\x22\x4d\x18", "an LZ4 archive", REPACK),
+    (b"\x1f\x9d", "a .Z archive", REPACK),
+    (b"7z\xbc\xaf", "a 7z archive", REPACK),
+    (b"Rar!\x1a", "a RAR archive", REPACK),
+    (b"ZIM\x04", "a ZIM archive", "extract its pages with zimdump"),
+    (b"ITSF\x03", "a CHM help file", "extract its pages"),
+    (b" CDX ", "a CDX index", "load the WARC files that it lists"),
+    (b"bplist00", "a Safari web archive or another Apple property list", "save the page as \"Page Source\""),
+];
+
+/// Tags of which an HTML page has at least one near its start. The first two can only start a page.
+const HTML_TAGS: [&str; 19] = [
+    "!doctype html",
+    "html",
+    "head",
+    "body",
+    "meta",
+    "title",
+    "a",
+    "div",
+    "p",
+    "h1",
+    "base",
+    "script",
+    "table",
+    "ul",
+    "h2",
+    "span",
+    "img",
+    "form",
+    "frameset",
+];
+/// The root elements of pictures, feeds and site maps.
+const XML_ASSETS: [&str; 7] = ["svg", "rss", "feed", "rdf:rdf", "urlset", "sitemapindex", "opensearchdescription"];
+
+fn media(head: &[u8]) -> Option<&'static str> {
+    let is_iso_media = head.first() == Some(&0) && head.get(4..8) == Some(b"ftyp");
+    let listed = MEDIA.iter().find(|(signature, _)| head.starts_with(signature));
+    listed.map(|&(_, what)| what).or(is_iso_media.then_some("an MP4 video or an AVIF image"))
+}
+
+/// Fails if bytes that start like this are in a format that is known and not read.
+pub fn reject_known_format(head: &[u8]) -> Result<(), Fault> {
+    let start = &head[..head.len().min(512)];
+    let mentions = |text: &str| start.starts_with(b"<") && memmem::find(start, text.as_bytes()).is_some();
+    let (what, remedy) = match UNREAD.iter().find(|(signature, ..)| head.starts_with(signature)) {
+        Some(&(_, what, remedy)) => (what, remedy),
+        None if head.starts_with(b"BZh") && head.get(4..7) == Some(b"1AY") => ("a bzip2 archive", REPACK),
+        None if mentions("<key>WebMainResource</key>") => ("a Safari web archive", "save the page as \"Page Source\""),
+        None if mentions(" data-sfz>") => {
+            ("SingleFile's self-extracting zip", "save the page in SingleFile's HTML format")
+        }
+        None => return media(head).map_or(Ok(()), |what| Err(Fault::binary(what))),
+    };
+    Err(Fault::new(Code::Binary, format!("this is {what}, which pagelake does not read; {remedy}")))
+}
+
+/// Whether bytes that start like this are a picture, a font, a feed or the like.
+pub fn is_asset(head: &[u8]) -> bool {
+    media(head).is_some() || first_telling_tag(head).is_some_and(|tag| XML_ASSETS.contains(&tag))
+}
+
+/// Whether bytes start with a doctype or `<html>`, and so are more than a piece of a page.
+pub(crate) fn is_whole_page(head: &[u8]) -> bool {
+    first_telling_tag(head).is_some_and(|tag| HTML_TAGS[..2].contains(&tag))
+}
+
+/// Whether bytes start as only a dump does. This overrules a name such as `page.css`.
+pub fn is_surely_dump(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head);
+    let has_any = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
+    match format(&text) {
+        Some(Format::Html) => is_whole_page(head),
+        Some(Format::Json) => {
+            let has_page = has_any(&["\"<!DOCTYPE", "\"<!doctype", "\"<html"]);
+            has_page
+                || (has_any(&["\"url\""])
+                    && has_any(&["\"captured_at\"", "\"meta\": [", "\"meta\":[", "\"links\": [", "\"links\":["]))
+        }
+        Some(Format::Table) => has_any(&["| og:", "| viewport |", "| description |", "| Skip to "]),
+        Some(Format::Plain) => true,
+        None => false,
     }
+}
+
+/// Whether bytes that start like this are no text in any encoding that extends ASCII. A tenth of the
+/// bytes of compressed data are control characters.
+pub fn is_binary(head: &[u8]) -> bool {
+    let start = &head[..head.len().min(1024)];
+    let controls = start.iter().filter(|&&byte| matches!(byte, 0..=8 | 0x0e..=0x1a | 0x1c..=0x1f)).count();
+    controls * 40 > start.len()
 }
 
 fn without_bom_and_space(bytes: &[u8]) -> &[u8] {
@@ -46,44 +141,65 @@ pub fn is_json(head: &[u8]) -> bool {
     }
 }
 
-/// Whether bytes in an encoding that extends ASCII are HTML.
-pub(crate) fn is_html(bytes: &[u8]) -> bool {
+/// The first of `tags` that opens near the start of `bytes`.
+fn first_tag(bytes: &[u8], tags: impl Iterator<Item = &'static str> + Clone) -> Option<&'static str> {
+    memchr::memchr_iter(b'<', &bytes[..bytes.len().min(HTML_REACH)]).find_map(|at| {
+        tags.clone().find(|tag| {
+            let name = bytes.get(at + 1..at + 1 + tag.len());
+            let ends = bytes.get(at + 1 + tag.len()).is_none_or(|&byte| byte <= b' ' || byte == b'>');
+            ends && name.is_some_and(|name| name.eq_ignore_ascii_case(tag.as_bytes()))
+        })
+    })
+}
+
+/// In bytes that start with a tag, the first one that tells HTML from other XML.
+fn first_telling_tag(bytes: &[u8]) -> Option<&'static str> {
     let bytes = without_bom_and_space(bytes);
-    let opens = |at: usize, tag: &str| {
-        let name = bytes.get(at + 1..at + 1 + tag.len());
-        let ends = bytes.get(at + 1 + tag.len()).is_none_or(|&byte| byte <= b' ' || byte == b'>');
-        ends && name.is_some_and(|name| name.eq_ignore_ascii_case(tag.as_bytes()))
-    };
-    match bytes.first() {
-        Some(b'<') => {
-            let mut tags = memchr::memchr_iter(b'<', bytes).take(64);
-            let is_other_xml = |at| ["svg", "rss", "feed"].iter().any(|tag| opens(at, tag));
-            let is_page = |at| HTML_TAGS.iter().any(|tag| opens(at, tag));
-            tags.find(|&at| is_other_xml(at) || is_page(at)).is_some_and(is_page)
-        }
-        // A server's warning may precede the page, but a dump may also quote a tag.
-        Some(b'|') | None => false,
-        Some(_) => memchr::memchr_iter(b'<', &bytes[..bytes.len().min(1024)])
-            .any(|at| bytes[at - 1] == b'\n' && HTML_TAGS[..2].iter().any(|tag| opens(at, tag))),
+    first_tag(bytes.starts_with(b"<").then_some(bytes)?, HTML_TAGS.into_iter().chain(XML_ASSETS))
+}
+
+/// Whether bytes in an encoding that extends ASCII are HTML from their start.
+fn starts_as_html(bytes: &[u8]) -> bool {
+    first_telling_tag(bytes).is_some_and(|tag| HTML_TAGS.contains(&tag))
+}
+
+/// Whether bytes that start like this are HTML, from their start or after a server's warnings.
+pub fn has_html(bytes: &[u8]) -> bool {
+    starts_as_html(bytes) || (!is_asset(bytes) && first_tag(bytes, HTML_TAGS[..2].iter().copied()).is_some())
+}
+
+/// The format of decoded text. A text dump may quote a tag, so it is looked for before HTML
+/// that other text precedes.
+pub(crate) fn format(text: &str) -> Option<Format> {
+    let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    if text.starts_with('|') {
+        Some(Format::Table)
+    } else if starts_as_html(text.as_bytes()) {
+        Some(Format::Html)
+    } else if is_json(text.as_bytes()) {
+        Some(Format::Json)
+    } else if plain::is_plain(text) {
+        Some(Format::Plain)
+    } else if lines.take(CAPTION_LINES + 1).any(|line| line.starts_with('|')) {
+        Some(Format::Table)
+    } else {
+        has_html(text.as_bytes()).then_some(Format::Html)
     }
 }
 
-/// The format of decoded, trimmed text that is not HTML.
-pub(crate) fn text_format(text: &str) -> Result<Format, Fault> {
-    if text.starts_with('|') {
-        Ok(Format::Table)
-    } else if is_json(text.as_bytes()) {
-        Ok(Format::Json)
-    } else if plain::is_plain(text) {
-        Ok(Format::Plain)
-    } else if text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .take(CAPTION_LINES + 1)
-        .any(|line| line.starts_with('|'))
-    {
-        Ok(Format::Table)
-    } else {
-        Err(Fault::unknown_format())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_may_precede_a_page_and_a_text_dump_may_quote_one() {
+        let page = "<!DOCTYPE html><title>T</title>";
+        for before in ["Warning: no tide. ".repeat(200), "<br />\n<b>Notice</b>: no tide".repeat(200), "1f4a\n".into()]
+        {
+            assert_eq!(format(&format!("{before}{page}")), Some(Format::Html));
+        }
+        assert_eq!(format(&format!("Title: T\nDescription: see\n{page}\n\nDomain: x")), Some(Format::Plain));
+        assert_eq!(format(&format!("<rss><item>{page}</item></rss>")), None);
     }
 }

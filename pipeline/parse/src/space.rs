@@ -1,6 +1,16 @@
-//! White space in link texts and titles.
+//! White space. A no-break space counts as one: word processors and browsers' "Copy" put them in.
 
 use std::borrow::Cow;
+
+/// As [`str::trim`], and quicker for the usual text, whose ends are ASCII.
+#[inline(always)]
+pub(crate) fn trim(text: &str) -> &str {
+    let text = text.trim_ascii();
+    match text.as_bytes() {
+        [first, .., last] if !(first | last).is_ascii() => text.trim(),
+        _ => text,
+    }
+}
 
 /// Trims `text` and makes each run of white space one space. Borrows unless that changes the inside.
 #[inline(always)]

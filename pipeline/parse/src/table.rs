@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use crate::line_ends::LineEnds;
-use crate::space::{collapse, collapse_to_string};
+use crate::space::{collapse, collapse_to_string, trim};
 use crate::text::{is_known_key, looks_like_key, own_address, tidy_lines};
 use crate::{Code, Fault, Format, Limits, Link, Meta, Page, Site, address, site};
 
@@ -28,7 +28,7 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> 
             Fault::unknown_format()
         });
     }
-    page.url = own_address(&page, sites);
+    page.set_address(own_address(&page, sites));
     page.is_complete =
         if table.is_cut { Some(false) } else { site::owner(sites, &page).and_then(|site| site.reaches_end(&page)) };
     Ok(page)
@@ -50,7 +50,7 @@ fn page_with_meta_rows<'a>(table: &TextTable<'a>, sites: &[&dyn Site]) -> Page<'
     };
     for site in sites {
         let Some(fragment) = site.skip_fragment() else { continue };
-        let Some(skip_link) = rows.iter().position(|row| row.inside.trim_ascii_end().ends_with(fragment)) else {
+        let Some(skip_link) = rows.iter().position(|row| trim(row.inside).ends_with(fragment)) else {
             continue;
         };
         // Another site's page may link to the same fragment, below links of its own.
@@ -88,7 +88,7 @@ impl<'a> TextTable<'a> {
         let mut open_row = None;
         let mut start = 0;
         for end in LineEnds::of(text) {
-            let (offset, line) = (start, text[start..end].trim_ascii_end());
+            let (offset, line) = (start, trim_end(&text[start..end]));
             start = end + 1;
             let row_start = match (open_row, line.as_bytes()) {
                 (Some(row_start), _) => row_start,
@@ -106,7 +106,7 @@ impl<'a> TextTable<'a> {
                     continue;
                 }
             };
-            open_row = if line.ends_with(" |") {
+            open_row = if ends_row(line) {
                 let inside = &text[row_start + 1..offset + line.len() - 1];
                 rows.push(Row { inside, offset: row_start, is_stray: false });
                 check_count(&rows)?;
@@ -166,7 +166,9 @@ impl<'a> TextTable<'a> {
 impl<'a> Row<'a> {
     fn is_separator(&self, at: usize) -> bool {
         let bytes = self.inside.as_bytes();
-        at > 0 && bytes[at - 1].is_ascii_whitespace() && bytes.get(at + 1).is_some_and(u8::is_ascii_whitespace)
+        (at > 0 && bytes[at - 1] == b' ' && bytes.get(at + 1) == Some(&b' '))
+            || (self.inside[..at].ends_with(char::is_whitespace)
+                && self.inside[at + 1..].starts_with(char::is_whitespace))
     }
 
     /// The first cell and the rest: a meta value may hold `|`.
@@ -181,15 +183,25 @@ impl<'a> Row<'a> {
     #[inline(always)]
     fn split_last(&self) -> (&'a str, &'a str) {
         match memchr::memrchr_iter(b'|', self.inside.as_bytes()).find(|&at| self.is_separator(at)) {
-            Some(at) => (&self.inside[..at], self.inside[at + 1..].trim_ascii()),
-            None => ("", self.inside.trim_ascii()),
+            Some(at) => (&self.inside[..at], trim(&self.inside[at + 1..])),
+            None => ("", trim(self.inside)),
         }
     }
 }
 
+#[inline(always)]
+fn trim_end(line: &str) -> &str {
+    if line.ends_with('|') { line } else { line.trim_end() }
+}
+
+#[inline(always)]
+pub(crate) fn ends_row(line: &str) -> bool {
+    line.ends_with(" |") || line.ends_with("\u{a0}|")
+}
+
 /// Whether a line is Markdown's rule under a heading row.
 fn is_rule(line: &str) -> bool {
-    line.bytes().all(|byte| b"|-: ".contains(&byte)) && line.contains('-')
+    line.chars().all(|c| matches!(c, '|' | '-' | ':' | ' ' | '\u{a0}')) && line.contains('-')
 }
 
 /// Whether the row above a rule only names the columns. Converters also put real rows there.

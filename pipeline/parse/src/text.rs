@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Link, Page, Site, address, meta_keys, site};
+use crate::{Link, Page, Site, UrlFrom, address, meta_keys, site};
 
 /// The length of the longest key, common or of one of the sites, that `line` starts with.
 fn known_key_len(line: &str, sites: &[&dyn Site]) -> Option<usize> {
@@ -36,7 +36,7 @@ pub(crate) fn split_key_from_value<'a>(line: &'a str, sites: &[&dyn Site]) -> Op
 
 /// The page's address. A text dump does not state it, but a "skip to content" link points into the
 /// page itself. Failing that, it is `og:url`.
-pub(crate) fn own_address<'a>(page: &Page<'a>, sites: &[&dyn Site]) -> Option<Cow<'a, str>> {
+pub(crate) fn own_address(page: &Page<'_>, sites: &[&dyn Site]) -> Option<(String, UrlFrom)> {
     let is_skip_link = |link: &&Link| {
         let says_skip = link.text.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("skip to "));
         // A site's own skip link is known by its fragment, even if a browser has translated its text.
@@ -44,8 +44,8 @@ pub(crate) fn own_address<'a>(page: &Page<'a>, sites: &[&dyn Site]) -> Option<Co
         link.url.contains('#') && (says_skip || fragment().is_some_and(|fragment| link.url.ends_with(fragment)))
     };
     let skip_link = page.links.iter().take(5).find(is_skip_link).map(|link| address::without_fragment(&link.url));
-    let url = skip_link.into_iter().chain(page.meta_value("og:url")).find(|url| address::is_web(url))?;
-    Some(Cow::Owned(url.to_owned()))
+    let evidence = [(skip_link, UrlFrom::Site), (page.meta_value("og:url"), UrlFrom::Og)];
+    evidence.into_iter().find_map(|(url, from)| Some((url.filter(|url| address::is_web(url))?.to_owned(), from)))
 }
 
 /// Drops the trailing spaces and blank lines that an editor may have added inside a value.

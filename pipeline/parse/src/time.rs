@@ -21,6 +21,12 @@ pub fn parse_time(text: &str) -> Option<Micros> {
     (1..=9999).contains(&moment.year()).then(|| moment.and_utc().timestamp_micros())
 }
 
+/// Reads a moment as web archives write it: `20260131093000`, in UTC.
+pub fn parse_archive_time(text: &str) -> Option<Micros> {
+    let moment = NaiveDateTime::parse_from_str(text, "%Y%m%d%H%M%S").ok().filter(|_| text.len() == 14)?;
+    (moment.year() > 0).then(|| moment.and_utc().timestamp_micros())
+}
+
 /// Writes a moment in ISO 8601.
 pub fn format_time(moment: Micros) -> String {
     DateTime::from_timestamp_micros(moment).unwrap_or_default().to_rfc3339_opts(SecondsFormat::AutoSi, true)

@@ -4,14 +4,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::input::STANDARD_INPUT;
-use crate::{Found, scan};
+use crate::scan::{Found, scan};
+use crate::{Filter, Selection};
 
 /// The files to load.
 #[derive(Debug, Default)]
 pub struct Inputs {
     /// Absolute paths, each once.
     pub files: Vec<PathBuf>,
-    /// Dotfiles, unfinished downloads and special files that were met.
+    /// What was asked for.
+    pub selection: Selection,
+    /// The dotfiles, unfinished downloads and special files that were met, and what the filter left out.
     pub skipped: u64,
     /// Paths that do not exist, and folders that cannot be listed.
     pub unreachable: Vec<(PathBuf, io::Error)>,
@@ -20,7 +23,7 @@ pub struct Inputs {
 impl Inputs {
     /// Lists the files under `paths`, leaving out the `lake`. A file that is named outright is
     /// read whatever its name or type.
-    pub fn find(paths: &[PathBuf], lake: &Path) -> Self {
+    pub fn find(paths: &[PathBuf], filter: Filter, lake: &Path) -> Self {
         let mut inputs = Self::default();
         let mut folders = Vec::new();
         for path in paths {
@@ -30,18 +33,19 @@ impl Inputs {
                 Err(error) => inputs.unreachable.push((path.clone(), error)),
             }
         }
-        let has_named_files = !inputs.files.is_empty();
-        scan(&folders, lake, &mut |found| match found {
+        let mut selection = Selection::new(folders, filter);
+        selection.named.extend(inputs.files.iter().cloned());
+        scan(&selection.folders, &selection, lake, &mut |found| match found {
             Found::File(path) => inputs.files.push(path),
-            Found::Skipped(_) => inputs.skipped += 1,
+            Found::Skipped => inputs.skipped += 1,
             Found::Unlistable(folder, error) => inputs.unreachable.push((folder, error)),
             Found::Folder(_) => {}
         });
-        if has_named_files {
+        if !selection.named.is_empty() {
             inputs.files.sort();
             inputs.files.dedup();
         }
-        inputs
+        Self { selection, ..inputs }
     }
 }
 

@@ -8,8 +8,9 @@ use std::path::Path;
 
 use pagelake_parse::{Dump, Limits, PageId};
 
+use crate::role::Role;
 use crate::unpack::unpack_file;
-use crate::{Entry, Sink, Stamp, unpack};
+use crate::{Entry, Selection, Sink, Stamp, unpack};
 
 /// The path that `-` stands for, and so the `source` of what comes from standard input.
 pub(crate) const STANDARD_INPUT: &str = "/dev/stdin";
@@ -19,17 +20,22 @@ pub(crate) const STANDARD_INPUT: &str = "/dev/stdin";
 pub struct Input {
     file: File,
     stamp: Option<Stamp>,
+    role: Role,
 }
 
 impl Input {
     /// Opens a path that [`Inputs`](crate::Inputs) or an [`Inbox`](crate::Inbox) gave.
-    pub fn open(path: &Path) -> io::Result<Self> {
+    pub fn open(path: &Path, selection: &Selection) -> io::Result<Self> {
         if path == Path::new(STANDARD_INPUT) {
-            return Ok(Self { file: io::stdin().as_fd().try_clone_to_owned()?.into(), stamp: None });
+            return Ok(Self {
+                file: io::stdin().as_fd().try_clone_to_owned()?.into(),
+                stamp: None,
+                role: Role::default(),
+            });
         }
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        Ok(Self { file, stamp: metadata.is_file().then(|| Stamp::of(&metadata)) })
+        Ok(Self { file, stamp: metadata.is_file().then(|| Stamp::of(&metadata)), role: selection.role_of(path) })
     }
 
     /// The state in which the file was opened. A pipe has none, since it cannot be read a second time.
@@ -48,7 +54,7 @@ impl Input {
             return unpack(&mut &self.file, limits, buffer, sink);
         };
         std::thread::sleep(stamp.unsettled_for());
-        unpack_file(&self.file, limits, buffer, sink)
+        unpack_file(&self.file, self.role.clone(), limits, buffer, sink)
     }
 
     /// How far the reading has come, from 0 to `steps`. A pipe stays at 0.

@@ -22,10 +22,14 @@
 #[cfg(target_os = "linux")]
 mod cache;
 mod fetch;
+mod filter;
 mod find;
+mod httrack;
 mod input;
 mod names;
+mod role;
 mod scan;
+mod selection;
 mod stamp;
 mod unpack;
 mod watch;
@@ -33,10 +37,11 @@ mod watch;
 #[cfg(target_os = "linux")]
 pub use cache::{is_uncached, prefetch};
 pub use fetch::{FetchError, FetchSettings, Fetcher};
+pub use filter::Filter;
 pub use find::Inputs;
 pub use input::Input;
 pub use names::source_name;
-pub use scan::{Found, scan};
+pub use selection::Selection;
 pub use stamp::Stamp;
 pub use unpack::{Entry, Sink, unpack};
 pub use watch::{Arrival, Inbox, InboxCounters, InboxHandle, WatchSettings};

@@ -3,21 +3,20 @@
 use std::collections::{HashSet, VecDeque};
 use std::fs;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::names::is_ignored;
+use crate::Selection;
 
 /// One thing that a scan meets.
 #[derive(Debug)]
-pub enum Found {
+pub(crate) enum Found {
     /// A folder, just before it is listed.
     Folder(PathBuf),
     /// A file to read.
     File(PathBuf),
-    /// A dotfile, an unfinished download, a pipe, a socket or a link to nothing.
-    Skipped(PathBuf),
+    /// What the selection does not admit, a pipe, a socket or a link to nothing.
+    Skipped,
     /// A folder that cannot be listed.
     Unlistable(PathBuf, io::Error),
 }
@@ -25,7 +24,7 @@ pub enum Found {
 /// Walks folders, which must be given as absolute paths, in name order and without entering `lake`.
 ///
 /// Links are followed, but no folder is listed twice, so a loop of them ends.
-pub fn scan(folders: &[PathBuf], lake: &Path, found: &mut dyn FnMut(Found)) {
+pub(crate) fn scan(folders: &[PathBuf], selection: &Selection, lake: &Path, found: &mut dyn FnMut(Found)) {
     let folder_id = |path: &Path| fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()));
     let mut listed: HashSet<_> = folder_id(lake).into_iter().collect();
     let mut queue: VecDeque<PathBuf> = folders.iter().cloned().collect();
@@ -55,14 +54,14 @@ pub fn scan(folders: &[PathBuf], lake: &Path, found: &mut dyn FnMut(Found)) {
             } else {
                 Some(file_type)
             };
-            match target_type.filter(|_| !is_ignored(name.as_bytes())) {
+            match target_type.filter(|target| selection.admits(&path, target.is_dir())) {
                 Some(target) if target.is_file() => found(Found::File(path)),
                 // A link may point to a folder inside the lake, which must not be scanned.
                 Some(target) if target.is_dir() && file_type.is_symlink() => {
                     linked.extend(fs::canonicalize(&path).is_ok_and(|real| !real.starts_with(lake)).then_some(path));
                 }
                 Some(target) if target.is_dir() => queue.push_back(path),
-                _ => found(Found::Skipped(path)),
+                _ => found(Found::Skipped),
             }
         }
     }

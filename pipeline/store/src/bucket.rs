@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
-use object_store::aws::AmazonS3ConfigKey;
+use object_store::aws::{AmazonS3, AmazonS3ConfigKey};
+use object_store::client::{HttpConnector, HttpRequest, HttpRequestBody, ReqwestConnector};
 use object_store::path::Path as Key;
-use object_store::{ClientConfigKey, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::signer::Signer;
+use object_store::{ClientOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
 use crate::credentials;
@@ -25,7 +27,8 @@ static RUNTIME: LazyLock<io::Result<Runtime>> =
 pub struct Bucket {
     name: String,
     prefix: Key,
-    store: Arc<dyn ObjectStore>,
+    store: Arc<AmazonS3>,
+    options: Box<ClientOptions>,
     /// A server may quote a request in its error, and these must not reach a message.
     secrets: Vec<String>,
 }
@@ -49,11 +52,8 @@ impl Bucket {
         let rest = rest.ok_or_else(|| io::Error::other("the only URLs that pagelake takes are s3://BUCKET/PREFIX"))?;
         let (name, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         let retry = RetryConfig { max_retries: 7, retry_timeout: Duration::from_secs(120), ..RetryConfig::default() };
-        let mut builder = credentials::configured()?.with_bucket_name(name).with_retry(retry);
-        // The default of 30 s is too short for a large file on a slow line.
-        if std::env::var_os("AWS_TIMEOUT").is_none() {
-            builder = builder.with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "300s");
-        }
+        let (builder, options) = credentials::configured()?;
+        let builder = builder.with_bucket_name(name).with_retry(retry);
         let secret_keys =
             [AmazonS3ConfigKey::AccessKeyId, AmazonS3ConfigKey::SecretAccessKey, AmazonS3ConfigKey::Token];
         let secrets = secret_keys
@@ -62,7 +62,13 @@ impl Bucket {
             .filter(|secret| secret.len() > 3)
             .collect();
         let store = Arc::new(builder.build().map_err(io::Error::other)?);
-        Ok(Self { name: name.to_owned(), prefix: Key::parse(prefix).map_err(io::Error::other)?, store, secrets })
+        Ok(Self {
+            name: name.to_owned(),
+            prefix: Key::parse(prefix).map_err(io::Error::other)?,
+            store,
+            options: options.into(),
+            secrets,
+        })
     }
 
     /// `s3://BUCKET`.
@@ -72,7 +78,7 @@ impl Bucket {
 
     /// The bucket's client.
     pub fn store(&self) -> Arc<dyn ObjectStore> {
-        Arc::clone(&self.store)
+        Arc::clone(&self.store) as _
     }
 
     /// The key of a file under the prefix.
@@ -104,14 +110,35 @@ impl Bucket {
     }
 
     pub(crate) fn delete(&self, relative_path: &str) -> io::Result<()> {
-        self.call(self.store.delete(&self.key(relative_path)))
+        let key = self.key(relative_path);
+        // The library always asks for a bulk delete, which some servers lack.
+        self.call(self.store.delete(&key)).or_else(|error| {
+            let is_deleted = !credentials::is_anonymous() && self.call(self.delete_singly(&key)).unwrap_or(false);
+            if is_deleted { Ok(()) } else { Err(error) }
+        })
     }
 
-    /// The objects under the prefix, by their paths below it.
+    async fn delete_singly(&self, key: &Key) -> object_store::Result<bool> {
+        let mut request = HttpRequest::new(HttpRequestBody::empty());
+        let Ok(method) = "DELETE".parse() else { return Ok(false) };
+        *request.method_mut() = method;
+        let url = self.store.signed_url(request.method().clone(), key, Duration::from_secs(600)).await?;
+        let Ok(uri) = url.as_str().parse() else { return Ok(false) };
+        *request.uri_mut() = uri;
+        let response = ReqwestConnector::default().connect(&self.options)?.execute(request).await;
+        Ok(response.is_ok_and(|response| response.status().is_success()))
+    }
+
+    /// The objects under the prefix, by their paths below it. Empty ones are left out: consoles make
+    /// them to stand for folders.
     pub(crate) fn list(&self) -> io::Result<Vec<(String, ObjectMeta)>> {
         let objects: Vec<ObjectMeta> = self.call(self.store.list(Some(&self.prefix)).try_collect())?;
         let relative =
             |object: &ObjectMeta| Some(object.location.prefix_match(&self.prefix)?.collect::<Key>().to_string());
-        Ok(objects.into_iter().filter_map(|object| Some((relative(&object)?, object))).collect())
+        Ok(objects
+            .into_iter()
+            .filter(|object| object.size > 0)
+            .filter_map(|object| Some((relative(&object)?, object)))
+            .collect())
     }
 }

@@ -143,7 +143,8 @@ impl Explorer<'_> {
 
     fn dump(&mut self, source: &str, bytes: &[u8], envelope: Envelope) -> Result<()> {
         let dump = match Dump::decode(bytes, envelope) {
-            Ok(dump) => dump,
+            Ok(dump) if dump.is_page() => dump,
+            Ok(_) => return Ok(()),
             Err(fault) => return self.reject(source, &fault),
         };
         let page = match dump.parse(&self.limits, self.sites) {

@@ -23,7 +23,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     let started = Instant::now();
     let paths = if args.paths.is_empty() { std::slice::from_ref(&config.inbox) } else { &args.paths };
     let lake = config.lake.canonicalize().unwrap_or_else(|_| config.lake.clone());
-    let inputs = Inputs::find(paths, &lake);
+    let inputs = Inputs::find(paths, config.filter(&args.globs.include, &args.globs.exclude)?, &lake);
     let cannot_reach =
         |(path, error): &(std::path::PathBuf, io::Error)| format!("cannot read {}: {error}", words::path(path));
     if inputs.files.is_empty() && inputs.unreachable.len() == paths.len() {
@@ -65,7 +65,9 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         note(format_args!("warning: {} failed the self-check {warning}", words::count(pages, "page")));
     }
     if inputs.files.is_empty() {
-        note("warning: no file was found; dotfiles, *.part, *.tmp, *.crdownload and the lake itself are skipped");
+        note(
+            "warning: no file was found; dotfiles, *.part, *.tmp, *.crdownload, the lake itself and what --include or --exclude leaves out are skipped",
+        );
     }
     summary.rejected += inputs.unreachable.len() as u64;
     let Summary { loaded, duplicate, skipped, forgotten, rejected, .. } = summary;

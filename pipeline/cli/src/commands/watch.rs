@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use pagelake_engine::{Daemon, Ingester, serve_http};
+use pagelake_source::Selection;
 
 use super::serve::Server;
 use super::signals::{control_runtime, listen, stop_signal};
@@ -17,6 +18,7 @@ pub(super) fn run(args: &Watch, mut config: Config) -> Result<Outcome> {
     config.watch.poll |= args.poll;
     let http = listen_address(args.http.as_ref().unwrap_or(&config.watch.http))?;
     let postgres = Server::configure(args.postgres.as_deref(), &config)?;
+    let filter = config.filter(&args.globs.include, &args.globs.exclude)?;
     let control = control_runtime()?;
     let stop_requested = stop_signal(&control)?;
 
@@ -30,7 +32,7 @@ pub(super) fn run(args: &Watch, mut config: Config) -> Result<Outcome> {
     postgres.map(|server| server.start(&config)).transpose()?;
 
     tracing::info!(?folders, lake = ?ingester.root(), "watching");
-    let daemon = Daemon::start(ingester, folders, config.watching())?;
+    let daemon = Daemon::start(ingester, Selection::new(folders, filter), config.watching())?;
     if let Some(listener) = http {
         tracing::info!(address = %listener.local_addr()?, "serving /healthz and /metrics");
         let _context = control.enter();

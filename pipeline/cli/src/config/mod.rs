@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::ValueEnum;
 use pagelake_normalize::Extractors;
+use pagelake_source::Filter;
 use serde::Deserialize;
 
 use crate::exit::usage;
@@ -37,6 +38,16 @@ pub(crate) struct Config {
 struct Ingest {
     threads: usize,
     redact: Vec<String>,
+    #[serde(deserialize_with = "globs")]
+    include: Vec<String>,
+    #[serde(deserialize_with = "globs")]
+    exclude: Vec<String>,
+}
+
+fn globs<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
+    let globs = Vec::deserialize(list)?;
+    Filter::new(&globs, &[]).map_err(serde::de::Error::custom)?;
+    Ok(globs)
 }
 
 #[derive(Debug, Deserialize)]
@@ -118,6 +129,14 @@ impl Config {
             threads: self.ingest.threads,
             grace: Duration::from_secs(self.store.grace_seconds),
         }
+    }
+
+    /// A flag's globs replace those of its setting.
+    pub(crate) fn filter(&self, include: &[String], exclude: &[String]) -> Result<Filter> {
+        let include = if include.is_empty() { &self.ingest.include } else { include };
+        let exclude = if exclude.is_empty() { &self.ingest.exclude } else { exclude };
+        Filter::new(include, exclude)
+            .map_err(|error| usage(error.to_string(), "write a glob such as '*.html' or 'news/**'"))
     }
 
     pub(crate) fn watching(&self) -> pagelake_source::WatchSettings {

@@ -43,6 +43,11 @@ pub(crate) struct InputFile {
 }
 
 impl InputFile {
+    /// A file that is neither a page nor a container is recorded with a size of 0.
+    pub(crate) fn is_skipped_or_rejected(&self) -> bool {
+        self.size == 0 || !self.rejected.is_empty()
+    }
+
     pub(crate) fn provisional_page(&self) -> Option<PageId> {
         self.page.filter(|_| self.is_provisional)
     }

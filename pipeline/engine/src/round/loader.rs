@@ -29,6 +29,7 @@ pub(super) struct Loader<'a> {
 /// Why a dump was not loaded.
 enum Failure {
     Input(Fault),
+    NoPage,
     /// The round's failure, not the input's.
     Lake(Error),
 }
@@ -109,6 +110,11 @@ impl<'a> Loader<'a> {
         match self.try_load(file, name, bytes, envelope) {
             Ok(id) => Ok(Some(id)),
             Err(Failure::Lake(error)) => Err(error),
+            Err(Failure::NoPage) => {
+                self.contents().summary.skipped += 1;
+                self.appending.share(file);
+                Ok(None)
+            }
             Err(Failure::Input(fault)) => {
                 self.reject(file, name, fault.below(lines_above));
                 Ok(None)
@@ -125,6 +131,9 @@ impl<'a> Loader<'a> {
     ) -> Result<PageId, Failure> {
         let (ingester, extractors) = (self.round.ingester, &self.round.ingester.settings.extractors);
         let dump = guarded(|| Dump::decode(bytes, envelope))??;
+        if !dump.is_page() {
+            return Err(Failure::NoPage);
+        }
         let id = dump.id();
         // Only a whole file of its own can grow.
         let is_confirmed = !name.is_empty() || file.stamp.is_none();

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
+use pagelake_source::Selection;
 use pagelake_store::Result;
 
 use crate::panics::unpoisoned;
@@ -46,12 +47,13 @@ pub(crate) struct Report {
 pub(crate) fn run(
     ingester: &Ingester,
     files: &[PathBuf],
+    selection: &Selection,
     reread: Reread,
     ending: Ending,
     carried: &mut Carried,
     observer: &dyn Observer,
 ) -> Result<Report> {
-    let report = load(ingester, files, reread, ending, carried, observer);
+    let report = load(ingester, files, selection, reread, ending, carried, observer);
     match report {
         Ok(_) => carried.note_waiting_files(),
         Err(_) => *carried = Carried::default(),
@@ -62,6 +64,7 @@ pub(crate) fn run(
 fn load(
     ingester: &Ingester,
     files: &[PathBuf],
+    selection: &Selection,
     reread: Reread,
     ending: Ending,
     carried: &mut Carried,
@@ -75,6 +78,7 @@ fn load(
         observer,
         reread,
         files,
+        selection,
         next_file: 0.into(),
         members: Members::new(readers),
         claimed: &carried.claimed,

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use foldhash::HashSet;
 use pagelake_parse::PageId;
+use pagelake_source::Selection;
 use pagelake_store::Result;
 
 use super::carried::WaitingFiles;
@@ -16,7 +17,8 @@ use crate::{Ingester, Observer};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Reread {
     Nothing,
-    /// Those with rejects, since the limits or the program may have changed.
+    /// Those with rejects, since the limits or the program may have changed; and those that were
+    /// skipped, since they may now be named outright.
     Rejected,
     /// All, and their pages replace the ones that the lake has.
     Everything,
@@ -36,6 +38,7 @@ pub(super) struct Round<'a> {
     pub(super) observer: &'a dyn Observer,
     pub(super) reread: Reread,
     pub(super) files: &'a [PathBuf],
+    pub(super) selection: &'a Selection,
     pub(super) next_file: AtomicUsize,
     pub(super) members: Members,
     pub(super) claimed: &'a Mutex<HashSet<PageId>>,

@@ -106,10 +106,10 @@ impl<'a> Worker<'a> {
     /// Whether a file need not be read. If so, it is counted.
     fn count_if_unchanged(&mut self, path: &Path, source: &str) -> bool {
         let ledger = self.round.ingester.ledger();
-        let is_wanted = |has_rejects| {
-            self.round.reread == Reread::Everything || (has_rejects && self.round.reread == Reread::Rejected)
+        let is_wanted = |is_left_out| {
+            self.round.reread == Reread::Everything || (is_left_out && self.round.reread == Reread::Rejected)
         };
-        let Some(known) = ledger.file(source).filter(|known| !is_wanted(!known.rejected.is_empty())) else {
+        let Some(known) = ledger.file(source).filter(|known| !is_wanted(known.is_skipped_or_rejected())) else {
             return false;
         };
         let is_unchanged = Input::stamp_at(path).is_some_and(|stamp| stamp.fingerprint == known.fingerprint);
@@ -133,7 +133,7 @@ impl<'a> Worker<'a> {
             return Ok(());
         }
         failpoint("input.open")?;
-        let input = Input::open(path)?;
+        let input = Input::open(path, round.selection)?;
         let stamp = input.stamp();
         if stamp.is_some_and(|stamp| round.waiting_files.identities.contains(&stamp.identity)) {
             return Err(Failure::Waiting);
@@ -142,11 +142,12 @@ impl<'a> Worker<'a> {
 
         let reading = Reading::new(source, stamp, past.as_ref().is_some_and(|(past, _)| past.held_a_page()));
         let mut buffer = std::mem::take(&mut self.buffer);
-        let mut page = None;
+        let (mut page, mut has_no_page) = (None, false);
         // Set if the reading is broken off: `Ok` because the round is over, or else the lake's error.
         let mut halt = None;
         let mut sink = |member: &str, entry: Entry<'_>| {
             let taken = self.entry(&reading, member, entry).map(|id| page = page.or(id));
+            has_no_page = member.is_empty() && page.is_none();
             if !member.is_empty() {
                 let gained = input.progress(FILE_STEPS).saturating_sub(*steps);
                 *steps += gained;
@@ -165,6 +166,7 @@ impl<'a> Worker<'a> {
             return halt.map_err(Failure::Lake);
         }
         let size = size.map_err(Failure::Input)??;
+        let size = if has_no_page { 0 } else { size };
         let outcome = past.map(|(past, stamp)| past.outcome(&input, &stamp, size, page, limits)).unwrap_or_default();
         self.loader.finish_file(&reading, outcome);
         Ok(())

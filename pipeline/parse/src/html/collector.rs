@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::elements::{BLOCK, FOREIGN, IN_HEAD, INERT, MUTE, OPTIONAL_END, RAW_TEXT, Traits, VOID};
 use super::gap::Gap;
-use super::open_elements::{ElementKind, OpenElements};
+use super::notes::Notes;
+use super::open_elements::OpenElements;
+use super::regions::region_of;
 use super::tokens::{Attribute, Tag, Token, Tokenizer, decode_text};
 use crate::space::collapse_to_string;
 use crate::{Fault, Format, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
@@ -15,31 +18,50 @@ pub(super) struct Collected<'a> {
     pub(super) canonical: Option<Cow<'a, str>>,
     /// The links that are marked as the current tab or page.
     pub(super) selected: Vec<usize>,
+    pub(super) notes: Notes<'a>,
 }
 
-pub(super) fn collect<'a>(html: &'a str, limits: &Limits) -> Result<Collected<'a>, Fault> {
+pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Result<Collected<'a>, Fault> {
+    let page = Page::new(Format::Html);
     let mut collector = Collector {
-        collected: Collected { page: Page::new(Format::Html), base: None, canonical: None, selected: Vec::new() },
-        open_elements: OpenElements::default(),
+        collected: Collected { page, base: None, canonical: None, selected: Vec::new(), notes: Notes::default() },
+        open_elements: OpenElements::new(is_xhtml),
         gap: Gap::default(),
         title: None,
         link_text: None,
+        part: Part::Start,
         has_closed_head: false,
-        has_closed_page: false,
     };
     let mut tokenizer = Tokenizer::new(html);
-    while let Some(token) = tokenizer.next() {
-        match token {
-            Token::Text(text) => collector.text(text),
-            Token::EndTag => collector.end_tag(&tokenizer.tag.name),
-            Token::StartTag => {
+    loop {
+        tokenizer.reads_cdata = is_xhtml || collector.open_elements.is_in(FOREIGN);
+        match tokenizer.next() {
+            Some(Token::Text(text)) => collector.text(text),
+            Some(Token::Cdata(text)) => {
+                // In pieces, so that no `&` is taken for the start of a character reference.
+                text.split_inclusive('&').for_each(|piece| collector.text(piece));
+            }
+            Some(Token::EndTag) => collector.end_tag(&tokenizer.tag.name),
+            Some(Token::StartTag) => {
                 collector.start_tag(&mut tokenizer);
                 let page = &collector.collected.page;
                 limits.check_rows(page.links.len().max(page.meta.len()))?;
             }
+            Some(Token::Comment(comment)) => collector.collected.notes.read_comment(comment, &mut tokenizer),
+            None => return Ok(collector.finish(tokenizer.is_cut, html.ends_with('>'))),
         }
     }
-    Ok(collector.finish())
+}
+
+/// How far the page has come, by its tags.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Part {
+    Start,
+    /// After `<head>`.
+    Head,
+    Body,
+    /// After `</body>` or `</html>`.
+    End,
 }
 
 struct Collector<'a> {
@@ -49,67 +71,80 @@ struct Collector<'a> {
     title: Option<&'a str>,
     /// The text of the last link, while it is open.
     link_text: Option<String>,
+    part: Part,
     has_closed_head: bool,
-    has_closed_page: bool,
 }
 
 impl<'a> Collector<'a> {
     #[inline]
     fn text(&mut self, text: &'a str) {
         match &mut self.link_text {
-            Some(link_text) => link_text.push_str(&decode_text(text)),
-            None if self.open_elements.region() == Region::Hidden => {}
-            None => self.gap.push(text),
-        }
-    }
-
-    fn start_tag(&mut self, tokenizer: &mut Tokenizer<'a>) {
-        let tag = &tokenizer.tag;
-        let kind = ElementKind::of(&tag.name);
-        if tag.name == "a" && self.link_text.is_some() {
-            self.end_tag("a");
-        }
-        if matches!(kind, ElementKind::Block | ElementKind::OptionalEnd) || tag.name == "br" {
-            self.text(" ");
-        }
-        self.open_elements.open(tag, kind);
-        let (collected, is_in_svg) = (&mut self.collected, self.open_elements.is_in_svg());
-        match &*tag.name {
-            "a" => self.start_link(tag),
-            "meta" => {
-                let keys = [Attribute::Name, Attribute::Property, Attribute::HttpEquiv, Attribute::Itemprop];
-                let key = keys.into_iter().find_map(|key| tag.text(key).filter(|key| !key.is_empty()));
-                let value = tag.text(Attribute::Content);
-                if key.is_some() || value.is_some() {
-                    collected.page.meta.push(Meta { key, value });
-                }
-            }
-            "base" if collected.base.is_none() => collected.base = tag.text(Attribute::Href),
-            "link" if tag.get(Attribute::Rel).is_some_and(|rel| rel.eq_ignore_ascii_case("canonical")) => {
-                collected.canonical = collected.canonical.take().or_else(|| tag.text(Attribute::Href));
-            }
-            "time" | "relative-time" | "local-time" | "time-ago" if self.link_text.is_some() => {
-                if let Some(surroundings) = self.last_surroundings() {
-                    surroundings.time_at = surroundings.time_at.or_else(|| parse_time(&tag.text(Attribute::Datetime)?));
-                }
-            }
-            _ if is_in_svg && tag.is_self_closing => {}
-            "title" if self.title.is_none() && !is_in_svg => self.title = Some(tokenizer.raw_text()),
-            "title" | "textarea" | "script" | "style" | "iframe" | "xmp" | "noembed" | "noframes" => {
-                _ = tokenizer.raw_text()
+            Some(link_text) if self.open_elements.shows_link_text() => link_text.push_str(&decode_text(text)),
+            None if self.open_elements.region() != Region::Hidden && !self.open_elements.is_in(MUTE) => {
+                self.gap.push(text)
             }
             _ => {}
         }
     }
 
-    fn start_link(&mut self, tag: &Tag<'a>) {
-        let Some(mut url) = tag.text(Attribute::Href) else {
+    /// Ends the link if the tag has closed it, and parts a block from the text around it.
+    #[inline]
+    fn after_tag(&mut self, traits: Traits) {
+        if self.link_text.is_some() && !self.open_elements.is_in_link() {
+            self.end_link();
+        }
+        if traits & BLOCK != 0 {
+            match &mut self.link_text {
+                Some(link_text) if self.open_elements.shows_link_text() => link_text.push(' '),
+                Some(_) => {}
+                None => self.gap.push(" "),
+            }
+        }
+    }
+
+    fn start_tag(&mut self, tokenizer: &mut Tokenizer<'a>) {
+        let tag = &tokenizer.tag;
+        let traits = self.open_elements.start_tag(tag);
+        self.after_tag(traits);
+        let is_of_page = traits & FOREIGN == 0 && !self.open_elements.is_in(INERT);
+        if self.part < Part::Body && is_of_page && traits & IN_HEAD == 0 {
+            self.part = Part::Body;
+        }
+        let collected = &mut self.collected;
+        match &*tag.name {
+            "a" => self.start_link(tag, traits),
+            "area" if traits & FOREIGN == 0 => self.add_area(tag),
+            "time" | "relative-time" | "local-time" | "time-ago" if self.link_text.is_some() => {
+                if let Some(surroundings) = self.last_surroundings() {
+                    surroundings.time_at = surroundings.time_at.or_else(|| parse_time(&tag.text(Attribute::Datetime)?));
+                }
+            }
+            _ if !is_of_page => {}
+            "meta" => add_meta(tag, &mut collected.page.meta),
+            "base" if collected.base.is_none() => collected.base = tag.text(Attribute::Href),
+            "link" if collected.canonical.is_none() && has_rel(tag, "canonical") => {
+                collected.canonical = tag.text(Attribute::Href);
+            }
+            "head" if self.part == Part::Start => self.part = Part::Head,
+            _ => {}
+        }
+        if traits & RAW_TEXT != 0 {
+            let text = tokenizer.raw_text();
+            match &*tokenizer.tag.name {
+                "title" if is_of_page => self.title = self.title.or(Some(text)),
+                "script" if self.collected.page.links.is_empty() => self.collected.notes.read_script(text),
+                _ => {}
+            }
+            // Its end tag follows, unless the page was cut.
+            tokenizer.is_cut |= tokenizer.next().is_none();
+        }
+    }
+
+    fn start_link(&mut self, tag: &Tag<'a>, traits: Traits) {
+        let in_svg = || tag.text(Attribute::XlinkHref).filter(|_| traits & FOREIGN != 0);
+        let Some(url) = tag.text(Attribute::Href).or_else(in_svg) else {
             return;
         };
-        // Browsers ignore these anywhere in a URL.
-        if memchr::memchr2(b'\t', b'\n', url.as_bytes()).is_some() {
-            url.to_mut().retain(|c| !matches!(c, '\t' | '\n'));
-        }
         let is_set = |attribute| tag.get(attribute).is_some_and(|value| value != "false");
         let has_class =
             |class: &str| class.contains("selected") && class.split_ascii_whitespace().any(|word| word == "selected");
@@ -119,17 +154,32 @@ impl<'a> Collector<'a> {
         {
             self.collected.selected.push(self.collected.page.links.len());
         }
+        self.add_link(tag, url, Cow::Borrowed(""));
+        self.open_elements.start_link(traits);
+        self.link_text = (traits & VOID == 0).then(String::new);
+    }
+
+    /// A link of an image map. Its text is its `alt`.
+    fn add_area(&mut self, tag: &Tag<'a>) {
+        if let Some(url) = tag.text(Attribute::Href) {
+            self.add_link(tag, url, collapse_to_string(&tag.text(Attribute::Alt).unwrap_or_default()).into());
+        }
+    }
+
+    fn add_link(&mut self, tag: &Tag<'a>, mut url: Cow<'a, str>, text: Cow<'a, str>) {
+        self.end_link();
+        // Browsers ignore these anywhere in a URL.
+        if memchr::memchr2(b'\t', b'\n', url.as_bytes()).is_some() {
+            url.to_mut().retain(|c| !matches!(c, '\t' | '\n'));
+        }
+        let rel = tag.text(Attribute::Rel).map(|rel| collapse_to_string(&rel.to_ascii_lowercase()));
         let surroundings = Surroundings {
             text_before: self.end_gap(),
-            region: self.open_elements.region(),
+            region: region_of(tag, self.open_elements.region()),
+            rel: rel.filter(|rel| !rel.is_empty()),
             ..Surroundings::default()
         };
-        self.collected.page.links.push(Link {
-            text: Cow::Borrowed(""),
-            url,
-            surroundings: Some(Box::new(surroundings)),
-        });
-        self.link_text = Some(String::new());
+        self.collected.page.links.push(Link { text, url, surroundings: Some(Box::new(surroundings)) });
     }
 
     /// Gives the last link its `text_after`, and returns the next one's `text_before`.
@@ -146,17 +196,12 @@ impl<'a> Collector<'a> {
     }
 
     fn end_tag(&mut self, name: &str) {
-        self.open_elements.close(name);
+        let traits = self.open_elements.end_tag(name);
+        self.after_tag(traits);
         match name {
-            "a" => self.end_link(),
             "head" => self.has_closed_head = true,
-            "body" | "html" => self.has_closed_page = true,
-            // A link that lacks its end tag ends with its table cell or list item.
-            "td" | "th" | "li" if self.link_text.is_some() && !self.open_elements.has_open("a") => self.end_link(),
+            "body" | "html" => self.part = Part::End,
             _ => {}
-        }
-        if matches!(ElementKind::of(name), ElementKind::Block | ElementKind::OptionalEnd) {
-            self.text(" ");
         }
     }
 
@@ -166,7 +211,22 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn finish(mut self) -> Collected<'a> {
+    /// HTML may leave out `</body></html>`, so their lack alone does not show that a page was cut.
+    fn is_complete(&self, ends_inside_tag: bool, ends_with_tag: bool) -> Option<bool> {
+        let is_cut = ends_inside_tag || self.part == Part::Head || self.open_elements.has_unfinished();
+        // A page that wrote the optional `</head>` would have closed its last paragraph too.
+        let stops_short = self.has_closed_head && (!ends_with_tag || self.open_elements.is_in(OPTIONAL_END));
+        match self.part {
+            Part::End => Some(true),
+            _ if is_cut => Some(false),
+            // SingleFile leaves out every end tag that it may.
+            _ if self.collected.notes.is_by_single_file() => Some(self.part == Part::Body),
+            _ => stops_short.then_some(false),
+        }
+    }
+
+    fn finish(mut self, ends_inside_tag: bool, ends_with_tag: bool) -> Collected<'a> {
+        self.collected.page.is_complete = self.is_complete(ends_inside_tag, ends_with_tag);
         self.end_link();
         self.end_gap();
         let page = &mut self.collected.page;
@@ -175,10 +235,25 @@ impl<'a> Collector<'a> {
             .map(|title| collapse_to_string(&decode_text(title)))
             .filter(|title| !title.is_empty())
             .map(Cow::Owned);
-        // HTML may leave out `</body></html>`. But a page that wrote the optional `</head>` would have
-        // written those too, so it was cut.
-        let is_cut = self.has_closed_head || self.open_elements.has_unfinished() || self.open_elements.has_open("head");
-        page.is_complete = if self.has_closed_page { Some(true) } else { is_cut.then_some(false) };
         self.collected
+    }
+}
+
+fn has_rel(tag: &Tag, wanted: &str) -> bool {
+    tag.get(Attribute::Rel)
+        .is_some_and(|rel| rel.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(wanted)))
+}
+
+/// Adds a row for each distinct key of a tag, as in `<meta name=description property=og:description>`.
+fn add_meta<'a>(tag: &Tag<'a>, meta: &mut Vec<Meta<'a>>) {
+    let (first, value) = (meta.len(), tag.text(Attribute::Content));
+    for attribute in [Attribute::Name, Attribute::Property, Attribute::HttpEquiv, Attribute::Itemprop] {
+        let key = tag.text(attribute).filter(|key| !key.is_empty());
+        if key.is_some() && meta[first..].iter().all(|row| row.key != key) {
+            meta.push(Meta { key, value: value.clone() });
+        }
+    }
+    if meta.len() == first && value.is_some() {
+        meta.push(Meta { key: None, value });
     }
 }

@@ -1,56 +1,116 @@
 //! HTML, read in one pass of a tokenizer, without building a tree.
 
 mod collector;
+mod elements;
 mod gap;
+mod notes;
 mod open_elements;
+mod regions;
+mod stated_charset;
 mod tokens;
+mod wayback;
 
 use std::borrow::Cow;
 
 use url::Url;
 
-use crate::{Fault, Limits, Page, Site, address, site};
+use crate::{Envelope, Fault, Limits, Markup, Page, Site, UrlFrom, address, mirror, site};
 use collector::Collected;
+use notes::Tool;
+pub(crate) use notes::is_made_by_tool;
+pub(crate) use stated_charset::stated_charset;
+
+type Address = (String, UrlFrom);
 
 pub(crate) fn parse<'a>(
     text: &'a str,
-    fetched_from: Option<&str>,
+    envelope: &Envelope,
     limits: &Limits,
     sites: &[&dyn Site],
 ) -> Result<Page<'a>, Fault> {
-    let mut collected = collector::collect(text, limits)?;
-    let url = match fetched_from.or_else(|| address_in_saved_from_comment(text)) {
-        Some(url) => Some(url.to_owned()),
-        None => own_address(&mut collected, sites),
-    };
-    let page_url = url.as_deref().and_then(|url| Url::parse(url).ok());
-    let base = collected.base.and_then(|base| Url::options().base_url(page_url.as_ref()).parse(&base).ok());
-    if let Some(base) = base.or(page_url) {
-        address::resolve_links(&mut collected.page.links, &base, limits)?;
+    let is_xhtml = envelope.markup == Some(Markup::Xhtml) || text.starts_with("<?xml");
+    let mut collected = collector::collect(text, is_xhtml, limits)?;
+    let page = &mut collected.page;
+    page.title = page.title.take().or_else(|| envelope.title.clone().map(Cow::Owned));
+    if page.meta.is_empty() {
+        limits.check_rows(envelope.meta.len())?;
+        page.meta.clone_from(&envelope.meta);
     }
-    Ok(Page { url: url.map(Cow::Owned), ..collected.page })
+    if envelope.is_cut && !text.ends_with("</html>") {
+        page.is_complete = Some(false);
+    }
+    // A note in a page that was fetched was not written by the tool that fetched it.
+    let note = collected.notes.saved.filter(|_| envelope.url.is_none());
+    page.captured_at = envelope.captured_at.or(note.and_then(|note| note.saved_at));
+
+    let noted = note.and_then(|note| match note.tool {
+        Tool::Httrack if !note.address.starts_with("https://") => with_scheme(note.address, &collected),
+        _ => address::is_web(note.address).then(|| address::without_fragment(note.address).to_owned()),
+    });
+    let given = envelope.url.clone().map(|url| (url, UrlFrom::Envelope)).or(noted.map(|url| (url, UrlFrom::Note)));
+    let by_path = envelope.mirror_path.as_deref().and_then(mirror::address_of_file);
+    let by_path = by_path.and_then(|address| with_scheme(&address, &collected)).map(|url| (url, UrlFrom::Path));
+    let found = match undo_wayback(&mut collected, given.as_ref().or(by_path.as_ref())) {
+        Origin::Archived(original) => original.or_else(|| own_address(&mut collected, sites)),
+        Origin::Direct => given.or_else(|| own_address(&mut collected, sites)).or(by_path),
+    };
+
+    let is_mirrored = match found {
+        Some((_, UrlFrom::Path)) => true,
+        _ => note.is_some_and(|note| note.tool == Tool::Httrack),
+    };
+    let Collected { mut page, base, .. } = collected;
+    page.set_address(found);
+    let page_url = page.url.as_deref().and_then(|url| Url::parse(url).ok());
+    let base = base.and_then(|base| Url::options().base_url(page_url.as_ref()).parse(&base).ok());
+    let join = if is_mirrored && base.is_none() { mirror::join } else { address::join };
+    if let Some(base) = base.or(page_url) {
+        address::resolve_links(&mut page.links, &base, join, limits)?;
+    }
+    Ok(page)
+}
+
+fn with_scheme(address: &str, collected: &Collected<'_>) -> Option<String> {
+    let stated = [collected.canonical.as_deref(), collected.page.meta_value("og:url")].into_iter().flatten();
+    mirror::with_scheme(address, stated.chain(collected.page.links.iter().map(|link| &*link.url))).map(Into::into)
+}
+
+/// Where a page was fetched from.
+enum Origin {
+    Direct,
+    /// From the Wayback Machine, with the original's address if that is known.
+    Archived(Option<Address>),
+}
+
+/// Gives a page from the Wayback Machine its original's time and links.
+fn undo_wayback(collected: &mut Collected<'_>, fetched_from: Option<&Address>) -> Origin {
+    let in_address = fetched_from.and_then(|(url, from)| Some((wayback::original(url)?, *from)));
+    let notes = &collected.notes;
+    // A site that was restored from the archive may still have the archive's notes in its pages.
+    let is_fetched_elsewhere = in_address.is_none() && fetched_from.is_some_and(|(_, from)| *from != UrlFrom::Path);
+    if is_fetched_elsewhere || (in_address.is_none() && notes.archived_url.is_none() && notes.archived_at.is_none()) {
+        return Origin::Direct;
+    }
+    let page = &mut collected.page;
+    page.captured_at = notes.archived_at.or(in_address.as_ref().and_then(|((_, time), _)| *time));
+    wayback::restore_page(page);
+    collected.base.iter_mut().chain(&mut collected.canonical).for_each(wayback::restore);
+    let noted = notes.archived_url.map(|url| (url.to_owned(), UrlFrom::Note));
+    let original = noted.or(in_address.map(|((url, _), from)| (url, from)));
+    // The archive writes out the usual port for old captures.
+    Origin::Archived(original.and_then(|(url, from)| Some((Url::parse(&url).ok()?.into(), from))))
 }
 
 /// The address that a saved page states, or the one that its site finds for it.
-fn own_address(collected: &mut Collected<'_>, sites: &[&dyn Site]) -> Option<String> {
+fn own_address(collected: &mut Collected<'_>, sites: &[&dyn Site]) -> Option<Address> {
     let page = &mut collected.page;
-    let stated = [collected.canonical.as_deref(), page.meta_value("og:url")];
-    let stated = stated.into_iter().flatten().find(|url| address::is_web(url)).map(str::to_owned);
+    let stated = [(collected.canonical.as_deref(), UrlFrom::Canonical), (page.meta_value("og:url"), UrlFrom::Og)];
+    let stated =
+        stated.into_iter().find_map(|(url, from)| Some((url.filter(|url| address::is_web(url))?.to_owned(), from)));
     // The stated address may be wrong, so a site is first asked without it.
     let owner_by_tags = site::owner(sites, page);
-    page.url = stated.clone().map(Cow::Owned);
-    match owner_by_tags.or_else(|| site::owner(sites, page)) {
-        Some(site) => site.saved_address(page, &collected.selected),
-        None => stated,
-    }
-}
-
-/// The address in the comment that a browser's "Save page" or SingleFile puts at the top.
-fn address_in_saved_from_comment(text: &str) -> Option<&str> {
-    let head = &text[..text.floor_char_boundary(8 << 10)];
-    let after = |marker| head.split_once(marker).map(|(_, rest)| rest);
-    let by_browser = || Some(after("<!-- saved from url=(")?.split_once(')')?.1);
-    let by_single_file = || Some(after("Page saved with SingleFile")?.split_once("url: ")?.1);
-    let url = by_browser().or_else(by_single_file)?.split_once(char::is_whitespace)?.0;
-    address::is_web(url).then(|| address::without_fragment(url))
+    page.set_address(stated.clone());
+    let Some(site) = owner_by_tags.or_else(|| site::owner(sites, page)) else { return stated };
+    let url = site.saved_address(page, &collected.selected)?;
+    stated.filter(|(stated, _)| *stated == url).or(Some((url, UrlFrom::Site)))
 }

@@ -1,140 +1,323 @@
-//! The open elements, as far as they decide which region of the page a token is in.
+//! The stack of open elements, kept by the HTML standard's rules for the tags that a page may leave out.
+//!
+//! No tree is built, so nothing that was read is moved afterwards, as a browser does to mend
+//! misnested tags. `tests/browser_tree.rs` lists what differs.
 
+use super::elements::*;
+use super::regions::region_of;
 use super::tokens::{Attribute, Tag};
 use crate::Region;
 
 /// Browsers stop nesting at this depth too. It bounds the search for an end tag's element.
 const DEEPEST: usize = 512;
 
-/// How an element behaves.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum ElementKind {
-    /// Has no content and no end tag.
-    Void,
-    /// Flows with the text around it.
-    Inline,
-    /// Stands apart from the text around it.
-    Block,
-    /// A block whose end tag may be left out.
-    OptionalEnd,
-}
+/// An element's name, hashed.
+type Name = u64;
 
-impl ElementKind {
-    pub(super) fn of(name: &str) -> Self {
-        match name {
-            "area" | "base" | "br" | "col" | "embed" | "hr" | "img" | "input" | "link" | "meta" | "param"
-            | "source" | "track" | "wbr" => Self::Void,
-            "html" | "head" | "body" | "p" | "li" | "dd" | "dt" | "option" | "tr" | "td" | "th" | "thead" | "tbody"
-            | "tfoot" => Self::OptionalEnd,
-            "div" | "h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "ul" | "ol" | "dl" | "table" | "form" | "pre"
-            | "blockquote" | "section" | "article" | "aside" | "header" | "footer" | "nav" | "main" | "details"
-            | "summary" | "button" | "figure" | "figcaption" => Self::Block,
-            _ => Self::Inline,
-        }
+const fn name(text: &str) -> Name {
+    let (mut hash, mut at): (Name, usize) = (0, 0);
+    while at < text.len() {
+        hash = hash.wrapping_mul(131).wrapping_add(text.as_bytes()[at] as Name);
+        at += 1;
     }
+    hash
 }
 
+const P: Name = name("p");
+const BUTTON: Name = name("button");
+const TABLE: Name = name("table");
+const TR: Name = name("tr");
+const TEMPLATE: Name = name("template");
+const SELECT: Name = name("select");
+const OPTION: Name = name("option");
+const LISTS: [Name; 2] = [name("ul"), name("ol")];
+/// A new list item ends the one before through these, but through no other special element.
+const THROUGH_ITEMS: [Name; 3] = [name("div"), name("address"), P];
+
+#[derive(Clone, Copy, Default)]
 struct Element {
-    /// The hash of its name.
-    name: u64,
-    kind: ElementKind,
+    name: Name,
+    /// Its own, and `MUTE` and `INERT` from those around it.
+    traits: Traits,
+    /// How many of it and those around it are `MUTE` or `INERT` themselves.
+    hiding_elements: u16,
     region: Region,
-    is_in_svg: bool,
+    /// The region around the nearest table.
+    around_table: Region,
+    /// Whether a block that starts here would end a paragraph. It saves a search for each block.
+    is_in_paragraph: bool,
+}
+
+impl Element {
+    #[inline]
+    fn is(&self, traits: Traits) -> bool {
+        self.traits & traits != 0
+    }
+
+    #[inline]
+    fn is_html(&self, name: Name) -> bool {
+        self.name == name && !self.is(FOREIGN)
+    }
 }
 
 #[derive(Default)]
 pub(super) struct OpenElements {
+    /// In XHTML, `/>` closes any element.
+    is_xhtml: bool,
     open: Vec<Element>,
+    /// The place in `open` of the link that is being read, until that is closed.
+    link: Option<usize>,
+    /// Forms do not nest: until `</form>`, another `<form>` is ignored.
+    has_form: bool,
 }
 
 impl OpenElements {
-    #[inline]
-    pub(super) fn region(&self) -> Region {
-        self.open.last().map_or(Region::Main, |element| element.region)
+    pub(super) fn new(is_xhtml: bool) -> Self {
+        Self { is_xhtml, ..Self::default() }
     }
 
-    pub(super) fn is_in_svg(&self) -> bool {
-        self.open.last().is_some_and(|element| element.is_in_svg)
+    #[inline]
+    fn current(&self) -> Element {
+        self.open.last().copied().unwrap_or_default()
+    }
+
+    /// The region of what is read next.
+    #[inline]
+    pub(super) fn region(&self) -> Region {
+        let current = self.current();
+        if current.is(TABLE_FRAME) { current.around_table } else { current.region }
+    }
+
+    /// Whether the innermost element has one of these traits.
+    #[inline]
+    pub(super) fn is_in(&self, traits: Traits) -> bool {
+        self.current().is(traits)
     }
 
     /// Whether an element that needs an end tag has not had it.
     pub(super) fn has_unfinished(&self) -> bool {
-        self.open.iter().any(|element| element.kind != ElementKind::OptionalEnd)
+        self.open.iter().any(|element| !element.is(OPTIONAL_END))
     }
 
-    pub(super) fn has_open(&self, name: &str) -> bool {
-        let name = name_hash(name);
-        self.open.iter().any(|element| element.name == name)
+    /// Notes that the `<a>` which has just started is a link, unless it ended at once.
+    pub(super) fn start_link(&mut self, traits: Traits) {
+        self.link = (traits & VOID == 0).then(|| self.open.len().saturating_sub(1));
     }
 
-    pub(super) fn open(&mut self, tag: &Tag, kind: ElementKind) {
-        let is_in_svg = self.is_in_svg() || tag.name == "svg";
-        if kind == ElementKind::Void || (tag.is_self_closing && is_in_svg) {
-            return;
+    #[inline]
+    pub(super) fn is_in_link(&self) -> bool {
+        self.link.is_some()
+    }
+
+    /// Whether text here is shown as a part of the open link.
+    #[inline]
+    pub(super) fn shows_link_text(&self) -> bool {
+        let link = self.link.and_then(|at| self.open.get(at));
+        self.current().hiding_elements == link.map_or(0, |link| link.hiding_elements)
+    }
+
+    /// Closes the element at `at`, and those inside it.
+    #[inline]
+    fn close_from(&mut self, at: usize) {
+        self.open.truncate(at);
+        self.link = self.link.filter(|&link| link < at);
+    }
+
+    /// The innermost element that `is_wanted`, unless one that `stops` the search comes first.
+    #[inline]
+    fn find(&self, is_wanted: impl Fn(&Element) -> bool, stops: impl Fn(&Element) -> bool) -> Option<usize> {
+        self.open
+            .iter()
+            .rposition(|element| is_wanted(element) || stops(element))
+            .filter(|&at| is_wanted(&self.open[at]))
+    }
+
+    #[inline]
+    fn close(&mut self, is_wanted: impl Fn(&Element) -> bool, stops: impl Fn(&Element) -> bool) -> bool {
+        self.find(is_wanted, stops).map(|at| self.close_from(at)).is_some()
+    }
+
+    fn close_in_scope(&mut self, name: Name) -> bool {
+        self.close(|element| element.is_html(name), |element| element.is(SCOPE))
+    }
+
+    #[inline]
+    fn close_paragraph(&mut self) {
+        if self.current().is_in_paragraph {
+            self.close_in_scope(P);
         }
-        let name = name_hash(&tag.name);
-        if kind == ElementKind::OptionalEnd {
-            self.open.pop_if(|element| element.name == name || element.name == name_hash("head"));
+    }
+
+    fn close_foreign(&mut self) {
+        let html = self.open.iter().rposition(|element| !element.is(FOREIGN) || element.is(HOLDS_HTML));
+        self.close_from(html.map_or(0, |at| at + 1));
+    }
+
+    /// Takes a start tag, and returns its element's traits. They have `VOID` if it has ended already.
+    #[inline]
+    pub(super) fn start_tag(&mut self, tag: &Tag) -> Traits {
+        let mut traits = html_traits(&tag.name);
+        let is_in_foreign = self.current().traits & (FOREIGN | HOLDS_HTML) == FOREIGN;
+        if is_in_foreign && traits & LEAVES_FOREIGN == 0 {
+            traits = foreign_traits(&tag.name);
+        } else {
+            if is_in_foreign {
+                self.close_foreign();
+            }
+            match self.close_implied(tag, traits) {
+                Some(found) => traits = found,
+                None => return VOID,
+            }
         }
-        let region = match (self.region(), &*tag.name) {
-            // All that is inside a hidden element or a comment is part of it, even a `<nav>`.
-            (outer @ (Region::Hidden | Region::Comment), _) => outer,
-            // Classes on the root describe the layout of the whole page, as in `has-sidebar`.
-            (outer, "html" | "body") => outer,
-            (_, "main") => Region::Main,
-            (outer, _) => marked_region(tag).unwrap_or(outer),
+        if tag.is_self_closing && (self.is_xhtml || traits & FOREIGN != 0) {
+            traits = traits & !RAW_TEXT | VOID;
+        }
+        if traits & (VOID | ROOT | RAW_TEXT) == 0 && self.open.len() < DEEPEST {
+            self.push(tag, traits);
+        }
+        traits
+    }
+
+    /// Closes what the start tag of an HTML element ends. Returns its traits, or `None` if it is ignored.
+    #[inline]
+    fn close_implied(&mut self, tag: &Tag, traits: Traits) -> Option<Traits> {
+        let ends_items = |element: &Element| element.is(SPECIAL) && !THROUGH_ITEMS.contains(&element.name);
+        match &*tag.name {
+            "a" => self.close_formatting(const { name("a") }),
+            "svg" | "math" => return Some(FOREIGN),
+            "li" => _ = self.close(|element| element.is_html(const { name("li") }), ends_items),
+            "dd" | "dt" => {
+                _ = self.close(|element| const { [name("dd"), name("dt")] }.contains(&element.name), ends_items)
+            }
+            "button" => _ = self.close_in_scope(BUTTON),
+            "option" | "optgroup" => _ = self.close(|element| element.is_html(OPTION), |_| true),
+            "input" => _ = self.close_in_scope(SELECT),
+            "select" if self.close_in_scope(SELECT) => return None,
+            "form" if !self.is_in(INERT) => {
+                let is_nested = std::mem::replace(&mut self.has_form, true);
+                if is_nested || self.is_between_cells() {
+                    return None;
+                }
+            }
+            "table" if self.is_between_cells() => _ = self.close(|element| element.is_html(TABLE), |_| false),
+            // With this attribute it is a component's content, which is shown.
+            "template" if tag.get(Attribute::ShadowRootMode).is_none() => return Some(traits | INERT),
+            _ if traits & TABLE_PART != 0 => self.close_table_parts(&tag.name)?,
+            _ => {}
+        }
+        if traits & ENDS_P != 0 {
+            self.close_paragraph();
+        }
+        if traits & HEADING != 0 {
+            self.close(|element| element.is(HEADING), |_| true);
+        }
+        Some(traits)
+    }
+
+    /// Whether this is in a table and in none of its cells.
+    fn is_between_cells(&self) -> bool {
+        self.find(
+            |element| element.is_html(TABLE),
+            |element| element.is(TABLE_PART) && element.is(SCOPE) || element.name == TEMPLATE,
+        )
+        .is_some()
+    }
+
+    /// Closes all up to the element that a new table part belongs in. `None` outside a table.
+    fn close_table_parts(&mut self, part: &str) -> Option<()> {
+        let is_parent = |element: &Element| match part {
+            "td" | "th" => element.is(TABLE_FRAME),
+            "tr" => element.is(TABLE_FRAME) && element.name != TR,
+            _ => element.is_html(TABLE),
         };
-        if self.open.len() < DEEPEST {
-            self.open.push(Element { name, kind, region, is_in_svg });
+        let parent = self.find(is_parent, |element| element.is_html(TEMPLATE))?;
+        self.close_from(parent + 1);
+        // A cell implies its row, and a row its `<tbody>`, which their end tags can then close.
+        let implied: &[&str] = match (part, self.current().name) {
+            ("td" | "th", TABLE) => &["tbody", "tr"],
+            ("td" | "th", parent) if parent != TR => &["tr"],
+            ("tr", TABLE) => &["tbody"],
+            _ => &[],
+        };
+        for part in implied.iter().take(DEEPEST.saturating_sub(self.open.len())) {
+            let parent = self.current();
+            self.open.push(Element { name: name(part), traits: html_traits(part) | parent.traits & INERT, ..parent });
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn push(&mut self, tag: &Tag, traits: Traits) {
+        let (parent, name) = (self.current(), name(&tag.name));
+        let outer = if traits & TABLE_PART != 0 { parent.region } else { self.region() };
+        self.open.push(Element {
+            name,
+            traits: traits | parent.traits & (MUTE | INERT),
+            hiding_elements: parent.hiding_elements + u16::from(traits & (MUTE | INERT) != 0),
+            region: region_of(tag, outer),
+            around_table: if name == TABLE { outer } else { parent.around_table },
+            is_in_paragraph: name == P || (parent.is_in_paragraph && traits & SCOPE == 0 && name != BUTTON),
+        });
+    }
+
+    /// Takes an end tag, and returns its element's traits.
+    #[inline]
+    pub(super) fn end_tag(&mut self, tag_name: &str) -> Traits {
+        let (name, traits) = (name(tag_name), html_traits(tag_name));
+        if self.is_in(FOREIGN) {
+            if matches!(tag_name, "p" | "br") {
+                self.close_foreign();
+            } else if self.close(|element| element.name == name && element.is(FOREIGN), |element| !element.is(FOREIGN))
+            {
+                return FOREIGN;
+            }
+        }
+        let is_it = |element: &Element| element.is_html(name);
+        match tag_name {
+            _ if traits & FORMATTING != 0 => self.close_formatting(name),
+            "p" => self.close_paragraph(),
+            "li" => _ = self.close(is_it, |element| element.is(SCOPE) || LISTS.contains(&element.name)),
+            "template" => _ = self.close(is_it, |_| false),
+            "form" if !self.is_in(INERT) => self.close_form(),
+            _ if traits & (TABLE_PART | TABLE_FRAME) != 0 => {
+                self.close(is_it, |element| element.is_html(TABLE) || element.is_html(TEMPLATE));
+            }
+            _ if traits & HEADING != 0 => _ = self.close(|element| element.is(HEADING), |element| element.is(SCOPE)),
+            _ if traits & SPECIAL != 0 && tag_name != "noscript" => _ = self.close_in_scope(name),
+            _ => _ = self.close(is_it, |element| element.is(SPECIAL)),
+        }
+        traits
+    }
+
+    /// `</form>` closes the form alone, and leaves open what is inside it.
+    fn close_form(&mut self) {
+        let form = self.find(|element| element.is_html(const { name("form") }), |element| element.is(SCOPE));
+        if let Some(at) = form.filter(|_| self.has_form) {
+            while self.close(|element| element.is(OPTIONAL_END), |_| true) {}
+            self.remove(at, |_| true);
+        }
+        self.has_form = false;
+    }
+
+    /// As in `<b><div></b>`, this leaves blocks open; and as in `<b><a></b>`, other formatting.
+    #[inline]
+    fn close_formatting(&mut self, name: Name) {
+        match self.find(|element| element.is_html(name), |element| element.is(SCOPE)) {
+            Some(at) if at + 1 == self.open.len() => self.close_from(at),
+            Some(at) => self.remove(at, |element| element.is(SPECIAL | FORMATTING)),
+            None => {}
         }
     }
 
-    pub(super) fn close(&mut self, name: &str) {
-        let name = name_hash(name);
-        if let Some(at) = self.open.iter().rposition(|element| element.name == name) {
-            self.open.truncate(at);
+    /// Closes the element at `at`, and those inside it but for the ones that `stay`.
+    fn remove(&mut self, at: usize, stays: impl Fn(&Element) -> bool) {
+        let (inside, link) = (self.open.split_off(at + 1), self.link);
+        self.close_from(at);
+        for (was_at, element) in (at + 1..).zip(inside).filter(|(_, element)| stays(element)) {
+            if link == Some(was_at) {
+                self.link = Some(self.open.len());
+            }
+            self.open.push(element);
         }
     }
-}
-
-fn name_hash(name: &str) -> u64 {
-    name.bytes().fold(0, |hash, byte| hash.wrapping_mul(131).wrapping_add(u64::from(byte)))
-}
-
-/// The region that an element starts.
-fn marked_region(tag: &Tag) -> Option<Region> {
-    let by_name = match &*tag.name {
-        "template" | "dialog" | "select" | "details-menu" | "details-dialog" | "modal-dialog" | "tool-tip" => {
-            Some(Region::Hidden)
-        }
-        "nav" => Some(Region::Nav),
-        "footer" => Some(Region::Footer),
-        "aside" => Some(Region::Sidebar),
-        _ => None,
-    };
-    let by_role = || match tag.get(Attribute::Role)? {
-        "dialog" | "menu" | "tooltip" => Some(Region::Hidden),
-        "navigation" => Some(Region::Nav),
-        "contentinfo" => Some(Region::Footer),
-        "complementary" => Some(Region::Sidebar),
-        _ => None,
-    };
-    let by_word = |word: &str| match word {
-        "comment-body" | "comment-content" | "markdown-body" => Some(Region::Comment),
-        "sidebar" | "partial-discussion-sidebar" | "discussion-sidebar-item" => Some(Region::Sidebar),
-        "dropdown-menu" => Some(Region::Hidden),
-        _ => None,
-    };
-    let by_class = || {
-        let class = tag.get(Attribute::Class)?;
-        class.split_ascii_whitespace().find_map(by_word)
-    };
-    // React streams the real content of a page in hidden elements with ids such as `S:0`.
-    let is_streamed = || tag.get(Attribute::Id).is_some_and(|id| id.starts_with("S:"));
-    (tag.get(Attribute::Hidden).is_some() && !is_streamed())
-        .then_some(Region::Hidden)
-        .or(by_name)
-        .or_else(by_role)
-        .or_else(by_class)
-        .or_else(|| by_word(tag.get(Attribute::Id)?))
 }

@@ -11,8 +11,10 @@ use memchr::{memchr, memchr_iter, memmem};
 /// The attributes that are kept.
 #[derive(Clone, Copy)]
 pub(super) enum Attribute {
+    Alt,
     AriaCurrent,
     AriaSelected,
+    Charset,
     Class,
     Content,
     Datetime,
@@ -25,16 +27,20 @@ pub(super) enum Attribute {
     Property,
     Rel,
     Role,
+    ShadowRootMode,
+    XlinkHref,
 }
 
 impl Attribute {
-    const COUNT: usize = Self::Role as usize + 1;
+    const COUNT: usize = Self::XlinkHref as usize + 1;
 
     #[inline]
     fn named(name: &str) -> Option<Self> {
         Some(match name {
+            "alt" => Self::Alt,
             "aria-current" => Self::AriaCurrent,
             "aria-selected" => Self::AriaSelected,
+            "charset" => Self::Charset,
             "class" => Self::Class,
             "content" => Self::Content,
             "datetime" => Self::Datetime,
@@ -47,6 +53,8 @@ impl Attribute {
             "property" => Self::Property,
             "rel" => Self::Rel,
             "role" => Self::Role,
+            "shadowrootmode" => Self::ShadowRootMode,
+            "xlink:href" => Self::XlinkHref,
             _ => return None,
         })
     }
@@ -59,7 +67,7 @@ pub(super) struct Tag<'a> {
     pub(super) name: Cow<'a, str>,
     pub(super) is_self_closing: bool,
     /// One bit for each attribute that the tag has.
-    present: u16,
+    present: u32,
     values: [&'a str; Attribute::COUNT],
 }
 
@@ -94,12 +102,20 @@ pub(super) enum Token<'a> {
     /// Its name and attributes are in [`Tokenizer::tag`], as are those of an end tag.
     StartTag,
     EndTag,
+    /// What stands between `<!--` and `-->`.
+    Comment(&'a str),
+    /// The text of `<![CDATA[...]]>`, in which there are no character references.
+    Cdata(&'a str),
 }
 
 pub(super) struct Tokenizer<'a> {
     html: &'a str,
     at: usize,
     pub(super) tag: Tag<'a>,
+    /// Set in SVG and XHTML. In HTML, `<![CDATA[` starts a declaration that the first `>` ends.
+    pub(super) reads_cdata: bool,
+    /// Whether the text ends inside a tag or a comment.
+    pub(super) is_cut: bool,
 }
 
 // The classes of bytes that matter inside a tag, one bit each.
@@ -127,7 +143,7 @@ const CLASSES: [u8; 256] = {
 
 impl<'a> Tokenizer<'a> {
     pub(super) fn new(html: &'a str) -> Self {
-        Self { html, at: 0, tag: Tag::default() }
+        Self { html, at: 0, tag: Tag::default(), reads_cdata: false, is_cut: false }
     }
 
     #[inline]
@@ -135,8 +151,17 @@ impl<'a> Tokenizer<'a> {
         &self.html.as_bytes()[self.at..]
     }
 
-    /// The next token. Comments and declarations are passed over, and so is a tag that is cut off.
+    /// The next token. Declarations are passed over, and so is a tag that is cut off.
+    #[inline]
     pub(super) fn next(&mut self) -> Option<Token<'a>> {
+        let had_more = self.at < self.html.len();
+        let token = self.read_token();
+        self.is_cut |= token.is_none() && had_more && !self.html.ends_with('>');
+        token
+    }
+
+    #[inline]
+    fn read_token(&mut self) -> Option<Token<'a>> {
         loop {
             let rest = self.rest();
             self.at += match rest {
@@ -145,7 +170,15 @@ impl<'a> Tokenizer<'a> {
                 [b'<', b'/', first, ..] if first.is_ascii_alphabetic() => {
                     return self.read_tag(2).map(|()| Token::EndTag);
                 }
-                [b'<', b'!', b'-', b'-', ..] => comment_len(rest)?,
+                [b'<', b'!', b'-', b'-', ..] => {
+                    let comment = &self.html[self.at..self.at + comment_len(rest)?];
+                    self.at += comment.len();
+                    return Some(Token::Comment(comment[4..].trim_end_matches(['-', '!', '>'])));
+                }
+                [b'<', b'!', b'[', ..] if self.reads_cdata && rest.starts_with(b"<![CDATA[") => {
+                    self.at += "<![CDATA[".len();
+                    return Some(Token::Cdata(self.skip_past("]]>")));
+                }
                 [b'<', b'!' | b'?' | b'/', ..] => memchr(b'>', rest)? + 1,
                 [_, after @ ..] => {
                     let start = self.at;
@@ -154,6 +187,14 @@ impl<'a> Tokenizer<'a> {
                 }
             };
         }
+    }
+
+    /// Advances past `end`, or to the end of the text. Returns the text before it.
+    pub(super) fn skip_past(&mut self, end: &str) -> &'a str {
+        let rest = &self.html[self.at..];
+        let (before, after) = rest.split_once(end).unwrap_or((rest, ""));
+        self.at = self.html.len() - after.len();
+        before
     }
 
     /// Advances past `skip` bytes, then to the first byte of a class in `stop`. Returns the text passed
@@ -242,6 +283,7 @@ impl<'a> Tokenizer<'a> {
         for at in memchr_iter(b'<', rest) {
             let is_in_comment = at < comment_end;
             match &rest[at + 1..] {
+                _ if name == b"plaintext" => break,
                 [b'/', after @ ..] if is_named(after) => {
                     if !(is_in_comment && is_nested) {
                         end = at;
@@ -284,7 +326,8 @@ mod tests {
         let mut found = Vec::new();
         while let Some(token) = tokenizer.next() {
             match token {
-                Token::Text(text) => found.push(text.to_owned()),
+                Token::Text(text) | Token::Cdata(text) => found.push(text.to_owned()),
+                Token::Comment(_) => {}
                 Token::EndTag => found.push(format!("</{}>", tokenizer.tag.name)),
                 Token::StartTag => {
                     found.push(format!("<{}>", tokenizer.tag.name));

@@ -2,10 +2,26 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
+use url::{Host, Url};
+
 /// Whether a request that has been to the addresses `from` may go on to a host with those in `to`.
 /// Users may name a private address themselves.
 pub(super) fn may_redirect(from: &[IpAddr], to: &[IpAddr]) -> bool {
     !from.iter().any(|&address| is_public(address)) || to.iter().all(|&address| is_public(address))
+}
+
+/// An address that stands for a host which cannot be looked up. A name is private if it has one
+/// part or ends as only private ones do.
+pub(super) fn told_by_name(url: &Url) -> IpAddr {
+    const PRIVATE_ENDS: [&str; 5] = [".localhost", ".local", ".internal", ".lan", ".home.arpa"];
+    let is_private = |name: &str| !name.contains('.') || PRIVATE_ENDS.iter().any(|end| name.ends_with(end));
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.into(),
+        Some(Host::Ipv6(address)) => address.into(),
+        // This address is reserved for documentation.
+        Some(Host::Domain(name)) if !is_private(name.trim_end_matches('.')) => Ipv4Addr::new(203, 0, 113, 1).into(),
+        _ => Ipv4Addr::LOCALHOST.into(),
+    }
 }
 
 fn is_public(address: IpAddr) -> bool {

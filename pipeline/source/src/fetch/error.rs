@@ -25,7 +25,7 @@ pub enum FetchError {
     #[error("it is {0}, not HTML")]
     NotHtml(String),
     #[error(transparent)]
-    TooLarge(pagelake_parse::Fault),
+    Body(pagelake_parse::Fault),
     #[error("{0}")]
     Network(String),
 }

@@ -10,12 +10,13 @@ use std::io::Read;
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
+use hyper_util::client::proxy::matcher::Matcher;
 use pagelake_parse::{Envelope, Limits, parse_time};
 use reqwest::blocking::{Client, Response};
 use reqwest::{StatusCode, header};
 use url::Url;
 
-use crate::unpack::{charset_of, is_html_type};
+use crate::unpack::{charset_of, decompress, markup_of};
 pub use error::FetchError;
 use error::MOST_REDIRECTS;
 use robots::Robots;
@@ -44,9 +45,11 @@ pub struct Fetcher {
     /// The moment from which each host's delay counts.
     delay_starts: HashMap<String, Instant>,
     last_client: Option<PinnedClient>,
+    /// `HTTPS_PROXY`, `NO_PROXY` and the like, read as the client reads them.
+    proxies: Matcher,
 }
 
-/// A client that reaches one host only at these addresses.
+/// A client that reaches one host only at these addresses or, with none, through the proxy.
 struct PinnedClient {
     host: String,
     addresses: Vec<SocketAddr>,
@@ -56,7 +59,13 @@ struct PinnedClient {
 impl Fetcher {
     /// A fetcher that has asked no host yet.
     pub fn new(settings: FetchSettings) -> Self {
-        Self { settings, robots: HashMap::new(), delay_starts: HashMap::new(), last_client: None }
+        Self {
+            settings,
+            robots: HashMap::new(),
+            delay_starts: HashMap::new(),
+            last_client: None,
+            proxies: Matcher::from_system(),
+        }
     }
 
     /// The HTML at an address, with the address that it finally came from and the time.
@@ -67,14 +76,10 @@ impl Fetcher {
             return Err(FetchError::Status(response.status()));
         }
         let content_type = text_header(&response, header::CONTENT_TYPE);
-        if let Some(other) = content_type.clone().filter(|content_type| !is_html_type(content_type)) {
+        if let Some(other) = content_type.clone().filter(|content_type| markup_of(content_type).is_none()) {
             return Err(FetchError::NotHtml(other));
         }
-        let limits = self.settings.limits;
-        let bytes = read_body(response, limits.page_bytes + 1)?;
-        if bytes.len() > limits.page_bytes {
-            return Err(FetchError::TooLarge(limits.page_too_large()));
-        }
+        let (bytes, is_cut) = read_body(response, &self.settings.limits)?;
         // A password in the address must not be stored in the lake.
         let _ = url.set_username("");
         let _ = url.set_password(None);
@@ -86,7 +91,9 @@ impl Fetcher {
                 url: Some(url.into()),
                 captured_at,
                 charset: content_type.as_deref().and_then(charset_of),
-                is_html: content_type.is_some(),
+                markup: content_type.as_deref().and_then(markup_of),
+                is_cut,
+                ..Envelope::default()
             },
         ))
     }
@@ -102,8 +109,16 @@ impl Fetcher {
             if !matches!(url.scheme(), "http" | "https") {
                 return Err(FetchError::NotWeb(url.into()));
             }
-            let addresses = url.socket_addrs(|| None).map_err(|error| FetchError::network(&error))?;
-            let ips: Vec<IpAddr> = addresses.iter().map(SocketAddr::ip).collect();
+            // Behind a proxy, only the proxy can look a name up.
+            let origin = url.origin().ascii_serialization().parse();
+            let is_proxied = origin.is_ok_and(|origin| self.proxies.intercept(&origin).is_some());
+            let (addresses, ips) = if is_proxied {
+                (Vec::new(), vec![address::told_by_name(&url)])
+            } else {
+                let addresses = url.socket_addrs(|| None).map_err(|error| FetchError::network(&error))?;
+                let ips = addresses.iter().map(SocketAddr::ip).collect();
+                (addresses, ips)
+            };
             if !address::may_redirect(visited, &ips) {
                 return Err(FetchError::PrivateRedirect(url.into()));
             }
@@ -124,7 +139,11 @@ impl Fetcher {
         if !self.robots.contains_key(&url.origin()) {
             let robots_url = url.join("/robots.txt").map_err(|_| FetchError::NotWeb(url.to_string()))?;
             let (_, response) = self.follow(robots_url, &mut visited.to_vec(), false)?;
-            let robots = Robots::new(response.status(), &read_body(response, robots::MOST_BYTES)?);
+            let status = response.status();
+            let (mut body, _) =
+                if status.is_success() { read_body(response, &Limits::default())? } else { Default::default() };
+            body.truncate(robots::MOST_BYTES);
+            let robots = Robots::new(status, &body);
             self.robots.insert(url.origin(), robots);
         }
         self.robots[&url.origin()].check(url)
@@ -148,6 +167,7 @@ impl Fetcher {
             let response = client
                 .get(url.clone())
                 .header(header::ACCEPT, "text/html, */*;q=0.1")
+                .header(header::ACCEPT_ENCODING, "gzip, deflate, br, zstd")
                 .timeout(self.settings.timeout)
                 .send();
             let asked_wait = response.as_ref().ok().and_then(retry_after);
@@ -165,10 +185,10 @@ impl Fetcher {
         if let Some(last) = self.last_client.as_ref().filter(|last| last.host == host && last.addresses == addresses) {
             return Ok(last.client.clone());
         }
-        let builder = Client::builder()
-            .user_agent(USER_AGENT)
-            .redirect(reqwest::redirect::Policy::none())
-            .resolve_to_addrs(host, &addresses);
+        let mut builder = Client::builder().user_agent(USER_AGENT).redirect(reqwest::redirect::Policy::none());
+        if !addresses.is_empty() {
+            builder = builder.no_proxy().resolve_to_addrs(host, &addresses);
+        }
         let client = builder.build().map_err(|error| FetchError::network(&error))?;
         self.last_client = Some(PinnedClient { host: host.to_owned(), addresses, client: client.clone() });
         Ok(client)
@@ -179,10 +199,17 @@ fn text_header(response: &Response, name: header::HeaderName) -> Option<String> 
     response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
 }
 
-fn read_body(response: Response, most: usize) -> Result<Vec<u8>, FetchError> {
+/// The body without its compression, and whether its end is missing.
+fn read_body(response: Response, limits: &Limits) -> Result<(Vec<u8>, bool), FetchError> {
+    let codings = response.headers().get_all(header::CONTENT_ENCODING).iter().filter_map(|value| value.to_str().ok());
+    let codings = codings.collect::<Vec<_>>().join(",");
     let mut bytes = Vec::new();
-    response.take(most as u64).read_to_end(&mut bytes).map_err(|error| FetchError::network(&error))?;
-    Ok(bytes)
+    response.take(limits.page_bytes as u64 + 1).read_to_end(&mut bytes).map_err(|error| FetchError::network(&error))?;
+    if bytes.len() > limits.page_bytes {
+        return Err(FetchError::Body(limits.page_too_large()));
+    }
+    let (bytes, is_cut) = decompress(bytes.into(), &codings, limits).map_err(FetchError::Body)?;
+    Ok((bytes.into_owned(), is_cut))
 }
 
 /// How long a server that is too busy asks us to wait: so many seconds, or until a time.

@@ -16,7 +16,7 @@ pub enum Entry<'a> {
         /// The lines of the file above it, if the file is text.
         lines_above: usize,
     },
-    /// A record or member that is no page, such as a redirect or a dotfile.
+    /// A record or member that is no page, such as a redirect, a picture or a dotfile.
     Skipped,
     /// Something that cannot be read.
     Fault(Fault),

@@ -23,11 +23,28 @@ impl From<io::Error> for Halt {
         Self::Fault(match error.downcast::<Fault>() {
             Ok(fault) => fault,
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => truncated(),
-            Err(error) => {
-                Fault::new(Code::Malformed, format!("the data is damaged ({error}); download or pack it again"))
-            }
+            Err(error) => Fault::new(
+                Code::Malformed,
+                format!("the data is damaged ({error}), and nothing after that is loaded; download or pack it again"),
+            ),
         })
     }
+}
+
+/// The error that stands where a damaged gzip member was. A reader of records may read on after it.
+#[derive(Debug, thiserror::Error)]
+#[error("a gzip member is cut short or fails its checksum")]
+pub(super) struct Gap;
+
+pub(super) fn is_gap(error: &io::Error) -> bool {
+    error.get_ref().is_some_and(|cause| cause.is::<Gap>())
+}
+
+/// The fault of the record at a [`Gap`].
+pub(super) fn lost_record() -> Fault {
+    let message = "a gzip member is damaged, and the records in it from here on are lost; those in the other \
+                   members are loaded; download the file again";
+    Fault::new(Code::Malformed, message)
 }
 
 pub(super) fn truncated() -> Fault {

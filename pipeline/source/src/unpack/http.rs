@@ -1,107 +1,78 @@
 //! HTTP responses as crawlers record them.
 
 use std::borrow::Cow;
-use std::io::Read;
 
-use pagelake_parse::{Code, Fault, Limits};
+use pagelake_parse::{Envelope, Markup, has_html};
 
+use super::body::{decompress, join_chunks};
+use super::entry::Entry;
+use super::halt::Step;
+use super::headers::{Headers, charset_of, markup_of};
+use super::unpacker::Unpacker;
+
+/// A successful response that is, or may be, HTML.
 pub(super) struct Response {
-    status: u16,
     content_type: Option<String>,
     is_chunked: bool,
-    is_brotli: bool,
-    pub(super) body_start: usize,
+    codings: String,
+    body_start: usize,
+}
+
+/// A 206 is only a part of a page.
+pub(super) fn is_success(status: u16) -> bool {
+    (200..300).contains(&status) && status != 206
 }
 
 impl Response {
-    pub(super) fn parse(block: &[u8]) -> Option<Self> {
-        // Browser-based crawlers record newer protocols in the old syntax.
-        let status_line = block.split(|&byte| byte == b'\n').next().filter(|line| line.starts_with(b"HTTP/"))?;
-        let status =
-            std::str::from_utf8(status_line.trim_ascii().split(|&byte| byte == b' ').nth(1)?).ok()?.parse().ok()?;
-        let mut response =
-            Self { status, content_type: None, is_chunked: false, is_brotli: false, body_start: status_line.len() + 1 };
-        for line in block.get(response.body_start..)?.split(|&byte| byte == b'\n') {
-            response.body_start = (response.body_start + line.len() + 1).min(block.len());
-            let line = String::from_utf8_lossy(line).to_ascii_lowercase();
-            match line.split_once(':').map(|(name, value)| (name.trim(), value.trim())) {
-                Some(("content-type", value)) => response.content_type = Some(value.to_owned()),
-                Some(("transfer-encoding", value)) => response.is_chunked = value.contains("chunked"),
-                Some(("content-encoding", value)) => response.is_brotli = value == "br",
-                None if line.trim().is_empty() => break,
-                _ => {}
+    /// The response that `block` starts with, unless it is an error, a redirect or of another type.
+    pub(super) fn of_page(block: &[u8]) -> Option<Self> {
+        let mut body_start = 0;
+        let headers = loop {
+            // Browser-based crawlers record newer protocols in the old syntax.
+            let line = block[body_start..].split_inclusive(|&byte| byte == b'\n').next()?;
+            let status =
+                std::str::from_utf8(line.strip_prefix(b"HTTP/")?.split(u8::is_ascii_whitespace).nth(1)?).ok()?;
+            let (headers, length) = Headers::parse(&block[body_start + line.len()..]);
+            body_start += line.len() + length;
+            match status.parse().ok()? {
+                // Such as "103 Early Hints", which the real response follows.
+                100..200 => {}
+                status if is_success(status) => break headers,
+                _ => return None,
             }
-        }
-        Some(response)
-    }
-
-    pub(super) fn is_html_page(&self, block: &[u8]) -> bool {
-        let is_html = match &self.content_type {
-            Some(content_type) => is_html_type(content_type),
-            None => block[self.body_start..].trim_ascii_start().starts_with(b"<"),
         };
-        // A 206 is only a part of a page.
-        is_html && (200..300).contains(&self.status) && self.status != 206
+        let content_type = headers.get("content-type").filter(|content_type| !content_type.is_empty());
+        if content_type.is_some_and(|content_type| markup_of(content_type).is_none()) {
+            return None;
+        }
+        let codings: Vec<&str> = headers.all("content-encoding").chain(headers.all("transfer-encoding")).collect();
+        let codings = codings.join(",").to_ascii_lowercase();
+        let content_type = content_type.map(str::to_owned);
+        Some(Self { content_type, is_chunked: codings.contains("chunked"), codings, body_start })
     }
 
-    pub(super) fn charset(&self) -> Option<String> {
-        charset_of(self.content_type.as_deref()?)
+    /// A body that was stored without headers, if its record says that it is HTML.
+    pub(super) fn of_body(content_type: &str) -> Option<Self> {
+        markup_of(content_type)?;
+        Some(Self {
+            content_type: Some(content_type.to_owned()),
+            is_chunked: false,
+            codings: String::new(),
+            body_start: 0,
+        })
     }
-}
 
-pub(crate) fn is_html_type(content_type: &str) -> bool {
-    matches!(mailparse::parse_content_type(content_type).mimetype.as_str(), "text/html" | "application/xhtml+xml")
-}
-
-pub(crate) fn charset_of(content_type: &str) -> Option<String> {
-    mailparse::parse_content_type(content_type).params.remove("charset")
-}
-
-/// Undoes chunking and compression. Some crawlers store the plain body under the headers of the
-/// encoded one, so the content decides.
-pub(super) fn decode_body<'a>(response: &Response, body: &'a [u8], limits: &Limits) -> Result<Cow<'a, [u8]>, Fault> {
-    let body = response.is_chunked.then(|| join_chunks(body)).flatten().map_or(Cow::Borrowed(body), Cow::Owned);
-    let is_text = || body.trim_ascii_start().starts_with(b"<") || body.starts_with(b"\xef\xbb\xbf");
-    let mut plain = Vec::new();
-    let most = limits.page_bytes as u64 + 1;
-    let read = match *body {
-        [0x1f, 0x8b, ..] => flate2::bufread::MultiGzDecoder::new(&*body).take(most).read_to_end(&mut plain),
-        [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => {
-            flate2::bufread::ZlibDecoder::new(&*body).take(most).read_to_end(&mut plain)
+    /// Hands over the page in `block`. `envelope` is what its record says.
+    pub(super) fn emit(&self, unpacker: &mut Unpacker, block: &[u8], envelope: Envelope) -> Step {
+        let body = &block[self.body_start..];
+        let body = self.is_chunked.then(|| join_chunks(body)).flatten().map_or(Cow::Borrowed(body), Cow::Owned);
+        let (bytes, is_cut) = decompress(body, &self.codings, unpacker.limits)?;
+        let content_type = self.content_type.as_deref();
+        if bytes.trim_ascii().is_empty() || (content_type.is_none() && !has_html(&bytes)) {
+            return unpacker.emit(Entry::Skipped);
         }
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            zstd::Decoder::with_buffer(&*body).and_then(|decoder| decoder.take(most).read_to_end(&mut plain))
-        }
-        _ if response.is_brotli && !is_text() => {
-            brotli_decompressor::Decompressor::new(&*body, 4096).take(most).read_to_end(&mut plain)
-        }
-        _ => return Ok(body),
-    };
-    match read {
-        _ if plain.len() > limits.page_bytes => Err(limits.page_too_large()),
-        // Crawlers cut long bodies short. The page then says that it is incomplete.
-        Err(error) if error.kind() != std::io::ErrorKind::UnexpectedEof || plain.is_empty() => Err(Fault::new(
-            Code::Malformed,
-            format!("the response's compressed body is damaged ({error}); fetch the page again"),
-        )),
-        _ => Ok(Cow::Owned(plain)),
+        let markup = content_type.and_then(markup_of).or(Some(Markup::Html));
+        let (charset, is_cut) = (content_type.and_then(charset_of), is_cut || envelope.is_cut);
+        unpacker.emit_dump(&bytes, Envelope { markup, charset, is_cut, ..envelope })
     }
-}
-
-/// `None` if the body does not start with a chunk.
-fn join_chunks(mut body: &[u8]) -> Option<Vec<u8>> {
-    let mut joined = None;
-    while let Ok(httparse::Status::Complete((start, size))) = httparse::parse_chunk_size(body) {
-        let rest = &body[start..];
-        let (chunk, after) = rest.split_at(usize::try_from(size).map_or(rest.len(), |size| size.min(rest.len())));
-        if joined.is_none() && !body[0].is_ascii_hexdigit() {
-            break;
-        }
-        joined.get_or_insert_with(Vec::new).extend_from_slice(chunk);
-        if size == 0 {
-            break;
-        }
-        body = after.strip_prefix(b"\r\n").unwrap_or(after);
-    }
-    joined
 }

@@ -1,136 +1,56 @@
-//! Splits JSON dumps that come in an array or one to a line, without parsing them.
-//!
-//! A parser would give up on the whole stream at the first bad record. Counting brackets lets a
-//! bad line spoil only itself.
+//! JSON dumps that come alone, in an array, one to a line, or in a crawler's reply; and HAR files.
 
 use std::io::BufRead;
 
-use pagelake_parse::Envelope;
+use memchr::memmem;
+use pagelake_parse::{Code, Envelope, Fault};
 
 use super::entry::Entry;
-use super::halt::{Step, truncated};
+use super::halt::{Halt, Step, is_gap, lost_record};
+use super::har;
+use super::json_splitter::{List, Splitter};
 use super::unpacker::Unpacker;
 
+/// Whether this is a web archive's list of its pages, whose lines would pass for dumps.
+pub(super) fn is_page_list(head: &[u8]) -> bool {
+    let first_line = || head[..head.len().min(512)].split(|&byte| byte == b'\n').next().unwrap_or_default();
+    head.starts_with(b"{") && memmem::find(first_line(), b"\"json-pages-1.").is_some()
+}
+
 pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
-    let mut splitter = Splitter { input, lines: 0, is_in_array: false, has_array: false };
+    let mut splitter = Splitter::new(input, unpacker.limits.page_bytes);
     let mut record = Vec::new();
     for number in 1_u64.. {
-        let has_record = splitter.skip_to_record()?;
-        if !has_record {
-            break;
-        }
-        let lines_above = splitter.lines;
-        let read = splitter.read_record(&mut record, unpacker.limits.page_bytes);
-        let is_broken = read.is_err();
-        let has_more = if is_broken { false } else { splitter.skip_to_record().unwrap_or(true) };
-        let emit = |unpacker: &mut Unpacker| {
-            read?;
-            if record.len() > unpacker.limits.page_bytes {
-                return Err(unpacker.limits.page_too_large().at_line(lines_above + 1).into());
+        let lines_above = match splitter.next(&mut record) {
+            Ok(Some(lines_above)) => lines_above,
+            Ok(None) => break,
+            Err(error) if is_gap(&error) => {
+                unpacker.within(&number.to_string(), |_| Err(lost_record().into()))?;
+                continue;
             }
-            unpacker.emit(Entry::Dump { bytes: &record, envelope: Envelope::default(), lines_above })
+            Err(error) if number == 1 || record.is_empty() => return Err(error.into()),
+            Err(error) => return unpacker.within(&number.to_string(), |_| Err(error.into())),
+        };
+        let list = splitter.list();
+        let emit = |unpacker: &mut Unpacker| match list {
+            Some(List::HarEntries) => har::emit(unpacker, &record).map_err(|halt| match halt {
+                Halt::Fault(fault) => fault.below(lines_above).into(),
+                stop => stop,
+            }),
+            _ if record.len() > unpacker.limits.page_bytes => {
+                Err(unpacker.limits.page_too_large().at_line(lines_above + 1).into())
+            }
+            _ => unpacker.emit(Entry::Dump { bytes: &record, envelope: Envelope::default(), lines_above }),
         };
         // A file that is one object is the dump itself, so that gets no member name.
-        if number == 1 && !has_more && !splitter.has_array {
+        if number == 1 && list.is_none() && splitter.is_at_end() {
             return emit(unpacker);
         }
         unpacker.within(&number.to_string(), emit)?;
-        if is_broken {
-            return Ok(());
-        }
     }
-    if splitter.is_in_array { Err(truncated().at_line(splitter.lines + 1).into()) } else { Ok(()) }
-}
-
-struct Splitter<'a> {
-    input: &'a mut dyn BufRead,
-    /// The line ends read so far.
-    lines: usize,
-    is_in_array: bool,
-    has_array: bool,
-}
-
-impl Splitter<'_> {
-    /// Skips white space, commas and the brackets of an outer array. False at the end of the stream.
-    fn skip_to_record(&mut self) -> std::io::Result<bool> {
-        while let Some(&byte) = self.input.fill_buf()?.first() {
-            match byte {
-                b'\n' => self.lines += 1,
-                b'[' if !self.is_in_array => (self.is_in_array, self.has_array) = (true, true),
-                b']' if self.is_in_array => self.is_in_array = false,
-                // The last three are a byte order mark, which joined files have in the middle too.
-                b' ' | b'\t' | b'\r' | b',' | 0xef | 0xbb | 0xbf => {}
-                _ => return Ok(true),
-            }
-            self.input.consume(1);
-        }
-        Ok(false)
-    }
-
-    /// Reads one record. Of one that is longer than `most`, it keeps only enough to show that.
-    fn read_record(&mut self, record: &mut Vec<u8>, most: usize) -> std::io::Result<()> {
-        record.clear();
-        let mut record_end = RecordEnd { is_in_array: self.is_in_array, ..RecordEnd::default() };
-        loop {
-            let chunk = self.input.fill_buf()?;
-            let end = record_end.find_in(chunk);
-            let taken = &chunk[..end.unwrap_or(chunk.len())];
-            self.lines += memchr::memchr_iter(b'\n', taken).count();
-            if record.len() <= most {
-                record.extend_from_slice(taken);
-            }
-            let (count, is_done) = (taken.len(), end.is_some() || chunk.is_empty());
-            self.input.consume(count);
-            if is_done {
-                return Ok(());
-            }
-        }
-    }
-}
-
-/// The state of the search for a record's end, kept from one chunk of input to the next.
-#[derive(Default)]
-struct RecordEnd {
-    is_in_array: bool,
-    depth: usize,
-    is_in_string: bool,
-    is_escaped: bool,
-    lines: usize,
-    is_at_line_start: bool,
-}
-
-impl RecordEnd {
-    /// The length of the part of `chunk` that ends the record, if the record ends in it.
-    fn find_in(&mut self, chunk: &[u8]) -> Option<usize> {
-        let mut at = 0;
-        while at < chunk.len() {
-            if self.is_in_string && !self.is_escaped {
-                at += memchr::memchr3(b'"', b'\\', b'\n', &chunk[at..])?;
-            }
-            let byte = chunk[at];
-            let was_at_line_start = std::mem::take(&mut self.is_at_line_start);
-            // If a record's second line starts with `{`, the input is JSON Lines and the first line was cut.
-            if was_at_line_start && byte == b'{' && self.lines == 1 {
-                return Some(at);
-            }
-            let was_escaped = std::mem::take(&mut self.is_escaped);
-            match byte {
-                b'\n' if self.depth == 0 => return Some(at),
-                // No string holds a line end, so this one lost its closing quote.
-                b'\n' => (self.lines, self.is_at_line_start, self.is_in_string) = (self.lines + 1, true, false),
-                _ if was_escaped => {}
-                b'"' => self.is_in_string = !self.is_in_string,
-                b'\\' => self.is_escaped = self.is_in_string,
-                b'{' | b'[' => self.depth += 1,
-                b',' | b']' if self.depth == 0 && self.is_in_array => return Some(at),
-                b'}' | b']' if self.depth == 1 => return Some(at + 1),
-                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-                _ => {}
-            }
-            at += 1;
-        }
-        None
-    }
+    let message = "the array has no end: the file is cut short, or its last record is damaged and hides the rest, \
+                   which is not loaded; it loads once it is whole";
+    splitter.list().map_or(Ok(()), |_| Err(Fault::new(Code::Truncated, message).at_line(splitter.lines() + 1).into()))
 }
 
 #[cfg(test)]
@@ -197,10 +117,41 @@ mod tests {
     #[test]
     fn a_bad_line_spoils_only_itself() {
         for bad in ["{\"a\": \"cut", "{\"a\": [1,", "{\"a\": \"cut\\"] {
-            let expected = ["!1 1: {}".to_owned(), format!("!2 2: {bad}\n"), "!3 3: {}".to_owned()];
+            let expected = ["!1 1: {}".to_owned(), format!("!2 2: {bad}"), "!3 3: {}".to_owned()];
             assert_eq!(entries(&format!("{{}}\n{bad}\n{{}}\n")), expected);
         }
         assert_eq!(entries("{}\nnot JSON\n{}"), ["!1 1: {}", "!2 2: not JSON", "!3 3: {}"]);
+    }
+
+    #[test]
+    fn whatever_follows_a_cut_line_the_next_records_are_read() {
+        for cut in ["{\"a\": \"cut", "{\"a\": [", "{\"a\":", "{\"a\": [{},"] {
+            for (between, rejects) in [("\n\n", 1), ("\r\n  ", 1), ("\n[12:00] \"GET\n", 2), (&format!("\n{cut}\n"), 2)]
+            {
+                let found = entries(&format!("{cut}{between}{{\"b\": 1}}\n{{\"b\": 2}}\n"));
+                assert_eq!(found.len(), rejects + 2, "{found:?}");
+                assert!(
+                    found[rejects].ends_with(": {\"b\": 1}") && found[rejects + 1].ends_with(": {\"b\": 2}"),
+                    "{found:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_record_may_run_over_lines_and_a_cut_one_gives_none_of_its_parts() {
+        let record = "{\"a\": [\n{},\n{}\n]}";
+        assert_eq!(entries(record), [format!(" 1: {record}")]);
+        let cut = " {\n  \"a\": [\n   {},\n   {\"b\": \"cut\n   {}";
+        assert_eq!(entries(&format!("[\n{cut}\n {{\n }}\n]"))[1..], ["!2 7: {\n }"]);
+    }
+
+    #[test]
+    fn the_pages_in_a_crawlers_reply_are_its_records() {
+        let reply = r#"{"success": true, "data": [{"a": 1}, {"a": 2}], "next": {"b": ["}"]}}"#;
+        assert_eq!(entries(&format!("{reply}\n{{}}")), ["!1 1: {\"a\": 1}", "!2 1: {\"a\": 2}", "!3 2: {}"]);
+        let dump = r#"{"status": 200, "html": "<p>", "data": [{}]}"#;
+        assert_eq!(entries(dump), [format!(" 1: {dump}")]);
     }
 
     #[test]

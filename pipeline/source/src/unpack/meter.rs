@@ -35,6 +35,22 @@ impl Meter {
         self.read.set(bytes);
     }
 
+    pub(super) fn add_expanded(&self, bytes: usize) {
+        self.expanded.update(|expanded| expanded + bytes as u64);
+    }
+
+    /// Fails past the limit.
+    pub(super) fn check(&self) -> io::Result<()> {
+        if !self.is_exceeded() {
+            return Ok(());
+        }
+        let message = format!(
+            "it expands to more than {} times its size; if it is real, unpack it or raise limits.expansion",
+            self.most_expansion
+        );
+        Err(io::Error::other(Fault::new(Code::TooLarge, message)))
+    }
+
     pub(super) fn is_exceeded(&self) -> bool {
         self.expanded.get() > self.read.get().saturating_mul(self.most_expansion).max(ALLOWANCE)
     }
@@ -78,15 +94,9 @@ struct Output<'m, R> {
 
 impl<R: Read> Read for Output<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.meter.is_exceeded() {
-            let message = format!(
-                "it expands to more than {} times its size; if it is real, unpack it or raise limits.expansion",
-                self.meter.most_expansion
-            );
-            return Err(io::Error::other(Fault::new(Code::TooLarge, message)));
-        }
+        self.meter.check()?;
         let count = self.inner.read(buffer)?;
-        self.meter.expanded.update(|expanded| expanded + count as u64);
+        self.meter.add_expanded(count);
         Ok(count)
     }
 }
@@ -100,6 +110,21 @@ pub(super) struct ErrorFirst<R> {
 impl<R: Read> Read for ErrorFirst<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.error.take().map_or_else(|| self.inner.read(buffer), Err)
+    }
+}
+
+/// A stream that ends for good at its first error, for a format that cannot find its place after a gap.
+pub(super) struct EndAtError<R> {
+    pub(super) inner: R,
+    pub(super) has_failed: bool,
+}
+
+impl<R: Read> Read for EndAtError<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.has_failed {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        self.inner.read(buffer).inspect_err(|error| self.has_failed = error.kind() != io::ErrorKind::Interrupted)
     }
 }
 

@@ -1,54 +1,94 @@
-//! MHTML: a page that a browser saved with its pictures, as one MIME message.
+//! MHTML: a page that a browser saved with its pictures, as one MIME message. Only the page is kept
+//! in memory, so the pictures count against no limit.
+
+use std::io::{self, BufRead, Read};
 
 use mailparse::body::Body;
-use mailparse::{MailHeaderMap, MailParseError};
 use pagelake_parse::{Code, Envelope, Fault, parse_time};
 
-use super::entry::Entry;
-use super::halt::Step;
-use super::http::{charset_of, is_html_type};
+use super::halt::{Halt, Step};
+use super::headers::{Headers, LONGEST_HEADER, charset_of, markup_of};
 use super::unpacker::Unpacker;
 
-pub(super) fn read(unpacker: &mut Unpacker, message: &[u8]) -> Step {
-    let message = message.strip_prefix(b"\xef\xbb\xbf").unwrap_or(message);
-    let (bytes, envelope) = main_page(message)
-        .map_err(|error| Fault::new(Code::Malformed, format!("the MHTML is damaged ({error}); save the page again")))?
-        .ok_or_else(|| Fault::new(Code::Truncated, "the MHTML has no HTML part; it loads once it is complete"))?;
-    unpacker.emit(Entry::Dump { bytes: &bytes, envelope, lines_above: 0 })
+/// Quoted-printable text takes at most this many bytes for one.
+const MOST_GROWTH: usize = 4;
+
+pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
+    let mut content = Vec::new();
+    if input.fill_buf()?.starts_with(b"\xef\xbb\xbf") {
+        input.consume(3);
+    }
+    let message = Headers::read(input, &mut content)?;
+    let (mut boundaries, mut inner) = (Vec::new(), None);
+    // The page is the first HTML part. The others are its frames.
+    let (part, content_type) = loop {
+        let part = inner.as_ref().unwrap_or(&message);
+        let content_type = part.get("content-type").unwrap_or_default();
+        if markup_of(content_type).is_some() {
+            break (part, content_type);
+        }
+        let boundary = mailparse::parse_content_type(content_type).params.remove("boundary");
+        boundaries.extend(
+            boundary.filter(|_| boundaries.len() < unpacker.limits.nesting).map(|boundary| format!("--{boundary}")),
+        );
+        if !read_part(input, &boundaries, &mut content, 0)? {
+            return Err(no_page());
+        }
+        inner = Some(Headers::read(input, &mut content).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => no_page(),
+            _ => error.into(),
+        })?);
+    };
+    let most = unpacker.limits.page_bytes * MOST_GROWTH;
+    let has_ended = read_part(input, &boundaries, &mut content, most)?;
+    // A checksum around the message comes at its end.
+    match io::copy(input, &mut io::sink()) {
+        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error.into()),
+        _ if content.len() > most => return Err(unpacker.limits.page_too_large().into()),
+        _ => {}
+    }
+    let encoding = part.get("content-transfer-encoding").map(str::to_ascii_lowercase);
+    if let Body::Base64(body) | Body::QuotedPrintable(body) = Body::new(&content, &Default::default(), &encoding) {
+        let damaged =
+            |error| Fault::new(Code::Malformed, format!("the MHTML is damaged ({error}); save the page again"));
+        content = body.get_decoded().map_err(damaged)?;
+    }
+    if content.len() > unpacker.limits.page_bytes {
+        return Err(unpacker.limits.page_too_large().into());
+    }
+    let url = part.get("content-location").or_else(|| message.get("snapshot-content-location"));
+    let envelope = Envelope {
+        url: url.filter(|url| pagelake_parse::host(url).is_some()).map(str::to_owned),
+        captured_at: message.get("date").and_then(parse_time),
+        markup: markup_of(content_type),
+        charset: charset_of(content_type),
+        is_cut: !has_ended && !boundaries.is_empty(),
+        ..Envelope::default()
+    };
+    unpacker.emit_dump(&content, envelope)
 }
 
-/// The first HTML part. The others are its frames.
-fn main_page(message: &[u8]) -> Result<Option<(Vec<u8>, Envelope)>, MailParseError> {
-    let (headers, body_start) = mailparse::parse_headers(message)?;
-    let content_type = mailparse::parse_content_type(&headers.get_first_value("Content-Type").unwrap_or_default());
-    let Some(boundary) = content_type.params.get("boundary").map(|boundary| format!("\n--{boundary}")) else {
-        return Ok(None);
-    };
-    // The library drops a last part that lacks its closing line, as that of a cut file does.
-    let body = &message[body_start.saturating_sub(1)..];
-    let starts: Vec<usize> = memchr::memmem::find_iter(body, &boundary).chain([body.len()]).collect();
-    for ends in starts.windows(2) {
-        let Some(part) = body[ends[0] + 1..ends[1]].splitn(2, |&byte| byte == b'\n').nth(1) else { continue };
-        let (part_headers, content_start) = mailparse::parse_headers(part)?;
-        let Some(part_type) = part_headers.get_first_value("Content-Type").filter(|part_type| is_html_type(part_type))
-        else {
-            continue;
-        };
-        let encoding = part_headers.get_first_value("Content-Transfer-Encoding").map(|name| name.to_ascii_lowercase());
-        let bytes = match Body::new(&part[content_start..], &content_type, &encoding) {
-            Body::Base64(body) | Body::QuotedPrintable(body) => body.get_decoded()?,
-            _ => part[content_start..].to_vec(),
-        };
-        let url = part_headers
-            .get_first_value("Content-Location")
-            .or_else(|| headers.get_first_value("Snapshot-Content-Location"));
-        let envelope = Envelope {
-            url: url.filter(|url| pagelake_parse::host(url).is_some()),
-            captured_at: headers.get_first_value("Date").as_deref().and_then(parse_time),
-            charset: charset_of(&part_type),
-            is_html: true,
-        };
-        return Ok(Some((bytes, envelope)));
+/// Reads up to the end of the next boundary's line, and keeps a little over `most` bytes of what
+/// precedes it. False if the message ends first.
+fn read_part(input: &mut dyn BufRead, boundaries: &[String], content: &mut Vec<u8>, most: usize) -> io::Result<bool> {
+    content.clear();
+    let (mut line, mut is_at_line_start) = (Vec::new(), true);
+    loop {
+        line.clear();
+        if input.take(LONGEST_HEADER).read_until(b'\n', &mut line)? == 0 {
+            return Ok(false);
+        }
+        if is_at_line_start && boundaries.iter().any(|boundary| line.starts_with(boundary.as_bytes())) {
+            content.pop();
+            return Ok(true);
+        }
+        is_at_line_start = line.ends_with(b"\n");
+        if content.len() <= most + 1 {
+            content.extend_from_slice(&line);
+        }
     }
-    Ok(None)
+}
+
+fn no_page() -> Halt {
+    Fault::new(Code::Truncated, "the MHTML has no HTML part; it loads once it is complete").into()
 }

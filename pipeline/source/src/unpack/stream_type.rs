@@ -1,5 +1,11 @@
 //! Tells a stream's type from its first bytes.
 
+use memchr::memmem;
+use pagelake_parse::{is_binary, is_json};
+
+use super::headers::{Headers, markup_of};
+use super::{gzip, zstd};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum StreamType {
     Gzip,
@@ -7,36 +13,53 @@ pub(super) enum StreamType {
     Zip,
     Tar,
     Warc,
+    Arc,
     Mhtml,
-    /// One JSON dump or many.
+    /// One JSON dump or many, or a HAR file.
     Json,
     /// None of those. The parser finds its format.
     Dump,
 }
 
 impl StreamType {
-    pub(super) fn of(head: &[u8]) -> Self {
+    /// The `extension` of the stream's name counts only for an archive whose first bytes are damaged.
+    pub(super) fn of(head: &[u8], extension: &str) -> Self {
+        let has_later = |magic: &[u8]| is_binary(head) && memmem::find(head, magic).is_some();
         match head {
             [0x1f, 0x8b, ..] => Self::Gzip,
-            // A zstd frame, or a skippable frame, which may come first.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
+            // A skippable frame may come first.
+            [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
+            _ if head.starts_with(zstd::MAGIC) => Self::Zstd,
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Self::Zip,
             _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) && head[..257].contains(&0) => Self::Tar,
+            [b'|' | b'<', b' '..=b'~', ..] if !matches!(extension, "jsonl" | "zip" | "wacz") => Self::Dump,
             _ if head.trim_ascii_start().starts_with(b"WARC/") => Self::Warc,
-            _ if pagelake_parse::is_json(head) => Self::Json,
+            _ if head.starts_with(b"filedesc://") => Self::Arc,
+            _ if extension == "gz" && has_later(gzip::MAGIC) => Self::Gzip,
+            _ if matches!(extension, "zip" | "wacz") && has_later(b"PK") => Self::Zip,
+            _ if is_json(head) || is_mostly_json_lines(head) => Self::Json,
             _ if is_mhtml(head) => Self::Mhtml,
             _ => Self::Dump,
         }
     }
 }
 
-/// MHTML starts as an e-mail does, and says that its parts belong together.
+/// JSON Lines may start with a line of a log, or with the end of a record.
+fn is_mostly_json_lines(head: &[u8]) -> bool {
+    let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    lines.skip(1).take(7).map(|line| if line.starts_with(b"{\"") { 1 } else { -1 }).sum::<i32>() > 0
+}
+
+/// MHTML starts as an e-mail does. Unlike one, it has parts that belong together, or HTML with an address.
 fn is_mhtml(head: &[u8]) -> bool {
     let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
     let name = head.iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'-').count();
     if name == 0 || head.get(name) != Some(&b':') {
         return false;
     }
-    let mut headers = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).take_while(|line| !line.is_empty());
-    headers.any(|line| line.to_ascii_lowercase().starts_with(b"content-type: multipart/related"))
+    let (headers, _) = Headers::parse(head);
+    headers.get("content-type").is_some_and(|content_type| {
+        content_type.to_ascii_lowercase().starts_with("multipart/related")
+            || (markup_of(content_type).is_some() && headers.get("content-location").is_some())
+    })
 }

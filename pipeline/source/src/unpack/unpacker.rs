@@ -3,11 +3,16 @@
 use std::fs::File;
 use std::io::Read;
 
-use pagelake_parse::Limits;
+use pagelake_parse::{Envelope, Limits};
 
 use super::entry::{Entry, Sink};
 use super::halt::{Halt, Step};
 use super::meter::Meter;
+use crate::names::is_ignored;
+use crate::role::Role;
+
+/// Reads one member of an archive, which may be a container itself, with a buffer to reuse.
+pub(super) type ReadMember = fn(&mut Unpacker, &mut dyn Read, &mut Vec<u8>) -> Step;
 
 pub(super) struct Unpacker<'a, 's> {
     pub(super) limits: &'a Limits,
@@ -16,6 +21,8 @@ pub(super) struct Unpacker<'a, 's> {
     pub(super) depth: usize,
     /// The input as a file, until the outermost container takes it.
     pub(super) file: Option<&'a File>,
+    /// That of the file, or of the archive's member, that is being read.
+    pub(super) role: Role,
     sink: &'a mut Sink<'s>,
     /// The name of the member being read.
     member: String,
@@ -23,7 +30,7 @@ pub(super) struct Unpacker<'a, 's> {
 
 impl<'a, 's> Unpacker<'a, 's> {
     pub(super) fn new(limits: &'a Limits, meter: &'a Meter, file: Option<&'a File>, sink: &'a mut Sink<'s>) -> Self {
-        Self { limits, meter, depth: 0, file, sink, member: String::new() }
+        Self { limits, meter, depth: 0, file, role: Role::default(), sink, member: String::new() }
     }
 
     /// Turns the fault that ended a file or member into an entry, so that reading can go on after it.
@@ -50,6 +57,20 @@ impl<'a, 's> Unpacker<'a, 's> {
         let result = self.report_fault(result);
         self.member.truncate(outer);
         result
+    }
+
+    /// As [`within`](Self::within), for a file in an archive. It is skipped as it would be in a folder.
+    pub(super) fn within_file(&mut self, path: &str, is_wanted: bool, read: impl FnOnce(&mut Self) -> Step) -> Step {
+        let is_hidden = path.split('/').any(|part| !matches!(part, "." | "..") && is_ignored(part.as_bytes()));
+        self.role = if is_wanted && !is_hidden { Role::of(path) } else { Role::clutter() };
+        self.within(
+            path,
+            |unpacker| if unpacker.role.is_clutter() { unpacker.emit(Entry::Skipped) } else { read(unpacker) },
+        )
+    }
+
+    pub(super) fn emit_dump(&mut self, bytes: &[u8], envelope: Envelope) -> Step {
+        self.emit(Entry::Dump { bytes, envelope, lines_above: 0 })
     }
 
     pub(super) fn emit(&mut self, entry: Entry<'_>) -> Step {

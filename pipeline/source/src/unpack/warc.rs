@@ -1,135 +1,167 @@
-//! WARC files: the successful HTML responses are dumps, and every other record is skipped.
+//! WARC files: the HTML of successful responses and of `resource` records is dumps, and every other
+//! record is skipped.
 
 use std::io::{self, BufRead, Read};
 
+use memchr::memmem;
 use pagelake_parse::{Code, Envelope, Fault, parse_time};
 
 use super::entry::Entry;
-use super::halt::{Halt, Step};
-use super::http::{self, Response};
-use super::meter::Exactly;
+use super::halt::{Halt, Step, is_gap, lost_record, truncated};
+use super::headers::{Headers, LONGEST_HEADER};
+use super::http::Response;
+use super::rewind::Rewind;
 use super::unpacker::Unpacker;
 
-const LONGEST_HEADER: u64 = 256 << 10;
 const RECORD_START: &[u8] = b"WARC/";
 
-#[derive(Default)]
-struct Header {
-    is_response: bool,
-    url: Option<String>,
-    date: Option<String>,
-    length: Option<u64>,
+struct Reader<'a> {
+    input: Rewind<'a>,
+    line: Vec<u8>,
+    /// The record's content, as far as a page may be long.
+    block: Vec<u8>,
+    /// Whether the text up to the next record belongs to one that has been reported.
+    is_in_damaged_record: bool,
+    /// Whether a record of a fetch has been seen. Common Crawl's WAT and WET files have none.
+    has_fetches: bool,
+    /// An error that came while the end of a whole record was looked at.
+    next_error: Option<io::Error>,
+}
+
+enum Found {
+    End,
+    Record(Headers),
+    /// This part of the file is lost, and the next record may be sound.
+    Damage(Fault),
 }
 
 pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
-    let (mut line, mut block) = (Vec::new(), Vec::new());
-    // Whether the last record had no length, so that its content is still to be skipped.
-    let mut is_in_damaged_record = false;
-    for number in 1_u64.. {
-        let mut has_ended = true;
-        unpacker.within(&number.to_string(), |unpacker| {
-            // Text before a record is a fault, unless it is the rest of a record already reported as damaged.
-            let mut has_skipped_text = false;
-            loop {
-                read_line(input, &mut line)?;
-                if line.is_empty() {
-                    return if has_skipped_text && !is_in_damaged_record { Err(damaged().into()) } else { Ok(()) };
-                }
-                if line.starts_with(RECORD_START) {
-                    break;
-                }
-                has_skipped_text |= !line.trim_ascii().is_empty();
+    let (input, line, block) = (Rewind::new(input), Vec::new(), Vec::new());
+    let mut reader = Reader { input, line, block, is_in_damaged_record: false, has_fetches: false, next_error: None };
+    let mut number = 0_u64;
+    loop {
+        let was_damaged = reader.is_in_damaged_record;
+        let found = match reader.next(unpacker.limits.page_bytes) {
+            Ok(found) => found,
+            Err(error) if is_gap(&error) && was_damaged && reader.is_in_damaged_record => continue,
+            Err(error) if is_gap(&error) => Found::Damage(lost_record()),
+            Err(error) => return unpacker.within(&(number + 1).to_string(), |_| Err(error.into())),
+        };
+        number += 1;
+        match found {
+            Found::End => return Ok(()),
+            Found::Damage(fault) => {
+                reader.is_in_damaged_record = true;
+                unpacker.within(&number.to_string(), |_| Err(fault.into()))?;
             }
-            if has_skipped_text && !is_in_damaged_record {
-                unpacker.within("gap", |_| Err(damaged().into()))?;
+            Found::Record(headers) => {
+                reader.refuse_extracts(&headers)?;
+                unpacker.within(&number.to_string(), |unpacker| emit(unpacker, &headers, &reader.block))?;
             }
-            let header = read_header(input, &mut line)?;
-            is_in_damaged_record = header.length.is_none();
-            let Some(length) = header.length else {
-                has_ended = false;
-                return Err(damaged().into());
-            };
-            let mut content = Exactly(input.take(length));
-            let response = read_response(unpacker, &header, &mut content, &mut block);
-            io::copy(&mut content, &mut io::sink())?;
-            has_ended = false;
-            match response? {
-                Some(response) => emit_response(unpacker, header, &response, &block),
-                None => unpacker.emit(Entry::Skipped),
-            }
-        })?;
-        if has_ended {
-            break;
         }
     }
-    Ok(())
 }
 
-/// Reads a record into `block` if it is a successful HTML response.
-fn read_response(
-    unpacker: &Unpacker,
-    header: &Header,
-    content: &mut dyn Read,
-    block: &mut Vec<u8>,
-) -> Result<Option<Response>, Halt> {
-    if !header.is_response {
-        return Ok(None);
+impl Reader<'_> {
+    fn next(&mut self, page_bytes: usize) -> io::Result<Found> {
+        self.next_error.take().map_or(Ok(()), Err)?;
+        loop {
+            self.line.clear();
+            if (&mut self.input).take(LONGEST_HEADER).read_until(b'\n', &mut self.line)? == 0 {
+                return Ok(Found::End);
+            }
+            if self.line.starts_with(RECORD_START) {
+                break;
+            }
+            if !self.is_in_damaged_record && !self.line.trim_ascii().is_empty() {
+                let is_cut = RECORD_START.starts_with(&self.line);
+                return Ok(Found::Damage(if is_cut { truncated() } else { damaged("has no valid header") }));
+            }
+        }
+        self.is_in_damaged_record = false;
+        let headers = Headers::read(&mut self.input, &mut self.line)?;
+        let Some(length) = headers.get("content-length").and_then(|length| length.parse::<u64>().ok()) else {
+            return Ok(Found::Damage(damaged("has no valid length")));
+        };
+        self.block.clear();
+        let mut content = (&mut self.input).take(length);
+        content.by_ref().take(page_bytes as u64 + 1).read_to_end(&mut self.block)?;
+        io::copy(&mut content, &mut io::sink())?;
+        let missing = content.limit();
+        if missing == 0 && self.is_at_record_end() {
+            return Ok(Found::Record(headers));
+        }
+        // A writer that was killed left this record short, so its length took in the records after it.
+        let is_all_kept = self.block.len() as u64 + missing == length;
+        let next = memmem::find(&self.block, b"WARC/1.").filter(|_| is_all_kept);
+        Ok(Found::Damage(match next {
+            Some(next) if self.input.take_back(&self.block[next..]) => damaged("is shorter than its header says"),
+            _ if missing > 0 => truncated(),
+            _ => damaged("does not end where its header says"),
+        }))
     }
-    block.clear();
-    content.take(LONGEST_HEADER).read_to_end(block)?;
-    let Some(response) = Response::parse(block).filter(|response| response.is_html_page(block)) else {
-        return Ok(None);
-    };
-    unpacker.read_page(content, block)?;
-    Ok(Some(response))
+
+    /// Whether two line ends follow, as they do any record, or else the next record or nothing.
+    fn is_at_record_end(&mut self) -> bool {
+        let mut line_ends = 0;
+        while line_ends < 2 {
+            match self.input.fill_buf() {
+                Ok([b'\n', ..]) => line_ends += 1,
+                Ok([b'\r', ..]) => {}
+                Ok(rest) => return rest.iter().zip(RECORD_START).all(|(found, wanted)| found == wanted),
+                Err(error) => {
+                    self.next_error = Some(error);
+                    return true;
+                }
+            }
+            self.input.consume(1);
+        }
+        true
+    }
+
+    /// Fails at the first record of a file that has only what was extracted from pages.
+    fn refuse_extracts(&mut self, headers: &Headers) -> Result<(), Halt> {
+        let what = match headers.get("warc-type").unwrap_or_default() {
+            "warcinfo" => return Ok(()),
+            _ if self.has_fetches => return Ok(()),
+            "metadata" if memmem::find(&self.block[..self.block.len().min(1024)], b"\"Envelope\"").is_some() => {
+                "a WAT file, with only the metadata of pages"
+            }
+            "conversion" if headers.get("content-type") == Some("text/plain") => {
+                "a WET file, with only the text of pages"
+            }
+            _ => {
+                self.has_fetches = true;
+                return Ok(());
+            }
+        };
+        Err(Fault::new(Code::UnknownFormat, format!("this is {what}; load the WARC file that it was made from")).into())
+    }
 }
 
-fn emit_response(unpacker: &mut Unpacker, header: Header, response: &Response, block: &[u8]) -> Step {
-    let bytes = http::decode_body(response, &block[response.body_start..], unpacker.limits)?;
-    if bytes.trim_ascii().is_empty() {
-        return unpacker.emit(Entry::Skipped);
+fn emit(unpacker: &mut Unpacker, headers: &Headers, block: &[u8]) -> Step {
+    // WARC 1.0 shows the address in angle brackets, and some writers follow that.
+    let url = headers.get("warc-target-uri").map(|url| url.trim_matches(['<', '>'])).filter(|url| !url.is_empty());
+    // Crawlers keep their own reports and renderings under such addresses.
+    let is_crawlers_own = url.is_some_and(|url| url.starts_with("urn:") || url.starts_with("metadata:"));
+    let response = match &*headers.get("warc-type").unwrap_or_default().to_ascii_lowercase() {
+        "response" if block.starts_with(b"HTTP/") => Response::of_page(block),
+        "response" | "resource" if !is_crawlers_own => headers.get("content-type").and_then(Response::of_body),
+        _ => None,
+    };
+    let Some(response) = response else { return unpacker.emit(Entry::Skipped) };
+    if block.len() > unpacker.limits.page_bytes {
+        return Err(unpacker.limits.page_too_large().into());
     }
     let envelope = Envelope {
-        url: header.url,
-        captured_at: header.date.as_deref().and_then(parse_time),
-        charset: response.charset(),
-        is_html: true,
+        url: url.map(str::to_owned),
+        captured_at: headers.get("warc-date").and_then(parse_time),
+        is_cut: headers.get("warc-truncated").or(headers.get("warc-segment-number")).is_some(),
+        ..Envelope::default()
     };
-    unpacker.emit(Entry::Dump { bytes: &bytes, envelope, lines_above: 0 })
+    response.emit(unpacker, block, envelope)
 }
 
-fn damaged() -> Fault {
-    Fault::new(Code::Malformed, "a WARC record has no valid header or length; the records around it are loaded")
-}
-
-/// Replaces `line` with the next one. It is empty at the end of the input.
-fn read_line(input: &mut dyn BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
-    line.clear();
-    input.take(LONGEST_HEADER).read_until(b'\n', line)
-}
-
-fn read_header(input: &mut dyn BufRead, line: &mut Vec<u8>) -> io::Result<Header> {
-    let mut header = Header::default();
-    loop {
-        read_line(input, line)?;
-        if line.is_empty() {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        let text = String::from_utf8_lossy(line);
-        if text.trim().is_empty() {
-            return Ok(header);
-        }
-        let Some((name, value)) = text.split_once(':') else { continue };
-        let value = value.trim();
-        match name.trim().to_ascii_lowercase().as_str() {
-            "warc-type" => header.is_response = value.eq_ignore_ascii_case("response"),
-            // WARC 1.0 shows the address in angle brackets, and some writers follow that.
-            "warc-target-uri" => {
-                header.url = Some(value.trim_matches(['<', '>']).to_owned()).filter(|url| !url.is_empty())
-            }
-            "warc-date" => header.date = Some(value.to_owned()),
-            "content-length" => header.length = value.parse().ok(),
-            _ => {}
-        }
-    }
+fn damaged(how: &str) -> Fault {
+    Fault::new(Code::Malformed, format!("a WARC record {how}; the whole records around it are loaded"))
 }

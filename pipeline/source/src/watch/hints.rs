@@ -1,7 +1,5 @@
 //! What the system's file events mean for the inbox.
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -9,16 +7,16 @@ use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, Watcher};
 
 use super::shared::{Request, Shared};
-use crate::names::is_ignored;
+use crate::role::saved_pages_around;
 
 /// A watcher that watches nothing yet.
-pub(super) fn watcher(shared: Arc<Shared>, roots: Vec<PathBuf>) -> notify::Result<RecommendedWatcher> {
+pub(super) fn watcher(shared: Arc<Shared>) -> notify::Result<RecommendedWatcher> {
     // `CORE` lacks the close after a write, and `ALL` would also report our own reads.
     let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
-    RecommendedWatcher::new(move |event| take_hint(&shared, &roots, event), config)
+    RecommendedWatcher::new(move |event| take_hint(&shared, event), config)
 }
 
-fn take_hint(shared: &Shared, roots: &[PathBuf], event: notify::Result<Event>) {
+fn take_hint(shared: &Shared, event: notify::Result<Event>) {
     let event = match event {
         Ok(event) if !event.need_rescan() => event,
         lost => {
@@ -38,12 +36,14 @@ fn take_hint(shared: &Shared, roots: &[PathBuf], event: notify::Result<Event>) {
         _ => false,
     };
     for path in event.paths {
-        if roots.contains(&path) {
+        if shared.selection.folders.contains(&path) {
             shared.request(Request::Everything);
-        } else if path.file_name().is_some_and(|name| is_ignored(name.as_bytes())) {
-            continue;
-        } else if let Ok(metadata) = path.metadata() {
-            match (metadata.is_file(), is_finished) {
+        } else if let Ok(metadata) = path.metadata()
+            && shared.selection.admits(&path, metadata.is_dir())
+        {
+            // A browser may finish a page's frames before the page, without which they would pass for pages.
+            let may_be_frame = saved_pages_around(&path.to_string_lossy()).next().is_some();
+            match (metadata.is_file(), is_finished && !may_be_frame) {
                 (true, true) => shared.update(|pending| pending.finished(path)),
                 (true, false) => shared.update(|pending| pending.changed(path)),
                 // A link to a folder may close a loop, which only a scan from the top can tell.

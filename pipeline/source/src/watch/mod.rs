@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
-use crate::Stamp;
+use crate::{Selection, Stamp};
 pub use pending::Arrival;
 use pending::Pending;
 use scanner::Scanner;
@@ -30,10 +30,10 @@ pub struct Inbox {
 pub struct InboxHandle(Arc<Shared>);
 
 impl Inbox {
-    /// Starts to watch folders, given as absolute paths. The files already in them arrive first,
+    /// Starts to watch the selection's folders. The files already in them arrive first,
     /// unless `is_known` says that they have been read in their present state.
     pub fn watch(
-        folders: Vec<PathBuf>,
+        selection: Arc<Selection>,
         lake: PathBuf,
         settings: WatchSettings,
         is_known: impl Fn(&Path, &Stamp) -> bool + Send + Sync + 'static,
@@ -46,8 +46,9 @@ impl Inbox {
             is_stopped: AtomicBool::new(false),
             is_known: Box::new(is_known),
             scans,
+            selection,
         });
-        let scanner = Scanner::new(Arc::clone(&shared), folders, lake, settings);
+        let scanner = Scanner::new(Arc::clone(&shared), lake, settings);
         std::thread::Builder::new().name("scanner".to_owned()).spawn(move || scanner.run(&requests))?;
         Ok(Self { handle: InboxHandle(shared) })
     }

@@ -12,14 +12,14 @@ use notify::{ErrorKind, RecommendedWatcher, RecursiveMode, Watcher};
 use super::hints;
 use super::settings::WatchSettings;
 use super::shared::{Request, Shared};
-use crate::{Found, Stamp, scan};
+use crate::Stamp;
+use crate::scan::{Found, scan};
 
 /// How often to look for an inbox that has been removed.
 const MISSING_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) struct Scanner {
     shared: Arc<Shared>,
-    roots: Vec<PathBuf>,
     lake: PathBuf,
     settings: WatchSettings,
     /// `None` when polling.
@@ -30,11 +30,11 @@ pub(super) struct Scanner {
 }
 
 impl Scanner {
-    pub(super) fn new(shared: Arc<Shared>, roots: Vec<PathBuf>, lake: PathBuf, settings: WatchSettings) -> Self {
-        let watcher = (!settings.poll).then(|| hints::watcher(Arc::clone(&shared), roots.clone()));
+    pub(super) fn new(shared: Arc<Shared>, lake: PathBuf, settings: WatchSettings) -> Self {
+        let watcher = (!settings.poll).then(|| hints::watcher(Arc::clone(&shared)));
         let watcher = watcher.and_then(|watcher| watcher.inspect_err(warn_of_polling).ok());
         shared.counters.is_polling.store(watcher.is_none(), Ordering::Relaxed);
-        Self { shared, roots, lake, settings, watcher, unlistable: HashSet::new(), missing: Vec::new() }
+        Self { shared, lake, settings, watcher, unlistable: HashSet::new(), missing: Vec::new() }
     }
 
     pub(super) fn run(mut self, requests: &Receiver<Request>) {
@@ -69,17 +69,18 @@ impl Scanner {
     }
 
     fn scan_everything(&mut self) {
-        let missing: Vec<PathBuf> = self.roots.iter().filter(|root| !root.is_dir()).cloned().collect();
+        let roots = self.shared.selection.folders.clone();
+        let missing: Vec<PathBuf> = roots.iter().filter(|root| !root.is_dir()).cloned().collect();
         for root in missing.iter().filter(|root| !self.missing.contains(root)) {
             tracing::warn!(folder = ?root, "the inbox is gone; waiting for it to come back");
         }
         self.missing = missing;
-        self.scan(&self.roots.clone());
+        self.scan(&roots);
         self.shared.counters.scans.fetch_add(1, Ordering::Relaxed);
     }
 
     fn scan(&mut self, folders: &[PathBuf]) {
-        scan(folders, &self.lake.clone(), &mut |found| match found {
+        scan(folders, &Arc::clone(&self.shared.selection), &self.lake.clone(), &mut |found| match found {
             // The watch comes before the listing, so that no file falls between the two.
             Found::Folder(folder) => self.watch(&folder),
             Found::File(path) => {
@@ -97,7 +98,7 @@ impl Scanner {
                     self.unlistable.insert(folder);
                 }
             }
-            Found::Skipped(_) => {}
+            Found::Skipped => {}
         });
     }
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 
 use super::pending::Pending;
-use crate::Stamp;
+use crate::{Selection, Stamp};
 
 /// The watcher's metrics.
 #[derive(Debug, Default)]
@@ -35,6 +35,7 @@ pub(super) struct Shared {
     pub(super) is_stopped: AtomicBool,
     pub(super) is_known: IsKnown,
     pub(super) scans: mpsc::Sender<Request>,
+    pub(super) selection: Arc<Selection>,
 }
 
 impl Shared {

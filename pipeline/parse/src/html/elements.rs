@@ -1,0 +1,94 @@
+//! What the HTML standard says of each element, as far as it decides where elements end.
+
+/// The properties of an element, one bit each.
+pub(super) type Traits = u32;
+
+/// Has no content and no end tag.
+pub(super) const VOID: Traits = 1;
+/// Stands apart from the text around it.
+pub(super) const BLOCK: Traits = 1 << 1;
+/// Its end tag may be left out.
+pub(super) const OPTIONAL_END: Traits = 1 << 2;
+/// The end tag of an inline element cannot close it.
+pub(super) const SPECIAL: Traits = 1 << 3;
+/// Its start tag ends an open paragraph.
+pub(super) const ENDS_P: Traits = 1 << 4;
+/// End tags inside it do not reach the elements around it.
+pub(super) const SCOPE: Traits = 1 << 5;
+/// As `<b>`: a browser opens it again if the end tag of another such element closes it.
+pub(super) const FORMATTING: Traits = 1 << 6;
+/// Its start tag ends any SVG or MathML that is open.
+pub(super) const LEAVES_FOREIGN: Traits = 1 << 7;
+/// It is ignored outside a table.
+pub(super) const TABLE_PART: Traits = 1 << 8;
+/// It holds only table parts. A browser moves anything else in front of the table.
+pub(super) const TABLE_FRAME: Traits = 1 << 9;
+pub(super) const HEADING: Traits = 1 << 10;
+/// Its content is text, with no tags.
+pub(super) const RAW_TEXT: Traits = 1 << 11;
+/// It may stand in the head.
+pub(super) const IN_HEAD: Traits = 1 << 12;
+/// `<html>`, `<head>` or `<body>`, which are there whether or not their tags are.
+pub(super) const ROOT: Traits = 1 << 13;
+/// An element of SVG or MathML.
+pub(super) const FOREIGN: Traits = 1 << 14;
+/// One of those that holds HTML.
+pub(super) const HOLDS_HTML: Traits = 1 << 15;
+/// Its text is not shown.
+pub(super) const MUTE: Traits = 1 << 16;
+/// A `<template>`, whose content is no part of the page.
+pub(super) const INERT: Traits = 1 << 17;
+
+const SECTION: Traits = BLOCK | SPECIAL | ENDS_P;
+
+/// The traits of the HTML element with this name, in lower case.
+#[inline]
+pub(super) fn html_traits(name: &str) -> Traits {
+    match name {
+        "a" => FORMATTING,
+        "span" | "sub" | "sup" | "var" | "ruby" => LEAVES_FOREIGN,
+        "div" | "ul" | "ol" | "dl" | "pre" | "blockquote" | "center" | "menu" | "listing" => SECTION | LEAVES_FOREIGN,
+        "p" | "li" | "dd" | "dt" => SECTION | OPTIONAL_END | LEAVES_FOREIGN,
+        "b" | "big" | "code" | "em" | "i" | "nobr" | "s" | "small" | "strike" | "strong" | "tt" | "u" => {
+            FORMATTING | LEAVES_FOREIGN
+        }
+        "font" => FORMATTING,
+        "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => SECTION | HEADING | LEAVES_FOREIGN,
+        "address" | "article" | "aside" | "details" | "dialog" | "dir" | "fieldset" | "figcaption" | "figure"
+        | "footer" | "form" | "header" | "hgroup" | "main" | "nav" | "search" | "section" | "summary" => SECTION,
+        "img" | "embed" => VOID | LEAVES_FOREIGN,
+        "br" => VOID | BLOCK | LEAVES_FOREIGN,
+        "hr" => VOID | BLOCK | ENDS_P | LEAVES_FOREIGN,
+        "meta" => VOID | IN_HEAD | LEAVES_FOREIGN,
+        "base" | "basefont" | "bgsound" | "link" => VOID | IN_HEAD,
+        "area" | "frame" | "image" | "input" | "keygen" | "param" | "source" | "track" | "wbr" => VOID,
+        "table" => SECTION | SCOPE | TABLE_FRAME | LEAVES_FOREIGN,
+        "tbody" | "thead" | "tfoot" | "tr" => BLOCK | SPECIAL | OPTIONAL_END | TABLE_PART | TABLE_FRAME,
+        "td" | "th" | "caption" => BLOCK | SPECIAL | OPTIONAL_END | TABLE_PART | SCOPE,
+        "col" | "colgroup" => VOID | TABLE_PART,
+        "button" => BLOCK | SPECIAL,
+        "option" | "optgroup" => BLOCK | OPTIONAL_END,
+        "rp" | "rt" => OPTIONAL_END,
+        "applet" | "marquee" | "object" | "select" => SPECIAL | SCOPE,
+        "template" => SPECIAL | SCOPE | IN_HEAD,
+        "noscript" => SPECIAL | IN_HEAD,
+        "script" | "style" | "title" | "noframes" => RAW_TEXT | IN_HEAD,
+        "textarea" | "iframe" | "noembed" => RAW_TEXT,
+        "xmp" | "plaintext" => RAW_TEXT | BLOCK | ENDS_P,
+        "html" => ROOT | IN_HEAD,
+        "head" => ROOT | IN_HEAD | LEAVES_FOREIGN,
+        "body" => ROOT | LEAVES_FOREIGN,
+        _ => 0,
+    }
+}
+
+/// The traits of the SVG or MathML element with this name.
+pub(super) fn foreign_traits(name: &str) -> Traits {
+    FOREIGN
+        | match name {
+            "foreignobject" | "mi" | "mo" | "mn" | "ms" | "mtext" => HOLDS_HTML | SPECIAL | SCOPE,
+            "title" | "desc" => HOLDS_HTML | SPECIAL | SCOPE | MUTE,
+            "script" | "style" | "annotation" => MUTE,
+            _ => 0,
+        }
+}

@@ -1,0 +1,53 @@
+//! Which part of a page an element starts: a menu, a footer, a comment and so on.
+
+use super::tokens::{Attribute, Tag};
+use crate::Region;
+
+/// The region of an element that stands in the region `outer`.
+#[inline]
+pub(super) fn region_of(tag: &Tag, outer: Region) -> Region {
+    match outer {
+        // All that is inside a hidden element or a comment is part of it, even a `<nav>`.
+        Region::Hidden | Region::Comment => outer,
+        _ if tag.name == "main" => Region::Main,
+        _ => marked_region(tag).unwrap_or(outer),
+    }
+}
+
+fn marked_region(tag: &Tag) -> Option<Region> {
+    let by_name = match &*tag.name {
+        "template" if tag.get(Attribute::ShadowRootMode).is_some() => None,
+        "template" | "dialog" | "select" | "details-menu" | "details-dialog" | "modal-dialog" | "tool-tip" => {
+            Some(Region::Hidden)
+        }
+        "nav" => Some(Region::Nav),
+        "footer" => Some(Region::Footer),
+        "aside" => Some(Region::Sidebar),
+        _ => None,
+    };
+    let by_role = || match tag.get(Attribute::Role)? {
+        "dialog" | "menu" | "tooltip" => Some(Region::Hidden),
+        "navigation" => Some(Region::Nav),
+        "contentinfo" => Some(Region::Footer),
+        "complementary" => Some(Region::Sidebar),
+        _ => None,
+    };
+    let by_word = |word: &str| match word {
+        "comment-body" | "comment-content" | "markdown-body" => Some(Region::Comment),
+        "sidebar" | "partial-discussion-sidebar" | "discussion-sidebar-item" => Some(Region::Sidebar),
+        "dropdown-menu" => Some(Region::Hidden),
+        _ => None,
+    };
+    let by_class = || {
+        let class = tag.get(Attribute::Class)?;
+        class.split_ascii_whitespace().find_map(by_word)
+    };
+    // React streams the real content of a page in hidden elements with ids such as `S:0`.
+    let is_streamed = || tag.get(Attribute::Id).is_some_and(|id| id.starts_with("S:"));
+    (tag.get(Attribute::Hidden).is_some() && !is_streamed())
+        .then_some(Region::Hidden)
+        .or(by_name)
+        .or_else(by_role)
+        .or_else(by_class)
+        .or_else(|| by_word(tag.get(Attribute::Id)?))
+}

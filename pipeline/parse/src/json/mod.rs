@@ -1,0 +1,10 @@
+//! JSON dumps: an object that lists meta tags and links, or one that wraps HTML.
+
+mod read;
+mod syntax;
+mod write;
+
+pub(crate) use read::{Record, parse, record};
+pub use syntax::read_json;
+pub(crate) use write::html_as_json;
+pub use write::page_as_json;

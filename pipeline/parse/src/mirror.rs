@@ -1,0 +1,144 @@
+//! Mirrors of sites, as wget and HTTrack write them: a folder for each host, and a file for each page.
+
+use url::{Host, Url};
+
+/// The endings of names that only resolve in a private network or in documentation.
+const PRIVATE_SUFFIXES: [&str; 7] = ["example", "test", "localhost", "local", "internal", "lan", "intranet"];
+/// Top-level domains that more often end the name of a file or an ordinary folder.
+const FILE_SUFFIXES: [&str; 8] = ["zip", "new", "data", "mov", "md", "py", "save", "download"];
+
+/// The host and the port in a folder's name. wget writes `:` or `+` between them, and HTTrack `_`.
+fn host_and_port(name: &str) -> Option<(&str, Option<u16>)> {
+    let with_port = name.rsplit_once([':', '+', '_']).and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
+    let (host, port) = with_port.unwrap_or((name, None));
+    let suffix = host.rsplit_once('.').map(|(_, suffix)| suffix).or((host == "localhost").then_some(host))?;
+    let is_public = || psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known());
+    let is_host = host.len() <= 253
+        && !host.contains(|c: char| c.is_uppercase() || c == '_')
+        && match Host::parse(host).ok()? {
+            Host::Domain(_) => PRIVATE_SUFFIXES.contains(&suffix) || (is_public() && !FILE_SUFFIXES.contains(&suffix)),
+            // A browser would take `1.2` for an address too.
+            address => address.to_string() == host,
+        };
+    is_host.then_some((host, port))
+}
+
+/// Whether a folder of this name holds the mirror of a host.
+///
+/// ```
+/// assert!(pagelake_parse::is_host_folder("www.example.org"));
+/// assert!(pagelake_parse::is_host_folder("127.0.0.1_8080"));
+/// assert!(!pagelake_parse::is_host_folder("crawl.old"));
+/// assert!(!pagelake_parse::is_host_folder("1.2"));
+/// ```
+pub fn is_host_folder(name: &str) -> bool {
+    host_and_port(name).is_some()
+}
+
+/// `HOST/path` with a scheme, which mirrors do not keep. It is that of the first of the page's own
+/// `urls` on the same host. Without one it is `https`, or `http` for an IP address or another port.
+pub(crate) fn with_scheme<'a>(address: &str, mut urls: impl Iterator<Item = &'a str>) -> Option<Url> {
+    let url = Url::parse(&format!("https://{address}")).ok()?;
+    let authority = address.split('/').next()?;
+    let stated = urls.find_map(|url| {
+        let (scheme, rest) = url.split_once("://")?;
+        (matches!(scheme, "http" | "https") && rest.split('/').next() == Some(authority)).then_some(scheme)
+    });
+    let is_usual = url.port().is_none() && url.domain().is_some_and(|host| host != "localhost");
+    Url::parse(&format!("{}://{address}", stated.unwrap_or(if is_usual { "https" } else { "http" }))).ok()
+}
+
+/// The address, without a scheme, that the file at `HOST/path` was saved from.
+pub(crate) fn address_of_file(file: &str) -> Option<String> {
+    let (folder, path) = file.split_once('/')?;
+    let (host, port) = host_and_port(folder)?;
+    let port = port.map(|port| format!(":{port}")).unwrap_or_default();
+    // `wget --adjust-extension` appends `.html`. That shows only after a query or a script's extension.
+    let is_dynamic = |path: &&str| {
+        path.contains('?') || [".php", ".asp", ".aspx", ".jsp", ".cgi"].iter().any(|end| path.ends_with(end))
+    };
+    let path = path.strip_suffix(".html").filter(is_dynamic).unwrap_or(path).replace('#', "%23");
+    let (path, query) = path.split_at(path.find('?').unwrap_or(path.len()));
+    let path = path.strip_suffix("index.html").filter(|rest| rest.is_empty() || rest.ends_with('/')).unwrap_or(path);
+    Some(format!("{host}{port}/{path}{}", query.replace("%2F", "/")))
+}
+
+/// Resolves a link of a mirrored page. The tools rewrite links to lead from file to file, into
+/// another host's folder too.
+pub(crate) fn join(base: &Url, link: &str) -> Option<Url> {
+    if link.is_empty() || link.starts_with(['/', '#', '?']) || link.starts_with("http:") || link.starts_with("https:") {
+        return base.join(link).ok();
+    }
+    let own_folder = format!("{}{}", base.host_str()?, base.port().map(|port| format!(":{port}")).unwrap_or_default());
+    let own_file = Url::parse(&format!("file:///mirror/{own_folder}{}", base.path())).ok()?;
+    let file = own_file.join(&with_capital_escapes(link)).ok()?;
+    let path = file.path().strip_prefix("/mirror/").map(|path| match file.query() {
+        Some(query) => format!("{}?{query}", without_query_hash(path)),
+        // wget keeps a query in the file's name, and escapes it in links to that file.
+        None if path.contains("%3F") => path.replacen("%3F", "?", 1).replace("%25", "%"),
+        None => path.to_owned(),
+    });
+    let Some(address) = path.as_deref().and_then(address_of_file) else { return base.join(link).ok() };
+    let mut url = with_scheme(&address, [base.as_str()].into_iter())?;
+    url.set_fragment(file.fragment());
+    Some(url)
+}
+
+/// HTTrack writes `%c3` in a link, where the address of the page that it leads to has `%C3`.
+fn with_capital_escapes(link: &str) -> String {
+    let mut link = link.to_owned();
+    for at in 0..link.len() {
+        if link.as_bytes()[at] == b'%'
+            && let Some(digits) = link.get_mut(at + 1..at + 3)
+            && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+        {
+            digits.make_ascii_uppercase();
+        }
+    }
+    link
+}
+
+/// HTTrack saves `page.html?q` as `page1a2b.html`, with a hash of the query.
+fn without_query_hash(path: &str) -> String {
+    let stem = path.strip_suffix(".html").and_then(|stem| stem.split_at_checked(stem.len().checked_sub(4)?));
+    let is_hash = |hash: &str| hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    match stem {
+        Some((name, hash)) if is_hash(hash) && !name.ends_with(['/', '-', '_']) => format!("{name}.html"),
+        _ => path.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_files_path_gives_its_address() {
+        for (file, url) in [
+            ("example.org/index.html", "https://example.org/"),
+            ("example.org/a/myindex.html", "https://example.org/a/myindex.html"),
+            ("example.org/a.php.html", "https://example.org/a.php"),
+            ("example.org/index.html?q=a%2Fb.html", "https://example.org/?q=a/b"),
+            ("example.org+8080/thé #1.html", "http://example.org:8080/th%C3%A9%20%231.html"),
+        ] {
+            assert_eq!(with_scheme(&address_of_file(file).unwrap(), [].into_iter()).unwrap().as_str(), url);
+        }
+        let stated = ["https://other.org/", "http://example.org/a"];
+        assert_eq!(with_scheme("example.org/", stated.into_iter()).unwrap().as_str(), "http://example.org/");
+    }
+
+    #[test]
+    fn a_link_to_a_file_leads_to_that_files_address() {
+        let base = Url::parse("http://example.org/a/b.html").unwrap();
+        for (link, url) in [
+            ("../index.html#top", "http://example.org/#top"),
+            ("/index.html", "http://example.org/index.html"),
+            ("c.html%3Fq=a%252Fb.html", "http://example.org/a/c.html?q=a/b"),
+            ("c9a10.html?q=1", "http://example.org/a/c.html?q=1"),
+            ("../../other.net/d/index.html", "https://other.net/d/"),
+            ("../../../far.html", "http://example.org/far.html"),
+        ] {
+            assert_eq!(join(&base, link).unwrap().as_str(), url);
+        }
+    }
+}

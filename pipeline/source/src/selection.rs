@@ -1,0 +1,48 @@
+//! What the user asked to have read.
+
+use std::collections::HashSet;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use crate::Filter;
+use crate::httrack::ErrorPages;
+use crate::names::{is_ignored, source_name};
+use crate::role::{Role, saved_pages_around};
+
+/// Folders, with a filter for what is in them, and files that were named outright.
+#[derive(Debug, Default)]
+pub struct Selection {
+    /// Absolute paths, as are those of `named`.
+    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) named: HashSet<PathBuf>,
+    filter: Filter,
+    error_pages: ErrorPages,
+}
+
+impl Selection {
+    /// What `filter` admits of some folders, given as absolute paths.
+    pub fn new(folders: Vec<PathBuf>, filter: Filter) -> Self {
+        Self { folders, filter, ..Self::default() }
+    }
+
+    /// Whether a file or folder that is met in one of the folders is to be looked at.
+    pub(crate) fn admits(&self, path: &Path, is_folder: bool) -> bool {
+        let mut relative = self.folders.iter().filter_map(|folder| path.strip_prefix(folder).ok());
+        !path.file_name().is_some_and(|name| is_ignored(name.as_bytes()))
+            && (self.filter.is_empty() || relative.any(|relative| self.filter.admits(relative, is_folder)))
+    }
+
+    /// The names above the folder that was asked for do not count: `/srv/example.org/dumps` is no mirror.
+    pub(crate) fn role_of(&self, path: &Path) -> Role {
+        let around = self.folders.iter().filter(|folder| path.starts_with(folder)).min();
+        let folder = around.map(PathBuf::as_path).or(path.parent()).unwrap_or(path);
+        let below = |folder: &Path| source_name(path.strip_prefix(folder).unwrap_or(path));
+        let role = Role::of(&below(folder.parent().unwrap_or(folder)));
+        if self.named.contains(path) {
+            return role.named_by_user();
+        }
+        let is_part_of_page = saved_pages_around(&below(folder)).any(|page| folder.join(page).is_file());
+        let is_error_page = || role.mirror_path.as_deref().is_some_and(|inside| self.error_pages.has(path, inside));
+        if is_part_of_page || is_error_page() { Role::clutter() } else { role }
+    }
+}

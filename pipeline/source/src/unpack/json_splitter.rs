@@ -1,0 +1,270 @@
+//! Splits JSON into records without parsing them.
+//!
+//! A parser would give up on the whole stream at the first bad record. Counting brackets lets a bad
+//! record spoil only itself: once one cannot be whole, the lines that it ran into are read again.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead};
+
+use pagelake_parse::read_json;
+use serde::de::IgnoredAny;
+
+use super::rewind::Rewind;
+
+/// The fields that precede the pages in Firecrawl's reply to a crawl.
+const REPLY_FIELDS: [&str; 10] = [
+    "success",
+    "status",
+    "total",
+    "completed",
+    "creditsUsed",
+    "credits_used",
+    "expiresAt",
+    "expires_at",
+    "next",
+    "warning",
+];
+
+/// The array that the records are in.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum List {
+    /// It is all of the file.
+    Dumps,
+    /// `{"data": [...]}`
+    Reply,
+    /// `{"log": {"entries": [...]}}`
+    HarEntries,
+}
+
+pub(super) struct Splitter<'a> {
+    input: Rewind<'a>,
+    /// Of a longer record, only enough is kept to show that it is.
+    most: usize,
+    /// The line ends read so far.
+    lines: usize,
+    /// The white space that the current line starts with.
+    indent: usize,
+    list: Option<List>,
+    /// An error that came while looking ahead.
+    next_error: Option<io::Error>,
+}
+
+impl<'a> Splitter<'a> {
+    pub(super) fn new(input: &'a mut dyn BufRead, most: usize) -> Self {
+        Self { input: Rewind::new(input), most, lines: 0, indent: 0, list: None, next_error: None }
+    }
+
+    pub(super) fn lines(&self) -> usize {
+        self.lines
+    }
+
+    pub(super) fn list(&self) -> Option<List> {
+        self.list
+    }
+
+    pub(super) fn is_at_end(&mut self) -> bool {
+        self.skip_space().map_err(|error| self.next_error = Some(error)) == Ok(None)
+    }
+
+    /// Reads the next record, and returns the number of lines above it.
+    pub(super) fn next(&mut self, record: &mut Vec<u8>) -> io::Result<Option<usize>> {
+        loop {
+            record.clear();
+            self.next_error.take().map_or(Ok(()), Err)?;
+            let Some(first) = self.skip_space()? else { return Ok(None) };
+            let lines_above = self.lines;
+            let mut scan = Scan {
+                is_in_list: self.list.is_some(),
+                indent: self.indent,
+                line_indent: self.indent,
+                ..Scan::default()
+            };
+            match (first, self.list) {
+                (b']', Some(list)) => {
+                    self.input.consume(1);
+                    self.list = None;
+                    // The rest of the object around the list.
+                    scan.depth = if list == List::HarEntries { 2 } else { usize::from(list == List::Reply) };
+                    while scan.depth > 0 && matches!(self.read(&mut scan, record)?, End::AtArray) {}
+                    continue;
+                }
+                (b'[', None) => {
+                    self.input.consume(1);
+                    // A line of a log may start with a bracket too.
+                    if matches!(self.skip_space()?, None | Some(b'{' | b']')) {
+                        self.list = Some(List::Dumps);
+                        continue;
+                    }
+                    record.push(first);
+                    scan.is_text = true;
+                }
+                _ => scan.is_text = first != b'{' && self.list.is_none(),
+            }
+            loop {
+                match self.read(&mut scan, record)? {
+                    End::Whole => return Ok(Some(lines_above)),
+                    End::Broken => {
+                        self.take_back_later_records(record, &scan);
+                        return Ok(Some(lines_above));
+                    }
+                    End::AtArray => self.list = list_at_end(record, scan.depth),
+                }
+                if self.list.is_some() {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Skips white space and commas, and returns the next byte.
+    fn skip_space(&mut self) -> io::Result<Option<u8>> {
+        while let Some(&byte) = self.input.fill_buf()?.first() {
+            match byte {
+                b'\n' => (self.lines, self.indent) = (self.lines + 1, 0),
+                b' ' | b'\t' => self.indent += 1,
+                // The last three are a byte order mark, which joined files have in the middle too.
+                b'\r' | b',' | 0xef | 0xbb | 0xbf => {}
+                _ => return Ok(Some(byte)),
+            }
+            self.input.consume(1);
+        }
+        Ok(None)
+    }
+
+    fn read(&mut self, scan: &mut Scan, record: &mut Vec<u8>) -> io::Result<End> {
+        loop {
+            let chunk = self.input.fill_buf()?;
+            let found = if chunk.is_empty() { Some((0, End::Broken)) } else { scan.find_end(chunk) };
+            let taken = &chunk[..found.as_ref().map_or(chunk.len(), |(length, _)| *length)];
+            self.lines += memchr::memchr_iter(b'\n', taken).count();
+            if record.len() <= self.most {
+                record.extend_from_slice(taken);
+            }
+            let count = taken.len();
+            self.input.consume(count);
+            if let Some((_, end)) = found {
+                self.indent = scan.line_indent;
+                return Ok(end);
+            }
+        }
+    }
+
+    /// Cuts a broken record back to where the next may start: its second line or, if it is laid out
+    /// with indentation, the first `{` that is indented no more than its own.
+    fn take_back_later_records(&mut self, record: &mut Vec<u8>, scan: &Scan) {
+        let starts_record = |&end: &usize| {
+            let indent = record[end + 1..].iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            !scan.is_laid_out
+                || (scan.is_indented && indent <= scan.indent && record.get(end + 1 + indent) == Some(&b'{'))
+        };
+        let next = memchr::memchr_iter(b'\n', record).find(starts_record).filter(|_| record.len() <= self.most);
+        if let Some(end) = next
+            && self.input.take_back(&record[end..])
+        {
+            self.lines -= memchr::memchr_iter(b'\n', &record[end..]).count();
+            record.truncate(end);
+        }
+    }
+}
+
+/// The list that `start`, the start of an object up to a `[`, opens.
+fn list_at_end(start: &[u8], depth: usize) -> Option<List> {
+    let key = start.strip_suffix(b"[")?.trim_ascii_end().strip_suffix(b":")?.trim_ascii_end();
+    if depth == 3 {
+        let is_har = key.ends_with(b"\"entries\"") && start[1..].trim_ascii_start().starts_with(b"\"log\"");
+        return is_har.then_some(List::HarEntries);
+    }
+    let before = std::str::from_utf8(key.strip_suffix(b"\"data\"").filter(|before| before.len() < 4096)?).ok()?;
+    let fields: HashMap<String, IgnoredAny> = read_json(&format!("{}}}", before.trim_end().strip_suffix(',')?)).ok()?;
+    fields.keys().all(|name| REPLY_FIELDS.contains(&name.as_str())).then_some(List::Reply)
+}
+
+enum End {
+    Whole,
+    /// It cannot be JSON.
+    Broken,
+    /// Just after the `[` of a field, which may be a list of records.
+    AtArray,
+}
+
+/// The state of the search for a record's end, kept from one chunk of input to the next.
+#[derive(Default)]
+struct Scan {
+    is_in_list: bool,
+    /// A line that is no object. It ends with that line, whatever it holds.
+    is_text: bool,
+    /// That of the record's first line.
+    indent: usize,
+    depth: usize,
+    is_in_string: bool,
+    is_escaped: bool,
+    /// The last byte that is not white space, and how many there were.
+    last: u8,
+    marks: usize,
+    /// Whether the first line is only `{`.
+    is_laid_out: bool,
+    /// Whether, besides, the second is indented more, so that indentation shows where the next record starts.
+    is_indented: bool,
+    is_at_line_start: bool,
+    line_indent: usize,
+}
+
+impl Scan {
+    /// The length of the part of `chunk` that ends the record, if the record ends in it.
+    fn find_end(&mut self, chunk: &[u8]) -> Option<(usize, End)> {
+        if self.is_text {
+            return memchr::memchr(b'\n', chunk).map(|at| (at, End::Whole));
+        }
+        let mut at = 0;
+        while at < chunk.len() {
+            if self.is_in_string && !self.is_escaped {
+                at += memchr::memchr3(b'"', b'\\', b'\n', &chunk[at..])?;
+            }
+            let (byte, was_escaped) = (chunk[at], std::mem::take(&mut self.is_escaped));
+            match byte {
+                b'\n' if self.depth == 0 => return Some((at, End::Whole)),
+                // No string holds a line end, so this one lost its closing quote.
+                b'\n' if self.is_in_string && !self.is_laid_out => return Some((at, End::Broken)),
+                b'\n' => {
+                    self.is_laid_out |= self.marks == 1;
+                    (self.is_at_line_start, self.line_indent, self.is_in_string) = (true, 0, false);
+                }
+                _ if was_escaped => {}
+                b' ' | b'\t' | b'\r' => self.line_indent += usize::from(self.is_at_line_start),
+                b'{' if self.is_at_line_start && self.starts_another_record() => return Some((at, End::Broken)),
+                b',' | b']' if self.depth == 0 && self.is_in_list => return Some((at, End::Whole)),
+                _ => {
+                    if let Some(end) = self.take(byte) {
+                        return Some((at + 1, end));
+                    }
+                }
+            }
+            at += 1;
+        }
+        None
+    }
+
+    /// Whether a `{` at the start of a line cannot be a part of this record.
+    fn starts_another_record(&self) -> bool {
+        let is_allowed = matches!(self.last, b'[' | b',' | b':');
+        !is_allowed && (!self.is_indented || self.line_indent <= self.indent)
+    }
+
+    fn take(&mut self, byte: u8) -> Option<End> {
+        self.is_indented |= self.is_laid_out && self.marks == 1 && self.line_indent > self.indent;
+        let before = std::mem::replace(&mut self.last, byte);
+        (self.marks, self.is_at_line_start) = (self.marks + 1, false);
+        match byte {
+            b'"' => self.is_in_string = !self.is_in_string,
+            b'\\' => self.is_escaped = self.is_in_string,
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        match byte {
+            b'}' | b']' if self.depth == 0 => Some(End::Whole),
+            b'[' if before == b':' && self.depth <= 3 && !self.is_in_list => Some(End::AtArray),
+            _ => None,
+        }
+    }
+}
