@@ -139,6 +139,39 @@ fn json_comes_alone_in_an_array_or_in_lines() {
 }
 
 #[test]
+fn json_lines_are_told_from_a_page_whatever_either_starts_with() {
+    let records: String = (0..9).map(|at| format!("{{\"html\": \"<html>{at}\"}}\n")).collect();
+    let sandbox = Sandbox::new();
+    sandbox.write("inbox/a", format!("{}{records}", "INFO: started\n".repeat(5)));
+    sandbox.write("inbox/b.ndjson.gz", gzip(format!("<p>the end of a record\"}}\n{records}")));
+    sandbox.write("inbox/c", format!("\n<html><script>\n{records}</script>"));
+    assert_eq!(sandbox.run(&["ingest"]).summary(), "10 loaded, 9 duplicate, 0 skipped, 6 rejected");
+}
+
+#[test]
+fn other_fields_do_not_change_a_dump_of_our_own_shape() {
+    let (html, listing) = (json!({"html": "<title>A</title>"}), json!({"title": "A", "links": []}));
+    let others =
+        json!({"status": 404, "rawHtml": "<p>", "metadata": {"url": "https://example.com/"}, "data": {"metadata": {}}});
+    for mut dump in [html, listing] {
+        dump.as_object_mut().unwrap().extend(others.as_object().unwrap().clone());
+        assert_eq!(load(dump.to_string()).0.lines("SELECT title, url FROM pages"), ["A,"]);
+    }
+}
+
+#[test]
+fn mhtml_may_name_its_page_and_encode_its_address() {
+    let part = |id: &str| {
+        format!(
+            "--cut\nContent-Type: text/html\nContent-ID: <{id}>\nContent-Location: =?utf-8?Q?https://example.com/{id}=C3=A9?=\n\n<p>\n"
+        )
+    };
+    let message =
+        format!("Content-Type: multipart/related; boundary=cut; start=\"<b>\"\n\n{}{}--cut--", part("a"), part("b"));
+    assert_eq!(load(message).0.lines("SELECT url FROM pages"), ["https://example.com/bé"]);
+}
+
+#[test]
 fn mhtml_gives_its_main_page() {
     let message = "From: <Saved by a browser>\nDate: Sat, 31 Jan 2026 09:30:00 -0000\nContent-Type: multipart/related;\n\tboundary=\"cut\"\n\n--cut\n\
         Content-Type: text/html\nContent-Transfer-Encoding: quoted-printable\nContent-Location: https://example.com/a/\n\n\
@@ -197,7 +230,8 @@ fn crawlers_json_gives_its_pages() {
         {"markdown": "Next", "links": ["https://example.com/next"], "metadata": metadata("c", 200)},
         {"markdown": "Gone", "metadata": metadata("gone", 404)},
     ]});
-    let scraped = json!({"url": "https://example.com/d", "status": 200, "body": html});
+    let scraped =
+        json!({"url": "https://example.com/d", "status": 200, "title": "Own", "body": "<div><a href=next>Next</a>"});
     let listed = json!({"url": "https://example.com/e", "title": ["Listed"], "links": ["next"]});
     let reply = format!("{{\"success\": true, \"data\": {}}}", reply["data"]);
     let (sandbox, found) = load(format!("{reply}\n{scraped}\n{listed}"));

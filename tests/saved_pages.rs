@@ -21,7 +21,7 @@ fn a_tools_note_gives_the_address_and_the_time() {
         Sat, 31 Jan 2026 09:30:00 GMT -->\n<title>A</title></html>";
     let browser = "<!DOCTYPE html>\n<!-- saved from url=(0021)https://example.com/a -->\n<html></html>";
     for (html, time) in [(single_file, "2026-01-31T09:30:00Z"), (httrack, "2026-01-31T09:30:00Z"), (browser, "")] {
-        assert_eq!(load("other.org/b.html", html).lines(PAGE), [format!("https://example.com/a,note,{time},true")]);
+        assert_eq!(load("example.com/b.html", html).lines(PAGE), [format!("https://example.com/a,note,{time},true")]);
     }
     let served = "<meta name=hostname content=github.com><meta name=request-id content=1:1:2:3:60000000>";
     let on_github = load("a.html", &format!("{}{served}", single_file.replace("example.com", "github.com")));
@@ -45,11 +45,31 @@ fn a_path_gives_the_address_only_as_a_last_resort_and_never_the_id() {
 }
 
 #[test]
+fn what_a_site_itself_wrote_does_not_mislead_in_its_mirror() {
+    let sandbox = Sandbox::new();
+    let old_note = "<!-- Mirrored from themes.example/a by HTTrack Website Copier/3.x [XR&CO'2014], Sat, 31 Jan 2026 09:30:00 GMT -->";
+    for (file, text) in [
+        ("a/b/index.html", "<link rel=canonical href=https://example.com/a/b><a href=../c/index.html>C</a>".to_owned()),
+        ("docs.html", format!("<html>{old_note}<a href=news2026.html?p=2>News</a>")),
+        ("docs_files/a.php", "Warning: no tide\n<!doctype html><a href=b>B</a>".to_owned()),
+        ("dump.json", r#"{"url": "https://example.com/json", "html": "<a href=b>B</a>"}"#.to_owned()),
+        ("search.json", r#"[{"url": "https://example.com/a", "title": "A"}]"#.to_owned()),
+    ] {
+        sandbox.write(format!("inbox/example.com/{file}"), text);
+    }
+    assert_eq!(sandbox.ok(&["ingest"]).summary(), "4 loaded, 0 duplicate, 1 skipped, 0 rejected");
+    assert_eq!(
+        sandbox.lines("SELECT substr(p.url, 20), substr(l.url, 20), captured_at FROM pages p JOIN links l USING (page_id) ORDER BY 1"),
+        ["/a/b,/a/c/,", "/docs.html,/news2026.html?p=2,", "/docs_files/a.php,/docs_files/b,", "/json,/b,"]
+    );
+}
+
+#[test]
 fn the_wayback_machines_rewriting_is_undone() {
     let html = r#"<html><head><script>__wm.init("https://web.archive.org/web");
         __wm.wombat("http://example.com:80/a","20260131093000","https://web.archive.org/","web");</script>
         <meta property="og:image" content="https://web.archive.org/web/20260131093000im_/http://example.com/a.png">
-        </head><body><!-- BEGIN WAYBACK TOOLBAR INSERT --><a href="/web/">Archive</a><!-- END WAYBACK TOOLBAR INSERT -->
+        </head><body><!-- BEGIN WAYBACK TOOLBAR INSERT --><a href="/web/">Archive</a><!--END WAYBACK TOOLBAR INSERT -->
         <a href="/web/20260131093000/http://example.com/b">B</a><a href="c">C</a>
         <a href="https://web.archive.org/web/20260131093000/mailto:desk@example.com">Write</a></body></html>"#;
     let sandbox = load("a.html", html);

@@ -137,8 +137,16 @@ fn a_body_is_decoded_or_rejected_and_never_loaded_as_it_is() {
 }
 
 #[test]
-fn a_record_that_says_it_was_cut_is_incomplete() {
-    let block = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<title>A</title><p>High water";
-    let (sandbox, _) = load("f", record("response\r\nWARC-Truncated: length", "a", block));
-    assert_eq!(sandbox.lines("SELECT is_complete FROM pages"), ["false"]);
+fn a_page_whose_record_or_response_shows_a_cut_is_incomplete() {
+    let (kind, html) = ("Content-Type: text/html", "<title>A</title><p>High water");
+    let block = format!("HTTP/1.1 200 OK\r\n{kind}\r\n\r\n{html}");
+    let whole = String::from_utf8(record("response", "a", block.as_bytes())).unwrap();
+    for bytes in [
+        record("response\r\nWARC-Truncated: length", "a", block.as_bytes()),
+        response("a", 200, &format!("{kind}\r\nContent-Length: 500"), html.as_bytes()),
+        response("a", 200, &format!("{kind}\r\nTransfer-Encoding: chunked"), format!("ff\r\n{html}").as_bytes()),
+        whole.replace("water", "water at noon").into(),
+    ] {
+        assert_eq!(load("f", bytes).0.lines("SELECT is_complete FROM pages"), ["false"]);
+    }
 }

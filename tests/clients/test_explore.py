@@ -159,6 +159,11 @@ def test_behind_a_proxy_only_the_proxy_is_asked(lake, site):
     assert "private address" in explore(lake, "http://tea.invalid/away", env=proxy, status=1).stderr
 
 
+def test_a_proxy_that_is_misspelt_is_not_passed_over(lake, site):
+    assert "HTTP_PROXY" in explore(lake, site.add("/tea", PAGE), env={"HTTP_PROXY": "http://[a"}, status=1).stderr
+    assert site.paths == []
+
+
 def test_a_failing_robots_txt_allows_nothing(lake, site):
     site.add("/robots.txt", Answer(status=500))
     assert "robots.txt" in explore(lake, site.add("/tea", PAGE), status=1).stderr

@@ -14,7 +14,8 @@ PAGES = {
     "/fees.html": {"/#top": "/#top", "boats/caf%C3%A9.html": "/boats/caf%C3%A9.html", "gone.html": "/gone.html"},
     "/boats/": {"../fees.html#winter": "/fees.html#winter", "../prices.pdf": "/prices.pdf"},
     "/boats/caf%C3%A9.html": {"./": "/boats/", "mailto:desk@example.com": None},
-    "/tides.html?day=2": {"/": "/"},
+    "/tides.html?day=2": {"/": "/", "find.php?q=1": "/find.php?q=1"},
+    "/find.php?q=1": {"fees.html": "/fees.html"},
 }
 ASSETS = {
     "/site.css?v=2": ("text/css", b"@font-face { src: url(/serif.woff2) } p { background: url(/wave.svg) }"),

@@ -81,7 +81,7 @@ def test_a_ca_bundle_is_trusted(bucket, s3, tmp_path):
 @pytest.mark.parametrize(
     ("variable", "value", "words"),
     [
-        ("AWS_PROFILE", "misspelt", "the profile misspelt has no keys"),
+        ("AWS_PROFILE", "misspelt", "the profile misspelt was not found"),
         ("AWS_PROFILE", "regional", "the profile regional has no keys"),
         ("AWS_PROFILE", "login", "does not follow its sso_session"),
         ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "{mock}/role", "without AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),

@@ -82,12 +82,14 @@ fn detect(bytes: &[u8]) -> &'static Encoding {
 }
 
 /// A text dump names no charset. One that is not UTF-8 is Windows-1252, which Windows calls "ANSI",
-/// or is rejected. Detection cannot judge the lone accents and quotes of a Latin text, only runs.
+/// or is rejected. Detection cannot tell Latin charsets apart by a few accents, only other scripts by their runs.
 fn text_dump_encoding(bytes: &[u8]) -> Result<&'static Encoding, Fault> {
+    const LATIN: [&str; 6] =
+        ["windows-1250", "windows-1252", "windows-1254", "windows-1257", "windows-1258", "ISO-8859-2"];
     let has_runs = bytes.windows(4).any(|run| run.iter().all(|byte| !byte.is_ascii()));
     let guess = if has_runs { detect(bytes) } else { WINDOWS_1252 };
-    if guess == WINDOWS_1252 {
-        return Ok(guess);
+    if LATIN.contains(&guess.name()) {
+        return Ok(WINDOWS_1252);
     }
     let valid = &bytes[..Encoding::utf8_valid_up_to(bytes)];
     let message =

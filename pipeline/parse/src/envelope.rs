@@ -1,6 +1,12 @@
 //! What is known of a dump from outside it.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use crate::{Meta, Micros};
+
+/// The address that each file of a mirror was fetched from, by its `HOST/path`.
+pub type MirrorAddresses = HashMap<String, String>;
 
 /// What a container, a server or a file's path says about a dump. Only `url` and `captured_at` are
 /// part of the page's id.
@@ -18,6 +24,8 @@ pub struct Envelope {
     pub is_cut: bool,
     /// The file's `HOST/path` in a mirror of a site.
     pub mirror_path: Option<String>,
+    /// Those of that mirror, if its tool listed them.
+    pub mirror_addresses: Option<Arc<MirrorAddresses>>,
     /// The title that a crawler took out of the HTML.
     pub title: Option<String>,
     /// The meta tags that a crawler took out of the HTML.

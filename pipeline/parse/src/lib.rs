@@ -44,7 +44,7 @@ mod time;
 pub use address::{host, without_fragment};
 pub use charset::utf16_as_utf8;
 pub use dump::Dump;
-pub use envelope::{Envelope, Markup};
+pub use envelope::{Envelope, Markup, MirrorAddresses};
 pub use fault::{Code, Fault};
 pub use json::{page_as_json, read_json};
 pub use limits::Limits;

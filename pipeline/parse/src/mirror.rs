@@ -1,6 +1,9 @@
 //! Mirrors of sites, as wget and HTTrack write them: a folder for each host, and a file for each page.
 
+use percent_encoding::percent_decode_str;
 use url::{Host, Url};
+
+use crate::Envelope;
 
 /// The endings of names that only resolve in a private network or in documentation.
 const PRIVATE_SUFFIXES: [&str; 7] = ["example", "test", "localhost", "local", "internal", "lan", "intranet"];
@@ -53,6 +56,13 @@ pub(crate) fn address_of_file(file: &str) -> Option<String> {
     let (folder, path) = file.split_once('/')?;
     let (host, port) = host_and_port(folder)?;
     let port = port.map(|port| format!(":{port}")).unwrap_or_default();
+    // On Windows, wget writes `@` for the `?`.
+    let path = &match path.rsplit_once('@') {
+        Some((page, query)) if query.contains('=') && !query.contains('/') && !path.contains('?') => {
+            format!("{page}?{query}")
+        }
+        _ => path.to_owned(),
+    };
     // `wget --adjust-extension` appends `.html`. That shows only after a query or a script's extension.
     let is_dynamic = |path: &&str| {
         path.contains('?') || [".php", ".asp", ".aspx", ".jsp", ".cgi"].iter().any(|end| path.ends_with(end))
@@ -63,17 +73,41 @@ pub(crate) fn address_of_file(file: &str) -> Option<String> {
     Some(format!("{host}{port}/{path}{}", query.replace("%2F", "/")))
 }
 
-/// Resolves a link of a mirrored page. The tools rewrite links to lead from file to file, into
-/// another host's folder too.
-pub(crate) fn join(base: &Url, link: &str) -> Option<Url> {
-    if link.is_empty() || link.starts_with(['/', '#', '?']) || link.starts_with("http:") || link.starts_with("https:") {
+/// Whether two addresses, with or without a scheme, have the same host.
+pub(crate) fn is_same_host(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|url| url.trim_start_matches("https://").trim_start_matches("http://"));
+    let host = |address: &str| crate::host(&format!("https://{address}")).map(|host| host.into_owned());
+    host(one) == host(other)
+}
+
+/// The address that the mirror's tool lists for the file which a page's link leads to. An empty link
+/// leads to the page's own.
+pub(crate) fn listed_address(envelope: &Envelope, link: &str) -> Option<Url> {
+    let addresses = envelope.mirror_addresses.as_ref()?;
+    let mut own_file = Url::parse("file:///mirror").ok()?;
+    own_file.path_segments_mut().ok()?.extend(envelope.mirror_path.as_ref()?.split('/'));
+    let file = own_file.join(link).ok().filter(|file| file.scheme() == "file" && !link.starts_with(['/', '?']))?;
+    let address = addresses.get(&*percent_decode_str(file.path().strip_prefix("/mirror/")?).decode_utf8_lossy())?;
+    let mut url = Url::parse(&with_capital_escapes(address)).ok()?;
+    url.set_fragment(file.fragment());
+    Some(url)
+}
+
+/// Resolves a link of the page that was mirrored from `base`, if it leads to a file. The tools rewrite
+/// links to lead from file to file, into another host's folder too.
+pub(crate) fn join(base: &Url, link: &str, is_by_httrack: bool) -> Option<Url> {
+    if link.is_empty() || link.starts_with(['/', '#']) || link.starts_with("http:") || link.starts_with("https:") {
+        return None;
+    }
+    if link.starts_with('?') {
         return base.join(link).ok();
     }
     let own_folder = format!("{}{}", base.host_str()?, base.port().map(|port| format!(":{port}")).unwrap_or_default());
     let own_file = Url::parse(&format!("file:///mirror/{own_folder}{}", base.path())).ok()?;
     let file = own_file.join(&with_capital_escapes(link)).ok()?;
     let path = file.path().strip_prefix("/mirror/").map(|path| match file.query() {
-        Some(query) => format!("{}?{query}", without_query_hash(path)),
+        Some(query) if is_by_httrack => format!("{}?{query}", without_query_hash(path)),
+        Some(query) => format!("{path}?{query}"),
         // wget keeps a query in the file's name, and escapes it in links to that file.
         None if path.contains("%3F") => path.replacen("%3F", "?", 1).replace("%25", "%"),
         None => path.to_owned(),
@@ -119,6 +153,8 @@ mod tests {
             ("example.org/a/myindex.html", "https://example.org/a/myindex.html"),
             ("example.org/a.php.html", "https://example.org/a.php"),
             ("example.org/index.html?q=a%2Fb.html", "https://example.org/?q=a/b"),
+            ("example.org/a.php@q=1.html", "https://example.org/a.php?q=1"),
+            ("example.org/@otter/index.html", "https://example.org/@otter/"),
             ("example.org+8080/thé #1.html", "http://example.org:8080/th%C3%A9%20%231.html"),
         ] {
             assert_eq!(with_scheme(&address_of_file(file).unwrap(), [].into_iter()).unwrap().as_str(), url);
@@ -132,13 +168,14 @@ mod tests {
         let base = Url::parse("http://example.org/a/b.html").unwrap();
         for (link, url) in [
             ("../index.html#top", "http://example.org/#top"),
-            ("/index.html", "http://example.org/index.html"),
             ("c.html%3Fq=a%252Fb.html", "http://example.org/a/c.html?q=a/b"),
             ("c9a10.html?q=1", "http://example.org/a/c.html?q=1"),
             ("../../other.net/d/index.html", "https://other.net/d/"),
             ("../../../far.html", "http://example.org/far.html"),
         ] {
-            assert_eq!(join(&base, link).unwrap().as_str(), url);
+            assert_eq!(join(&base, link, true).unwrap().as_str(), url);
         }
+        assert_eq!(join(&base, "/index.html", true), None);
+        assert_eq!(join(&base, "c2026.html?q", false).unwrap().as_str(), "http://example.org/a/c2026.html?q");
     }
 }

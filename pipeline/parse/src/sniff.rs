@@ -98,7 +98,7 @@ pub fn is_asset(head: &[u8]) -> bool {
 }
 
 /// Whether bytes start with a doctype or `<html>`, and so are more than a piece of a page.
-pub(crate) fn is_whole_page(head: &[u8]) -> bool {
+fn is_whole_page(head: &[u8]) -> bool {
     first_telling_tag(head).is_some_and(|tag| HTML_TAGS[..2].contains(&tag))
 }
 
@@ -110,11 +110,12 @@ pub fn is_surely_dump(head: &[u8]) -> bool {
         Some(Format::Html) => is_whole_page(head),
         Some(Format::Json) => {
             let has_page = has_any(&["\"<!DOCTYPE", "\"<!doctype", "\"<html"]);
-            has_page
-                || (has_any(&["\"url\""])
-                    && has_any(&["\"captured_at\"", "\"meta\": [", "\"meta\":[", "\"links\": [", "\"links\":["]))
+            // A site's search index has addresses and titles too.
+            let has_field = has_any(&["\"captured_at\"", "\"html\":", "\"rawHtml\":"]);
+            let has_list = has_any(&["\"meta\": [", "\"meta\":[", "\"links\": [", "\"links\":["]);
+            has_page || (has_any(&["\"url\""]) && (has_field || has_list))
         }
-        Some(Format::Table) => has_any(&["| og:", "| viewport |", "| description |", "| Skip to "]),
+        Some(Format::Table) => has_any(&["| og:", "| viewport |", "| description |", "| Skip to ", "| http"]),
         Some(Format::Plain) => true,
         None => false,
     }
@@ -141,31 +142,39 @@ pub fn is_json(head: &[u8]) -> bool {
     }
 }
 
-/// The first of `tags` that opens near the start of `bytes`.
-fn first_tag(bytes: &[u8], tags: impl Iterator<Item = &'static str> + Clone) -> Option<&'static str> {
+/// The first of `tags` that opens near the start of `bytes`, and its place.
+fn first_tag(bytes: &[u8], tags: impl Iterator<Item = &'static str> + Clone) -> Option<(&'static str, usize)> {
     memchr::memchr_iter(b'<', &bytes[..bytes.len().min(HTML_REACH)]).find_map(|at| {
-        tags.clone().find(|tag| {
+        let tag = tags.clone().find(|tag| {
             let name = bytes.get(at + 1..at + 1 + tag.len());
             let ends = bytes.get(at + 1 + tag.len()).is_none_or(|&byte| byte <= b' ' || byte == b'>');
             ends && name.is_some_and(|name| name.eq_ignore_ascii_case(tag.as_bytes()))
-        })
+        });
+        Some((tag?, at))
     })
 }
 
 /// In bytes that start with a tag, the first one that tells HTML from other XML.
 fn first_telling_tag(bytes: &[u8]) -> Option<&'static str> {
     let bytes = without_bom_and_space(bytes);
-    first_tag(bytes.starts_with(b"<").then_some(bytes)?, HTML_TAGS.into_iter().chain(XML_ASSETS))
+    first_tag(bytes.starts_with(b"<").then_some(bytes)?, HTML_TAGS.into_iter().chain(XML_ASSETS)).map(|(tag, _)| tag)
 }
 
 /// Whether bytes in an encoding that extends ASCII are HTML from their start.
-fn starts_as_html(bytes: &[u8]) -> bool {
+pub(crate) fn starts_as_html(bytes: &[u8]) -> bool {
     first_telling_tag(bytes).is_some_and(|tag| HTML_TAGS.contains(&tag))
 }
 
 /// Whether bytes that start like this are HTML, from their start or after a server's warnings.
 pub fn has_html(bytes: &[u8]) -> bool {
-    starts_as_html(bytes) || (!is_asset(bytes) && first_tag(bytes, HTML_TAGS[..2].iter().copied()).is_some())
+    // Source code, CSV, JSON and Markdown quote pages too, and are none.
+    let starts_page = |(tag, at): (&str, usize)| {
+        let line = bytes[..at].rsplit(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
+        let is_unquoted_doctype = tag == HTML_TAGS[0] && !line.iter().any(|byte| b"\"'`".contains(byte));
+        (line.is_empty() || line.ends_with(b">") || is_unquoted_doctype) && memmem::find(&bytes[..at], b"```").is_none()
+    };
+    starts_as_html(bytes)
+        || (!is_asset(bytes) && first_tag(bytes, HTML_TAGS[..2].iter().copied()).is_some_and(starts_page))
 }
 
 /// The format of decoded text. A text dump may quote a tag, so it is looked for before HTML
@@ -200,6 +209,10 @@ mod tests {
             assert_eq!(format(&format!("{before}{page}")), Some(Format::Html));
         }
         assert_eq!(format(&format!("Title: T\nDescription: see\n{page}\n\nDomain: x")), Some(Format::Plain));
+        for quoting in ["url,html\n/a,\"{}\"", "PAGE = '{}'", "Like this:\n```\n{}\n```", "log\n{\"html\": \"{}\"}"] {
+            assert_eq!(format(&quoting.replace("{}", "<!doctype html>\n<html>")), None, "{quoting}");
+        }
+        assert_eq!(format("Pages start with <html> tags."), None);
         assert_eq!(format(&format!("<rss><item>{page}</item></rss>")), None);
     }
 }

@@ -1,62 +1,69 @@
-//! HTTrack saves a server's error pages like any others. Only its list of fetches tells them apart.
+//! HTTrack's list of its fetches. Only that tells a server's error pages from the others, and which
+//! address a link had before HTTrack pointed it at a file.
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use pagelake_parse::MirrorAddresses;
 use percent_encoding::percent_decode_str;
 
 /// The list's path in the folder that holds the hosts' folders.
 pub(crate) const LIST: &str = "hts-cache/new.txt";
 
-/// Remembers the list that was read last.
+/// What a list says of each file, by its `HOST/path`.
 #[derive(Debug, Default)]
-pub(crate) struct ErrorPages(Mutex<List>);
-
-#[derive(Debug, Default)]
-struct List {
-    /// Its path and its size.
-    read_from: (PathBuf, u64),
-    failed: HashSet<String>,
+pub(crate) struct Fetches {
+    pub(crate) addresses: Arc<MirrorAddresses>,
+    pub(crate) failed: HashSet<String>,
 }
 
-impl ErrorPages {
-    /// Whether `file`, whose path ends in `mirror_path`, is an error page.
-    pub(crate) fn has(&self, file: &Path, mirror_path: &str) -> bool {
-        let project = file.ancestors().nth(mirror_path.split('/').count());
-        let Some(project) = project.filter(|_| mirror_path.ends_with(".html")) else { return false };
-        let path = project.join(LIST);
-        let Ok(metadata) = path.metadata() else { return false };
-        let mut list = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let read_from = (path, metadata.len());
-        if list.read_from != read_from {
-            let failed = failed_fetches(&fs::read(&read_from.0).unwrap_or_default());
-            *list = List { read_from, failed };
+impl Fetches {
+    pub(crate) fn read(list: &[u8]) -> Self {
+        let list = String::from_utf8_lossy(list);
+        let mut fetches: Vec<_> = list.lines().filter_map(fetch).collect();
+        // A redirect or an error may seem to have the file of a page, and must not take its place.
+        fetches.sort_by_key(|&(status, ..)| (200..300).contains(&status));
+        let (mut addresses, mut failed) = (MirrorAddresses::new(), HashSet::new());
+        for (status, file, url) in fetches {
+            match status {
+                400.. => failed.insert(file.clone()),
+                _ => failed.remove(&file),
+            };
+            addresses.insert(file, url.to_owned());
         }
-        list.failed.contains(mirror_path)
+        Self { addresses: addresses.into(), failed }
     }
 }
 
-/// The files of a list's failed fetches, as `HOST/path`.
-pub(crate) fn failed_fetches(list: &[u8]) -> HashSet<String> {
-    let (mut failed, mut fetched) = (HashSet::new(), HashSet::new());
-    for (status, file) in String::from_utf8_lossy(list).lines().filter_map(fetch) {
-        match status {
-            200..300 => fetched.insert(file),
-            400.. => failed.insert(file),
-            _ => false,
-        };
-    }
-    &failed - &fetched
-}
-
-/// The status and the file of a line. Until HTTrack knows a file's type, its name ends in `.N.delayed`.
-fn fetch(line: &str) -> Option<(u16, String)> {
+/// The status, the file and the address in a line. Until HTTrack knows a file's type, its name ends in `.N.delayed`.
+fn fetch(line: &str) -> Option<(u16, String, &str)> {
     let fields: Vec<&str> = line.split('\t').collect();
-    let (status, url, file) = (fields.get(3)?.parse().ok()?, fields.get(7)?, fields.get(8)?);
+    let (status, url, file) = (fields.get(3)?.parse().ok()?, *fields.get(7)?, fields.get(8)?);
     let host_folder = url.split('/').nth(2)?.replace(':', "_");
-    let file = &file[file.rfind(&format!("{host_folder}/"))?..];
-    let stem = file.strip_suffix(".delayed").unwrap_or(file).rsplit_once('.')?.0;
-    Some((status, format!("{}.html", percent_decode_str(stem).decode_utf8_lossy())))
+    let file = percent_decode_str(&file[file.rfind(&format!("{host_folder}/"))?..]).decode_utf8_lossy();
+    match file.strip_suffix(".delayed") {
+        Some(numbered) => Some((status, format!("{}.html", numbered.rsplit_once('.')?.0), url)),
+        None => Some((status, file.into_owned(), url)),
+    }
+}
+
+/// Finds the list of a mirror on disk, and remembers the one that was read last with its path and size.
+#[derive(Debug, Default)]
+pub(crate) struct Lists(Mutex<(PathBuf, u64, Arc<Fetches>)>);
+
+impl Lists {
+    /// The list for `file`, whose path ends in `mirror_path`.
+    pub(crate) fn around(&self, file: &Path, mirror_path: &str) -> Option<Arc<Fetches>> {
+        let project = file.ancestors().nth(mirror_path.split('/').count()).filter(|_| mirror_path.ends_with("html"))?;
+        let path = project.join(LIST);
+        let size = path.metadata().ok()?.len();
+        let (last_path, last_size, fetches) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if (&*last_path, *last_size) != (&path, size) {
+            *fetches = Fetches::read(&fs::read(&path).ok()?).into();
+            (*last_path, *last_size) = (path, size);
+        }
+        Some(Arc::clone(fetches))
+    }
 }

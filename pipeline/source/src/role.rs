@@ -1,7 +1,11 @@
 //! What a file's path says it is. Content decides a format; a name only decides whether a file that
 //! is no dump is skipped or rejected.
 
-use pagelake_parse::{has_html, is_asset, is_host_folder, is_json, is_surely_dump, utf16_as_utf8};
+use std::sync::Arc;
+
+use pagelake_parse::{MirrorAddresses, has_html, is_asset, is_host_folder, is_json, is_surely_dump, utf16_as_utf8};
+
+use crate::httrack::Fetches;
 
 const PAGE_EXTENSIONS: &str = "html htm xhtml shtml mht mhtml webarchive warc wacz arc har jsonl ndjson zip tar tgz";
 /// These promise a dump too, except in a mirror, where they are the site's own files.
@@ -51,8 +55,11 @@ pub(crate) struct Role {
     kind: Kind,
     /// The file's `HOST/path`, if it is in a folder that is named after a host.
     pub(crate) mirror_path: Option<String>,
+    pub(crate) mirror_addresses: Option<Arc<MirrorAddresses>>,
     /// The last extension of its name, in lower case.
     pub(crate) extension: String,
+    /// The same, without that of its compression.
+    pub(crate) inner_extension: String,
 }
 
 impl Role {
@@ -73,7 +80,7 @@ impl Role {
             || folders.split('/').any(|folder| CLUTTER_FOLDERS.contains(&folder))
             // `wget --backup-converted` keeps a second copy of each page.
             || (is_mirrored && path.ends_with(".orig"))
-            || (name.starts_with("saved_resource") && saved_pages_around(path).next().is_some());
+            || (name.starts_with("saved_resource") && folders.split('/').any(|folder| page_stem(folder).is_some()));
         let kind = match &*inner_extension {
             _ if is_clutter => Kind::Clutter,
             // wget gives this name to whatever a folder's address serves, a feed too.
@@ -84,7 +91,21 @@ impl Role {
             _ if is_mirrored => Kind::Mirrored,
             _ => Kind::Unknown,
         };
-        Self { kind, mirror_path: mirror_path.map(str::to_owned), extension: extension(name) }
+        Self {
+            kind,
+            mirror_path: mirror_path.map(str::to_owned),
+            mirror_addresses: None,
+            extension: extension(name),
+            inner_extension,
+        }
+    }
+
+    /// Takes in what HTTrack's list says of the file's mirror.
+    pub(crate) fn apply(&mut self, fetches: &Fetches) {
+        self.mirror_addresses = Some(Arc::clone(&fetches.addresses));
+        if self.mirror_path.as_ref().is_some_and(|file| fetches.failed.contains(file)) {
+            self.kind = Kind::Clutter;
+        }
     }
 
     pub(crate) fn named_by_user(self) -> Self {
@@ -109,18 +130,27 @@ impl Role {
         match self.kind {
             Kind::Page => false,
             Kind::Unknown => is_asset(head) || (self.mirror_path.is_some() && is_json(head) && !is_dump()),
-            Kind::Mirrored => !(is_dump() || (head.trim_ascii_start().starts_with(b"<") && has_html(head))),
+            Kind::Mirrored => !(is_dump() || has_html(head)),
             Kind::Asset => !is_dump(),
             Kind::Clutter => true,
         }
     }
 }
 
+/// The path of a saved page without its extension, if `folder` is named like that of its pictures and frames.
+fn page_stem(folder: &str) -> Option<&str> {
+    FILES_SUFFIXES.split(' ').find_map(|suffix| folder.strip_suffix(suffix))
+}
+
 /// The paths that a saved page may have, if the file at `path` is one of its pictures or frames:
 /// `a/Tides.html` for `a/Tides_files/map.html`. Only if that page exists is the file its part.
+/// In a mirror there are none: the site chose its folders' names.
 pub(crate) fn saved_pages_around(path: &str) -> impl Iterator<Item = String> {
+    /// Each costs the length of the path, which an archive may make long.
+    const MOST: usize = 4;
     let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-    let stems = folders.filter_map(|folder| FILES_SUFFIXES.split(' ').find_map(|suffix| folder.strip_suffix(suffix)));
+    let stems =
+        folders.filter_map(page_stem).take(MOST).filter(|stem| !stem.split('/').rev().skip(1).any(is_host_folder));
     stems.flat_map(|stem| ["html", "htm", "xhtml"].map(|extension| format!("{stem}.{extension}")))
 }
 

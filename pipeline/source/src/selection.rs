@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::Filter;
-use crate::httrack::ErrorPages;
+use crate::httrack::Lists;
 use crate::names::{is_ignored, source_name};
 use crate::role::{Role, saved_pages_around};
 
@@ -16,7 +16,7 @@ pub struct Selection {
     pub(crate) folders: Vec<PathBuf>,
     pub(crate) named: HashSet<PathBuf>,
     filter: Filter,
-    error_pages: ErrorPages,
+    httrack_lists: Lists,
 }
 
 impl Selection {
@@ -37,12 +37,15 @@ impl Selection {
         let around = self.folders.iter().filter(|folder| path.starts_with(folder)).min();
         let folder = around.map(PathBuf::as_path).or(path.parent()).unwrap_or(path);
         let below = |folder: &Path| source_name(path.strip_prefix(folder).unwrap_or(path));
-        let role = Role::of(&below(folder.parent().unwrap_or(folder)));
+        let mut role = Role::of(&below(folder.parent().unwrap_or(folder)));
+        if let Some(fetches) = role.mirror_path.as_deref().and_then(|inside| self.httrack_lists.around(path, inside)) {
+            role.apply(&fetches);
+        }
         if self.named.contains(path) {
             return role.named_by_user();
         }
-        let is_part_of_page = saved_pages_around(&below(folder)).any(|page| folder.join(page).is_file());
-        let is_error_page = || role.mirror_path.as_deref().is_some_and(|inside| self.error_pages.has(path, inside));
-        if is_part_of_page || is_error_page() { Role::clutter() } else { role }
+        let is_part_of_page =
+            role.mirror_path.is_none() && saved_pages_around(&below(folder)).any(|page| folder.join(page).is_file());
+        if is_part_of_page { Role::clutter() } else { role }
     }
 }

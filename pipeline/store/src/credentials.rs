@@ -59,6 +59,9 @@ fn check_source(builder: &AmazonS3Builder, profile: &[(String, String)]) -> Resu
         let name = named.as_deref().unwrap_or("default");
         return Err(format!("the profile {name} has no keys, and pagelake does not follow its {key}; {EXPORT}"));
     }
+    if let Some(name) = named.as_ref().filter(|_| profile.is_empty()) {
+        return Err(format!("the profile {name} was not found; check AWS_PROFILE, or {EXPORT}"));
+    }
     // A role that the variables name, in the library's order, and what else it needs.
     let roles = [
         ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),

@@ -47,7 +47,9 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
                 let page = &collector.collected.page;
                 limits.check_rows(page.links.len().max(page.meta.len()))?;
             }
-            Some(Token::Comment(comment)) => collector.collected.notes.read_comment(comment, &mut tokenizer),
+            Some(Token::Comment(comment)) => {
+                collector.collected.notes.read_comment(comment, collector.part == Part::Body, &mut tokenizer)
+            }
             None => return Ok(collector.finish(tokenizer.is_cut, html.ends_with('>'))),
         }
     }

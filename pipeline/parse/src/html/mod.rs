@@ -16,8 +16,8 @@ use url::Url;
 
 use crate::{Envelope, Fault, Limits, Markup, Page, Site, UrlFrom, address, mirror, site};
 use collector::Collected;
-use notes::Tool;
 pub(crate) use notes::is_made_by_tool;
+use notes::{Note, Tool};
 pub(crate) use stated_charset::stated_charset;
 
 type Address = (String, UrlFrom);
@@ -39,31 +39,43 @@ pub(crate) fn parse<'a>(
     if envelope.is_cut && !text.ends_with("</html>") {
         page.is_complete = Some(false);
     }
-    // A note in a page that was fetched was not written by the tool that fetched it.
-    let note = collected.notes.saved.filter(|_| envelope.url.is_none());
+    let by_path = envelope.mirror_path.as_deref().and_then(mirror::address_of_file);
+    // Some sites began from a saved copy of another. A note in a page that was fetched came with the
+    // page, as did HTTrack's in the mirror of another host.
+    let is_of_this_mirror =
+        |note: &Note| by_path.as_deref().is_none_or(|path| mirror::is_same_host(path, note.address));
+    let note = collected
+        .notes
+        .saved
+        .filter(|note| envelope.url.is_none() && (note.tool != Tool::Httrack || is_of_this_mirror(note)));
     page.captured_at = envelope.captured_at.or(note.and_then(|note| note.saved_at));
 
+    let is_by_httrack = note.is_some_and(|note| note.tool == Tool::Httrack);
     let noted = note.and_then(|note| match note.tool {
+        Tool::Httrack if let Some(url) = mirror::listed_address(envelope, "") => Some(url.into()),
         Tool::Httrack if !note.address.starts_with("https://") => with_scheme(note.address, &collected),
         _ => address::is_web(note.address).then(|| address::without_fragment(note.address).to_owned()),
     });
     let given = envelope.url.clone().map(|url| (url, UrlFrom::Envelope)).or(noted.map(|url| (url, UrlFrom::Note)));
-    let by_path = envelope.mirror_path.as_deref().and_then(mirror::address_of_file);
     let by_path = by_path.and_then(|address| with_scheme(&address, &collected)).map(|url| (url, UrlFrom::Path));
-    let found = match undo_wayback(&mut collected, given.as_ref().or(by_path.as_ref())) {
-        Origin::Archived(original) => original.or_else(|| own_address(&mut collected, sites)),
-        Origin::Direct => given.or_else(|| own_address(&mut collected, sites)).or(by_path),
+    // With the address of the page's file in a mirror, which may differ from the one that the page states.
+    let (found, mirrored_at) = match undo_wayback(&mut collected, given.as_ref().or(by_path.as_ref())) {
+        Origin::Archived(original) => (original.or_else(|| own_address(&mut collected, sites)), None),
+        Origin::Direct if given.is_some() => (given.clone(), given.filter(|_| is_by_httrack)),
+        Origin::Direct => (own_address(&mut collected, sites).or(by_path.clone()), by_path),
     };
 
-    let is_mirrored = match found {
-        Some((_, UrlFrom::Path)) => true,
-        _ => note.is_some_and(|note| note.tool == Tool::Httrack),
-    };
     let Collected { mut page, base, .. } = collected;
     page.set_address(found);
     let page_url = page.url.as_deref().and_then(|url| Url::parse(url).ok());
     let base = base.and_then(|base| Url::options().base_url(page_url.as_ref()).parse(&base).ok());
-    let join = if is_mirrored && base.is_none() { mirror::join } else { address::join };
+    let mirrored_at = mirrored_at.filter(|_| base.is_none()).and_then(|(url, _)| Url::parse(&url).ok());
+    let join = |base: &Url, link: &str| {
+        let to_file = mirrored_at.as_ref().and_then(|file| {
+            mirror::listed_address(envelope, link).or_else(|| mirror::join(file, link, is_by_httrack))
+        });
+        to_file.or_else(|| address::join(base, link))
+    };
     if let Some(base) = base.or(page_url) {
         address::resolve_links(&mut page.links, &base, join, limits)?;
     }

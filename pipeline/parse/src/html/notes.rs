@@ -36,10 +36,11 @@ impl<'a> Notes<'a> {
     }
 
     /// Takes note of a comment. The Wayback Machine's toolbar, which one starts, is passed over.
-    pub(super) fn read_comment(&mut self, comment: &'a str, tokenizer: &mut Tokenizer<'a>) {
+    pub(super) fn read_comment(&mut self, comment: &'a str, is_in_body: bool, tokenizer: &mut Tokenizer<'a>) {
         let comment = comment.trim_ascii();
         if comment == "BEGIN WAYBACK TOOLBAR INSERT" {
-            tokenizer.skip_past("<!-- END WAYBACK TOOLBAR INSERT -->");
+            tokenizer.skip_past("END WAYBACK TOOLBAR INSERT");
+            tokenizer.is_cut |= tokenizer.skip_past(">").is_empty();
         } else if let Some(rest) = comment.strip_prefix("FILE ARCHIVED ON ") {
             let moment = NaiveDateTime::parse_and_remainder(rest, "%T %b %d, %Y").ok();
             self.archived_at = self.archived_at.or_else(|| parse_time(&moment?.0.to_string()));
@@ -47,7 +48,8 @@ impl<'a> Notes<'a> {
             // Its note follows `<html>`, and so those that came with the page.
             self.saved = Some(note);
         } else if self.saved.is_none() {
-            self.saved = by_browser(comment).or_else(|| by_httrack(comment));
+            // HTTrack writes its note above the head and at the end. One in the body was pasted there.
+            self.saved = by_browser(comment).or_else(|| by_httrack(comment).filter(|_| !is_in_body));
         }
     }
 

@@ -60,7 +60,8 @@ fn text_of(value: &Value) -> Option<&str> {
 impl Fields {
     fn read(text: &str) -> Result<Self, Fault> {
         let mut fields: Self = read_json(text)?;
-        let is_reply = fields.data["metadata"].is_object() && fields.url.is_null() && fields.html.is_null();
+        let is_reply = fields.data["metadata"].is_object()
+            && [&fields.url, &fields.html, &fields.meta, &fields.links].iter().all(|field| field.is_null());
         if is_reply {
             fields = serde_json::from_value(fields.data).map_err(|error| wrong_shape(&error.to_string()))?;
         }
@@ -74,8 +75,9 @@ impl Fields {
 
     fn url(&self) -> Option<String> {
         let metadata = &self.metadata;
-        let urls = [&self.url, &metadata["url"], &metadata["sourceURL"], &metadata["source_url"]];
-        urls.into_iter().filter_map(text_of).map(str::trim).find(|url| !url.is_empty()).map(str::to_owned)
+        let firecrawls = ["url", "sourceURL", "source_url"].map(|name| &metadata[name]).into_iter();
+        let urls = [&self.url].into_iter().chain(firecrawls.filter(|_| self.is_firecrawl()));
+        urls.filter_map(text_of).map(str::trim).find(|url| !url.is_empty()).map(str::to_owned)
     }
 
     fn title(&self) -> Option<String> {
@@ -89,7 +91,11 @@ impl Fields {
 
     fn is_error_page(&self) -> bool {
         let statuses = [&self.metadata["statusCode"], &self.metadata["status_code"], &self.status];
-        statuses.into_iter().find_map(Value::as_u64).is_some_and(|status| (300..600).contains(&status) && status != 304)
+        let status = statuses.into_iter().find_map(|status| status.as_u64().or_else(|| status.as_str()?.parse().ok()));
+        // Firecrawl gives 0 when no answer came.
+        status.is_some_and(|status| {
+            ((300..600).contains(&status) && status != 304) || (status == 0 && self.is_firecrawl())
+        })
     }
 
     /// The meta tags in Firecrawl's `metadata`, in the order of their keys.
@@ -123,14 +129,16 @@ impl Fields {
 
 pub(crate) fn record(text: &str) -> Result<Record, Fault> {
     let fields = Fields::read(text)?;
-    let lists_rows = fields.meta.is_array() || fields.links[0].is_object();
-    let is_own_shape = fields.raw_html.is_null() && !fields.is_firecrawl() && (fields.html.is_string() || lists_rows);
+    let lists_rows = fields.meta.is_array() || (fields.links.is_array() && !fields.links[0].is_string());
+    let is_own_shape = !fields.is_firecrawl() && (fields.html.is_string() || lists_rows);
+    let raw_html = text_of(&fields.raw_html).filter(|html| !is_own_shape && !html.trim().is_empty());
     if !is_own_shape && fields.is_error_page() {
         return Ok(Record::NoPage);
     }
     let mut bodies = [&fields.body, &fields.text, &fields.content].into_iter().filter_map(text_of);
-    let html = text_of(&fields.raw_html).or_else(|| text_of(&fields.html));
-    let Some(html) = html.or_else(|| bodies.find(|body| !is_own_shape && sniff::is_whole_page(body.as_bytes()))) else {
+    let html = raw_html.or_else(|| text_of(&fields.html));
+    let Some(html) = html.or_else(|| bodies.find(|body| !is_own_shape && sniff::starts_as_html(body.as_bytes())))
+    else {
         return Ok(Record::Listing);
     };
     let mut envelope = Envelope {
@@ -139,7 +147,7 @@ pub(crate) fn record(text: &str) -> Result<Record, Fault> {
         markup: Some(Markup::Html),
         ..Envelope::default()
     };
-    if fields.is_firecrawl() && fields.raw_html.is_null() {
+    if !is_own_shape && raw_html.is_none() {
         (envelope.title, envelope.meta) = (fields.title(), fields.firecrawl_meta());
     }
     Ok(Record::Html(html.to_owned(), Box::new(envelope)))

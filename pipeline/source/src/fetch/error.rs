@@ -20,6 +20,8 @@ pub enum FetchError {
     TooManyRedirects,
     #[error("the server asks for a wait of {0} s; try again then")]
     Wait(u64),
+    #[error("{0} is not the address of a proxy; write it as in http://proxy.example:3128, or unset it")]
+    BadProxy(String),
     #[error("the server answers {0}")]
     Status(StatusCode),
     #[error("it is {0}, not HTML")]

@@ -71,6 +71,7 @@ impl Fetcher {
     /// The HTML at an address, with the address that it finally came from and the time.
     pub fn fetch(&mut self, url: &str) -> Result<(Vec<u8>, Envelope), FetchError> {
         let url = Url::parse(url).map_err(|_| FetchError::NotWeb(url.to_owned()))?;
+        check_proxy_variables()?;
         let (mut url, response) = self.follow(url, &mut Vec::new(), true)?;
         if !response.status().is_success() {
             return Err(FetchError::Status(response.status()));
@@ -193,6 +194,18 @@ impl Fetcher {
         self.last_client = Some(PinnedClient { host: host.to_owned(), addresses, client: client.clone() });
         Ok(client)
     }
+}
+
+/// The client would pass over a proxy whose address it cannot read, and connect directly.
+fn check_proxy_variables() -> Result<(), FetchError> {
+    let is_proxy = |value: &str| {
+        Matcher::builder().all(value).build().intercept(&"http://example.com/".parse().unwrap_or_default()).is_some()
+    };
+    let names =
+        ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].into_iter().flat_map(|name| [name.to_owned(), name.to_lowercase()]);
+    let mut unreadable =
+        names.filter(|name| std::env::var(name).is_ok_and(|value| !value.is_empty() && !is_proxy(&value)));
+    unreadable.next().map_or(Ok(()), |name| Err(FetchError::BadProxy(name)))
 }
 
 fn text_header(response: &Response, name: header::HeaderName) -> Option<String> {

@@ -38,7 +38,9 @@ impl Robots {
     pub(super) fn check(&self, url: &Url) -> Result<(), FetchError> {
         match self {
             Self::Unreadable(cause) => Err(FetchError::NoRobots(cause.clone())),
-            Self::Rules(rules) if !rules.allow(url) => Err(FetchError::Disallowed(url.path().to_owned())),
+            Self::Rules(rules) if !rules.allow(url) => {
+                Err(FetchError::Disallowed(url[Position::BeforePath..Position::AfterQuery].to_owned()))
+            }
             Self::Rules(_) => Ok(()),
         }
     }

@@ -73,8 +73,8 @@ fn damaged(cause: impl std::fmt::Display) -> Fault {
     Fault::new(Code::Malformed, format!("the response's compressed body is damaged ({cause}); fetch the page again"))
 }
 
-/// `None` if the body does not start with a chunk.
-pub(super) fn join_chunks(mut body: &[u8]) -> Option<Vec<u8>> {
+/// A body without its chunks' headers, and whether its end is missing. `None` if it does not start with a chunk.
+pub(super) fn join_chunks(mut body: &[u8]) -> Option<(Vec<u8>, bool)> {
     let mut joined = None;
     while let Ok(httparse::Status::Complete((start, size))) = httparse::parse_chunk_size(body) {
         let rest = &body[start..];
@@ -84,9 +84,9 @@ pub(super) fn join_chunks(mut body: &[u8]) -> Option<Vec<u8>> {
         }
         joined.get_or_insert_with(Vec::new).extend_from_slice(chunk);
         if size == 0 {
-            break;
+            return Some((joined?, false));
         }
         body = after.strip_prefix(b"\r\n").unwrap_or(after);
     }
-    joined
+    Some((joined?, true))
 }

@@ -23,6 +23,9 @@ impl From<io::Error> for Halt {
         Self::Fault(match error.downcast::<Fault>() {
             Ok(fault) => fault,
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => truncated(),
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+                Fault::new(Code::Malformed, format!("{error}; pack it again, with deflate"))
+            }
             Err(error) => Fault::new(
                 Code::Malformed,
                 format!("the data is damaged ({error}), and nothing after that is loaded; download or pack it again"),

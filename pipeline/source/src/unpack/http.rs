@@ -16,6 +16,8 @@ pub(super) struct Response {
     is_chunked: bool,
     codings: String,
     body_start: usize,
+    /// Its `Content-Length`, unless that may be the length of another form of the body than the stored one.
+    length: Option<usize>,
 }
 
 /// A 206 is only a part of a page.
@@ -48,7 +50,9 @@ impl Response {
         let codings: Vec<&str> = headers.all("content-encoding").chain(headers.all("transfer-encoding")).collect();
         let codings = codings.join(",").to_ascii_lowercase();
         let content_type = content_type.map(str::to_owned);
-        Some(Self { content_type, is_chunked: codings.contains("chunked"), codings, body_start })
+        let length =
+            headers.get("content-length").and_then(|length| length.parse().ok()).filter(|_| codings.is_empty());
+        Some(Self { content_type, is_chunked: codings.contains("chunked"), codings, body_start, length })
     }
 
     /// A body that was stored without headers, if its record says that it is HTML.
@@ -59,20 +63,24 @@ impl Response {
             is_chunked: false,
             codings: String::new(),
             body_start: 0,
+            length: None,
         })
     }
 
     /// Hands over the page in `block`. `envelope` is what its record says.
     pub(super) fn emit(&self, unpacker: &mut Unpacker, block: &[u8], envelope: Envelope) -> Step {
         let body = &block[self.body_start..];
-        let body = self.is_chunked.then(|| join_chunks(body)).flatten().map_or(Cow::Borrowed(body), Cow::Owned);
+        let (body, is_short) = match self.is_chunked.then(|| join_chunks(body)).flatten() {
+            Some((joined, is_short)) => (Cow::Owned(joined), is_short),
+            None => (Cow::Borrowed(body), self.length.is_some_and(|length| body.len() < length)),
+        };
         let (bytes, is_cut) = decompress(body, &self.codings, unpacker.limits)?;
         let content_type = self.content_type.as_deref();
         if bytes.trim_ascii().is_empty() || (content_type.is_none() && !has_html(&bytes)) {
             return unpacker.emit(Entry::Skipped);
         }
         let markup = content_type.and_then(markup_of).or(Some(Markup::Html));
-        let (charset, is_cut) = (content_type.and_then(charset_of), is_cut || envelope.is_cut);
+        let (charset, is_cut) = (content_type.and_then(charset_of), is_cut || is_short || envelope.is_cut);
         unpacker.emit_dump(&bytes, Envelope { markup, charset, is_cut, ..envelope })
     }
 }

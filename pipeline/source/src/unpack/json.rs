@@ -40,6 +40,11 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
             _ if record.len() > unpacker.limits.page_bytes => {
                 Err(unpacker.limits.page_too_large().at_line(lines_above + 1).into())
             }
+            // The end of a record that was cut in two could pass for HTML.
+            _ if !record.starts_with(b"{") => {
+                let message = "this is no JSON object, as the records around it are; mend or delete it";
+                Err(Fault::new(Code::UnknownFormat, message).at_line(lines_above + 1).into())
+            }
             _ => unpacker.emit(Entry::Dump { bytes: &record, envelope: Envelope::default(), lines_above }),
         };
         // A file that is one object is the dump itself, so that gets no member name.
@@ -120,7 +125,7 @@ mod tests {
             let expected = ["!1 1: {}".to_owned(), format!("!2 2: {bad}"), "!3 3: {}".to_owned()];
             assert_eq!(entries(&format!("{{}}\n{bad}\n{{}}\n")), expected);
         }
-        assert_eq!(entries("{}\nnot JSON\n{}"), ["!1 1: {}", "!2 2: not JSON", "!3 3: {}"]);
+        assert_eq!(entries("{}\nnot JSON\n{}"), ["!1 1: {}", "!2 2: unknown_format", "!3 3: {}"]);
     }
 
     #[test]
@@ -156,7 +161,7 @@ mod tests {
 
     #[test]
     fn an_element_that_is_no_object_is_a_record_of_its_own() {
-        assert_eq!(entries("[{},null,7]"), ["!1 1: {}", "!2 1: null", "!3 1: 7"]);
+        assert_eq!(entries("[{},null,7]"), ["!1 1: {}", "!2 1: unknown_format", "!3 1: unknown_format"]);
     }
 
     #[test]

@@ -11,19 +11,9 @@ use serde::de::IgnoredAny;
 
 use super::rewind::Rewind;
 
-/// The fields that precede the pages in Firecrawl's reply to a crawl.
-const REPLY_FIELDS: [&str; 10] = [
-    "success",
-    "status",
-    "total",
-    "completed",
-    "creditsUsed",
-    "credits_used",
-    "expiresAt",
-    "expires_at",
-    "next",
-    "warning",
-];
+/// Firecrawl's reply to a crawl has some of these fields before its pages, and none of a page's own.
+const REPLY_FIELDS: [&str; 5] = ["success", "status", "total", "completed", "next"];
+const PAGE_FIELDS: [&str; 5] = ["url", "html", "title", "meta", "links"];
 
 /// The array that the records are in.
 #[derive(Clone, Copy, PartialEq)]
@@ -176,7 +166,8 @@ fn list_at_end(start: &[u8], depth: usize) -> Option<List> {
     }
     let before = std::str::from_utf8(key.strip_suffix(b"\"data\"").filter(|before| before.len() < 4096)?).ok()?;
     let fields: HashMap<String, IgnoredAny> = read_json(&format!("{}}}", before.trim_end().strip_suffix(',')?)).ok()?;
-    fields.keys().all(|name| REPLY_FIELDS.contains(&name.as_str())).then_some(List::Reply)
+    let has_any = |names: [&str; 5]| names.iter().any(|&name| fields.contains_key(name));
+    (has_any(REPLY_FIELDS) && !has_any(PAGE_FIELDS)).then_some(List::Reply)
 }
 
 enum End {

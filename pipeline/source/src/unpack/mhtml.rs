@@ -20,11 +20,15 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
     }
     let message = Headers::read(input, &mut content)?;
     let (mut boundaries, mut inner) = (Vec::new(), None);
-    // The page is the first HTML part. The others are its frames.
+    // The page is the part that `start` names, or else the first HTML part. The others are its frames.
+    let start = mailparse::parse_content_type(message.get("content-type").unwrap_or_default()).params.remove("start");
+    let is_other =
+        |id: &str| start.as_ref().is_some_and(|start| start.trim_matches(['<', '>']) != id.trim_matches(['<', '>']));
     let (part, content_type) = loop {
         let part = inner.as_ref().unwrap_or(&message);
         let content_type = part.get("content-type").unwrap_or_default();
-        if markup_of(content_type).is_some() {
+        if markup_of(content_type).is_some() && !(boundaries.len() == 1 && part.get("content-id").is_some_and(is_other))
+        {
             break (part, content_type);
         }
         let boundary = mailparse::parse_content_type(content_type).params.remove("boundary");
@@ -57,8 +61,10 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
         return Err(unpacker.limits.page_too_large().into());
     }
     let url = part.get("content-location").or_else(|| message.get("snapshot-content-location"));
+    // The library decodes words such as `=?utf-8?Q?...?=` only in a header that it has parsed.
+    let url = url.and_then(|url| Some(mailparse::parse_header(format!("a: {url}").as_bytes()).ok()?.0.get_value()));
     let envelope = Envelope {
-        url: url.filter(|url| pagelake_parse::host(url).is_some()).map(str::to_owned),
+        url: url.filter(|url| pagelake_parse::host(url).is_some()),
         captured_at: message.get("date").and_then(parse_time),
         markup: markup_of(content_type),
         charset: charset_of(content_type),

@@ -124,6 +124,7 @@ fn read_stream(unpacker: &mut Unpacker, input: &mut dyn Read, buffer: &mut Vec<u
 
 fn read_container(unpacker: &mut Unpacker, stream_type: StreamType, input: &mut dyn BufRead) -> Step {
     let (file, meter) = (unpacker.file.take(), unpacker.meter);
+    unpacker.role.extension.clone_from(&unpacker.role.inner_extension);
     match stream_type {
         StreamType::Gzip => read_stream(unpacker, &mut gzip::Members::new(input, meter), &mut Vec::new()),
         StreamType::Zstd => {
@@ -159,7 +160,11 @@ fn read_dump(unpacker: &mut Unpacker, bytes: &[u8]) -> Step {
     if is_json(&bytes[..bytes.len().min(256)]) {
         return json::read(unpacker, &mut utf16_as_utf8(bytes).unwrap_or_default().as_bytes());
     }
-    let envelope = Envelope { mirror_path: unpacker.role.mirror_path.take(), ..Envelope::default() };
+    let envelope = Envelope {
+        mirror_path: unpacker.role.mirror_path.take(),
+        mirror_addresses: unpacker.role.mirror_addresses.take(),
+        ..Envelope::default()
+    };
     unpacker.emit_dump(bytes, envelope)
 }
 

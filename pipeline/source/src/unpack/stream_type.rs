@@ -22,9 +22,10 @@ pub(super) enum StreamType {
 }
 
 impl StreamType {
-    /// The `extension` of the stream's name counts only for an archive whose first bytes are damaged.
+    /// The `extension` of the stream's name counts only for a container whose first bytes are damaged.
     pub(super) fn of(head: &[u8], extension: &str) -> Self {
         let has_later = |magic: &[u8]| is_binary(head) && memmem::find(head, magic).is_some();
+        let text = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
         match head {
             [0x1f, 0x8b, ..] => Self::Gzip,
             // A skippable frame may come first.
@@ -32,7 +33,8 @@ impl StreamType {
             _ if head.starts_with(zstd::MAGIC) => Self::Zstd,
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Self::Zip,
             _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) && head[..257].contains(&0) => Self::Tar,
-            [b'|' | b'<', b' '..=b'~', ..] if !matches!(extension, "jsonl" | "zip" | "wacz") => Self::Dump,
+            _ if matches!(extension, "jsonl" | "ndjson" | "jl") && memmem::find(head, b"\n{\"").is_some() => Self::Json,
+            _ if matches!(text, [b'|' | b'<', b' '..=b'~', ..]) && !matches!(extension, "zip" | "wacz") => Self::Dump,
             _ if head.trim_ascii_start().starts_with(b"WARC/") => Self::Warc,
             _ if head.starts_with(b"filedesc://") => Self::Arc,
             _ if extension == "gz" && has_later(gzip::MAGIC) => Self::Gzip,
@@ -47,7 +49,7 @@ impl StreamType {
 /// JSON Lines may start with a line of a log, or with the end of a record.
 fn is_mostly_json_lines(head: &[u8]) -> bool {
     let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-    lines.skip(1).take(7).map(|line| if line.starts_with(b"{\"") { 1 } else { -1 }).sum::<i32>() > 0
+    lines.skip(1).take(31).map(|line| if line.starts_with(b"{\"") { 1 } else { -1 }).sum::<i32>() > 0
 }
 
 /// MHTML starts as an e-mail does. Unlike one, it has parts that belong together, or HTML with an address.

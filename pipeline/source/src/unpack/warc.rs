@@ -30,7 +30,11 @@ struct Reader<'a> {
 
 enum Found {
     End,
-    Record(Headers),
+    /// `is_cut` if it does not end where its header says. The text after it is then reported.
+    Record {
+        headers: Headers,
+        is_cut: bool,
+    },
     /// This part of the file is lost, and the next record may be sound.
     Damage(Fault),
 }
@@ -54,9 +58,9 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
                 reader.is_in_damaged_record = true;
                 unpacker.within(&number.to_string(), |_| Err(fault.into()))?;
             }
-            Found::Record(headers) => {
+            Found::Record { headers, is_cut } => {
                 reader.refuse_extracts(&headers)?;
-                unpacker.within(&number.to_string(), |unpacker| emit(unpacker, &headers, &reader.block))?;
+                unpacker.within(&number.to_string(), |unpacker| emit(unpacker, &headers, &reader.block, is_cut))?;
             }
         }
     }
@@ -89,7 +93,7 @@ impl Reader<'_> {
         io::copy(&mut content, &mut io::sink())?;
         let missing = content.limit();
         if missing == 0 && self.is_at_record_end() {
-            return Ok(Found::Record(headers));
+            return Ok(Found::Record { headers, is_cut: false });
         }
         // A writer that was killed left this record short, so its length took in the records after it.
         let is_all_kept = self.block.len() as u64 + missing == length;
@@ -97,6 +101,7 @@ impl Reader<'_> {
         Ok(Found::Damage(match next {
             Some(next) if self.input.take_back(&self.block[next..]) => damaged("is shorter than its header says"),
             _ if missing > 0 => truncated(),
+            None => return Ok(Found::Record { headers, is_cut: true }),
             _ => damaged("does not end where its header says"),
         }))
     }
@@ -139,7 +144,7 @@ impl Reader<'_> {
     }
 }
 
-fn emit(unpacker: &mut Unpacker, headers: &Headers, block: &[u8]) -> Step {
+fn emit(unpacker: &mut Unpacker, headers: &Headers, block: &[u8], is_cut: bool) -> Step {
     // WARC 1.0 shows the address in angle brackets, and some writers follow that.
     let url = headers.get("warc-target-uri").map(|url| url.trim_matches(['<', '>'])).filter(|url| !url.is_empty());
     // Crawlers keep their own reports and renderings under such addresses.
@@ -156,7 +161,7 @@ fn emit(unpacker: &mut Unpacker, headers: &Headers, block: &[u8]) -> Step {
     let envelope = Envelope {
         url: url.map(str::to_owned),
         captured_at: headers.get("warc-date").and_then(parse_time),
-        is_cut: headers.get("warc-truncated").or(headers.get("warc-segment-number")).is_some(),
+        is_cut: is_cut || headers.get("warc-truncated").or(headers.get("warc-segment-number")).is_some(),
         ..Envelope::default()
     };
     response.emit(unpacker, block, envelope)

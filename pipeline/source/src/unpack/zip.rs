@@ -1,6 +1,6 @@
 //! Zip archives, and WACZ, which is a zip of WARC files with their indexes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 
@@ -52,7 +52,7 @@ pub(super) fn read(
     let all: HashSet<&str> = paths.iter().map(String::as_str).collect();
     let is_wacz = all.contains("datapackage.json") && all.iter().any(|path| is_crawl(path));
     let (mut reader, mut buffer) = (BufReader::new(file), Vec::new());
-    let mut error_pages = HashSet::new();
+    let mut projects = HashMap::new();
     let (lists, members): (Vec<_>, Vec<_>) =
         entries.into_iter().zip(&paths).partition(|(_, path)| path.ends_with(httrack::LIST));
     for (entry, path) in lists {
@@ -63,13 +63,17 @@ pub(super) fn read(
             // The lines before any damage, or before the limit, still hold.
             buffer.clear();
             let _ = unpacker.read_page(&mut unpacker.meter.output(member), &mut buffer);
-            error_pages.extend(httrack::failed_fetches(&buffer).iter().map(|file| format!("{project}{file}")));
+            projects.insert(project, httrack::Fetches::read(&buffer));
         }
     }
     for (entry, path) in members.into_iter().filter(|(_, path)| !path.ends_with('/')) {
         let is_part_of_page = saved_pages_around(path).any(|page| all.contains(&*page));
-        let is_wanted = !is_part_of_page && !error_pages.contains(path) && (!is_wacz || is_crawl(path));
+        let is_wanted = !is_part_of_page && (!is_wacz || is_crawl(path));
         unpacker.within_file(path, is_wanted, |unpacker| {
+            let project = unpacker.role.mirror_path.as_ref().and_then(|inside| path.strip_suffix(inside));
+            if let Some(fetches) = project.and_then(|project| projects.get(project)) {
+                unpacker.role.apply(fetches);
+            }
             let member = entry.with_reader(&mut reader, ZipReadOptions::default()).map_err(zip_error)?;
             if member.is_symlink() {
                 return unpacker.emit(Entry::Skipped);
