@@ -73,7 +73,9 @@ def test_history_outlasts_a_run(lake):
 
 
 @pytest.mark.parametrize(
-    "keys", ["SELECT description FROM pag\t;", "SELECT descr\t FROM pages;"], ids=["table", "column"]
+    "keys",
+    ["SELECT description FROM pages, pull_req\t LIMIT 20;", "SELECT descr\t FROM pages;"],
+    ids=["table", "column"],
 )
 def test_tab_completes_a_name(lake, keys):
     with prompt(lake) as child:

@@ -103,6 +103,7 @@ impl<'a> Dump<'a> {
             if site.holds_several_pages(&page) {
                 return Err(Fault::several_pages());
             }
+            page.is_complete = page.is_complete.or_else(|| site.reaches_end(&page));
             // A saving tool notes when the user saved the page, which may be days after the site served it.
             let is_noted = self.format == Format::Html && self.envelope.captured_at.is_none();
             let given = page.captured_at.filter(|_| !is_noted);
