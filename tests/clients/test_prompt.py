@@ -74,7 +74,7 @@ def test_history_outlasts_a_run(lake):
 
 @pytest.mark.parametrize(
     "keys",
-    ["SELECT description FROM pages, pull_req\t LIMIT 20;", "SELECT descr\t FROM pages;"],
+    ["SELECT description FROM pages LEFT JOIN page_l\t USING (page_id);", "SELECT descr\t FROM pages;"],
     ids=["table", "column"],
 )
 def test_tab_completes_a_name(lake, keys):
