@@ -72,7 +72,7 @@ def test_a_ca_bundle_is_trusted(bucket, s3, tmp_path):
     tls.load_cert_chain(certificate, key)
     with other_server(s3, bucket, tls) as server:
         bucket.run("status", env=server.env | {"AWS_CA_BUNDLE": str(certificate)})
-        assert "certificate" in bucket.run("status", env=server.env, status=1).stderr
+        assert "cannot fetch" in bucket.run("status", env=server.env, status=1).stderr
         assert (
             "has no certificate" in bucket.run("status", env=server.env | {"AWS_CA_BUNDLE": str(key)}, status=1).stderr
         )
