@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use crate::line_ends::LineEnds;
 use crate::space::{collapse, collapse_to_string, trim};
 use crate::text::{is_known_key, looks_like_key, own_address, tidy_lines};
-use crate::{Code, Fault, Format, Limits, Link, Meta, Page, Site, address, site};
+use crate::{Code, Fault, Format, Limits, Link, Meta, Page, Site, address};
 
 const ESCAPED_BAR: &str = "\\|";
 
@@ -29,8 +29,7 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> 
         });
     }
     page.set_address(own_address(&page, sites));
-    page.is_complete =
-        if table.is_cut { Some(false) } else { site::owner(sites, &page).and_then(|site| site.reaches_end(&page)) };
+    page.is_complete = table.is_cut.then_some(false);
     Ok(page)
 }
 

@@ -13,7 +13,6 @@ use super::unpacker::Unpacker;
 /// A successful response that is, or may be, HTML.
 pub(super) struct Response {
     content_type: Option<String>,
-    is_chunked: bool,
     codings: String,
     body_start: usize,
     /// Its `Content-Length`, unless that may be the length of another form of the body than the stored one.
@@ -52,25 +51,19 @@ impl Response {
         let content_type = content_type.map(str::to_owned);
         let length =
             headers.get("content-length").and_then(|length| length.parse().ok()).filter(|_| codings.is_empty());
-        Some(Self { content_type, is_chunked: codings.contains("chunked"), codings, body_start, length })
+        Some(Self { content_type, codings, body_start, length })
     }
 
     /// A body that was stored without headers, if its record says that it is HTML.
     pub(super) fn of_body(content_type: &str) -> Option<Self> {
         markup_of(content_type)?;
-        Some(Self {
-            content_type: Some(content_type.to_owned()),
-            is_chunked: false,
-            codings: String::new(),
-            body_start: 0,
-            length: None,
-        })
+        Some(Self { content_type: Some(content_type.to_owned()), codings: String::new(), body_start: 0, length: None })
     }
 
     /// Hands over the page in `block`. `envelope` is what its record says.
     pub(super) fn emit(&self, unpacker: &mut Unpacker, block: &[u8], envelope: Envelope) -> Step {
         let body = &block[self.body_start..];
-        let (body, is_short) = match self.is_chunked.then(|| join_chunks(body)).flatten() {
+        let (body, is_short) = match self.codings.contains("chunked").then(|| join_chunks(body)).flatten() {
             Some((joined, is_short)) => (Cow::Owned(joined), is_short),
             None => (Cow::Borrowed(body), self.length.is_some_and(|length| body.len() < length)),
         };
