@@ -11,7 +11,23 @@ from .baselines.pool import CORES
 from .corpus import Corpus, write_fictional
 from .options import Options, parse_options
 from .report import progress, render
-from .sections import backlog, build, disk, earlier, html, ingest, latency, millions, reads, scale, sql, trickle
+from .sections import (
+    backlog,
+    build,
+    disk,
+    earlier,
+    fairness,
+    follow,
+    html,
+    ingest,
+    latency,
+    millions,
+    oversized,
+    reads,
+    scale,
+    sql,
+    trickle,
+)
 from .workspace import Workspace
 
 _MEASURE = {
@@ -24,6 +40,9 @@ _MEASURE = {
     "trickle": trickle.measure,
     "backlog": backlog.measure,
     "millions": millions.measure,
+    "follow": follow.measure,
+    "fairness": fairness.measure,
+    "oversized": oversized.measure,
     "latency": latency.measure,
     "html": html.measure,
     "build": build.measure,

@@ -49,6 +49,10 @@ class Daemon:
         user_ticks, system_ticks = map(int, after_name[11:13])
         return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
 
+    def read_mb(self) -> float:
+        """What it has read so far, from the page cache too."""
+        return int(Path(f"/proc/{self.pid}/io").read_text().partition("rchar:")[2].split()[0]) / 1e6
+
     def resident_mb(self) -> float:
         return self._memory_mb("VmRSS")
 

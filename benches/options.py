@@ -17,6 +17,9 @@ SECTIONS = (
     "trickle",
     "backlog",
     "millions",
+    "follow",
+    "fairness",
+    "oversized",
     "latency",
     "html",
     "build",
@@ -39,6 +42,7 @@ class Options:
     arrivals: int
     seconds: int
     html_mb: int
+    follow_mb: int
     sections: list[str]
     peers: list[tuple[str, list[str]]]
     chart: Path | None
@@ -74,6 +78,7 @@ class Options:
             "reads": [self.streamed],
             "trickle": [self.small],
             "backlog": [self.large],
+            "fairness": [self.large],
             "latency": [self.small, self.large],
         }.get(section, [])
 
@@ -121,8 +126,9 @@ def parse_options() -> Options:
     add("--large", type=_count, default=200_000, metavar="N", help="dumps in the large lake (default %(default)s)")
     add("--runs", type=_count, default=5, metavar="N", help="per median; half at the large size (default %(default)s)")
     add("--arrivals", type=_count, default=200, metavar="N", help="files moved in, per lake (default %(default)s)")
-    add("--seconds", type=_count, default=65, metavar="N", help="length of disk and of reads (default %(default)s)")
+    add("--seconds", type=_count, default=65, metavar="N", help="of disk, reads and follow (default %(default)s)")
     add("--html-mb", type=_count, default=400, metavar="N", help="repeat --pages to this size (default %(default)s)")
+    add("--follow-mb", type=_count, default=1000, metavar="N", help="size of a followed file (default %(default)s)")
     add("--only", type=_sections, dest="sections", metavar="SECTION,...", help=f"some of {', '.join(SECTIONS)}")
     add(
         "--peer",

@@ -26,7 +26,7 @@ class Run:
     output: str
 
 
-def run(command: Sequence[str | Path], cwd: Path | None = None) -> Run:
+def run(command: Sequence[str | Path], cwd: Path | None = None, allowed_status: int = 0) -> Run:
     with TemporaryFile() as output, TemporaryFile() as errors:
         start = perf_counter()
         child = subprocess.Popen(command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
@@ -35,7 +35,7 @@ def run(command: Sequence[str | Path], cwd: Path | None = None) -> Run:
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
-        if child.returncode:
+        if child.returncode not in (0, allowed_status):
             said = errors.read().decode(errors="replace")
             sys.exit(f"error: exit status {child.returncode} from {shlex.join(map(str, command))}\n{said}")
         return Run(

@@ -5,7 +5,6 @@ from pathlib import Path
 from .corpus import Dump
 
 _REPOS = 1000
-_PAGES_PER_FILE = 250_000
 
 
 def url(index: int) -> str:
@@ -17,15 +16,15 @@ def dump(index: int) -> Dump:
     return Dump(f"{index:07}.json", _line(index))
 
 
-def write_once(parent: Path, count: int) -> Path:
+def write_once(parent: Path, count: int, pages_per_file: int = 250_000) -> Path:
     """A folder of JSON-lines files with the first `count` pages. It gets its name last, once it is whole."""
-    folder = parent / f"tiny-pages-{count}"
+    folder = parent / f"tiny-pages-{count}-by-{pages_per_file}"
     if not folder.exists():
         partial = folder.with_suffix(".part")
         partial.mkdir(exist_ok=True)
-        for first in range(0, count, _PAGES_PER_FILE):
+        for first in range(0, count, pages_per_file):
             with (partial / f"{first:07}.jsonl").open("w") as file:
-                file.writelines(map(_line, range(first, min(first + _PAGES_PER_FILE, count))))
+                file.writelines(map(_line, range(first, min(first + pages_per_file, count))))
         partial.rename(folder)
     return folder
 

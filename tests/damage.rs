@@ -1,7 +1,5 @@
 //! Damage is never hidden: no rewrite gives bytes that fail their checksum a new one.
 
-use std::fs;
-
 use crate::harness::{Daemon, NO_GRACE, Pull, REPO, Sandbox, eventually};
 
 /// A lake of two commits, with one bit flipped in the first file of a table.
@@ -12,12 +10,7 @@ fn flipped(table: &str, rng: &mut fastrand::Rng) -> Sandbox {
         sandbox.write_pulls(numbers);
         sandbox.run(&["ingest"]).exits(3);
     }
-    let folder = format!("lake/current/{table}");
-    let path = format!("{folder}/{}", sandbox.names_in(&folder)[0]);
-    let mut bytes = fs::read(sandbox.path(&path)).unwrap();
-    let at = rng.usize(..bytes.len());
-    bytes[at] ^= 1 << rng.u8(..8);
-    sandbox.write(path, bytes);
+    sandbox.flip(&sandbox.file_of(table), rng);
     sandbox
 }
 
@@ -43,7 +36,7 @@ fn no_command_takes_rows_from_a_damaged_file() {
         assert!(
             message.contains(&format!("/{table}/"))
                 && message.contains("checksum")
-                && message.contains("pagelake verify"),
+                && message.contains("pagelake repair"),
             "{message}"
         );
         assert!(sandbox.run(&["verify"]).exits(1).out.contains("does not match its checksum"), "{table} {args:?}");
@@ -51,14 +44,39 @@ fn no_command_takes_rows_from_a_damaged_file() {
 }
 
 #[test]
-fn the_daemon_compacts_around_a_damaged_file() {
-    let sandbox = flipped("links", &mut fastrand::Rng::with_seed(1));
-    let daemon = Daemon::start(&sandbox, &[], &[NO_GRACE]);
-    for number in 5..=40 {
-        sandbox.write_pulls([number]);
-        eventually(u64::from(number), || sandbox.count("pull_requests"));
+fn the_daemon_tells_of_damage_keeps_up_the_rest_and_is_repaired_while_it_runs() {
+    for is_deleted in [false, true] {
+        let sandbox = flipped("links", &mut fastrand::Rng::with_seed(1));
+        if is_deleted {
+            sandbox.remove(&sandbox.file_of("links"));
+        }
+        assert!(sandbox.ok(&["status"]).out.contains("run `pagelake repair`"));
+        let daemon = Daemon::start(&sandbox, &[], &[NO_GRACE]);
+        eventually(503, || daemon.get("/healthz").0);
+        let health = daemon.get("/healthz").1;
+        assert!(health.contains("/links/") && health.contains("pagelake repair"), "{health}");
+        for number in 5..=40 {
+            sandbox.write_pulls([number]);
+            eventually(u64::from(number), || sandbox.count("pull_requests"));
+        }
+        let files = |table: &str| sandbox.manifest()["tables"][table]["files"].as_array().unwrap().len();
+        eventually(true, || files("pr_events") < 32 && files("links") < 32);
+        sandbox.run(&["verify"]).exits(1);
+
+        assert!(sandbox.ok(&["repair"]).out.contains("dropped: 2 pages, of which 2 will load again"));
+        eventually((200, 40), || (daemon.get("/healthz").0, sandbox.count("pull_requests")));
+        drop(daemon);
+        sandbox.assert_clean();
     }
-    eventually(true, || sandbox.manifest()["tables"]["pr_events"]["files"].as_array().unwrap().len() < 32);
-    drop(daemon);
-    assert!(sandbox.run(&["verify"]).exits(1).out.contains("does not match its checksum"));
+}
+
+#[test]
+fn a_daemon_outlives_the_loss_of_its_manifest() {
+    let sandbox = Sandbox::with_samples();
+    let (daemon, pages) = (Daemon::start(&sandbox, &[], &[]), sandbox.count("pages"));
+    sandbox.write("lake/current/manifest.json", "");
+    sandbox.write_pulls([1]);
+    eventually(true, || daemon.get("/healthz").1.contains("paused") && daemon.log().contains("pagelake repair"));
+    sandbox.ok(&["repair"]);
+    eventually((200, pages + 1), || (daemon.get("/healthz").0, sandbox.count("pages")));
 }

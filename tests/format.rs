@@ -178,6 +178,7 @@ fn a_newer_format_is_refused_with_nothing_touched() {
         &["schema"],
         &["path"],
         &["compact"],
+        &["repair"],
         &["rebuild"],
         &["verify"],
         &["snapshot", "create", "s"],

@@ -117,3 +117,18 @@ fn a_download_that_starts_over_or_fills_a_padded_file_leaves_no_trace() {
     }
     assert_eq!(sandbox.lines("SELECT is_complete FROM pages UNION ALL SELECT false FROM rejects"), ["true"; 2]);
 }
+
+#[test]
+fn a_page_that_is_forgotten_while_half_written_stays_away() {
+    let (sandbox, (start, rest)) = (Sandbox::new(), halves(&Pull::new(1)));
+    sandbox.write("inbox/a", start);
+    sandbox.ok(&["ingest"]);
+    let url = sandbox.lines("SELECT url FROM pages").remove(0);
+    sandbox.ok(&["forget", "--url", &url]);
+    sandbox.append("inbox/a", rest);
+    assert_eq!(sandbox.ok(&["ingest"]).summary(), "0 loaded, 0 duplicate, 0 skipped, 1 forgotten, 0 rejected");
+    sandbox.ok(&["forget", "--undo", "--url", &url]);
+    sandbox.ok(&["ingest"]);
+    assert_eq!(sandbox.lines("SELECT is_complete FROM pages"), ["true"]);
+    sandbox.assert_clean();
+}

@@ -2,12 +2,15 @@
 //!
 //! The slow ones run small. `FULL_SIZE=1` runs them at the sizes of the faults that they guard against.
 
+mod after_load;
 mod config;
 mod containers;
 mod crash;
 mod damage;
 mod damaged_records;
 mod export;
+mod fairness;
+mod following;
 mod format;
 mod growth;
 mod harness;
@@ -16,9 +19,12 @@ mod ingest;
 mod layouts;
 mod maintenance;
 mod model;
+mod operations;
+mod oversized;
 mod page_log;
 mod pull_requests;
 mod recaptures;
+mod repair;
 mod samples;
 mod saved_pages;
 mod sql;

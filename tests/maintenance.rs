@@ -50,7 +50,7 @@ fn rebuild_needs_only_the_raw_tables() {
             .iter()
             .for_each(|name| fs::remove_file(sandbox.path(format!("lake/{table}/{name}"))).unwrap());
     }
-    assert!(sandbox.run(&["verify"]).exits(1).out.contains("to recover: run `pagelake rebuild`"));
+    assert!(sandbox.run(&["verify"]).exits(1).out.contains("`pagelake rebuild` is enough"));
     sandbox.ok(&["rebuild"]);
     assert_eq!(sandbox.content(), content);
     sandbox.assert_clean();
@@ -89,6 +89,7 @@ fn verify_finds_rows_that_disagree_in_files_that_are_intact() {
             .unwrap();
         manifest["tables"][table]["files"].as_array_mut().unwrap().remove(0);
     }
+    manifest.as_object_mut().unwrap().remove("checksum");
     sandbox.write("lake/current/manifest.json", manifest.to_string());
     let report = sandbox.run(&["verify"]).exits(1).out;
     for problem in [
@@ -98,6 +99,9 @@ fn verify_finds_rows_that_disagree_in_files_that_are_intact() {
     ] {
         assert!(report.contains(problem), "{problem} in {report}");
     }
+    sandbox.ok(&["repair"]);
+    assert_eq!(sandbox.ok(&["ingest"]).summary(), "1 loaded, 2 duplicate, 0 skipped, 0 rejected");
+    sandbox.assert_clean();
 }
 
 #[test]
@@ -220,4 +224,21 @@ fn status_counts_rows_rejects_and_warnings() {
         status["tables"]["meta"]["bytes"],
         sandbox.path("lake/meta").join(&sandbox.names_in("lake/meta")[0]).metadata().unwrap().len()
     );
+}
+
+#[test]
+fn forget_takes_a_condition_over_pages() {
+    let sandbox = Sandbox::new();
+    (1..=4).for_each(|number| sandbox.write(format!("inbox/{number}"), Pull::new(1).capture(number).text()));
+    sandbox.ok(&["ingest"]);
+    let old = "captured_at < (SELECT max(captured_at) FROM pages) AND source NOT LIKE '%/3'; -- retention";
+    assert!(sandbox.ok(&["forget", "--where", old, "--dry-run"]).out.ends_with("would forget 2 pages\n"));
+    assert!(sandbox.ok(&["forget", "--where", old]).out.ends_with("forgot 2 pages\n"));
+    assert_eq!(sandbox.ok(&["forget", "--where", old]).out, "forgot 0 pages\n");
+    for wrong in ["", "capturd_at IS NULL", "false; SELECT page_id FROM pages"] {
+        sandbox.run(&["forget", "--where", wrong]).exits(1);
+    }
+    sandbox.run(&["forget", "--where", "true", "--undo"]).exits(2);
+    assert_eq!(sandbox.ok(&["ingest"]).summary(), "0 loaded, 2 duplicate, 0 skipped, 2 forgotten, 0 rejected");
+    sandbox.assert_clean();
 }

@@ -99,15 +99,11 @@ fn an_idle_daemon_reads_nothing() {
     let daemon = Daemon::start(&sandbox, &[], &[NO_GRACE, ("PAGELAKE_WATCH_RESCAN_SECONDS", "1")]);
     sandbox.write_pulls([1]);
     eventually((1, 1), || (sandbox.count("pages"), sandbox.names_in("lake/.versions").len()));
-    let bytes_read = || -> u64 {
-        let counters = fs::read_to_string(format!("/proc/{}/io", daemon.pid())).unwrap();
-        counters.lines().find_map(|line| line.strip_prefix("rchar: ")).unwrap().parse().unwrap()
-    };
     // Two scans pass, and read less than the one file or a manifest is long.
     eventually(true, || {
-        let before = bytes_read();
+        let before = daemon.bytes_read();
         sleep(Duration::from_millis(2500));
-        bytes_read() - before < 200
+        daemon.bytes_read() - before < 200
     });
     assert_eq!(daemon.metric("files_total{outcome=\"duplicate\"}"), 0.0);
 }

@@ -88,4 +88,4 @@ def _parse(text: bytes, path: Path) -> tuple[int, dict[str, int]]:
             if not name.startswith("_")
         }
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise Error(f"{path} is damaged") from error
+        raise Error(f"{path} is damaged\nhint: `pagelake repair` mends a lake") from error

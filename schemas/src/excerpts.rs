@@ -25,3 +25,13 @@ pub mod page_urls {
         url: Nullable<Text>,
     }
 }
+
+/// From `pages`: whether each is cut short.
+pub mod page_ends {
+    rows! {
+        /// The page.
+        page_id: Text,
+        /// Whether it is known to be whole.
+        is_complete: Nullable<Bool>,
+    }
+}

@@ -30,6 +30,12 @@ table! {
         rejected: TextList,
         /// A digest of those rows, which tells whether a later read found the same faults.
         rejects_digest: Int64,
+        /// `nothing` if the file has no page, `whole` if the lake has each of its pages whole, and else `part`.
+        holds: Nullable<Text>,
+        /// For a file of records: where to go on reading if it grows, as JSON.
+        bookmark: Nullable<Text>,
+        /// If its last record was unfinished: when to read it again even if it has not changed.
+        recheck_at: Nullable<Timestamp>,
     }
 }
 

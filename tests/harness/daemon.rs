@@ -58,6 +58,13 @@ impl Daemon {
         value.unwrap_or_else(|| panic!("no {series} in {metrics}")).parse().unwrap()
     }
 
+    /// The bytes that it has read so far, from all files and sockets.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn bytes_read(&self) -> u64 {
+        let counters = fs::read_to_string(format!("/proc/{}/io", self.pid())).unwrap();
+        counters.lines().find_map(|line| line.strip_prefix("rchar: ")).unwrap().parse().unwrap()
+    }
+
     pub(crate) fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }

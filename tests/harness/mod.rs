@@ -122,7 +122,31 @@ impl Sandbox {
     }
 
     pub(crate) fn append(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::File::options().append(true).open(self.path(name)).unwrap().write_all(content.as_ref()).unwrap();
+        fs::File::options()
+            .append(true)
+            .create(true)
+            .open(self.path(name))
+            .unwrap()
+            .write_all(content.as_ref())
+            .unwrap();
+    }
+
+    pub(crate) fn remove(&self, name: &str) {
+        fs::remove_file(self.path(name)).unwrap();
+    }
+
+    /// Changes one bit of a file, in place.
+    pub(crate) fn flip(&self, name: &str, rng: &mut fastrand::Rng) {
+        let mut bytes = fs::read(self.path(name)).unwrap();
+        let at = rng.usize(..bytes.len());
+        bytes[at] ^= 1 << rng.u8(..8);
+        self.write(name, bytes);
+    }
+
+    /// The path of a table's first file.
+    pub(crate) fn file_of(&self, table: &str) -> String {
+        let folder = format!("lake/current/{table}");
+        format!("{folder}/{}", self.names_in(&folder)[0])
     }
 
     pub(crate) fn rename(&self, from: &str, to: &str) {

@@ -46,3 +46,10 @@ pub(crate) fn response(path: &str, status: u16, headers: &str, body: &[u8]) -> V
 pub(crate) fn warc_page(path: &str) -> Vec<u8> {
     response(path, 200, "Content-Type: text/html", format!("<title>{path}</title><a href=next>Next</a>").as_bytes())
 }
+
+/// A line of JSON Lines for a page of `example.com`.
+pub(crate) fn json_line(path: impl std::fmt::Display) -> String {
+    format!(
+        "{{\"url\": \"https://example.com/{path}\", \"html\": \"<title>{path}</title><a href=next>Next</a></html>\"}}\n"
+    )
+}

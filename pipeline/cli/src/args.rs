@@ -59,7 +59,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ADDR")]
         postgres: Option<String>,
     },
-    /// Show the version, the tables' sizes, rejects, warnings and whether a daemon runs
+    /// Show the version, the tables' sizes, rejects, warnings, damage and how a daemon does
     #[command(after_help = "Example:\n  pagelake status --format json")]
     Status {
         /// How to write it
@@ -120,8 +120,17 @@ pub(crate) enum Command {
         #[arg(long, value_name = "NAME")]
         snapshot: Option<SnapshotName>,
     },
+    /// Make a damaged lake sound, and say what is lost and what will load again
+    #[command(after_help = "Example:\n  pagelake repair --dry-run\n  pagelake repair && pagelake ingest")]
+    Repair {
+        /// Say what would be lost, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Remove pages from every table, and block their return
-    #[command(after_help = "Example:\n  pagelake forget --url https://example.com/private --dry-run")]
+    #[command(
+        after_help = "Examples:\n  pagelake forget --url https://example.com/private --dry-run\n  pagelake forget --where \"captured_at < now() - interval '90 days'\""
+    )]
     Forget(Forget),
     /// Write a commented config.toml, and make an inbox
     #[command(after_help = "Example:\n  pagelake init && pagelake watch")]
@@ -252,6 +261,9 @@ pub(crate) struct Forget {
     /// Every capture of an address that the lake has; may be repeated
     #[arg(long, group = "pages")]
     pub(crate) url: Vec<String>,
+    /// The pages for which a SQL condition over the table `pages` is true
+    #[arg(long = "where", value_name = "CONDITION", group = "pages", conflicts_with_all = ["page_id", "url", "undo"])]
+    pub(crate) condition: Option<String>,
     /// List the pages, and change nothing
     #[arg(long)]
     pub(crate) dry_run: bool,

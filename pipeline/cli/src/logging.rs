@@ -1,12 +1,17 @@
 //! The log, on standard error.
 
+use std::sync::OnceLock;
+
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::{Registry, reload};
 
 use crate::config::{Log, LogFormat, LogLevel};
 
+/// Starts the log or, if it has been started, sets its level.
 pub(crate) fn start(settings: &Log) {
+    static LEVEL: OnceLock<reload::Handle<Targets, Registry>> = OnceLock::new();
     let level = match settings.level {
         LogLevel::Error => Level::ERROR,
         LogLevel::Warn => Level::WARN,
@@ -14,7 +19,14 @@ pub(crate) fn start(settings: &Log) {
         LogLevel::Debug => Level::DEBUG,
     };
     // Libraries stay silent: some would log the headers of requests, credentials and all.
-    let log = tracing_subscriber::registry().with(Targets::new().with_target("pagelake", level));
+    let targets = Targets::new().with_target("pagelake", level);
+    if let Some(handle) = LEVEL.get() {
+        let _ = handle.reload(targets);
+        return;
+    }
+    let (targets, handle) = reload::Layer::new(targets);
+    LEVEL.get_or_init(|| handle);
+    let log = tracing_subscriber::registry().with(targets);
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .with_target(false)

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use pagelake_normalize::{Extractors, Registered};
 use pagelake_parse::PageId;
-use pagelake_schemas::{Family, INPUTS, Origin, RAW, REJECTS, captures, inputs, rejects};
+use pagelake_schemas::{FORGOTTEN, Family, INPUTS, Origin, RAW, REJECTS, captures, forgotten, inputs, rejects};
 use pagelake_store::{Keys, Result, Segment, Transaction, Version, Writer};
 
 use crate::capture::{BestChange, Capture, Rank};
 use crate::derive::{Derived, from_stored, parse_id};
-use crate::ledger::{Change, Ledger};
+use crate::ledger::{Change, Holds, InputFile, Ledger};
 use crate::page_log::{self, PageChange};
 
 /// The segments that a worker wrote for some pages, whether or not the ledger took them all.
@@ -116,7 +116,11 @@ fn rival_captures<'a>(
 
 /// The tables of an extractor that this program lacks gain no rows, and lose only those of removed
 /// pages. Version 0 makes a program that has the extractor derive them again.
-fn carry_unknown_tables(transaction: &mut Transaction<'_>, extractors: &Extractors, removed: &Keys) -> Result<()> {
+pub(crate) fn carry_unknown_tables(
+    transaction: &mut Transaction<'_>,
+    extractors: &Extractors,
+    removed: &Keys,
+) -> Result<()> {
     let known: HashSet<&str> = extractors.definitions.families.iter().map(|family| family.name.as_str()).collect();
     for stored in transaction.base().families().to_vec().iter().filter(|family| !known.contains(&*family.name)) {
         let Origin::Extractor { name, keeps_best, version } = stored.origin.clone() else { continue };
@@ -136,10 +140,26 @@ fn logged(change: &Change) -> Vec<(PageId, PageChange)> {
     change.added.keys().map(entered).chain(left.map(|&page| (page, PageChange::Removed))).collect()
 }
 
-/// Makes the changes to `_inputs` and `rejects`. `ledger` has had them already.
+/// Makes the changes to `_inputs`, `_forgotten` and `rejects`. `ledger` has had them already.
 pub(crate) fn apply_files(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Change) -> Result<()> {
     apply_inputs(transaction, ledger, change)?;
+    apply_blocks(transaction, change)?;
     apply_rejects(transaction, change)
+}
+
+/// A page that grew from a forgotten one takes its address, so that `forget --undo --url` finds both.
+fn apply_blocks(transaction: &mut Transaction<'_>, change: &Change) -> Result<()> {
+    let (starts, mut urls) = (change.blocked.iter().map(|(_, start)| start).collect::<Keys>(), HashMap::default());
+    for segment in transaction.search(&FORGOTTEN, &FORGOTTEN.key_column, &starts)? {
+        segment.for_each::<forgotten::Reader>(&forgotten::TABLE, |row| {
+            urls.extend(row.url.map(|url| (row.page_id.to_owned(), url.to_owned())));
+            Ok(())
+        })?;
+    }
+    let blocked = change.blocked.iter().map(|(page, start)| (page.to_string(), urls.get(&start.to_string())));
+    let blocked: Vec<_> = blocked.collect();
+    let rows = blocked.iter().map(|(page_id, url)| forgotten::Row { page_id, url: url.map(String::as_str) });
+    transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())
 }
 
 fn apply_inputs(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Change) -> Result<()> {
@@ -148,7 +168,9 @@ fn apply_inputs(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Cha
     let mut files: Vec<_> = change.files.keys().filter_map(|path| Some((path, ledger.file(path)?))).collect();
     files.sort_unstable_by_key(|&(path, _)| path);
     let page_ids: Vec<_> = files.iter().map(|(_, file)| file.page.map(|page| page.to_string())).collect();
-    let rows = files.iter().zip(&page_ids).map(|((path, file), page_id)| inputs::Row {
+    let as_json = |file: &InputFile| serde_json::to_string(file.bookmark.as_ref()?).ok();
+    let bookmarks: Vec<_> = files.iter().map(|(_, file)| as_json(file)).collect();
+    let rows = files.iter().zip(&page_ids).zip(&bookmarks).map(|(((path, file), page_id), bookmark)| inputs::Row {
         path,
         fingerprint: file.fingerprint,
         identity: file.identity,
@@ -157,6 +179,9 @@ fn apply_inputs(transaction: &mut Transaction<'_>, ledger: &Ledger, change: &Cha
         is_provisional: file.is_provisional,
         rejected: file.rejected.iter().map(String::as_str).collect(),
         rejects_digest: file.rejects_digest,
+        holds: file.holds.map(Holds::name),
+        bookmark: bookmark.as_deref(),
+        recheck_at: file.recheck_at,
     });
     transaction.add_rows(&INPUTS, &rows.collect::<Vec<_>>())
 }

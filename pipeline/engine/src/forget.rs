@@ -1,8 +1,9 @@
 //! Removing pages from a lake for good, and lifting that.
 
-use foldhash::HashMap;
+use std::collections::{HashMap, HashSet};
+
 use pagelake_parse::PageId;
-use pagelake_schemas::{FORGOTTEN, RAW, Table, forgotten, page_urls, pages};
+use pagelake_schemas::{FORGOTTEN, INPUTS, RAW, Table, forgotten, page_urls, pages};
 use pagelake_store::{Result, Segment, Version, Writer, map_in_parallel};
 
 use crate::derive::parse_id;
@@ -14,7 +15,7 @@ use crate::{Settings, commit};
 #[derive(Clone, Debug, Default)]
 pub struct Selector {
     /// Those with any of these ids,
-    pub ids: Vec<PageId>,
+    pub ids: HashSet<PageId>,
     /// and every capture of any of these addresses, with or without a fragment or a final `/`.
     pub urls: Vec<String>,
 }
@@ -93,8 +94,10 @@ pub fn undo_forget(writer: &Writer, settings: &Settings, selector: &Selector) ->
     let mut transaction = begin_upgraded(writer, settings)?;
     let found = forgotten_pages(transaction.base(), selector)?;
     if !found.is_empty() {
-        let (mut ledger, mut change) = (Ledger::of_files(transaction.base())?, Change::default());
-        ledger.read_again(&found.iter().map(|page| page.id).collect(), &mut change);
+        let (mut ledger, mut change) = (Ledger::of_files(&transaction.segments(&INPUTS))?, Change::default());
+        let pages: HashSet<PageId> = found.iter().map(|page| page.id).collect();
+        // Any container may hold one of them.
+        ledger.read_again(|file| file.page.is_none_or(|page| pages.contains(&page)), &mut change);
         commit::apply_files(&mut transaction, &ledger, &change)?;
         transaction.remove(&FORGOTTEN, &found.iter().map(|page| page.id).collect())?;
         transaction.commit()?;

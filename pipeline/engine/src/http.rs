@@ -10,8 +10,8 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 
-use crate::Monitor;
 use crate::report::describe;
+use crate::{DaemonState, Monitor};
 
 /// Answers requests for as long as the future is polled.
 pub async fn serve_http(listener: TcpListener, monitor: Monitor) {
@@ -27,16 +27,15 @@ pub async fn serve_http(listener: TcpListener, monitor: Monitor) {
 }
 
 async fn health(State(monitor): State<Monitor>) -> impl IntoResponse {
-    match monitor.metrics.pause() {
-        None => (StatusCode::OK, "ok\n".to_owned()),
-        Some(cause) => (StatusCode::SERVICE_UNAVAILABLE, format!("paused: {cause}\n")),
-    }
+    let DaemonState { paused, damage, .. } = monitor.state();
+    let damage = damage.iter().map(|damage| format!("damaged: {damage}\n"));
+    let troubles: String = paused.iter().map(|cause| format!("paused: {cause}\n")).chain(damage).collect();
+    if troubles.is_empty() { (StatusCode::OK, "ok\n".to_owned()) } else { (StatusCode::SERVICE_UNAVAILABLE, troubles) }
 }
 
 async fn measure(State(monitor): State<Monitor>) -> impl IntoResponse {
     monitor
-        .metrics
-        .render(&monitor.lake, &monitor.inbox)
+        .render_metrics()
         .map(|page| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], page))
         .map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, describe(&error)))
 }

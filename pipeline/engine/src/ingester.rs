@@ -1,25 +1,30 @@
 //! The one process that loads into a lake.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use pagelake_normalize::Redaction;
-use pagelake_store::{Error, IngestLock, Lake, Result, Transaction, Writer};
+use pagelake_source::source_name;
+use pagelake_store::{Error, IngestLock, Lake, Result, Transaction, Version, Writer};
 
-use crate::Settings;
-use crate::ledger::Ledger;
+use crate::ledger::{Change, Ledger};
 use crate::panics::unpoisoned;
 use crate::upgrade::{begin_upgraded, upgrade_regardless};
+use crate::{AfterLoad, Settings, commit};
 
 /// Loads files into a lake, holding its ingest lock.
 pub struct Ingester {
-    root: PathBuf,
     pub(crate) settings: Settings,
     pub(crate) redaction: Redaction,
+    state: Arc<State>,
+}
+
+/// What outlasts a change of settings.
+struct State {
+    root: PathBuf,
     ledger: RwLock<Ledger>,
-    /// Set when the ledger's files have changed without this process reading them.
-    needs_scan: AtomicBool,
+    epoch: AtomicU64,
     /// `None` for a dry run.
     lake: Option<(Writer, IngestLock)>,
 }
@@ -47,25 +52,57 @@ impl Ingester {
     }
 
     fn new(root: PathBuf, settings: Settings, ledger: Ledger, lake: Option<(Writer, IngestLock)>) -> Self {
-        let redaction = Redaction::new(&settings.redact);
-        Self { root, settings, redaction, ledger: RwLock::new(ledger), needs_scan: AtomicBool::new(false), lake }
+        Self::with_state(
+            Arc::new(State { root, ledger: RwLock::new(ledger), epoch: AtomicU64::new(0), lake }),
+            settings,
+        )
+    }
+
+    /// The same ingester under other settings, which must have the same extractors.
+    pub(crate) fn with_settings(&self, settings: Settings) -> Self {
+        Self::with_state(Arc::clone(&self.state), settings)
+    }
+
+    fn with_state(state: Arc<State>, settings: Settings) -> Self {
+        let ingester = Self { redaction: Redaction::new(&settings.redact), settings, state };
+        if ingester.settings.after_load != AfterLoad::Keep {
+            // An older pagelake did not note whether a file was loaded whole.
+            ingester.ledger_mut().look_again(|file| file.holds.is_none());
+        }
+        ingester
     }
 
     /// The lake's folder.
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.state.root
+    }
+
+    /// Whether the lake has read files in a folder, given as an absolute path.
+    pub fn has_files_in(&self, folder: &Path) -> bool {
+        let folder = source_name(folder);
+        self.ledger().files().any(|(name, _)| Path::new(&**name).starts_with(&*folder))
     }
 
     pub(crate) fn ledger(&self) -> RwLockReadGuard<'_, Ledger> {
-        unpoisoned(self.ledger.read())
+        unpoisoned(self.state.ledger.read())
     }
 
     pub(crate) fn ledger_mut(&self) -> RwLockWriteGuard<'_, Ledger> {
-        unpoisoned(self.ledger.write())
+        unpoisoned(self.state.ledger.write())
     }
 
     pub(crate) fn writer(&self) -> Option<&Writer> {
-        self.lake.as_ref().map(|(writer, _)| writer)
+        self.state.lake.as_ref().map(|(writer, _)| writer)
+    }
+
+    pub(crate) fn lock(&self) -> Option<&IngestLock> {
+        self.state.lake.as_ref().map(|(_, lock)| lock)
+    }
+
+    /// Rises whenever the ledger's files change without this process reading them, as after `forget --undo`
+    /// or `repair`. Files that were known may then have to be read again.
+    pub(crate) fn epoch(&self) -> u64 {
+        self.state.epoch.load(Ordering::SeqCst)
     }
 
     /// Takes the commit lock, and brings the ledger up to date. `None` in a dry run.
@@ -73,14 +110,29 @@ impl Ingester {
         let Some(writer) = self.writer() else { return Ok(None) };
         let transaction = begin_upgraded(writer, &self.settings)?;
         if !self.ledger().mirrors(transaction.base()) {
-            let have_files_changed = self.ledger_mut().catch_up(transaction.base(), &self.settings.extractors)?;
-            self.needs_scan.fetch_or(have_files_changed, Ordering::Relaxed);
+            let mut ledger = self.ledger_mut();
+            let have_files_changed = ledger.catch_up(transaction.base(), &self.settings.extractors);
+            self.state.epoch.fetch_add(u64::from(!matches!(have_files_changed, Ok(false))), Ordering::SeqCst);
+            have_files_changed?;
         }
         Ok(Some(transaction))
     }
 
-    /// Whether files that were known may have to be read again, as after `forget --undo`. Asking resets it.
-    pub(crate) fn take_needs_scan(&self) -> bool {
-        self.needs_scan.swap(false, Ordering::Relaxed)
+    /// Commits a change that the ledger has had. `apply_pages` makes the part of it that concerns pages.
+    pub(crate) fn publish(
+        &self,
+        mut transaction: Transaction<'_>,
+        change: &Change,
+        apply_pages: impl FnOnce(&mut Transaction<'_>) -> Result<()>,
+    ) -> Result<Option<Version>> {
+        let applied =
+            apply_pages(&mut transaction).and_then(|()| commit::apply_files(&mut transaction, &self.ledger(), change));
+        // Whoever takes the commit lock next must not find a ledger with rows that the lake lacks.
+        let committed = applied.and_then(|()| transaction.commit_and_keep_lock());
+        match &committed {
+            Ok(Some(version)) => self.ledger_mut().mirror(version, &self.settings.extractors),
+            _ => self.ledger_mut().invalidate(),
+        }
+        committed
     }
 }

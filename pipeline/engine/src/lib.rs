@@ -9,7 +9,8 @@
 //!
 //! A *round* loads one list of files. [`Ingester::ingest`] runs one, and a [`Daemon`] runs one after
 //! another on what arrives. Each worker takes a dump all the way to Parquet, so its bytes never
-//! leave one core's cache. The committer alone *settles* which pages are new, which capture is best
+//! leave one core's cache. A large file or a pipe is a *stream*: a thread of its own unpacks it for the
+//! workers, from one round to the next. The committer alone *settles* which pages are new, which capture is best
 //! and which page was half-written. It asks the *ledger*, a cache of the lake's own tables.
 //! Extractors are seen only through their trait.
 //!
@@ -27,21 +28,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod after_load;
 mod capture;
 mod commit;
 mod daemon;
 mod derive;
 mod forget;
+mod gone;
+mod housekeeping;
 mod http;
 mod ingest;
 mod ingester;
 mod ledger;
+mod memory;
 mod metrics;
 mod monitor;
 mod page_log;
 mod panics;
+mod repair;
 mod report;
 mod round;
+mod session;
 mod settings;
 mod upgrade;
 mod upkeep;
@@ -50,7 +57,8 @@ pub use daemon::Daemon;
 pub use forget::{ForgottenPage, Selector, find_pages, forget, forgotten_pages, undo_forget};
 pub use http::serve_http;
 pub use ingester::Ingester;
-pub use monitor::Monitor;
+pub use monitor::{Assignment, DaemonState, Monitor};
+pub use repair::RepairPlan;
 pub use report::{FILE_STEPS, Observer, Summary};
-pub use settings::Settings;
+pub use settings::{AfterLoad, Settings};
 pub use upgrade::{rebuild, upgrade};

@@ -1,10 +1,11 @@
 //! What the daemon counts, for Prometheus.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pagelake_source::InboxHandle;
+use pagelake_normalize::{Extractors, Registered};
+use pagelake_source::InboxCounters;
 use pagelake_store::{Lake, Result};
 use prometheus::core::Collector;
 use prometheus::{
@@ -22,20 +23,26 @@ pub(crate) struct Metrics {
     /// The files that have been taken from the inbox and are not yet committed.
     pub(crate) files_in_hand: AtomicUsize,
     pub(crate) compactions: IntCounter,
+    pub(crate) removals: IntCounter,
+    pub(crate) failed_removals: IntCounter,
+    pub(crate) watcher: Arc<InboxCounters>,
     files: IntCounterVec,
     warnings: IntCounterVec,
     commit_time: Histogram,
     arrival_delay: Histogram,
     /// Why the daemon is paused.
     pause: Mutex<Option<String>>,
+    /// What is known to be wrong with the lake's files.
+    damage: Mutex<Vec<String>>,
 }
 
 fn named(name: &str, help: &str) -> Opts {
     Opts::new(name, help).namespace("pagelake")
 }
 
-impl Default for Metrics {
-    fn default() -> Self {
+impl Metrics {
+    pub(crate) fn new(extractors: &Extractors) -> Self {
+        let counter = |name, help| IntCounter::with_opts(named(name, help)).expect(WELL_NAMED);
         let counters = |name, help, label| IntCounterVec::new(named(name, help), &[label]).expect(WELL_NAMED);
         let histogram = |name, help| {
             Histogram::with_opts(HistogramOpts::from(named(name, help)).buckets(BUCKET_SECONDS.into()))
@@ -43,21 +50,23 @@ impl Default for Metrics {
         };
         let metrics = Self {
             files_in_hand: AtomicUsize::new(0),
-            compactions: IntCounter::with_opts(named("compactions_total", "Background compactions."))
-                .expect(WELL_NAMED),
+            compactions: counter("compactions_total", "Background compactions."),
+            removals: counter("removed_files_total", "Files that after_load has deleted or moved."),
+            failed_removals: counter("failed_removals_total", "Times that after_load could not delete or move a file."),
+            watcher: Arc::default(),
             files: counters("files_total", "Input files and members of containers, by outcome.", "outcome"),
             warnings: counters("warnings_total", "Self-checks that loaded pages failed.", "warning"),
             commit_time: histogram("commit_seconds", "The time that a commit takes."),
             arrival_delay: histogram("arrival_to_commit_seconds", "From noticing a file to its rows being readable."),
             pause: Mutex::default(),
+            damage: Mutex::default(),
         };
-        // Every outcome has a series from the start.
-        metrics.count(&Summary::default(), None);
+        // Every outcome and every self-check has a series from the start.
+        let warnings = extractors.all.iter().flat_map(Registered::warnings).map(|name| (name, 0)).collect();
+        metrics.count(&Summary { warnings, ..Summary::default() }, None);
         metrics
     }
-}
 
-impl Metrics {
     pub(crate) fn count(&self, summary: &Summary, commit_time: Option<Duration>) {
         let outcomes = [
             ("loaded", summary.loaded),
@@ -71,8 +80,17 @@ impl Metrics {
         commit_time.into_iter().for_each(|time| self.commit_time.observe(time.as_secs_f64()));
     }
 
-    pub(crate) fn arrived(&self, delays: impl Iterator<Item = Duration>) {
-        delays.for_each(|delay| self.arrival_delay.observe(delay.as_secs_f64()));
+    pub(crate) fn arrived(&self, delay: Duration) {
+        self.arrival_delay.observe(delay.as_secs_f64());
+    }
+
+    /// Returns whether damage was known before.
+    pub(crate) fn set_damage(&self, damage: Vec<String>) -> bool {
+        !std::mem::replace(&mut *unpoisoned(self.damage.lock()), damage).is_empty()
+    }
+
+    pub(crate) fn damage(&self) -> Vec<String> {
+        unpoisoned(self.damage.lock()).clone()
     }
 
     /// Returns whether the daemon was paused before.
@@ -85,8 +103,8 @@ impl Metrics {
     }
 
     /// The text of `/metrics`: these counts, and the state of the lake and the inbox at this moment.
-    pub(crate) fn render(&self, lake: &Lake, inbox: &InboxHandle) -> Result<String> {
-        let (version, watcher, page) = (lake.pin()?, inbox.counters(), Registry::new());
+    pub(crate) fn render(&self, lake: &Lake, backlog: usize) -> Result<String> {
+        let (version, watcher, page) = (lake.pin()?, &self.watcher, Registry::new());
         let gauge = |name, help, value: u64| {
             show(&page, IntGauge::with_opts(named(name, help)).expect(WELL_NAMED)).set(value.cast_signed());
         };
@@ -103,7 +121,9 @@ impl Metrics {
         show(&page, self.commit_time.clone());
         show(&page, self.arrival_delay.clone());
         show(&page, self.compactions.clone());
-        let backlog = inbox.backlog() + self.files_in_hand.load(Ordering::Relaxed);
+        show(&page, self.removals.clone());
+        show(&page, self.failed_removals.clone());
+        gauge("damaged_files", "Files of the lake that are known to be damaged.", self.damage().len() as u64);
         gauge("backlog_files", "Files that have been noticed and not yet committed.", backlog as u64);
         gauge("paused", "1 while the lake cannot be written.", self.pause().is_some().into());
         gauge(

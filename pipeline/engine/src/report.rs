@@ -24,6 +24,8 @@ pub struct Summary {
     pub rejected: u64,
     /// The self-checks that loaded pages failed, with how often.
     pub warnings: BTreeMap<&'static str, u64>,
+    /// Whether a stop left files, or a part of one, unread.
+    pub was_interrupted: bool,
 }
 
 impl Summary {
@@ -47,6 +49,12 @@ pub trait Observer: Sync {
     /// An input cannot be loaded.
     fn rejected(&self, _source: &str, _fault: &Fault) {}
 
+    /// A file ends inside a record and is still being written. That record is left for a later reading.
+    fn unfinished(&self, _source: &str) {}
+
+    /// `after_load` has taken a file out of its folder, or has failed to.
+    fn removed(&self, _source: &str, _outcome: Result<(), &std::io::Error>) {}
+
     /// Some inputs have been settled. If that took a new version, it now survives a power cut.
     fn committed(&self, _summary: &Summary, _version: Option<u64>, _took: Duration) {}
 
@@ -61,5 +69,10 @@ impl Observer for () {}
 /// An error with its cause, for a log line.
 pub(crate) fn describe(error: &Error) -> String {
     let full = if error.is_disk_full() { "the disk is full: " } else { "" };
-    std::error::Error::source(error).map_or_else(|| error.to_string(), |cause| format!("{full}{error}: {cause}"))
+    let remedy = if matches!(error, Error::Damaged { .. }) { REPAIR } else { "" };
+    let cause = std::error::Error::source(error).map(|cause| format!(": {cause}")).unwrap_or_default();
+    format!("{full}{error}{cause}{remedy}")
 }
+
+/// Ends each message about damage.
+pub(crate) const REPAIR: &str = "; run `pagelake repair`";

@@ -1,5 +1,6 @@
 //! How to load.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,6 +20,21 @@ pub struct Settings {
     pub threads: usize,
     /// How long a replaced version stays, for readers that do not pin it.
     pub grace: Duration,
+    /// What becomes of a file in an inbox that is loaded whole,
+    pub after_load: AfterLoad,
+    /// once it has been unchanged for this long.
+    pub after_load_delay: Duration,
+}
+
+/// What becomes of a loaded file.
+#[derive(Clone, Debug, PartialEq)]
+pub enum AfterLoad {
+    /// It stays.
+    Keep,
+    /// It is deleted.
+    Delete,
+    /// It moves to the same place in this folder as it had in its inbox.
+    Move(PathBuf),
 }
 
 impl Default for Settings {
@@ -30,6 +46,8 @@ impl Default for Settings {
             redact,
             threads: 0,
             grace: Duration::from_secs(60),
+            after_load: AfterLoad::Keep,
+            after_load_delay: Duration::from_secs(600),
         }
     }
 }

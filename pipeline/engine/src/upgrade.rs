@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foldhash::{HashMap, HashSet};
 use pagelake_normalize::{Extractors, Registered};
 use pagelake_schemas::{Family, RAW, page_ids, page_log as log_table, pages};
-use pagelake_store::{Error, Progress, Result, Segment, Transaction, Version, Writer, failpoint, map_in_parallel};
+use pagelake_store::{
+    Error, Lake, Progress, Result, Segment, Transaction, Version, Writer, failpoint, map_in_parallel,
+};
 
 use crate::Settings;
 use crate::capture::BestChange;
@@ -19,14 +21,14 @@ use crate::page_log::{self, PageChange};
 /// Upgrades a lake, if it needs that. It fails, with nothing changed, if a newer pagelake has written
 /// a table, or if an older one is loading.
 pub fn upgrade(writer: &Writer, settings: &Settings, progress: Progress<'_>) -> Result<()> {
-    refuse_beside_older_ingester(writer, settings)?;
+    refuse_beside_older_ingester(writer.lake(), &writer.lake().pin()?, settings)?;
     upgrade_regardless(writer, settings, progress)
 }
 
 /// An ingester upgrades a lake as it starts, so one that runs on an outdated lake is an older pagelake.
-fn refuse_beside_older_ingester(writer: &Writer, settings: &Settings) -> Result<()> {
-    let is_outdated = !Outdated::of(&writer.lake().pin()?, &settings.extractors)?.is_empty();
-    match writer.lake().ingester() {
+pub(crate) fn refuse_beside_older_ingester(lake: &Lake, version: &Version, settings: &Settings) -> Result<()> {
+    let is_outdated = !Outdated::of(version, &settings.extractors)?.is_empty();
+    match lake.ingester() {
         Some(ingester) if is_outdated => Err(Error::UpgradeBlocked(ingester.to_string())),
         _ => Ok(()),
     }
@@ -47,8 +49,8 @@ pub(crate) fn upgrade_regardless(writer: &Writer, settings: &Settings, progress:
 /// Replaces the tables of every extractor in one commit, and returns the number of pages. It reads
 /// neither the inputs nor those tables, so it also mends them.
 pub fn rebuild(writer: &Writer, settings: &Settings, progress: Progress<'_>) -> Result<u64> {
-    refuse_beside_older_ingester(writer, settings)?;
     let version = writer.lake().pin()?;
+    refuse_beside_older_ingester(writer.lake(), &version, settings)?;
     derive_again(writer, settings, &version, &settings.extractors.all.iter().collect::<Vec<_>>(), progress)
 }
 
@@ -115,16 +117,7 @@ fn derive_again(
     extractors: &[&Registered],
     progress: Progress<'_>,
 ) -> Result<u64> {
-    let derive_all = |segments: &[Segment], progress: Progress<'_>| {
-        let (done, total) = (AtomicU64::new(0), segments.iter().map(Segment::keys).sum());
-        let derived = map_in_parallel(segments, settings.workers(), |raw| {
-            let derived = from_stored(writer, extractors, raw, None)?;
-            Segment::sync(derived.iter().flatten().flat_map(|derived| [&derived.every, &derived.best]))?;
-            progress(done.fetch_add(raw.keys(), Ordering::Relaxed) + raw.keys(), total);
-            Ok((raw.content_id(), derived))
-        });
-        derived.into_iter().collect::<Result<HashMap<String, Vec<Vec<Derived>>>>>()
-    };
+    let derive_all = |segments: &[Segment], progress| derive_segments(writer, settings, extractors, segments, progress);
     let to_read = |version: &Version| if extractors.is_empty() { Vec::new() } else { version.segments(&RAW) };
     let mut by_segment = derive_all(&to_read(start), progress)?;
     let path = writer.lake().root().to_owned();
@@ -134,8 +127,55 @@ fn derive_again(
     let raw = to_read(transaction.base());
     let late: Vec<Segment> = raw.iter().filter(|raw| !by_segment.contains_key(&raw.content_id())).cloned().collect();
     by_segment.extend(derive_all(&late, &|_, _| {})?);
-    let derived: Vec<_> = raw.iter().map(|raw| &by_segment[&raw.content_id()]).collect();
+    install(&mut transaction, settings, extractors, &raw, &by_segment)?;
+    if transaction.base().files(&log_table::TABLE.name).is_empty() {
+        log_every_page(&mut transaction)?;
+    }
+    let pages = transaction.base().rows(&pages::TABLE.name);
+    transaction.commit()?;
+    Ok(pages)
+}
 
+/// Makes a transaction's derived tables those of its raw ones, and its definitions this program's.
+pub(crate) fn derive_within(
+    transaction: &mut Transaction<'_>,
+    settings: &Settings,
+    progress: Progress<'_>,
+) -> Result<()> {
+    let (extractors, raw) = (settings.extractors.all.iter().collect::<Vec<_>>(), transaction.segments(&RAW));
+    let by_segment = derive_segments(transaction.writer(), settings, &extractors, &raw, progress)?;
+    install(transaction, settings, &extractors, &raw, &by_segment)
+}
+
+/// What each extractor has derived, by the content id of the raw segment.
+type BySegment = HashMap<String, Vec<Vec<Derived>>>;
+
+fn derive_segments(
+    writer: &Writer,
+    settings: &Settings,
+    extractors: &[&Registered],
+    segments: &[Segment],
+    progress: Progress<'_>,
+) -> Result<BySegment> {
+    let (done, total) = (AtomicU64::new(0), segments.iter().map(Segment::keys).sum());
+    let derived = map_in_parallel(segments, settings.workers(), |raw| {
+        let derived = from_stored(writer, extractors, raw, None)?;
+        Segment::sync(derived.iter().flatten().flat_map(|derived| [&derived.every, &derived.best]))?;
+        progress(done.fetch_add(raw.keys(), Ordering::Relaxed) + raw.keys(), total);
+        Ok((raw.content_id(), derived))
+    });
+    derived.into_iter().collect()
+}
+
+/// Replaces the extractors' tables with what was derived from `raw`, and defines every other outdated family.
+fn install(
+    transaction: &mut Transaction<'_>,
+    settings: &Settings,
+    extractors: &[&Registered],
+    raw: &[Segment],
+    by_segment: &BySegment,
+) -> Result<()> {
+    let derived: Vec<_> = raw.iter().map(|raw| &by_segment[&raw.content_id()]).collect();
     let is_derived_here =
         |family: &Family| extractors.iter().any(|extractor| extractor.families().any(|own| **own == *family));
     for family in Outdated::of(transaction.base(), &settings.extractors)?.families {
@@ -143,15 +183,10 @@ fn derive_again(
             transaction.define(family)?;
         }
     }
-    if transaction.base().files(&log_table::TABLE.name).is_empty() {
-        log_every_page(&mut transaction)?;
-    }
     for (at, extractor) in extractors.iter().enumerate() {
-        replace_tables(&mut transaction, extractor, &derived.iter().flat_map(|all| &all[at]).collect::<Vec<_>>())?;
+        replace_tables(transaction, extractor, &derived.iter().flat_map(|all| &all[at]).collect::<Vec<_>>())?;
     }
-    let pages = transaction.base().rows(&pages::TABLE.name);
-    transaction.commit()?;
-    Ok(pages)
+    Ok(())
 }
 
 fn replace_tables(transaction: &mut Transaction<'_>, extractor: &Registered, derived: &[&Derived]) -> Result<()> {

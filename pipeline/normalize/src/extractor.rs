@@ -29,6 +29,11 @@ pub trait Extractor: Send + Sync {
         Vec::new()
     }
 
+    /// The names of the self-checks that it may [warn](Output::warn) of. Each has a series in the metrics from the start.
+    fn warnings(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// What `verify` checks besides keys, page ids and best captures.
     fn checks(&self) -> Vec<Check> {
         Vec::new()

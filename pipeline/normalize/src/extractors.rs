@@ -99,6 +99,11 @@ impl Registered {
         self.extractor.name()
     }
 
+    /// The names of the extractor's self-checks.
+    pub fn warnings(&self) -> Vec<&'static str> {
+        self.extractor.warnings()
+    }
+
     /// Those of its two families that have tables.
     pub fn families(&self) -> impl Iterator<Item = &Arc<Family>> {
         [&self.best, &self.every].into_iter().filter(|family| !family.tables.is_empty())

@@ -149,7 +149,7 @@ pub(crate) fn user_error(error: &DataFusionError, sql: &str, tables: &[String]) 
         damaged @ (DataFusionError::ParquetError(_) | DataFusionError::ObjectStore(_)) => Error::sql(
             "58030",
             damaged.message(),
-            "if a file of the lake is at fault, `pagelake verify` says how to recover",
+            "if a file of the lake is at fault, `pagelake verify` names it and `pagelake repair` mends the lake",
         ),
         other => from_message_text(other),
     };

@@ -6,18 +6,6 @@ use pagelake_store::{Progress, Version};
 
 use crate::{Result, Session};
 
-/// A rule that some rows break.
-#[derive(Debug)]
-pub struct Violation {
-    /// What is wrong, and an example.
-    pub problem: String,
-    /// How to recover.
-    pub remedy: &'static str,
-}
-
-const REBUILD: &str = "run `pagelake rebuild`";
-const RELOAD: &str = "restore the lake from a backup, or load the inputs into a new lake";
-
 fn repeated(table: &str, key: &str) -> String {
     format!("SELECT min(page_id) AS page_id FROM \"{table}\" GROUP BY {key} HAVING count(*) > 1")
 }
@@ -83,22 +71,21 @@ fn derived_checks(version: &Version, family: &Family) -> Vec<Check> {
     checks
 }
 
-/// The rules that the session's version breaks.
-pub async fn violations(session: &Session, progress: Progress<'_>) -> Result<Vec<Violation>> {
+/// The rules that the session's version breaks, each with an example.
+pub async fn violations(session: &Session, progress: Progress<'_>) -> Result<Vec<String>> {
     let (session, version) = (Session { sees_internal: true, ..session.clone() }, session.pin()?);
-    let mut checks: Vec<_> = raw_checks(&version).into_iter().map(|check| (check, RELOAD)).collect();
+    let mut checks = raw_checks(&version);
     let families = session.families(&version);
     let derived = families.iter().flat_map(|family| derived_checks(&version, family));
     let own = session.database.settings.definitions.checks.iter().cloned();
-    checks.extend(derived.chain(own).map(|check| (check, REBUILD)));
+    checks.extend(derived.chain(own));
     let mut violations = Vec::new();
     let total = checks.len() as u64;
-    for (done, (Check { problem, sql: pages }, remedy)) in (0..).zip(checks) {
+    for (done, Check { problem, sql: pages }) in (0..).zip(checks) {
         progress(done, total);
         let rows = session.json_rows(&format!("SELECT count(*) AS n, min(page_id) AS example FROM ({pages})")).await?;
         if let Some((count, example)) = rows.first().and_then(|row| row["n"].as_u64().zip(row["example"].as_str())) {
-            violations
-                .push(Violation { problem: format!("{problem} ({count} in all, such as page {example})"), remedy });
+            violations.push(format!("{problem} ({count} in all, such as page {example})"));
         }
     }
     Ok(violations)

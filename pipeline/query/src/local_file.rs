@@ -41,8 +41,12 @@ impl ParquetFileReaderFactory for LocalFiles {
         _: &ExecutionPlanMetricsSet,
     ) -> Result<Box<dyn AsyncFileReader + Send>> {
         let path = self.0.folder().join(file.path().as_ref());
-        let opened = File::open(&path)
-            .map_err(|error| exec_datafusion_err!("cannot read {}: {error}; run `pagelake verify`", path.display()))?;
+        let opened = File::open(&path).map_err(|error| {
+            exec_datafusion_err!(
+                "cannot read {}: {error}; `pagelake verify` lists the damage, and `pagelake repair` mends it",
+                path.display()
+            )
+        })?;
         Ok(Box::new(LocalFile { file: opened, path, size: file.object_meta.size }))
     }
 }

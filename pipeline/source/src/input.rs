@@ -1,16 +1,18 @@
 //! One input file, open for reading.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use pagelake_parse::{Dump, Limits, PageId};
 
+use crate::pipe::Pipe;
 use crate::role::Role;
-use crate::unpack::unpack_file;
-use crate::{Entry, Selection, Sink, Stamp, unpack};
+use crate::unpack::{HEAD, Job, Questions};
+use crate::{Bookmark, Entry, Selection, Sink, Stamp, unpack};
 
 /// The path that `-` stands for, and so the `source` of what comes from standard input.
 pub(crate) const STANDARD_INPUT: &str = "/dev/stdin";
@@ -21,21 +23,59 @@ pub struct Input {
     file: File,
     stamp: Option<Stamp>,
     role: Role,
+    /// Where the reading starts, unless at the start.
+    bookmark: Option<Bookmark>,
+}
+
+/// What a reading asks of its caller on the way.
+#[derive(Clone, Copy)]
+pub struct Callbacks<'a> {
+    /// Whether more may be written, so that an unfinished last record is no fault yet.
+    pub may_grow: &'a dyn Fn() -> bool,
+    /// Whether to take no more from a pipe. Its reading then ends in an error.
+    pub should_stop: &'a dyn Fn() -> bool,
+    /// Called once the input has expanded to many megabytes. It may wait until there is memory for more.
+    pub before_expanding: &'a dyn Fn(),
+}
+
+/// How far an input has been read.
+#[derive(Debug)]
+pub struct Extent {
+    /// The bytes that this reading and those before it have covered.
+    pub size: u64,
+    /// Where to go on if the file grows.
+    pub bookmark: Option<Bookmark>,
+    /// Whether its last record is unfinished, and was left for a later reading.
+    pub is_unfinished: bool,
 }
 
 impl Input {
     /// Opens a path that [`Inputs`](crate::Inputs) or an [`Inbox`](crate::Inbox) gave.
     pub fn open(path: &Path, selection: &Selection) -> io::Result<Self> {
         if path == Path::new(STANDARD_INPUT) {
-            return Ok(Self {
-                file: io::stdin().as_fd().try_clone_to_owned()?.into(),
-                stamp: None,
-                role: Role::default(),
-            });
+            let file = io::stdin().as_fd().try_clone_to_owned()?.into();
+            return Ok(Self { file, stamp: None, role: Role::default(), bookmark: None });
         }
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        Ok(Self { file, stamp: metadata.is_file().then(|| Stamp::of(&metadata)), role: selection.role_of(path) })
+        let stamp = metadata.is_file().then(|| Stamp::of(&metadata));
+        Ok(Self { file, stamp, role: selection.role_of(path), bookmark: None })
+    }
+
+    /// Makes the reading start at a bookmark, if the file has only grown since. Returns whether it has.
+    pub fn resume_at(&mut self, bookmark: &Bookmark, limits: &Limits) -> bool {
+        let fits = self.stamp.is_some_and(|stamp| bookmark.fits(&self.file, &stamp, limits));
+        self.bookmark = fits.then(|| bookmark.clone());
+        fits
+    }
+
+    /// The bytes that there are to read. `None` for a pipe.
+    pub fn bytes_left(&self) -> Option<u64> {
+        Some(self.stamp?.size.saturating_sub(self.offset()))
+    }
+
+    fn offset(&self) -> u64 {
+        self.bookmark.as_ref().map_or(0, |bookmark| bookmark.mark.offset)
     }
 
     /// The state in which the file was opened. A pipe has none, since it cannot be read a second time.
@@ -48,13 +88,49 @@ impl Input {
         path.metadata().ok().map(|metadata| Stamp::of(&metadata))
     }
 
-    /// Hands every entry to `sink`, as [`unpack`] does, and returns how many bytes were read.
-    pub fn read(&self, limits: &Limits, buffer: &mut Vec<u8>, sink: &mut Sink<'_>) -> io::Result<u64> {
+    /// Hands every entry to `sink`, as [`unpack`] does.
+    pub fn read(
+        &self,
+        limits: &Limits,
+        Callbacks { may_grow, should_stop, before_expanding }: Callbacks<'_>,
+        buffer: &mut Vec<u8>,
+        sink: &mut Sink<'_>,
+    ) -> io::Result<Extent> {
+        let questions = Questions { may_grow, before_expanding, ..Questions::default() };
         let Some(stamp) = self.stamp else {
-            return unpack(&mut &self.file, limits, buffer, sink);
+            let pipe = Pipe::new(self.file.try_clone()?, should_stop)?;
+            let job = Job { questions: Questions { is_quiet: &|| pipe.is_quiet(), ..questions }, ..Job::default() };
+            let size = job.run(&mut &pipe, limits, buffer, sink)?.bytes;
+            return Ok(Extent { size, bookmark: None, is_unfinished: false });
         };
         std::thread::sleep(stamp.unsettled_for());
-        unpack_file(&self.file, self.role.clone(), limits, buffer, sink)
+        let (mut file, start) = (&self.file, self.bookmark.as_ref().map(|bookmark| bookmark.mark));
+        if let Some(start) = start {
+            file.seek(SeekFrom::Start(start.offset))?;
+        }
+        let job = Job { file: Some(file), role: self.role.clone(), start, questions };
+        let read = job.run(&mut file, limits, buffer, sink)?;
+        let bookmark = read.mark.and_then(|mark| Bookmark::new(mark, file, &stamp, limits));
+        Ok(Extent {
+            size: self.offset() + read.bytes,
+            bookmark: bookmark.filter(|_| !self.was_rewritten(&stamp, buffer, limits)),
+            is_unfinished: read.is_unfinished,
+        })
+    }
+
+    /// Whether the file was written anew while it was read. A bookmark would then describe bytes that
+    /// were never read. `head` has the first bytes of a reading from the start.
+    fn was_rewritten(&self, stamp: &Stamp, head: &[u8], limits: &Limits) -> bool {
+        if self.file.metadata().is_ok_and(|now| Stamp::of(&now).fingerprint == stamp.fingerprint) {
+            return false;
+        }
+        match &self.bookmark {
+            Some(bookmark) => !bookmark.has_start_of(&self.file, limits),
+            None => {
+                let mut now = vec![0; stamp.size.min(HEAD as u64) as usize];
+                self.file.read_exact_at(&mut now, 0).is_err() || !head.starts_with(&now)
+            }
+        }
     }
 
     /// How far the reading has come, from 0 to `steps`. A pipe stays at 0.

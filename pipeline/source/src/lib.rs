@@ -2,7 +2,7 @@
 //!
 //! [`Inputs`] lists the files under some paths, and an [`Inbox`] keeps listing those that arrive.
 //! An [`Input`] reads one. [`unpack`] opens whatever it is, compressed or a container, and hands over the bytes of each
-//! dump in it. A [`Fetcher`] gets a page from the web. Nothing here changes an input.
+//! dump in it. A [`Fetcher`] gets a page from the web. Only a [`Removal`] changes an input.
 //!
 //! ```
 //! use pagelake_parse::Limits;
@@ -19,6 +19,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod bookmark;
 #[cfg(target_os = "linux")]
 mod cache;
 mod fetch;
@@ -27,21 +28,27 @@ mod find;
 mod httrack;
 mod input;
 mod names;
+mod pipe;
+mod removal;
 mod role;
 mod scan;
 mod selection;
 mod stamp;
 mod unpack;
 mod watch;
+mod writers;
 
+pub use bookmark::Bookmark;
 #[cfg(target_os = "linux")]
 pub use cache::{is_uncached, prefetch};
 pub use fetch::{FetchError, FetchSettings, Fetcher};
 pub use filter::Filter;
 pub use find::Inputs;
-pub use input::Input;
-pub use names::source_name;
+pub use input::{Callbacks, Extent, Input};
+pub use names::{path_of, source_name};
+pub use removal::{Removal, is_gone};
 pub use selection::Selection;
 pub use stamp::Stamp;
 pub use unpack::{Entry, Sink, unpack};
-pub use watch::{Arrival, Inbox, InboxCounters, InboxHandle, WatchSettings};
+pub use watch::{Arrival, Inbox, InboxCounters, InboxHandle, Memory, WatchSettings};
+pub use writers::files_being_written;

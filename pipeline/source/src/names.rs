@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 /// Whether a file or folder is hidden, or is a download that has not finished.
 pub(crate) fn is_ignored(name: &[u8]) -> bool {
@@ -16,6 +16,29 @@ pub(crate) fn is_ignored(name: &[u8]) -> bool {
 /// stay distinct.
 pub fn source_name(path: &Path) -> Cow<'_, str> {
     as_text(path.as_os_str().as_bytes())
+}
+
+/// The path that [`source_name`] gave this name. If a file has the very name, it is taken to be meant.
+pub fn path_of(source: &str) -> PathBuf {
+    if !source.contains("\\x") || Path::new(source).symlink_metadata().is_ok() {
+        return source.into();
+    }
+    let mut parts = source.split("\\x");
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()).filter(|byte| !byte.is_ascii()) {
+            Some(byte) => bytes.extend([byte].into_iter().chain(part[2..].bytes())),
+            None => bytes.extend("\\x".bytes().chain(part.bytes())),
+        }
+    }
+    std::ffi::OsString::from_vec(bytes).into()
+}
+
+/// Whether a file is named like one to which a crawler appends records.
+pub(crate) fn is_named_like_log(path: &Path) -> bool {
+    [".jsonl", ".ndjson", ".jl", ".warc", ".warc.gz"]
+        .iter()
+        .any(|end| path.as_os_str().as_bytes().ends_with(end.as_bytes()))
 }
 
 pub(crate) fn as_text(name: &[u8]) -> Cow<'_, str> {

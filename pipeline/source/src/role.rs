@@ -1,6 +1,7 @@
 //! What a file's path says it is. Content decides a format; a name only decides whether a file that
 //! is no dump is skipped or rejected.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use pagelake_parse::{MirrorAddresses, has_html, is_asset, is_host_folder, is_json, is_surely_dump, utf16_as_utf8};
@@ -29,6 +30,8 @@ const CLUTTER_FOLDERS: [&str; 8] = [
 /// What browsers append to a page's name for the folder of its pictures and frames, by their language.
 const FILES_SUFFIXES: &str = "_files .files _file _fichiers -Dateien _archivos _arquivos _ficheiros _bestanden _pliki \
     _soubory _elemei _tiedostot _dosyalar -filer";
+
+const SAVED_PAGE_EXTENSIONS: [&str; 3] = ["html", "htm", "xhtml"];
 
 fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
@@ -142,6 +145,17 @@ fn page_stem(folder: &str) -> Option<&str> {
     FILES_SUFFIXES.split(' ').find_map(|suffix| folder.strip_suffix(suffix))
 }
 
+/// Whether the file is a saved page with a folder of pictures and frames beside it.
+pub(crate) fn has_files_folder(page: &Path) -> bool {
+    let beside = |suffix: &str| {
+        let mut folder = page.with_extension("").into_os_string();
+        folder.push(suffix);
+        Path::new(&folder).is_dir()
+    };
+    page.extension().is_some_and(|extension| SAVED_PAGE_EXTENSIONS.iter().any(|known| extension == *known))
+        && FILES_SUFFIXES.split(' ').any(beside)
+}
+
 /// The paths that a saved page may have, if the file at `path` is one of its pictures or frames:
 /// `a/Tides.html` for `a/Tides_files/map.html`. Only if that page exists is the file its part.
 /// In a mirror there are none: the site chose its folders' names.
@@ -151,7 +165,7 @@ pub(crate) fn saved_pages_around(path: &str) -> impl Iterator<Item = String> {
     let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
     let stems =
         folders.filter_map(page_stem).take(MOST).filter(|stem| !stem.split('/').rev().skip(1).any(is_host_folder));
-    stems.flat_map(|stem| ["html", "htm", "xhtml"].map(|extension| format!("{stem}.{extension}")))
+    stems.flat_map(|stem| SAVED_PAGE_EXTENSIONS.map(|extension| format!("{stem}.{extension}")))
 }
 
 #[cfg(test)]

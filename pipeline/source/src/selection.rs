@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::Filter;
 use crate::httrack::Lists;
 use crate::names::{is_ignored, source_name};
-use crate::role::{Role, saved_pages_around};
+use crate::role::{Role, has_files_folder, saved_pages_around};
 
 /// Folders, with a filter for what is in them, and files that were named outright.
 #[derive(Debug, Default)]
@@ -25,6 +25,25 @@ impl Selection {
         Self { folders, filter, ..Self::default() }
     }
 
+    /// Its folders.
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.folders
+    }
+
+    /// The outermost of its folders that a path is in.
+    pub fn folder_around(&self, path: &Path) -> Option<&Path> {
+        self.folders.iter().filter(|folder| path.starts_with(folder)).min().map(PathBuf::as_path)
+    }
+
+    /// Whether a file that has been loaded may leave its folder. Not if a link leads to it, since it is
+    /// then kept elsewhere; nor if it is a saved page whose frames would pass for pages without it.
+    pub fn may_remove(&self, path: &Path) -> bool {
+        self.folder_around(path).is_some()
+            && self.admits(path, false)
+            && path.canonicalize().is_ok_and(|real| real == path)
+            && !has_files_folder(path)
+    }
+
     /// Whether a file or folder that is met in one of the folders is to be looked at.
     pub(crate) fn admits(&self, path: &Path, is_folder: bool) -> bool {
         let mut relative = self.folders.iter().filter_map(|folder| path.strip_prefix(folder).ok());
@@ -34,8 +53,7 @@ impl Selection {
 
     /// The names above the folder that was asked for do not count: `/srv/example.org/dumps` is no mirror.
     pub(crate) fn role_of(&self, path: &Path) -> Role {
-        let around = self.folders.iter().filter(|folder| path.starts_with(folder)).min();
-        let folder = around.map(PathBuf::as_path).or(path.parent()).unwrap_or(path);
+        let folder = self.folder_around(path).or(path.parent()).unwrap_or(path);
         let below = |folder: &Path| source_name(path.strip_prefix(folder).unwrap_or(path));
         let mut role = Role::of(&below(folder.parent().unwrap_or(folder)));
         if let Some(fetches) = role.mirror_path.as_deref().and_then(|inside| self.httrack_lists.around(path, inside)) {

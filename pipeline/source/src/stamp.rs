@@ -18,7 +18,7 @@ pub struct Stamp {
     /// The time of the last write, as the file states it.
     pub modified_at: Option<Micros>,
     /// The time of the last write or rename, which no program can set.
-    changed: SystemTime,
+    pub(crate) changed: SystemTime,
 }
 
 impl Stamp {
@@ -36,6 +36,11 @@ impl Stamp {
             modified_at: SECONDS.contains(&times[0]).then(|| times[0] * 1_000_000 + times[1] / 1000),
             changed: UNIX_EPOCH + Duration::new(times[2].clamp(0, SECONDS.end).cast_unsigned(), times[3] as u32),
         }
+    }
+
+    /// Whether both are of one file, with nothing written between them. It may have been renamed.
+    pub(crate) fn has_content_of(&self, other: &Self) -> bool {
+        (self.identity, self.size, self.modified_at) == (other.identity, other.size, other.modified_at)
     }
 
     /// How long the file has been as it is. Zero if its file system's clock is ahead of ours.

@@ -23,7 +23,7 @@ impl Writer {
     pub fn compact(&self, compaction: Compaction, progress: Progress<'_>) -> Result<usize> {
         let version = self.lake.pin()?;
         let groups: Vec<Group> =
-            version.families().iter().flat_map(|family| groups_of(&version, family, compaction)).collect();
+            version.families().iter().flat_map(|family| self.groups_of(&version, family, compaction)).collect();
         if groups.is_empty() {
             return Ok(0);
         }
@@ -31,7 +31,7 @@ impl Writer {
         let threads = if compaction == Compaction::Full { cores() } else { 1 };
         let merged = map_in_parallel(&groups, threads, |group| {
             progress(done.fetch_add(1, Ordering::Relaxed), groups.len() as u64);
-            self.merge(&group.family, &group.segments)
+            self.merge(&group.family, &group.segments).inspect_err(|_| self.checkup.examine(&group.segments))
         });
         Segment::sync(merged.iter().flatten().flatten())?;
         failpoint("compact.merged").cannot("compact", self.lake.root())?;
@@ -79,20 +79,21 @@ impl Writer {
         merged.into_iter().for_each(|segment| transaction.add(segment));
         Ok(now.len())
     }
-}
 
-fn groups_of(version: &Version, family: &Arc<Family>, compaction: Compaction) -> Vec<Group> {
-    let segments = version.segments(family);
-    // A segment's size in keys, or in bytes on the same scale if that is more.
-    let size = |segment: &Segment| {
-        segment.keys().max(segment.uncompressed_bytes().saturating_mul(family.segment_keys).div_ceil(SEGMENT_BYTES))
-    };
-    let group = |indexes: Vec<usize>| Group {
-        family: Arc::clone(family),
-        segments: indexes.into_iter().map(|at| segments[at].clone()).collect(),
-    };
-    plan(&segments.iter().map(size).collect::<Vec<_>>(), family.segment_keys, compaction)
-        .into_iter()
-        .map(group)
-        .collect()
+    fn groups_of(&self, version: &Version, family: &Arc<Family>, compaction: Compaction) -> Vec<Group> {
+        let mut segments = version.segments(family);
+        segments.retain(|segment| !self.checkup.has_found_damage_in(segment));
+        // A segment's size in keys, or in bytes on the same scale if that is more.
+        let size = |segment: &Segment| {
+            segment.keys().max(segment.uncompressed_bytes().saturating_mul(family.segment_keys).div_ceil(SEGMENT_BYTES))
+        };
+        let group = |indexes: Vec<usize>| Group {
+            family: Arc::clone(family),
+            segments: indexes.into_iter().map(|at| segments[at].clone()).collect(),
+        };
+        plan(&segments.iter().map(size).collect::<Vec<_>>(), family.segment_keys, compaction)
+            .into_iter()
+            .map(group)
+            .collect()
+    }
 }

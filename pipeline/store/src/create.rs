@@ -9,7 +9,7 @@ use std::sync::Arc;
 use pagelake_schemas::{Family, is_internal};
 
 use crate::error::Context;
-use crate::layout::{self, CURRENT};
+use crate::layout::CURRENT;
 use crate::lock::CommitLock;
 use crate::manifest::Manifest;
 use crate::next_version::{Draft, NextVersion};
@@ -33,18 +33,10 @@ pub(crate) fn empty_lake(root: &Path, families: &[Arc<Family>]) -> Result<()> {
     if root.join(CURRENT).is_symlink() {
         return Ok(());
     }
-    // A crash on the way leaves at most the first version. More means a lake that lost its link.
-    if let Some(&newest) = layout::versions(root)?.last().filter(|&&newest| newest > 0) {
-        let target = layout::version_folder(newest);
-        return Err(Error::damaged(
-            &root.join(CURRENT),
-            format!("the link is missing; make it again, to {}", target.display()),
-        ));
-    }
     let staging = Staging::create(root, &lock)?;
     check_links(&staging).map_err(|source| Error::NoLinks { path: root.clone(), source })?;
     publish::remove_unpublished(root, 0, &lock)?;
-    let nothing = Version { manifest: Manifest::default(), place: Place::folder(root.clone()), _pin: None };
+    let nothing = Version::unpinned(Manifest::default(), Place::folder(root.clone()));
     let mut first = NextVersion::new(&nothing, &families.iter().map(Draft::empty).collect::<Vec<_>>(), 0, &staging)?;
     first.manifest.committed_at = disk::now();
     publish::publish(root, &staging, &nothing, &first, &lock)?;

@@ -1,11 +1,12 @@
 //! File operations whose errors name the file.
 
 use std::fs::{self, File};
-use std::io;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::error::Context;
+use crate::layout::MANIFEST;
 use crate::{Result, map_in_parallel};
 
 /// Syncs wait on the disk, not the CPU, and a journal commits those that overlap as one.
@@ -24,6 +25,11 @@ pub(crate) fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).cannot("create", path)
 }
 
+/// Writes a new file, without syncing it.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    File::create_new(path).and_then(|mut file| file.write_all(bytes)).cannot("write", path)
+}
+
 pub(crate) fn link(original: &Path, link: &Path) -> Result<()> {
     fs::hard_link(original, link).cannot("link", original)
 }
@@ -34,6 +40,19 @@ pub(crate) fn symlink(target: &Path, link: &Path) -> Result<()> {
 
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).cannot("rename", from)
+}
+
+/// Takes a version or a snapshot out of sight, since readers take a half-deleted folder for a whole
+/// table. Returns where it is now, to be deleted.
+pub(crate) fn hide_version(folder: &Path, hidden: PathBuf) -> Result<PathBuf> {
+    match fs::rename(folder, &hidden) {
+        // overlayfs cannot rename a folder of a lower layer. Without a manifest it can at least not be pinned.
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let _ = fs::remove_file(folder.join(MANIFEST));
+            Ok(folder.to_owned())
+        }
+        renamed => renamed.cannot("rename", folder).map(|()| hidden),
+    }
 }
 
 /// Deletes a folder, which need not exist.

@@ -30,6 +30,8 @@ pub enum Error {
     BadManifest(String),
     #[error("the file system of {} lacks hard or symbolic links", path.display())]
     NoLinks { path: PathBuf, source: io::Error },
+    #[error("the lake at {} belongs to the user with id {owner}, who could not use what another user writes in it", path.display())]
+    NotOwner { path: PathBuf, owner: u32 },
     #[error("the lake already has an ingester: {0}")]
     Busy(String),
     #[error("the lake needs an upgrade, which would stop its ingester: {0}")]
@@ -57,15 +59,20 @@ impl Error {
             Self::Unfinished(_) => "run the same `pagelake export` again; it goes on where it stopped",
             Self::NewerFormat { .. } | Self::NewerTable(_) => "upgrade pagelake; nothing was changed",
             Self::NoLinks { .. } => "keep the lake on a local file system of Linux, macOS or WSL, such as ext4 or APFS",
+            Self::NotOwner { .. } => {
+                "run the command as that user, with `sudo -u`, or take the lake over with `chown -R`"
+            }
             Self::Busy(_) => "drop the files into the folder that it watches, or wait until it ends",
             Self::UpgradeBlocked(_) => "stop that process, and start it again with this pagelake; nothing was changed",
             Self::NoSnapshot(_) => "`pagelake snapshot list` shows those there are",
             Self::SnapshotExists(_) => "choose another name, or drop the old one with `pagelake snapshot drop`",
             Self::SnapshotInUse(_) => "try again when the query or notebook that reads it is done",
-            Self::Damaged { .. } => "`pagelake verify` lists what is damaged, and how to recover",
+            Self::Damaged { .. } => {
+                "`pagelake repair` mends a lake, and with --dry-run says what would be lost; `pagelake verify` lists the damage"
+            }
             Self::Io { .. } if self.is_disk_full() => "free some space and try again; what was committed is safe",
-            Self::Io { action: "read" | "link", source, .. } if source.kind() == io::ErrorKind::NotFound => {
-                "`pagelake verify` lists what is missing, and how to recover"
+            Self::Io { action: "link", source, .. } if source.kind() == io::ErrorKind::NotFound => {
+                "`pagelake verify` lists what is missing, and `pagelake repair` mends the lake"
             }
             _ => return None,
         })
@@ -101,5 +108,19 @@ impl<T> Context<T> for Result<T, ParquetError> {
             other => io::Error::other(other),
         };
         self.map_err(as_io).cannot(action, path)
+    }
+}
+
+/// For reading a file that a version lists, whose absence is damage.
+pub(crate) trait MustExist<T> {
+    fn must_exist(self, path: &Path) -> Result<T>;
+}
+
+impl<T> MustExist<T> for io::Result<T> {
+    fn must_exist(self, path: &Path) -> Result<T> {
+        match self {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::damaged(path, "it is missing")),
+            read => read.cannot("read", path),
+        }
     }
 }

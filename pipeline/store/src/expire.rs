@@ -27,9 +27,7 @@ impl Writer {
         let mut trash = Vec::new();
         for &version in &versions[..past_grace] {
             if let Claim::Free { _lock } = claim(&folder(version).join(MANIFEST)) {
-                // Readers take a half-deleted folder for a whole table, so it goes out of sight first.
-                let hidden = self.staging.new_path();
-                disk::rename(&folder(version), &hidden)?;
+                let hidden = disk::hide_version(&folder(version), self.staging.new_path())?;
                 failpoint("expire.renamed").cannot("delete", &hidden)?;
                 trash.push(hidden);
             }

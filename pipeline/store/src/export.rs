@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use md5::{Digest, Md5};
 
-use crate::error::Context;
+use crate::error::{Context, MustExist};
 use crate::layout::{MANIFEST, UNFINISHED};
 use crate::place::Place;
 use crate::{Error, Progress, Result, TableFile, Version, failpoint, map_in_parallel};
@@ -86,7 +86,7 @@ impl Version {
     /// Returns false if the file was there already. `present` is its tag, if its name is taken.
     fn copy(&self, file: &TableFile, place: &Place, present: Option<&Option<String>>) -> Result<bool> {
         let (name, source) = (&file.relative_path, self.folder().join(&file.relative_path));
-        let bytes = self.place.read(name).cannot("read", &source)?;
+        let bytes = self.place.read(name).must_exist(&source)?;
         if let Some(problem) = file.entry.problem(&bytes) {
             return Err(Error::damaged(&source, format!("it {problem}")));
         }

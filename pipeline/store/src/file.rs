@@ -16,7 +16,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::ParquetMetaDataReader;
 
-use crate::error::Context;
+use crate::error::MustExist;
 use crate::manifest::FileEntry;
 use crate::staging::StagedFile;
 use crate::{Error, Result, disk};
@@ -35,7 +35,7 @@ impl SegmentFile {
     /// Its rows, with all columns or those named. Fails unless the file matches its checksum, so
     /// that damaged bytes never reach a new file, which would have a checksum of its own.
     pub(crate) fn rows(&self, columns: Option<&[&str]>) -> Result<RowStream> {
-        let bytes = std::fs::read(&self.path).cannot("read", &self.path)?;
+        let bytes = std::fs::read(&self.path).must_exist(&self.path)?;
         if let Some(problem) = self.entry.problem(&bytes) {
             return Err(Error::damaged(&self.path, format!("it {problem}")));
         }

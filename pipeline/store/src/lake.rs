@@ -2,11 +2,13 @@
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use crate::error::Context;
 use crate::layout::{self, CURRENT, MANIFEST, UNFINISHED};
 use crate::manifest::Manifest;
 use crate::place::Place;
+use crate::version::LastRead;
 use crate::{Error, IngestLock, LockHolder, Result, Version};
 
 /// A lake or an export of one. Reading it needs no write access.
@@ -14,6 +16,7 @@ use crate::{Error, IngestLock, LockHolder, Result, Version};
 pub struct Lake {
     pub(crate) root: PathBuf,
     pub(crate) storage: Storage,
+    pub(crate) last_read: LastRead,
 }
 
 #[derive(Clone, Debug)]
@@ -23,7 +26,7 @@ pub(crate) enum Storage {
     /// One version, in this folder: an export, a snapshot, or a copy that followed the links.
     Frozen(PathBuf),
     /// An export in a bucket.
-    Remote(Place, Manifest),
+    Remote(Place, Arc<Manifest>),
 }
 
 /// The lake, snapshot or export that a path lies in once its links are followed. The path need not exist.
@@ -33,10 +36,14 @@ pub fn lake_around(path: &Path) -> Option<PathBuf> {
         let is_frozen = std::fs::read(&manifest).is_ok_and(|bytes| Manifest::parse(&bytes, &manifest).is_ok());
         is_frozen || folder.join(layout::VERSIONS).is_dir() && folder.join(CURRENT).symlink_metadata().is_ok()
     };
-    resolve(&std::path::absolute(path).ok()?, 40).ancestors().filter(is_lake).last().map(Path::to_owned)
+    real_path(path).ok()?.ancestors().filter(is_lake).last().map(Path::to_owned)
 }
 
-/// Follows links, dangling ones too. What does not exist is taken as it would be made.
+/// The absolute path, with links followed, dangling ones too. What does not exist is taken as it would be made.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    Ok(resolve(&std::path::absolute(path)?, 40))
+}
+
 fn resolve(path: &Path, links_left: u8) -> PathBuf {
     let mut resolved = PathBuf::new();
     for part in path.components() {
@@ -68,7 +75,21 @@ impl Lake {
             None if root.join(UNFINISHED).exists() => return Err(Error::Unfinished(root)),
             None => layout::current_folder(&root).map(|_| Storage::Live)?,
         };
-        Ok(Self { root, storage })
+        Ok(Self::new(root, storage))
+    }
+
+    /// As [`open`](Self::open), even if the link to the current version is missing.
+    pub fn open_damaged(root: &Path) -> Result<Self> {
+        match Self::open(root) {
+            Err(Error::Damaged { .. }) if root.join(layout::VERSIONS).is_dir() => {
+                Ok(Self::new(root.canonicalize().cannot("open", root)?, Storage::Live))
+            }
+            lake => lake,
+        }
+    }
+
+    fn new(root: PathBuf, storage: Storage) -> Self {
+        Self { root, storage, last_read: LastRead::default() }
     }
 
     fn open_remote(place: Place) -> Result<Self> {
@@ -79,10 +100,10 @@ impl Lake {
             } else {
                 Error::NoLake(root.display().to_string())
             }),
-            bytes => Ok(Self {
-                root,
-                storage: Storage::Remote(place, Manifest::parse(&bytes.cannot("fetch", &path)?, &path)?),
-            }),
+            bytes => {
+                let manifest = Manifest::parse(&bytes.cannot("fetch", &path)?, &path)?;
+                Ok(Self::new(root, Storage::Remote(place, manifest.into())))
+            }
         }
     }
 
@@ -94,15 +115,13 @@ impl Lake {
     /// The newest version, which then stays whole whatever is committed or expired.
     pub fn pin(&self) -> Result<Version> {
         match &self.storage {
-            Storage::Frozen(folder) => return Version::pin(folder.clone()),
-            Storage::Remote(place, manifest) => {
-                return Ok(Version { manifest: manifest.clone(), place: place.clone(), _pin: None });
-            }
+            Storage::Frozen(folder) => return Version::pin(folder.clone(), &self.last_read),
+            Storage::Remote(place, manifest) => return Ok(Version::unpinned(Arc::clone(manifest), place.clone())),
             Storage::Live => {}
         }
         let mut folder = layout::current_folder(&self.root)?;
         loop {
-            let pinned = Version::pin(folder.clone());
+            let pinned = Version::pin(folder.clone(), &self.last_read);
             // It can only have expired under us if it is no longer the current one.
             let current = layout::current_folder(&self.root)?;
             if pinned.is_ok() || current == folder {
@@ -121,6 +140,11 @@ impl Lake {
     /// The process that is loading into the lake, if one is.
     pub fn ingester(&self) -> Option<LockHolder> {
         IngestLock::holder(&self.root)
+    }
+
+    /// What the running ingester last said of itself: see [`IngestLock::announce`].
+    pub fn ingester_state(&self) -> Option<serde_json::Value> {
+        IngestLock::announced(&self.root)
     }
 
     /// How many versions are on disk.

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 pub(crate) const CURRENT: &str = "current";
 pub(crate) const MANIFEST: &str = "manifest.json";
+/// A compressed copy of a version's manifest, for `repair`.
+pub(crate) const SPARE_MANIFEST: &str = ".manifest.zst";
 pub(crate) const VERSIONS: &str = ".versions";
 pub(crate) const STAGING: &str = ".staging";
 pub(crate) const LOCKS: &str = ".locks";
@@ -27,6 +29,10 @@ pub(crate) fn current_folder(root: &Path) -> Result<PathBuf> {
     let link = root.join(CURRENT);
     match fs::read_link(&link) {
         Ok(target) => Ok(root.join(target)),
+        // A crash while a lake is made leaves at most the first version. More means a lake that lost its link.
+        Err(_) if !link.is_symlink() && versions(root).is_ok_and(|versions| versions.last() > Some(&0)) => {
+            Err(Error::damaged(&link, "the link to the current version is missing"))
+        }
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Err(Error::NoLake(root.display().to_string()))
         }

@@ -27,6 +27,7 @@
 //! ```
 
 mod bucket;
+mod checkup;
 mod compact;
 mod create;
 mod credentials;
@@ -45,33 +46,38 @@ mod lock;
 mod manifest;
 mod merge_plan;
 mod next_version;
+mod owner;
 mod parallel;
 mod place;
 mod publish;
+mod repair;
 mod segment;
 mod segment_writer;
 mod snapshot;
 mod staging;
+mod survey;
 mod transaction;
 mod verify;
 mod version;
 mod writer;
 
 pub use bucket::Bucket;
+pub use checkup::{Checkup, Damage};
 pub use error::{Error, Result};
 pub use export::{EXTRA_PREFIX, Exported};
 pub use failpoint::failpoint;
 pub use file::RowStream;
 pub use keys::Keys;
-pub use lake::{Lake, lake_around};
+pub use lake::{Lake, lake_around, real_path};
 pub use lock::{IngestLock, LockHolder};
 pub use merge_plan::Compaction;
 pub use parallel::map_in_parallel;
+pub use repair::Repair;
 pub use segment::Segment;
 pub use segment_writer::SegmentWriter;
 pub use snapshot::SnapshotName;
+pub use survey::{Fallback, Survey};
 pub use transaction::Transaction;
-pub use verify::Damage;
 pub use version::{TableFile, Version};
 pub use writer::Writer;
 

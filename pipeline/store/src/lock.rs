@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::{File, TryLockError};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use crate::layout::LOCKS;
 use crate::{Error, Result, disk};
 
 const INGEST: &str = "ingest";
+const STATE: &str = "state.json";
 
 /// The process that holds a lake's ingest lock.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -33,6 +34,7 @@ impl fmt::Display for LockHolder {
 #[derive(Debug)]
 pub struct IngestLock {
     _file: File,
+    state: PathBuf,
 }
 
 impl IngestLock {
@@ -51,7 +53,20 @@ impl IngestLock {
         let holder = serde_json::json!(LockHolder { pid: std::process::id(), command: command.to_owned() });
         // The note only serves messages, and a full disk must not keep the daemon from starting.
         let _ = file.set_len(0).and_then(|()| file.write_all(holder.to_string().as_bytes()));
-        Ok(Self { _file: file })
+        let state = path.with_file_name(STATE);
+        let _ = std::fs::remove_file(&state);
+        Ok(Self { _file: file, state })
+    }
+
+    /// Leaves word for `status` in other processes. Nothing depends on it, so a failure is ignored.
+    pub fn announce(&self, state: &serde_json::Value) {
+        let draft = self.state.with_extension("draft");
+        let _ = std::fs::write(&draft, state.to_string()).and_then(|()| std::fs::rename(&draft, &self.state));
+    }
+
+    pub(crate) fn announced(root: &Path) -> Option<serde_json::Value> {
+        Self::holder(root)?;
+        serde_json::from_slice(&std::fs::read(root.join(LOCKS).join(STATE)).ok()?).ok()
     }
 
     /// Who holds the lock. Needs no write access.
@@ -80,7 +95,7 @@ impl CommitLock {
     }
 }
 
-fn open(root: &Path, name: &str) -> Result<(File, std::path::PathBuf)> {
+fn open(root: &Path, name: &str) -> Result<(File, PathBuf)> {
     let folder = root.join(LOCKS);
     disk::create_folder(&folder)?;
     let path = folder.join(name);

@@ -1,15 +1,12 @@
 //! `manifest.json`: what one version consists of.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
 use pagelake_schemas::{Family, is_internal, is_plain_name};
 use serde::{Deserialize, Serialize};
 
-use crate::error::Context;
-use crate::layout::MANIFEST;
 use crate::{Error, Result};
 
 /// The lake format that this pagelake writes, and the newest that it reads.
@@ -18,18 +15,30 @@ pub(crate) const FORMAT: u64 = 2;
 /// Stands for a segment in the name of the zero-row file of an empty table.
 pub(crate) const NO_SEGMENT: &str = "empty";
 
+/// A manifest ends with this, the checksum of all before it, and `"}`.
+const CHECKSUM_FIELD: &str = ",\"checksum\":\"";
+const CHECKSUM_DIGITS: usize = 32;
+
+/// Unknown fields are refused, so that damage to the name `checksum` cannot turn the check off.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Manifest {
     pub(crate) format: u64,
     pub(crate) version: u64,
     /// The last version that changed rows, and not only the files that hold them.
     pub(crate) content_version: u64,
+    /// The last version that `repair` made, or 0. What was known of earlier ones may no longer hold.
+    #[serde(default)]
+    pub(crate) repaired_version: u64,
     /// Microseconds since 1970.
     pub(crate) committed_at: i64,
     /// The tables' schemas, and what fills them. Format 1 has none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) families: Vec<Arc<Family>>,
     pub(crate) tables: BTreeMap<String, TableEntry>,
+    /// Whether it has a checksum, and in a lake a spare copy. Format 1 has neither.
+    #[serde(skip)]
+    pub(crate) is_checked: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -56,13 +65,17 @@ pub(crate) struct FileEntry {
 }
 
 impl FileEntry {
+    /// What is wrong, if this file does not have `size` bytes.
+    pub(crate) fn size_problem(&self, size: u64) -> Option<String> {
+        (size != self.bytes).then(|| format!("has {size} bytes, not {}", self.bytes))
+    }
+
     /// What is wrong, if `bytes` are not this file's.
     pub(crate) fn problem(&self, bytes: &[u8]) -> Option<String> {
-        if bytes.len() as u64 != self.bytes {
-            return Some(format!("has {} bytes, not {}", bytes.len(), self.bytes));
-        }
-        (checksum(blake3::Hasher::new().update(bytes)) != self.checksum)
-            .then(|| "does not match its checksum".to_owned())
+        self.size_problem(bytes.len() as u64).or_else(|| {
+            (checksum(blake3::Hasher::new().update(bytes)) != self.checksum)
+                .then(|| "does not match its checksum".to_owned())
+        })
     }
 }
 
@@ -73,7 +86,11 @@ impl TableEntry {
 }
 
 pub(crate) fn checksum(hasher: &blake3::Hasher) -> String {
-    hasher.finalize().to_hex()[..32].to_owned()
+    hasher.finalize().to_hex()[..CHECKSUM_DIGITS].to_owned()
+}
+
+fn ending_of(body: &[u8]) -> String {
+    format!("{CHECKSUM_FIELD}{}\"}}", checksum(blake3::Hasher::new().update(body)))
 }
 
 impl Manifest {
@@ -83,7 +100,12 @@ impl Manifest {
         struct Preamble {
             format: u64,
         }
-        let parsed = serde_json::from_slice::<Self>(bytes);
+        let body = bytes.len().checked_sub(CHECKSUM_FIELD.len() + CHECKSUM_DIGITS + 2).map(|end| bytes.split_at(end));
+        let body = body.filter(|(_, ending)| ending.starts_with(CHECKSUM_FIELD.as_bytes()));
+        let parsed = match body {
+            Some((body, _)) => serde_json::from_slice::<Self>(&[body, b"}"].concat()),
+            None => serde_json::from_slice(bytes),
+        };
         // A newer format need not look like this one in anything else.
         let format = parsed
             .as_ref()
@@ -92,7 +114,10 @@ impl Manifest {
         if let Some(found) = format.ok().filter(|&format| format > FORMAT) {
             return Err(Error::NewerFormat { path: path.display().to_string(), found, known: FORMAT });
         }
-        let manifest = parsed.map_err(|error| Error::damaged(path, error))?;
+        if body.is_some_and(|(body, ending)| ending != ending_of(body).as_bytes()) {
+            return Err(Error::damaged(path, "it does not match its checksum"));
+        }
+        let manifest = Self { is_checked: body.is_some(), ..parsed.map_err(|error| Error::damaged(path, error))? };
         manifest.flaw().map_or(Ok(manifest), |flaw| Err(Error::damaged(path, flaw)))
     }
 
@@ -115,13 +140,13 @@ impl Manifest {
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        serde_json::to_vec(self).expect("a manifest has only strings for keys")
-    }
-
-    /// Writes the manifest into a version's folder, without syncing it.
-    pub(crate) fn write_into(&self, folder: &Path) -> Result<()> {
-        let path = folder.join(MANIFEST);
-        std::fs::File::create_new(&path).and_then(|mut file| file.write_all(&self.to_bytes())).cannot("write", &path)
+        let mut bytes = serde_json::to_vec(self).expect("a manifest has only strings for keys");
+        // An export of format 1 stays as the pagelake of that format wrote it.
+        if self.is_checked {
+            bytes.pop();
+            bytes.extend(ending_of(&bytes).bytes());
+        }
+        bytes
     }
 
     pub(crate) fn table(&self, name: &str) -> &TableEntry {
@@ -138,5 +163,22 @@ impl Manifest {
         }
         manifest.families.retain(|family| !family.tables.is_empty());
         manifest
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_flipped_bit_and_no_cut_goes_unnoticed() {
+        let manifest = Manifest { format: FORMAT, version: 7, is_checked: true, ..Manifest::default() };
+        let (bytes, path) = (manifest.to_bytes(), Path::new("manifest.json"));
+        assert_eq!(Manifest::parse(&bytes, path).unwrap(), manifest);
+        for bit in 0..bytes.len() * 8 {
+            let mut flipped = bytes.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            assert!(Manifest::parse(&flipped, path).is_err() && Manifest::parse(&bytes[..bit / 8], path).is_err());
+        }
     }
 }

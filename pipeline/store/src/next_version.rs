@@ -50,7 +50,7 @@ pub(crate) struct NextVersion {
 impl NextVersion {
     /// `base` with these families in place of its own. Every other table is carried along.
     pub(crate) fn new(base: &Version, drafts: &[Draft], version: u64, staging: &Staging) -> Result<Self> {
-        let mut manifest = Manifest { format: FORMAT, version, ..base.manifest.clone() };
+        let mut manifest = Manifest { format: FORMAT, version, is_checked: true, ..Manifest::clone(&base.manifest) };
         let mut changed = BTreeMap::new();
         for draft in drafts {
             match manifest.families.iter_mut().find(|family| family.name == draft.family.name) {

@@ -1,17 +1,18 @@
 //! The steps of a commit, in the order that a power cut depends on.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use pagelake_schemas::is_internal;
 
 use crate::error::Context;
 use crate::file::sync_with;
-use crate::layout::{self, CURRENT, MANIFEST, VERSIONS};
+use crate::layout::{self, CURRENT, MANIFEST, SPARE_MANIFEST, VERSIONS};
 use crate::lock::CommitLock;
 use crate::manifest::Manifest;
 use crate::next_version::NextVersion;
 use crate::staging::Staging;
-use crate::{Result, Version, disk, failpoint};
+use crate::{Error, Result, Version, disk, failpoint};
 
 /// Makes `next` the current version.
 pub(crate) fn publish(
@@ -26,22 +27,29 @@ pub(crate) fn publish(
     let folder = root.join(&target);
     let step = |name| failpoint(name).cannot("write", &folder);
 
-    let mut to_sync = vec![folder.join(MANIFEST), folder.clone(), root.join(VERSIONS)];
+    let mut to_sync = vec![folder.join(MANIFEST), folder.join(SPARE_MANIFEST), folder.clone(), root.join(VERSIONS)];
     disk::create_folder(&folder)?;
     for (table, entry) in &manifest.tables {
-        let (old_folder, new_folder) = (base.folder().join(table), folder.join(table));
-        let sources: Vec<PathBuf> = match next.changed.get(table) {
-            Some(files) => files.iter().map(|file| file.path.clone()).collect(),
-            None => entry.files.iter().map(|file| old_folder.join(entry.name_of(file))).collect(),
+        let new_folder = folder.join(table);
+        // Each file's path, and whether the base has it.
+        let sources: Vec<(PathBuf, bool)> = match next.changed.get(table) {
+            Some(files) => files.iter().map(|file| (file.path.clone(), file.staged.is_none())).collect(),
+            None => entry.files.iter().map(|file| (base.path_of(table, file), true)).collect(),
         };
         disk::create_folder(&new_folder)?;
-        for (source, file) in sources.iter().zip(&entry.files) {
-            disk::link(source, &new_folder.join(entry.name_of(file)))?;
+        for ((source, is_old), file) in sources.iter().zip(&entry.files) {
+            match disk::link(source, &new_folder.join(entry.name_of(file))) {
+                // It stays listed, and so known as damage, but does not hold up the other tables.
+                Err(Error::Io { source: cause, .. }) if *is_old && cause.kind() == ErrorKind::NotFound => {}
+                linked => linked?,
+            }
         }
         to_sync.push(new_folder);
         step("commit.link")?;
     }
-    manifest.write_into(&folder)?;
+    let bytes = manifest.to_bytes();
+    disk::write(&folder.join(MANIFEST), &bytes)?;
+    disk::write(&folder.join(SPARE_MANIFEST), &zstd::bulk::compress(&bytes, 1).cannot("write", &folder)?)?;
     step("commit.manifest")?;
     sync_with(next.changed.values().flatten(), to_sync)?;
     step("commit.sync")?;

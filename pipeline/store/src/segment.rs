@@ -29,6 +29,11 @@ impl Segment {
         counted.unwrap_or_else(|| self.files.first().map_or(0, |file| file.entry.rows))
     }
 
+    /// The number of rows that it has in one table.
+    pub fn row_count(&self, table: &Table) -> u64 {
+        self.file(table).map_or(0, |file| file.entry.rows)
+    }
+
     /// The size of its files.
     pub(crate) fn bytes(&self) -> u64 {
         self.files.iter().map(|file| file.entry.bytes).sum()

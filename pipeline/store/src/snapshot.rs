@@ -33,7 +33,7 @@ impl fmt::Display for SnapshotName {
 }
 
 impl Lake {
-    fn snapshot_folder(&self, name: &SnapshotName) -> PathBuf {
+    pub(crate) fn snapshot_folder(&self, name: &SnapshotName) -> PathBuf {
         self.root.join(SNAPSHOTS).join(&name.0)
     }
 
@@ -52,7 +52,7 @@ impl Lake {
     /// The version that a snapshot holds.
     pub fn pin_snapshot(&self, name: &SnapshotName) -> Result<Version> {
         let folder = self.snapshot_folder(name);
-        if folder.is_dir() { Version::pin(folder) } else { Err(Error::NoSnapshot(name.to_string())) }
+        if folder.is_dir() { Version::pin(folder, &self.last_read) } else { Err(Error::NoSnapshot(name.to_string())) }
     }
 }
 
@@ -70,7 +70,7 @@ impl Writer {
             }
             to_sync.push(draft.join(table));
         }
-        version.manifest.for_readers().write_into(&draft)?;
+        disk::write(&draft.join(MANIFEST), &version.manifest.for_readers().to_bytes())?;
         disk::sync_all(&to_sync)?;
         failpoint("snapshot.drafted").cannot("write", &draft)?;
 
@@ -95,8 +95,7 @@ impl Writer {
         if manifest.as_ref().is_ok_and(|manifest| manifest.try_lock().is_err()) {
             return Err(Error::SnapshotInUse(name.to_string()));
         }
-        let trash = self.staging.new_path();
-        disk::rename(&folder, &trash)?;
+        let trash = disk::hide_version(&folder, self.staging.new_path())?;
         disk::sync(&self.lake.root().join(SNAPSHOTS))?;
         disk::remove_folder(&trash)
     }

@@ -8,7 +8,7 @@ use pagelake_schemas::{Family, Record};
 use crate::lock::CommitLock;
 use crate::next_version::{Draft, NextVersion};
 use crate::segment_writer::rewrite;
-use crate::{Keys, Result, Segment, Version, Writer, disk, publish};
+use crate::{Keys, Result, Segment, Version, Writer, disk, layout, publish};
 
 /// Holds the commit lock, so the version that it starts from stays the newest. Dropping it
 /// changes nothing.
@@ -18,6 +18,11 @@ use crate::{Keys, Result, Segment, Version, Writer, disk, publish};
 pub struct Transaction<'w> {
     writer: &'w Writer,
     base: Version,
+    /// That of the next version.
+    number: u64,
+    /// A repair publishes a version even if no table changes.
+    pub(crate) is_repair: bool,
+    is_spent: bool,
     /// The families that have been touched.
     drafts: Vec<Draft>,
     time: i64,
@@ -30,11 +35,26 @@ impl Writer {
     pub fn begin(&self) -> Result<Transaction<'_>> {
         let lock = CommitLock::acquire(self.lake.root())?;
         let base = self.lake.pin()?;
-        Ok(Transaction { writer: self, base, drafts: Vec::new(), time: disk::now(), rewritten_bytes: 0, lock })
+        let number = base.number() + 1;
+        Ok(Transaction::new(self, base, number, lock))
     }
 }
 
 impl<'w> Transaction<'w> {
+    pub(crate) fn new(writer: &'w Writer, base: Version, number: u64, lock: CommitLock) -> Self {
+        Self {
+            writer,
+            base,
+            number,
+            is_repair: false,
+            is_spent: false,
+            drafts: Vec::new(),
+            time: disk::now(),
+            rewritten_bytes: 0,
+            lock,
+        }
+    }
+
     /// The writer that began it.
     pub fn writer(&self) -> &'w Writer {
         self.writer
@@ -47,7 +67,7 @@ impl<'w> Transaction<'w> {
 
     /// The number that the next version will have.
     pub fn next_number(&self) -> u64 {
-        self.base.number() + 1
+        self.number
     }
 
     /// The time that the next version will state, in microseconds since 1970.
@@ -80,6 +100,7 @@ impl<'w> Transaction<'w> {
             }
         }
         let (writer, draft, no_keys) = (self.writer, self.draft(family), Keys::default());
+        draft.family = Arc::clone(family);
         let mut segments: Vec<_> = draft.segments.iter_mut().map(|segment| (segment, &no_keys)).collect();
         rewrite(&writer.staging, &mut segments, |file| widened.contains(&file.table.name))?;
         draft.renewed.extend(widened);
@@ -89,6 +110,11 @@ impl<'w> Transaction<'w> {
     /// Makes `family` the definition of its tables, and removes all their rows without reading any.
     pub fn clear(&mut self, family: &Arc<Family>) {
         *self.draft(family) = Draft::empty(family);
+    }
+
+    /// A family's segments, with the changes so far.
+    pub fn segments(&mut self, family: &Arc<Family>) -> Vec<Segment> {
+        self.draft(family).segments.clone()
     }
 
     /// Those of a family's segments, added ones included, that may have one of the keys in a text column.
@@ -146,36 +172,33 @@ impl<'w> Transaction<'w> {
     /// Publishes the next version and returns it, or `None` if nothing changed.
     ///
     /// On success the version survives a power cut. On failure readers see either version, whole.
-    pub fn commit(self) -> Result<Option<Version>> {
-        let next = self.next_number();
-        self.commit_as(next)
+    pub fn commit(mut self) -> Result<Option<Version>> {
+        self.commit_and_keep_lock()
     }
 
-    /// The file of an empty table holds nothing that could be lost, so a damaged one is written again.
-    fn renew_damaged_empty_files(&mut self) {
-        let drafted = self.drafts.iter().map(|draft| &draft.family);
-        for family in self.base.families().iter().chain(drafted).cloned().collect::<Vec<_>>() {
-            for table in &family.tables {
-                if self.base.rows(&table.name) == 0
-                    && self.base.segment_files(table).any(|file| file.rows(None).is_err())
-                {
-                    self.draft(&family).renewed.insert(table.name.clone());
-                }
-            }
-        }
+    /// As [`commit`](Self::commit). Other writers go on waiting until the transaction, which is now spent, is dropped.
+    pub fn commit_and_keep_lock(&mut self) -> Result<Option<Version>> {
+        self.commit_as(self.number)
     }
 
-    pub(crate) fn commit_as(mut self, content_version: u64) -> Result<Option<Version>> {
-        self.renew_damaged_empty_files();
+    pub(crate) fn commit_as(&mut self, content_version: u64) -> Result<Option<Version>> {
         let (lake, staging, number) = (&self.writer.lake, &self.writer.staging, self.next_number());
+        assert!(!self.is_spent, "a transaction commits once");
+        self.is_spent = true;
         let mut next = NextVersion::new(&self.base, &self.drafts, number, staging)?;
-        if next.changed.is_empty() && next.manifest.families == self.base.families() {
+        if self.is_repair {
+            next.manifest.repaired_version = number;
+        } else if next.changed.is_empty() && next.manifest.families == self.base.families() {
             return Ok(None);
         }
         next.manifest.content_version = content_version;
         next.manifest.committed_at = self.time;
         publish::remove_unpublished(lake.root(), number, &self.lock)?;
         publish::publish(lake.root(), staging, &self.base, &next, &self.lock)?;
+        let path = lake.root().join(layout::version_folder(number)).join(layout::MANIFEST);
+        if let Ok(metadata) = path.metadata() {
+            lake.last_read.set(&path, &metadata, next.manifest.into());
+        }
         lake.pin().map(Some)
     }
 }

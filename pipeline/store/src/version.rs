@@ -1,14 +1,15 @@
 //! One version of a lake, held for reading.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use pagelake_schemas::{Definitions, Family, Table, is_internal};
 
-use crate::error::Context;
+use crate::error::{Context, MustExist};
 use crate::file::SegmentFile;
 use crate::layout::MANIFEST;
 use crate::manifest::{FileEntry, Manifest, NO_SEGMENT};
@@ -18,10 +19,37 @@ use crate::{Bucket, Result, Segment};
 /// The content of a lake after one commit. Its files stay in place for as long as this lives.
 #[derive(Debug)]
 pub struct Version {
-    pub(crate) manifest: Manifest,
+    pub(crate) manifest: Arc<Manifest>,
     pub(crate) place: Place,
     /// The manifest, under a shared lock that expiry respects.
     pub(crate) _pin: Option<File>,
+    /// During a repair: sound copies elsewhere in the lake, by the path of the damaged file.
+    pub(crate) copies: HashMap<PathBuf, PathBuf>,
+}
+
+/// The manifest that was read or written last. A daemon pins each version several times, and the
+/// manifest of a large lake has megabytes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LastRead(Arc<Mutex<Option<ManifestInFile>>>);
+
+type ManifestInFile = (FileState, Arc<Manifest>);
+
+/// A file's path, inode, size and time of change.
+type FileState = (PathBuf, u64, u64, i64, i64);
+
+impl LastRead {
+    fn state(path: &Path, file: &Metadata) -> FileState {
+        (path.to_owned(), file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+    }
+
+    fn get(&self, path: &Path, file: &Metadata) -> Option<Arc<Manifest>> {
+        let last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        last.as_ref().filter(|(state, _)| *state == Self::state(path, file)).map(|(_, manifest)| Arc::clone(manifest))
+    }
+
+    pub(crate) fn set(&self, path: &Path, file: &Metadata, manifest: Arc<Manifest>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some((Self::state(path, file), manifest));
+    }
 }
 
 /// One Parquet file of a table.
@@ -37,17 +65,30 @@ pub struct TableFile {
 }
 
 impl Version {
+    /// A version that nothing keeps from expiring.
+    pub(crate) fn unpinned(manifest: impl Into<Arc<Manifest>>, place: Place) -> Self {
+        Self { manifest: manifest.into(), place, _pin: None, copies: HashMap::new() }
+    }
+
     /// Pins the version in a folder. Needs no write access.
-    pub(crate) fn pin(folder: PathBuf) -> Result<Self> {
+    pub(crate) fn pin(folder: PathBuf, last_read: &LastRead) -> Result<Self> {
         let path = folder.join(MANIFEST);
-        let mut pin = File::open(&path).cannot("read", &path)?;
+        let mut pin = File::open(&path).must_exist(&path)?;
         // A file system without locks can only hold a copy, which nothing expires.
         let _ = pin.lock_shared();
         // Expiry may have renamed the folder away between the open and the lock.
-        std::fs::metadata(&path).cannot("read", &path)?;
-        let mut bytes = Vec::new();
-        pin.read_to_end(&mut bytes).cannot("read", &path)?;
-        Ok(Self { manifest: Manifest::parse(&bytes, &path)?, place: Place::folder(folder), _pin: Some(pin) })
+        let metadata = std::fs::metadata(&path).must_exist(&path)?;
+        let manifest = match last_read.get(&path, &metadata) {
+            Some(manifest) => manifest,
+            None => {
+                let mut bytes = Vec::new();
+                pin.read_to_end(&mut bytes).cannot("read", &path)?;
+                let manifest = Arc::new(Manifest::parse(&bytes, &path)?);
+                last_read.set(&path, &metadata, Arc::clone(&manifest));
+                manifest
+            }
+        };
+        Ok(Self { _pin: Some(pin), ..Self::unpinned(manifest, Place::folder(folder)) })
     }
 
     /// The version's number, which each commit raises by one.
@@ -58,6 +99,11 @@ impl Version {
     /// The number of the last version that changed rows. Compaction leaves it as it is.
     pub fn content_number(&self) -> u64 {
         self.manifest.content_version
+    }
+
+    /// The number of the last version that `repair` made, or 0.
+    pub fn repaired_number(&self) -> u64 {
+        self.manifest.repaired_version
     }
 
     /// The lake format that it is written in.
@@ -137,12 +183,17 @@ impl Version {
         segments
     }
 
+    /// Where to read one of a table's files.
+    pub(crate) fn path_of(&self, table: &str, file: &FileEntry) -> PathBuf {
+        let path = self.folder().join(table).join(self.manifest.table(table).name_of(file));
+        self.copies.get(&path).cloned().unwrap_or(path)
+    }
+
     pub(crate) fn segment_files(&self, table: &Arc<Table>) -> impl Iterator<Item = SegmentFile> {
-        let (entry, folder) = (self.manifest.table(&table.name), self.folder().join(&table.name));
-        entry.files.iter().map(move |file| SegmentFile {
+        self.manifest.table(&table.name).files.iter().map(move |file| SegmentFile {
             table: Arc::clone(table),
             entry: file.clone(),
-            path: folder.join(entry.name_of(file)),
+            path: self.path_of(&table.name, file),
             staged: None,
         })
     }

@@ -10,7 +10,7 @@ use crate::key_index::KeyIndex;
 use crate::lake::Storage;
 use crate::lock::CommitLock;
 use crate::staging::{self, Staging};
-use crate::{Error, IngestLock, Lake, Result, Segment, SegmentWriter, create, disk, publish};
+use crate::{Checkup, Error, IngestLock, Lake, Result, Segment, SegmentWriter, create, disk, owner, publish};
 
 /// Writes to a lake. Any number may, in any processes; their commits take turns.
 #[derive(Debug)]
@@ -18,6 +18,7 @@ pub struct Writer {
     pub(crate) lake: Lake,
     pub(crate) staging: Staging,
     pub(crate) key_index: KeyIndex,
+    pub(crate) checkup: Checkup,
 }
 
 impl Writer {
@@ -26,18 +27,30 @@ impl Writer {
     pub fn open(root: &Path) -> Result<Self> {
         let lake = Lake::open(root)?;
         lake.pin()?;
+        let writer = Self::of(lake)?;
+        let (root, lock) = (&writer.lake.root, CommitLock::acquire(&writer.lake.root)?);
+        let current = writer.lake.pin()?;
+        publish::remove_unpublished(root, current.number() + 1, &lock)?;
+        publish::link_tables(root, &current.manifest)?;
+        writer.sync()?;
+        Ok(writer)
+    }
+
+    /// Makes the current version survive a power cut, even if its commit died or failed at its last step.
+    pub fn sync(&self) -> Result<()> {
+        disk::sync(&self.lake.root)
+    }
+
+    /// A writer that has not looked at the current version, which may be damaged.
+    pub fn of(lake: Lake) -> Result<Self> {
         if !matches!(lake.storage, Storage::Live) {
             return Err(Error::Frozen(lake.root));
         }
+        owner::check(&lake.root)?;
         let lock = CommitLock::acquire(&lake.root)?;
         staging::sweep(&lake.root, &lock)?;
-        let current = lake.pin()?;
-        publish::remove_unpublished(&lake.root, current.number() + 1, &lock)?;
-        publish::link_tables(&lake.root, &current.manifest)?;
-        // A writer that died may have published a version without syncing that.
-        disk::sync(&lake.root)?;
         let staging = Staging::create(&lake.root, &lock)?;
-        Ok(Self { lake, staging, key_index: KeyIndex::default() })
+        Ok(Self { lake, staging, key_index: KeyIndex::default(), checkup: Checkup::default() })
     }
 
     /// As [`open`](Self::open), after making a lake of these families, with no rows, if there is none.
@@ -54,6 +67,11 @@ impl Writer {
     /// The lake, for reading.
     pub fn lake(&self) -> &Lake {
         &self.lake
+    }
+
+    /// What it knows of damage. Compaction adds to that, and leaves damaged segments alone.
+    pub fn checkup(&self) -> &Checkup {
+        &self.checkup
     }
 
     /// Makes this process the lake's one ingester, or fails at once and names the other.

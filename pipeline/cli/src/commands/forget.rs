@@ -4,16 +4,23 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use pagelake_engine::{Selector, find_pages, forget, forgotten_pages, undo_forget};
-use pagelake_query::printable;
+use pagelake_parse::PageId;
+use pagelake_query::{printable, select_pages};
 
-use super::open::{open_lake, open_writer};
+use super::open::{open_database, open_lake, open_writer};
+use super::signals::control_runtime;
 use crate::args::Forget;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, note};
 use crate::words;
 
 pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
-    let selector = Selector { ids: args.page_id.clone(), urls: args.url.clone() };
+    let mut selector = Selector { ids: args.page_id.iter().copied().collect(), urls: args.url.clone() };
+    if let Some(condition) = &args.condition {
+        let session = open_database(config, None)?.1.session();
+        let ids = control_runtime()?.block_on(select_pages(&session, condition))?;
+        selector.ids.extend(ids.iter().filter_map(|id| id.parse::<PageId>().ok()));
+    }
     let lake = open_lake(config)?;
     let blocked = forgotten_pages(&lake.pin()?, &selector)?;
     let selected = if args.undo { blocked.clone() } else { find_pages(&lake.pin()?, &selector)? };
@@ -26,7 +33,8 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         (false, false) => (forget(&open_writer(config)?, &config.engine(), &selector)?, "forgot"),
         (true, false) => (undo_forget(&open_writer(config)?, &config.engine(), &selector)?, "unblocked"),
     };
-    if pages.is_empty() && blocked.is_empty() {
+    // A rule for retention often has nothing to do.
+    if pages.is_empty() && blocked.is_empty() && args.condition.is_none() {
         let which = if args.undo { "no forgotten page" } else { "no page" };
         return Err(failure(
             format!("{which} has that id or address"),

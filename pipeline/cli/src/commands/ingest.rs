@@ -1,16 +1,18 @@
 //! `pagelake ingest`.
 
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
-use pagelake_engine::{FILE_STEPS, Ingester, Observer, Summary};
+use pagelake_engine::{AfterLoad, FILE_STEPS, Ingester, Observer, Summary};
 use pagelake_parse::Fault;
 use pagelake_query::printable;
 use pagelake_source::Inputs;
 
+use super::signals::{control_runtime, stop_signal};
 use crate::args::Ingest;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, note};
@@ -21,7 +23,7 @@ const REJECTS_SHOWN: u64 = 50;
 
 pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     let started = Instant::now();
-    let paths = if args.paths.is_empty() { std::slice::from_ref(&config.inbox) } else { &args.paths };
+    let paths = if args.paths.is_empty() { &config.inbox } else { &args.paths };
     let lake = config.lake.canonicalize().unwrap_or_else(|_| config.lake.clone());
     let inputs = Inputs::find(paths, config.filter(&args.globs.include, &args.globs.exclude)?, &lake);
     let cannot_reach =
@@ -35,6 +37,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         };
         return Err(failure(causes.join("\n"), hint));
     }
+    config.check_archive(inputs.selection.folders())?;
     let ingester = if args.dry_run {
         Ingester::dry_run(&config.lake, config.engine())
     } else {
@@ -45,6 +48,12 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         .iter()
         .for_each(|unreachable| note(format_args!("rejected: {}; check the path", cannot_reach(unreachable))));
 
+    let (control, is_stopping) = (control_runtime()?, Arc::new(AtomicBool::new(false)));
+    let (stop_requested, flag) = (stop_signal(&control)?, Arc::clone(&is_stopping));
+    control.spawn(async move {
+        stop_requested.await;
+        flag.store(true, Ordering::Relaxed);
+    });
     let bar = progress::bar("loading", inputs.files.len() as u64 * FILE_STEPS);
     let display = Display {
         is_shown: !bar.is_hidden(),
@@ -52,9 +61,19 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         dumps: AtomicU64::new(0),
         rejects: AtomicU64::new(0),
         shows_all: args.dry_run,
+        removed: AtomicU64::new(0),
+        not_removed: AtomicU64::new(0),
+        is_stopping,
     };
     let mut summary = ingester.ingest(&inputs, args.reparse, &display)?;
+    let [removed, not_removed] = [&display.removed, &display.not_removed].map(|count| count.load(Ordering::Relaxed));
     drop(display);
+    if removed + not_removed > 0 {
+        let done = if config.engine().after_load == AfterLoad::Delete { "deleted" } else { "archived" };
+        let failed =
+            if not_removed > 0 { format!(", and failed on {}", HumanCount(not_removed)) } else { String::new() };
+        note(format_args!("after_load {done} {}{failed}", words::count(removed, "file")));
+    }
     if summary.rejected > REJECTS_SHOWN && !args.dry_run {
         note(format_args!(
             "and {} more; `pagelake sql 'SELECT * FROM rejects'` lists them all",
@@ -70,7 +89,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         );
     }
     summary.rejected += inputs.unreachable.len() as u64;
-    let Summary { loaded, duplicate, skipped, forgotten, rejected, .. } = summary;
+    let Summary { loaded, duplicate, skipped, forgotten, rejected, was_interrupted, .. } = summary;
     let forgotten = if forgotten > 0 { format!(", {} forgotten", HumanCount(forgotten)) } else { String::new() };
     let [loaded, duplicate, skipped] = [loaded, duplicate, skipped].map(HumanCount);
     let ending = if args.dry_run {
@@ -84,6 +103,9 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         "{loaded} loaded, {duplicate} duplicate, {skipped} skipped{forgotten}, {} rejected {ending}",
         HumanCount(rejected)
     );
+    if was_interrupted {
+        return Err(failure("stopped before the end; what was read is committed", "run it again to load the rest"));
+    }
     Ok(if rejected > 0 { Outcome::SomeRejected } else { Outcome::Done })
 }
 
@@ -94,6 +116,10 @@ struct Display {
     dumps: AtomicU64,
     rejects: AtomicU64,
     shows_all: bool,
+    /// The files that `after_load` has taken away, and those on which it failed.
+    removed: AtomicU64,
+    not_removed: AtomicU64,
+    is_stopping: Arc<AtomicBool>,
 }
 
 impl Observer for Display {
@@ -109,6 +135,22 @@ impl Observer for Display {
             let rate = total as f64 / self.bar.elapsed().as_secs_f64();
             self.bar.set_message(format!("{}, {} a second", words::count(total, "dump"), HumanCount(rate as u64)));
         }
+    }
+
+    fn unfinished(&self, source: &str) {
+        let source = printable(source);
+        self.bar.suspend(|| note(format_args!("{source} is still being written; its last record is left for later")));
+    }
+
+    fn removed(&self, source: &str, outcome: Result<(), &io::Error>) {
+        let count = if outcome.is_ok() { &self.removed } else { &self.not_removed };
+        if let (..REJECTS_SHOWN, Err(error)) = (count.fetch_add(1, Ordering::Relaxed), outcome) {
+            self.bar.suspend(|| note(format_args!("warning: cannot delete or move {}: {error}", printable(source))));
+        }
+    }
+
+    fn should_stop(&self) -> bool {
+        self.is_stopping.load(Ordering::Relaxed)
     }
 
     fn rejected(&self, source: &str, fault: &Fault) {

@@ -31,8 +31,11 @@ pub(super) fn run(file: Option<&Path>, lake: Option<&Path>) -> Result<Outcome> {
         written.with_context(|| format!("cannot write {}", words::path(file)))?;
         writeln!(out, "wrote {}", words::path(file))?;
     }
-    let inbox = Config::load(Some(file))?.inbox;
-    fs::create_dir_all(&inbox).with_context(|| format!("cannot create {}", words::path(&inbox)))?;
-    writeln!(out, "drop dumps into {}, and run `pagelake watch`", words::path(&inbox))?;
+    let inboxes = Config::load(Some(file))?.inbox;
+    for inbox in &inboxes {
+        fs::create_dir_all(inbox).with_context(|| format!("cannot create {}", words::path(inbox)))?;
+    }
+    let inboxes: Vec<String> = inboxes.iter().map(|inbox| words::path(inbox)).collect();
+    writeln!(out, "drop dumps into {}, and run `pagelake watch`", inboxes.join(" or "))?;
     Ok(Outcome::Done)
 }

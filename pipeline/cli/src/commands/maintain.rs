@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::Result;
-use pagelake_query::{printable, violations};
-use pagelake_store::{Compaction, SnapshotName, Version, Writer};
+use pagelake_query::{Database, printable, violations};
+use pagelake_store::{Compaction, Damage, SnapshotName, Version, Writer};
 
 use super::open::{open_database, open_writer};
 use super::signals::control_runtime;
@@ -44,17 +44,13 @@ pub(super) fn rebuild(config: &Config) -> Result<Outcome> {
 pub(super) fn verify(snapshot: Option<SnapshotName>, config: &Config) -> Result<Outcome> {
     let (lake, database) = open_database(config, snapshot)?;
     let version = database.pin()?;
-    let damage =
-        with_bar("checking files", |progress| lake.verify(&version, &config.extractors.definitions, progress))?;
-    let mut problems: Vec<_> =
-        damage.into_iter().map(|damage| (format!("{} {}", damage.path, damage.problem), damage.remedy)).collect();
+    let damage = with_bar("checking files", |progress| lake.verify(&version, progress))?;
     // The rows of damaged files would only report the same damage less clearly.
-    if problems.is_empty() {
-        let session = database.session().fixed_at(Arc::clone(&version));
-        let runtime = control_runtime()?;
-        let broken = with_bar("checking rows", |progress| runtime.block_on(violations(&session, progress)))?;
-        problems.extend(broken.into_iter().map(|violation| (violation.problem, violation.remedy)));
-    }
+    let problems = if damage.is_empty() {
+        broken_rules(&database, &version)?
+    } else {
+        damage.iter().map(Damage::to_string).collect()
+    };
     let out = &mut io::stdout().lock();
     if problems.is_empty() {
         writeln!(
@@ -65,10 +61,21 @@ pub(super) fn verify(snapshot: Option<SnapshotName>, config: &Config) -> Result<
         )?;
         return Ok(Outcome::Done);
     }
-    for (problem, remedy) in &problems {
-        // A closed pipe must not turn the verdict into success.
-        let _ = writeln!(out, "{}\n  to recover: {remedy}", printable(problem));
-    }
+    let remedy = if lake.can_repair(&version) {
+        "run `pagelake repair`, which with --dry-run says what would be lost; \
+         if only derived tables are damaged, `pagelake rebuild` is enough"
+    } else {
+        "restore the files from a backup, or make this snapshot or export again; `pagelake repair` mends only a lake"
+    };
+    // A closed pipe must not turn the verdict into success.
+    problems.iter().for_each(|problem| drop(writeln!(out, "{}", printable(problem))));
+    let _ = writeln!(out, "  to recover: {remedy}");
     note(format_args!("error: version {} has {}", version.number(), words::count(problems.len(), "problem")));
     Ok(Outcome::Failed)
+}
+
+/// The invariants that a version's rows break.
+pub(super) fn broken_rules(database: &Database, version: &Arc<Version>) -> Result<Vec<String>> {
+    let (session, runtime) = (database.session().fixed_at(Arc::clone(version)), control_runtime()?);
+    Ok(with_bar("checking rows", |progress| runtime.block_on(violations(&session, progress)))?)
 }

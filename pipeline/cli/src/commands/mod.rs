@@ -10,6 +10,7 @@ mod open;
 mod parameters;
 mod print_results;
 mod prompt;
+mod repair;
 mod schema;
 mod serve;
 mod signals;
@@ -50,7 +51,7 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
             serve::run_child(watch.postgres.as_deref(), &configure(watch.log_format)?)
         }
         Command::Serve { postgres } if supervisor::is_child() => serve::run_child(postgres.as_deref(), &config()?),
-        Command::Watch(watch) => watch::run(watch, configure(watch.log_format)?),
+        Command::Watch(watch) => watch::run(watch, &|| configure(watch.log_format)),
         Command::Sql(sql) => sql::run(sql, &config()?),
         Command::Serve { postgres } => serve::run(postgres.as_deref(), &config()?),
         Command::Explore(explore) => explore::run(explore, &config()?),
@@ -64,6 +65,7 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Command::Compact => maintain::compact(&config()?),
         Command::Rebuild => maintain::rebuild(&config()?),
         Command::Verify { snapshot } => maintain::verify(snapshot.clone(), &config()?),
+        Command::Repair { dry_run } => repair::run(*dry_run, &config()?),
         Command::Forget(forget) => forget::run(forget, &config()?),
         Command::Init => init::run(args.config.as_deref(), args.lake.as_deref()),
         Command::Completions { shell } => {

@@ -9,7 +9,7 @@ use pagelake_postgres::{Settings, Tls};
 use pagelake_query::longest_overrun;
 
 use super::open::{open_database, open_lake};
-use super::signals::{control_runtime, listen, stop_signal};
+use super::signals::{control_runtime, listen, reload_signal, stop_signal};
 use super::supervisor;
 use crate::config::{Config, given, listen_address};
 use crate::exit::{Outcome, failure, usage};
@@ -22,7 +22,13 @@ pub(super) fn run(address: Option<&str>, config: &Config) -> Result<Outcome> {
     let server = Server::required(address, config)?;
     let control = control_runtime()?;
     let stop_requested = stop_signal(&control)?;
+    let mut hangups = reload_signal(&control)?;
     server.start(config)?;
+    control.spawn(async move {
+        while hangups.recv().await.is_some() {
+            tracing::warn!("the settings of `serve` change only with a restart; view files need none");
+        }
+    });
     control.block_on(stop_requested);
     tracing::info!("stopped");
     Ok(Outcome::Done)

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::exit::failure;
 
@@ -44,4 +44,10 @@ pub(super) fn stop_signal(runtime: &Runtime) -> Result<impl Future<Output = ()> 
         }
     });
     Ok(async move { drop(received.await) })
+}
+
+/// Takes over SIGHUP, which asks a server to read its settings again.
+pub(super) fn reload_signal(runtime: &Runtime) -> Result<Signal> {
+    let _context = runtime.enter();
+    signal(SignalKind::hangup()).context("cannot handle SIGHUP")
 }

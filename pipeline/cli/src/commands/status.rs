@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use indicatif::HumanCount;
+use pagelake_engine::DaemonState;
 use pagelake_query::{findings, printable};
+use pagelake_store::{Checkup, Version};
 use serde_json::json;
 
 use super::open::{open_database, open_lake};
@@ -20,7 +22,13 @@ use crate::words;
 pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     let (lake, database) = open_database(config, None)?;
     let version = database.pin()?;
-    let found = control_runtime()?.block_on(findings(&database.session().fixed_at(Arc::clone(&version))))?;
+    let state = DaemonState::of(&lake);
+    let damage = known_damage(&version, state.as_ref());
+    let found = match control_runtime()?.block_on(findings(&database.session().fixed_at(Arc::clone(&version)))) {
+        Err(_) if !damage.is_empty() => None,
+        found => Some(found?),
+    };
+    let (rejects, warnings) = found.map(|found| (found.rejects, found.warnings)).unzip();
     let (ingester, snapshots) = (lake.ingester(), lake.snapshots()?);
     let snapshots: Vec<String> = snapshots.iter().map(ToString::to_string).collect();
     let committed_at = words::time(version.committed_at());
@@ -40,8 +48,12 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
             "daemon_running": ingester.as_ref().is_some_and(|ingester| ingester.command == "watch"),
             "ingester": ingester,
             "tables": tables,
-            "rejects": found.rejects,
-            "warnings": found.warnings,
+            "folders": state.as_ref().map(|state| &state.folders),
+            "backlog": state.as_ref().map(|state| state.backlog),
+            "paused": state.as_ref().map(|state| &state.paused),
+            "damage": damage,
+            "rejects": rejects,
+            "warnings": warnings,
             "snapshots": snapshots,
         });
         writeln!(out, "{status:#}")?;
@@ -50,7 +62,8 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     let listed = |items: Vec<String>| {
         if items.is_empty() { "none".to_owned() } else { printable(&items.join(", ")).into_owned() }
     };
-    let counted = |counts: &BTreeMap<String, u64>| {
+    let counted = |counts: Option<BTreeMap<String, u64>>| {
+        let Some(counts) = counts else { return "cannot be read".to_owned() };
         listed(counts.iter().map(|(name, count)| format!("{name} {}", HumanCount(*count))).collect())
     };
     let daemon = match ingester {
@@ -61,14 +74,29 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     writeln!(out, "lake       {} (format {})", words::path(lake.root()), version.format())?;
     writeln!(out, "version    {}, committed {committed_at}", version.number())?;
     writeln!(out, "daemon     {daemon}")?;
-    writeln!(out, "rejects    {}", counted(&found.rejects))?;
-    writeln!(out, "warnings   {}", counted(&found.warnings))?;
+    if let Some(DaemonState { folders, backlog, paused, .. }) = state {
+        writeln!(out, "watching   {}", listed(folders))?;
+        writeln!(out, "backlog    {}", words::count(backlog, "file"))?;
+        paused.iter().try_for_each(|cause| writeln!(out, "paused     {}", printable(cause)))?;
+    }
+    damage.iter().try_for_each(|damage| writeln!(out, "damaged    {}", printable(damage)))?;
+    writeln!(out, "rejects    {}", counted(rejects))?;
+    writeln!(out, "warnings   {}", counted(warnings))?;
     writeln!(out, "snapshots  {}\n", listed(snapshots))?;
     let rows = tables.map(|(name, rows, bytes, files)| {
         vec![name.to_owned(), HumanCount(rows).to_string(), words::size(bytes), files.to_string()]
     });
     words::write_table(out, &["table", "rows", "size", "files"], &[1, 2, 3], rows)?;
     Ok(Outcome::Done)
+}
+
+/// What a quick look shows, and what a daemon has found.
+fn known_damage(version: &Version, daemon: Option<&DaemonState>) -> Vec<String> {
+    /// The files that were written last are checked whole, up to this many bytes. Of the others, only the size is.
+    const CHECKED_BYTES: i64 = 16 << 20;
+    let seen = Checkup::default().run(version, &mut { CHECKED_BYTES });
+    let seen: Vec<String> = seen.iter().map(|damage| format!("{damage}; run `pagelake repair`")).collect();
+    daemon.filter(|daemon| daemon.damage.len() > seen.len()).map_or(seen, |daemon| daemon.damage.clone())
 }
 
 pub(super) fn path(table: Option<&str>, config: &Config) -> Result<Outcome> {

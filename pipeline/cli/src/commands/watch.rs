@@ -4,35 +4,36 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pagelake_engine::{Daemon, Ingester, serve_http};
-use pagelake_source::Selection;
+use pagelake_engine::{Assignment, Daemon, Ingester, Monitor, serve_http};
+use pagelake_source::{Selection, WatchSettings};
+use pagelake_store::real_path;
 
 use super::serve::Server;
-use super::signals::{control_runtime, listen, stop_signal};
+use super::signals::{control_runtime, listen, reload_signal, stop_signal};
 use crate::args::Watch;
 use crate::config::{Config, listen_address};
 use crate::exit::{Outcome, failure, usage};
 use crate::words;
 
-pub(super) fn run(args: &Watch, mut config: Config) -> Result<Outcome> {
-    config.watch.poll |= args.poll;
+/// `configure` reads the settings, at the start and at each SIGHUP.
+pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync)) -> Result<Outcome> {
+    let config = configure()?;
     let http = listen_address(args.http.as_ref().unwrap_or(&config.watch.http))?;
     let postgres = Server::configure(args.postgres.as_deref(), &config)?;
-    let filter = config.filter(&args.globs.include, &args.globs.exclude)?;
     let control = control_runtime()?;
-    let stop_requested = stop_signal(&control)?;
+    let (stop_requested, mut hangups) = (stop_signal(&control)?, reload_signal(&control)?);
 
-    let named = if args.folders.is_empty() { std::slice::from_ref(&config.inbox) } else { &args.folders };
-    let folders = named.iter().map(|folder| inbox(folder)).collect::<Result<Vec<_>>>()?;
-    let ingester = Ingester::open(&config.lake, config.engine(), "watch")?;
-    if folders.iter().any(|folder| folder == ingester.root()) {
-        return Err(usage("the lake cannot be the folder that is watched", "name another folder with --lake"));
-    }
+    // A new lake is made only once the folders are known to be good.
+    let open = || Ingester::open(&config.lake, config.engine(), "watch");
+    let old_lake = pagelake_store::Lake::open(&config.lake).is_ok().then(open).transpose()?;
+    let is_known = |folder: &Path| old_lake.as_ref().is_some_and(|ingester| ingester.has_files_in(folder));
+    let Assignment { selection, watching, .. } = assignment(args, &config, &config.lake, &is_known)?;
+    let ingester = old_lake.map_or_else(open, Ok)?;
     let http = http.map(listen).transpose()?;
     postgres.map(|server| server.start(&config)).transpose()?;
 
-    tracing::info!(?folders, lake = ?ingester.root(), "watching");
-    let daemon = Daemon::start(ingester, Selection::new(folders, filter), config.watching())?;
+    tracing::info!(folders = ?selection.folders(), lake = ?ingester.root(), "watching");
+    let daemon = Daemon::new(ingester, selection, watching)?;
     if let Some(listener) = http {
         tracing::info!(address = %listener.local_addr()?, "serving /healthz and /metrics");
         let _context = control.enter();
@@ -44,16 +45,87 @@ pub(super) fn run(args: &Watch, mut config: Config) -> Result<Outcome> {
         tracing::info!("stopping");
         monitor.stop();
     });
-    daemon.run()?;
+    let mut reloader = Reloader { args, first: &config, current: None, monitor: daemon.monitor() };
+    let (running, mut ended) = tokio::sync::oneshot::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while control.block_on(async {
+                tokio::select! { _ = hangups.recv() => true, _ = &mut ended => false }
+            }) {
+                if let Err(error) = configure().and_then(|config| reloader.apply(config)) {
+                    tracing::error!(cause = format!("{error:#}"), "the settings are not reloaded; the old ones stay");
+                }
+            }
+        });
+        let _running = running;
+        daemon.run()
+    })?;
     tracing::info!("stopped");
     Ok(Outcome::Done)
 }
 
-/// The absolute path of a folder to watch, which is created if it is missing and its parent exists.
-fn inbox(folder: &Path) -> Result<PathBuf> {
+/// Gives a running daemon new settings.
+struct Reloader<'a> {
+    args: &'a Watch,
+    first: &'a Config,
+    /// The settings that it was last given, if any.
+    current: Option<Config>,
+    monitor: Monitor,
+}
+
+impl Reloader<'_> {
+    fn apply(&mut self, config: Config) -> Result<()> {
+        let needs_restart = |key: &&str| {
+            matches!(*key, "lake" | "views" | "watch.http" | "log.format")
+                || key.starts_with("postgres.")
+                || key.starts_with("query.")
+        };
+        let changed: Vec<&str> =
+            config.differences(self.current.as_ref().unwrap_or(self.first)).filter(|key| !needs_restart(key)).collect();
+        // A new assignment reads a large file from its start again, if it comes in the middle of one.
+        if changed.iter().any(|&key| key != "log.level" && !key.starts_with("explore.")) {
+            let is_known = |folder: &Path| self.monitor.has_files_in(folder);
+            self.monitor.reassign(assignment(self.args, &config, &self.first.lake, &is_known)?);
+        }
+        tracing::info!(changed = changed.join(", "), "reloaded the settings");
+        let fixed: Vec<&str> = config.differences(self.first).filter(needs_restart).collect();
+        if !fixed.is_empty() {
+            tracing::warn!(settings = fixed.join(", "), "these cannot be reloaded, and change only with a restart");
+        }
+        self.current = Some(config);
+        Ok(())
+    }
+}
+
+/// `is_known` tells whether the lake has read files in a folder.
+fn assignment(args: &Watch, config: &Config, lake: &Path, is_known: &dyn Fn(&Path) -> bool) -> Result<Assignment> {
+    let filter = config.filter(&args.globs.include, &args.globs.exclude)?;
+    let named = if args.folders.is_empty() { &config.inbox } else { &args.folders };
+    let mut folders = Vec::new();
+    for folder in named.iter().map(|folder| inbox(folder, is_known)) {
+        let folder = folder?;
+        if folder == real_path(lake)? {
+            return Err(usage("the lake cannot be the folder that is watched", "name another folder with --lake"));
+        }
+        if !folders.contains(&folder) {
+            folders.push(folder);
+        }
+    }
+    config.check_archive(&folders)?;
+    let watching = WatchSettings { poll: config.watch.poll || args.poll, ..config.watching() };
+    Ok(Assignment { settings: config.engine(), selection: Selection::new(folders, filter), watching })
+}
+
+/// The absolute path of a folder to watch. If it is missing and its parent exists, it is created, unless
+/// the lake has read files in it: then its disk may not be mounted yet, and the daemon waits for it.
+fn inbox(folder: &Path, is_known: &dyn Fn(&Path) -> bool) -> Result<PathBuf> {
     let cannot_watch =
         |error: io::Error| failure(format!("cannot watch {}: {error}", words::path(folder)), "name a folder");
+    let real = real_path(folder).map_err(cannot_watch)?;
     if !folder.exists() {
+        if is_known(&real) {
+            return Ok(real);
+        }
         std::fs::create_dir(folder).map_err(cannot_watch)?;
         tracing::info!(?folder, "made the folder, which did not exist");
     }

@@ -18,8 +18,8 @@ pub(crate) const DEFAULT_FILE: &str = "config.toml";
 const PREFIX: &str = "PAGELAKE_";
 /// Variables that are not settings of the file.
 const OTHER_VARIABLES: [&str; 3] = ["PAGELAKE_CONFIG", "PAGELAKE_POSTGRES_PASSWORD", "PAGELAKE_BINARY"];
-const PATH_KEYS: [&str; 6] =
-    ["lake", "inbox", "views", "postgres.password_file", "postgres.tls_cert", "postgres.tls_key"];
+const PATH_KEYS: [&str; 7] =
+    ["lake", "inbox", "views", "ingest.archive", "postgres.password_file", "postgres.tls_cert", "postgres.tls_key"];
 
 fn allowed_range(key: &str) -> RangeInclusive<i64> {
     match key {
@@ -27,7 +27,9 @@ fn allowed_range(key: &str) -> RangeInclusive<i64> {
         // Arrow's string offsets are signed 32-bit integers, which limits a column's text to 2 GiB.
         "limits.page_mb" => 1..=256,
         "limits.nesting" => 1..=32,
-        "watch.settle_ms" | "store.grace_seconds" | "explore.delay_ms" => 0..=1_000_000_000,
+        "ingest.after_load_seconds" | "watch.settle_ms" | "store.grace_seconds" | "explore.delay_ms" => {
+            0..=1_000_000_000
+        }
         _ => 1..=1_000_000_000,
     }
 }
@@ -51,7 +53,10 @@ impl Config {
             }
         }
         layers.lay_variables()?;
-        Ok(layers.0.try_into()?)
+        let values = layers.keys().into_iter().filter_map(|key| Some((key.clone(), layers.slot(&key)?.clone())));
+        let config = Self { values: values.collect(), ..layers.0.try_into()? };
+        config.check()?;
+        Ok(config)
     }
 }
 
@@ -137,7 +142,10 @@ impl Layers {
             }
         }
         for key in PATH_KEYS {
-            self.slot(key).map(beside_file);
+            match self.slot(key) {
+                Some(Value::Array(paths)) => paths.iter_mut().for_each(beside_file),
+                path => path.into_iter().for_each(beside_file),
+            }
         }
         Ok(())
     }
@@ -161,6 +169,8 @@ impl Layers {
             };
             let text = text.to_str().ok_or_else(|| usage(format!("{name} is not UTF-8"), "use the flag instead"))?;
             let value = match self.slot(key) {
+                // A path may have a comma, so a list of inboxes needs its brackets.
+                _ if key == "inbox" => text.parse().ok().filter(Value::is_array).unwrap_or_else(|| text.into()),
                 Some(Value::String(_)) => text.into(),
                 Some(Value::Boolean(_)) if matches!(text, "0" | "1") => (text == "1").into(),
                 Some(Value::Array(_)) if !text.starts_with('[') => {

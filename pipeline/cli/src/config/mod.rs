@@ -2,8 +2,9 @@
 
 mod load;
 
+use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,9 +12,11 @@ use anyhow::Result;
 use clap::ValueEnum;
 use pagelake_normalize::Extractors;
 use pagelake_source::Filter;
+use pagelake_store::real_path;
 use serde::Deserialize;
 
 use crate::exit::usage;
+use crate::words;
 pub(crate) use load::{DEFAULT_FILE, DEFAULTS};
 
 #[derive(Deserialize)]
@@ -21,8 +24,12 @@ pub(crate) struct Config {
     /// Compiled into the program. No setting changes this.
     #[serde(skip)]
     pub(crate) extractors: Arc<Extractors>,
+    /// Each setting as the file and the variables left it, by its key.
+    #[serde(skip)]
+    values: BTreeMap<String, toml::Value>,
     pub(crate) lake: PathBuf,
-    pub(crate) inbox: PathBuf,
+    #[serde(deserialize_with = "folders")]
+    pub(crate) inbox: Vec<PathBuf>,
     views: PathBuf,
     ingest: Ingest,
     limits: Limits,
@@ -42,6 +49,26 @@ struct Ingest {
     include: Vec<String>,
     #[serde(deserialize_with = "globs")]
     exclude: Vec<String>,
+    after_load: AfterLoad,
+    after_load_seconds: u64,
+    archive: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum AfterLoad {
+    Keep,
+    Delete,
+    Move,
+}
+
+fn folders<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Vec<PathBuf>, D::Error> {
+    let folders: Option<Vec<PathBuf>> = match toml::Value::deserialize(value)? {
+        toml::Value::String(folder) => Some(vec![folder.into()]),
+        list => list.try_into().ok(),
+    };
+    let folders = folders.filter(|folders| !folders.is_empty());
+    folders.ok_or_else(|| serde::de::Error::custom("expected a folder, or a list of one or more"))
 }
 
 fn globs<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
@@ -116,6 +143,35 @@ pub(crate) enum LogLevel {
 }
 
 impl Config {
+    /// Checks the settings that depend on each other.
+    fn check(&self) -> Result<()> {
+        if self.ingest.after_load == AfterLoad::Move && given(&self.ingest.archive).is_none() {
+            return Err(usage(
+                "ingest.after_load is \"move\", and ingest.archive is empty",
+                "name the folder to move to",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses an archive whose files would be read again, or would lie in a lake. `folders` are absolute.
+    pub(crate) fn check_archive(&self, folders: &[PathBuf]) -> Result<()> {
+        if self.ingest.after_load != AfterLoad::Move {
+            return Ok(());
+        }
+        let (archive, lake) = (real_path(&self.ingest.archive)?, real_path(&self.lake)?);
+        let Some(around) = folders.iter().chain([&lake]).find(|folder| archive.starts_with(folder)) else {
+            return Ok(());
+        };
+        let message = format!("ingest.archive, {}, is inside {}", words::path(&archive), words::path(around));
+        Err(usage(message, "name a folder outside the inbox and the lake"))
+    }
+
+    /// The keys of the settings that differ.
+    pub(crate) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        self.values.iter().filter(|(key, value)| other.values.get(*key) != Some(value)).map(|(key, _)| key.as_str())
+    }
+
     pub(crate) fn limits(&self) -> pagelake_parse::Limits {
         let Limits { page_mb, links_per_page, nesting, expansion } = self.limits;
         pagelake_parse::Limits { page_bytes: page_mb << 20, links_per_page, nesting, expansion }
@@ -128,6 +184,12 @@ impl Config {
             redact: self.ingest.redact.clone(),
             threads: self.ingest.threads,
             grace: Duration::from_secs(self.store.grace_seconds),
+            after_load: match self.ingest.after_load {
+                AfterLoad::Keep => pagelake_engine::AfterLoad::Keep,
+                AfterLoad::Delete => pagelake_engine::AfterLoad::Delete,
+                AfterLoad::Move => pagelake_engine::AfterLoad::Move(self.ingest.archive.clone()),
+            },
+            after_load_delay: Duration::from_secs(self.ingest.after_load_seconds),
         }
     }
 
@@ -164,7 +226,7 @@ impl Config {
 }
 
 /// A path, unless its setting is empty.
-pub(crate) fn given(path: &std::path::Path) -> Option<PathBuf> {
+pub(crate) fn given(path: &Path) -> Option<PathBuf> {
     (!path.as_os_str().is_empty()).then(|| path.to_owned())
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Change {
     pub(crate) added_rejects: Vec<Reject>,
     /// Pages that a file held before it grew.
     pub(super) outgrown: Vec<PageId>,
+    /// New pages that are blocked from now on, each with the forgotten page that it grew from.
+    pub(crate) blocked: Vec<(PageId, PageId)>,
 }
 
 #[derive(Debug)]
@@ -40,13 +42,15 @@ impl Change {
 
 impl Ledger {
     /// Adds a page from a batch, in place of the same page if the ledger has it.
-    pub(crate) fn add_page(&mut self, id: PageId, batch: usize, change: &mut Change) {
+    pub(crate) fn add_page(&mut self, id: PageId, is_cut: bool, batch: usize, change: &mut Change) {
         self.remove_page(id, change);
+        self.cut.extend(is_cut.then_some(id));
         self.pages.insert(id);
         change.added.insert(id, batch);
     }
 
     pub(super) fn remove_page(&mut self, id: PageId, change: &mut Change) {
+        self.cut.remove(&id);
         let was_in_ledger = self.pages.remove(&id);
         let was_just_added = change.added.remove(&id).is_some();
         if was_in_ledger && !was_just_added {

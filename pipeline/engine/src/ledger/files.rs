@@ -7,9 +7,10 @@
 
 use std::sync::Arc;
 
-use pagelake_parse::PageId;
+use pagelake_parse::{Micros, PageId};
+use pagelake_source::Bookmark;
 
-use super::state::InputFile;
+use super::input_file::{Holds, InputFile};
 use super::{Change, Ledger, Reject};
 
 /// What reading a file found.
@@ -26,6 +27,13 @@ pub(crate) struct FileOutcome {
     pub(crate) outgrown: Vec<PageId>,
     /// Its pages that were left out because `forget` blocked them.
     pub(crate) blocked: Vec<PageId>,
+    pub(crate) holds: Holds,
+    pub(crate) bookmark: Option<Bookmark>,
+    pub(crate) recheck_at: Option<Micros>,
+    /// The rejects of the records before the place where this reading started.
+    pub(crate) kept_rejects: Vec<String>,
+    /// Whether what the reading knew of the lake may no longer hold, so that it must be done again.
+    pub(crate) is_stale: bool,
 }
 
 impl Ledger {
@@ -40,21 +48,34 @@ impl Ledger {
         rejects.dedup_by(|a, b| a.source == b.source);
         let is_settled = |&page: &PageId| self.has_page(page) || self.is_forgotten(page);
         let is_new = |page| change.added.contains_key(&page) && !change.removed.contains(&page);
-        let file = InputFile {
-            // If a page was blocked when the file was read, and `forget --undo` has unblocked it since,
-            // 0 has the file read again.
-            fingerprint: if outcome.page.iter().chain(&outcome.blocked).all(is_settled) {
-                outcome.fingerprint
-            } else {
-                0
-            },
+        let mut kept = outcome.kept_rejects;
+        kept.retain(|name| rejects.binary_search_by(|reject| reject.source.cmp(name)).is_err());
+        let mut file = InputFile {
+            fingerprint: outcome.fingerprint,
             identity: outcome.identity,
             size: outcome.size,
             page: outcome.page,
-            is_provisional: outcome.page.is_some_and(|page| is_new(page) || self.provisional.contains_key(&page)),
-            rejected: rejects.iter().map(|reject| reject.source.clone()).collect(),
+            is_provisional: outcome
+                .page
+                .is_some_and(|page| is_new(page) || self.provisional.contains_key(&page) || self.is_forgotten(page)),
+            rejected: kept.iter().chain(rejects.iter().map(|reject| &reject.source)).cloned().collect(),
             rejects_digest: digest(&rejects),
+            holds: Some(outcome.holds),
+            bookmark: outcome.bookmark.map(Box::new),
+            recheck_at: outcome.recheck_at,
         };
+        // A page that was blocked when the file was read may have been unblocked since.
+        if outcome.is_stale || !outcome.page.iter().chain(&outcome.blocked).all(is_settled) {
+            file = file.unread();
+        }
+        // Whoever forgot the start of a page did not want the rest of it.
+        if let Some(page) = outcome.page.filter(|&page| is_new(page))
+            && let Some(&forgotten) = outcome.outgrown.iter().find(|&&old| self.is_forgotten(old))
+        {
+            self.remove_page(page, change);
+            self.forgotten.insert(page);
+            change.blocked.push((page, forgotten));
+        }
         if self.file(&source) == Some(&file) {
             return;
         }
@@ -62,13 +83,14 @@ impl Ledger {
             .file_by_identity(outcome.identity)
             .filter(|(name, old)| name.as_ref() != &*source && Some(old.fingerprint) == outcome.renamed_from);
         let renamed = old_name.map(|(name, _)| Arc::clone(name)).and_then(|name| self.set_file(name, None, change));
-        let digest_now = file.rejects_digest;
-        let replaced = self.set_file(source, Some(file), change);
-
         // Unchanged rejects keep their rows, and so their times.
-        let has_same_rejects = replaced.as_ref().is_some_and(|old| old.rejects_digest == digest_now);
-        let stale = renamed.iter().chain(replaced.iter().filter(|_| !has_same_rejects));
-        change.removed_rejects.extend(stale.flat_map(|old| old.rejected.iter().cloned()));
+        let has_same_rejects = self
+            .file(&source)
+            .is_some_and(|old| (old.rejects_digest, &old.rejected) == (file.rejects_digest, &file.rejected));
+        let replaced = self.set_file(source, Some(file), change);
+        let kept: foldhash::HashSet<&String> = kept.iter().collect();
+        let stale = renamed.iter().chain(replaced.iter().filter(|_| !has_same_rejects)).flat_map(|old| &old.rejected);
+        change.removed_rejects.extend(stale.filter(|name| !kept.contains(name)).cloned());
         change.added_rejects.extend(rejects.into_iter().filter(|_| !has_same_rejects));
 
         for old in renamed.into_iter().chain(replaced) {
@@ -89,7 +111,7 @@ impl Ledger {
         }
     }
 
-    fn keep_page(&mut self, page: PageId, change: &mut Change) {
+    pub(super) fn keep_page(&mut self, page: PageId, change: &mut Change) {
         self.retire(page, InputFile::default(), change);
     }
 
@@ -97,8 +119,9 @@ impl Ledger {
     fn retire(&mut self, page: PageId, old: InputFile, change: &mut Change) {
         // No absolute path looks like this.
         let name = format!("{page}@{}", old.identity);
+        let InputFile { fingerprint, identity, size, .. } = old;
         let file =
-            InputFile { page: Some(page), is_provisional: true, rejected: Box::default(), rejects_digest: 0, ..old };
+            InputFile { fingerprint, identity, size, page: Some(page), is_provisional: true, ..Default::default() };
         if self.file(&name) != Some(&file) {
             self.set_file(name.into(), Some(file), change);
         }
@@ -113,24 +136,12 @@ impl Ledger {
         }
     }
 
-    /// Makes the next scan read the files that may hold one of these pages: theirs, and containers.
-    pub(crate) fn read_again(&mut self, pages: &foldhash::HashSet<PageId>, change: &mut Change) {
-        let may_hold = |(_, file): &(&Arc<str>, &InputFile)| {
-            file.fingerprint != 0 && file.page.is_none_or(|page| pages.contains(&page))
-        };
-        let files: Vec<_> =
-            self.files.iter().filter(may_hold).map(|(name, file)| (Arc::clone(name), file.clone())).collect();
-        for (name, file) in files {
-            self.set_file(name, Some(InputFile { fingerprint: 0, ..file }), change);
-        }
-    }
-
-    /// Makes the files that have rejects look changed, to this process alone.
-    pub(crate) fn retry_rejected(&mut self) {
-        self.files.values_mut().filter(|file| !file.rejected.is_empty()).for_each(|file| file.fingerprint = 0);
-    }
-
-    fn set_file(&mut self, source: Arc<str>, file: Option<InputFile>, change: &mut Change) -> Option<InputFile> {
+    pub(super) fn set_file(
+        &mut self,
+        source: Arc<str>,
+        file: Option<InputFile>,
+        change: &mut Change,
+    ) -> Option<InputFile> {
         let before = match file {
             Some(file) => self.insert_file(Arc::clone(&source), file),
             None => self.remove_file(&source),
@@ -167,7 +178,7 @@ mod tests {
     fn read(ledger: &mut Ledger, name: &str, inode: i64, number: u32, outgrown: &[u32]) -> Change {
         let mut change = Change::default();
         if !ledger.has_page(page(number)) {
-            ledger.add_page(page(number), 0, &mut change);
+            ledger.add_page(page(number), false, 0, &mut change);
         }
         let earlier_name = ledger.file_by_identity(inode).filter(|(old, _)| old.as_ref() != name);
         let outcome = FileOutcome {
@@ -177,7 +188,7 @@ mod tests {
             page: Some(page(number)),
             renamed_from: earlier_name.map(|(_, file)| file.fingerprint),
             outgrown: outgrown.iter().copied().map(page).collect(),
-            blocked: Vec::new(),
+            ..FileOutcome::default()
         };
         ledger.record_file(name.into(), outcome, Vec::new(), &mut change);
         ledger.withdraw_outgrown(&mut change);
@@ -218,6 +229,18 @@ mod tests {
         assert!(ledger.file("/a").is_none());
         read(ledger, "/c", 1, 2, &[1]);
         assert_eq!((pages(ledger), ledger.files.len()), (vec![2], 1));
+    }
+
+    #[test]
+    fn what_a_forgotten_page_grows_into_is_blocked_too() {
+        let ledger = &mut Ledger::default();
+        read(ledger, "/a", 1, 1, &[]);
+        ledger.pages.remove(&page(1));
+        ledger.forgotten.insert(page(1));
+        assert_eq!(read(ledger, "/a", 1, 2, &[1]).blocked, [(page(2), page(1))]);
+        assert_eq!(read(ledger, "/a", 1, 3, &[2]).blocked, [(page(3), page(2))]);
+        read(ledger, "/a", 1, 4, &[]);
+        assert_eq!(pages(ledger), [4]);
     }
 
     #[test]

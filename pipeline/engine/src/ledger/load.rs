@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use pagelake_normalize::Extractors;
-use pagelake_schemas::{FORGOTTEN, Family, INPUTS, PAGE_LOG, RAW, entities, forgotten, inputs, page_ids, pages};
+use pagelake_schemas::{
+    FORGOTTEN, Family, INPUTS, PAGE_LOG, RAW, entities, forgotten, inputs, page_ends, page_ids, pages,
+};
 use pagelake_store::{Result, Segment, Version, map_in_parallel};
 
 use super::Ledger;
-use super::state::{InputFile, Mirrored, entity_hash};
+use super::input_file::{Holds, InputFile};
+use super::state::{Mirrored, entity_hash};
 use crate::derive::parse_id;
 use crate::page_log;
 
@@ -15,11 +18,12 @@ impl Ledger {
     /// Reads the pages, the entities and the files at the same time.
     pub(crate) fn load(version: &Version, extractors: &Extractors) -> Result<Self> {
         type Part<'a> = &'a (dyn Fn() -> Result<Ledger> + Sync);
-        let parts: [Part<'_>; 3] =
-            [&|| Self::of_pages(version), &|| Self::of_entities(version, extractors), &|| Self::of_files(version)];
+        let parts: [Part<'_>; 3] = [&|| Self::of_pages(version), &|| Self::of_entities(version, extractors), &|| {
+            Self::of_files(&version.segments(&INPUTS))
+        }];
         let mut parts = map_in_parallel(&parts, parts.len(), |load| load());
         let (of_files, of_entities, of_pages) = (parts.remove(2)?, parts.remove(1)?, parts.remove(0)?);
-        let mut ledger = Self { pages: of_pages.pages, entities: of_entities.entities, ..of_files };
+        let mut ledger = Self { pages: of_pages.pages, cut: of_pages.cut, entities: of_entities.entities, ..of_files };
         ledger.take_in_forgotten(version)?;
         ledger.mirror(version, extractors);
         Ok(ledger)
@@ -29,8 +33,10 @@ impl Ledger {
         let mut ledger = Self::default();
         ledger.pages.reserve(version.rows(&pages::TABLE.name) as usize);
         for segment in version.segments(&RAW) {
-            segment.for_each::<page_ids::Reader>(&pages::TABLE, |row| {
-                ledger.pages.insert(parse_id(&segment, row.page_id)?);
+            segment.for_each::<page_ends::Reader>(&pages::TABLE, |row| {
+                let id = parse_id(&segment, row.page_id)?;
+                ledger.pages.insert(id);
+                ledger.cut.extend((row.is_complete == Some(false)).then_some(id));
                 Ok(())
             })?;
         }
@@ -44,12 +50,12 @@ impl Ledger {
     }
 
     /// A ledger that knows only the input files.
-    pub(crate) fn of_files(version: &Version) -> Result<Self> {
-        let (mut ledger, count) = (Self::default(), version.rows(&inputs::TABLE.name) as usize);
+    pub(crate) fn of_files(segments: &[Segment]) -> Result<Self> {
+        let (mut ledger, count) = (Self::default(), segments.iter().map(Segment::keys).sum::<u64>() as usize);
         ledger.files.reserve(count);
         ledger.by_identity.reserve(count);
         ledger.provisional.reserve(count);
-        ledger.take_in_files(&version.segments(&INPUTS))?;
+        ledger.take_in_files(segments)?;
         Ok(ledger)
     }
 
@@ -58,16 +64,15 @@ impl Ledger {
         self.mirrored.as_ref().is_some_and(|mirrored| mirrored.content_number == version.content_number())
     }
 
-    /// Notes that the ledger has the rows of a version that is about to be published.
-    pub(crate) fn anticipate(&mut self, content_number: u64) {
-        self.mirrored.iter_mut().for_each(|mirrored| mirrored.content_number = content_number);
-    }
-
     /// Notes that the ledger has the rows of a version, and which segments hold them.
     pub(crate) fn mirror(&mut self, version: &Version, extractors: &Extractors) {
         let families = extractors.all.iter().map(|extractor| &extractor.every).chain([&*INPUTS, &*PAGE_LOG]);
         let segments = families.flat_map(|family| version.segments(family)).map(|segment| segment.content_id());
-        self.mirrored = Some(Mirrored { content_number: version.content_number(), segments: segments.collect() });
+        self.mirrored = Some(Mirrored {
+            content_number: version.content_number(),
+            repaired_number: version.repaired_number(),
+            segments: segments.collect(),
+        });
     }
 
     /// Notes that the ledger may have rows which no version has.
@@ -78,7 +83,8 @@ impl Ledger {
     /// Takes in what other processes have committed, reading only the segments that are new.
     /// Returns whether the files may have changed.
     pub(crate) fn catch_up(&mut self, version: &Version, extractors: &Extractors) -> Result<bool> {
-        if let Some(Mirrored { content_number, segments: known }) = self.mirrored.take() {
+        let mirrored = self.mirrored.take().filter(|mirrored| mirrored.repaired_number == version.repaired_number());
+        if let Some(Mirrored { content_number, segments: known, .. }) = mirrored {
             let unread = |family: &Arc<Family>| {
                 let mut segments = version.segments(family);
                 segments.retain(|segment| !known.contains(&segment.content_id()));
@@ -148,6 +154,10 @@ impl Ledger {
                     is_provisional: row.is_provisional,
                     rejected: row.rejected.into_iter().map(str::to_owned).collect(),
                     rejects_digest: row.rejects_digest,
+                    holds: row.holds.and_then(Holds::named),
+                    // Without it the file is read from its start, which is never wrong.
+                    bookmark: row.bookmark.and_then(|json| serde_json::from_str(json).ok()),
+                    recheck_at: row.recheck_at,
                 };
                 if self.file(row.path) != Some(&file) {
                     self.insert_file(row.path.into(), file);
@@ -174,7 +184,7 @@ mod tests {
         let (mut transaction, page_id) = (writer.begin().unwrap(), id.to_string());
         transaction.add_rows(&RAW, &[pages::Row { page_id: &page_id, ..Default::default() }]).unwrap();
         page_log::write(&mut transaction, vec![(id, PageChange::Added)]).unwrap();
-        let (mut ledger, mut change) = (Ledger::of_files(transaction.base()).unwrap(), Change::default());
+        let (mut ledger, mut change) = (Ledger::of_files(&transaction.segments(&INPUTS)).unwrap(), Change::default());
         ledger.record_file("/a".into(), FileOutcome { fingerprint, ..FileOutcome::default() }, Vec::new(), &mut change);
         crate::commit::apply_files(&mut transaction, &ledger, &change).unwrap();
         transaction.commit().unwrap();
@@ -195,7 +205,7 @@ mod tests {
         assert!(ledger.catch_up(&current(), extractors).unwrap());
         assert!(ledger.has_page(two) && ledger.file("/a").unwrap().fingerprint == 3);
 
-        let selector = crate::Selector { ids: vec![one], urls: Vec::new() };
+        let selector = crate::Selector { ids: [one].into(), urls: Vec::new() };
         crate::forget(&writer, &settings, &selector).unwrap();
         writer.compact(pagelake_store::Compaction::Full, &|_, _| {}).unwrap();
         assert!(!ledger.catch_up(&current(), extractors).unwrap());

@@ -3,9 +3,12 @@
 
 mod change;
 mod files;
+mod input_file;
 mod load;
 mod state;
+mod upkeep;
 
 pub(crate) use change::{Change, Reject};
 pub(crate) use files::FileOutcome;
-pub(crate) use state::Ledger;
+pub(crate) use input_file::{Holds, InputFile};
+pub(crate) use state::{Ledger, is_real_name};

@@ -8,11 +8,15 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use pagelake_parse::PageId;
 
+use super::input_file::{Holds, InputFile};
+
 #[derive(Default)]
 pub(crate) struct Ledger {
     /// `None` if the ledger may differ from every version.
     pub(super) mirrored: Option<Mirrored>,
     pub(super) pages: HashSet<PageId>,
+    /// Those of them that are cut short.
+    pub(super) cut: HashSet<PageId>,
     /// A hash of each entity that has, or had, a capture.
     pub(super) entities: HashSet<u64>,
     pub(super) forgotten: HashSet<PageId>,
@@ -26,31 +30,15 @@ pub(crate) struct Ledger {
 pub(super) struct Mirrored {
     /// The last version that changed rows.
     pub(super) content_number: u64,
+    /// The last version that `repair` made.
+    pub(super) repaired_number: u64,
     /// The content ids of segments whose rows the ledger is known to have.
     pub(super) segments: HashSet<String>,
 }
 
-/// An input file as it was when last read. See the table `_inputs`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct InputFile {
-    pub(crate) fingerprint: i64,
-    pub(crate) identity: i64,
-    pub(crate) size: u64,
-    pub(crate) page: Option<PageId>,
-    pub(crate) is_provisional: bool,
-    pub(crate) rejected: Box<[String]>,
-    pub(crate) rejects_digest: i64,
-}
-
-impl InputFile {
-    /// A file that is neither a page nor a container is recorded with a size of 0.
-    pub(crate) fn is_skipped_or_rejected(&self) -> bool {
-        self.size == 0 || !self.rejected.is_empty()
-    }
-
-    pub(crate) fn provisional_page(&self) -> Option<PageId> {
-        self.page.filter(|_| self.is_provisional)
-    }
+/// Whether a name in the ledger is a file's, and not one that was made up to hold a page.
+pub(crate) fn is_real_name(name: &str) -> bool {
+    name.starts_with('/')
 }
 
 pub(super) fn entity_hash(extractor: &str, entity: &str) -> u64 {
@@ -64,6 +52,15 @@ impl Ledger {
 
     pub(crate) fn is_forgotten(&self, id: PageId) -> bool {
         self.forgotten.contains(&id)
+    }
+
+    /// What a file holds that has this page, which the lake has or blocks.
+    pub(crate) fn holds(&self, id: PageId) -> Holds {
+        if self.cut.contains(&id) || self.is_forgotten(id) { Holds::Part } else { Holds::Whole }
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&Arc<str>, &InputFile)> {
+        self.files.iter()
     }
 
     /// False only if the lake has no capture of the entity.

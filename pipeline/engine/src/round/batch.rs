@@ -68,9 +68,11 @@ impl<'w> Batch<'w> {
         outputs: &[Output],
         provenance: &Provenance<'_>,
     ) -> Result<()> {
-        self.contents
-            .pages
-            .push(ReadPage { id, warnings: outputs.iter().flat_map(Output::warnings).copied().collect() });
+        self.contents.pages.push(ReadPage {
+            id,
+            is_cut: page.is_complete == Some(false),
+            warnings: outputs.iter().flat_map(Output::warnings).copied().collect(),
+        });
         let Some(writer) = self.ingester.writer() else { return Ok(()) };
         let extractors = &self.ingester.settings.extractors.all;
         let Encoder { raw, derived } = self.encoder.get_or_insert_with(|| Encoder {

@@ -1,16 +1,19 @@
-//! What one round of a daemon leaves to the next: recaptures that wait for the rewrite budget.
+//! What one round of a daemon leaves to the next: recaptures that wait for the rewrite budget, and
+//! the names of the streams that go on.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use pagelake_parse::PageId;
+use pagelake_source::source_name;
 
 use super::batch::Sealed;
 use super::budget::RewriteBudget;
 
 #[derive(Default)]
-pub(crate) struct Carried {
+pub(super) struct Carried {
     pub(super) rewrites: Rewrites,
     /// The pages that some batch has and the ledger has not. Whoever adds a page here encodes it, and nobody else.
     pub(super) claimed: Mutex<HashSet<PageId>>,
@@ -30,12 +33,24 @@ pub(super) struct Rewrites {
     pub(super) budget: RewriteBudget,
 }
 
-/// The files of the batches from earlier rounds, by name and by inode. The ledger does not know how
-/// they were read, so it could not tell whether one has grown since: they must not be read again yet.
+/// The files that earlier rounds have begun and not committed, by name and by inode. The ledger does not know
+/// how they were read, so it could not tell whether one has grown since: they must not be read again yet.
 #[derive(Default)]
 pub(super) struct WaitingFiles {
-    pub(super) sources: HashSet<Arc<str>>,
-    pub(super) identities: HashSet<i64>,
+    /// Those of the batches in [`Rewrites`].
+    sources: HashSet<Arc<str>>,
+    identities: HashSet<i64>,
+    /// The streams.
+    streams: HashMap<String, Option<i64>>,
+    stream_identities: HashSet<i64>,
+}
+
+impl WaitingFiles {
+    pub(super) fn blocks(&self, source: &str, identity: Option<i64>) -> bool {
+        self.sources.contains(source)
+            || self.streams.contains_key(source)
+            || identity.is_some_and(|it| self.identities.contains(&it) || self.stream_identities.contains(&it))
+    }
 }
 
 impl Rewrites {
@@ -54,28 +69,20 @@ impl Rewrites {
         (self.since, self.has_growth, self.carried_over) = (None, false, 0);
         std::mem::take(&mut self.batches)
     }
-
-    pub(super) fn has_any_from_earlier_rounds(&self) -> bool {
-        self.carried_over > 0
-    }
 }
 
 impl Carried {
-    /// When a round must run even if no file arrives.
-    pub(crate) fn due(&self) -> Option<Instant> {
-        self.rewrites.due(false)
-    }
-
-    /// Whether a file has been read, and not yet committed.
-    pub(crate) fn has_file(&self, source: &str) -> bool {
-        self.waiting_files.sources.contains(source)
-    }
-
-    /// Brings `waiting_files` up to date at the end of a round.
-    pub(super) fn note_waiting_files(&mut self) {
+    /// Brings `waiting_files` up to date at the end of a round, which has started and ended some streams.
+    pub(super) fn note_waiting_files(&mut self, started: Vec<(PathBuf, Option<i64>)>, ended: &[PathBuf]) {
+        let WaitingFiles { streams, stream_identities, .. } = &mut self.waiting_files;
+        if !(started.is_empty() && ended.is_empty()) {
+            streams.extend(started.into_iter().map(|(path, identity)| (source_name(&path).into_owned(), identity)));
+            ended.iter().for_each(|path| _ = streams.remove(&*source_name(path)));
+            *stream_identities = streams.values().flatten().copied().collect();
+        }
         let Rewrites { batches, carried_over, .. } = &mut self.rewrites;
         if *carried_over == 0 {
-            self.waiting_files = WaitingFiles::default();
+            (self.waiting_files.sources, self.waiting_files.identities) = Default::default();
         }
         for file in batches[*carried_over..].iter().flat_map(|batch| batch.contents.shared_files()) {
             self.waiting_files.sources.insert(Arc::clone(&file.source));

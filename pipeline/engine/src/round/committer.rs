@@ -8,27 +8,18 @@ use pagelake_store::{Result, Segment, Transaction, failpoint};
 
 use super::batch::{Effect, Sealed};
 use super::carried::Rewrites;
+use super::context::Reread;
 use super::settle::{Contents, SecondCopy, Settled, settle};
-use super::shared::{Reread, Round};
+use super::shared::Round;
 use crate::Summary;
 use crate::commit::{self, StagedPages};
+use crate::housekeeping::compact_and_expire;
 use crate::ledger::Change;
 use crate::panics::unpoisoned;
 
 /// During a backlog, batches gather for this long. A commit's cost grows with the lake's files,
 /// not with what it adds.
 const GROUP_TIME: Duration = Duration::from_millis(700);
-
-/// What follows a round, which decides whether it may leave recaptures uncommitted.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Ending {
-    /// No other round.
-    Last,
-    /// Another, when files arrive.
-    Idle,
-    /// Another at once, since more files are waiting.
-    Backlog,
-}
 
 pub(super) struct Committer<'a> {
     round: &'a Round<'a>,
@@ -42,7 +33,7 @@ impl<'a> Committer<'a> {
         Self { round, rewrites, copies: Vec::new(), total: Summary::default() }
     }
 
-    pub(super) fn run(mut self, batches: Receiver<Sealed>, ending: Ending) -> Result<Summary> {
+    pub(super) fn run(mut self, batches: Receiver<Sealed>) -> Result<Summary> {
         let mut gathered = Vec::new();
         let mut not_before = Instant::now() + GROUP_TIME;
         loop {
@@ -50,10 +41,13 @@ impl<'a> Committer<'a> {
             // ledger while any worker runs. A commit that could withdraw one waits for the round's end.
             let rewrites_due = self.rewrites.due(true).filter(|_| !self.rewrites.has_growth);
             let due = if gathered.is_empty() { rewrites_due.map(|due| due.max(not_before)) } else { Some(not_before) };
-            match batches.recv_timeout(due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()))) {
+            let wait = due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
+            // Workers that keep the queue filled must not put the commit off for ever.
+            let is_overdue = wait.is_zero() && gathered.len() > 1;
+            match if is_overdue { Err(RecvTimeoutError::Timeout) } else { batches.recv_timeout(wait) } {
                 Ok(batch) => {
                     // While workers still read, the disk can get on with what they have written.
-                    if self.round.next_file.load(Ordering::Relaxed) < self.round.files.len() {
+                    if self.round.has_more() {
                         Segment::sync(batch.staged.iter().flat_map(StagedPages::segments))?;
                     }
                     match batch.effect {
@@ -63,13 +57,21 @@ impl<'a> Committer<'a> {
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     self.commit(std::mem::take(&mut gathered), has_come(rewrites_due))?;
+                    if self.round.has_pipe.load(Ordering::Relaxed) {
+                        // The round's end reports what fails here.
+                        let _ = compact_and_expire(self.round.context.ingester);
+                    }
                     not_before = Instant::now() + GROUP_TIME;
                 }
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
-        let is_last = ending == Ending::Last || self.round.observer.should_stop();
-        self.commit(gathered, is_last || has_come(self.rewrites.due(ending == Ending::Backlog)))?;
+        let is_due = self
+            .round
+            .turn
+            .filter(|_| !self.round.context.observer.should_stop())
+            .is_none_or(|turn| has_come(self.rewrites.due(turn.is_backlog || self.round.has_more())));
+        self.commit(gathered, is_due)?;
         if !self.copies.is_empty() {
             let contents = Contents { copies: self.copies, ..Contents::default() };
             self.rewrites.push(Sealed { effect: Effect::Rewrites, contents, staged: None });
@@ -78,7 +80,7 @@ impl<'a> Committer<'a> {
     }
 
     fn commit(&mut self, mut batches: Vec<Sealed>, with_rewrites: bool) -> Result<()> {
-        let (ingester, started) = (self.round.ingester, Instant::now());
+        let (ingester, started) = (self.round.context.ingester, Instant::now());
         if with_rewrites {
             batches.append(&mut self.rewrites.take());
         }
@@ -92,27 +94,23 @@ impl<'a> Committer<'a> {
         let pages: Vec<_> = contents.iter().flat_map(|batch| &batch.pages).map(|page| page.id).collect();
 
         let transaction = ingester.begin()?;
-        let Settled { change, summary, waiting } = settle(&mut ingester.ledger_mut(), contents);
+        let Settled { change, summary, waiting } = settle(&mut ingester.ledger_mut(), ingester.epoch(), contents);
         self.copies = waiting;
         // A failed worker has dropped a batch, and with it pages of files that this would record.
-        if self.round.has_failed.load(Ordering::SeqCst) {
+        if self.round.has_failed() {
             ingester.ledger_mut().invalidate();
             return Ok(());
         }
         // When every page is read again, the ledger cannot tell those that have been, so the claims must.
-        if self.round.reread != Reread::Everything {
+        if self.round.context.reread != Reread::Everything {
             let mut claimed = unpoisoned(self.round.claimed.lock());
             pages.iter().for_each(|page| _ = claimed.remove(page));
         }
         let mut version = None;
         if let Some(transaction) = transaction.filter(|_| !change.is_empty()) {
-            let published = self.publish(transaction, &change, &staged, started);
-            if !matches!(published, Ok(Some(_))) {
-                ingester.ledger_mut().invalidate();
-            }
-            version = published?;
+            version = self.publish(transaction, &change, &staged, started)?;
         }
-        self.round.observer.committed(&summary, version, started.elapsed());
+        self.round.context.observer.committed(&summary, version, started.elapsed());
         self.total.add(&summary);
         Ok(())
     }
@@ -120,31 +118,25 @@ impl<'a> Committer<'a> {
     /// Makes in the lake a change that the ledger has had. Returns the new version's number.
     fn publish(
         &mut self,
-        mut transaction: Transaction<'_>,
+        transaction: Transaction<'_>,
         change: &Change,
         staged: &[(usize, StagedPages)],
         started: Instant,
     ) -> Result<Option<u64>> {
-        let (ingester, extractors) = (self.round.ingester, &self.round.ingester.settings.extractors);
-        commit::apply_pages(&mut transaction, extractors, change, staged, |extractor, entity| {
-            ingester.ledger().may_have_entity(extractor.name(), entity)
-        })?;
-        let rewritten_bytes = transaction.rewritten_bytes();
-        commit::apply_files(&mut transaction, &ingester.ledger(), change)?;
-
-        let mut ledger = ingester.ledger_mut();
-        for (extractor, derived) in staged.iter().flat_map(|(_, batch)| extractors.all.iter().zip(&batch.derived)) {
-            derived.captures.iter().for_each(|capture| ledger.add_entity(extractor.name(), &capture.entity));
-        }
-        // The commit frees the commit lock, and whoever takes it next must find the ledger up to date.
-        ledger.anticipate(transaction.next_number());
-        drop(ledger);
-
-        let Some(version) = transaction.commit()? else { return Ok(None) };
-        let mut ledger = ingester.ledger_mut();
-        if ledger.mirrors(&version) {
-            ledger.mirror(&version, extractors);
-        }
+        let (ingester, extractors) = (self.round.context.ingester, &self.round.context.ingester.settings.extractors);
+        let mut rewritten_bytes = 0;
+        let published = ingester.publish(transaction, change, |transaction| {
+            commit::apply_pages(transaction, extractors, change, staged, |extractor, entity| {
+                ingester.ledger().may_have_entity(extractor.name(), entity)
+            })?;
+            rewritten_bytes = transaction.rewritten_bytes();
+            let mut ledger = ingester.ledger_mut();
+            for (extractor, derived) in staged.iter().flat_map(|(_, batch)| extractors.all.iter().zip(&batch.derived)) {
+                derived.captures.iter().for_each(|capture| ledger.add_entity(extractor.name(), &capture.entity));
+            }
+            Ok(())
+        });
+        let Some(version) = published? else { return Ok(None) };
         if rewritten_bytes > 0 {
             self.rewrites.budget.spend(Instant::now(), rewritten_bytes, started.elapsed());
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use pagelake_parse::{Limits, PageId};
 use pagelake_source::{Input, Stamp};
 
-use crate::ledger::{FileOutcome, Ledger};
+use crate::ledger::{FileOutcome, Ledger, is_real_name};
 
 /// What the ledger knew of a file before this reading: under its name, or under an earlier one.
 #[derive(Default)]
@@ -18,10 +18,8 @@ pub(super) struct Past {
 impl Past {
     pub(super) fn of(ledger: &Ledger, source: &str, stamp: &Stamp) -> Self {
         // If the inode is still at its old path, this is a second hard link to it and no rename.
-        // A name that is not absolute is one that the ledger made up.
         let is_still_at = |name: &str| {
-            name.starts_with('/')
-                && Input::stamp_at(Path::new(name)).is_some_and(|there| there.identity == stamp.identity)
+            is_real_name(name) && Input::stamp_at(Path::new(name)).is_some_and(|there| there.identity == stamp.identity)
         };
         let renamed =
             ledger.file_by_identity(stamp.identity).filter(|(name, _)| name.as_ref() != source && !is_still_at(name));
@@ -33,28 +31,30 @@ impl Past {
         }
     }
 
-    pub(super) fn held_a_page(&self) -> bool {
-        !self.held.is_empty()
+    /// The pages that the file may have outgrown.
+    pub(super) fn pages(&self) -> Vec<PageId> {
+        self.held.iter().map(|&(page, _)| page).collect()
     }
 
     /// The outcome of having read `size` bytes of the file, and found `page` if it is a single dump.
     pub(super) fn outcome(
-        self,
+        &self,
         input: &Input,
         stamp: &Stamp,
         size: u64,
         page: Option<PageId>,
+        has_members: bool,
         limits: &Limits,
     ) -> FileOutcome {
         // A file that held a page may hold none now: its writer has emptied it to start again, or
         // has appended bytes that do not parse yet. It keeps its old page and size. Otherwise that
         // page would count as overwritten, and would stay in the lake once the file has grown whole.
         let (page, size) = match (page, self.held.first()) {
-            (None, Some(&(old, old_size))) => (Some(old), old_size),
+            (None, Some(&(old, old_size))) if !has_members => (Some(old), old_size),
             _ => (page, size),
         };
         let has_outgrown = |&(old, old_size): &(PageId, u64)| {
-            Some(old) != page && old_size < size && input.starts_with_page(old_size, old, limits)
+            !has_members && Some(old) != page && old_size < size && input.starts_with_page(old_size, old, limits)
         };
         FileOutcome {
             fingerprint: stamp.fingerprint,
@@ -62,8 +62,8 @@ impl Past {
             size,
             page,
             renamed_from: self.renamed_from,
-            outgrown: self.held.into_iter().filter(has_outgrown).map(|(old, _)| old).collect(),
-            blocked: Vec::new(),
+            outgrown: self.held.iter().copied().filter(has_outgrown).map(|(old, _)| old).collect(),
+            ..FileOutcome::default()
         }
     }
 }

@@ -8,16 +8,21 @@ use pagelake_parse::{Dump, Envelope, Fault, PageId};
 use pagelake_store::{Error, Result, failpoint};
 
 use super::batch::{Batch, Effect, Sealed};
+use super::context::{Context, Reread};
 use super::reading::Reading;
 use super::settle::{Contents, SecondCopy};
-use super::shared::{Reread, Round};
-use crate::ledger::FileOutcome;
+use super::shared::Round;
+use crate::ledger::{FileOutcome, Holds};
 use crate::panics::{guarded, unpoisoned};
+
+/// Smaller pages are parsed without asking: a thread has only one at a time.
+const LARGE_PAGE: usize = 256 << 10;
 
 /// New pages and recaptures go into separate batches, so that the former need not wait for the
 /// rewrite budget.
 pub(super) struct Loader<'a> {
     round: &'a Round<'a>,
+    context: &'a Context<'a>,
     sealed: SyncSender<Sealed>,
     /// It also takes every outcome that has no rows.
     appending: Batch<'a>,
@@ -44,7 +49,7 @@ impl From<Fault> for Failure {
 #[derive(Clone, Copy)]
 enum Standing {
     Forgotten,
-    Loaded,
+    Loaded(Holds),
     /// Some batch has it.
     Claimed,
     /// It is to be encoded, in place of the lake's rows of it if there are any.
@@ -55,10 +60,11 @@ enum Standing {
 
 impl<'a> Loader<'a> {
     pub(super) fn new(round: &'a Round<'a>, sealed: SyncSender<Sealed>) -> Self {
+        let context = round.context;
         let [appending, rewriting] =
-            [Effect::Appends, Effect::Rewrites].map(|effect| Batch::new(round.ingester, effect));
-        let outputs = round.ingester.settings.extractors.all.iter().map(Registered::output).collect();
-        Self { round, sealed, appending, rewriting, outputs }
+            [Effect::Appends, Effect::Rewrites].map(|effect| Batch::new(context.ingester, effect));
+        let outputs = context.ingester.settings.extractors.all.iter().map(Registered::output).collect();
+        Self { round, context, sealed, appending, rewriting, outputs }
     }
 
     /// Where outcomes without rows are noted.
@@ -75,6 +81,11 @@ impl<'a> Loader<'a> {
         batch.contents.has_growth |= has_grown;
         batch.share(file);
         file.finish(outcome);
+    }
+
+    /// Takes over a share of a file, which may be its last. Only a commit may drop that.
+    pub(super) fn keep_share(&mut self, file: Arc<Reading>) {
+        self.appending.share(&file);
     }
 
     pub(super) fn seal_full(&mut self) -> Result<()> {
@@ -106,7 +117,8 @@ impl<'a> Loader<'a> {
         envelope: Envelope,
         lines_above: usize,
     ) -> Result<Option<PageId>> {
-        self.round.observer.advanced(0, 1);
+        self.context.observer.advanced(0, 1);
+        let _permit = (bytes.len() > LARGE_PAGE).then(|| self.context.parsing.take(bytes.len()));
         match self.try_load(file, name, bytes, envelope) {
             Ok(id) => Ok(Some(id)),
             Err(Failure::Lake(error)) => Err(error),
@@ -129,7 +141,7 @@ impl<'a> Loader<'a> {
         bytes: &[u8],
         envelope: Envelope,
     ) -> Result<PageId, Failure> {
-        let (ingester, extractors) = (self.round.ingester, &self.round.ingester.settings.extractors);
+        let (ingester, extractors) = (self.context.ingester, &self.context.ingester.settings.extractors);
         let dump = guarded(|| Dump::decode(bytes, envelope))??;
         if !dump.is_page() {
             return Err(Failure::NoPage);
@@ -137,7 +149,9 @@ impl<'a> Loader<'a> {
         let id = dump.id();
         // Only a whole file of its own can grow.
         let is_confirmed = !name.is_empty() || file.stamp.is_none();
-        let standing = self.standing(id, false);
+        // A file of one record has gained more. That record is now a member, and its page takes that name.
+        let is_renamed = !name.is_empty() && file.held.contains(&id);
+        let standing = self.standing(id, is_renamed, false);
         if !matches!(standing, Standing::Wanted { .. }) {
             self.pass_over(id, standing, file, is_confirmed);
             return Ok(id);
@@ -153,8 +167,8 @@ impl<'a> Loader<'a> {
         }
 
         // The claim comes only now, since a dump that is rejected must be so under each of its names.
-        let may_replace_page = file.may_have_grown && name.is_empty();
-        let batch = match self.standing(id, true) {
+        let may_replace_page = !file.held.is_empty() && name.is_empty();
+        let batch = match self.standing(id, is_renamed, true) {
             Standing::Wanted { is_in_lake } if is_in_lake || may_replace_page || self.is_recapture() => {
                 &mut self.rewriting
             }
@@ -165,6 +179,7 @@ impl<'a> Loader<'a> {
             }
         };
         batch.share(file);
+        file.note_page(if page.is_complete == Some(false) { Holds::Part } else { Holds::Whole });
         batch.contents.confirmed.extend(is_confirmed.then_some(id));
         let source = [&file.source, name].concat();
         let modified_at = file.stamp.and_then(|stamp| stamp.modified_at);
@@ -174,17 +189,18 @@ impl<'a> Loader<'a> {
         Ok(id)
     }
 
-    /// With `claims`, a page that is wanted is this loader's to encode.
-    fn standing(&self, id: PageId, claims: bool) -> Standing {
+    /// With `replaces`, a page is wanted even if the lake has it. With `claims`, one that is wanted is this
+    /// loader's to encode.
+    fn standing(&self, id: PageId, replaces: bool, claims: bool) -> Standing {
         // The committer adds a page to the ledger before it drops the claim. Holding the ledger while
         // looking at the claims therefore cannot miss both.
-        let ledger = self.round.ingester.ledger();
+        let ledger = self.context.ingester.ledger();
         let is_in_lake = ledger.has_page(id);
         if ledger.is_forgotten(id) {
             return Standing::Forgotten;
         }
-        if is_in_lake && self.round.reread != Reread::Everything {
-            return Standing::Loaded;
+        if is_in_lake && !replaces && self.context.reread != Reread::Everything {
+            return Standing::Loaded(ledger.holds(id));
         }
         let mut claimed = unpoisoned(self.round.claimed.lock());
         let is_free = if claims { claimed.insert(id) } else { !claimed.contains(&id) };
@@ -193,8 +209,8 @@ impl<'a> Loader<'a> {
 
     /// Whether the lake seems to have a capture of what the last page is a capture of.
     fn is_recapture(&self) -> bool {
-        let ledger = self.round.ingester.ledger();
-        let mut named = self.round.ingester.settings.extractors.all.iter().zip(&self.outputs);
+        let ledger = self.context.ingester.ledger();
+        let mut named = self.context.ingester.settings.extractors.all.iter().zip(&self.outputs);
         named.any(|(extractor, output)| {
             output.entity().is_some_and(|entity| ledger.may_have_entity(extractor.name(), entity))
         })
@@ -207,6 +223,11 @@ impl<'a> Loader<'a> {
             Standing::Forgotten => {
                 contents.summary.forgotten += 1;
                 file.note_blocked(page);
+                file.note_page(Holds::Part);
+            }
+            Standing::Loaded(holds) => {
+                contents.summary.duplicate += 1;
+                file.note_page(holds);
             }
             _ => contents.summary.duplicate += 1,
         }
@@ -222,7 +243,7 @@ impl<'a> Loader<'a> {
     pub(super) fn reject(&mut self, file: &Arc<Reading>, name: &str, fault: Fault) {
         let source = [&file.source, name].concat();
         self.contents().summary.rejected += 1;
-        self.round.observer.rejected(&source, &fault);
+        self.context.observer.rejected(&source, &fault);
         file.reject(source, fault);
         self.appending.share(file);
     }

@@ -3,14 +3,14 @@
 //! A worker that waits for each small file in turn leaves both its core and the disk half idle.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::Scope;
 use std::time::Duration;
 
 use pagelake_source::{is_uncached, prefetch, source_name};
 
-use super::shared::{Reread, Round};
+use super::context::Reread;
+use super::shared::Round;
 
 /// Check the page cache for one file in this many, and assume the same of the rest. A backlog that
 /// is cached then costs next to nothing.
@@ -29,18 +29,17 @@ pub(super) fn start<'s>(scope: &'s Scope<'s, '_>, round: &'s Round<'_>) -> Sende
 }
 
 fn run(round: &Round<'_>, ended: &Receiver<()>) {
-    let taken = || round.next_file.load(Ordering::Relaxed);
     // A file that the ledger knows has seldom changed, and is then not read at all.
     let is_to_be_read = |path: &&PathBuf| {
-        round.reread == Reread::Everything || round.ingester.ledger().file(&source_name(path)).is_none()
+        round.context.reread == Reread::Everything || round.context.ingester.ledger().file(&source_name(path)).is_none()
     };
     for (files, first) in round.files.chunks(RUN).zip((0..).step_by(RUN)) {
-        while first > taken() + LEAD {
+        while first > round.taken() + LEAD {
             if ended.recv_timeout(PAUSE) != Err(RecvTimeoutError::Timeout) {
                 return;
             }
         }
-        let is_ahead = first + files.len() > taken();
+        let is_ahead = first + files.len() > round.taken();
         // Look up only four of the files in the ledger. If those are loaded, assume that the rest are.
         let sample = || files.iter().rev().step_by(RUN / 4).find(is_to_be_read);
         if is_ahead && sample().is_some_and(|path| is_uncached(path)) {

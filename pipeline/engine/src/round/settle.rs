@@ -25,6 +25,7 @@ pub(super) struct Contents {
 
 pub(super) struct ReadPage {
     pub(super) id: PageId,
+    pub(super) is_cut: bool,
     pub(super) warnings: Vec<&'static str>,
 }
 
@@ -54,8 +55,8 @@ pub(super) struct Settled {
     pub(super) waiting: Vec<SecondCopy>,
 }
 
-/// Makes the batches' changes to the ledger.
-pub(super) fn settle(ledger: &mut Ledger, batches: Vec<Contents>) -> Settled {
+/// Makes the batches' changes to the ledger. `epoch` is the ingester's.
+pub(super) fn settle(ledger: &mut Ledger, epoch: u64, batches: Vec<Contents>) -> Settled {
     let (mut change, mut summary) = (Change::default(), Summary::default());
     let (mut files, mut confirmed, mut copies) = (Vec::new(), Vec::new(), Vec::new());
     for (index, mut batch) in batches.into_iter().enumerate() {
@@ -66,7 +67,7 @@ pub(super) fn settle(ledger: &mut Ledger, batches: Vec<Contents>) -> Settled {
                 summary.forgotten += 1;
                 continue;
             }
-            ledger.add_page(page.id, index, &mut change);
+            ledger.add_page(page.id, page.is_cut, index, &mut change);
             summary.loaded += 1;
             page.warnings.iter().for_each(|warning| *summary.warnings.entry(warning).or_default() += 1);
         }
@@ -76,14 +77,19 @@ pub(super) fn settle(ledger: &mut Ledger, batches: Vec<Contents>) -> Settled {
     }
     for copy in copies.extract_if(.., |copy| ledger.has_page(copy.page) || ledger.is_forgotten(copy.page)) {
         confirmed.extend(copy.is_confirmed.then_some(copy.page));
+        copy.file.note_page(ledger.holds(copy.page));
         files.push(copy.file);
     }
     // Only the last share of a file gives up its outcome.
-    for (source, outcome, rejects) in files.into_iter().filter_map(Arc::into_inner).filter_map(Reading::into_outcome) {
+    for (source, outcome, rejects) in
+        files.into_iter().filter_map(Arc::into_inner).filter_map(|file| file.into_outcome(epoch))
+    {
         ledger.record_file(source, outcome, rejects, &mut change);
     }
     confirmed.into_iter().for_each(|page| ledger.confirm_page(page, &mut change));
     ledger.withdraw_outgrown(&mut change);
+    summary.loaded -= change.blocked.len() as u64;
+    summary.forgotten += change.blocked.len() as u64;
     Settled { change, summary, waiting: copies }
 }
 
@@ -97,14 +103,14 @@ mod tests {
     }
 
     fn file(source: &str, page: Option<PageId>, outgrown: &[PageId]) -> Arc<Reading> {
-        let file = Reading::new(source, None, false);
+        let file = Reading::failed(source);
         file.finish(FileOutcome { fingerprint: 1, page, outgrown: outgrown.to_vec(), ..FileOutcome::default() });
         file
     }
 
     fn batch(number: u32, file: Arc<Reading>) -> Contents {
         Contents {
-            pages: vec![ReadPage { id: page(number), warnings: vec!["odd"] }],
+            pages: vec![ReadPage { id: page(number), is_cut: false, warnings: vec!["odd"] }],
             files: vec![file],
             ..Contents::default()
         }
@@ -113,10 +119,10 @@ mod tests {
     #[test]
     fn a_container_is_recorded_with_the_last_batch_that_has_a_page_of_it() {
         let (ledger, container) = (&mut Ledger::default(), file("/all.zip", None, &[]));
-        let settled = settle(ledger, vec![batch(1, Arc::clone(&container))]);
+        let settled = settle(ledger, 0, vec![batch(1, Arc::clone(&container))]);
         assert_eq!((settled.summary.loaded, settled.summary.warnings["odd"]), (1, 1));
         assert!(ledger.file("/all.zip").is_none());
-        settle(ledger, vec![batch(2, container)]);
+        settle(ledger, 0, vec![batch(2, container)]);
         assert!(ledger.file("/all.zip").is_some());
     }
 
@@ -125,23 +131,23 @@ mod tests {
         let ledger = &mut Ledger::default();
         let copy = SecondCopy { page: page(1), file: file("/all.zip", None, &[]), is_confirmed: true };
         let Settled { waiting, change, .. } =
-            settle(ledger, vec![Contents { copies: vec![copy], ..Contents::default() }]);
+            settle(ledger, 0, vec![Contents { copies: vec![copy], ..Contents::default() }]);
         assert!(change.is_empty());
 
         let carried = Contents { copies: waiting, ..Contents::default() };
-        let settled = settle(ledger, vec![carried, batch(1, file("/a", Some(page(1)), &[]))]);
+        let settled = settle(ledger, 0, vec![carried, batch(1, file("/a", Some(page(1)), &[]))]);
         assert!(settled.waiting.is_empty() && ledger.file("/all.zip").is_some());
         assert_eq!(settled.change.added[&page(1)], 1);
 
         // The container's copy shows that the page was whole, whatever becomes of the other file.
-        assert!(settle(ledger, vec![batch(2, file("/a", Some(page(2)), &[page(1)]))]).change.removed.is_empty());
+        assert!(settle(ledger, 0, vec![batch(2, file("/a", Some(page(2)), &[page(1)]))]).change.removed.is_empty());
     }
 
     #[test]
     fn a_page_that_is_read_again_replaces_itself() {
         let ledger = &mut Ledger::default();
-        settle(ledger, vec![batch(1, file("/a", Some(page(1)), &[]))]);
-        let change = settle(ledger, vec![batch(1, file("/a", Some(page(1)), &[]))]).change;
+        settle(ledger, 0, vec![batch(1, file("/a", Some(page(1)), &[]))]);
+        let change = settle(ledger, 0, vec![batch(1, file("/a", Some(page(1)), &[]))]).change;
         assert!(change.removed.contains(&page(1)) && change.added.contains_key(&page(1)));
     }
 }

@@ -1,6 +1,7 @@
 //! The dated entries of the timeline: who did what, when, and to what.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::event_kind::EventKind;
@@ -109,8 +110,9 @@ fn payload_without_actor(
     window: Range<usize>,
     before: Option<&Event<'_>>,
 ) -> Range<usize> {
+    let taken: HashSet<&str> = before.into_iter().flat_map(|before| &before.targets).map(AsRef::as_ref).collect();
     let is_payload = |&at: &usize| match links[at].target {
-        Target::Commit(sha) => !before.is_some_and(|before| before.targets.iter().any(|target| target == sha)),
+        Target::Commit(sha) => !taken.contains(sha),
         Target::Label | Target::Milestone(_) | Target::Tree { .. } => true,
         _ => false,
     };

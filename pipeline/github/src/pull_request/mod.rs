@@ -61,6 +61,10 @@ impl Extractor for PullRequests {
         ]
     }
 
+    fn warnings(&self) -> Vec<&'static str> {
+        warnings::names()
+    }
+
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
         let Some(pull) = Conversation::read(page) else { return };
         // GitHub ignores case in the name of a repository.

@@ -10,38 +10,47 @@ use super::link::{ClassifiedLink, Target};
 use crate::dates::MICROS_PER_DAY;
 use crate::person::Person;
 
+/// A self-check's name, and whether a page fails it.
+type SelfCheck = (&'static str, fn(&Conversation<'_>) -> bool);
+
+const CHECKS: [SelfCheck; 11] = [
+    ("commit_count_mismatch", |pull| pull.header.commit_count.is_some_and(|count| count != int(pull.commits.len()))),
+    // The header names the merger, or else the author.
+    ("merger_mismatch", |pull| differ(pull.merge.as_ref().map_or(pull.author, |merge| merge.by), pull.header.user)),
+    ("opener_mismatch", |pull| differ(opened(pull).and_then(|event| event.actor), pull.author)),
+    ("event_after_capture", |pull| {
+        pull.page.captured_at.is_some_and(|captured| pull.events.iter().any(|event| is_after(event, captured)))
+    }),
+    ("unknown_anchor", |pull| pull.events.iter().any(|event| EventKind::of_fragment(event.anchor).is_none())),
+    ("timeline_folded", |pull| pull.links[pull.timeline.clone()].iter().any(is_at_fold)),
+    ("no_timeline", |pull| opened(pull).is_none()),
+    ("no_header", |pull| {
+        pull.page.is_complete == Some(true)
+            && (pull.header.title.is_none() || (pull.header.base.is_none() && pull.header.head.is_none()))
+    }),
+    ("no_footer", |pull| {
+        pull.page.is_complete == Some(false)
+            && pull.links[pull.timeline.clone()].iter().any(|link| matches!(link.target, Target::CommentForm))
+    }),
+    ("sidebar_unclear", |pull| pull.sidebar.as_ref().is_some_and(|sidebar| sidebar.is_unclear)),
+    ("no_sidebar", |pull| pull.page.is_complete == Some(true) && pull.sidebar.is_none()),
+];
+
+pub(super) fn names() -> Vec<&'static str> {
+    CHECKS.iter().map(|&(name, _)| name).collect()
+}
+
 /// The names of the self-checks that the page fails.
 pub(super) fn of(pull: &Conversation<'_>) -> Vec<&'static str> {
-    let timeline = &pull.links[pull.timeline.clone()];
-    let differ = |a: Option<Person>, b: Option<Person>| a.zip(b).is_some_and(|(a, b)| !a.is(b));
-    let opened = pull.events.iter().find(|event| event.kind == EventKind::Opened);
-    // The header names the merger, or else the author.
-    let expected_user = pull.merge.as_ref().map_or(pull.author, |merge| merge.by);
-    let is_complete = pull.page.is_complete == Some(true);
-    let checks = [
-        ("commit_count_mismatch", pull.header.commit_count.is_some_and(|count| count != int(pull.commits.len()))),
-        ("merger_mismatch", differ(expected_user, pull.header.user)),
-        ("opener_mismatch", differ(opened.and_then(|event| event.actor), pull.author)),
-        (
-            "event_after_capture",
-            pull.page.captured_at.is_some_and(|captured| pull.events.iter().any(|event| is_after(event, captured))),
-        ),
-        ("unknown_anchor", pull.events.iter().any(|event| EventKind::of_fragment(event.anchor).is_none())),
-        ("timeline_folded", timeline.iter().any(is_at_fold)),
-        ("no_timeline", opened.is_none()),
-        (
-            "no_header",
-            is_complete && (pull.header.title.is_none() || (pull.header.base.is_none() && pull.header.head.is_none())),
-        ),
-        (
-            "no_footer",
-            pull.page.is_complete == Some(false)
-                && timeline.iter().any(|link| matches!(link.target, Target::CommentForm)),
-        ),
-        ("sidebar_unclear", pull.sidebar.as_ref().is_some_and(|sidebar| sidebar.is_unclear)),
-        ("no_sidebar", is_complete && pull.sidebar.is_none()),
-    ];
-    checks.into_iter().filter(|&(_, has_failed)| has_failed).map(|(name, _)| name).collect()
+    CHECKS.iter().filter(|(_, fails)| fails(pull)).map(|&(name, _)| name).collect()
+}
+
+fn differ(a: Option<Person<'_>>, b: Option<Person<'_>>) -> bool {
+    a.zip(b).is_some_and(|(a, b)| !a.is(b))
+}
+
+fn opened<'p, 'a>(pull: &'p Conversation<'a>) -> Option<&'p Event<'a>> {
+    pull.events.iter().find(|event| event.kind == EventKind::Opened)
 }
 
 fn is_after(event: &Event<'_>, captured_at: i64) -> bool {

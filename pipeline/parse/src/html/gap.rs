@@ -7,11 +7,15 @@ use crate::space::collapse_to_string;
 
 const CHARS_AFTER_LINK: usize = 80;
 const CHARS_BEFORE_LINK: usize = 160;
+/// Of a very long gap, this many pieces are kept at each end.
+const PIECES_AT_END: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Gap<'a> {
     /// The runs of text, trimmed but not decoded. White space between two runs is the piece `" "`.
     pieces: Vec<&'a str>,
+    /// Whether pieces have been dropped after the first [`PIECES_AT_END`].
+    lacks_middle: bool,
 }
 
 impl<'a> Gap<'a> {
@@ -22,6 +26,10 @@ impl<'a> Gap<'a> {
             self.space();
         }
         if !words.is_empty() {
+            if self.pieces.len() >= 4 * PIECES_AT_END {
+                self.pieces.drain(PIECES_AT_END..3 * PIECES_AT_END);
+                self.lacks_middle = true;
+            }
             self.pieces.push(words);
             if text.ends_with(|c: char| c.is_ascii_whitespace()) {
                 self.space();
@@ -38,12 +46,16 @@ impl<'a> Gap<'a> {
 
     /// The text after the link before, and the text before the next link. Empties the gap.
     pub(super) fn take(&mut self) -> (String, String) {
-        let head = decode_at_least(self.pieces.iter(), CHARS_AFTER_LINK);
+        let (start, end) = match std::mem::take(&mut self.lacks_middle) {
+            true => self.pieces.split_at(PIECES_AT_END),
+            false => (&self.pieces[..], &self.pieces[..]),
+        };
+        let head = decode_at_least(start.iter(), CHARS_AFTER_LINK);
         let mut after = collapse_to_string(&head.concat());
         let mut before = if head.len() == self.pieces.len() {
             after.clone()
         } else {
-            let mut tail = decode_at_least(self.pieces.iter().rev(), CHARS_BEFORE_LINK);
+            let mut tail = decode_at_least(end.iter().rev(), CHARS_BEFORE_LINK);
             tail.reverse();
             collapse_to_string(&tail.concat())
         };

@@ -1,12 +1,13 @@
 //! Reads a JSON dump, in pagelake's own two shapes and in those of Firecrawl and Scrapy.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value;
 use url::Url;
 
-use super::syntax::read_json;
+use super::raw::Json;
+use super::syntax::malformed;
 use crate::space::collapse_to_string;
 use crate::{Code, Envelope, Fault, Format, Limits, Link, Markup, Meta, Micros, Page, Region, Surroundings, UrlFrom};
 use crate::{address, parse_time, sniff};
@@ -19,25 +20,25 @@ const NOT_META: &str = "title url sourceurl statuscode scrapeid contenttype prox
 
 /// Every field that some shape has. Each is judged only if it is used.
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Fields {
-    url: Value,
-    captured_at: Value,
-    html: Value,
-    title: Value,
-    meta: Value,
-    links: Value,
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Fields<'a> {
+    url: Json<'a>,
+    captured_at: Json<'a>,
+    html: Json<'a>,
+    title: Json<'a>,
+    meta: Json<'a>,
+    links: Json<'a>,
     /// Firecrawl's: the page as it came. Its `html` lacks the head and the menus.
     #[serde(alias = "rawHtml")]
-    raw_html: Value,
-    metadata: Value,
+    raw_html: Json<'a>,
+    metadata: Json<'a>,
     /// Firecrawl's reply to one scrape has the page here.
-    data: Value,
+    data: Json<'a>,
     /// Spiders name their fields after the parts of Scrapy's response.
-    body: Value,
-    text: Value,
-    content: Value,
-    status: Value,
+    body: Json<'a>,
+    text: Json<'a>,
+    content: Json<'a>,
+    status: Json<'a>,
 }
 
 /// What a JSON object holds.
@@ -50,23 +51,24 @@ pub(crate) enum Record {
 }
 
 /// A field's text. Scrapy's item loaders put each value in a list.
-fn text_of(value: &Value) -> Option<&str> {
-    match value {
-        Value::Array(items) => items.first()?.as_str(),
-        _ => value.as_str(),
-    }
+fn text_of(value: Json<'_>) -> Option<Cow<'_, str>> {
+    first_of(value).text()
 }
 
-impl Fields {
-    fn read(text: &str) -> Result<Self, Fault> {
-        let mut fields: Self = read_json(text)?;
-        let is_reply = fields.data["metadata"].is_object()
-            && [&fields.url, &fields.html, &fields.meta, &fields.links].iter().all(|field| field.is_null());
+fn first_of(value: Json<'_>) -> Json<'_> {
+    value.items().next().unwrap_or(value)
+}
+
+impl<'a> Fields<'a> {
+    fn read(text: &'a str) -> Result<Self, Fault> {
+        let mut fields: Self = serde_json::from_str(text).map_err(malformed)?;
+        let is_reply = [fields.url, fields.html, fields.meta, fields.links].into_iter().all(Json::is_null)
+            && fields.data.fields(["metadata"])[0].is_object();
         if is_reply {
-            fields = serde_json::from_value(fields.data).map_err(|error| wrong_shape(&error.to_string()))?;
+            fields = serde_json::from_str(fields.data.source()).map_err(|error| wrong_shape(&error.to_string()))?;
         }
-        for (name, value) in [("url", &fields.url), ("html", &fields.html)] {
-            if !value.is_null() && text_of(value).is_none() {
+        for (name, value) in [("url", fields.url), ("html", fields.html)] {
+            if !value.is_null() && !first_of(value).is_string() {
                 return Err(wrong_shape(&format!("\"{name}\" is not text")));
             }
         }
@@ -74,24 +76,23 @@ impl Fields {
     }
 
     fn url(&self) -> Option<String> {
-        let metadata = &self.metadata;
-        let firecrawls = ["url", "sourceURL", "source_url"].map(|name| &metadata[name]).into_iter();
-        let urls = [&self.url].into_iter().chain(firecrawls.filter(|_| self.is_firecrawl()));
-        urls.filter_map(text_of).map(str::trim).find(|url| !url.is_empty()).map(str::to_owned)
+        let firecrawls = self.is_firecrawl().then(|| self.metadata.fields(["url", "sourceURL", "source_url"]));
+        let urls = [self.url].into_iter().chain(firecrawls.into_iter().flatten());
+        urls.filter_map(text_of).map(|url| url.trim().to_owned()).find(|url| !url.is_empty())
     }
 
     fn title(&self) -> Option<String> {
-        let title = text_of(&self.title).or_else(|| text_of(&self.metadata["title"]))?;
-        Some(collapse_to_string(title)).filter(|title| !title.is_empty())
+        let title = text_of(self.title).or_else(|| text_of(self.metadata.fields(["title"])[0]))?;
+        Some(collapse_to_string(&title)).filter(|title| !title.is_empty())
     }
 
     fn is_firecrawl(&self) -> bool {
-        ["sourceURL", "source_url"].iter().any(|name| self.metadata[name].is_string())
+        self.metadata.fields(["sourceURL", "source_url"]).into_iter().any(Json::is_string)
     }
 
     fn is_error_page(&self) -> bool {
-        let statuses = [&self.metadata["statusCode"], &self.metadata["status_code"], &self.status];
-        let status = statuses.into_iter().find_map(|status| status.as_u64().or_else(|| status.as_str()?.parse().ok()));
+        let mut statuses = self.metadata.fields(["statusCode", "status_code"]).into_iter().chain([self.status]);
+        let status = statuses.find_map(|status| status.source().trim_matches('"').parse::<u64>().ok());
         // Firecrawl gives 0 when no answer came.
         status.is_some_and(|status| {
             ((300..600).contains(&status) && status != 304) || (status == 0 && self.is_firecrawl())
@@ -99,27 +100,34 @@ impl Fields {
     }
 
     /// The meta tags in Firecrawl's `metadata`, in the order of their keys.
-    fn firecrawl_meta(&self) -> Vec<Meta<'static>> {
+    fn firecrawl_meta(&self) -> Result<Vec<Meta<'static>>, Fault> {
+        /// Each value of a list repeats its key, so the tags can be far larger than their JSON.
+        const MOST_BYTES: usize = 32 << 20;
         let is_meta = |key: &str| {
             let plain = key.replace('_', "").to_ascii_lowercase();
             !NOT_META.split(' ').any(|other| other == plain)
         };
-        let mut meta = Vec::new();
-        let metadata = self.metadata.as_object().filter(|_| self.is_firecrawl());
-        for (key, value) in metadata.into_iter().flatten().filter(|(key, _)| is_meta(key)) {
-            let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            meta.extend(values.iter().filter_map(Value::as_str).map(|value| Meta::new(key.clone(), value.to_owned())));
+        let metadata = if self.is_firecrawl() { self.metadata } else { Json::default() };
+        let (mut meta, mut bytes) = (Vec::new(), 0);
+        for (key, values) in metadata.members().filter(|(key, _)| is_meta(key)).collect::<BTreeMap<_, _>>() {
+            for value in values.items().chain([values]).filter_map(Json::text) {
+                bytes += key.len() + size_of::<Meta<'_>>();
+                if bytes > MOST_BYTES {
+                    return Err(Fault::new(Code::TooLarge, "its \"metadata\" has too many tags; shorten it").at_line(1));
+                }
+                meta.push(Meta::new(key.to_string(), value.into_owned()));
+            }
         }
-        meta
+        Ok(meta)
     }
 
     fn captured_at(&self) -> Result<Option<Micros>, Fault> {
-        let value = &self.captured_at;
-        if value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty()) {
+        let text = self.captured_at.text();
+        if self.captured_at.is_null() || text.as_ref().is_some_and(|text| text.trim().is_empty()) {
             return Ok(None);
         }
-        value.as_str().and_then(parse_time).map(Some).ok_or_else(|| {
-            let shown: String = value.to_string().chars().take(60).collect();
+        text.as_deref().and_then(parse_time).map(Some).ok_or_else(|| {
+            let shown: String = self.captured_at.compact().chars().take(60).collect();
             let message =
                 format!("\"captured_at\" is {shown}; write a date and time such as \"2026-01-31T09:30:00Z\", or null");
             Fault::new(Code::Malformed, message).at_line(1)
@@ -129,14 +137,15 @@ impl Fields {
 
 pub(crate) fn record(text: &str) -> Result<Record, Fault> {
     let fields = Fields::read(text)?;
-    let lists_rows = fields.meta.is_array() || (fields.links.is_array() && !fields.links[0].is_string());
+    let lists_rows = fields.meta.is_array() || (fields.links.is_array() && !first_of(fields.links).is_string());
     let is_own_shape = !fields.is_firecrawl() && (fields.html.is_string() || lists_rows);
-    let raw_html = text_of(&fields.raw_html).filter(|html| !is_own_shape && !html.trim().is_empty());
+    let raw_html = text_of(fields.raw_html).filter(|html| !is_own_shape && !html.trim().is_empty());
     if !is_own_shape && fields.is_error_page() {
         return Ok(Record::NoPage);
     }
-    let mut bodies = [&fields.body, &fields.text, &fields.content].into_iter().filter_map(text_of);
-    let html = raw_html.or_else(|| text_of(&fields.html));
+    let lacks_head = !is_own_shape && raw_html.is_none();
+    let mut bodies = [fields.body, fields.text, fields.content].into_iter().filter_map(text_of);
+    let html = raw_html.or_else(|| text_of(fields.html));
     let Some(html) = html.or_else(|| bodies.find(|body| !is_own_shape && sniff::starts_as_html(body.as_bytes())))
     else {
         return Ok(Record::Listing);
@@ -147,10 +156,10 @@ pub(crate) fn record(text: &str) -> Result<Record, Fault> {
         markup: Some(Markup::Html),
         ..Envelope::default()
     };
-    if !is_own_shape && raw_html.is_none() {
-        (envelope.title, envelope.meta) = (fields.title(), fields.firecrawl_meta());
+    if lacks_head {
+        (envelope.title, envelope.meta) = (fields.title(), fields.firecrawl_meta()?);
     }
-    Ok(Record::Html(html.to_owned(), Box::new(envelope)))
+    Ok(Record::Html(html.into_owned(), Box::new(envelope)))
 }
 
 pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Page<'static>, Fault> {
@@ -158,18 +167,20 @@ pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Page<'static>, Fault>
     let mut page = Page::new(Format::Json);
     page.set_address(fields.url().map(|url| (url, UrlFrom::Envelope)));
     page.title = fields.title().map(Cow::Owned);
-    let has_title = text_of(&fields.title).is_some() || fields.is_firecrawl();
+    let has_title = first_of(fields.title).is_string() || fields.is_firecrawl();
     if fields.meta.is_null() && fields.links.is_null() && (page.url.is_none() || !has_title) {
         let message = format!("this JSON has no \"html\", \"meta\" or \"links\"; {SHAPES}");
         return Err(Fault::new(Code::UnknownFormat, message).at_line(1));
     }
     page.captured_at = fields.captured_at()?;
     page.is_complete = Some(true);
-    page.meta = match &fields.meta {
-        Value::Null => fields.firecrawl_meta(),
-        meta => list_of(meta, meta_of).ok_or_else(|| wrong_shape("\"meta\" is not a list of tags"))?,
+    page.meta = if fields.meta.is_null() {
+        fields.firecrawl_meta()?
+    } else {
+        list_of(fields.meta, meta_of, limits).ok_or_else(|| wrong_shape("\"meta\" is not a list of tags"))?
     };
-    page.links = list_of(&fields.links, link_of).ok_or_else(|| wrong_shape("\"links\" is not a list of links"))?;
+    page.links =
+        list_of(fields.links, link_of, limits).ok_or_else(|| wrong_shape("\"links\" is not a list of links"))?;
     limits.check_rows(page.meta.len().max(page.links.len()))?;
     if let Some(base) = page.url.as_deref().and_then(|url| Url::parse(url).ok()) {
         address::resolve_links(&mut page.links, &base, address::join, limits)?;
@@ -181,34 +192,36 @@ fn wrong_shape(cause: &str) -> Fault {
     Fault::new(Code::Malformed, format!("{cause}; {SHAPES}")).at_line(1)
 }
 
-fn list_of<T>(list: &Value, item: fn(&Value) -> Option<T>) -> Option<Vec<T>> {
-    if list.is_null() { Some(Vec::new()) } else { list.as_array()?.iter().map(item).collect() }
+/// The items of a list, up to one more than a page may have.
+fn list_of<T>(list: Json<'_>, item: fn(Json<'_>) -> Option<T>, limits: &Limits) -> Option<Vec<T>> {
+    (list.is_null() || list.is_array()).then(|| list.items().take(limits.links_per_page + 1).map(item).collect())?
 }
 
-fn meta_of(tag: &Value) -> Option<Meta<'static>> {
-    let text = |value: &Value| match value {
-        Value::Null => None,
-        Value::String(text) => Some(Cow::Owned(text.clone())),
-        other => Some(Cow::Owned(other.to_string())),
+fn meta_of(tag: Json<'_>) -> Option<Meta<'static>> {
+    let text = |value: Json<'_>| {
+        (!value.is_null()).then(|| Cow::Owned(value.text().map_or_else(|| value.compact(), Cow::into_owned)))
     };
+    let [key, value] = tag.fields(["key", "value"]);
     // `key` must be there even when null, so that tags under other field names are not silently lost.
-    Some(Meta { key: text(tag.get("key")?), value: text(&tag["value"]) })
+    let has_key = !key.is_null() || tag.members().any(|(name, _)| name == "key");
+    has_key.then(|| Meta { key: text(key), value: text(value) })
 }
 
 /// A link is an object, or its address alone.
-fn link_of(link: &Value) -> Option<Link<'static>> {
-    let text = |name: &str| link[name].as_str();
+fn link_of(link: Json<'_>) -> Option<Link<'static>> {
+    let [text, url, href, region, before, after, time_at, rel] =
+        link.fields(["text", "url", "href", "region", "text_before", "text_after", "time_at", "rel"]).map(Json::text);
     // `explore` lists these for HTML; `region` is there whenever any of them is.
-    let surroundings = text("region").and_then(Region::from_name).map(|region| Surroundings {
-        text_before: text("text_before").unwrap_or_default().to_owned(),
-        text_after: text("text_after").unwrap_or_default().to_owned(),
-        time_at: text("time_at").and_then(parse_time),
+    let surroundings = region.as_deref().and_then(Region::from_name).map(|region| Surroundings {
+        text_before: before.unwrap_or_default().into_owned(),
+        text_after: after.unwrap_or_default().into_owned(),
+        time_at: time_at.as_deref().and_then(parse_time),
         region,
-        rel: text("rel").map(str::to_owned),
+        rel: rel.map(Cow::into_owned),
     });
     Some(Link {
-        text: Cow::Owned(collapse_to_string(text("text").unwrap_or_default())),
-        url: Cow::Owned(link.as_str().or_else(|| text("url")).or_else(|| text("href"))?.trim().to_owned()),
+        text: Cow::Owned(collapse_to_string(&text.unwrap_or_default())),
+        url: Cow::Owned(link.text().or(url).or(href)?.trim().to_owned()),
         surroundings: surroundings.map(Box::new),
     })
 }

@@ -28,9 +28,12 @@ fn without_lone_surrogates(text: &str) -> String {
     mended + rest
 }
 
-fn malformed(error: serde_json::Error) -> Fault {
+pub(super) fn malformed(error: serde_json::Error) -> Fault {
     let described = error.to_string();
-    let cause: String = described.split(" at line ").next().unwrap_or_default().chars().take(200).collect();
+    let cause = described.rsplit_once(" at line ").map_or(&*described, |(cause, _)| cause);
+    // The library quotes a string of the wrong type, which may be a token or a password.
+    let quoted = cause.find(" \"").zip(cause.rfind('"'));
+    let cause = quoted.map_or_else(|| cause.to_owned(), |(start, end)| [&cause[..start], &cause[end + 1..]].concat());
     let fault = if error.is_eof() {
         Fault::new(Code::Truncated, "the JSON ends before its object does; it loads once it is complete")
     } else {
@@ -45,6 +48,12 @@ fn malformed(error: serde_json::Error) -> Fault {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_message_quotes_no_value() {
+        let message = read_json::<Vec<u8>>(r#"["secret \" at line 1"]"#).unwrap_err().message;
+        assert!(message.contains("invalid type: string, expected u8") && !message.contains("secret"), "{message}");
+    }
 
     #[test]
     fn only_half_a_surrogate_pair_is_replaced() {

@@ -11,6 +11,7 @@ use flate2::{Decompress, FlushDecompress, Status};
 use memchr::memmem;
 
 use super::halt::Gap;
+use super::marks::Marks;
 use super::meter::Meter;
 
 /// The first bytes of a member. They also occur by chance, and where a member holds gzipped data.
@@ -22,9 +23,21 @@ const STRAY_BYTES: usize = 1 << 20;
 /// The room that one step of decoding may fill.
 const STEP: usize = 64 << 10;
 
+/// For a file to which members may be appended.
+#[derive(Clone, Copy)]
+pub(super) struct Following<'a> {
+    pub(super) marks: &'a Marks,
+    pub(super) may_grow: &'a dyn Fn() -> bool,
+}
+
 pub(super) struct Members<'a> {
     inner: &'a mut dyn BufRead,
-    meter: &'a Meter,
+    meter: &'a Meter<'a>,
+    /// Only the file's outermost gzip has these.
+    following: Option<Following<'a>>,
+    /// The bytes that have been taken from `inner`, and those that have been given out.
+    total_in: u64,
+    total_out: u64,
     /// Compressed bytes. Those before `at` are decoded, and kept only from the first of `starts` on.
     input: Vec<u8>,
     at: usize,
@@ -44,11 +57,14 @@ pub(super) struct Members<'a> {
 }
 
 impl<'a> Members<'a> {
-    pub(super) fn new(inner: &'a mut dyn BufRead, meter: &'a Meter) -> Self {
+    pub(super) fn new(inner: &'a mut dyn BufRead, meter: &'a Meter<'a>, following: Option<Following<'a>>) -> Self {
         let (input, starts, output) = Default::default();
         Self {
             inner,
             meter,
+            following,
+            total_in: 0,
+            total_out: 0,
             input,
             at: 0,
             decoder: None,
@@ -81,6 +97,7 @@ impl<'a> Members<'a> {
             }
             self.input.extend_from_slice(chunk);
             self.inner.consume(length);
+            self.total_in += length as u64;
             self.debt -= length.cast_signed();
         }
         Ok(self.input.len() - self.at)
@@ -110,7 +127,9 @@ impl<'a> Members<'a> {
         if is_new && self.skip_to_member()? {
             return Err(io::Error::other(Gap));
         }
-        let available = self.fill(MAGIC.len())?;
+        // Only what may be the start of a member needs the bytes after it. A pipe may not send those for long.
+        let may_be_start = self.fill(1)? > 0 && MAGIC.starts_with(&self.input[self.at..]);
+        let available = if may_be_start { self.fill(MAGIC.len())? } else { self.input.len() - self.at };
         if is_new && available == 0 {
             return Ok(false);
         }
@@ -120,7 +139,8 @@ impl<'a> Members<'a> {
         // Each piece ends before the next place where a member may start, so that this place is noted.
         let rest = &self.input[self.at..];
         let reach = &rest[..rest.len().min(STEP / 4)];
-        let whole = if available < MAGIC.len() { available } else { reach.len() + 1 - MAGIC.len() };
+        let held = (1..MAGIC.len()).find(|&count| reach.len() > count && reach.ends_with(&MAGIC[..count]));
+        let whole = reach.len() - held.unwrap_or(0);
         let length = memmem::find(reach.get(1..).unwrap_or_default(), MAGIC).map_or(whole, |next| next + 1);
         if !is_new && rest.starts_with(MAGIC) {
             self.starts.pop_back_if(|&mut (start, _)| start == self.at);
@@ -136,7 +156,13 @@ impl<'a> Members<'a> {
         self.filled += written;
         self.meter.add_expanded(written);
         match status {
-            Ok(Status::StreamEnd) => self.end_member(self.filled),
+            Ok(Status::StreamEnd) => {
+                self.end_member(self.filled);
+                if let Some(Following { marks, .. }) = self.following {
+                    let unread = (self.input.len() - self.at) as u64;
+                    marks.note_member_end(self.total_out + (self.released - self.given) as u64, self.total_in - unread);
+                }
+            }
             Ok(_) if read == 0 && written == 0 => return Err(self.fail(available == 0)),
             Ok(_) if self.filled - self.released > 2 * HELD_BYTES => self.released = self.filled - HELD_BYTES,
             Ok(_) => {}
@@ -163,7 +189,15 @@ impl<'a> Members<'a> {
     /// Ends a member that is damaged or cut. What precedes a cut is sound, while damage may be anywhere.
     fn fail(&mut self, is_at_end: bool) -> io::Error {
         let mut starts = self.starts.iter().filter(|&&(start, _)| is_header(&self.input[start..]));
+        // What follows in the file may change how this member is read, so no later place is final.
+        let may_grow = self.following.take_if(|_| is_at_end).is_some_and(|following| (following.may_grow)());
         match starts.next().filter(|_| self.debt < STRAY_BYTES.cast_signed()) {
+            // It is more likely unfinished than cut, and what looks like the next member is gzipped data in it.
+            Some(&(_, filled)) if may_grow => {
+                self.end_cut_member(filled);
+                self.at = self.input.len();
+                return io::ErrorKind::UnexpectedEof.into();
+            }
             Some(&(start, filled)) => {
                 self.debt += (self.at - start).cast_signed() / 8;
                 self.at = start;
@@ -211,6 +245,7 @@ impl Read for Members<'_> {
         }
         let count = (&self.output[self.given..self.released]).read(buffer)?;
         self.given += count;
+        self.total_out += count as u64;
         Ok(count)
     }
 }

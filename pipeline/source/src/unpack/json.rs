@@ -9,6 +9,7 @@ use super::entry::Entry;
 use super::halt::{Halt, Step, is_gap, lost_record};
 use super::har;
 use super::json_splitter::{List, Splitter};
+use super::marks::Records;
 use super::unpacker::Unpacker;
 
 /// Whether this is a web archive's list of its pages, whose lines would pass for dumps.
@@ -18,10 +19,18 @@ pub(super) fn is_page_list(head: &[u8]) -> bool {
 }
 
 pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
-    let mut splitter = Splitter::new(input, unpacker.limits.page_bytes);
+    let (records_before, lines_before) = unpacker.marks.start.map_or((0, 0), |start| (start.records, start.lines));
+    let mut splitter = Splitter::new(input, unpacker.limits.page_bytes, lines_before);
     let mut record = Vec::new();
-    for number in 1_u64.. {
-        let lines_above = match splitter.next(&mut record) {
+    for number in records_before + 1.. {
+        if let Some(position) = splitter.place_of_next().filter(|_| number > 1) {
+            unpacker.marks.note(Records::Json, position, number - 1, splitter.lines());
+        }
+        let next = splitter.next(&mut record);
+        if splitter.has_run_out() && unpacker.waits_for_more() {
+            return Ok(());
+        }
+        let lines_above = match next {
             Ok(Some(lines_above)) => lines_above,
             Ok(None) => break,
             Err(error) if is_gap(&error) => {
@@ -48,7 +57,7 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
             _ => unpacker.emit(Entry::Dump { bytes: &record, envelope: Envelope::default(), lines_above }),
         };
         // A file that is one object is the dump itself, so that gets no member name.
-        if number == 1 && list.is_none() && splitter.is_at_end() {
+        if number == 1 && list.is_none() && !(unpacker.questions.is_quiet)() && splitter.is_at_end() {
             return emit(unpacker);
         }
         unpacker.within(&number.to_string(), emit)?;
@@ -82,8 +91,8 @@ mod tests {
                 });
                 ControlFlow::Continue(())
             };
-            let meter = Meter::new(limits.expansion);
-            let mut unpacker = Unpacker::new(limits, &meter, None, &mut sink);
+            let (meter, marks) = (Meter::new(limits.expansion, &|| {}), Default::default());
+            let mut unpacker = Unpacker::new(limits, &meter, &marks, &mut sink);
             let result = read(&mut unpacker, &mut BufReader::with_capacity(size, text.as_bytes()));
             assert!(unpacker.report_fault(result).is_ok());
             entries

@@ -37,11 +37,27 @@ pub(super) struct Splitter<'a> {
     list: Option<List>,
     /// An error that came while looking ahead.
     next_error: Option<io::Error>,
+    /// Whether the input has ended inside a record.
+    has_run_out: bool,
 }
 
 impl<'a> Splitter<'a> {
-    pub(super) fn new(input: &'a mut dyn BufRead, most: usize) -> Self {
-        Self { input: Rewind::new(input), most, lines: 0, indent: 0, list: None, next_error: None }
+    /// `lines` is the number of line ends before `input`.
+    pub(super) fn new(input: &'a mut dyn BufRead, most: usize, lines: usize) -> Self {
+        Self { input: Rewind::new(input), most, lines, indent: 0, list: None, next_error: None, has_run_out: false }
+    }
+
+    pub(super) fn has_run_out(&self) -> bool {
+        self.has_run_out
+    }
+
+    /// Goes to where the next record starts or would start, and returns the number of bytes before that.
+    /// `None` inside a list.
+    pub(super) fn place_of_next(&mut self) -> Option<u64> {
+        if self.next_error.is_none() {
+            self.next_error = self.skip_space().err();
+        }
+        (self.list.is_none() && !self.has_run_out).then(|| self.input.position())
     }
 
     pub(super) fn lines(&self) -> usize {
@@ -124,6 +140,7 @@ impl<'a> Splitter<'a> {
     fn read(&mut self, scan: &mut Scan, record: &mut Vec<u8>) -> io::Result<End> {
         loop {
             let chunk = self.input.fill_buf()?;
+            self.has_run_out |= chunk.is_empty();
             let found = if chunk.is_empty() { Some((0, End::Broken)) } else { scan.find_end(chunk) };
             let taken = &chunk[..found.as_ref().map_or(chunk.len(), |(length, _)| *length)];
             self.lines += memchr::memchr_iter(b'\n', taken).count();

@@ -8,8 +8,14 @@ use pagelake_parse::{Code, Fault};
 /// Any file may expand to this much: small ones can have any ratio.
 const ALLOWANCE: u64 = 128 << 20;
 
-pub(super) struct Meter {
+/// Past this, a page may be large enough to matter.
+const LARGE: u64 = 8 << 20;
+
+pub(super) struct Meter<'a> {
     most_expansion: u64,
+    before_expanding: &'a dyn Fn(),
+    /// A file may grow after its end was met, and the rest of a record that was taken for cut must not follow it.
+    has_ended: Cell<bool>,
     read: Cell<u64>,
     /// Summed over all layers, so that nesting does not multiply the limit.
     expanded: Cell<u64>,
@@ -17,9 +23,15 @@ pub(super) struct Meter {
     failure: RefCell<Option<io::Error>>,
 }
 
-impl Meter {
-    pub(super) fn new(most_expansion: u64) -> Self {
-        Self { most_expansion, read: Cell::new(0), expanded: Cell::new(0), failure: RefCell::new(None) }
+impl<'a> Meter<'a> {
+    pub(super) fn new(most_expansion: u64, before_expanding: &'a dyn Fn()) -> Self {
+        let (has_ended, read, expanded, failure) = Default::default();
+        Self { most_expansion, before_expanding, has_ended, read, expanded, failure }
+    }
+
+    /// Whether the file's end has been met.
+    pub(super) fn has_ended(&self) -> bool {
+        self.has_ended.get()
     }
 
     pub(super) fn input<R: Read>(&self, inner: R) -> impl Read {
@@ -36,7 +48,10 @@ impl Meter {
     }
 
     pub(super) fn add_expanded(&self, bytes: usize) {
-        self.expanded.update(|expanded| expanded + bytes as u64);
+        let before = self.expanded.replace(self.expanded.get() + bytes as u64);
+        if before < LARGE && self.expanded.get() >= LARGE {
+            (self.before_expanding)();
+        }
     }
 
     /// Fails past the limit.
@@ -66,14 +81,18 @@ impl Meter {
 }
 
 struct Input<'m, R> {
-    meter: &'m Meter,
+    meter: &'m Meter<'m>,
     inner: R,
 }
 
 impl<R: Read> Read for Input<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.meter.has_ended() {
+            return Ok(0);
+        }
         match self.inner.read(buffer) {
             Ok(count) => {
+                self.meter.has_ended.set(count == 0 && !buffer.is_empty());
                 self.meter.read.update(|read| read + count as u64);
                 Ok(count)
             }
@@ -88,7 +107,7 @@ impl<R: Read> Read for Input<'_, R> {
 }
 
 struct Output<'m, R> {
-    meter: &'m Meter,
+    meter: &'m Meter<'m>,
     inner: R,
 }
 

@@ -11,8 +11,10 @@ mod headers;
 mod http;
 mod json;
 mod json_splitter;
+mod marks;
 mod meter;
 mod mhtml;
+mod questions;
 mod rewind;
 mod stream_type;
 mod tar;
@@ -31,46 +33,84 @@ pub(crate) use body::decompress;
 pub use entry::{Entry, Sink};
 use halt::{Step, is_gap};
 pub(crate) use headers::{charset_of, markup_of};
+pub(crate) use marks::Mark;
+use marks::{Marks, Records, Wrapping};
 use meter::Meter;
+pub(crate) use questions::Questions;
 use stream_type::StreamType;
 use unpacker::Unpacker;
 
 /// Enough to tell a stream's type, and to hold most text dumps whole.
-const HEAD: usize = 64 << 10;
+pub(crate) const HEAD: usize = 64 << 10;
 
 /// Hands every entry of a stream to `sink`, and returns how many bytes of the stream were read.
 /// `buffer` is scratch space to reuse between calls.
 ///
 /// Faults of the content are entries. Only a failure to read the stream itself is an error.
 pub fn unpack(input: &mut dyn Read, limits: &Limits, buffer: &mut Vec<u8>, sink: &mut Sink<'_>) -> io::Result<u64> {
-    run(input, None, Role::default(), limits, buffer, sink)
+    Ok(Job::default().run(input, limits, buffer, sink)?.bytes)
 }
 
-/// As [`unpack`], for a file that has not been read from. A zip archive is then read in place.
-pub(crate) fn unpack_file(
-    file: &File,
-    role: Role,
-    limits: &Limits,
-    buffer: &mut Vec<u8>,
-    sink: &mut Sink<'_>,
-) -> io::Result<u64> {
-    run(&mut &*file, Some(file), role, limits, buffer, sink)
+/// What is known of a stream besides its bytes.
+#[derive(Default)]
+pub(crate) struct Job<'a> {
+    /// The stream as a file, if it is one. A zip archive is then read in place.
+    pub(crate) file: Option<&'a File>,
+    pub(crate) role: Role,
+    /// Where in its file the stream starts, unless at the start.
+    pub(crate) start: Option<Mark>,
+    pub(crate) questions: Questions<'a>,
 }
 
-fn run(
-    input: &mut dyn Read,
-    file: Option<&File>,
-    role: Role,
-    limits: &Limits,
-    buffer: &mut Vec<u8>,
-    sink: &mut Sink<'_>,
-) -> io::Result<u64> {
-    let meter = Meter::new(limits.expansion);
-    let mut unpacker = Unpacker::new(limits, &meter, file, sink);
-    unpacker.role = role;
-    let read = read_stream(&mut unpacker, &mut meter.input(input), buffer);
-    let _ = unpacker.report_fault(read);
-    meter.finish()
+/// How far a stream was read.
+pub(crate) struct Unpacked {
+    pub(crate) bytes: u64,
+    /// The last place from which a later reading can go on.
+    pub(crate) mark: Option<Mark>,
+    /// Whether the last record is unfinished, and was left for then.
+    pub(crate) is_unfinished: bool,
+}
+
+impl Job<'_> {
+    /// As [`unpack`].
+    pub(crate) fn run(
+        self,
+        input: &mut dyn Read,
+        limits: &Limits,
+        buffer: &mut Vec<u8>,
+        sink: &mut Sink<'_>,
+    ) -> io::Result<Unpacked> {
+        let (meter, marks) = (Meter::new(limits.expansion, self.questions.before_expanding), Marks::from(self.start));
+        let mut unpacker = Unpacker::new(limits, &meter, &marks, sink);
+        (unpacker.file, unpacker.role, unpacker.questions) = (self.file, self.role, self.questions);
+        let read = match self.start {
+            Some(mark) => read_from(&mut unpacker, mark, &mut BufReader::with_capacity(HEAD, meter.input(input))),
+            None => read_stream(&mut unpacker, &mut meter.input(input), buffer),
+        };
+        let _ = unpacker.report_fault(read);
+        let is_unfinished = unpacker.is_unfinished;
+        Ok(Unpacked { bytes: meter.finish()?, mark: marks.last(), is_unfinished })
+    }
+}
+
+/// Reads the records after a mark, which tells their type.
+fn read_from(unpacker: &mut Unpacker, mark: Mark, input: &mut dyn BufRead) -> Step {
+    let read = match mark.format {
+        Records::Json => json::read,
+        Records::Warc => warc::read,
+    };
+    if !mark.is_gzip {
+        return read(unpacker, input);
+    }
+    let mut members = BufReader::with_capacity(HEAD, gzip_members(unpacker, input));
+    read(unpacker, &mut members)
+}
+
+fn gzip_members<'a>(unpacker: &Unpacker<'a, '_>, input: &'a mut dyn BufRead) -> gzip::Members<'a> {
+    let (marks, may_grow) = (unpacker.marks, unpacker.questions.may_grow);
+    let is_outermost = marks.wrapping.get() == Wrapping::Nothing;
+    marks.wrapping.set(if is_outermost { Wrapping::Gzip } else { Wrapping::Other });
+    gzip::Members::new(input, unpacker.meter, is_outermost.then_some(gzip::Following { marks, may_grow }))
 }
 
 /// Reads a file, a member or decompressed data, whatever its type.
@@ -79,12 +119,13 @@ fn read_stream(unpacker: &mut Unpacker, input: &mut dyn Read, buffer: &mut Vec<u
         return unpacker.emit(Entry::Skipped);
     }
     // An error is held back: in a container that was cut, the records before the cut still load.
-    let (mut filled, mut head_error) = read_head(input, buffer);
+    let (mut filled, mut head_error) = read_head(input, buffer, unpacker.questions.is_quiet);
     let mut stream_type = StreamType::of(&buffer[..filled], &unpacker.role.extension);
     if stream_type == StreamType::Dump
         && let Some(gap) = head_error.take_if(|error| is_gap(error))
     {
         (filled, head_error, stream_type) = records_after_gap(input, buffer).ok_or(gap)?;
+        unpacker.marks.end();
         unpacker.within("0", |_| Err(halt::lost_record().into()))?;
     }
     let head = &buffer[..filled];
@@ -125,8 +166,14 @@ fn read_stream(unpacker: &mut Unpacker, input: &mut dyn Read, buffer: &mut Vec<u
 fn read_container(unpacker: &mut Unpacker, stream_type: StreamType, input: &mut dyn BufRead) -> Step {
     let (file, meter) = (unpacker.file.take(), unpacker.meter);
     unpacker.role.extension.clone_from(&unpacker.role.inner_extension);
+    if !matches!(stream_type, StreamType::Gzip | StreamType::Json | StreamType::Warc) {
+        unpacker.marks.end();
+    }
     match stream_type {
-        StreamType::Gzip => read_stream(unpacker, &mut gzip::Members::new(input, meter), &mut Vec::new()),
+        StreamType::Gzip => {
+            let mut members = gzip_members(unpacker, input);
+            read_stream(unpacker, &mut members, &mut Vec::new())
+        }
         StreamType::Zstd => {
             let decoder = zstd::decoder(input, unpacker.limits)?;
             read_stream(unpacker, &mut meter.output(decoder), &mut Vec::new())
@@ -144,7 +191,7 @@ fn read_container(unpacker: &mut Unpacker, stream_type: StreamType, input: &mut 
 fn records_after_gap(input: &mut dyn Read, head: &mut Vec<u8>) -> Option<(usize, Option<io::Error>, StreamType)> {
     const MOST_GAPS: usize = 16;
     for _ in 0..MOST_GAPS {
-        let (filled, error) = read_head(input, head);
+        let (filled, error) = read_head(input, head, &|| false);
         match StreamType::of(&head[..filled], "") {
             found @ (StreamType::Warc | StreamType::Json) => return Some((filled, error, found)),
             _ if error.as_ref().is_some_and(is_gap) => {}
@@ -158,6 +205,7 @@ fn read_dump(unpacker: &mut Unpacker, bytes: &[u8]) -> Step {
     // The type of a stream is told only from UTF-8, so JSON in UTF-16 arrives here.
     let is_json = |head: &[u8]| utf16_as_utf8(head).is_some_and(|head| pagelake_parse::is_json(head.as_bytes()));
     if is_json(&bytes[..bytes.len().min(256)]) {
+        unpacker.marks.end();
         return json::read(unpacker, &mut utf16_as_utf8(bytes).unwrap_or_default().as_bytes());
     }
     let envelope = Envelope {
@@ -171,11 +219,11 @@ fn read_dump(unpacker: &mut Unpacker, bytes: &[u8]) -> Step {
 /// Reads up to [`HEAD`] bytes into `head`, and returns how many came before the end or an error.
 ///
 /// `read_to_end` would ask for a small file in several pieces. `head` keeps its full length, so
-/// that it is not zeroed again for each file.
-fn read_head(input: &mut dyn Read, head: &mut Vec<u8>) -> (usize, Option<io::Error>) {
+/// that it is not zeroed again for each file. Of a quiet pipe of records, what has come is enough.
+fn read_head(input: &mut dyn Read, head: &mut Vec<u8>, is_quiet: &dyn Fn() -> bool) -> (usize, Option<io::Error>) {
     head.resize(HEAD, 0);
     let mut filled = 0;
-    while filled < HEAD {
+    while filled < HEAD && !(StreamType::starts_with_records(&head[..filled]) && is_quiet()) {
         match input.read(&mut head[filled..]) {
             Ok(0) => break,
             Ok(count) => filled += count,

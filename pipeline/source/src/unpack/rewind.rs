@@ -12,11 +12,18 @@ pub(super) struct Rewind<'a> {
     at: usize,
     /// How many more bytes may be taken back.
     allowance: usize,
+    /// The bytes that have been taken from `inner`.
+    consumed: u64,
 }
 
 impl<'a> Rewind<'a> {
     pub(super) fn new(inner: &'a mut dyn BufRead) -> Self {
-        Self { inner, taken_back: Vec::new(), at: 0, allowance: 1 << 20 }
+        Self { inner, taken_back: Vec::new(), at: 0, allowance: 1 << 20, consumed: 0 }
+    }
+
+    /// How many bytes come before the next one to be read.
+    pub(super) fn position(&self) -> u64 {
+        self.consumed - (self.taken_back.len() - self.at) as u64
     }
 
     /// Makes `bytes`, which were read last, the next to be read. False if too much was taken back already.
@@ -44,6 +51,7 @@ impl BufRead for Rewind<'_> {
             self.at += count;
         } else {
             self.allowance = self.allowance.saturating_add(count * MOST_REREADS);
+            self.consumed += count as u64;
             self.inner.consume(count);
         }
     }

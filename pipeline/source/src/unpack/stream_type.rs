@@ -44,6 +44,12 @@ impl StreamType {
             _ => Self::Dump,
         }
     }
+
+    /// Whether these few bytes are enough to tell that records follow, or something compressed.
+    pub(super) fn starts_with_records(start: &[u8]) -> bool {
+        [gzip::MAGIC, zstd::MAGIC, b"WARC/1.0\r", b"WARC/1.1\r"].iter().any(|magic| start.starts_with(magic))
+            || (start.starts_with(b"{") && start.trim_ascii_end().ends_with(b"}") && is_json(start))
+    }
 }
 
 /// JSON Lines may start with a line of a log, or with the end of a record.

@@ -3,11 +3,13 @@
 use std::fs::File;
 use std::io::Read;
 
-use pagelake_parse::{Envelope, Limits};
+use pagelake_parse::{Code, Envelope, Limits};
 
 use super::entry::{Entry, Sink};
 use super::halt::{Halt, Step};
+use super::marks::Marks;
 use super::meter::Meter;
+use super::questions::Questions;
 use crate::names::is_ignored;
 use crate::role::Role;
 
@@ -16,7 +18,11 @@ pub(super) type ReadMember = fn(&mut Unpacker, &mut dyn Read, &mut Vec<u8>) -> S
 
 pub(super) struct Unpacker<'a, 's> {
     pub(super) limits: &'a Limits,
-    pub(super) meter: &'a Meter,
+    pub(super) meter: &'a Meter<'a>,
+    pub(super) marks: &'a Marks,
+    pub(super) questions: Questions<'a>,
+    /// Whether the input's last record is unfinished, and was left for a later reading.
+    pub(super) is_unfinished: bool,
     /// How many containers are around what is being read.
     pub(super) depth: usize,
     /// The input as a file, until the outermost container takes it.
@@ -29,8 +35,16 @@ pub(super) struct Unpacker<'a, 's> {
 }
 
 impl<'a, 's> Unpacker<'a, 's> {
-    pub(super) fn new(limits: &'a Limits, meter: &'a Meter, file: Option<&'a File>, sink: &'a mut Sink<'s>) -> Self {
-        Self { limits, meter, depth: 0, file, role: Role::default(), sink, member: String::new() }
+    pub(super) fn new(limits: &'a Limits, meter: &'a Meter<'a>, marks: &'a Marks, sink: &'a mut Sink<'s>) -> Self {
+        let (questions, file, role, member) = Default::default();
+        Self { limits, meter, marks, questions, is_unfinished: false, depth: 0, file, role, sink, member }
+    }
+
+    /// For a stream that ends inside a record: whether to leave that for later, since the rest may come.
+    pub(super) fn waits_for_more(&mut self) -> bool {
+        self.marks.end();
+        self.is_unfinished = self.is_unfinished || (self.meter.has_ended() && (self.questions.may_grow)());
+        self.is_unfinished
     }
 
     /// Turns the fault that ended a file or member into an entry, so that reading can go on after it.
@@ -38,6 +52,11 @@ impl<'a, 's> Unpacker<'a, 's> {
     pub(super) fn report_fault(&mut self, read: Step) -> Step {
         match read {
             Err(Halt::Fault(_)) if self.meter.has_failed() => Err(Halt::Stop),
+            Err(Halt::Fault(fault))
+                if fault.code == Code::Truncated && self.meter.has_ended() && self.waits_for_more() =>
+            {
+                Ok(())
+            }
             Err(Halt::Fault(fault)) => {
                 self.emit(Entry::Fault(fault))?;
                 if self.meter.is_exceeded() { Err(Halt::Stop) } else { Ok(()) }

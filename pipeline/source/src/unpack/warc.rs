@@ -10,6 +10,7 @@ use super::entry::Entry;
 use super::halt::{Halt, Step, is_gap, lost_record, truncated};
 use super::headers::{Headers, LONGEST_HEADER};
 use super::http::Response;
+use super::marks::Records;
 use super::rewind::Rewind;
 use super::unpacker::Unpacker;
 
@@ -26,6 +27,8 @@ struct Reader<'a> {
     has_fetches: bool,
     /// An error that came while the end of a whole record was looked at.
     next_error: Option<io::Error>,
+    /// Whether the input has ended inside a record's content.
+    has_run_out: bool,
 }
 
 enum Found {
@@ -41,11 +44,19 @@ enum Found {
 
 pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
     let (input, line, block) = (Rewind::new(input), Vec::new(), Vec::new());
-    let mut reader = Reader { input, line, block, is_in_damaged_record: false, has_fetches: false, next_error: None };
-    let mut number = 0_u64;
+    let start = unpacker.marks.start;
+    let (has_fetches, next_error) = (start.is_some(), None);
+    let mut reader =
+        Reader { input, line, block, is_in_damaged_record: false, has_fetches, next_error, has_run_out: false };
+    let mut number = start.map_or(0, |start| start.records);
     loop {
+        reader.mark(unpacker, number);
         let was_damaged = reader.is_in_damaged_record;
-        let found = match reader.next(unpacker.limits.page_bytes) {
+        let next = reader.next(unpacker.limits.page_bytes);
+        if reader.has_run_out && unpacker.waits_for_more() {
+            return Ok(());
+        }
+        let found = match next {
             Ok(found) => found,
             Err(error) if is_gap(&error) && was_damaged && reader.is_in_damaged_record => continue,
             Err(error) if is_gap(&error) => Found::Damage(lost_record()),
@@ -53,7 +64,10 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
         };
         number += 1;
         match found {
-            Found::End => return Ok(()),
+            Found::End => {
+                reader.mark(unpacker, number - 1);
+                return Ok(());
+            }
             Found::Damage(fault) => {
                 reader.is_in_damaged_record = true;
                 unpacker.within(&number.to_string(), |_| Err(fault.into()))?;
@@ -67,6 +81,13 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
 }
 
 impl Reader<'_> {
+    /// Notes that a later reading can start here, if it would be in the same state as this one.
+    fn mark(&self, unpacker: &Unpacker, records: u64) {
+        if self.has_fetches && !self.is_in_damaged_record {
+            unpacker.marks.note(Records::Warc, self.input.position(), records, 0);
+        }
+    }
+
     fn next(&mut self, page_bytes: usize) -> io::Result<Found> {
         self.next_error.take().map_or(Ok(()), Err)?;
         loop {
@@ -92,6 +113,7 @@ impl Reader<'_> {
         content.by_ref().take(page_bytes as u64 + 1).read_to_end(&mut self.block)?;
         io::copy(&mut content, &mut io::sink())?;
         let missing = content.limit();
+        self.has_run_out |= missing > 0;
         if missing == 0 && self.is_at_record_end() {
             return Ok(Found::Record { headers, is_cut: false });
         }

@@ -2,17 +2,19 @@
 //! and whatever no event told of, the next scan finds.
 
 mod hints;
+mod memory;
 mod pending;
 mod scanner;
 mod settings;
 mod shared;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
-use crate::{Selection, Stamp};
+use crate::Selection;
+pub use memory::Memory;
 pub use pending::Arrival;
 use pending::Pending;
 use scanner::Scanner;
@@ -31,24 +33,26 @@ pub struct InboxHandle(Arc<Shared>);
 
 impl Inbox {
     /// Starts to watch the selection's folders. The files already in them arrive first,
-    /// unless `is_known` says that they have been read in their present state.
+    /// unless `memory` says that they have been read in their present state.
     pub fn watch(
         selection: Arc<Selection>,
         lake: PathBuf,
         settings: WatchSettings,
-        is_known: impl Fn(&Path, &Stamp) -> bool + Send + Sync + 'static,
+        memory: impl Memory + 'static,
+        counters: Arc<InboxCounters>,
     ) -> std::io::Result<Self> {
         let (scans, requests) = mpsc::channel();
         let shared = Arc::new(Shared {
-            pending: Mutex::new(Pending::new(settings.settle)),
+            pending: Mutex::new(Pending::new(&settings)),
             changed: Condvar::new(),
-            counters: InboxCounters::default(),
+            counters,
             is_stopped: AtomicBool::new(false),
-            is_known: Box::new(is_known),
+            memory: Box::new(memory),
             scans,
             selection,
+            lake,
         });
-        let scanner = Scanner::new(Arc::clone(&shared), lake, settings);
+        let scanner = Scanner::new(Arc::clone(&shared), settings);
         std::thread::Builder::new().name("scanner".to_owned()).spawn(move || scanner.run(&requests))?;
         Ok(Self { handle: InboxHandle(shared) })
     }
@@ -58,7 +62,7 @@ impl Inbox {
         self.handle.clone()
     }
 
-    /// Waits for files, and takes up to `most` of them, oldest first. `None` once stopped.
+    /// Waits for files, and takes up to `most` of them, last changed first. `None` once stopped.
     ///
     /// Files that arrive together should commit together, so this returns only when none has come
     /// for a moment, and not before `not_before`. At `deadline` it returns even without a file.
@@ -84,6 +88,18 @@ impl Inbox {
             };
         }
         None
+    }
+
+    /// Whether a file that has just changed is waiting to be taken.
+    pub fn has_news(&self) -> bool {
+        let mut pending = self.handle.0.pending();
+        pending.mark_settled_files_ready(Instant::now());
+        pending.has_news()
+    }
+
+    /// Returns files that were taken and not read to their places.
+    pub fn put_back(&self, arrivals: impl IntoIterator<Item = Arrival>) {
+        self.handle.0.update(|pending| arrivals.into_iter().for_each(|arrival| pending.put_back(arrival)));
     }
 
     /// Makes files arrive again after a delay.
@@ -113,10 +129,5 @@ impl InboxHandle {
     /// The files that have been noticed and not yet taken.
     pub fn backlog(&self) -> usize {
         self.0.pending().len()
-    }
-
-    /// The watcher's metrics.
-    pub fn counters(&self) -> &InboxCounters {
-        &self.0.counters
     }
 }

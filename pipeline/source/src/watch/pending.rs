@@ -1,17 +1,20 @@
 //! The files that have been noticed, and when each is ready to be read.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
+use super::settings::WatchSettings;
 use crate::Stamp;
 
 /// A batch starts when no file has become ready for this long,
 const QUIET: Duration = Duration::from_millis(10);
 /// or when its first file has waited this long.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
-/// A file that never stops changing is read after this many settle times all the same.
-const MOST_SETTLES: u32 = 10;
+/// What is appended to a file of records gathers for this long. Each reading makes a version.
+const APPENDS_GATHER: Duration = Duration::from_millis(250);
+/// A file is news for this long after it changed. Then it is part of a backlog.
+const NEWS: Duration = Duration::from_secs(2);
 
 /// A file that is ready to be read.
 #[derive(Clone, Debug)]
@@ -20,13 +23,28 @@ pub struct Arrival {
     pub path: PathBuf,
     /// When it was first noticed.
     pub noticed: Instant,
+    /// When it changed, or became ready if no scan told that.
+    changed: SystemTime,
+}
+
+impl Arrival {
+    /// Whether the file has just changed, so that someone may be waiting for its rows.
+    pub fn is_news(&self) -> bool {
+        is_news(self.changed)
+    }
+}
+
+fn is_news(changed: SystemTime) -> bool {
+    changed.elapsed().is_ok_and(|age| age < NEWS)
 }
 
 pub(super) struct Pending {
     settle: Duration,
+    /// A file that never stops changing is read after this long all the same.
+    longest_settle: Duration,
     files: HashMap<PathBuf, PendingFile>,
-    /// The ready files, oldest first.
-    ready: VecDeque<PathBuf>,
+    /// The ready files, by when they changed. The last go first, so that a backlog does not hold up news.
+    ready: BTreeSet<(SystemTime, PathBuf)>,
     /// When the first and the last of them became ready.
     ready_span: Option<(Instant, Instant)>,
     /// The others, by the time to look at them again.
@@ -42,8 +60,15 @@ struct PendingFile {
 }
 
 impl Pending {
-    pub(super) fn new(settle: Duration) -> Self {
-        Self { settle, files: HashMap::new(), ready: VecDeque::new(), ready_span: None, waiting: BTreeSet::new() }
+    pub(super) fn new(settings: &WatchSettings) -> Self {
+        Self {
+            settle: settings.settle,
+            longest_settle: settings.longest_settle(),
+            files: HashMap::new(),
+            ready: BTreeSet::new(),
+            ready_span: None,
+            waiting: BTreeSet::new(),
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -61,15 +86,38 @@ impl Pending {
         self.schedule(path, now, Some(now + self.settle), None);
     }
 
+    /// Records are being appended to the file. It may never be left alone, and need not be.
+    pub(super) fn appended(&mut self, path: PathBuf) {
+        let now = Instant::now();
+        let due = self.files.get(&path).and_then(|file| file.due).into_iter().chain([now + APPENDS_GATHER]).min();
+        self.schedule(path, now, due, None);
+    }
+
     /// A scan found the file in a state that has not been read.
-    pub(super) fn found(&mut self, path: PathBuf, stamp: &Stamp) {
-        if !self.files.contains_key(&path) {
-            let (now, unsettled_for) = (Instant::now(), self.settle.saturating_sub(stamp.age()));
-            self.schedule(path, now, (!unsettled_for.is_zero()).then(|| now + unsettled_for), Some(stamp.fingerprint));
+    pub(super) fn found(&mut self, path: PathBuf, stamp: &Stamp, is_followed: bool) {
+        let (now, unsettled_for) = (Instant::now(), self.settle.saturating_sub(stamp.age()));
+        if is_followed || unsettled_for.is_zero() {
+            // A time from the future would keep the file ahead of all news.
+            self.put_back(Arrival { path, noticed: now, changed: stamp.changed.min(SystemTime::now()) });
+        } else if !self.files.contains_key(&path) {
+            self.schedule(path, now, Some(now + unsettled_for), Some(stamp.fingerprint));
         }
     }
 
-    pub(super) fn delay(&mut self, Arrival { path, noticed }: Arrival, delay: Duration) {
+    /// Makes a file ready, unless it is here already.
+    pub(super) fn put_back(&mut self, arrival: Arrival) {
+        if !self.files.contains_key(&arrival.path) {
+            self.make_ready(arrival, Instant::now());
+        }
+    }
+
+    fn make_ready(&mut self, Arrival { path, noticed, changed }: Arrival, now: Instant) {
+        self.ready.insert((changed, path.clone()));
+        self.ready_span = Some((self.ready_span.map_or(now, |(first, _)| first), now));
+        self.files.insert(path, PendingFile { noticed, due: None, fingerprint: None });
+    }
+
+    pub(super) fn delay(&mut self, Arrival { path, noticed, .. }: Arrival, delay: Duration) {
         if !self.files.contains_key(&path) {
             let due = Instant::now() + delay;
             self.waiting.insert((due, path.clone()));
@@ -87,17 +135,13 @@ impl Pending {
             }
             None => now,
         };
-        let due = due.filter(|_| now < noticed + self.settle * MOST_SETTLES);
-        match due {
+        match due.filter(|_| now < noticed + self.longest_settle.max(APPENDS_GATHER)) {
             Some(due) => {
                 self.waiting.insert((due, path.clone()));
+                self.files.insert(path, PendingFile { noticed, due: Some(due), fingerprint });
             }
-            None => {
-                self.ready.push_back(path.clone());
-                self.ready_span = Some((self.ready_span.map_or(now, |(first, _)| first), now));
-            }
+            None => self.make_ready(Arrival { path, noticed, changed: SystemTime::now() }, now),
         }
-        self.files.insert(path, PendingFile { noticed, due, fingerprint });
     }
 
     pub(super) fn next_settled(&self) -> Option<Instant> {
@@ -119,14 +163,16 @@ impl Pending {
         self.ready_span.map(|(first, last)| (last + QUIET).min(first + LONGEST_WAIT))
     }
 
+    pub(super) fn has_news(&self) -> bool {
+        self.ready.last().is_some_and(|&(changed, _)| is_news(changed))
+    }
+
     pub(super) fn take(&mut self, most: usize) -> Vec<Arrival> {
-        let paths: Vec<PathBuf> = self.ready.drain(..most.min(self.ready.len())).collect();
+        let taken: Vec<_> = std::iter::from_fn(|| self.ready.pop_last()).take(most).collect();
         if self.ready.is_empty() {
             self.ready_span = None;
         }
-        paths
-            .into_iter()
-            .filter_map(|path| Some(Arrival { noticed: self.files.remove(&path)?.noticed, path }))
-            .collect()
+        let arrival = |(changed, path)| Some(Arrival { noticed: self.files.remove(&path)?.noticed, path, changed });
+        taken.into_iter().filter_map(arrival).collect()
     }
 }

@@ -14,3 +14,10 @@ pub struct WatchSettings {
     /// How long a file must stay unchanged, when nothing says that its writer is done.
     pub settle: Duration,
 }
+
+impl WatchSettings {
+    /// How long a file that is being written waits at most.
+    pub fn longest_settle(&self) -> Duration {
+        self.settle * 10
+    }
+}

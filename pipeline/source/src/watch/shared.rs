@@ -1,11 +1,12 @@
 //! The state that the inbox, the scanner's thread and the thread for file events share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 
+use super::memory::Memory;
 use super::pending::Pending;
-use crate::{Selection, Stamp};
+use crate::Selection;
 
 /// The watcher's metrics.
 #[derive(Debug, Default)]
@@ -18,9 +19,6 @@ pub struct InboxCounters {
     pub is_polling: AtomicBool,
 }
 
-/// Tells whether a file in this state has been read already.
-type IsKnown = Box<dyn Fn(&Path, &Stamp) -> bool + Send + Sync>;
-
 /// A message to the scanner's thread.
 pub(super) enum Request {
     Everything,
@@ -31,11 +29,13 @@ pub(super) enum Request {
 pub(super) struct Shared {
     pub(super) pending: Mutex<Pending>,
     pub(super) changed: Condvar,
-    pub(super) counters: InboxCounters,
+    pub(super) counters: Arc<InboxCounters>,
     pub(super) is_stopped: AtomicBool,
-    pub(super) is_known: IsKnown,
+    pub(super) memory: Box<dyn Memory>,
     pub(super) scans: mpsc::Sender<Request>,
     pub(super) selection: Arc<Selection>,
+    /// It is never entered, even if it is in a watched folder.
+    pub(super) lake: PathBuf,
 }
 
 impl Shared {

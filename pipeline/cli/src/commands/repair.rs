@@ -1,0 +1,114 @@
+//! `pagelake repair`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use indicatif::HumanCount;
+use pagelake_engine::RepairPlan;
+use pagelake_query::printable;
+use pagelake_store::{Fallback, Lake, Survey, Writer};
+
+use super::maintain::broken_rules;
+use super::open::open_database;
+use crate::config::Config;
+use crate::exit::Outcome;
+use crate::progress::with_bar;
+use crate::words;
+
+/// More damaged files, or lost pages, than this are only counted.
+const MOST_LISTED: usize = 50;
+
+pub(super) fn run(is_dry_run: bool, config: &Config) -> Result<Outcome> {
+    let (lake, settings) = (Lake::open_damaged(&config.lake)?, config.engine());
+    // A daemon's commits wait during a repair, so a sound lake is checked without the lock.
+    let survey = with_bar("checking files", |progress| lake.survey(progress))?;
+    let mut broken = Vec::new();
+    if survey.damage.is_empty() && survey.fallback.is_none() {
+        let (_, database) = open_database(config, None)?;
+        broken = broken_rules(&database, &database.pin()?)?;
+        if broken.is_empty() {
+            say([format!("version {} is sound; there is nothing to repair", survey.version.number())]);
+            return Ok(Outcome::Done);
+        }
+    }
+    if is_dry_run {
+        say(describe(&lake, &survey, &broken, &RepairPlan::new(&lake, &survey, &settings)?));
+        say(["a dry run: nothing was changed".to_owned()]);
+        return Ok(Outcome::Done);
+    }
+    drop(survey);
+    let writer = Writer::of(lake.clone())?;
+    let repair = with_bar("checking files", |progress| writer.begin_repair(progress))?;
+    let plan = RepairPlan::new(&lake, &repair.survey, &settings)?;
+    say(describe(&lake, &repair.survey, &broken, &plan));
+    let number = with_bar("repairing", |progress| plan.apply(repair, &settings, progress))?;
+    writer.expire(settings.grace)?;
+    let next = if lake.ingester().is_some() { "the daemon loads" } else { "`pagelake ingest` or `watch` loads" };
+    say([format!("repaired, as version {number}; {next} what is still in the inputs")]);
+    Ok(Outcome::Done)
+}
+
+/// A closed pipe must not end the repair.
+fn say(lines: impl IntoIterator<Item = String>) {
+    lines.into_iter().for_each(|line| drop(writeln!(io::stdout(), "{}", printable(&line))));
+}
+
+fn listed(items: &[String]) -> impl Iterator<Item = String> {
+    let more = items.len().checked_sub(MOST_LISTED).filter(|&more| more > 0);
+    let more = more.map(|more| format!("and {} more", HumanCount(more as u64)));
+    items.iter().take(MOST_LISTED).cloned().chain(more).map(|item| format!("  {item}"))
+}
+
+fn describe(lake: &Lake, survey: &Survey, broken_rules: &[String], plan: &RepairPlan) -> Vec<String> {
+    let unreadable = survey.fallback.iter().map(|(error, _)| match std::error::Error::source(error) {
+        Some(cause) => format!("{error}: {cause}"),
+        None => error.to_string(),
+    });
+    let damage = unreadable.chain(survey.damage.iter().map(ToString::to_string)).chain(broken_rules.iter().cloned());
+    let mut lines = vec!["damage:".to_owned()];
+    lines.extend(listed(&damage.collect::<Vec<_>>()));
+    let (number, time) = (survey.version.number(), words::time(survey.version.committed_at()));
+    match survey.fallback.as_ref().map(|(_, fallback)| fallback) {
+        Some(Fallback::SameVersion) => lines.push(format!("version {number} can still be read whole")),
+        Some(Fallback::OlderVersion) => lines.push(format!(
+            "the lake falls back to version {number}, of {time}: pages loaded since are lost unless their files are \
+             still there, and pages forgotten since return"
+        )),
+        Some(Fallback::Nothing(aside)) => lines.push(format!(
+            "no version can be read, so the lake starts empty: every page is lost unless its file is still there, and \
+             forgotten pages return; the old Parquet files are kept in {}",
+            words::path(aside)
+        )),
+        None => {}
+    }
+    if survey.copies() > 0 {
+        lines.push(format!("restored from another version or a snapshot: {}", words::count(survey.copies(), "file")));
+    }
+    if plan.lost > 0 {
+        let (lost, others) = (words::count(plan.lost, "page"), plan.lost - plan.returning);
+        lines
+            .push(format!("dropped: {lost}, of which {} will load again from their files", HumanCount(plan.returning)));
+        if others > 0 {
+            let unless = if plan.may_return { ", unless a file that is still there has them" } else { "" };
+            lines.push(format!("lost{unless}: {}", words::count(others, "page")));
+            lines.extend(listed(&plan.gone));
+        }
+    } else if !matches!(survey.fallback, Some((_, Fallback::OlderVersion | Fallback::Nothing(_)))) {
+        lines.push("no page is lost".to_owned());
+    }
+    lines.extend(plan.rereads_files.then(|| "some inputs that were known will be read once more".to_owned()));
+    lines.extend(plan.loses_log.then(|| "rows of page_log are lost; their pages are logged as added again".to_owned()));
+    lines.extend(plan.blocked_again.map(|pages| {
+        let pages = words::count(pages, "page");
+        format!("the list of forgotten pages is damaged, so {pages} that page_log shows as removed will be blocked")
+    }));
+    for name in lake.snapshots().unwrap_or_default() {
+        let damage = lake.pin_snapshot(&name).and_then(|snapshot| lake.verify(&snapshot, &|_, _| {}));
+        if !damage.is_ok_and(|damage| damage.is_empty()) {
+            lines.push(format!(
+                "snapshot {name} is damaged too, and stays so; `pagelake snapshot drop {name}` deletes it"
+            ));
+        }
+    }
+    lines
+}

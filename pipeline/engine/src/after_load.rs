@@ -1,0 +1,89 @@
+//! Deleting or moving the files that have been loaded.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pagelake_source::{Input, Removal, Selection, files_being_written, is_gone, path_of};
+use pagelake_store::{Result, failpoint};
+
+use crate::gone::Gone;
+use crate::ledger::{InputFile, Ledger};
+use crate::{AfterLoad, Ingester, Observer};
+
+/// The rows of this many files leave the ledger in one commit.
+const FILES_AT_ONCE: usize = 8192;
+
+/// Applies `after_load` to those of some [`due_files`] for which it is still safe.
+pub(crate) fn remove_files(
+    ingester: &Ingester,
+    selection: &Selection,
+    due: &[(Arc<str>, PathBuf)],
+    observer: &dyn Observer,
+) -> Result<()> {
+    let Some(writer) = ingester.writer() else { return Ok(()) };
+    for due in due.chunks(FILES_AT_ONCE) {
+        // The ledger is ahead of the lake during a commit. Under the commit lock the two are the same.
+        let Some(transaction) = ingester.begin()? else { break };
+        if !writer.checkup().run(transaction.base(), &mut 0).is_empty() {
+            // A repair may need these very files.
+            break;
+        }
+        writer.sync()?;
+        let ledger = ingester.ledger();
+        let row = |(name, _): &(Arc<str>, PathBuf)| ledger.file(name).filter(|file| is_safe(&ledger, file)).cloned();
+        let rows: Vec<Option<InputFile>> = due.iter().map(row).collect();
+        drop((ledger, transaction));
+
+        let (being_written, mut gone) = (files_being_written(), Gone::default());
+        for ((name, path), file) in due.iter().zip(rows).take_while(|_| !observer.should_stop()) {
+            let Some(file) = file.filter(|_| !being_written.contains(path)) else { continue };
+            match remove(path, &file, selection, &ingester.settings.after_load) {
+                Ok(false) => {}
+                Ok(true) => {
+                    observer.removed(name, Ok(()));
+                    gone.0.push((Arc::clone(name), file));
+                }
+                Err(error) => observer.removed(name, Err(&error)),
+            }
+        }
+        gone.drop_rows(ingester)?;
+    }
+    Ok(())
+}
+
+fn is_safe(ledger: &Ledger, file: &InputFile) -> bool {
+    file.is_loaded_whole() && file.page.is_none_or(|page| ledger.has_page(page))
+}
+
+/// The files that are loaded whole, and have been as they were then for long enough.
+pub(crate) fn due_files(ingester: &Ingester, selection: &Selection) -> Vec<(Arc<str>, PathBuf)> {
+    if ingester.settings.after_load == AfterLoad::Keep {
+        return Vec::new();
+    }
+    let ledger = ingester.ledger();
+    let loaded = ledger.files().filter(|(_, file)| is_safe(&ledger, file));
+    let mut loaded: Vec<_> = loaded.map(|(name, file)| (Arc::clone(name), file.fingerprint)).collect();
+    drop(ledger);
+    loaded.sort_unstable();
+    let due = |(name, fingerprint): (Arc<str>, i64)| {
+        let path = Some(path_of(&name)).filter(|path| selection.folder_around(path).is_some())?;
+        let stamp = Input::stamp_at(&path).filter(|stamp| stamp.fingerprint == fingerprint)?;
+        (stamp.age() >= ingester.settings.after_load_delay && selection.may_remove(&path)).then_some((name, path))
+    };
+    loaded.into_iter().filter_map(due).collect()
+}
+
+/// Returns whether the file is gone.
+fn remove(path: &Path, file: &InputFile, selection: &Selection, action: &AfterLoad) -> io::Result<bool> {
+    let Some(removal) = Removal::begin(path, file.fingerprint)? else { return Ok(false) };
+    failpoint("after_load.hidden")?;
+    if let AfterLoad::Move(archive) = action {
+        let inside = selection.folder_around(path).and_then(|inbox| path.strip_prefix(inbox).ok());
+        removal.archive(&archive.join(inside.ok_or(io::ErrorKind::NotFound)?))?;
+        failpoint("after_load.archived")?;
+    }
+    removal.finish()?;
+    failpoint("after_load.removed")?;
+    Ok(is_gone(path))
+}

@@ -1,0 +1,69 @@
+//! Starting a transaction from what is sound of a damaged lake.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use pagelake_schemas::Family;
+
+use crate::error::Context;
+use crate::layout::{self, CURRENT};
+use crate::lock::CommitLock;
+use crate::verify::broken_link;
+use crate::{Fallback, Progress, Result, Segment, Survey, Transaction, Writer, disk};
+
+/// A survey under the commit lock, so that it stays true. Nothing has been changed yet.
+pub struct Repair<'w> {
+    /// What was found.
+    pub survey: Survey,
+    writer: &'w Writer,
+    lock: CommitLock,
+}
+
+impl Writer {
+    /// Waits for the commit lock, and surveys the lake.
+    pub fn begin_repair(&self, progress: Progress<'_>) -> Result<Repair<'_>> {
+        let lock = CommitLock::acquire(self.lake.root())?;
+        Ok(Repair { survey: self.lake.survey(progress)?, writer: self, lock })
+    }
+}
+
+impl<'w> Repair<'w> {
+    /// A transaction that has only the sound segments. Its commit also mends the manifest and the links.
+    /// `families` are the definitions to use in place of the manifest's.
+    pub fn without_damage(self, families: &[Arc<Family>]) -> Result<Transaction<'w>> {
+        let Self { survey, writer, lock } = self;
+        let root = writer.lake.root();
+        if let Some((_, Fallback::Nothing(aside))) = &survey.fallback {
+            disk::create_folder(aside)?;
+            for number in layout::versions(root)? {
+                disk::rename(&root.join(layout::version_folder(number)), &aside.join(number.to_string()))?;
+            }
+        }
+        let links = survey.version.stored_tables().filter_map(|table| broken_link(root, table)).map(|link| link.path);
+        for link in links.chain(Some(root.join(CURRENT)).filter(|link| !link.is_symlink())) {
+            if link.is_symlink() {
+                std::fs::remove_file(&link).cannot("delete", &link)?;
+            } else if link.exists() {
+                disk::rename(&link, &link.with_extension(format!("before-{}", survey.next_number)))?;
+            }
+        }
+        let is_other = |stored: &&Arc<Family>| families.iter().all(|own| own.name != stored.name);
+        let all = families.iter().chain(survey.version.families().iter().filter(is_other));
+        let sound: Vec<_> = all.map(|family| (Arc::clone(family), survey.sound_segments(family))).collect();
+        let mut transaction = Transaction::new(writer, survey.version, survey.next_number, lock);
+        transaction.is_repair = true;
+        for (family, segments) in sound {
+            transaction.clear(&family);
+            segments.into_iter().for_each(|segment| transaction.add(segment));
+        }
+        Ok(transaction)
+    }
+}
+
+impl Transaction<'_> {
+    /// Removes some of a family's segments without reading them.
+    pub fn drop_segments(&mut self, family: &Arc<Family>, segments: &[Segment]) {
+        let ids: HashSet<&str> = segments.iter().map(|segment| segment.id.as_str()).collect();
+        self.draft(family).segments.retain(|segment| !ids.contains(segment.id.as_str()));
+    }
+}
