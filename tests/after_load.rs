@@ -140,3 +140,25 @@ fn the_rows_of_a_file_leave_with_it_unless_its_whole_inbox_is_missing() {
     eventually(2, || sandbox.count("_inputs"));
     assert_eq!((rejects(), sandbox.count("pages")), (vec!["./inbox/c".to_owned(), "./other/d".to_owned()], 1));
 }
+
+#[test]
+fn files_that_no_scan_would_bring_stay() {
+    let sandbox = Sandbox::new();
+    sandbox.write("config.toml", DELETE);
+    sandbox.write("inbox/.kept/page", Pull::new(1).text());
+    sandbox.write("inbox/named", Pull::new(2).text());
+    sandbox.ok(&["ingest", "inbox", "inbox/named", "inbox/.kept/page"]);
+    assert!(sandbox.path("inbox/named").exists());
+    sandbox.ok(&["ingest"]);
+    assert!(sandbox.path("inbox/.kept/page").exists() && !sandbox.path("inbox/named").exists());
+}
+
+#[test]
+fn scans_do_not_undo_a_slow_removal() {
+    let sandbox = Sandbox::new();
+    sandbox.write("config.toml", DELETE.to_owned() + "\n[watch]\npoll_ms = 50");
+    sandbox.write_pulls([1]);
+    let daemon = Daemon::start(&sandbox, &["--poll"], &[("FAILPOINTS", "after_load.hidden=sleep(1000)")]);
+    eventually(1.0, || daemon.metric("removed_files_total"));
+    assert_eq!((sandbox.names_in("inbox").len(), sandbox.count("pages")), (0, 1));
+}

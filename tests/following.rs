@@ -170,6 +170,19 @@ fn kills_while_files_grow_end_as_one_clean_load() {
 }
 
 #[test]
+fn a_pipe_that_is_stopped_keeps_its_rejects() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["ingest", "-"]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    pipe.write_all((json_line(1) + "{oops\n" + &json_line(2) + &json_line(3)).as_bytes()).unwrap();
+    eventually(3, || sandbox.count("pages"));
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    sandbox.finish(child.wait_with_output().unwrap()).exits(3);
+    assert_eq!(sandbox.count("rejects"), 1);
+}
+
+#[test]
 fn a_pipe_commits_when_it_goes_quiet_and_on_ctrl_c() {
     for name in NAMES {
         let sandbox = Sandbox::new();

@@ -132,6 +132,7 @@ fn without_any_manifest_of_its_own_a_lake_falls_back_to_an_older_version_or_to_n
         let clean = sandbox.content();
         ["manifest.json", ".manifest.zst"].iter().for_each(|name| sandbox.write(format!("lake/current/{name}"), "?"));
         assert!(sandbox.ok(&["repair"]).out.contains(outcome));
+        assert_eq!(sandbox.names_in("lake/damaged-before-3/2/pages").len(), 2);
         assert_eq!((sandbox.count("pages"), sandbox.manifest()["version"].as_u64()), (has_older.into(), Some(3)));
         sandbox.ok(&["ingest"]);
         assert_eq!(sandbox.content(), clean);

@@ -13,6 +13,15 @@ use crate::{AfterLoad, Ingester, Observer};
 
 /// The rows of this many files leave the ledger in one commit.
 const FILES_AT_ONCE: usize = 8192;
+/// This many are hidden at a time, for one look at the files that processes have open.
+const FILES_HIDDEN: usize = 512;
+
+/// A file that may go, with its name and its row in the ledger.
+struct Loaded<'a> {
+    name: &'a Arc<str>,
+    path: &'a Path,
+    row: InputFile,
+}
 
 /// Applies `after_load` to those of some [`due_files`] for which it is still safe.
 pub(crate) fn remove_files(
@@ -35,17 +44,15 @@ pub(crate) fn remove_files(
         let rows: Vec<Option<InputFile>> = due.iter().map(row).collect();
         drop((ledger, transaction));
 
+        // Hiding a file counts as a change, so one that is known to be in use is not even hidden.
         let (being_written, mut gone) = (files_being_written(), Gone::default());
-        for ((name, path), file) in due.iter().zip(rows).take_while(|_| !observer.should_stop()) {
-            let Some(file) = file.filter(|_| !being_written.contains(path)) else { continue };
-            match remove(path, &file, selection, &ingester.settings.after_load) {
-                Ok(false) => {}
-                Ok(true) => {
-                    observer.removed(name, Ok(()));
-                    gone.0.push((Arc::clone(name), file));
-                }
-                Err(error) => observer.removed(name, Err(&error)),
-            }
+        let safe = due.iter().zip(rows).filter_map(|((name, path), row)| Some(Loaded { name, path, row: row? }));
+        let safe: Vec<_> = safe.filter(|file| !being_written.contains(file.path)).collect();
+        for files in safe.chunks(FILES_HIDDEN).take_while(|_| !observer.should_stop()) {
+            ingester.being_removed().extend(files.iter().map(|file| file.path.to_owned()));
+            let removed = remove_group(files, selection, &ingester.settings.after_load, observer);
+            gone.0.extend(removed.into_iter().map(|file| (Arc::clone(file.name), file.row.clone())));
+            ingester.being_removed().clear();
         }
         gone.drop_rows(ingester)?;
     }
@@ -74,9 +81,34 @@ pub(crate) fn due_files(ingester: &Ingester, selection: &Selection) -> Vec<(Arc<
     loaded.into_iter().filter_map(due).collect()
 }
 
+/// Returns the files that are gone. Nobody opens a hidden file, so one that is not in use by then never will be.
+fn remove_group<'a>(
+    files: &'a [Loaded<'a>],
+    selection: &Selection,
+    action: &AfterLoad,
+    observer: &dyn Observer,
+) -> Vec<&'a Loaded<'a>> {
+    let hidden: Vec<_> = files.iter().map(|file| Removal::begin(file.path, file.row.fingerprint)).collect();
+    let (being_written, mut removed) = (files_being_written(), Vec::new());
+    for (file, removal) in files.iter().zip(hidden).take_while(|_| !observer.should_stop()) {
+        let is_gone = removal.and_then(|removal| match removal {
+            Some(removal) if !being_written.contains(removal.hidden()) => remove(removal, file.path, selection, action),
+            _ => Ok(false),
+        });
+        match is_gone {
+            Ok(false) => {}
+            Ok(true) => {
+                observer.removed(file.name, Ok(()));
+                removed.push(file);
+            }
+            Err(error) => observer.removed(file.name, Err(&error)),
+        }
+    }
+    removed
+}
+
 /// Returns whether the file is gone.
-fn remove(path: &Path, file: &InputFile, selection: &Selection, action: &AfterLoad) -> io::Result<bool> {
-    let Some(removal) = Removal::begin(path, file.fingerprint)? else { return Ok(false) };
+fn remove(removal: Removal, path: &Path, selection: &Selection, action: &AfterLoad) -> io::Result<bool> {
     failpoint("after_load.hidden")?;
     if let AfterLoad::Move(archive) = action {
         let inside = selection.folder_around(path).and_then(|inbox| path.strip_prefix(inbox).ok());

@@ -19,7 +19,9 @@ impl Gone {
     pub(crate) fn find(ingester: &Ingester, selection: &Selection, is_listed: impl Fn(&Path) -> bool) -> Self {
         let has_left = |name: &Arc<str>| {
             let path = path_of(name);
-            !is_listed(&path) && selection.folder_around(&path).is_some_and(|folder| is_gone(&path) && folder.is_dir())
+            let Some(folder) = selection.folder_around(&path).filter(|_| !is_listed(&path)) else { return false };
+            let being_removed = ingester.being_removed();
+            !being_removed.contains(&path) && is_gone(&path) && folder.is_dir()
         };
         let mut names: Vec<_> = ingester.ledger().files().map(|(name, _)| Arc::clone(name)).collect();
         names.retain(|name| is_real_name(name) && has_left(name));

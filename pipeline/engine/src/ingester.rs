@@ -1,8 +1,9 @@
 //! The one process that loads into a lake.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use pagelake_normalize::Redaction;
 use pagelake_source::source_name;
@@ -25,6 +26,8 @@ struct State {
     root: PathBuf,
     ledger: RwLock<Ledger>,
     epoch: AtomicU64,
+    /// The files that `after_load` has hidden just now. A scan would take them for leftovers of a crash.
+    being_removed: Mutex<HashSet<PathBuf>>,
     /// `None` for a dry run.
     lake: Option<(Writer, IngestLock)>,
 }
@@ -52,10 +55,8 @@ impl Ingester {
     }
 
     fn new(root: PathBuf, settings: Settings, ledger: Ledger, lake: Option<(Writer, IngestLock)>) -> Self {
-        Self::with_state(
-            Arc::new(State { root, ledger: RwLock::new(ledger), epoch: AtomicU64::new(0), lake }),
-            settings,
-        )
+        let (epoch, being_removed) = Default::default();
+        Self::with_state(Arc::new(State { root, ledger: RwLock::new(ledger), epoch, being_removed, lake }), settings)
     }
 
     /// The same ingester under other settings, which must have the same extractors.
@@ -89,6 +90,10 @@ impl Ingester {
 
     pub(crate) fn ledger_mut(&self) -> RwLockWriteGuard<'_, Ledger> {
         unpoisoned(self.state.ledger.write())
+    }
+
+    pub(crate) fn being_removed(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
+        unpoisoned(self.state.being_removed.lock())
     }
 
     pub(crate) fn writer(&self) -> Option<&Writer> {

@@ -6,7 +6,7 @@
 use foldhash::{HashMap, HashSet};
 use pagelake_parse::PageId;
 use pagelake_schemas::{FORGOTTEN, INPUTS, PAGE_LOG, RAW, REJECTS, forgotten, links, meta, page_ids, pages, rejects};
-use pagelake_source::path_of;
+use pagelake_source::{Input, path_of};
 use pagelake_store::{Error, Lake, Progress, Repair, Result, Segment, Survey, Version, failpoint};
 
 use crate::derive::parse_id;
@@ -86,10 +86,10 @@ impl RepairPlan {
     fn count_losses(&mut self, version: &Version) {
         let is_there = |name: &str| is_real_name(name) && path_of(name).is_file();
         let logged = self.logged.iter().filter(|&(page, &is_in)| is_in && !self.present.contains(page));
-        // Each lost page, with how to name it and whether its source is there.
+        // Each lost page, with how to name it and whether its source still has it, if that is known.
         let mut lost: HashMap<PageId, (String, Option<bool>)> =
             logged.map(|(&page, _)| (page, (page.to_string(), None))).collect();
-        let listed = version.rows(&pages::TABLE.name);
+        let (listed, mut has_containers) = (version.rows(&pages::TABLE.name), false);
         for segment in version.segments(&RAW).iter().filter(|_| listed > self.present.len() as u64) {
             // The file of `pages` may be the damaged one.
             let _ = segment.for_each::<pages::Reader>(&pages::TABLE, |row| {
@@ -98,17 +98,21 @@ impl RepairPlan {
                     let mut files =
                         row.source.match_indices('!').map(|(end, _)| &row.source[..end]).chain([row.source]);
                     let name = format!("{} from {}", row.url.unwrap_or(row.page_id), row.source);
-                    // Its file may have been overwritten since. If it is a single dump, the ledger knows.
-                    let holds_it =
-                        |name| is_there(name) && self.ledger.file(name).is_none_or(|file| file.page.is_none());
-                    lost.insert(page, (name, Some(files.any(holds_it))));
+                    // Its file may have been written since. If it is a single dump, the ledger knows.
+                    let is_container = |name| self.ledger.file(name).is_none_or(|file| file.page.is_none());
+                    let stamp = files.find(|name| is_there(name) && is_container(name)).map(path_of);
+                    let is_back = match stamp.and_then(|path| Input::stamp_at(&path)) {
+                        Some(stamp) => (stamp.modified_at == row.modified_at).then_some(true),
+                        None => Some(false),
+                    };
+                    has_containers |= is_back.is_none();
+                    lost.insert(page, (name, is_back));
                 }
                 Ok(())
             });
         }
         self.removed = lost.keys().copied().collect();
         self.lost = listed.saturating_sub(self.present.len() as u64).max(lost.len() as u64);
-        let mut has_containers = false;
         for (name, file) in self.ledger.files().filter(|_| self.lost > 0) {
             match file.page.map(|page| lost.get_mut(&page)) {
                 Some(Some((_, is_back))) if is_there(name) => *is_back = Some(true),

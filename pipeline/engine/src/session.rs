@@ -22,8 +22,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// An unreadable file is tried this often at growing intervals, and after that by each scan.
 const RETRIES: u32 = 7;
 /// The files of a round that met damage come again spread over this time, so that those which
-/// do not need the damaged part are soon in rounds without those which do.
+/// do not need the damaged part are soon in rounds without those which do. It doubles each time, since a
+/// failed round also drops the reading of large files, which must get the time to finish.
 const DAMAGE_RETRY: Duration = Duration::from_secs(5);
+const MOST_DOUBLINGS: u32 = 10;
 
 pub(crate) struct Session<'a> {
     inbox: &'a Inbox,
@@ -34,8 +36,11 @@ pub(crate) struct Session<'a> {
     uncommitted: HashMap<PathBuf, Arrival>,
     /// The files that arrived again meanwhile, each with its identity if that is why it waits.
     postponed: HashMap<PathBuf, (Arrival, Option<i64>)>,
-    /// The files whose last record is unfinished, and when to look at each again.
-    unfinished: HashMap<PathBuf, (Arrival, Instant)>,
+    /// When to look again at files whose last record is unfinished, and at those that met damage.
+    later: HashMap<PathBuf, (Arrival, Instant)>,
+    /// How often files have met damage in `epoch`, which a repair ends. No scan brings them before their time.
+    met_damage: HashMap<PathBuf, u32>,
+    epoch: u64,
     /// The files that could not be read, and how often in a row.
     unreadable: HashMap<PathBuf, u32>,
     /// How many rounds in a row have failed.
@@ -44,16 +49,17 @@ pub(crate) struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub(crate) fn new(inbox: &'a Inbox, monitor: &'a Monitor) -> Self {
-        let (uncommitted, postponed, unfinished, unreadable, failures) = Default::default();
         Self {
             inbox,
             monitor,
             most_files: *ROUND_FILES.end(),
-            uncommitted,
-            postponed,
-            unfinished,
-            unreadable,
-            failures,
+            uncommitted: HashMap::new(),
+            postponed: HashMap::new(),
+            later: HashMap::new(),
+            met_damage: HashMap::new(),
+            epoch: 0,
+            unreadable: HashMap::new(),
+            failures: 0,
         }
     }
 
@@ -61,9 +67,9 @@ impl<'a> Session<'a> {
     pub(crate) fn run(mut self, rounds: &mut Rounds<'_>) -> Result<()> {
         let mut not_before = Instant::now();
         loop {
-            let due = self.unfinished.extract_if(|_, &mut (_, due)| due <= Instant::now());
+            let due = self.later.extract_if(|_, &mut (_, due)| due <= Instant::now());
             self.inbox.retry(due.map(|(_, (arrival, _))| arrival), Duration::ZERO);
-            let deadline = self.unfinished.values().map(|&(_, due)| due).chain(rounds.due()).min();
+            let deadline = self.later.values().map(|&(_, due)| due).chain(rounds.due()).min();
             let Some(arrivals) = self.inbox.next(self.most_files, not_before, deadline) else { break };
             not_before = Instant::now() + ROUND_INTERVAL;
             if let Some(pause) = self.load(rounds, arrivals)? {
@@ -79,6 +85,11 @@ impl<'a> Session<'a> {
     /// Runs one round. Returns how long to pause if it failed.
     fn load(&mut self, rounds: &mut Rounds<'_>, mut arrivals: Vec<Arrival>) -> Result<Option<Duration>> {
         let (metrics, inbox) = (self.monitor.metrics(), self.inbox);
+        if std::mem::replace(&mut self.epoch, self.monitor.ingester().epoch()) != self.epoch {
+            let held_back = self.met_damage.drain().filter_map(|(path, _)| self.later.remove(&path));
+            inbox.retry(held_back.map(|(arrival, _)| arrival), Duration::ZERO);
+        }
+        arrivals.retain(|it| !(self.met_damage.contains_key(&it.path) && self.later.contains_key(&it.path)));
         let news = arrivals.iter().take_while(|arrival| arrival.is_news()).count();
         // Files that are next to each other by name often are on the disk too, and hold like pages.
         arrivals[news..].sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
@@ -97,7 +108,8 @@ impl<'a> Session<'a> {
             Err(error @ (Error::Io { .. } | Error::Damaged { .. })) => self.retry_all(arrivals, &error),
             Err(error) => return Err(error),
         };
-        metrics.files_in_hand.store(self.uncommitted.len() + self.postponed.len(), Ordering::Relaxed);
+        let held_back = self.met_damage.keys().filter(|&path| self.later.contains_key(path)).count();
+        metrics.files_in_hand.store(self.uncommitted.len() + self.postponed.len() + held_back, Ordering::Relaxed);
         Ok(pause)
     }
 
@@ -113,7 +125,10 @@ impl<'a> Session<'a> {
             }
             let step = DAMAGE_RETRY / arrivals.len().max(1) as u32;
             for (arrival, place) in arrivals.into_iter().zip(1..) {
-                self.inbox.retry([arrival], step * place);
+                let times = self.met_damage.entry(arrival.path.clone()).or_default();
+                let due = Instant::now() + step * place * (1 << MOST_DOUBLINGS.min(*times));
+                *times += 1;
+                self.later.insert(arrival.path.clone(), (arrival, due));
             }
             return None;
         }
@@ -152,7 +167,7 @@ impl<'a> Session<'a> {
                     self.inbox.retry((*tries <= RETRIES).then_some(arrival), backoff(*tries));
                 }
                 (Unread::Unfinished(wait), Some(arrival)) => {
-                    self.unfinished.insert(path.clone(), (arrival, Instant::now() + wait));
+                    self.later.insert(path.clone(), (arrival, Instant::now() + wait));
                 }
                 _ => {}
             }
@@ -160,6 +175,7 @@ impl<'a> Session<'a> {
         for (path, arrival) in self.uncommitted.extract_if(|path, _| !rounds.has_file(&source_name(path), None)) {
             if unread.get(&path) != Some(&Unread::Unreadable) {
                 self.unreadable.remove(&path);
+                self.met_damage.remove(&path);
                 self.monitor.metrics().arrived(arrival.noticed.elapsed());
             }
         }

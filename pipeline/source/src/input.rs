@@ -39,7 +39,7 @@ pub struct Callbacks<'a> {
 }
 
 /// How far an input has been read.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Extent {
     /// The bytes that this reading and those before it have covered.
     pub size: u64,

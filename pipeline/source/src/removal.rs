@@ -33,6 +33,11 @@ impl Removal {
         Ok(Some(Self { path: path.to_owned(), hidden, stamp }).filter(Self::is_unchanged))
     }
 
+    /// Where the file is now.
+    pub fn hidden(&self) -> &Path {
+        &self.hidden
+    }
+
     fn is_unchanged(&self) -> bool {
         self.hidden.symlink_metadata().is_ok_and(|metadata| Stamp::of(&metadata).has_content_of(&self.stamp))
     }

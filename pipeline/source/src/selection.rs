@@ -35,11 +35,14 @@ impl Selection {
         self.folders.iter().filter(|folder| path.starts_with(folder)).min().map(PathBuf::as_path)
     }
 
-    /// Whether a file that has been loaded may leave its folder. Not if a link leads to it, since it is
-    /// then kept elsewhere; nor if it is a saved page whose frames would pass for pages without it.
+    /// Whether a file that has been loaded may leave its folder. Only if a scan would find it; not if its path
+    /// goes through a symbolic link, since it is then kept elsewhere; nor if it is a saved page whose frames
+    /// would pass for pages without it.
     pub fn may_remove(&self, path: &Path) -> bool {
-        self.folder_around(path).is_some()
-            && self.admits(path, false)
+        let Some(inbox) = self.folder_around(path) else { return false };
+        let mut below_inbox = path.ancestors().take_while(|&step| step != inbox);
+        !self.named.contains(path)
+            && below_inbox.all(|step| self.admits(step, step != path))
             && path.canonicalize().is_ok_and(|real| real == path)
             && !has_files_folder(path)
     }

@@ -33,9 +33,10 @@ impl<'w> Repair<'w> {
     pub fn without_damage(self, families: &[Arc<Family>]) -> Result<Transaction<'w>> {
         let Self { survey, writer, lock } = self;
         let root = writer.lake.root();
-        if let Some((_, Fallback::Nothing(aside))) = &survey.fallback {
-            disk::create_folder(aside)?;
-            for number in layout::versions(root)? {
+        if let Some((_, Fallback::OlderVersion(aside) | Fallback::Nothing(aside))) = &survey.fallback {
+            // Their Parquet files may be sound, and the only copy of some pages.
+            for number in layout::versions(root)?.into_iter().filter(|&number| number > survey.version.number()) {
+                disk::create_folder(aside)?;
                 disk::rename(&root.join(layout::version_folder(number)), &aside.join(number.to_string()))?;
             }
         }

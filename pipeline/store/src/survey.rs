@@ -35,8 +35,8 @@ pub struct Survey {
 pub enum Fallback {
     /// Its spare copy, or the version to which the link should point. Nothing is lost.
     SameVersion,
-    /// An older version. What was committed after it is lost.
-    OlderVersion,
+    /// An older version. What was committed after it is lost, and the newer versions move to this folder.
+    OlderVersion(PathBuf),
     /// Nothing. The lake starts empty, and its old versions move to this folder.
     Nothing(PathBuf),
 }
@@ -120,18 +120,20 @@ impl Lake {
 
     /// `linked` is the version that `current` names.
     fn fall_back(&self, numbers: &[u64], linked: Option<u64>, next_number: u64) -> (Version, Fallback) {
+        let aside = self.root.join(format!("damaged-before-{next_number}"));
         // A version past the current one was never committed.
         let newest = linked.filter(|linked| numbers.first() <= Some(linked)).or(numbers.last().copied());
         for &number in numbers.iter().rev().filter(|&&number| Some(number) <= newest) {
             let folder = self.folder_of(number);
             let texts = [fs::read(folder.join(MANIFEST)), read_spare(&folder)];
             if let Some(manifest) = texts.iter().flatten().find_map(|bytes| Manifest::parse(bytes, &folder).ok()) {
-                let fallback = if Some(number) == newest { Fallback::SameVersion } else { Fallback::OlderVersion };
+                let fallback =
+                    if Some(number) == newest { Fallback::SameVersion } else { Fallback::OlderVersion(aside) };
                 return (Version::unpinned(manifest, Place::folder(folder)), fallback);
             }
         }
         let nothing = Version::unpinned(Manifest::default(), Place::folder(self.root.join(VERSIONS).join("none")));
-        (nothing, Fallback::Nothing(self.root.join(format!("damaged-before-{next_number}"))))
+        (nothing, Fallback::Nothing(aside))
     }
 }
 

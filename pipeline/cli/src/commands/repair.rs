@@ -22,10 +22,13 @@ pub(super) fn run(is_dry_run: bool, config: &Config) -> Result<Outcome> {
     let (lake, settings) = (Lake::open_damaged(&config.lake)?, config.engine());
     // A daemon's commits wait during a repair, so a sound lake is checked without the lock.
     let survey = with_bar("checking files", |progress| lake.survey(progress))?;
+    let find_broken = || {
+        let (_, database) = open_database(config, None)?;
+        broken_rules(&database, &database.pin()?)
+    };
     let mut broken = Vec::new();
     if survey.damage.is_empty() && survey.fallback.is_none() {
-        let (_, database) = open_database(config, None)?;
-        broken = broken_rules(&database, &database.pin()?)?;
+        broken = find_broken()?;
         if broken.is_empty() {
             say([format!("version {} is sound; there is nothing to repair", survey.version.number())]);
             return Ok(Outcome::Done);
@@ -43,6 +46,11 @@ pub(super) fn run(is_dry_run: bool, config: &Config) -> Result<Outcome> {
     say(describe(&lake, &repair.survey, &broken, &plan));
     let number = with_bar("repairing", |progress| plan.apply(repair, &settings, progress))?;
     writer.expire(settings.grace)?;
+    if !broken.is_empty()
+        && let Some(rule) = find_broken()?.first()
+    {
+        anyhow::bail!("version {number} still breaks a rule: {rule}; load the inputs into a new lake, and report this");
+    }
     let next = if lake.ingester().is_some() { "the daemon loads" } else { "`pagelake ingest` or `watch` loads" };
     say([format!("repaired, as version {number}; {next} what is still in the inputs")]);
     Ok(Outcome::Done)
@@ -70,9 +78,10 @@ fn describe(lake: &Lake, survey: &Survey, broken_rules: &[String], plan: &Repair
     let (number, time) = (survey.version.number(), words::time(survey.version.committed_at()));
     match survey.fallback.as_ref().map(|(_, fallback)| fallback) {
         Some(Fallback::SameVersion) => lines.push(format!("version {number} can still be read whole")),
-        Some(Fallback::OlderVersion) => lines.push(format!(
+        Some(Fallback::OlderVersion(aside)) => lines.push(format!(
             "the lake falls back to version {number}, of {time}: pages loaded since are lost unless their files are \
-             still there, and pages forgotten since return"
+             still there, and pages forgotten since return; any newer Parquet files are kept in {}",
+            words::path(aside)
         )),
         Some(Fallback::Nothing(aside)) => lines.push(format!(
             "no version can be read, so the lake starts empty: every page is lost unless its file is still there, and \
@@ -93,7 +102,7 @@ fn describe(lake: &Lake, survey: &Survey, broken_rules: &[String], plan: &Repair
             lines.push(format!("lost{unless}: {}", words::count(others, "page")));
             lines.extend(listed(&plan.gone));
         }
-    } else if !matches!(survey.fallback, Some((_, Fallback::OlderVersion | Fallback::Nothing(_)))) {
+    } else if !matches!(survey.fallback, Some((_, Fallback::OlderVersion(_) | Fallback::Nothing(_)))) {
         lines.push("no page is lost".to_owned());
     }
     lines.extend(plan.rereads_files.then(|| "some inputs that were known will be read once more".to_owned()));

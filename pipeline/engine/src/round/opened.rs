@@ -115,7 +115,8 @@ impl Opened {
         observer.advanced(FILE_STEPS - steps, 0);
         match read.map_err(Failure::Input)? {
             _ if is_stopped => Err(Failure::Stopped),
-            Err(_) if is_pipe && observer.should_stop() => Err(Failure::Stopped),
+            // A pipe that is stopped has given all that it had.
+            Err(_) if is_pipe && observer.should_stop() => Ok(Ended { extent: Extent::default(), has_members }),
             extent => {
                 let extent = extent?;
                 let is_container = extent.bookmark.is_some() || (entries == 0 && !extent.is_unfinished);

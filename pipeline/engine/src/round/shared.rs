@@ -19,7 +19,7 @@ const TURN: Duration = Duration::from_millis(100);
 const TURN_OF_NEWS: Duration = Duration::from_millis(250);
 /// and any round of a daemon after this long, since what grew from a half-written page commits only then.
 const LONGEST_TURN: Duration = Duration::from_secs(5);
-/// Files that arrive together commit together, up to this many, however slow they are.
+/// New files that arrive together commit together, up to this many, however slow they are.
 const FEWEST_FILES: usize = 64;
 
 /// For a daemon's round: what it needs to know to give way to new files.
@@ -95,7 +95,7 @@ impl Round<'_> {
         let Some(turn) = self.turn.filter(|_| !self.context.observer.should_stop()) else { return false };
         let (elapsed, taken) = (self.started.elapsed(), self.taken());
         let has_news = || turn.news > 0 || self.has_streamed_news.load(Ordering::Relaxed) || (turn.has_news_waiting)();
-        taken >= FEWEST_FILES.min(self.files.len())
+        taken >= turn.news.clamp(1, FEWEST_FILES).min(self.files.len())
             && (elapsed > LONGEST_TURN || (elapsed > if taken < turn.news { TURN_OF_NEWS } else { TURN } && has_news()))
     }
 

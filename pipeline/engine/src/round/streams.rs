@@ -3,7 +3,7 @@
 //! Such an input is a *stream*. It is unpacked on a thread of its own, which outlives rounds. So a
 //! round can end, and take up new files, in the middle of it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
@@ -59,8 +59,22 @@ pub(super) struct Room<'a>(&'a Streams, usize);
 /// A job that is being unpacked, until this is dropped.
 pub(super) struct Running<'a> {
     streams: &'a Streams,
-    size: u64,
+    urgency: Urgency,
     generation: u64,
+}
+
+/// The least is the most urgent: news, and then what is small.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Urgency {
+    is_backlog: bool,
+    size: u64,
+}
+
+impl Urgency {
+    /// Whether such a job should not wait for one that runs.
+    fn overtakes(self, running: Self) -> bool {
+        self.size < running.size / 2 || (running.is_backlog && !self.is_backlog)
+    }
 }
 
 /// Held by a worker for as long as it may start jobs, and dropped even by a panic.
@@ -77,10 +91,11 @@ pub(super) struct Streams {
 
 #[derive(Default)]
 struct State {
-    /// By size and path: the smallest goes first.
-    waiting: BTreeMap<(u64, PathBuf), Job>,
-    /// The sizes of the jobs that run.
-    running: Vec<u64>,
+    /// By their place in line.
+    waiting: BTreeMap<u64, (Job, Urgency)>,
+    by_urgency: BTreeSet<(Urgency, u64)>,
+    next_place: u64,
+    running: Vec<Urgency>,
     starters: usize,
     chunks: VecDeque<(Chunk, usize)>,
     bytes: usize,
@@ -90,6 +105,13 @@ struct State {
 }
 
 impl State {
+    /// The place of the job to start: the most urgent, if it overtakes all that run, or else the oldest.
+    fn next_to_start(&self, most_running: usize) -> Option<u64> {
+        let urgent = self.by_urgency.first().filter(|(job, _)| self.running.iter().all(|&it| job.overtakes(it)));
+        let oldest = || self.waiting.keys().next().filter(|_| self.running.len() < most_running);
+        urgent.map(|(_, place)| place).or_else(oldest).copied()
+    }
+
     fn is_busy(&self) -> bool {
         !(self.waiting.is_empty() && self.running.is_empty() && self.chunks.is_empty())
     }
@@ -102,7 +124,7 @@ impl Streams {
         Self { most_running: workers.clamp(2, 8), state, has_jobs, has_chunks, has_room }
     }
 
-    /// How many threads should ask for jobs. Two are for those that are much smaller than all that run.
+    /// How many threads should ask for jobs. Two are for those that overtake all that run.
     pub(super) fn threads(&self) -> usize {
         self.most_running + 2
     }
@@ -123,16 +145,13 @@ impl Streams {
 
     /// Waits for a job that may start. `None` once closed.
     pub(super) fn next_job(&self) -> Option<(Job, Running<'_>)> {
-        let may_start = |state: &State| {
-            state.waiting.first_key_value().is_some_and(|(&(size, _), _)| {
-                state.running.len() < self.most_running || state.running.iter().all(|&running| size < running / 2)
-            })
-        };
-        let mut state =
-            unpoisoned(self.has_jobs.wait_while(self.state(), |state| !state.is_closed && !may_start(state)));
-        let ((size, _), job) = state.waiting.pop_first()?;
-        state.running.push(size);
-        Some((job, Running { streams: self, size, generation: state.generation }))
+        let must_wait = |state: &mut State| !state.is_closed && state.next_to_start(self.most_running).is_none();
+        let mut state = unpoisoned(self.has_jobs.wait_while(self.state(), must_wait));
+        let place = state.next_to_start(self.most_running)?;
+        let (job, urgency) = state.waiting.remove(&place)?;
+        state.by_urgency.remove(&(urgency, place));
+        state.running.push(urgency);
+        Some((job, Running { streams: self, urgency, generation: state.generation }))
     }
 
     /// Waits for a chunk, but no longer than `patience`.
@@ -152,6 +171,7 @@ impl Streams {
         let mut state = self.state();
         state.generation += 1;
         state.waiting.clear();
+        state.by_urgency.clear();
         state.bytes -= std::mem::take(&mut state.chunks).iter().map(|(_, bytes)| bytes).sum::<usize>();
         self.has_room.notify_all();
     }
@@ -167,7 +187,12 @@ impl Streams {
 impl Starter<'_> {
     /// `size` is the number of bytes to read, if that is known.
     pub(super) fn start(&self, job: Job, size: Option<u64>) {
-        self.0.state().waiting.insert((size.unwrap_or(u64::MAX), job.path.clone()), job);
+        let urgency = Urgency { is_backlog: !job.is_news, size: size.unwrap_or(u64::MAX) };
+        let mut state = self.0.state();
+        let place = state.next_place;
+        state.next_place += 1;
+        state.waiting.insert(place, (job, urgency));
+        state.by_urgency.insert((urgency, place));
         self.0.has_jobs.notify_one();
     }
 }
@@ -194,7 +219,7 @@ impl Running<'_> {
 impl Drop for Running<'_> {
     fn drop(&mut self) {
         let mut state = self.streams.state();
-        if let Some(at) = state.running.iter().position(|&size| size == self.size) {
+        if let Some(at) = state.running.iter().position(|&urgency| urgency == self.urgency) {
             state.running.swap_remove(at);
         }
         self.streams.has_jobs.notify_all();
@@ -213,5 +238,35 @@ impl Drop for Starter<'_> {
     fn drop(&mut self) {
         self.0.state().starters -= 1;
         self.0.has_chunks.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn news_and_small_jobs_overtake_and_the_others_keep_their_order() {
+        let streams = Streams::new(2);
+        let add = |name: &str, size, is_news| {
+            streams.starter().start(Job { path: name.into(), pipe: None, is_news }, Some(size));
+        };
+        let next = || {
+            streams.state().next_to_start(streams.most_running)?;
+            streams.next_job().map(|(job, running)| (job.path.display().to_string(), running))
+        };
+        for (name, size) in [("large", 900), ("a", 20), ("b", 20)] {
+            add(name, size, false);
+        }
+        let (first, second) = (next().unwrap(), next().unwrap());
+        assert_eq!((&*first.0, &*second.0), ("a", "large"));
+        assert!(next().is_none());
+        add("news", 30, true);
+        let third = next().unwrap();
+        assert_eq!(third.0, "news");
+        add("like news", 30, true);
+        assert!(next().is_none());
+        add("small news", 5, true);
+        assert_eq!(next().unwrap().0, "small news");
     }
 }

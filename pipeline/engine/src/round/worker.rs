@@ -204,8 +204,7 @@ impl<'a> Worker<'a> {
     fn fail(&mut self, path: &Path, failure: Failure) {
         let fault = match failure {
             Failure::Stopped => {
-                // A pipe that is stopped has given all that it had.
-                self.context.was_interrupted.fetch_or(path.is_file(), Ordering::Relaxed);
+                self.context.was_interrupted.store(true, Ordering::Relaxed);
                 return;
             }
             Failure::Unreadable(error) if error.kind() == io::ErrorKind::NotFound => {

@@ -21,19 +21,21 @@ pub(super) fn is_page_list(head: &[u8]) -> bool {
 pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
     let (records_before, lines_before) = unpacker.marks.start.map_or((0, 0), |start| (start.records, start.lines));
     let mut splitter = Splitter::new(input, unpacker.limits.page_bytes, lines_before);
-    let mut record = Vec::new();
+    // A damaged gzip member adds nothing to the stream, so a mark just after it would lie before it in the file.
+    let (mut record, mut is_after_gap) = (Vec::new(), false);
     for number in records_before + 1.. {
-        if let Some(position) = splitter.place_of_next().filter(|_| number > 1) {
+        if let Some(position) = splitter.place_of_next().filter(|_| number > 1 && !is_after_gap) {
             unpacker.marks.note(Records::Json, position, number - 1, splitter.lines());
         }
         let next = splitter.next(&mut record);
         if splitter.has_run_out() && unpacker.waits_for_more() {
             return Ok(());
         }
+        is_after_gap = next.as_ref().is_err_and(is_gap);
         let lines_above = match next {
             Ok(Some(lines_above)) => lines_above,
             Ok(None) => break,
-            Err(error) if is_gap(&error) => {
+            Err(_) if is_after_gap => {
                 unpacker.within(&number.to_string(), |_| Err(lost_record().into()))?;
                 continue;
             }
