@@ -2,8 +2,12 @@
 //! equals a simple model.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use fastrand::Rng;
+use pagelake_schemas::pages;
+use parquet::file::reader::SerializedFileReader;
+use parquet::record::{Row, RowAccessor};
 use rustix::process::Signal;
 
 use crate::harness::packing::json_line;
@@ -107,14 +111,12 @@ impl Model {
         let segment = file.rsplit('-').next().unwrap();
         let pages = sandbox.names_in("lake/pages").into_iter().find(|name| name.ends_with(segment));
         if let Some(pages) = pages.filter(|_| matches!(table, "links" | "meta") && segment != "empty.parquet") {
-            let keys = "(CAST(captured_at AS BIGINT) / 1000000) || ',' || n_links AS key, url";
-            let lost = sandbox.sql(&format!("SELECT {keys} FROM 'lake/pages/{pages}'"));
-            let stays = |page: &Content| {
-                self.files.values().any(|(_, held)| held == page) || lost.iter().all(|row| row["key"] != page.key())
-            };
+            let lost = keys_in(&sandbox.path(format!("lake/pages/{pages}")));
+            let stays =
+                |page: &Content| self.files.values().any(|(_, held)| held == page) || !lost.contains(&page.key());
             self.seen.retain(|_, page| stays(page));
             self.kept.retain(stays);
-            let is_lost = |record| lost.iter().any(|row| row["url"] == format!("https://example.com/{record}"));
+            let is_lost = |record| lost.contains(&format!("https://example.com/{record}"));
             self.records.retain(|&record| self.in_log.contains(&record) || !is_lost(record));
         }
         sandbox.flip(&file, rng);
@@ -189,6 +191,16 @@ impl Model {
             }
         }
     }
+}
+
+/// For each page in a file of `pages`: its [`Content::key`] if it has a time, and else its address.
+fn keys_in(file: &Path) -> Vec<String> {
+    let column = |name| pages::TABLE.columns.iter().position(|column| column.name == name).unwrap();
+    let key = |row: Row| match row.get_timestamp_micros(column("captured_at")) {
+        Ok(time) => Some(format!("{},{}", time / 1_000_000, row.get_int(column("n_links")).unwrap())),
+        Err(_) => row.get_string(column("url")).ok().cloned(),
+    };
+    SerializedFileReader::try_from(file).unwrap().into_iter().filter_map(|row| key(row.unwrap())).collect()
 }
 
 const PAGES: &str = "SELECT CAST(p.captured_at AS BIGINT) / 1000000 AS at, p.n_links, r.page_id IS NOT NULL AS is_best

@@ -86,8 +86,10 @@ fn it_says_first_what_is_lost_and_a_dry_run_changes_nothing() {
     assert_eq!(sandbox.manifest(), before);
     assert!(plan.starts_with("damage:\n  ./lake/.versions/") && plan.contains("has 4 bytes"), "{plan}");
     assert_snapshot!(plan.splitn(3, '\n').last().unwrap(), @r"
-    dropped: 5 pages, of which 4 will load again from their files
-    lost: 1 page
+    dropped: 5 pages, of which 2 will load again from their files
+    lost, unless a file that is still there has them: 3 pages
+      https://example.com/1 from ./inbox/lines.jsonl!3
+      https://example.com/a from ./inbox/lines.jsonl!1
       https://github.com/fictional-labs/kettle/pull/2 from ./inbox/2.txt
     snapshot q3 is damaged too, and stays so; `pagelake snapshot drop q3` deletes it
     a dry run: nothing was changed
