@@ -97,17 +97,20 @@ fn only_successful_html_responses_of_a_warc_are_pages() {
 fn a_cut_container_loads_what_is_whole_and_the_rest_when_it_comes() {
     let lines = ["a", "b", "c"].map(|name| format!("{{\"html\": \"<title>{}</title>\"}}\n", name.repeat(200)));
     let cases = [
-        (["a", "b", "c"].map(|path| gzip(warc_page(path))).concat(), 100),
-        (tar(&[("1", pull(1)), ("2", pull(2)), ("3", pull(3))]), 2000),
-        (lines.concat().into(), 100),
+        (["a", "b", "c"].map(|path| gzip(warc_page(path))).concat(), 100, 0),
+        (tar(&[("1", pull(1)), ("2", pull(2)), ("3", pull(3))]), 2000, 2),
+        (lines.concat().into(), 100, 0),
     ];
-    for (whole, missing) in cases {
+    for (whole, missing, read_again) in cases {
         let cut = whole.len() - missing;
         let (sandbox, found) = load(&whole[..cut]);
         assert_eq!(found[..3], ["2 loaded, 0 duplicate, 0 skipped, 1 rejected", "f!1", "f!2"]);
         assert!(found[3].starts_with("f!3 truncated"), "{found:?}");
         sandbox.append("inbox/f", &whole[cut..]);
-        assert_eq!(sandbox.ok(&["ingest"]).summary(), "1 loaded, 2 duplicate, 0 skipped, 0 rejected");
+        assert_eq!(
+            sandbox.ok(&["ingest"]).summary(),
+            format!("1 loaded, {read_again} duplicate, 0 skipped, 0 rejected")
+        );
         assert_eq!(sandbox.count("rejects"), 0);
     }
 }

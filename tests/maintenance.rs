@@ -179,6 +179,7 @@ fn a_version_whose_manifest_cannot_be_opened_is_taken_for_pinned() {
 fn a_copy_of_a_versions_folder_is_whole() {
     let sandbox = lake_of_three_commits();
     fs::remove_file(sandbox.path(format!("lake/rejects/{}", sandbox.names_in("lake/rejects")[0]))).unwrap();
+    sandbox.ok(&["repair"]);
     sandbox.write("inbox/other", "| About | https://example.com/about |");
     sandbox.ok(&["ingest"]);
     let folder = sandbox.ok(&["path"]).out;

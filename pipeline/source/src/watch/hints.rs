@@ -23,10 +23,17 @@ fn is_left_out(shared: &Shared, path: &Path) -> bool {
 }
 
 /// A watcher that watches nothing yet.
-pub(super) fn watcher(shared: Arc<Shared>) -> notify::Result<RecommendedWatcher> {
+pub(super) fn watcher(shared: &Arc<Shared>) -> notify::Result<RecommendedWatcher> {
     // `CORE` lacks the close after a write, and `ALL` would also report our own reads.
     let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
-    RecommendedWatcher::new(move |event| take_hint(&shared, event), config)
+    // The watcher's thread ends in its own time, and must not keep the lake open.
+    let shared = Arc::downgrade(shared);
+    let take = move |event| {
+        if let Some(shared) = shared.upgrade() {
+            take_hint(&shared, event);
+        }
+    };
+    RecommendedWatcher::new(take, config)
 }
 
 fn take_hint(shared: &Shared, event: notify::Result<Event>) {

@@ -11,6 +11,7 @@ mod shared;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, mpsc};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crate::Selection;
@@ -25,6 +26,7 @@ use shared::{Request, Shared};
 /// Folders that are being watched.
 pub struct Inbox {
     handle: InboxHandle,
+    scanner: Option<JoinHandle<()>>,
 }
 
 /// Lets other threads look at an [`Inbox`], and stop it.
@@ -53,8 +55,8 @@ impl Inbox {
             lake,
         });
         let scanner = Scanner::new(Arc::clone(&shared), settings);
-        std::thread::Builder::new().name("scanner".to_owned()).spawn(move || scanner.run(&requests))?;
-        Ok(Self { handle: InboxHandle(shared) })
+        let scanner = std::thread::Builder::new().name("scanner".to_owned()).spawn(move || scanner.run(&requests))?;
+        Ok(Self { handle: InboxHandle(shared), scanner: Some(scanner) })
     }
 
     /// A handle for other threads.
@@ -111,6 +113,8 @@ impl Inbox {
 impl Drop for Inbox {
     fn drop(&mut self) {
         self.handle.stop();
+        // A scan uses the `Memory`, and through it the lake, which must be free once the inbox is gone.
+        let _ = self.scanner.take().map(JoinHandle::join);
     }
 }
 

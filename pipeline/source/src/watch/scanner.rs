@@ -41,7 +41,7 @@ pub(super) struct Scanner {
 
 impl Scanner {
     pub(super) fn new(shared: Arc<Shared>, settings: WatchSettings) -> Self {
-        let watcher = (!settings.poll).then(|| hints::watcher(Arc::clone(&shared)));
+        let watcher = (!settings.poll).then(|| hints::watcher(&shared));
         let watcher = watcher.and_then(|watcher| watcher.inspect_err(warn_of_polling).ok());
         shared.counters.is_polling.store(watcher.is_none(), Ordering::Relaxed);
         let (unlistable, missing, folders, followed) = Default::default();
