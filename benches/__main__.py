@@ -14,11 +14,11 @@ from .report import progress, render
 from .sections import (
     backlog,
     build,
+    crawl,
     disk,
     earlier,
     fairness,
     follow,
-    html,
     ingest,
     latency,
     millions,
@@ -44,7 +44,7 @@ _MEASURE = {
     "fairness": fairness.measure,
     "oversized": oversized.measure,
     "latency": latency.measure,
-    "html": html.measure,
+    "crawl": crawl.measure,
     "build": build.measure,
 }
 

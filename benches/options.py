@@ -21,7 +21,7 @@ SECTIONS = (
     "fairness",
     "oversized",
     "latency",
-    "html",
+    "crawl",
     "build",
 )
 _NEED_RECAPTURES = ("disk", "reads", "trickle", "backlog", "latency")
@@ -41,7 +41,7 @@ class Options:
     runs: int
     arrivals: int
     seconds: int
-    html_mb: int
+    crawl_mb: int
     follow_mb: int
     sections: list[str]
     peers: list[tuple[str, list[str]]]
@@ -120,14 +120,14 @@ def parse_options() -> Options:
     add("--scratch", type=_path, metavar="DIR", help="work here, and keep the corpus for the next run")
     add("--corpus", type=_path, metavar="DIR", help="dumps named like 0000001-0.txt (default: fictional ones)")
     add("--recaptures", type=_path, metavar="DIR", help="later captures of --corpus, named like 0000001-1.txt")
-    add("--pages", type=_path, metavar="DIR", help="saved HTML pages, for the html section")
+    add("--pages", type=_path, metavar="DIR", help="saved HTML pages for the crawl (default: fictional ones)")
     add("--small", type=_count, default=20_000, metavar="N", help="dumps in the small lake (default %(default)s)")
     add("--medium", type=_count, default=100_000, metavar="N", help="dumps in the SQL lake (default %(default)s)")
     add("--large", type=_count, default=200_000, metavar="N", help="dumps in the large lake (default %(default)s)")
     add("--runs", type=_count, default=5, metavar="N", help="per median; half at the large size (default %(default)s)")
     add("--arrivals", type=_count, default=200, metavar="N", help="files moved in, per lake (default %(default)s)")
     add("--seconds", type=_count, default=65, metavar="N", help="of disk, reads and follow (default %(default)s)")
-    add("--html-mb", type=_count, default=400, metavar="N", help="repeat --pages to this size (default %(default)s)")
+    add("--crawl-mb", type=_count, default=500, metavar="N", help="of HTML in the crawl (default %(default)s)")
     add("--follow-mb", type=_count, default=1000, metavar="N", help="size of a followed file (default %(default)s)")
     add("--only", type=_sections, dest="sections", metavar="SECTION,...", help=f"some of {', '.join(SECTIONS)}")
     add(
@@ -141,14 +141,11 @@ def parse_options() -> Options:
     )
     add("--chart", type=_path, metavar="FILE.png", help="draw the ingest times")
     arguments = parser.parse_args()
-    has_input = {"html": arguments.pages, "earlier": arguments.earlier}
-    arguments.sections = arguments.sections or [name for name in SECTIONS if has_input.get(name, True)]
+    arguments.sections = arguments.sections or [name for name in SECTIONS if name != "earlier" or arguments.earlier]
     options = Options(**vars(arguments))
 
     if not options.binary.is_file():
         parser.error(f"{options.binary} does not exist: run `cargo build --release`, or give --binary")
-    if "html" in options.sections and not options.pages:
-        parser.error("the html section needs --pages")
     if "earlier" in options.sections and not (options.earlier and options.earlier.is_file()):
         parser.error("the earlier section needs --earlier, with the path of a pagelake binary")
     for section in options.sections:

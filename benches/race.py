@@ -14,12 +14,15 @@ from .workspace import Workspace, clear
 
 @dataclass(frozen=True)
 class Entrant:
-    """A program's timed runs, and what it wrote to pages, meta and links."""
+    """A program's timed runs, and the rows that it wrote to pages, meta and links, and its tables' bytes."""
 
     name: str
     runs: list[Run]
     rows: dict[str, int]
-    output_mb: float
+    sizes: dict[str, int]
+
+    def megabytes(self, *tables: str) -> float:
+        return sum(self.sizes[table] for table in tables) / 1e6
 
     @property
     def seconds(self) -> float:
@@ -59,8 +62,8 @@ def race(workspace: Workspace, inputs: Path, rivals: Mapping[str, Sequence[str]]
 
 def _entrant(name: str, runs: list[Run], output: Path) -> Entrant:
     rows = {table: duckdb_shell.count(duckdb_shell.parquet_files(output / table)) for table in TABLES}
-    size = sum(file.stat().st_size for table in TABLES for file in (output / table).glob("*.parquet"))
-    return Entrant(name, runs, rows, size / 1e6)
+    sizes = {table.name: sum(file.stat().st_size for file in table.glob("*.parquet")) for table in output.iterdir()}
+    return Entrant(name, runs, rows, sizes)
 
 
 def _cells(entrant: Entrant) -> list[str]:
@@ -70,6 +73,6 @@ def _cells(entrant: Entrant) -> list[str]:
         f"{entrant.seconds:.2f}",
         f"{min(times):.2f} to {max(times):.2f}",
         f"{median_peak_mb(entrant.runs):.0f}",
-        f"{entrant.output_mb:.2f}",
+        f"{entrant.megabytes(*TABLES):.2f}",
         *(f"{entrant.rows[table]:,}" for table in TABLES),
     ]

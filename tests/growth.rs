@@ -25,7 +25,7 @@ fn line_ends(text: &[u8]) -> impl Iterator<Item = usize> {
 fn a_dump_cut_at_each_line_and_then_completed_is_the_whole_dump() {
     let mut samples: Vec<Vec<u8>> = std::fs::read_dir(repository("samples"))
         .unwrap()
-        .map(|entry| std::fs::read(entry.unwrap().path()).unwrap())
+        .filter_map(|entry| std::fs::read(entry.unwrap().path()).ok())
         .collect();
     samples.sort_by_key(Vec::len);
     for is_table in [true, false] {

@@ -5,6 +5,7 @@
 mod after_load;
 mod config;
 mod containers;
+mod content;
 mod crash;
 mod damage;
 mod damaged_records;
@@ -21,6 +22,8 @@ mod maintenance;
 mod model;
 mod operations;
 mod oversized;
+mod own_tables;
+mod own_tables_in_a_lake;
 mod page_log;
 mod pull_requests;
 mod recaptures;

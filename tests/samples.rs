@@ -9,7 +9,7 @@ fn every_sample_gives_its_expected_rows() {
     let sandbox = Sandbox::with_samples();
     let expected: Value =
         serde_json::from_slice(&std::fs::read(repository("tests/data/samples.json")).unwrap()).unwrap();
-    let pages = sandbox.sql("SELECT * FROM pages");
+    let pages = sandbox.sql("SELECT * FROM pages WHERE source NOT LIKE '%/samples/sites/%'");
     assert_eq!(pages.len(), expected.as_object().unwrap().len());
     let tables = [
         ("pages", pages.clone()),

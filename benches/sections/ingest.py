@@ -6,7 +6,7 @@ from importlib.metadata import version
 from statistics import median
 
 from ..baselines.layouts import PLAIN_HEADER_ROWS, is_table
-from ..baselines.pool import list_files
+from ..baselines.pool import TABLES, list_files
 from ..process import median_peak_mb, run
 from ..race import baseline, race
 from ..report import Findings, at_least, at_most
@@ -32,7 +32,10 @@ def measure(workspace: Workspace) -> Findings:
             at_least(f"`ingest` of {len(files):,} dumps, speed against {fastest.name}", speedup, 2, "{:.2f}x"),
             at_most(f"peak memory at {len(files):,}", median_peak_mb(ours.runs), 300, "{:.0f} MB"),
             at_most(
-                "size of `pages`, `meta` and `links`, against Polars'", ours.output_mb, polars.output_mb, "{:.2f} MB"
+                "size of `pages`, `meta` and `links`, against Polars'",
+                ours.megabytes(*TABLES),
+                polars.megabytes(*TABLES),
+                "{:.2f} MB",
             ),
         ],
         details=[

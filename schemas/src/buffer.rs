@@ -1,9 +1,27 @@
 //! Rows in memory, on their way from an extractor to an encoder.
 
+use std::iter::once;
 use std::ops::Range;
 use std::ptr;
 
 use crate::{ColumnSink, ColumnType, Record, Table, Values};
+
+/// One value in a row of a table whose columns are not known when pagelake is compiled.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    /// In a column of any type.
+    Null,
+    /// A text.
+    Text(String),
+    /// An integer, a date or a timestamp.
+    Integer(i64),
+    /// A floating-point number.
+    Float(f64),
+    /// True or false.
+    Bool(bool),
+    /// A list of texts.
+    List(Vec<String>),
+}
 
 /// Some rows of one table, column by column. It keeps its memory when it is cleared.
 #[derive(Debug)]
@@ -19,6 +37,7 @@ pub struct RowBuffer {
 #[derive(Debug)]
 struct Cells {
     column_type: ColumnType,
+    /// Of a floating-point number, its bits.
     numbers: Vec<Option<i64>>,
     /// Where a text lies in `text`, or a list in `elements`.
     spans: Vec<Option<Range<usize>>>,
@@ -55,6 +74,26 @@ impl RowBuffer {
         self.row_count += rows.len();
     }
 
+    /// Appends a row, which has a cell of the right type for each column.
+    pub fn push<'c>(&mut self, row: impl IntoIterator<Item = &'c Cell>) {
+        let Self { columns, text, elements, .. } = self;
+        let mut sink = Appender { columns: columns.iter_mut(), text, elements };
+        for cell in row {
+            match cell {
+                Cell::Null => match sink.next() {
+                    Cells { column_type: ColumnType::Text | ColumnType::TextList, spans, .. } => spans.push(None),
+                    Cells { numbers, .. } => numbers.push(None),
+                },
+                Cell::Text(text) => sink.texts(once(Some(text.as_str()))),
+                Cell::Integer(number) => sink.int64s(once(Some(*number))),
+                Cell::Float(number) => sink.floats(once(Some(*number))),
+                Cell::Bool(value) => sink.bools(once(Some(*value))),
+                Cell::List(texts) => sink.lists(once(Some(texts.iter().map(String::as_str)))),
+            }
+        }
+        self.row_count += 1;
+    }
+
     /// Hands some of the rows to `sink`, one call for each column.
     pub fn by_column(&self, rows: Range<usize>, sink: &mut impl ColumnSink) {
         let text = |span: &Range<usize>| &self.text[span.clone()];
@@ -68,6 +107,7 @@ impl RowBuffer {
                 }
                 ColumnType::Int32 | ColumnType::Date => sink.int32s(numbers().map(|number| Some(number? as i32))),
                 ColumnType::Int64 | ColumnType::Timestamp => sink.int64s(numbers()),
+                ColumnType::Float64 => sink.floats(numbers().map(|bits| Some(f64::from_bits(bits?.cast_unsigned())))),
                 ColumnType::Bool => sink.bools(numbers().map(|number| Some(number? != 0))),
             }
         }
@@ -110,6 +150,10 @@ impl ColumnSink for Appender<'_> {
 
     fn int64s(&mut self, values: impl Values<Option<i64>>) {
         self.next().numbers.extend(values);
+    }
+
+    fn floats(&mut self, values: impl Values<Option<f64>>) {
+        self.next().numbers.extend(values.map(|value| Some(value?.to_bits().cast_signed())));
     }
 
     fn bools(&mut self, values: impl Values<Option<bool>>) {

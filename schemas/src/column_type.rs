@@ -17,6 +17,8 @@ pub enum ColumnType {
     Int32,
     /// A signed 64-bit integer.
     Int64,
+    /// A 64-bit floating-point number, never NaN.
+    Float64,
     /// True or false.
     Bool,
     /// Days since 1970-01-01.
@@ -34,6 +36,7 @@ impl ColumnType {
             Self::Text => "string",
             Self::Int32 => "int32",
             Self::Int64 => "int64",
+            Self::Float64 => "float64",
             Self::Bool => "boolean",
             Self::Date => "date",
             Self::Timestamp => "timestamp",
@@ -46,6 +49,7 @@ impl ColumnType {
             Self::Text => DataType::Utf8,
             Self::Int32 => DataType::Int32,
             Self::Int64 => DataType::Int64,
+            Self::Float64 => DataType::Float64,
             Self::Bool => DataType::Boolean,
             Self::Date => DataType::Date32,
             Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())),

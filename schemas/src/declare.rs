@@ -20,11 +20,11 @@ macro_rules! rows {
         }
 
         impl $crate::RowReader for Reader {
-            const COLUMNS: &[&str] = &[$(stringify!($column)),+];
+            const COLUMNS: &[&str] = &[$(column_name(stringify!($column))),+];
             type Row<'a> = Row<'a>;
 
             fn new(batch: &RecordBatch) -> Result<Self, ArrowError> {
-                Ok(Self { row_count: batch.num_rows(), $($column: column::<$kind>(batch, stringify!($column))?,)+ })
+                Ok(Self { row_count: batch.num_rows(), $($column: column::<$kind>(batch, column_name(stringify!($column)))?,)+ })
             }
 
             fn rows(&self) -> impl Iterator<Item = Row<'_>> {
@@ -62,7 +62,7 @@ macro_rules! table {
                     description: concat!($($doc),+).trim().to_owned(),
                     key: vec![$(stringify!($key).to_owned()),+],
                     columns: vec![$(Column {
-                        name: stringify!($column).to_owned(),
+                        name: column_name(stringify!($column)).to_owned(),
                         column_type: <$kind>::TYPE,
                         nullable: <$kind>::NULLABLE,
                         description: concat!($($column_doc),+).trim().to_owned(),

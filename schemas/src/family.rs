@@ -41,6 +41,9 @@ pub enum Origin {
         version: u32,
         /// Whether the tables hold only the best capture of each entity.
         keeps_best: bool,
+        /// For a user's own table: the text that defines it, from which any pagelake can make the extractor.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        definition: Option<String>,
     },
 }
 
@@ -67,6 +70,14 @@ impl Family {
         match &self.origin {
             Origin::Loading => None,
             Origin::Extractor { name, version, .. } => Some((name, *version)),
+        }
+    }
+
+    /// If it is part of a user's own table: the name of its extractor, and the text that defines that.
+    pub fn definition(&self) -> Option<(&str, &str)> {
+        match &self.origin {
+            Origin::Loading => None,
+            Origin::Extractor { name, definition, .. } => Some((name, definition.as_deref()?)),
         }
     }
 

@@ -42,13 +42,13 @@ mod table;
 pub mod typed;
 mod view;
 
-pub use buffer::RowBuffer;
+pub use buffer::{Cell, RowBuffer};
 pub use column_type::ColumnType;
 pub use definitions::{Check, Definitions};
 pub use excerpts::{entities, page_ends, page_ids, page_urls};
 pub use family::{Family, Origin, SEGMENT_KEYS};
 pub use internal::{FORGOTTEN, INPUTS, captures, captures_of, forgotten, inputs};
-pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_log, pages, rejects};
+pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;
 pub use record::{ColumnSink, Record, Values};
 pub use table::{Column, Table, is_internal, is_plain_name};

@@ -18,6 +18,7 @@ fn describe(column: &Column) -> Value {
         ColumnType::Text => ("unicode", "object", Value::Null),
         ColumnType::Int32 => ("int32", "Int32", Value::Null),
         ColumnType::Int64 => ("int64", "Int64", Value::Null),
+        ColumnType::Float64 => ("float64", "float64", Value::Null),
         ColumnType::Bool => ("bool", "boolean", Value::Null),
         ColumnType::Date => ("date", "date32[day][pyarrow]", Value::Null),
         ColumnType::Timestamp => ("datetimetz", "datetime64[us]", json!({"timezone": "UTC"})),

@@ -4,9 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use crate::Family;
 
-/// [`pages`], [`meta`] and [`links`], which together hold all that extractors need of a page.
-pub static RAW: LazyLock<Arc<Family>> =
-    LazyLock::new(|| Family::loaded("raw", "page_id", &[&pages::TABLE, &meta::TABLE, &links::TABLE]).into());
+/// [`pages`], [`meta`], [`links`] and [`page_html`], which together hold all that extractors need of a page.
+pub static RAW: LazyLock<Arc<Family>> = LazyLock::new(|| {
+    Family::loaded("raw", "page_id", &[&pages::TABLE, &meta::TABLE, &links::TABLE, &page_html::TABLE]).into()
+});
 
 /// The family of [`rejects`].
 pub static REJECTS: LazyLock<Arc<Family>> =
@@ -93,6 +94,18 @@ table! {
         region: Nullable<Text>,
         /// HTML only: the link's `rel` attribute, in lower case, as in `nofollow ugc`.
         rel: Nullable<Text>,
+    }
+}
+
+table! {
+    /// One row per capture of an HTML page, with the page itself.
+    page_html "page_html", key(page_id) {
+        /// The page.
+        page_id: Text,
+        /// The page, decoded. The values that `ingest.redact` names, and the tokens of forms, are blanked.
+        html: Text,
+        /// Whether it is XHTML, in which `/>` closes any element.
+        is_xhtml: Bool,
     }
 }
 

@@ -27,6 +27,8 @@ pub trait ColumnSink {
     fn int32s(&mut self, values: impl Values<Option<i32>>);
     /// The next column, of 64-bit integers or timestamps.
     fn int64s(&mut self, values: impl Values<Option<i64>>);
+    /// The next column, of floating-point numbers.
+    fn floats(&mut self, values: impl Values<Option<f64>>);
     /// The next column, of booleans.
     fn bools(&mut self, values: impl Values<Option<bool>>);
     /// The next column, of lists of texts.

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 pub use arrow::array::RecordBatch;
 use arrow::array::{
-    Array, AsArray, BooleanArray, Date32Array, Int32Array, Int64Array, ListArray, StringViewArray,
+    Array, AsArray, BooleanArray, Date32Array, Float64Array, Int32Array, Int64Array, ListArray, StringViewArray,
     TimestampMicrosecondArray,
 };
 pub use arrow::error::ArrowError;
@@ -48,6 +48,7 @@ macro_rules! scalar {
 scalar!(Text, &'a str, StringViewArray, texts);
 scalar!(Int32, i32, Int32Array, int32s);
 scalar!(Int64, i64, Int64Array, int64s);
+scalar!(Float64, f64, Float64Array, floats);
 scalar!(Bool, bool, BooleanArray, bools);
 scalar!(Date, i32, Date32Array, int32s);
 scalar!(Timestamp, i64, TimestampMicrosecondArray, int64s);
@@ -91,4 +92,12 @@ pub fn column<K: Typed>(batch: &RecordBatch, name: &str) -> Result<K::Array, Arr
         .column_by_name(name)
         .and_then(|column| column.as_any().downcast_ref::<K::Array>().cloned())
         .ok_or_else(|| ArrowError::SchemaError(format!("no {} column `{name}`", K::TYPE.name())))
+}
+
+/// The name of the column that a field stands for. A column `type` is the field `r#type`.
+pub const fn column_name(field: &'static str) -> &'static str {
+    match field.as_bytes() {
+        [b'r', b'#', ..] => field.split_at(2).1,
+        _ => field,
+    }
 }

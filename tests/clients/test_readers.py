@@ -37,6 +37,7 @@ TYPES = {
     "Utf8View": STRING,
     "Int32": Type(pa.int32(), "Int32", pl.Int32, "INTEGER"),
     "Int64": Type(pa.int64(), "Int64", pl.Int64, "BIGINT"),
+    "Float64": Type(pa.float64(), "float64", pl.Float64, "DOUBLE"),
     "Boolean": Type(pa.bool_(), "boolean", pl.Boolean, "BOOLEAN"),
     "Date32": DATE,
     'Timestamp(µs, "UTC")': TIME,
@@ -238,3 +239,25 @@ def test_a_saved_result_reads_back(mixed_or_empty, file_format, table, tmp_path)
     columns = sql_columns(mixed_or_empty, table)
     assert [(field.name, field.type) for field in result.schema] == [(n, k.arrow) for n, k in columns.items()]
     assert_same_rows((row.values() for row in result.to_pylist()), sql_rows(mixed_or_empty, table))
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_table_of_ones_own_has_the_types_of_its_definition(lake, reader):
+    more = [
+        "cents = { css = '.price', pattern = '\\.(\\d+)', type = 'integer' }",
+        "has_tags = { css = '.tag', type = 'boolean' }",
+        "never = { css = 'time', type = 'timestamp' }",
+    ]
+    (lake.folder / "products.toml").write_text((SAMPLES / "sites/products.toml").read_text() + "\n".join(more))
+    lake.run("table", "add", "products.toml")
+    lake.run("ingest", SAMPLES / "sites")
+    columns = sql_columns(lake, "products")
+    assert [columns[name].duckdb for name in ("price", "added", "tags", "cents", "has_tags")] == [
+        "DOUBLE",
+        "DATE",
+        "VARCHAR[]",
+        "BIGINT",
+        "BOOLEAN",
+    ]
+    assert lake.count("products") == 5
+    assert_reads_like_sql(reader, lake, "products")

@@ -12,7 +12,16 @@ import pytest
 from lake import REPOSITORY, SAMPLES
 from tools.fiction.answer_key import read_answers, read_captures
 
-VIEWS = ("content_links", "contributors", "coverage", "pr_changes", "pr_facts", "pr_labels", "repositories")
+VIEWS = (
+    "content_links",
+    "contributors",
+    "coverage",
+    "page_changes",
+    "pr_changes",
+    "pr_facts",
+    "pr_labels",
+    "repositories",
+)
 CAPTURES = read_captures(REPOSITORY)
 BEST = [capture for capture in CAPTURES if capture.is_best]
 COMMENTS = ("comment", "review_comment")
@@ -144,6 +153,11 @@ def test_pr_changes(samples):
     assert_view(samples, "pr_changes", wanted)
 
 
+def test_page_changes(samples):
+    changes = samples.sql("SELECT url, title_changed, text_changed FROM page_changes WHERE url NOT LIKE '%github%'")
+    assert changes == [{"url": "https://shop.example/kettles", "title_changed": False, "text_changed": True}]
+
+
 def test_coverage(samples):
     def gap(kind, name, flags):
         return {
@@ -156,6 +170,7 @@ def test_coverage(samples):
 
     pulls = [c.pull | {"captured_at": c.captured_at} for c in BEST]
     pages = [tables["pages"][0] for tables in read_answers(REPOSITORY).values()]
+    pages += [{"is_complete": True} for _ in SAMPLES.glob("sites/*.html")]
     of_any = ("title", "author", "state", "opened_on", "opened_at", "base_ref", "head_ref", "commit_count")
     of_any += ("labels", "reviewers", "captured_at")
     of_merged = ("merged_by", "merged_on", "merged_at")

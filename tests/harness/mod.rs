@@ -17,11 +17,16 @@ pub(crate) use daemon::Daemon;
 pub(crate) use fixture::{Page, Pull, REPO};
 
 /// All tables but `page_log`, whose rows depend on the order of loading.
-pub(crate) const TABLES: [&str; 10] = [
+pub(crate) const TABLES: [&str; 15] = [
     "pages",
     "meta",
     "links",
+    "page_html",
     "rejects",
+    "page_content",
+    "headings",
+    "resources",
+    "json_ld",
     "pull_requests",
     "pr_events",
     "pr_commits",

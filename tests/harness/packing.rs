@@ -53,3 +53,8 @@ pub(crate) fn json_line(path: impl std::fmt::Display) -> String {
         "{{\"url\": \"https://example.com/{path}\", \"html\": \"<title>{path}</title><a href=next>Next</a></html>\"}}\n"
     )
 }
+
+/// A JSON line with an HTML page that was captured on a day of March 2026.
+pub(crate) fn capture(url: &str, day: u32, html: &str) -> String {
+    format!("{}\n", serde_json::json!({"url": url, "captured_at": format!("2026-03-{day:02}T00:00:00Z"), "html": html}))
+}

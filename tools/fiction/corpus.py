@@ -9,11 +9,12 @@ from random import Random
 
 from . import cast
 from .capture import capture
+from .html_page import render_html
 from .invent import invent
 from .layouts import Layout, render
 from .links import conversation_page
 from .menus import MENUS
-from .model import Renamed, Repo
+from .model import PullRequest, Renamed, Repo
 from .plot import draw_plot
 
 _REPOS = tuple(Repo(910_000_100 + n, f"fictional-org-{n % 20:02}", f"sample-project-{n:03}") for n in range(200))
@@ -27,6 +28,20 @@ def dump_text(index: int, seed: int = 0, recapture: int = 0) -> str:
     that many days later and under another title.
     """
     rng = Random(f"corpus {seed} {index}")
+    pull = _pull_request(rng, index, recapture)
+    layout: Layout = "table" if rng.random() < 0.75 else "plain"
+    return render(conversation_page(rng, pull, rng.choice(MENUS)), layout)
+
+
+def html_of(index: int) -> tuple[str, bytes]:
+    """The address and the HTML of pull request `index`."""
+    rng = Random(f"corpus 0 {index}")
+    pull = _pull_request(rng, index, 0)
+    page = conversation_page(rng, pull, MENUS[1])
+    return page.url, render_html(pull, page, MENUS[1]).encode()
+
+
+def _pull_request(rng: Random, index: int, recapture: int) -> PullRequest:
     ordinal, repo = divmod(index, len(_REPOS))
     opened_at = cast.START + timedelta(seconds=rng.randrange(_YEAR))
     history = invent(rng, draw_plot(rng, _REPOS[repo], cast.pull_number(ordinal), opened_at))
@@ -36,8 +51,7 @@ def dump_text(index: int, seed: int = 0, recapture: int = 0) -> str:
         title = capture(history, at).title
         renamed = Renamed(last.id + 500, history.author, at - timedelta(hours=1), title, f"{title} (take {recapture})")
         history = replace(history, events=(*history.events, renamed))
-    layout: Layout = "table" if rng.random() < 0.75 else "plain"
-    return render(conversation_page(rng, capture(history, at), rng.choice(MENUS)), layout)
+    return capture(history, at)
 
 
 def write_corpus(out: Path, indexes: range, seed: int, recapture: int) -> None:

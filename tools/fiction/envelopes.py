@@ -19,10 +19,10 @@ def html_json(url: str, html: str, at: datetime) -> str:
     return json.dumps({"url": url, "captured_at": _time(at), "html": html})
 
 
-def warc_record(url: str, html: str, at: datetime) -> bytes:
+def warc_record(url: str, html: str | bytes, at: datetime) -> bytes:
     """One response record. An archive is any number of them, end to end."""
-    body = html.encode()
-    response = _message(("HTTP/1.1 200 OK", "Content-Type: text/html; charset=utf-8"), body)
+    body, charset = (html.encode(), "; charset=utf-8") if isinstance(html, str) else (html, "")
+    response = _message(("HTTP/1.1 200 OK", f"Content-Type: text/html{charset}"), body)
     header = (
         "WARC/1.1",
         "WARC-Type: response",

@@ -81,6 +81,15 @@ pub(crate) enum Command {
         /// A table [default: the folder that holds them all]
         table: Option<String>,
     },
+    /// Define tables of your own, for any site
+    #[command(
+        subcommand,
+        after_help = "Example:\n  pagelake table try products.toml saved-pages\n  pagelake table add products.toml\n\n\
+            A definition, such as products.toml:\n  url = \"https://shop.example/*\"\n  rows = \"li.product\"\n  [columns]\n  \
+            name = { css = \"h2\" }\n  link = { css = \"a\", attribute = \"href\", type = \"url\" }\n  \
+            price = { css = \".price\", pattern = '[\\d.,]+', type = \"float\" }"
+    )]
+    Table(Table),
     /// Print the title, meta tags and links of a URL or a file
     #[command(
         after_help = "Examples:\n  pagelake explore https://example.com\n  pagelake explore urls.txt --save inbox"
@@ -110,7 +119,7 @@ pub(crate) enum Command {
     /// Merge small files, and delete expired versions
     #[command(after_help = "Example:\n  pagelake compact --lake /srv/lake")]
     Compact,
-    /// Derive the GitHub tables, and any others, again from the raw ones
+    /// Derive all other tables again from the raw ones
     #[command(after_help = "Example:\n  pagelake rebuild --lake /srv/lake")]
     Rebuild,
     /// Check every file and invariant
@@ -231,6 +240,37 @@ pub(crate) struct Explore {
     /// Write each page into this folder as a dump, with its address and time
     #[arg(long, value_name = "DIR")]
     pub(crate) save: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Table {
+    /// Show the rows that a definition gives, and how many of them each column matches; write nothing
+    #[command(after_help = "Example:\n  pagelake table try products.toml saved-pages")]
+    Try {
+        /// The definition
+        file: PathBuf,
+        /// Files and folders to try it on [default: the lake's pages]
+        #[arg(value_name = "INPUT")]
+        inputs: Vec<PathBuf>,
+    },
+    /// Keep a definition in the lake, in place of any of its name, and fill its table
+    #[command(after_help = "Example:\n  pagelake table add products.toml")]
+    Add {
+        /// The definition; its name is the table's
+        file: PathBuf,
+    },
+    /// List your own tables, or print the definition of one
+    #[command(after_help = "Examples:\n  pagelake table list\n  pagelake table list products > products.toml")]
+    List {
+        /// The table whose definition to print
+        name: Option<String>,
+    },
+    /// Delete a table of your own, with its definition
+    #[command(after_help = "Example:\n  pagelake table drop products")]
+    Drop {
+        /// The table
+        name: String,
+    },
 }
 
 #[derive(Debug, Subcommand)]

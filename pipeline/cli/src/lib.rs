@@ -10,6 +10,7 @@ mod config;
 mod exit;
 mod logging;
 mod progress;
+mod text_file;
 mod words;
 
 use std::ffi::OsString;
@@ -21,7 +22,7 @@ use pagelake_normalize::{Extractor, Extractors};
 
 /// What fills the tables besides the raw ones. A new extractor is one more line here.
 pub fn extractors() -> Vec<Box<dyn Extractor>> {
-    vec![Box::new(pagelake_github::PullRequests)]
+    vec![Box::new(pagelake_content::Content), Box::new(pagelake_github::PullRequests)]
 }
 
 /// Runs the command that a program's arguments name.
@@ -29,5 +30,6 @@ pub fn run(
     arguments: impl IntoIterator<Item: Into<OsString> + Clone>,
     extractors: Vec<Box<dyn Extractor>>,
 ) -> ExitCode {
-    exit::conclude(commands::run(args::Args::parse_from(arguments), Arc::new(Extractors::new(extractors))))
+    let extractors = Extractors::new(extractors).with_own_tables(pagelake_own_tables::stored_extractor);
+    exit::conclude(commands::run(args::Args::parse_from(arguments), Arc::new(extractors)))
 }

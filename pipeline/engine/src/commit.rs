@@ -1,27 +1,43 @@
 //! Makes a change to the ledger in the lake too.
 
+use std::slice;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use pagelake_normalize::{Extractors, Registered};
 use pagelake_parse::PageId;
-use pagelake_schemas::{FORGOTTEN, Family, INPUTS, Origin, RAW, REJECTS, captures, forgotten, inputs, rejects};
+use pagelake_schemas::{FORGOTTEN, Family, INPUTS, Origin, RAW, REJECTS, Table, captures, forgotten, inputs, rejects};
 use pagelake_store::{Keys, Result, Segment, Transaction, Version, Writer};
 
 use crate::capture::{BestChange, Capture, Rank};
-use crate::derive::{Derived, from_stored, parse_id};
+use crate::derive::{Derived, from_stored};
 use crate::ledger::{Change, Holds, InputFile, Ledger};
 use crate::page_log::{self, PageChange};
+use crate::stored::parse_id;
 
 /// The segments that a worker wrote for some pages, whether or not the ledger took them all.
 pub(crate) struct StagedPages {
     pub(crate) ids: Vec<PageId>,
     pub(crate) raw: Segment,
-    /// One for each extractor.
     pub(crate) derived: Vec<Derived>,
 }
 
 impl StagedPages {
+    /// Makes the derived rows those of these extractors. A user may have added or dropped a table since they were written.
+    pub(crate) fn match_to(&mut self, extractors: &Extractors, writer: &Writer) -> Result<()> {
+        self.derived.retain(|derived| extractors.all.iter().any(|extractor| derived.is_of(extractor)));
+        let mut lacking = extractors.all.clone();
+        lacking.retain(|extractor| self.of(extractor).next().is_none());
+        if !lacking.is_empty() {
+            self.derived.extend(from_stored(writer, &lacking, &[], &self.raw, None)?.derived);
+        }
+        Ok(())
+    }
+
+    fn of(&self, extractor: &Arc<Registered>) -> impl Iterator<Item = &Derived> + Clone {
+        self.derived.iter().filter(|derived| derived.is_of(extractor))
+    }
+
     pub(crate) fn segments(&self) -> impl Iterator<Item = &Segment> {
         self.derived.iter().flat_map(|derived| [&derived.every, &derived.best]).chain([&self.raw])
     }
@@ -44,9 +60,12 @@ pub(crate) fn apply_pages(
     transaction.remove(&RAW, &removed)?;
 
     let mut additions = Vec::new();
-    for (at, extractor) in extractors.all.iter().enumerate() {
+    for extractor in &extractors.all {
         let added = batches.iter().flat_map(|(index, batch)| {
-            batch.derived[at].captures.iter().filter(|capture| is_taken(*index, &capture.rank.page))
+            batch
+                .of(extractor)
+                .flat_map(|derived| &derived.captures)
+                .filter(|capture| is_taken(*index, &capture.rank.page))
         });
         let recaptured =
             added.clone().map(|capture| capture.entity.as_str()).filter(|entity| may_have(extractor, entity));
@@ -60,12 +79,12 @@ pub(crate) fn apply_pages(
         // An older capture that takes over has only its raw rows left.
         let taking_over: Keys = best.added.iter().filter(|page| !change.added.contains_key(page)).collect();
         for raw in transaction.search(&RAW, &RAW.key_column, &taking_over)? {
-            let derived = from_stored(transaction.writer(), &[extractor], &raw, Some(&taking_over))?;
-            additions.extend(derived.into_iter().flatten().map(|derived| (derived.best, Keys::default())));
+            let made = from_stored(transaction.writer(), slice::from_ref(extractor), &[], &raw, Some(&taking_over))?;
+            additions.extend(made.derived.into_iter().map(|derived| (derived.best, Keys::default())));
         }
         for (index, batch) in batches {
-            let beaten = batch.derived[at].beaten(|page| is_taken(*index, page) && best.added.contains(page));
-            additions.push((batch.derived[at].best.clone(), beaten));
+            let is_best = |page: &PageId| is_taken(*index, page) && best.added.contains(page);
+            additions.extend(batch.of(extractor).map(|derived| (derived.best.clone(), derived.beaten(is_best))));
         }
     }
     for (index, batch) in batches {
@@ -98,20 +117,31 @@ fn rival_captures<'a>(
     let mut find = |column, keys: &Keys, key_of: for<'r> fn(&captures::Row<'r>) -> &'r str| {
         let mut found = Vec::new();
         for segment in transaction.search(&extractor.every, column, keys)? {
-            segment.for_each::<captures::Reader>(table, |row| {
-                if keys.contains(key_of(&row)) {
-                    let (is_complete, captured_at, links) = (row.is_complete, row.captured_at, row.n_links);
-                    let rank = Rank { is_complete, captured_at, links, page: parse_id(&segment, row.page_id)? };
-                    found.push(Capture { entity: row.entity.to_owned(), rank });
-                }
-                Ok(())
-            })?;
+            found.extend(captures_in(&segment, table, |row| keys.contains(key_of(row)))?);
         }
         Ok(found)
     };
     let leaving = find("page_id", removed, |row| row.page_id)?;
     let entities = entities.map(str::to_owned).chain(leaving.into_iter().map(|capture| capture.entity));
     find("entity", &entities.collect(), |row| row.entity)
+}
+
+/// Some of the rows that a segment has in a table of captures.
+pub(crate) fn captures_in(
+    segment: &Segment,
+    table: &Table,
+    is_wanted: impl Fn(&captures::Row<'_>) -> bool,
+) -> Result<Vec<Capture>> {
+    let mut found = Vec::new();
+    segment.for_each::<captures::Reader>(table, |row| {
+        if is_wanted(&row) {
+            let (is_complete, captured_at, links) = (row.is_complete, row.captured_at, row.n_links);
+            let rank = Rank { is_complete, captured_at, links, page: parse_id(segment, row.page_id)? };
+            found.push(Capture { entity: row.entity.to_owned(), rank });
+        }
+        Ok(())
+    })?;
+    Ok(found)
 }
 
 /// The tables of an extractor that this program lacks gain no rows, and lose only those of removed
@@ -123,9 +153,11 @@ pub(crate) fn carry_unknown_tables(
 ) -> Result<()> {
     let known: HashSet<&str> = extractors.definitions.families.iter().map(|family| family.name.as_str()).collect();
     for stored in transaction.base().families().to_vec().iter().filter(|family| !known.contains(&*family.name)) {
-        let Origin::Extractor { name, keeps_best, version } = stored.origin.clone() else { continue };
-        let outdated =
-            Arc::new(Family { origin: Origin::Extractor { name, version: 0, keeps_best }, ..Family::clone(stored) });
+        let Origin::Extractor { name, keeps_best, version, definition } = stored.origin.clone() else { continue };
+        let outdated = Arc::new(Family {
+            origin: Origin::Extractor { name, version: 0, keeps_best, definition },
+            ..Family::clone(stored)
+        });
         if version > 0 {
             transaction.define(&outdated)?;
         }

@@ -1,17 +1,20 @@
 //! An extractor's segments, written from fresh pages or derived from stored ones.
 
-use pagelake_normalize::{Output, Registered, StoredPage, int};
-use pagelake_parse::{Page, PageId};
-use pagelake_schemas::{RowReader, captures, links, meta, pages};
+use std::sync::Arc;
+
+use pagelake_normalize::{Output, Registered, int};
+use pagelake_parse::{Format, Page, PageId};
+use pagelake_schemas::captures;
 use pagelake_store::{Keys, Result, Segment, SegmentWriter, Writer};
 
 use crate::capture::{Capture, Rank};
 use crate::panics::guarded;
+use crate::stored::{for_each_stored, parse_id};
 
 /// Encodes one extractor's rows. Which captures are the best is only known at the commit, which
 /// leaves the others out of `best`.
 pub(crate) struct DerivedWriter<'w> {
-    extractor: &'w Registered,
+    extractor: Arc<Registered>,
     every: SegmentWriter<'w>,
     best: SegmentWriter<'w>,
     captures: Vec<Capture>,
@@ -19,6 +22,7 @@ pub(crate) struct DerivedWriter<'w> {
 
 /// What a [`DerivedWriter`] wrote.
 pub(crate) struct Derived {
+    pub(crate) extractor: Arc<Registered>,
     pub(crate) every: Segment,
     pub(crate) best: Segment,
     /// The pages that may have rows in `best`.
@@ -26,6 +30,10 @@ pub(crate) struct Derived {
 }
 
 impl Derived {
+    pub(crate) fn is_of(&self, extractor: &Arc<Registered>) -> bool {
+        Arc::ptr_eq(&self.extractor, extractor)
+    }
+
     /// The pages that must be left out of `best`.
     pub(crate) fn beaten(&self, is_best: impl Fn(&PageId) -> bool) -> Keys {
         self.captures.iter().map(|capture| capture.rank.page).filter(|page| !is_best(page)).collect()
@@ -33,9 +41,9 @@ impl Derived {
 }
 
 impl<'w> DerivedWriter<'w> {
-    pub(crate) fn new(writer: &'w Writer, extractor: &'w Registered) -> Self {
+    pub(crate) fn new(writer: &'w Writer, extractor: &Arc<Registered>) -> Self {
         let (every, best) = (writer.segment(&extractor.every), writer.segment(&extractor.best));
-        Self { extractor, every, best, captures: Vec::new() }
+        Self { extractor: Arc::clone(extractor), every, best, captures: Vec::new() }
     }
 
     /// `page_id` is `id` as text.
@@ -66,24 +74,34 @@ impl<'w> DerivedWriter<'w> {
         for (history, of) in &self.extractor.histories {
             every.share_file(history, &best, of);
         }
-        Ok(Derived { every, best, captures: self.captures })
+        Ok(Derived { extractor: self.extractor, every, best, captures: self.captures })
     }
 }
 
-/// Runs extractors over the pages of a raw segment, or over some of them. Returns, for each
-/// extractor, one [`Derived`] or, if it writes much, several.
+/// What extractors have made of a raw segment.
+#[derive(Default)]
+pub(crate) struct FromStored {
+    /// One for each extractor or, if it writes much, several.
+    pub(crate) derived: Vec<Derived>,
+    /// The HTML pages whose HTML the lake has not kept, if any extractor needs that.
+    pub(crate) without_html: Vec<PageId>,
+}
+
+/// Runs extractors over the pages of a raw segment, or over some of them. The `skipped` tables get no rows.
 pub(crate) fn from_stored(
     writer: &Writer,
-    extractors: &[&Registered],
+    extractors: &[Arc<Registered>],
+    skipped: &[String],
     raw: &Segment,
     only: Option<&Keys>,
-) -> Result<Vec<Vec<Derived>>> {
-    let start = |&extractor| (DerivedWriter::new(writer, extractor), extractor.output(), Vec::new());
-    let mut runs: Vec<_> = extractors.iter().map(start).collect();
-    for_each_stored(raw, only, |page_id, page| {
+) -> Result<FromStored> {
+    let start = |extractor| (DerivedWriter::new(writer, extractor), extractor.output(skipped));
+    let (mut runs, mut made): (Vec<_>, _) = (extractors.iter().map(start).collect(), FromStored::default());
+    let needs_html = extractors.iter().any(|extractor| extractor.needs_html());
+    for_each_stored(raw, needs_html, only, |page_id, page| {
         let id = parse_id(raw, page_id)?;
-        for (open, output, finished) in &mut runs {
-            let extractor = open.extractor;
+        made.without_html.extend((needs_html && page.format == Format::Html && page.html.is_none()).then_some(id));
+        for (extractor, (open, output)) in extractors.iter().zip(&mut runs) {
             // The page is in the lake already, so it cannot be rejected, and it must not block every write.
             match guarded(|| extractor.extract(page_id, page, output)) {
                 Ok(()) => open.push(id, page_id, page, output)?,
@@ -92,39 +110,13 @@ pub(crate) fn from_stored(
                 }
             }
             if open.is_large() {
-                finished.push(std::mem::replace(open, DerivedWriter::new(writer, extractor)).finish()?);
+                made.derived.push(std::mem::replace(open, DerivedWriter::new(writer, extractor)).finish()?);
             }
         }
         Ok(())
     })?;
-    let finish = |(open, _, mut finished): (DerivedWriter<'_>, Output, Vec<Derived>)| {
-        finished.push(open.finish()?);
-        Ok(finished)
-    };
-    runs.into_iter().map(finish).collect()
-}
-
-/// The three raw tables have their pages in the same order, so they are read side by side.
-fn for_each_stored(
-    raw: &Segment,
-    only: Option<&Keys>,
-    mut take: impl FnMut(&str, &Page<'_>) -> Result<()>,
-) -> Result<()> {
-    let (mut meta, mut links) = (raw.rows(&meta::TABLE)?, raw.rows(&links::TABLE)?);
-    for batch in raw.rows(&pages::TABLE)? {
-        for row in pages::Reader::new(&batch?).map_err(|error| raw.damaged(error))?.rows() {
-            let (meta, links) = (meta.take_rows(row.n_meta as usize)?, links.take_rows(row.n_links as usize)?);
-            if only.is_none_or(|only| only.contains(row.page_id)) {
-                let stored = StoredPage::new(&meta, &links).map_err(|error| raw.damaged(error))?;
-                let page = stored.page(&row).map_err(|error| raw.damaged(error))?;
-                take(row.page_id, &page)?;
-            }
-        }
+    for (open, _) in runs {
+        made.derived.push(open.finish()?);
     }
-    Ok(())
-}
-
-/// An id that a segment holds.
-pub(crate) fn parse_id(segment: &Segment, hex: &str) -> Result<PageId> {
-    hex.parse().map_err(|cause| segment.damaged(cause))
+    Ok(made)
 }

@@ -6,8 +6,8 @@ use pagelake_parse::PageId;
 use pagelake_schemas::{FORGOTTEN, INPUTS, RAW, Table, forgotten, page_urls, pages};
 use pagelake_store::{Result, Segment, Version, Writer, map_in_parallel};
 
-use crate::derive::parse_id;
 use crate::ledger::{Change, Ledger};
+use crate::stored::parse_id;
 use crate::upgrade::begin_upgraded;
 use crate::{Settings, commit};
 
@@ -70,18 +70,19 @@ pub fn forget(writer: &Writer, settings: &Settings, selector: &Selector) -> Resu
     let search = |raw: &Segment| Ok((raw.content_id(), selector.within(raw, &pages::TABLE)?));
     let early = map_in_parallel(&start.segments(&RAW), settings.workers(), search);
     let mut early = early.into_iter().collect::<Result<HashMap<_, _>>>()?;
-    commit::index_captures(writer, &start, &settings.extractors);
+    let extractors = settings.extractors.for_lake(start.families());
+    commit::index_captures(writer, &start, &extractors);
     for family in start.families().iter().filter(|family| family.extractor().is_some() || family.name == RAW.name) {
         writer.index(&start.segments(family), &family.key_column)?;
     }
 
-    let mut transaction = begin_upgraded(writer, settings)?;
+    let (mut transaction, extractors) = begin_upgraded(writer, settings, &extractors)?;
     let mut found = Vec::new();
     for raw in transaction.base().segments(&RAW) {
         found.extend(early.remove(&raw.content_id()).map_or_else(|| selector.within(&raw, &pages::TABLE), Ok)?);
     }
     let change = Change::removing(found.iter().map(|page| page.id));
-    commit::apply_pages(&mut transaction, &settings.extractors, &change, &[], |_, _| true)?;
+    commit::apply_pages(&mut transaction, &extractors, &change, &[], |_, _| true)?;
     let ids: Vec<String> = found.iter().map(|page| page.id.to_string()).collect();
     let rows = found.iter().zip(&ids).map(|(page, page_id)| forgotten::Row { page_id, url: page.url.as_deref() });
     transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())?;
@@ -91,7 +92,7 @@ pub fn forget(writer: &Writer, settings: &Settings, selector: &Selector) -> Resu
 
 /// Lifts the block on the selected pages. They return when their inputs are next scanned.
 pub fn undo_forget(writer: &Writer, settings: &Settings, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    let mut transaction = begin_upgraded(writer, settings)?;
+    let (mut transaction, _) = begin_upgraded(writer, settings, &settings.extractors)?;
     let found = forgotten_pages(transaction.base(), selector)?;
     if !found.is_empty() {
         let (mut ledger, mut change) = (Ledger::of_files(&transaction.segments(&INPUTS))?, Change::default());

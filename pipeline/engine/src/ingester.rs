@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use pagelake_normalize::Redaction;
+use pagelake_normalize::{Extractors, Redaction};
 use pagelake_source::source_name;
 use pagelake_store::{Error, IngestLock, Lake, Result, Transaction, Version, Writer};
 
@@ -25,6 +25,8 @@ pub struct Ingester {
 struct State {
     root: PathBuf,
     ledger: RwLock<Ledger>,
+    /// The program's and the lake's. They change only under the commit lock.
+    extractors: RwLock<Arc<Extractors>>,
     epoch: AtomicU64,
     /// The files that `after_load` has hidden just now. A scan would take them for leftovers of a crash.
     being_removed: Mutex<HashSet<PathBuf>>,
@@ -38,25 +40,32 @@ impl Ingester {
         let writer = Writer::create(root, &settings.extractors.definitions.families)?;
         let lock = writer.lock_ingest(command)?;
         upgrade_regardless(&writer, &settings, &|_, _| {})?;
-        let ledger = Ledger::load(&writer.lake().pin()?, &settings.extractors)?;
-        Ok(Self::new(writer.lake().root().to_owned(), settings, ledger, Some((writer, lock))))
+        let (root, version) = (writer.lake().root().to_owned(), writer.lake().pin()?);
+        Self::new(root, settings, Some(version), Some((writer, lock)))
     }
 
     /// An ingester that reports what it would do, and writes nothing. The lake need not exist.
     pub fn dry_run(root: &Path, settings: Settings) -> Result<Self> {
         match Lake::open(root) {
-            Err(Error::NoLake(_)) => Ok(Self::new(root.to_owned(), settings, Ledger::default(), None)),
+            Err(Error::NoLake(_)) => Self::new(root.to_owned(), settings, None, None),
             lake => {
                 let lake = lake?;
-                let ledger = Ledger::load(&lake.pin()?, &settings.extractors)?;
-                Ok(Self::new(lake.root().to_owned(), settings, ledger, None))
+                Self::new(lake.root().to_owned(), settings, Some(lake.pin()?), None)
             }
         }
     }
 
-    fn new(root: PathBuf, settings: Settings, ledger: Ledger, lake: Option<(Writer, IngestLock)>) -> Self {
+    fn new(
+        root: PathBuf,
+        settings: Settings,
+        version: Option<Version>,
+        lake: Option<(Writer, IngestLock)>,
+    ) -> Result<Self> {
+        let extractors = settings.extractors.for_lake(version.as_ref().map_or(&[], Version::families));
+        let ledger = version.map(|version| Ledger::load(&version, &extractors)).transpose()?.unwrap_or_default();
+        let (ledger, extractors) = (RwLock::new(ledger), RwLock::new(extractors));
         let (epoch, being_removed) = Default::default();
-        Self::with_state(Arc::new(State { root, ledger: RwLock::new(ledger), epoch, being_removed, lake }), settings)
+        Ok(Self::with_state(Arc::new(State { root, ledger, extractors, epoch, being_removed, lake }), settings))
     }
 
     /// The same ingester under other settings, which must have the same extractors.
@@ -82,6 +91,11 @@ impl Ingester {
     pub fn has_files_in(&self, folder: &Path) -> bool {
         let folder = source_name(folder);
         self.ledger().files().any(|(name, _)| Path::new(&**name).starts_with(&*folder))
+    }
+
+    /// The program's extractors, and those of the lake as it was at the last [`begin`](Self::begin).
+    pub(crate) fn extractors(&self) -> Arc<Extractors> {
+        unpoisoned(self.state.extractors.read()).clone()
     }
 
     pub(crate) fn ledger(&self) -> RwLockReadGuard<'_, Ledger> {
@@ -110,13 +124,14 @@ impl Ingester {
         self.state.epoch.load(Ordering::SeqCst)
     }
 
-    /// Takes the commit lock, and brings the ledger up to date. `None` in a dry run.
+    /// Takes the commit lock, and brings the extractors and the ledger up to date. `None` in a dry run.
     pub(crate) fn begin(&self) -> Result<Option<Transaction<'_>>> {
         let Some(writer) = self.writer() else { return Ok(None) };
-        let transaction = begin_upgraded(writer, &self.settings)?;
+        let (transaction, extractors) = begin_upgraded(writer, &self.settings, &self.extractors())?;
+        *unpoisoned(self.state.extractors.write()) = Arc::clone(&extractors);
         if !self.ledger().mirrors(transaction.base()) {
             let mut ledger = self.ledger_mut();
-            let have_files_changed = ledger.catch_up(transaction.base(), &self.settings.extractors);
+            let have_files_changed = ledger.catch_up(transaction.base(), &extractors);
             self.state.epoch.fetch_add(u64::from(!matches!(have_files_changed, Ok(false))), Ordering::SeqCst);
             have_files_changed?;
         }
@@ -135,7 +150,7 @@ impl Ingester {
         // Whoever takes the commit lock next must not find a ledger with rows that the lake lacks.
         let committed = applied.and_then(|()| transaction.commit_and_keep_lock());
         match &committed {
-            Ok(Some(version)) => self.ledger_mut().mirror(version, &self.settings.extractors),
+            Ok(Some(version)) => self.ledger_mut().mirror(version, &self.extractors()),
             _ => self.ledger_mut().invalidate(),
         }
         committed

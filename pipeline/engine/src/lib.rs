@@ -43,13 +43,17 @@ mod ledger;
 mod memory;
 mod metrics;
 mod monitor;
+mod outdated;
+mod own_tables;
 mod page_log;
 mod panics;
+mod refill;
 mod repair;
 mod report;
 mod round;
 mod session;
 mod settings;
+mod stored;
 mod upgrade;
 mod upkeep;
 
@@ -58,7 +62,10 @@ pub use forget::{ForgottenPage, Selector, find_pages, forget, forgotten_pages, u
 pub use http::serve_http;
 pub use ingester::Ingester;
 pub use monitor::{Assignment, DaemonState, Monitor};
+pub use own_tables::{add_table, drop_table};
+pub use refill::Refilled;
 pub use repair::RepairPlan;
 pub use report::{FILE_STEPS, Observer, Summary};
 pub use settings::{AfterLoad, Settings};
+pub use stored::for_each_page;
 pub use upgrade::{rebuild, upgrade};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pagelake_normalize::{Extractors, Registered};
+use pagelake_normalize::Extractors;
 use pagelake_source::InboxCounters;
 use pagelake_store::{Lake, Result};
 use prometheus::core::Collector;
@@ -62,7 +62,7 @@ impl Metrics {
             damage: Mutex::default(),
         };
         // Every outcome and every self-check has a series from the start.
-        let warnings = extractors.all.iter().flat_map(Registered::warnings).map(|name| (name, 0)).collect();
+        let warnings = extractors.all.iter().flat_map(|extractor| extractor.warnings()).map(|name| (name, 0)).collect();
         metrics.count(&Summary { warnings, ..Summary::default() }, None);
         metrics
     }

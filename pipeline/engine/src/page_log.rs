@@ -1,10 +1,10 @@
 //! Writing and reading `page_log`.
 
 use pagelake_parse::PageId;
-use pagelake_schemas::{PAGE_LOG, page_log};
+use pagelake_schemas::{PAGE_LOG, RAW, page_ids, page_log, pages};
 use pagelake_store::{Result, Segment, Transaction};
 
-use crate::derive::parse_id;
+use crate::stored::parse_id;
 
 /// What a version did to a page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,4 +51,19 @@ pub(crate) fn read_after(segments: &[Segment], version: u64) -> Result<Vec<(Page
     }
     changes.sort_unstable();
     Ok(changes.into_iter().map(|(_, page, is_present)| (page, is_present)).collect())
+}
+
+/// A lake from before `page_log` starts it with all its pages, so that a reader from version 0 misses none.
+pub(crate) fn start_if_absent(transaction: &mut Transaction<'_>) -> Result<()> {
+    if !transaction.base().files(&page_log::TABLE.name).is_empty() {
+        return Ok(());
+    }
+    let mut changes = Vec::new();
+    for segment in transaction.base().segments(&RAW) {
+        segment.for_each::<page_ids::Reader>(&pages::TABLE, |row| {
+            changes.push((parse_id(&segment, row.page_id)?, PageChange::Added));
+            Ok(())
+        })?;
+    }
+    write(transaction, changes)
 }

@@ -4,15 +4,18 @@
 //! left: it derives the extractors' tables again, logs the pages that went, and has their files read again.
 
 use foldhash::{HashMap, HashSet};
-use pagelake_parse::PageId;
-use pagelake_schemas::{FORGOTTEN, INPUTS, PAGE_LOG, RAW, REJECTS, forgotten, links, meta, page_ids, pages, rejects};
+use pagelake_parse::{Format, PageId};
+use pagelake_schemas::{
+    FORGOTTEN, INPUTS, PAGE_LOG, RAW, REJECTS, forgotten, links, meta, page_html, page_ids, pages, rejects,
+};
 use pagelake_source::{Input, path_of};
 use pagelake_store::{Error, Lake, Progress, Repair, Result, Segment, Survey, Version, failpoint};
 
-use crate::derive::parse_id;
 use crate::ledger::{Change, Holds, InputFile, Ledger, is_real_name};
 use crate::page_log::{self, PageChange};
-use crate::upgrade::{derive_within, refuse_beside_older_ingester};
+use crate::refill::Refill;
+use crate::stored::parse_id;
+use crate::upgrade::refuse_beside_older_ingester;
 use crate::{Settings, commit};
 
 /// What a repair would lose, and what it would do.
@@ -30,10 +33,14 @@ pub struct RepairPlan {
     pub rereads_files: bool,
     /// Whether rows of `page_log` are lost. Their pages are logged as added once more.
     pub loses_log: bool,
+    /// Whether rows may be lost that cannot be derived again, since the lake has not kept their pages' HTML.
+    pub needs_reparse: bool,
     /// If the list of forgotten pages is damaged: how many pages that the log shows as removed are blocked.
     pub blocked_again: Option<usize>,
 
     present: HashSet<PageId>,
+    /// Whether some of those are HTML that is not stored.
+    lacks_html: bool,
     /// Raw segments whose files are intact and whose rows disagree.
     inconsistent: Vec<Segment>,
     removed: HashSet<PageId>,
@@ -61,6 +68,9 @@ impl RepairPlan {
             plan.keep_if_consistent(segment)?;
         }
         plan.count_losses(&survey.version);
+        let extractors = settings.extractors.for_lake(survey.version.families());
+        let mut of_html = extractors.all.iter().filter(|it| it.needs_html()).flat_map(|it| it.families());
+        plan.needs_reparse = plan.lacks_html && of_html.any(|family| survey.has_lost_rows(family));
         if survey.has_lost_rows(&FORGOTTEN) {
             plan.find_pages_to_block(&survey.sound_segments(&FORGOTTEN))?;
         }
@@ -68,15 +78,17 @@ impl RepairPlan {
     }
 
     fn keep_if_consistent(&mut self, segment: Segment) -> Result<()> {
-        let (mut ids, mut counts) = (HashSet::default(), [0; 2]);
+        let (mut ids, mut counts, mut html_pages) = (HashSet::default(), [0; 2], 0);
         segment.for_each::<pages::Reader>(&pages::TABLE, |row| {
             ids.insert(parse_id(&segment, row.page_id)?);
             counts = [counts[0] + row.n_meta as u64, counts[1] + row.n_links as u64];
+            html_pages += u64::from(row.format == Format::Html.name());
             Ok(())
         })?;
         let rows = [&pages::TABLE, &meta::TABLE, &links::TABLE].map(|table| segment.row_count(table));
         if rows == [ids.len() as u64, counts[0], counts[1]] && ids.is_disjoint(&self.present) {
             self.present.extend(ids);
+            self.lacks_html |= segment.row_count(&page_html::TABLE) < html_pages;
         } else {
             self.inconsistent.push(segment);
         }
@@ -149,8 +161,9 @@ impl RepairPlan {
         let step = |name| failpoint(name).map_err(|source| Error::Io { action: "repair", path: root.clone(), source });
         step("repair.dropped")?;
         transaction.drop_segments(&RAW, &self.inconsistent);
-        derive_within(&mut transaction, settings, progress)?;
-        commit::carry_unknown_tables(&mut transaction, &settings.extractors, &self.removed.iter().collect())?;
+        let extractors = settings.extractors.for_lake(transaction.base().families());
+        Refill::new(transaction.writer(), settings, extractors.all.clone()).run_within(&mut transaction, progress)?;
+        commit::carry_unknown_tables(&mut transaction, &extractors, &self.removed.iter().collect())?;
         step("repair.derived")?;
 
         let unlogged = self.present.iter().filter(|page| self.logged.get(page) != Some(&true));

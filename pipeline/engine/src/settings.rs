@@ -10,12 +10,14 @@ use pagelake_parse::Limits;
 /// How to load.
 #[derive(Clone)]
 pub struct Settings {
-    /// What fills the tables besides the raw ones.
+    /// What fills the tables besides the raw ones, without those that a lake defines.
     pub extractors: Arc<Extractors>,
     /// Bounds on one input.
     pub limits: Limits,
     /// The meta keys whose values are stored as NULL.
     pub redact: Vec<String>,
+    /// The tables to leave empty.
+    pub skip_tables: Vec<String>,
     /// The number of workers; 0 for one per core.
     pub threads: usize,
     /// How long a replaced version stays, for readers that do not pin it.
@@ -44,6 +46,7 @@ impl Default for Settings {
             extractors: Arc::default(),
             limits: Limits::default(),
             redact,
+            skip_tables: Vec::new(),
             threads: 0,
             grace: Duration::from_secs(60),
             after_load: AfterLoad::Keep,

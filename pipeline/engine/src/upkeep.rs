@@ -82,7 +82,7 @@ fn keep_lake(ingester: &Ingester, writer: &Writer, monitor: &Monitor, seen: &mut
         monitor.rescan();
     }
     if let Some(version) = news {
-        index_captures(writer, &version, &ingester.settings.extractors);
+        index_captures(writer, &version, &ingester.extractors());
         let segments = writer.compact(Compaction::WhenDue, &|_, _| {})?;
         if segments > 0 {
             monitor.metrics().compactions.inc();

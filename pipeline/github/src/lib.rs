@@ -26,7 +26,7 @@
 //! let page = dump.parse(&Limits::default(), &extractors.sites)?;
 //!
 //! let extractor = &extractors.all[0];
-//! let mut output = extractor.output();
+//! let mut output = extractor.output(&[]);
 //! extractor.extract(&dump.id().to_string(), &page, &mut output);
 //! assert_eq!(output.entity(), Some("acme/kite#7"));
 //! let filled: Vec<&str> = output.rows().map(|(table, _)| &*table.name).collect();

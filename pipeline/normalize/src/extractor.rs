@@ -24,6 +24,17 @@ pub trait Extractor: Send + Sync {
     /// depend on nothing but the page.
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output);
 
+    /// Whether it reads [`Page::html`]. It is then given only pages that have it, and where a lake has not kept a
+    /// page's HTML, the page keeps the rows that it has.
+    fn needs_html(&self) -> bool {
+        false
+    }
+
+    /// If it was made from a user's definition: that text, which the lake keeps.
+    fn definition(&self) -> Option<&str> {
+        None
+    }
+
     /// Its views.
     fn views(&self) -> Vec<View> {
         Vec::new()

@@ -8,15 +8,19 @@ use pagelake_schemas::{ColumnType, Definitions, Family, Origin, SEGMENT_KEYS, Ta
 
 use crate::{Extractor, Keeps, Output};
 
-/// The extractors of a program, with all that follows from them.
+/// Makes the extractor of a name from the text that defines it, unless that cannot be read.
+pub type ReadDefinition = fn(name: &str, text: &str) -> Option<Box<dyn Extractor>>;
+
+/// The extractors of a program, or of a program and a lake, with all that follows from them.
 #[derive(Default)]
 pub struct Extractors {
-    /// Each of them, in the order given.
-    pub all: Vec<Registered>,
+    /// Each of them: the program's in the order given, and then the lake's.
+    pub all: Vec<Arc<Registered>>,
     /// Their tables, views and checks, after those that every lake has.
     pub definitions: Arc<Definitions>,
     /// Their sites' rules, for the parser.
     pub sites: Vec<&'static dyn Site>,
+    read_definition: Option<ReadDefinition>,
 }
 
 /// One extractor, with its tables sorted into two families. Either may have no tables.
@@ -35,8 +39,34 @@ pub struct Registered {
 impl Extractors {
     /// Asks each extractor for its definitions. It panics on a mistake in them, before any lake is touched.
     pub fn new(extractors: Vec<Box<dyn Extractor>>) -> Self {
-        let sites = extractors.iter().filter_map(|extractor| extractor.site()).collect();
-        let all: Vec<Registered> = extractors.into_iter().map(Registered::new).collect();
+        Self::of(extractors.into_iter().map(|extractor| Arc::new(Registered::new(extractor))).collect(), None)
+    }
+
+    /// The same, able to fill the tables that a lake defines.
+    pub fn with_own_tables(self, read_definition: ReadDefinition) -> Self {
+        Self { read_definition: Some(read_definition), ..self }
+    }
+
+    /// The program's extractors, and one for each definition in a lake's families. Those that are at hand
+    /// are used again, and if nothing differs, so is the whole.
+    pub fn for_lake(self: &Arc<Self>, families: &[Arc<Family>]) -> Arc<Self> {
+        let mut all: Vec<_> = self.all.iter().filter(|extractor| extractor.definition().is_none()).cloned().collect();
+        for (name, text) in families.iter().filter_map(|family| family.definition()) {
+            if all.iter().any(|extractor| extractor.name() == name) {
+                continue;
+            }
+            let known =
+                self.all.iter().find(|extractor| extractor.name() == name && extractor.definition() == Some(text));
+            let read = || Some(Arc::new(Registered::new(self.read_definition?(name, text)?)));
+            let found = known.cloned().or_else(read);
+            all.extend(found.filter(|found| !all.iter().any(|other| other.shares_a_table_with(found))));
+        }
+        let is_same = all.len() == self.all.len() && all.iter().zip(&self.all).all(|(a, b)| Arc::ptr_eq(a, b));
+        if is_same { Arc::clone(self) } else { Arc::new(Self::of(all, self.read_definition)) }
+    }
+
+    fn of(all: Vec<Arc<Registered>>, read_definition: Option<ReadDefinition>) -> Self {
+        let sites = all.iter().filter_map(|registered| registered.extractor.site()).collect();
         let mut definitions = Definitions::default();
         for registered in &all {
             definitions.families.extend(registered.families().cloned());
@@ -45,8 +75,8 @@ impl Extractors {
         }
         let tables = definitions.families.iter().flat_map(|family| &family.tables);
         assert_distinct_and_plain(tables.map(|table| table.name.as_str()));
-        assert_distinct_and_plain(all.iter().map(Registered::name));
-        Self { all, definitions: Arc::new(definitions), sites }
+        assert_distinct_and_plain(all.iter().map(|extractor| extractor.name()));
+        Self { all, definitions: Arc::new(definitions), sites, read_definition }
     }
 }
 
@@ -60,7 +90,8 @@ fn assert_distinct_and_plain<'a>(names: impl Iterator<Item = &'a str>) {
 }
 
 impl Registered {
-    fn new(extractor: Box<dyn Extractor>) -> Self {
+    /// Asks an extractor for its tables. It panics on a mistake in them.
+    pub fn new(extractor: Box<dyn Extractor>) -> Self {
         let (mut best, mut every, mut histories) = (Vec::new(), Vec::new(), Vec::new());
         for keeps in extractor.tables() {
             match keeps {
@@ -84,7 +115,12 @@ impl Registered {
         let family = |suffix: &str, keeps_best, tables| {
             Arc::new(Family {
                 name: format!("{name}.{suffix}"),
-                origin: Origin::Extractor { name: name.to_owned(), version: extractor.version(), keeps_best },
+                origin: Origin::Extractor {
+                    name: name.to_owned(),
+                    version: extractor.version(),
+                    keeps_best,
+                    definition: extractor.definition().map(str::to_owned),
+                },
                 key_column: "page_id".to_owned(),
                 first_has_every_key: false,
                 segment_keys: SEGMENT_KEYS,
@@ -109,14 +145,34 @@ impl Registered {
         [&self.best, &self.every].into_iter().filter(|family| !family.tables.is_empty())
     }
 
-    /// An output to use for page after page.
-    pub fn output(&self) -> Output {
-        Output::new(self.families().flat_map(|family| family.tables.iter().cloned()))
+    fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.families().flat_map(|family| &family.tables)
+    }
+
+    fn shares_a_table_with(&self, other: &Self) -> bool {
+        self.tables().any(|own| other.tables().any(|table| table.name == own.name))
+    }
+
+    /// See [`Extractor::needs_html`].
+    pub fn needs_html(&self) -> bool {
+        self.extractor.needs_html()
+    }
+
+    /// See [`Extractor::definition`].
+    pub fn definition(&self) -> Option<&str> {
+        self.extractor.definition()
+    }
+
+    /// An output to use for page after page. It drops the rows of the `skipped` tables.
+    pub fn output(&self, skipped: &[String]) -> Output {
+        Output::new(self.tables(), skipped)
     }
 
     /// Replaces what `output` holds with the rows of a page.
     pub fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
         output.clear();
-        self.extractor.extract(page_id, page, output);
+        if (page.html.is_some() || !self.needs_html()) && !output.drops_all() {
+            self.extractor.extract(page_id, page, output);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Turns a [`Page`] into rows. Pure: no I/O, no clock.
 //!
-//! [`RawRows`] are those of `pages`, `meta` and `links`, and [`StoredPage`] makes a page of them
+//! [`RawRows`] are those of `pages`, `meta`, `links` and `page_html`, and [`StoredPage`] makes a page of them
 //! again. Every other table is filled by an [`Extractor`], from a fresh page or a stored one alike.
 //! `docs/extending.md` shows how to write one.
 //!
@@ -27,10 +27,11 @@ mod extractors;
 mod output;
 mod raw;
 mod redaction;
+mod secrets;
 mod stored;
 
 pub use extractor::{Extractor, Keeps};
-pub use extractors::{Extractors, Registered};
+pub use extractors::{Extractors, ReadDefinition, Registered};
 pub use output::Output;
 pub use raw::{Provenance, RawRows, int};
 pub use redaction::Redaction;

@@ -2,27 +2,46 @@
 
 use std::sync::Arc;
 
-use pagelake_schemas::{Record, RowBuffer, Table};
+use pagelake_schemas::{Cell, Record, RowBuffer, Table};
 
 /// One page's rows. None reaches a file before every extractor is done with the page, so one that
 /// fails leaves nothing half-written.
 #[derive(Debug)]
 pub struct Output {
-    tables: Vec<(Arc<Table>, RowBuffer)>,
+    /// A table that is skipped has no buffer.
+    tables: Vec<(Arc<Table>, Option<RowBuffer>)>,
     entity: Option<String>,
     warnings: Vec<&'static str>,
 }
 
 impl Output {
-    pub(crate) fn new(tables: impl Iterator<Item = Arc<Table>>) -> Self {
-        let tables = tables.map(|table| (Arc::clone(&table), RowBuffer::new(&table)));
+    pub(crate) fn new<'t>(tables: impl Iterator<Item = &'t Arc<Table>>, skipped: &[String]) -> Self {
+        let buffer = |table: &Table| (!skipped.contains(&table.name)).then(|| RowBuffer::new(table));
+        let tables = tables.map(|table| (Arc::clone(table), buffer(table)));
         Self { tables: tables.collect(), entity: None, warnings: Vec::new() }
+    }
+
+    pub(crate) fn drops_all(&self) -> bool {
+        self.tables.iter().all(|(_, rows)| rows.is_none())
+    }
+
+    fn buffer(&mut self, name: &str) -> Option<&mut RowBuffer> {
+        let found = self.tables.iter_mut().find(|(table, _)| table.name == name);
+        found.expect("an extractor adds rows only to the tables that it lists").1.as_mut()
     }
 
     /// Adds rows to one of the extractor's tables.
     pub fn add<R: Record>(&mut self, rows: &[R]) {
-        let found = self.tables.iter_mut().find(|(table, _)| table.name == R::TABLE_NAME);
-        found.expect("an extractor adds rows only to the tables that it lists").1.extend(rows);
+        if let Some(buffer) = self.buffer(R::TABLE_NAME) {
+            buffer.extend(rows);
+        }
+    }
+
+    /// Adds a row to a table that is not declared with [`table!`](pagelake_schemas::table).
+    pub fn add_cells<'c>(&mut self, table: &str, row: impl IntoIterator<Item = &'c Cell>) {
+        if let Some(buffer) = self.buffer(table) {
+            buffer.push(row);
+        }
     }
 
     /// Names the *entity* that the page is a capture of, such as a product's code. Of all pages
@@ -49,11 +68,13 @@ impl Output {
 
     /// Each table that has rows, with them.
     pub fn rows(&self) -> impl Iterator<Item = (&Table, &RowBuffer)> {
-        self.tables.iter().filter(|(_, rows)| rows.row_count() > 0).map(|(table, rows)| (&**table, rows))
+        self.tables
+            .iter()
+            .filter_map(|(table, rows)| Some((&**table, rows.as_ref().filter(|rows| rows.row_count() > 0)?)))
     }
 
     pub(crate) fn clear(&mut self) {
-        self.tables.iter_mut().for_each(|(_, rows)| rows.clear());
+        self.tables.iter_mut().filter_map(|(_, rows)| rows.as_mut()).for_each(RowBuffer::clear);
         self.entity = None;
         self.warnings.clear();
     }

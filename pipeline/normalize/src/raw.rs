@@ -1,9 +1,9 @@
-//! The rows of `pages`, `meta` and `links`.
+//! The rows of `pages`, `meta`, `links` and `page_html`.
 
 use std::borrow::Cow;
 
 use pagelake_parse::{Link, Micros, PARSER_VERSION, Page, UrlFrom, host};
-use pagelake_schemas::{Values, links, meta, pages};
+use pagelake_schemas::{Values, links, meta, page_html, pages};
 
 /// A count or an index as a column value. The limits keep both far below the bound.
 pub fn int(count: usize) -> i32 {
@@ -55,6 +55,12 @@ impl<'a> RawRows<'a> {
             parser_version: PARSER_VERSION,
             url_from: page.url_from.map(UrlFrom::name),
         }
+    }
+
+    /// Its row of `page_html`, if it is HTML.
+    pub fn html(&self) -> Option<page_html::Row<'_>> {
+        let html = self.page.html.as_ref()?;
+        Some(page_html::Row { page_id: self.page_id, html: &html.text, is_xhtml: html.is_xhtml })
     }
 
     /// Its rows of `meta`.

@@ -1,6 +1,8 @@
 //! Keeps crawler and session tokens out of the lake.
 
-use pagelake_parse::Page;
+use pagelake_parse::{Field, Page};
+
+use crate::secrets::Secrets;
 
 /// The meta keys whose values are stored as NULL.
 #[derive(Clone, Debug)]
@@ -14,6 +16,17 @@ struct Pattern {
     start: String,
     /// What follows the `*`, if there is one.
     end: Option<String>,
+}
+
+/// Whether it is a hidden input with a name that web frameworks give to their CSRF tokens.
+fn is_token_of_form(field: &Field<'_>) -> bool {
+    let name = field.name.to_ascii_lowercase();
+    // `id_annonce` and `token_name` hold no token.
+    let mut words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
+    field.is_input
+        && (["csrf", "xsrf", "form_key"].iter().any(|part| name.contains(part))
+            || words.clone().any(|word| matches!(word, "nonce" | "wpnonce" | "fkey"))
+            || words.next_back().is_some_and(|last| last.ends_with("token")))
 }
 
 impl Default for Redaction {
@@ -46,6 +59,12 @@ impl Redaction {
             if is_secret {
                 meta.value = None;
             }
+        }
+        let Some(html) = &mut page.html else { return };
+        let mut fields = std::mem::take(&mut html.fields);
+        fields.retain(|field| self.matches(field.name.as_bytes()) || is_token_of_form(field));
+        if !fields.is_empty() {
+            Secrets::take_from(html, &fields).blank_repeats(page);
         }
     }
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use arrow::array::RecordBatch;
 use arrow::error::ArrowError;
-use pagelake_parse::{Format, Link, Meta, Page, Region, Surroundings, UrlFrom};
-use pagelake_schemas::{RowReader, links, meta, pages};
+use pagelake_parse::{Format, Html, Link, Meta, Page, Region, Surroundings, UrlFrom};
+use pagelake_schemas::{RowReader, links, meta, page_html, pages};
 
 use crate::int;
 
@@ -24,8 +24,12 @@ impl StoredPage {
         })
     }
 
-    /// The page that has this row of `pages`, or an error if the three tables disagree.
-    pub fn page<'a, 'r: 'a>(&'a self, row: &pages::Row<'r>) -> Result<Page<'a>, ArrowError> {
+    /// The page that has these rows of `pages` and `page_html`, or an error if the tables disagree.
+    pub fn page<'a, 'r: 'a>(
+        &'a self,
+        row: &pages::Row<'r>,
+        html: Option<page_html::Row<'a>>,
+    ) -> Result<Page<'a>, ArrowError> {
         let broken = || ArrowError::InvalidArgumentError(format!("the raw rows of page {} do not add up", row.page_id));
         let meta = self.meta.iter().flat_map(meta::Reader::rows).filter(|tag| tag.page_id == row.page_id);
         let links = self.links.iter().flat_map(links::Reader::rows).filter(|link| link.page_id == row.page_id);
@@ -38,6 +42,7 @@ impl StoredPage {
             is_complete: row.is_complete,
             meta: meta.map(stored_meta).collect(),
             links: links.map(stored_link).collect(),
+            html: html.map(|row| Html::new(row.html, row.is_xhtml)),
         };
         let adds_up = int(page.meta.len()) == row.n_meta && int(page.links.len()) == row.n_links;
         if adds_up { Ok(page) } else { Err(broken()) }

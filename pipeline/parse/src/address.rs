@@ -75,7 +75,7 @@ pub fn without_fragment(url: &str) -> &str {
 }
 
 /// Whether a browser needs the page's address to follow a link. `https:page` is relative too.
-fn is_relative(url: &str) -> bool {
+pub(crate) fn is_relative(url: &str) -> bool {
     scheme_len(url).is_none_or(|len| matches!(&url[..len], "http" | "https") && !url[len..].starts_with("://"))
 }
 

@@ -42,8 +42,8 @@ fn is_collapsed(bytes: &[u8]) -> bool {
     }
 }
 
-/// As [`collapse`], but always into a new string.
-pub(crate) fn collapse_to_string(text: &str) -> String {
+/// Trims `text` and makes each run of white space one space, in a new string.
+pub fn collapse_to_string(text: &str) -> String {
     let mut collapsed = String::with_capacity(text.len());
     for word in text.split_whitespace() {
         if !collapsed.is_empty() {

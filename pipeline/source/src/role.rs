@@ -13,7 +13,7 @@ const PAGE_EXTENSIONS: &str = "html htm xhtml shtml mht mhtml webarchive warc wa
 const DUMP_EXTENSIONS: &str = "txt json";
 const ASSET_EXTENSIONS: &str = "css js mjs map wasm webmanifest download png jpg jpeg gif webp avif svg svgz ico bmp \
     tif tiff woff woff2 ttf otf eot mp3 mp4 m4a m4v ogg ogv wav webm mov flac vtt swf xml xsl rss atom pdf doc docx \
-    xls xlsx ppt pptx odt ods epub jar apk cdx cdxj idx log";
+    xls xlsx ppt pptx odt ods epub jar apk cdx cdxj idx log toml";
 const ASSET_NAMES: &str = "robots.txt humans.txt ads.txt app-ads.txt security.txt llms.txt manifest.json \
     datapackage.json datapackage-digest.json hts-log.txt cookies.txt wget-log";
 const CLUTTER_NAMES: &str = "thumbs.db ehthumbs.db desktop.ini icon\r";

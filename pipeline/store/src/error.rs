@@ -26,6 +26,8 @@ pub enum Error {
     NewerFormat { path: String, found: u64, known: u64 },
     #[error("a newer pagelake has written the table {0}, and this one can only read it")]
     NewerTable(String),
+    #[error("{0} has rows of pages whose HTML the lake has not kept, and a new definition could not read them")]
+    WouldLoseRows(String),
     #[error("this pagelake's tables do not fit the lake, whose manifest would be wrong: {0}")]
     BadManifest(String),
     #[error("the file system of {} lacks hard or symbolic links", path.display())]
@@ -65,6 +67,9 @@ impl Error {
             Self::Busy(_) => "drop the files into the folder that it watches, or wait until it ends",
             Self::UpgradeBlocked(_) => "stop that process, and start it again with this pagelake; nothing was changed",
             Self::NoSnapshot(_) => "`pagelake snapshot list` shows those there are",
+            Self::WouldLoseRows(_) => {
+                "store their HTML with `pagelake ingest --reparse`, or give the rows up with `pagelake table drop`"
+            }
             Self::SnapshotExists(_) => "choose another name, or drop the old one with `pagelake snapshot drop`",
             Self::SnapshotInUse(_) => "try again when the query or notebook that reads it is done",
             Self::Damaged { .. } => {

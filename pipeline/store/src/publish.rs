@@ -60,6 +60,10 @@ pub(crate) fn publish(
     step("commit.symlink")?;
     disk::rename(&link, &root.join(CURRENT))?;
     step("commit.rename")?;
+    for dropped in base.stored_tables().filter(|&table| !manifest.tables.contains_key(table)) {
+        // A link that stays leads nowhere, and is right again if the table returns.
+        let _ = std::fs::remove_file(root.join(dropped));
+    }
     disk::sync(root)?;
     step("commit.done")
 }

@@ -35,10 +35,18 @@ pub(super) fn compact(config: &Config) -> Result<Outcome> {
 
 pub(super) fn rebuild(config: &Config) -> Result<Outcome> {
     let (writer, settings) = (Writer::open(&config.lake)?, config.engine());
-    let pages = with_bar("rebuilding", |progress| pagelake_engine::rebuild(&writer, &settings, progress))?;
+    let rebuilt = with_bar("rebuilding", |progress| pagelake_engine::rebuild(&writer, &settings, progress))?;
     writer.expire(settings.grace)?;
-    writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(pages, "page"))?;
+    writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(rebuilt.pages, "page"))?;
+    warn_of_lacking_html(rebuilt.without_html, "whose rows from it stay as they were");
     Ok(Outcome::Done)
+}
+
+pub(super) fn warn_of_lacking_html(pages: u64, consequence: &str) {
+    if pages > 0 {
+        note(format_args!("warning: the lake has no stored HTML for {}, {consequence}", words::count(pages, "page")));
+        note("hint: `pagelake ingest --reparse` reads their files again; ingest.skip_tables must not have page_html");
+    }
 }
 
 pub(super) fn verify(snapshot: Option<SnapshotName>, config: &Config) -> Result<Outcome> {

@@ -5,6 +5,7 @@ mod export;
 mod forget;
 mod ingest;
 mod init;
+mod input_pages;
 mod maintain;
 mod open;
 mod parameters;
@@ -18,6 +19,8 @@ mod snapshot;
 mod sql;
 mod status;
 mod supervisor;
+mod table;
+mod table_try;
 mod watch;
 
 use std::io::{self, Write};
@@ -27,7 +30,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use pagelake_normalize::Extractors;
 
-use crate::args::{Args, Command};
+use crate::args::{Args, Command, Table};
 use crate::config::Config;
 use crate::exit::Outcome;
 use crate::logging;
@@ -62,6 +65,10 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Command::Schema { table, format } => schema::run(table.as_deref(), *format, &config()?),
         Command::Path { table } => status::path(table.as_deref(), &config()?),
         Command::Snapshot(snapshot) => snapshot::run(snapshot, &config()?),
+        Command::Table(Table::Try { file, inputs }) => table_try::run(file, inputs, &config()?),
+        Command::Table(Table::Add { file }) => table::add(file, &config()?),
+        Command::Table(Table::List { name }) => table::list(name.as_deref(), &config()?),
+        Command::Table(Table::Drop { name }) => table::drop(name, &config()?),
         Command::Compact => maintain::compact(&config()?),
         Command::Rebuild => maintain::rebuild(&config()?),
         Command::Verify { snapshot } => maintain::verify(snapshot.clone(), &config()?),

@@ -106,6 +106,10 @@ fn describe(lake: &Lake, survey: &Survey, broken_rules: &[String], plan: &Repair
         lines.push("no page is lost".to_owned());
     }
     lines.extend(plan.rereads_files.then(|| "some inputs that were known will be read once more".to_owned()));
+    lines.extend(plan.needs_reparse.then(|| {
+        "pages without stored HTML lose their rows in the damaged tables; `pagelake ingest --reparse` reads them again"
+            .to_owned()
+    }));
     lines.extend(plan.loses_log.then(|| "rows of page_log are lost; their pages are logged as added again".to_owned()));
     lines.extend(plan.blocked_again.map(|pages| {
         let pages = words::count(pages, "page");

@@ -100,13 +100,7 @@ impl Layers {
     }
 
     fn lay_file(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let text =
-            pagelake_parse::utf16_as_utf8(bytes).map_or_else(|| std::str::from_utf8(bytes).map(str::to_owned), Ok);
-        let text = text.map_err(|error| {
-            let line = 1 + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
-            usage(format!("{}, line {line}: the text is not UTF-8", path.display()), "save the file as UTF-8")
-        })?;
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &crate::text_file::decode(path, bytes)?;
         let origin = |offset: usize| {
             format!("{}, line {}", path.display(), 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count())
         };

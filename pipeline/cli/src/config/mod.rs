@@ -45,6 +45,8 @@ pub(crate) struct Config {
 struct Ingest {
     threads: usize,
     redact: Vec<String>,
+    #[serde(deserialize_with = "content_tables")]
+    skip_tables: Vec<String>,
     #[serde(deserialize_with = "globs")]
     include: Vec<String>,
     #[serde(deserialize_with = "globs")]
@@ -69,6 +71,15 @@ fn folders<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Vec<PathBuf>, D
     };
     let folders = folders.filter(|folders| !folders.is_empty());
     folders.ok_or_else(|| serde::de::Error::custom("expected a folder, or a list of one or more"))
+}
+
+fn content_tables<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
+    const TABLES: &[&str] = &["page_html", "page_content", "headings", "resources", "json_ld"];
+    let tables: Vec<String> = Vec::deserialize(list)?;
+    match tables.iter().find(|table| !TABLES.contains(&table.as_str())) {
+        Some(other) => Err(serde::de::Error::custom(format!("{other:?} is none of {}", TABLES.join(", ")))),
+        None => Ok(tables),
+    }
 }
 
 fn globs<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
@@ -182,6 +193,7 @@ impl Config {
             extractors: Arc::clone(&self.extractors),
             limits: self.limits(),
             redact: self.ingest.redact.clone(),
+            skip_tables: self.ingest.skip_tables.clone(),
             threads: self.ingest.threads,
             grace: Duration::from_secs(self.store.grace_seconds),
             after_load: match self.ingest.after_load {

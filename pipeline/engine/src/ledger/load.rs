@@ -11,8 +11,13 @@ use pagelake_store::{Result, Segment, Version, map_in_parallel};
 use super::Ledger;
 use super::input_file::{Holds, InputFile};
 use super::state::{Mirrored, entity_hash};
-use crate::derive::parse_id;
 use crate::page_log;
+use crate::stored::parse_id;
+
+/// Two extractors may have segments with the same rows.
+fn segment_key(family: &Family, segment: &Segment) -> String {
+    segment.content_id() + &family.name
+}
 
 impl Ledger {
     /// Reads the pages, the entities and the files at the same time.
@@ -67,7 +72,8 @@ impl Ledger {
     /// Notes that the ledger has the rows of a version, and which segments hold them.
     pub(crate) fn mirror(&mut self, version: &Version, extractors: &Extractors) {
         let families = extractors.all.iter().map(|extractor| &extractor.every).chain([&*INPUTS, &*PAGE_LOG]);
-        let segments = families.flat_map(|family| version.segments(family)).map(|segment| segment.content_id());
+        let segments =
+            families.flat_map(|family| version.segments(family).into_iter().map(|it| segment_key(family, &it)));
         self.mirrored = Some(Mirrored {
             content_number: version.content_number(),
             repaired_number: version.repaired_number(),
@@ -87,7 +93,7 @@ impl Ledger {
         if let Some(Mirrored { content_number, segments: known, .. }) = mirrored {
             let unread = |family: &Arc<Family>| {
                 let mut segments = version.segments(family);
-                segments.retain(|segment| !known.contains(&segment.content_id()));
+                segments.retain(|segment| !known.contains(&segment_key(family, segment)));
                 segments
             };
             for (page, is_present) in page_log::read_after(&unread(&PAGE_LOG), content_number)? {

@@ -32,7 +32,7 @@ pub(super) struct Mirrored {
     pub(super) content_number: u64,
     /// The last version that `repair` made.
     pub(super) repaired_number: u64,
-    /// The content ids of segments whose rows the ledger is known to have.
+    /// The keys of the segments whose rows the ledger is known to have.
     pub(super) segments: HashSet<String>,
 }
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use pagelake_normalize::{Output, Provenance, RawRows};
+use pagelake_normalize::{Output, Provenance, RawRows, Registered};
 use pagelake_parse::{Page, PageId};
-use pagelake_schemas::{RAW, SEGMENT_KEYS};
+use pagelake_schemas::{RAW, SEGMENT_KEYS, page_html};
 use pagelake_store::{Result, SegmentWriter};
 
 use super::reading::Reading;
@@ -60,30 +60,32 @@ impl<'w> Batch<'w> {
         self.contents.files.last().is_some_and(|last| Arc::ptr_eq(last, file))
     }
 
-    /// `page_id` is `id` as text, and `outputs` has one for each extractor.
+    /// `page_id` is `id` as text, and `outputs` must be of the same extractors until the batch is sealed.
     pub(super) fn push(
         &mut self,
         (id, page_id): (PageId, &str),
         page: &Page<'_>,
-        outputs: &[Output],
+        outputs: &[(Arc<Registered>, Output)],
         provenance: &Provenance<'_>,
     ) -> Result<()> {
         self.contents.pages.push(ReadPage {
             id,
             is_cut: page.is_complete == Some(false),
-            warnings: outputs.iter().flat_map(Output::warnings).copied().collect(),
+            warnings: outputs.iter().flat_map(|(_, output)| output.warnings()).copied().collect(),
         });
         let Some(writer) = self.ingester.writer() else { return Ok(()) };
-        let extractors = &self.ingester.settings.extractors.all;
         let Encoder { raw, derived } = self.encoder.get_or_insert_with(|| Encoder {
             raw: writer.segment(&RAW),
-            derived: extractors.iter().map(|extractor| DerivedWriter::new(writer, extractor)).collect(),
+            derived: outputs.iter().map(|(extractor, _)| DerivedWriter::new(writer, extractor)).collect(),
         });
         let rows = RawRows::of(page_id, page);
         raw.write_slice(&[rows.page(provenance)])?;
         raw.write(rows.meta())?;
         raw.write(rows.links())?;
-        derived.iter_mut().zip(outputs).try_for_each(|(derived, output)| derived.push(id, page_id, page, output))
+        raw.write_slice(
+            rows.html().filter(|_| !self.ingester.settings.skip_tables.contains(&page_html::TABLE.name)).as_slice(),
+        )?;
+        derived.iter_mut().zip(outputs).try_for_each(|(derived, (_, output))| derived.push(id, page_id, page, output))
     }
 
     pub(super) fn is_full(&self) -> bool {

@@ -88,12 +88,15 @@ impl<'a> Committer<'a> {
             return Ok(());
         }
         let staged = batches.iter_mut().enumerate().filter_map(|(index, batch)| Some((index, batch.staged.take()?)));
-        let staged: Vec<_> = staged.collect();
+        let mut staged: Vec<_> = staged.collect();
         let mut contents: Vec<Contents> = batches.into_iter().map(|batch| batch.contents).collect();
         contents[0].copies.append(&mut self.copies);
         let pages: Vec<_> = contents.iter().flat_map(|batch| &batch.pages).map(|page| page.id).collect();
 
         let transaction = ingester.begin()?;
+        if let Some(writer) = ingester.writer() {
+            staged.iter_mut().try_for_each(|(_, batch)| batch.match_to(&ingester.extractors(), writer))?;
+        }
         let Settled { change, summary, waiting } = settle(&mut ingester.ledger_mut(), ingester.epoch(), contents);
         self.copies = waiting;
         // A failed worker has dropped a batch, and with it pages of files that this would record.
@@ -123,7 +126,7 @@ impl<'a> Committer<'a> {
         staged: &[(usize, StagedPages)],
         started: Instant,
     ) -> Result<Option<u64>> {
-        let (ingester, extractors) = (self.round.context.ingester, &self.round.context.ingester.settings.extractors);
+        let (ingester, extractors) = (self.round.context.ingester, &self.round.context.ingester.extractors());
         let mut rewritten_bytes = 0;
         let published = ingester.publish(transaction, change, |transaction| {
             commit::apply_pages(transaction, extractors, change, staged, |extractor, entity| {
@@ -131,8 +134,11 @@ impl<'a> Committer<'a> {
             })?;
             rewritten_bytes = transaction.rewritten_bytes();
             let mut ledger = ingester.ledger_mut();
-            for (extractor, derived) in staged.iter().flat_map(|(_, batch)| extractors.all.iter().zip(&batch.derived)) {
-                derived.captures.iter().for_each(|capture| ledger.add_entity(extractor.name(), &capture.entity));
+            for derived in staged.iter().flat_map(|(_, batch)| &batch.derived) {
+                derived
+                    .captures
+                    .iter()
+                    .for_each(|capture| ledger.add_entity(derived.extractor.name(), &capture.entity));
             }
             Ok(())
         });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
-use pagelake_normalize::{Output, Provenance, Registered};
+use pagelake_normalize::{Extractors, Output, Provenance, Registered};
 use pagelake_parse::{Dump, Envelope, Fault, PageId};
 use pagelake_store::{Error, Result, failpoint};
 
@@ -27,8 +27,9 @@ pub(super) struct Loader<'a> {
     /// It also takes every outcome that has no rows.
     appending: Batch<'a>,
     rewriting: Batch<'a>,
-    /// One for each extractor.
-    outputs: Vec<Output>,
+    extractors: Arc<Extractors>,
+    /// Each of those, with what it has made of the last page.
+    outputs: Vec<(Arc<Registered>, Output)>,
 }
 
 /// Why a dump was not loaded.
@@ -58,13 +59,18 @@ enum Standing {
     },
 }
 
+fn outputs_of(extractors: &Extractors, context: &Context<'_>) -> Vec<(Arc<Registered>, Output)> {
+    let skipped = &context.ingester.settings.skip_tables;
+    extractors.all.iter().map(|extractor| (Arc::clone(extractor), extractor.output(skipped))).collect()
+}
+
 impl<'a> Loader<'a> {
     pub(super) fn new(round: &'a Round<'a>, sealed: SyncSender<Sealed>) -> Self {
         let context = round.context;
         let [appending, rewriting] =
             [Effect::Appends, Effect::Rewrites].map(|effect| Batch::new(context.ingester, effect));
-        let outputs = context.ingester.settings.extractors.all.iter().map(Registered::output).collect();
-        Self { round, context, sealed, appending, rewriting, outputs }
+        let extractors = context.ingester.extractors();
+        Self { round, context, sealed, appending, rewriting, outputs: outputs_of(&extractors, context), extractors }
     }
 
     /// Where outcomes without rows are noted.
@@ -88,7 +94,13 @@ impl<'a> Loader<'a> {
         self.appending.share(&file);
     }
 
+    /// If a user has added or dropped a table, this seals all, so that the next pages get the right rows at once.
     pub(super) fn seal_full(&mut self) -> Result<()> {
+        let extractors = self.context.ingester.extractors();
+        if !Arc::ptr_eq(&extractors, &self.extractors) {
+            self.seal_all()?;
+            (self.outputs, self.extractors) = (outputs_of(&extractors, self.context), extractors);
+        }
         self.seal(Batch::is_full)
     }
 
@@ -141,7 +153,7 @@ impl<'a> Loader<'a> {
         bytes: &[u8],
         envelope: Envelope,
     ) -> Result<PageId, Failure> {
-        let (ingester, extractors) = (self.context.ingester, &self.context.ingester.settings.extractors);
+        let ingester = self.context.ingester;
         let dump = guarded(|| Dump::decode(bytes, envelope))??;
         if !dump.is_page() {
             return Err(Failure::NoPage);
@@ -159,10 +171,10 @@ impl<'a> Loader<'a> {
         let page_id = id.to_string();
         let mut page = guarded(|| {
             let _ = failpoint("input.parse");
-            dump.parse(&ingester.settings.limits, &extractors.sites)
+            dump.parse(&ingester.settings.limits, &self.extractors.sites)
         })??;
         ingester.redaction.apply(&mut page);
-        for (extractor, output) in extractors.all.iter().zip(&mut self.outputs) {
+        for (extractor, output) in &mut self.outputs {
             guarded(|| extractor.extract(&page_id, &page, output))?;
         }
 
@@ -210,8 +222,7 @@ impl<'a> Loader<'a> {
     /// Whether the lake seems to have a capture of what the last page is a capture of.
     fn is_recapture(&self) -> bool {
         let ledger = self.context.ingester.ledger();
-        let mut named = self.context.ingester.settings.extractors.all.iter().zip(&self.outputs);
-        named.any(|(extractor, output)| {
+        self.outputs.iter().any(|(extractor, output)| {
             output.entity().is_some_and(|entity| ledger.may_have_entity(extractor.name(), entity))
         })
     }

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use super::elements::{BLOCK, FOREIGN, IN_HEAD, INERT, MUTE, OPTIONAL_END, RAW_TEXT, Traits, VOID};
+use super::fields::{META_KEYS, add_fields};
 use super::gap::Gap;
 use super::notes::Notes;
 use super::open_elements::OpenElements;
 use super::regions::region_of;
 use super::tokens::{Attribute, Tag, Token, Tokenizer, decode_text};
 use crate::space::collapse_to_string;
-use crate::{Fault, Format, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
+use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
 
 /// A page with its links as written, and the tags that help to find its address.
 pub(super) struct Collected<'a> {
@@ -22,7 +23,7 @@ pub(super) struct Collected<'a> {
 }
 
 pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Result<Collected<'a>, Fault> {
-    let page = Page::new(Format::Html);
+    let (page, mut fields) = (Page::new(Format::Html), Vec::new());
     let mut collector = Collector {
         collected: Collected { page, base: None, canonical: None, selected: Vec::new(), notes: Notes::default() },
         open_elements: OpenElements::new(is_xhtml),
@@ -43,6 +44,9 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
             }
             Some(Token::EndTag) => collector.end_tag(&tokenizer.tag.name),
             Some(Token::StartTag) => {
+                if matches!(&*tokenizer.tag.name, "meta" | "input") {
+                    add_fields(&tokenizer.tag, html, &mut fields);
+                }
                 collector.start_tag(&mut tokenizer);
                 let page = &collector.collected.page;
                 limits.check_rows(page.links.len().max(page.meta.len()))?;
@@ -50,7 +54,10 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
             Some(Token::Comment(comment)) => {
                 collector.collected.notes.read_comment(comment, collector.part == Part::Body, &mut tokenizer)
             }
-            None => return Ok(collector.finish(tokenizer.is_cut, html.ends_with('>'))),
+            None => {
+                collector.collected.page.html = Some(Html { fields, ..Html::new(html, is_xhtml) });
+                return Ok(collector.finish(tokenizer.is_cut, html.ends_with('>')));
+            }
         }
     }
 }
@@ -124,7 +131,7 @@ impl<'a> Collector<'a> {
             _ if !is_of_page => {}
             "meta" => add_meta(tag, &mut collected.page.meta),
             "base" if collected.base.is_none() => collected.base = tag.text(Attribute::Href),
-            "link" if collected.canonical.is_none() && has_rel(tag, "canonical") => {
+            "link" if collected.canonical.is_none() && tag.has_word(Attribute::Rel, "canonical") => {
                 collected.canonical = tag.text(Attribute::Href);
             }
             "head" if self.part == Part::Start => self.part = Part::Head,
@@ -241,15 +248,10 @@ impl<'a> Collector<'a> {
     }
 }
 
-fn has_rel(tag: &Tag, wanted: &str) -> bool {
-    tag.get(Attribute::Rel)
-        .is_some_and(|rel| rel.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(wanted)))
-}
-
 /// Adds a row for each distinct key of a tag, as in `<meta name=description property=og:description>`.
 fn add_meta<'a>(tag: &Tag<'a>, meta: &mut Vec<Meta<'a>>) {
     let (first, value) = (meta.len(), tag.text(Attribute::Content));
-    for attribute in [Attribute::Name, Attribute::Property, Attribute::HttpEquiv, Attribute::Itemprop] {
+    for attribute in META_KEYS {
         let key = tag.text(attribute).filter(|key| !key.is_empty());
         if key.is_some() && meta[first..].iter().all(|row| row.key != key) {
             meta.push(Meta { key, value: value.clone() });

@@ -2,12 +2,15 @@
 
 mod collector;
 mod elements;
+mod fields;
 mod gap;
 mod notes;
 mod open_elements;
 mod regions;
+mod resolver;
 mod stated_charset;
 mod tokens;
+mod walk;
 mod wayback;
 
 use std::borrow::Cow;
@@ -16,9 +19,13 @@ use url::Url;
 
 use crate::{Envelope, Fault, Limits, Markup, Page, Site, UrlFrom, address, mirror, site};
 use collector::Collected;
+pub use fields::Field;
 pub(crate) use notes::is_made_by_tool;
 use notes::{Note, Tool};
+pub use resolver::Resolver;
 pub(crate) use stated_charset::stated_charset;
+pub use tokens::{Attribute, Tag, decode_text};
+pub use walk::{Visitor, is_block};
 
 type Address = (String, UrlFrom);
 

@@ -37,6 +37,8 @@ const THROUGH_ITEMS: [Name; 3] = [name("div"), name("address"), P];
 #[derive(Clone, Copy, Default)]
 struct Element {
     name: Name,
+    /// The count of start tags up to its own.
+    number: usize,
     /// Its own, and `MUTE` and `INERT` from those around it.
     traits: Traits,
     /// How many of it and those around it are `MUTE` or `INERT` themselves.
@@ -69,6 +71,7 @@ pub(super) struct OpenElements {
     link: Option<usize>,
     /// Forms do not nest: until `</form>`, another `<form>` is ignored.
     has_form: bool,
+    start_tags: usize,
 }
 
 impl OpenElements {
@@ -79,6 +82,13 @@ impl OpenElements {
     #[inline]
     fn current(&self) -> Element {
         self.open.last().copied().unwrap_or_default()
+    }
+
+    /// The numbers of the open elements, from the innermost. The Nth start tag's element has the number N,
+    /// and one that no tag starts has its parent's.
+    #[inline]
+    pub(super) fn numbers(&self) -> impl Iterator<Item = usize> {
+        self.open.iter().rev().map(|element| element.number)
     }
 
     /// The region of what is read next.
@@ -156,6 +166,7 @@ impl OpenElements {
     /// Takes a start tag, and returns its element's traits. They have `VOID` if it has ended already.
     #[inline]
     pub(super) fn start_tag(&mut self, tag: &Tag) -> Traits {
+        self.start_tags += 1;
         let mut traits = html_traits(&tag.name);
         let is_in_foreign = self.current().traits & (FOREIGN | HOLDS_HTML) == FOREIGN;
         if is_in_foreign && traits & LEAVES_FOREIGN == 0 {
@@ -252,6 +263,7 @@ impl OpenElements {
         let outer = if traits & TABLE_PART != 0 { parent.region } else { self.region() };
         self.open.push(Element {
             name,
+            number: self.start_tags,
             traits: traits | parent.traits & (MUTE | INERT),
             hiding_elements: parent.hiding_elements + u16::from(traits & (MUTE | INERT) != 0),
             region: region_of(tag, outer),

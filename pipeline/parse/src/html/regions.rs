@@ -42,9 +42,7 @@ fn marked_region(tag: &Tag) -> Option<Region> {
         let class = tag.get(Attribute::Class)?;
         class.split_ascii_whitespace().find_map(by_word)
     };
-    // React streams the real content of a page in hidden elements with ids such as `S:0`.
-    let is_streamed = || tag.get(Attribute::Id).is_some_and(|id| id.starts_with("S:"));
-    (tag.get(Attribute::Hidden).is_some() && !is_streamed())
+    tag.is_hidden()
         .then_some(Region::Hidden)
         .or(by_name)
         .or_else(by_role)

@@ -10,24 +10,33 @@ use memchr::{memchr, memchr_iter, memmem};
 
 /// The attributes that are kept.
 #[derive(Clone, Copy)]
-pub(super) enum Attribute {
+#[allow(missing_docs, reason = "each is named after the attribute that it stands for")]
+pub enum Attribute {
     Alt,
     AriaCurrent,
     AriaSelected,
     Charset,
     Class,
     Content,
+    DataCsrf,
     Datetime,
     Hidden,
     Href,
     HttpEquiv,
     Id,
     Itemprop,
+    Lang,
     Name,
     Property,
+    Pubdate,
     Rel,
     Role,
     ShadowRootMode,
+    Src,
+    Style,
+    Type,
+    Value,
+    XmlLang,
     XlinkHref,
 }
 
@@ -43,17 +52,25 @@ impl Attribute {
             "charset" => Self::Charset,
             "class" => Self::Class,
             "content" => Self::Content,
+            "data-csrf" => Self::DataCsrf,
             "datetime" => Self::Datetime,
             "hidden" => Self::Hidden,
             "href" => Self::Href,
             "http-equiv" => Self::HttpEquiv,
             "id" => Self::Id,
             "itemprop" => Self::Itemprop,
+            "lang" => Self::Lang,
             "name" => Self::Name,
             "property" => Self::Property,
+            "pubdate" => Self::Pubdate,
             "rel" => Self::Rel,
             "role" => Self::Role,
             "shadowrootmode" => Self::ShadowRootMode,
+            "src" => Self::Src,
+            "style" => Self::Style,
+            "type" => Self::Type,
+            "value" => Self::Value,
+            "xml:lang" => Self::XmlLang,
             "xlink:href" => Self::XlinkHref,
             _ => return None,
         })
@@ -62,9 +79,9 @@ impl Attribute {
 
 /// The tag that was read last.
 #[derive(Default)]
-pub(super) struct Tag<'a> {
+pub struct Tag<'a> {
     /// In lower case.
-    pub(super) name: Cow<'a, str>,
+    pub name: Cow<'a, str>,
     pub(super) is_self_closing: bool,
     /// One bit for each attribute that the tag has.
     present: u32,
@@ -74,19 +91,36 @@ pub(super) struct Tag<'a> {
 impl<'a> Tag<'a> {
     /// An attribute's value as written.
     #[inline]
-    pub(super) fn get(&self, attribute: Attribute) -> Option<&'a str> {
+    pub fn get(&self, attribute: Attribute) -> Option<&'a str> {
         (self.present >> attribute as usize & 1 == 1).then(|| self.values[attribute as usize])
     }
 
     /// An attribute's value, decoded and trimmed.
-    pub(super) fn text(&self, attribute: Attribute) -> Option<Cow<'a, str>> {
-        self.get(attribute).map(|value| decode(value.trim(), Context::Attribute))
+    pub fn text(&self, attribute: Attribute) -> Option<Cow<'a, str>> {
+        self.get(attribute).map(|value| decode_attribute(value.trim()))
+    }
+
+    /// Whether an attribute that is a list of words has this one, whatever its case.
+    pub fn has_word(&self, attribute: Attribute, wanted: &str) -> bool {
+        self.get(attribute)
+            .is_some_and(|words| words.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(wanted)))
+    }
+
+    /// Whether the `hidden` attribute hides the element.
+    #[inline]
+    pub fn is_hidden(&self) -> bool {
+        // React streams the real content of a page in hidden elements with ids such as `S:0`.
+        self.get(Attribute::Hidden).is_some() && !self.get(Attribute::Id).is_some_and(|id| id.starts_with("S:"))
     }
 }
 
 /// Text between tags, decoded.
-pub(super) fn decode_text(text: &str) -> Cow<'_, str> {
+pub fn decode_text(text: &str) -> Cow<'_, str> {
     decode(text, Context::General)
+}
+
+pub(super) fn decode_attribute(value: &str) -> Cow<'_, str> {
+    decode(value, Context::Attribute)
 }
 
 fn decode(text: &str, context: Context) -> Cow<'_, str> {
@@ -116,6 +150,10 @@ pub(super) struct Tokenizer<'a> {
     pub(super) reads_cdata: bool,
     /// Whether the text ends inside a tag or a comment.
     pub(super) is_cut: bool,
+    /// The most attributes that any tag has had.
+    pub(super) most_attributes: usize,
+    /// Those of all `<html>` and `<body>` tags, which a browser gathers on two elements.
+    root_attributes: usize,
 }
 
 // The classes of bytes that matter inside a tag, one bit each.
@@ -143,7 +181,15 @@ const CLASSES: [u8; 256] = {
 
 impl<'a> Tokenizer<'a> {
     pub(super) fn new(html: &'a str) -> Self {
-        Self { html, at: 0, tag: Tag::default(), reads_cdata: false, is_cut: false }
+        Self {
+            html,
+            at: 0,
+            tag: Tag::default(),
+            reads_cdata: false,
+            is_cut: false,
+            most_attributes: 0,
+            root_attributes: 0,
+        }
     }
 
     #[inline]
@@ -230,17 +276,26 @@ impl<'a> Tokenizer<'a> {
         self.at += opener;
         self.tag.name = self.read_name(SPACE | SLASH | CLOSE);
         (self.tag.present, self.tag.is_self_closing) = (0, false);
+        let mut attributes = 0;
         loop {
             match self.skip_space_and_peek()? {
                 b'>' => {
                     self.at += 1;
+                    if attributes > 0 && matches!(&*self.tag.name, "html" | "body") {
+                        self.root_attributes += attributes;
+                        self.most_attributes = self.most_attributes.max(self.root_attributes);
+                    }
                     return Some(());
                 }
                 b'/' => {
                     self.at += 1;
                     self.tag.is_self_closing = self.rest().starts_with(b">");
                 }
-                _ => self.read_attribute()?,
+                _ => {
+                    attributes += 1;
+                    self.most_attributes = self.most_attributes.max(attributes);
+                    self.read_attribute()?;
+                }
             }
         }
     }

@@ -172,8 +172,8 @@ impl Chunk {
             ColumnType::Int32 | ColumnType::Date => Statistics::Int32(of(bounds, |bound| bound as i32, nulls)),
             ColumnType::Int64 | ColumnType::Timestamp => Statistics::Int64(of(bounds, |bound| bound, nulls)),
             ColumnType::Bool => Statistics::Boolean(of(bounds, |bound| bound != 0, nulls)),
-            // No reader prunes by the elements of lists.
-            ColumnType::TextList => return None,
+            // No reader prunes by the elements of lists, and few trust the bounds of floating-point numbers.
+            ColumnType::TextList | ColumnType::Float64 => return None,
         })
     }
 
@@ -222,6 +222,10 @@ impl ColumnSink for Chunks<'_> {
 
     fn int64s(&mut self, values: impl Values<Option<i64>>) {
         self.next().push_numbers(values, i64::to_le_bytes);
+    }
+
+    fn floats(&mut self, values: impl Values<Option<f64>>) {
+        self.int64s(values.map(|value| Some(value?.to_bits().cast_signed())));
     }
 
     fn bools(&mut self, values: impl Values<Option<bool>>) {

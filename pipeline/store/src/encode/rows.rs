@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::marker::PhantomData;
 
 use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::datatypes::{DataType, Date32Type, Int32Type, Int64Type, TimestampMicrosecondType};
+use arrow::datatypes::{DataType, Date32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
 use pagelake_schemas::{ColumnSink, Record, RowBuffer};
 
 /// Rows of one table, which may have to be split between row groups.
@@ -70,6 +70,7 @@ impl Rows for RecordBatch {
                 DataType::Date32 => sink.int32s(column.as_primitive::<Date32Type>().iter()),
                 DataType::Int64 => sink.int64s(column.as_primitive::<Int64Type>().iter()),
                 DataType::Timestamp(..) => sink.int64s(column.as_primitive::<TimestampMicrosecondType>().iter()),
+                DataType::Float64 => sink.floats(column.as_primitive::<Float64Type>().iter()),
                 DataType::Boolean => sink.bools(column.as_boolean().iter()),
                 DataType::List(_) => sink.lists(lists(column)),
                 _ => sink.texts(column.as_string_view().iter()),

@@ -1,0 +1,162 @@
+//! JSON-LD, read as leniently as search engines read it.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// A larger item is stored, but not searched: as a tree it would take many times its size.
+const LARGEST_SEARCHED: usize = 2 << 20;
+
+/// One top-level item, or item of a `@graph`.
+#[derive(Debug)]
+pub struct Item {
+    /// Its `@type`s.
+    pub types: Vec<String>,
+    /// Valid JSON, without white space between its tokens.
+    pub json: String,
+}
+
+impl Item {
+    /// The item as a tree, unless it is larger than 2 MB or nested more than 128 deep.
+    pub fn tree(&self) -> Option<Value> {
+        serde_json::from_str(Some(&self.json).filter(|json| json.len() <= LARGEST_SEARCHED)?).ok()
+    }
+}
+
+/// Whether a script's `type` is that of JSON-LD.
+pub fn is_json_ld(script_type: &str) -> bool {
+    script_type.split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case("application/ld+json"))
+}
+
+/// The first `most` items in the text of one script. What is not JSON ends the list.
+pub fn items_of(script: &str, most: usize) -> Vec<Item> {
+    let (json, mut items) = (mend(script), Vec::new());
+    let values = serde_json::Deserializer::from_str(&json).into_iter::<&RawValue>().map_while(Result::ok);
+    for (object, fields) in values.flat_map(objects_in) {
+        let inside: Box<dyn Iterator<Item = _>> = match fields.get("@graph") {
+            Some(graph) => Box::new(objects_in(graph)),
+            None => Box::new([(object, fields)].into_iter()),
+        };
+        for (object, fields) in inside.take(most - items.len()) {
+            let types = fields.get("@type").into_iter().flat_map(|types| one_or_many(types));
+            let types = types.filter_map(|name| serde_json::from_str(name.get()).ok()).collect();
+            items.push(Item { types, json: object.get().to_owned() });
+        }
+    }
+    items
+}
+
+fn one_or_many(value: &RawValue) -> Vec<&RawValue> {
+    if value.get().starts_with('[') { serde_json::from_str(value.get()).unwrap_or_default() } else { vec![value] }
+}
+
+fn objects_in(value: &RawValue) -> impl Iterator<Item = (&RawValue, BTreeMap<String, &RawValue>)> {
+    one_or_many(value).into_iter().filter_map(|object| Some((object, serde_json::from_str(object.get()).ok()?)))
+}
+
+/// A value's elements if it is a list, and else the value. JSON-LD makes no difference between the two.
+pub fn each(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// Drops white space, comments, wrappers, semicolons and trailing commas, and escapes what strings must.
+fn mend(script: &str) -> String {
+    const WRAPPERS: [&str; 5] = ["<!--", "-->", "<![CDATA[", "]]>", ";"];
+    let (mut json, mut rest) = (String::with_capacity(script.len()), script);
+    let after = |text: &'_ str, end: &str| text.find(end).map_or(text.len(), |at| at + end.len());
+    let mut was_dropped = false;
+    while let Some(next) = rest.chars().next() {
+        let before = json.len();
+        let used = match next {
+            '"' => copy_string(rest, &mut json),
+            '/' if rest.starts_with("//") => after(rest, "\n"),
+            '/' if rest.starts_with("/*") => after(rest, "*/"),
+            '<' | '-' | ']' | ';' if let Some(wrapper) = WRAPPERS.iter().find(|&start| rest.starts_with(start)) => {
+                wrapper.len()
+            }
+            _ if next.is_whitespace() || next.is_control() || next == '\u{feff}' => next.len_utf8(),
+            _ => {
+                if matches!(next, '}' | ']') && json.ends_with(',') {
+                    json.pop();
+                }
+                // `1 299` must not become another number.
+                if was_dropped && next.is_alphanumeric() && json.ends_with(char::is_alphanumeric) {
+                    json.push(' ');
+                }
+                json.push(next);
+                next.len_utf8()
+            }
+        };
+        was_dropped = json.len() == before;
+        rest = &rest[used..];
+    }
+    json
+}
+
+/// Copies the string that `text` starts with, and returns its length.
+fn copy_string(text: &str, json: &mut String) -> usize {
+    let (bytes, mut copied, mut at) = (text.as_bytes(), 0, 1);
+    while let Some(&byte) = bytes.get(at) {
+        at += 1;
+        match byte {
+            b'"' => break,
+            b'\\' if bytes.get(at).is_some_and(|next| br#""\/bfnrtu"#.contains(next)) => at += 1,
+            b'\\' | ..b' ' => {
+                json.push_str(&text[copied..at - 1]);
+                copied = at;
+                // JavaScript writes `\'` for an apostrophe. Any other stray backslash is meant as one.
+                if !text[at - 1..].starts_with("\\'") {
+                    let _ = write!(json, "\\u{byte:04x}");
+                }
+            }
+            _ => {}
+        }
+    }
+    json.push_str(&text[copied..at]);
+    at
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(script: &str) -> Vec<String> {
+        items_of(script, 9).into_iter().map(|item| format!("{} {}", item.types.join("+"), item.json)).collect()
+    }
+
+    #[test]
+    fn what_sites_write_around_json_is_dropped() {
+        let json = "{ \"@type\": \"A\", \"b\": [1.50, \"; // -->\",], }";
+        for (before, after) in [
+            ("", ";"),
+            ("<!--", "-->"),
+            ("//<![CDATA[\n", "\n//]]>"),
+            ("/*<![CDATA[*/", "/*]]>*/"),
+            ("\u{feff}", "\u{a0}"),
+        ] {
+            assert_eq!(read(&format!("{before}{json}{after}")), [r#"A {"@type":"A","b":[1.50,"; // -->"]}"#]);
+        }
+    }
+
+    #[test]
+    fn mending_makes_up_no_value() {
+        for value in ["1 299", "12;50", "[1/**/2]", "tr ue"] {
+            assert_eq!(read(&format!("{{\"a\": {value}}}")), [""; 0], "{value}");
+        }
+    }
+
+    #[test]
+    fn a_string_keeps_its_control_characters_and_backslashes() {
+        let item = items_of("{\"a\": \"é\n\t\\\"\\'\\é\"}", 1).remove(0);
+        assert_eq!(item.tree().unwrap()["a"], "é\n\t\"'\\é");
+    }
+
+    #[test]
+    fn lists_and_graphs_give_their_items() {
+        let script = r#"[{"@type":["A","B"]}, 1, {"@graph":[{"@type":"C"},{}]}] {"@graph":{"@type":"D"}} {"cut":"#;
+        assert_eq!(read(script), [r#"A+B {"@type":["A","B"]}"#, r#"C {"@type":"C"}"#, " {}", r#"D {"@type":"D"}"#]);
+        assert_eq!(items_of(script, 2).len(), 2);
+    }
+}

@@ -1,0 +1,132 @@
+//! Chooses the lines that a page is there for.
+//!
+//! 1. A line is worth its length, less its links and a fixed cost. So prose gains, and a menu loses.
+//! 2. An element is worth its lines, but those in an element that is marked as noise count against it.
+//! 3. The element that is worth most is chosen, with the summary between it and the page's title.
+//! 4. Noise and lists of links are dropped from it, and so are the labels that are left at its end.
+
+use std::ops::Range;
+
+use crate::lines::Line;
+use crate::marks::Mark;
+use crate::outline::Outline;
+
+/// What a line costs, in bytes. A shorter one costs about its own length, so that a list or a poem is neutral.
+const LINE_COST: f64 = 30.0;
+/// A line shorter than this that ends no sentence is taken for a label.
+const LABEL_BYTES: usize = 40;
+/// A summary has at least this many bytes, and the title stands at most this many lines before the body.
+const SUMMARY_BYTES: usize = 100;
+const TITLE_LINES: usize = 10;
+
+fn worth(line: &Line) -> f64 {
+    let bytes = line.text.len() as f64;
+    bytes - 1.5 * line.link_bytes as f64 - LINE_COST.min(1.1 * bytes)
+}
+
+fn is_links(line: &Line) -> bool {
+    10 * line.link_bytes >= 7 * line.text.len()
+}
+
+/// A number for each line, added up so that the sum over any lines takes no time.
+struct Sums(Vec<f64>);
+
+impl Sums {
+    fn new(lines: &[Line], of: impl Fn(&Line) -> f64) -> Self {
+        let mut sums = vec![0.0];
+        lines.iter().for_each(|line| sums.push(sums[sums.len() - 1] + of(line)));
+        Self(sums)
+    }
+
+    fn over(&self, lines: &Range<usize>) -> f64 {
+        self.0[lines.end] - self.0[lines.start]
+    }
+}
+
+struct Element {
+    lines: Range<usize>,
+    mark: Mark,
+    parent: usize,
+    worth: f64,
+}
+
+/// The elements that hold whole lines, each after those inside it. The last is the page.
+fn weigh(outline: &Outline<'_>) -> Vec<Element> {
+    let all = &outline.lines.all;
+    let (worths, prose) = (Sums::new(all, worth), Sums::new(all, |line| worth(line).max(0.0)));
+    let as_noise = Sums::new(all, |line| -0.1 * line.text.len() as f64);
+    let parts = outline.parts.iter().map(|part| (outline.lines.within(&part.text), part.mark));
+    let (mut elements, mut without_parent): (Vec<Element>, Vec<usize>) = Default::default();
+    for (lines, mark) in parts.filter(|(lines, _)| !lines.is_empty()).chain([(0..all.len(), Mark::None)]) {
+        let (mut worth, at) = (worths.over(&lines), elements.len());
+        while let Some(child) = without_parent.pop_if(|child| elements[*child].lines.start >= lines.start) {
+            let child = &mut elements[child];
+            child.parent = at;
+            worth += if child.mark.is_noise() { as_noise.over(&child.lines) } else { child.worth };
+            worth -= worths.over(&child.lines);
+        }
+        // What holds most of the page's prose is no noise, whatever it is called.
+        let mark = match (mark, prose.over(&lines) / prose.over(&(0..all.len()))) {
+            (Mark::Aside, 0.6..) | (Mark::Comments, 0.95..) => Mark::None,
+            _ => mark,
+        };
+        without_parent.push(at);
+        elements.push(Element { lines, mark, parent: at, worth });
+    }
+    elements
+}
+
+/// The lines of the element that is worth most. One in noise must be worth several times as much as any other.
+fn choose(elements: &[Element]) -> Range<usize> {
+    let (mut trust, mut best) = (vec![1.0; elements.len()], (0.0, elements.len() - 1));
+    for (at, element) in elements.iter().enumerate().rev() {
+        let (inherited, own) = match element.mark {
+            Mark::Comments => (0.05, 1.0),
+            Mark::Aside => (0.3, 1.0),
+            Mark::None => (1.0, 1.0),
+            Mark::Content => (1.0, 1.2),
+            Mark::Body => (1.0, 1.5),
+        };
+        trust[at] = trust[element.parent] * inherited;
+        let score = element.worth * trust[at] * own;
+        if score > 0.0 && score >= best.0 {
+            best = (score, at);
+        }
+    }
+    elements[best.1].lines.clone()
+}
+
+/// For each line, whether it is in noise other than that around the `body`.
+fn noise(elements: &[Element], body: &Range<usize>, line_count: usize) -> Vec<bool> {
+    let (mut is_noise, mut done_from) = (vec![false; line_count], line_count);
+    for Element { lines, mark, .. } in elements.iter().rev() {
+        let is_around = lines.start <= body.start && lines.end >= body.end;
+        if mark.is_noise() && lines.end <= done_from && !is_around {
+            is_noise[lines.clone()].fill(true);
+            done_from = lines.start;
+        }
+    }
+    is_noise
+}
+
+pub(crate) fn main_lines<'o>(outline: &'o Outline<'_>) -> Vec<&'o Line> {
+    let (lines, elements) = (&outline.lines.all, weigh(outline));
+    let body = choose(&elements);
+    let is_noise = noise(&elements, &body, lines.len());
+    let title = (body.start.saturating_sub(TITLE_LINES)..body.start).rfind(|&at| lines[at].heading == 1);
+    let summary = (title.unwrap_or(body.start)..body.start).filter(|&at| lines[at].text.len() > SUMMARY_BYTES);
+    let is_label = |line: &Line| {
+        line.text.len() < LABEL_BYTES && !outline.lines.text[line.text.clone()].ends_with(['.', '!', '。', '}', ';'])
+    };
+    let is_kept = |&at: &usize| {
+        let heads_links = is_label(&lines[at]) && lines.get(at + 1).is_some_and(is_links);
+        !is_noise[at] && !is_links(&lines[at]) && !heads_links
+    };
+    let mut kept: Vec<&Line> = summary.chain(body).filter(is_kept).map(|at| &lines[at]).collect();
+    // More than a few short lines at the end are a list or a table.
+    let labels = kept.iter().rev().take_while(|line| line.heading > 0 || is_label(line)).count();
+    if labels < kept.len() && labels <= 4 {
+        kept.truncate(kept.len() - labels);
+    }
+    kept
+}

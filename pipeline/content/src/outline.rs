@@ -1,0 +1,233 @@
+//! One walk over a page, which gathers all that the tables need of it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use pagelake_parse::{Attribute, Html, Tag, Visitor, collapse_to_string};
+
+use crate::json_ld::is_json_ld;
+use crate::lines::Lines;
+use crate::marks::{Mark, mark_of};
+
+/// A page has at most this many rows in a table, and parts in its outline.
+pub(crate) const MOST_ROWS: usize = 200_000;
+
+#[derive(Default)]
+pub(crate) struct Outline<'a> {
+    pub(crate) lines: Lines,
+    /// The elements that hold whole lines, each after those inside it.
+    pub(crate) parts: Vec<Part>,
+    pub(crate) headings: Vec<Heading>,
+    pub(crate) resources: Vec<Resource<'a>>,
+    /// The text of each JSON-LD script.
+    pub(crate) json_ld: Vec<&'a str>,
+    pub(crate) times: Vec<Time<'a>>,
+    pub(crate) lang: Option<Cow<'a, str>>,
+    pub(crate) base: Option<Cow<'a, str>>,
+    pub(crate) canonical: Option<Cow<'a, str>>,
+    /// Whether it has more of something than [`MOST_ROWS`].
+    pub(crate) is_too_large: bool,
+}
+
+pub(crate) struct Part {
+    /// Where its text is.
+    pub(crate) text: Range<usize>,
+    pub(crate) mark: Mark,
+}
+
+pub(crate) struct Heading {
+    pub(crate) level: u8,
+    /// A hidden heading has its text too.
+    pub(crate) text: String,
+}
+
+pub(crate) struct Resource<'a> {
+    pub(crate) tag: &'static str,
+    pub(crate) url: Cow<'a, str>,
+    pub(crate) rel: Option<String>,
+    pub(crate) media_type: Option<Cow<'a, str>>,
+    pub(crate) alt: Option<Cow<'a, str>>,
+}
+
+/// A date that an element states for machines.
+pub(crate) struct Time<'a> {
+    pub(crate) value: &'a str,
+    /// Whether it is marked as the date of publication.
+    pub(crate) is_published: bool,
+    /// Where it stands in the text.
+    pub(crate) at: usize,
+}
+
+impl<'a> Outline<'a> {
+    pub(crate) fn of(html: &'a Html<'_>) -> Self {
+        let mut reader = Reader::default();
+        html.walk(&mut reader);
+        reader.outline.is_too_large |= reader.outline.lines.is_full();
+        reader.outline
+    }
+
+    /// Whether all is known that the choice of the main text needs.
+    pub(crate) fn has_every_part(&self) -> bool {
+        !self.lines.is_full() && self.parts.len() < MOST_ROWS
+    }
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    outline: Outline<'a>,
+    open: Vec<Open>,
+    /// The heading that is being read.
+    heading: Option<Heading>,
+}
+
+/// An open element. Its flags hold for those inside it too.
+#[derive(Clone, Copy, Default)]
+struct Open {
+    start: usize,
+    mark: Mark,
+    is_hidden: bool,
+    is_link: bool,
+    is_preformatted: bool,
+    /// The level of the heading that it is in, or 0.
+    heading: u8,
+}
+
+fn is_hidden(tag: &Tag<'_>) -> bool {
+    let hides = |rule: &str| {
+        rule.split_once(':').is_some_and(|(property, value)| {
+            property.trim_ascii().eq_ignore_ascii_case("display") && value.trim_ascii_start().starts_with("none")
+        })
+    };
+    tag.is_hidden()
+        || tag.get(Attribute::Style).is_some_and(|style| style.split(';').any(hides))
+        || matches!(&*tag.name, "datalist" | "rp" | "rt" | "audio" | "video")
+}
+
+fn add<T>(rows: &mut Vec<T>, row: T, is_too_large: &mut bool) {
+    if rows.len() < MOST_ROWS {
+        rows.push(row);
+    } else {
+        *is_too_large = true;
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn current(&self) -> Open {
+        self.open.last().copied().unwrap_or_default()
+    }
+
+    fn add_resource(&mut self, name: &'static str, tag: &Tag<'a>, address: Attribute) {
+        let Some(url) = tag.text(address).filter(|url| !url.is_empty()) else { return };
+        let rel = tag.text(Attribute::Rel).map(|rel| collapse_to_string(&rel.to_ascii_lowercase()));
+        let (media_type, alt) = (tag.text(Attribute::Type), tag.text(Attribute::Alt));
+        let resource = Resource { tag: name, url, rel: rel.filter(|rel| !rel.is_empty()), media_type, alt };
+        add(&mut self.outline.resources, resource, &mut self.outline.is_too_large);
+    }
+
+    fn add_time(&mut self, tag: &Tag<'a>) {
+        let is_marked = tag.has_word(Attribute::Itemprop, "datePublished");
+        let value = if is_marked { tag.get(Attribute::Content) } else { None };
+        let Some(value) = value.or(tag.get(Attribute::Datetime).filter(|_| is_marked || tag.name == "time")) else {
+            return;
+        };
+        let is_published =
+            is_marked || tag.get(Attribute::Pubdate).is_some() || tag.has_word(Attribute::Class, "published");
+        let is_of_change = tag.has_word(Attribute::Itemprop, "dateModified")
+            || tag.get(Attribute::Class).is_some_and(|class| class.contains("updated") || class.contains("modified"));
+        if is_published || !is_of_change {
+            let time = Time { value, is_published, at: self.outline.lines.text.len() };
+            add(&mut self.outline.times, time, &mut self.outline.is_too_large);
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for Reader<'a> {
+    #[inline]
+    fn open(&mut self, tag: &Tag<'a>) {
+        let mut open = Open { start: self.outline.lines.text.len(), mark: Mark::None, ..self.current() };
+        open.is_hidden = open.is_hidden || is_hidden(tag);
+        let outline = &mut self.outline;
+        match &*tag.name {
+            "a" => open.is_link |= tag.get(Attribute::Href).is_some(),
+            "pre" => open.is_preformatted = true,
+            name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => {
+                open.heading = name.as_bytes()[1] - b'0';
+                let before = self.heading.replace(Heading { level: open.heading, text: String::new() });
+                before.into_iter().for_each(|before| add(&mut outline.headings, before, &mut outline.is_too_large));
+            }
+            "img" => self.add_resource("img", tag, Attribute::Src),
+            "script" => self.add_resource("script", tag, Attribute::Src),
+            "iframe" => self.add_resource("iframe", tag, Attribute::Src),
+            "link" => {
+                if outline.canonical.is_none() && tag.has_word(Attribute::Rel, "canonical") {
+                    outline.canonical = tag.text(Attribute::Href);
+                }
+                self.add_resource("link", tag, Attribute::Href);
+            }
+            "base" if outline.base.is_none() => outline.base = tag.text(Attribute::Href),
+            "html" if outline.lang.is_none() => {
+                outline.lang = tag.text(Attribute::Lang).or(tag.text(Attribute::XmlLang));
+            }
+            _ => {}
+        }
+        if tag.get(Attribute::Datetime).or(tag.get(Attribute::Itemprop)).is_some() {
+            self.add_time(tag);
+        }
+        // Highlighted code has classes such as `comment` and `meta`.
+        if !open.is_hidden && !open.is_preformatted {
+            open.mark = mark_of(tag);
+        }
+        self.open.push(open);
+    }
+
+    #[inline]
+    fn close(&mut self) {
+        let Some(Open { start, mark, .. }) = self.open.pop() else { return };
+        if self.current().heading == 0
+            && let Some(heading) = self.heading.take()
+        {
+            add(&mut self.outline.headings, heading, &mut self.outline.is_too_large);
+        }
+        let outline = &mut self.outline;
+        let text = start..outline.lines.text.len();
+        // A mere wrapper adds nothing to the part inside it.
+        let is_wrapper = || outline.parts.last().is_some_and(|last| last.text == text && last.mark == Mark::None);
+        if !text.is_empty() && (mark != Mark::None || outline.lines.is_at_start() && !is_wrapper()) {
+            add(&mut outline.parts, Part { text, mark }, &mut outline.is_too_large);
+        }
+    }
+
+    #[inline]
+    fn end_line(&mut self) {
+        let current = self.current();
+        if let Some(heading) = &mut self.heading {
+            heading.text.push(' ');
+        }
+        if !current.is_hidden {
+            self.outline.lines.end_line(current.heading);
+        }
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) {
+        let current = self.current();
+        if let Some(heading) = &mut self.heading {
+            heading.text.push_str(text);
+        }
+        match current {
+            Open { is_hidden: true, .. } => {}
+            Open { is_preformatted: true, .. } => self.outline.lines.push_as_written(text),
+            Open { is_link, .. } => self.outline.lines.push(text, is_link),
+        }
+    }
+
+    fn raw_text(&mut self, tag: &Tag<'a>, text: &'a str) {
+        match &*tag.name {
+            "script" if tag.text(Attribute::Type).is_some_and(|script_type| is_json_ld(&script_type)) => {
+                add(&mut self.outline.json_ld, text, &mut self.outline.is_too_large);
+            }
+            "xmp" | "plaintext" => self.text(text),
+            _ => {}
+        }
+    }
+}

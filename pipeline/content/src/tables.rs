@@ -1,0 +1,75 @@
+//! The tables of a page's content.
+
+use pagelake_schemas::table;
+
+table! {
+    /// One row per capture of an HTML page, with its text and what it states about itself.
+    page_content "page_content", key(page_id) {
+        /// The page.
+        page_id: Text,
+        /// The language that the page states, as in `de` or `pt-BR`.
+        lang: Nullable<Text>,
+        /// The target of its canonical link.
+        canonical_url: Nullable<Text>,
+        /// The author that its JSON-LD or its meta tags name. Several are joined by commas.
+        author: Nullable<Text>,
+        /// The day of publication that its JSON-LD, its meta tags or a `<time>` states. NULL if they disagree.
+        published_on: Nullable<Date>,
+        /// All the text that is visible, with a line for each block.
+        text: Text,
+        /// The lines of `text` without menus, adverts and readers' comments. NULL if there is nothing else.
+        main_text: Nullable<Text>,
+        /// The first 128 bits, in hex, of BLAKE3 over `text`.
+        text_hash: Text,
+    }
+}
+
+table! {
+    /// One row per heading of an HTML page, whether shown or hidden.
+    headings "headings", key(page_id, position) {
+        /// The page.
+        page_id: Text,
+        /// The heading's place in the page, from 0.
+        position: Int32,
+        /// From 1, for `<h1>`, to 6.
+        level: Int32,
+        /// Its text, trimmed, with runs of white space made one space. Empty if it has none.
+        text: Text,
+    }
+}
+
+table! {
+    /// One row per `link`, `img`, `script` or `iframe` tag of an HTML page that has an address.
+    resources "resources", key(page_id, position) {
+        /// The page.
+        page_id: Text,
+        /// The tag's place in the page, from 0.
+        position: Int32,
+        /// `link`, `img`, `script` or `iframe`.
+        tag: Text,
+        /// Its `rel` attribute, in lower case, as in `stylesheet` or `alternate`.
+        rel: Nullable<Text>,
+        /// Its `type` attribute, as in `application/rss+xml`.
+        r#type: Nullable<Text>,
+        /// Its `href` or `src`. A relative one stays as written if the page's address is unknown.
+        url: Text,
+        /// The host of `url`, in lower case and in Punycode.
+        host: Nullable<Text>,
+        /// Its `alt` attribute.
+        alt: Nullable<Text>,
+    }
+}
+
+table! {
+    /// One row per top-level item of an HTML page's JSON-LD, or item of a `@graph`.
+    json_ld "json_ld", key(page_id, position) {
+        /// The page.
+        page_id: Text,
+        /// The item's place in the page, from 0.
+        position: Int32,
+        /// Its `@type`s, as written.
+        types: TextList,
+        /// The item, as valid JSON. `json_get_str(json, 'name')` reads a field.
+        json: Text,
+    }
+}

@@ -1,0 +1,25 @@
+//! What one page may cost. Work is counted, not timed, so a page gives the same rows on any machine.
+
+use std::cell::Cell;
+
+/// Why a page has no proper rows.
+pub(crate) type TooCostly = &'static str;
+
+pub(crate) struct Budget {
+    /// `None` once it is overdrawn.
+    left: Cell<Option<usize>>,
+    when_spent: TooCostly,
+}
+
+impl Budget {
+    pub(crate) fn new(amount: usize, when_spent: TooCostly) -> Self {
+        Self { left: Cell::new(Some(amount)), when_spent }
+    }
+
+    /// Fails from the first time on that there is not enough left.
+    #[inline]
+    pub(crate) fn spend(&self, amount: usize) -> Result<(), TooCostly> {
+        self.left.update(|left| left?.checked_sub(amount));
+        self.left.get().map(drop).ok_or(self.when_spent)
+    }
+}

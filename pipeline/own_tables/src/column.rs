@@ -1,0 +1,123 @@
+//! One column of a definition, and how it finds its value in a row.
+
+use std::collections::HashMap;
+
+use dom_query::{Matcher, NodeRef};
+use pagelake_content::json_ld::each;
+use pagelake_parse::{Page, Resolver};
+use pagelake_schemas::Cell;
+use regex::Regex;
+use serde_json::Value;
+
+use crate::budget::Budget;
+use crate::tree::Tree;
+use crate::value_type::ValueType;
+
+pub(crate) struct Column {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) source: Source,
+    pub(crate) pattern: Option<Regex>,
+    pub(crate) value_type: ValueType,
+}
+
+pub(crate) enum Source {
+    /// The text or an attribute of elements in the row, or of the row itself.
+    Element { selector: Option<Matcher>, attribute: Option<String> },
+    /// The values of the meta tags with this key.
+    Meta(String),
+    /// The values at a path in the JSON-LD items of a type.
+    JsonLd { item_type: String, path: Vec<String> },
+}
+
+/// What the columns read a page through.
+pub(crate) struct Reading<'a> {
+    pub(crate) page: &'a Page<'a>,
+    /// `None` if no column needs it.
+    pub(crate) tree: Option<&'a Tree>,
+    /// The page's JSON-LD, if any column needs it.
+    pub(crate) items: Vec<Value>,
+    pub(crate) resolver: Resolver,
+    /// For the text that is found.
+    pub(crate) bytes: Budget,
+}
+
+/// What a text costs besides its bytes.
+const BYTES_PER_TEXT: usize = size_of::<String>();
+const PROBLEM_CHARS: usize = 200;
+
+impl Column {
+    /// Its value in a row, or the start of the text that does not fit its type.
+    pub(crate) fn value<'a>(&'a self, reading: &'a Reading<'a>, row: Option<NodeRef<'a>>) -> Result<Cell, String> {
+        let found: Box<dyn Iterator<Item = Option<String>>> = match &self.source {
+            Source::Element { selector, attribute } => {
+                let Some((tree, row)) = reading.tree.zip(row) else { return Ok(Cell::Null) };
+                let read = move |element| match attribute {
+                    Some(name) => tree.attribute(element, name),
+                    None => Some(tree.text(element)),
+                };
+                match selector {
+                    Some(selector) => Box::new(tree.select(row, selector).map(read)),
+                    None => Box::new([read(row)].into_iter()),
+                }
+            }
+            Source::Meta(key) => {
+                let tags = reading
+                    .page
+                    .meta
+                    .iter()
+                    .filter(|tag| tag.key.as_deref().is_some_and(|it| it.eq_ignore_ascii_case(key)));
+                Box::new(tags.map(|tag| tag.value.as_deref().map(str::to_owned)))
+            }
+            Source::JsonLd { item_type, path } => {
+                let values = at_path(&reading.items, item_type, path, &reading.bytes).into_iter();
+                Box::new(values.map(|value| self.text_of(value)))
+            }
+        };
+        let count = if matches!(self.value_type, ValueType::List | ValueType::Boolean) { usize::MAX } else { 1 };
+        let cost = |text: &str| match self.value_type {
+            ValueType::Url => text.len() + reading.resolver.cost_of(text),
+            _ => text.len(),
+        };
+        let is_paid = |text: &String| reading.bytes.spend(BYTES_PER_TEXT + cost(text)).is_ok();
+        // An element's text has been paid for in steps.
+        let is_of_element = matches!(self.source, Source::Element { .. });
+        let found = found.take(count).flatten().take_while(|text| is_of_element || is_paid(text));
+        let texts = found.flat_map(|text| self.matches_in(text, count, &reading.bytes)).take_while(is_paid);
+        self.value_type.value(texts, &reading.resolver).map_err(|text| text.chars().take(PROBLEM_CHARS).collect())
+    }
+
+    /// What the pattern's first group takes of a text, or the whole pattern if it has none.
+    fn matches_in(&self, text: String, count: usize, bytes: &Budget) -> Vec<String> {
+        let Some(pattern) = &self.pattern else { return vec![text] };
+        let matches = pattern.captures_iter(&text).take(count).take_while(|_| bytes.spend(BYTES_PER_TEXT).is_ok());
+        let taken = matches.filter_map(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
+        taken.map(|found| found.as_str().trim().to_owned()).collect()
+    }
+
+    fn text_of(&self, value: &Value) -> Option<String> {
+        let text = match value.get("@value").unwrap_or(value) {
+            Value::Null => return None,
+            Value::String(text) => text.trim().to_owned(),
+            other => other.to_string(),
+        };
+        // A field that says `false` must not give true for being there.
+        let is_denied =
+            self.value_type == ValueType::Boolean && self.pattern.is_none() && text.eq_ignore_ascii_case("false");
+        (!is_denied).then_some(text)
+    }
+}
+
+/// The path goes through lists, and from a reference to the item that has its `@id`.
+fn at_path<'v>(items: &'v [Value], item_type: &str, path: &[String], bytes: &Budget) -> Vec<&'v Value> {
+    let by_id: HashMap<&str, &Value> = items.iter().filter_map(|item| Some((item["@id"].as_str()?, item))).collect();
+    // A type may be written in full, as in `https://schema.org/Product`.
+    let is_type = |name: &Value| name.as_str().is_some_and(|name| name.rsplit(['/', ':']).next() == Some(item_type));
+    let mut values: Vec<&Value> = items.iter().filter(|item| each(&item["@type"]).iter().any(is_type)).collect();
+    for key in path {
+        let field = |value: &'v Value| value.get(key).or_else(|| by_id.get(value["@id"].as_str()?)?.get(key));
+        let inner = values.into_iter().filter_map(field).flat_map(each);
+        values = inner.take_while(|_| bytes.spend(size_of::<&Value>()).is_ok()).collect();
+    }
+    values
+}

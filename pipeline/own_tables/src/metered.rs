@@ -1,0 +1,177 @@
+//! An element that pays for each step that a selector takes from it.
+//!
+//! A selector such as `div ~ div:has(* *)` can take time that is a high power of a page's size. Once the budget
+//! is spent, an element has no neighbours, so any search ends at once.
+
+use std::fmt;
+
+use dom_query::{NodeData, NodeRef};
+use selectors::attr::{AttrSelectorOperation, CaseSensitivity, NamespaceConstraint};
+use selectors::bloom::BloomFilter;
+use selectors::context::MatchingContext;
+use selectors::matching::ElementSelectorFlags;
+use selectors::parser::SelectorImpl;
+use selectors::{Element, OpaqueElement};
+
+use crate::budget::Budget;
+
+/// Reading this many bytes counts as a step.
+const BYTES_IN_STEP: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Metered<'a> {
+    pub(crate) node: NodeRef<'a>,
+    pub(crate) steps: &'a Budget,
+}
+
+/// The steps that it takes to read a node's text, or its attributes.
+pub(crate) fn cost_of(node: NodeRef<'_>) -> usize {
+    let bytes = node.query_or(0, |node| match &node.data {
+        NodeData::Text { contents } => contents.len(),
+        NodeData::Element(element) => element.attrs.iter().map(|attribute| 8 + attribute.value.len()).sum(),
+        _ => 0,
+    });
+    1 + bytes / BYTES_IN_STEP
+}
+
+impl<'a> Metered<'a> {
+    /// The first element among `first` and the nodes that `next` leads to. Texts and comments cost a step too.
+    fn step(&self, first: Option<NodeRef<'a>>, next: fn(&NodeRef<'a>) -> Option<NodeRef<'a>>) -> Option<Self> {
+        let mut nodes = std::iter::successors(first, next).take_while(|_| self.steps.spend(1).is_ok());
+        Some(Self { node: nodes.find(NodeRef::is_element)?, steps: self.steps })
+    }
+
+    fn pays_for_attributes(&self) -> bool {
+        self.steps.spend(cost_of(self.node)).is_ok()
+    }
+}
+
+impl fmt::Debug for Metered<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.node.id.fmt(f)
+    }
+}
+
+impl<'a> Element for Metered<'a> {
+    type Impl = <NodeRef<'a> as Element>::Impl;
+
+    fn parent_element(&self) -> Option<Self> {
+        self.step(Element::parent_element(&self.node), |_| None)
+    }
+
+    fn prev_sibling_element(&self) -> Option<Self> {
+        self.step(self.node.prev_sibling(), NodeRef::prev_sibling)
+    }
+
+    fn next_sibling_element(&self) -> Option<Self> {
+        self.step(self.node.next_sibling(), NodeRef::next_sibling)
+    }
+
+    fn first_element_child(&self) -> Option<Self> {
+        self.step(self.node.first_child(), NodeRef::next_sibling)
+    }
+
+    fn containing_shadow_host(&self) -> Option<Self> {
+        None
+    }
+
+    fn opaque(&self) -> OpaqueElement {
+        self.node.opaque()
+    }
+
+    fn parent_node_is_shadow_root(&self) -> bool {
+        Element::parent_node_is_shadow_root(&self.node)
+    }
+
+    fn is_pseudo_element(&self) -> bool {
+        Element::is_pseudo_element(&self.node)
+    }
+
+    fn is_html_element_in_html_document(&self) -> bool {
+        Element::is_html_element_in_html_document(&self.node)
+    }
+
+    fn is_link(&self) -> bool {
+        Element::is_link(&self.node)
+    }
+
+    fn is_html_slot_element(&self) -> bool {
+        Element::is_html_slot_element(&self.node)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.node.children_it(false).all(|_| self.steps.spend(1).is_ok()) && Element::is_empty(&self.node)
+    }
+
+    fn is_root(&self) -> bool {
+        Element::is_root(&self.node)
+    }
+
+    fn has_local_name(&self, name: &<Self::Impl as SelectorImpl>::BorrowedLocalName) -> bool {
+        self.node.has_local_name(name)
+    }
+
+    fn has_namespace(&self, namespace: &<Self::Impl as SelectorImpl>::BorrowedNamespaceUrl) -> bool {
+        self.node.has_namespace(namespace)
+    }
+
+    fn is_same_type(&self, other: &Self) -> bool {
+        self.node.is_same_type(&other.node)
+    }
+
+    fn attr_matches(
+        &self,
+        namespace: &NamespaceConstraint<&<Self::Impl as SelectorImpl>::NamespaceUrl>,
+        name: &<Self::Impl as SelectorImpl>::LocalName,
+        operation: &AttrSelectorOperation<&<Self::Impl as SelectorImpl>::AttrValue>,
+    ) -> bool {
+        self.pays_for_attributes() && self.node.attr_matches(namespace, name, operation)
+    }
+
+    fn has_id(&self, id: &<Self::Impl as SelectorImpl>::Identifier, case: CaseSensitivity) -> bool {
+        self.pays_for_attributes() && Element::has_id(&self.node, id, case)
+    }
+
+    fn has_class(&self, class: &<Self::Impl as SelectorImpl>::Identifier, case: CaseSensitivity) -> bool {
+        self.pays_for_attributes() && Element::has_class(&self.node, class, case)
+    }
+
+    /// `:contains()` and its like read all that is inside the element.
+    fn match_non_ts_pseudo_class(
+        &self,
+        class: &<Self::Impl as SelectorImpl>::NonTSPseudoClass,
+        context: &mut MatchingContext<'_, Self::Impl>,
+    ) -> bool {
+        self.node.descendants_it().all(|node| self.steps.spend(cost_of(node)).is_ok())
+            && self.node.match_non_ts_pseudo_class(class, context)
+    }
+
+    fn match_pseudo_element(
+        &self,
+        _: &<Self::Impl as SelectorImpl>::PseudoElement,
+        _: &mut MatchingContext<'_, Self::Impl>,
+    ) -> bool {
+        false
+    }
+
+    fn has_custom_state(&self, _: &<Self::Impl as SelectorImpl>::Identifier) -> bool {
+        false
+    }
+
+    fn imported_part(
+        &self,
+        _: &<Self::Impl as SelectorImpl>::Identifier,
+    ) -> Option<<Self::Impl as SelectorImpl>::Identifier> {
+        None
+    }
+
+    fn is_part(&self, _: &<Self::Impl as SelectorImpl>::Identifier) -> bool {
+        false
+    }
+
+    fn add_element_unique_hashes(&self, _: &mut BloomFilter) -> bool {
+        false
+    }
+
+    fn apply_selector_flags(&self, _: ElementSelectorFlags) {}
+}

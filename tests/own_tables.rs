@@ -1,0 +1,162 @@
+//! What a definition gives on a page, and what `table try` and a mistake say.
+
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+use crate::harness::packing::capture;
+use crate::harness::{Pull, Sandbox, repository};
+
+/// The rows of a definition on some pages, without the columns that tell the page.
+fn rows(definition: &str, pages: &[&str]) -> Vec<Value> {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.toml", definition);
+    let captures = (1..).zip(pages).map(|(day, html)| capture("https://shop.example/a/list", day, html));
+    sandbox.write("inbox/pages.jsonl", captures.collect::<String>());
+    sandbox.ok(&["table", "add", "t.toml"]);
+    sandbox.ok(&["ingest"]);
+    sandbox.sql("SELECT * EXCLUDE (page_id, position, page_url, captured_at) FROM t ORDER BY t.captured_at, t.position")
+}
+
+#[test]
+fn each_type_reads_its_text_and_what_does_not_fit_is_a_problem() {
+    let definition = r#"rows = "table > tbody > tr"
+        [columns]
+        whole = { pattern = '^\w+' }
+        code = { attribute = "DATA-code", type = "integer" }
+        price = { css = ".price", pattern = '([\d.,]+) €|.+', type = "float", decimal = "," }
+        is_new = { css = ".new", type = "boolean" }
+        day = { css = "time", type = "date", format = "%d.%m.%Y" }
+        moment = { css = "time", attribute = "datetime", type = "timestamp" }
+        link = { css = "a", attribute = "href", type = "url" }
+        tags = { css = "i", type = "list" }
+        weight = { css = "th:contains('Weight') + td" }"#;
+    let html = "<table><tr data-code='1,024'><td>Kettle<td class=price>1.299,50 €<td class=new><a href=../k>
+        <time datetime=2026-03-04T10:00+01:00>4.3.2026</time></a><i>a</i><i> b\n c</i><th>Weight<td>2<br>kg<script>x</script>
+        <tr data-code=x><td>Pot<td class=price>Sold out<td><time datetime=2026-03-04>soon</time></table>";
+    let full = json!({"whole": "Kettle", "code": 1024, "price": 1299.5, "is_new": true, "day": "2026-03-04",
+        "moment": "2026-03-04T09:00:00Z", "link": "https://shop.example/k", "tags": ["a", "b c"], "weight": "2 kg", "problems": []});
+    let unfit = json!({"whole": "Pot", "code": null, "price": null, "is_new": false, "day": null, "moment": null, "link": null,
+        "tags": null, "weight": null, "problems": ["code: x", "price: Sold out", "day: soon", "moment: 2026-03-04"]});
+    assert_eq!(rows(definition, &[html]), [full, unfit]);
+}
+
+#[test]
+fn meta_tags_and_json_ld_belong_to_the_page() {
+    let definition = r#"[columns]
+        shop = { meta = "OG:site_name" }
+        brand = { json_ld = "Product.brand.name" }
+        prices = { json_ld = "Product.offers.price", type = "list" }
+        price = { json_ld = "Product.offers.price", type = "float" }
+        is_free = { json_ld = "Product.isAccessibleForFree", type = "boolean" }"#;
+    let html = r##"<meta property=og:site_name content=Shop><script type=application/ld+json>{"@graph": [
+        {"@type": "https://schema.org/Product", "brand": {"@id": "#b"}, "offers": [{"price": 1.5}, {"price": "2"}], "isAccessibleForFree": false},
+        {"@id": "#b", "name": "Acme"}]}</script>"##;
+    let row = json!({"shop": "Shop", "brand": "Acme", "prices": ["1.5", "2"], "price": 1.5, "is_free": false, "problems": []});
+    assert_eq!(rows(definition, &[html]), [row]);
+}
+
+#[test]
+fn a_definition_of_meta_tags_reads_text_dumps_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("inbox/1.txt", Pull::new(1).text());
+    sandbox.ok(&["ingest"]);
+    for (definition, rows) in [("host = { meta = 'hostname' }", &["github.com"][..]), ("host = { css = 'h1' }", &[])] {
+        sandbox.write("t.toml", format!("[columns]\n{definition}"));
+        sandbox.ok(&["table", "add", "t.toml"]);
+        assert_eq!(sandbox.lines("SELECT host FROM t"), rows);
+    }
+}
+
+#[test]
+fn xhtml_closes_any_element_with_a_slash() {
+    let page = "<?xml version='1.0'?><html><head><script src='a'/></head><body><b/><p>a<br/>b</p></body></html>";
+    let row = json!({"b": "", "p": "a b", "problems": []});
+    assert_eq!(rows("[columns]\nb = { css = 'b' }\np = { css = 'p' }", &[page]), [row]);
+}
+
+#[test]
+fn a_costly_page_spoils_only_its_own_rows() {
+    let attributes: String = (0..1001).map(|number| format!(" a{number}")).collect();
+    let pages = [
+        "<p>fine".to_owned(),
+        "<div>".repeat(5000),
+        format!("<p{attributes}>"),
+        format!("{}<p>", "<p>a</p><i></i>".repeat(20_000)),
+        attributes.split(' ').map(|name| format!("<body {name}>")).collect(),
+    ];
+    let found = rows("rows = 'p, b ~ i'\n[columns]\ntext = {}", &pages.each_ref().map(String::as_str));
+    let problems: Vec<String> = found.iter().map(|row| format!("{} {}", row["text"], row["problems"])).collect();
+    assert_snapshot!(problems.join("\n"), @r#"
+    "fine" []
+    null ["not read, since the page is nested more than 1,000 elements deep"]
+    null ["not read, since a tag has more than 1,000 attributes"]
+    null ["not read, since the selectors take too many steps on this page"]
+    null ["not read, since a tag has more than 1,000 attributes"]
+    "#);
+}
+
+#[test]
+fn try_shows_rows_shares_and_what_did_not_fit_and_writes_nothing() {
+    let (sandbox, sites) = (Sandbox::new(), repository("samples/sites"));
+    let [sites, file] = [&sites, &sites.join("products.toml")].map(|path| path.to_str().unwrap().to_owned());
+    let shown = sandbox.ok(&["table", "try", &file, &sites]).out;
+    assert_eq!(sandbox.names_in("."), ["inbox"]);
+    let docs = std::fs::read_to_string(repository("docs/own-tables.md")).unwrap();
+    assert!(docs.contains(&shown), "docs/own-tables.md must show:\n{shown}");
+    assert!(docs.contains(&std::fs::read_to_string(&file).unwrap()));
+    sandbox.ok(&["ingest", &sites]);
+    assert!(sandbox.ok(&["table", "try", &file]).out.contains("7 rows from 3 pages"));
+    assert!(!sandbox.path("lake/products").exists());
+}
+
+#[test]
+fn a_mistake_names_its_line_and_a_mend() {
+    let sandbox = Sandbox::new();
+    let columns = [
+        "a = { selector = 'h1' }",
+        "a = { css = 'h1', type = 'int' }",
+        "a = { css = '//h1' }",
+        "a = { css = 'a::attr(href)' }",
+        "a = { css = 'a[href' }",
+        r#"a = { pattern = "\d+" }"#,
+        "a = { pattern = '(' }",
+        "a = { type = 'date', format = 'DD.MM.YYYY' }",
+        "a = { type = 'timestamp', format = '%F' }",
+        "a = { decimal = ',' }",
+        "a = { css = 'h1', meta = 'title' }",
+        "a = { json_ld = 'offers.price' }",
+        "a = 'h1'",
+        "'Unit Price' = {}",
+        "position = {}",
+        "rows = 'li'",
+    ];
+    let others = [
+        "url = 'shop.example/*'\n[columns]\na = {}",
+        "captures = 'last'\n[columns]\na = {}",
+        "rows = “li”",
+        "rows = 'li'",
+    ];
+    let said =
+        columns.map(|line| format!("[columns]\n{line}")).into_iter().chain(others.map(str::to_owned)).map(|text| {
+            sandbox.write("t.toml", text);
+            sandbox.run(&["table", "add", "t.toml"]).exits(2).err
+        });
+    assert_snapshot!(said.collect::<String>(), @"MISTAKES");
+    for name in ["pages", "pr_facts", "current", "my-shop", "_inputs"] {
+        sandbox.write(format!("{name}.toml"), "[columns]\na = {}");
+        assert!(sandbox.run(&["table", "add", &format!("{name}.toml")]).exits(2).err.contains("call it "), "{name}");
+    }
+    assert!(!sandbox.path("lake").exists());
+}
+
+#[test]
+fn a_definition_may_be_saved_by_any_editor() {
+    let (sandbox, text) = (Sandbox::new(), "description = \"Théières\"\n[columns]\n\ta = { css = \"h1\" }\n");
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, bytes) in [("Pots.TOML", windows.into_bytes()), ("pots.toml.txt", utf16)] {
+        sandbox.write(name, bytes);
+        sandbox.ok(&["table", "add", name]);
+        assert_eq!(sandbox.ok(&["table", "list", "pots"]).out, text);
+    }
+}

@@ -1,0 +1,128 @@
+"""Compares a lake of real pages with an independent parse: `python tools/compare_content.py PAGES LAKE`.
+
+`headings` and `resources` are compared with lexbor's tree, and `json_ld` with extruct. It fails if fewer than
+99% of the pages agree in any of them, or if a token that a page states is in any table.
+"""
+
+import json
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urljoin
+
+import polars as pl
+from extruct.jsonld import JsonLdExtractor  # type: ignore[import-untyped]
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+Row = tuple[Any, ...]
+
+_AGREEING = 0.99
+_TOKENS = (
+    "meta[name=csrf-token], meta[name^=visitor-], meta[name$=-nonce], "
+    "input[type=hidden]:is([name*=csrf i], [name*=token i], [name*=nonce i])"
+)
+# A shorter value may be a word that the page also uses.
+_SHORTEST_TOKEN = 20
+
+
+def _elements(tree: LexborHTMLParser, selector: str) -> Iterator[LexborNode]:
+    """Those of HTML, and not of SVG."""
+    foreign = {node.mem_id for node in tree.css(f"svg :is({selector})")}
+    return (node for node in tree.css(selector) if node.mem_id not in foreign)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\s", "", text)
+
+
+def _headings(tree: LexborHTMLParser, _: str | None) -> list[Row]:
+    tree = tree.clone()
+    tree.strip_tags(["script", "style", "svg title", "svg desc"])
+    return [(int(str(node.tag)[1]), _letters(node.text())) for node in _elements(tree, "h1,h2,h3,h4,h5,h6")]
+
+
+def _comparable(url: str) -> str:
+    """Python joins addresses without the clean-up that a browser does."""
+    return re.sub(r"(?<!:)/+", "/", _letters(unquote(url))).replace(":443/", "/").rstrip("/?#").lower()
+
+
+def _resources(tree: LexborHTMLParser, url: str | None) -> list[Row]:
+    base_tag = tree.css_first("base[href]")
+    base = urljoin(url or "", (base_tag and base_tag.attrs.get("href")) or "")
+    rows = []
+    for node in _elements(tree, "link[href], img[src], script[src], iframe[src]"):
+        if address := (node.attrs.get("href" if node.tag == "link" else "src") or "").strip():
+            rel = " ".join((node.attrs.get("rel") or "").lower().split())
+            alt = (node.attrs.get("alt") or "").strip()
+            rows.append((node.tag, rel, _comparable(urljoin(base, address)), alt))
+    return rows
+
+
+def _json_ld(tree: LexborHTMLParser, _: str | None) -> list[Row]:
+    items = []
+    for script in tree.css('script[type="application/ld+json"]'):
+        try:
+            items += JsonLdExtractor().extract(script.html)
+        except ValueError:
+            continue
+    graphs = (item.get("@graph", item) for item in items if isinstance(item, dict))
+    return [(item,) for graph in graphs for item in (graph if isinstance(graph, list) else [graph]) if item]
+
+
+def _stored_json_ld(row: dict[str, Any]) -> Row:
+    return (json.loads(row["json"]),)
+
+
+_TABLES: dict[str, tuple[Callable[[LexborHTMLParser, str | None], list[Row]], Callable[[dict[str, Any]], Row]]] = {
+    "headings": (_headings, lambda row: (row["level"], _letters(row["text"]))),
+    "resources": (_resources, lambda row: (row["tag"], row["rel"] or "", _comparable(row["url"]), row["alt"] or "")),
+    "json_ld": (_json_ld, _stored_json_ld),
+}
+
+
+def _differing(lake: Path, pages: pl.DataFrame) -> dict[str, list[str]]:
+    stored: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for table, (_, comparable) in _TABLES.items():
+        for row in pl.read_parquet(lake / table).sort("position").iter_rows(named=True):
+            stored[table, row["page_id"]].append(comparable(row))
+    differing: dict[str, list[str]] = {table: [] for table in _TABLES}
+    for page_id, source, url, html in pages.select("page_id", "source", "url", "html").iter_rows():
+        tree = LexborHTMLParser(html)
+        for table, (read, _) in _TABLES.items():
+            if read(tree, url) != stored[table, page_id]:
+                differing[table].append(Path(source).name)
+    return differing
+
+
+def _tokens(folder: Path) -> set[str]:
+    nodes = (node for file in folder.iterdir() for node in LexborHTMLParser(file.read_bytes()).css(_TOKENS))
+    values = (node.attrs.get("content") or node.attrs.get("value") or "" for node in nodes)
+    return {value for value in values if len(value) >= _SHORTEST_TOKEN}
+
+
+def _columns_with(lake: Path, tokens: set[str]) -> Iterator[str]:
+    for table in sorted((lake / "current").iterdir()):
+        if table.is_dir():
+            for column in pl.read_parquet(table).select(pl.col(pl.String)):
+                if column.str.contains_any(list(tokens)).any():
+                    yield f"{table.name}.{column.name}"
+
+
+def main(folder: Path, lake: Path) -> int:
+    pages = pl.read_parquet(lake / "pages").join(pl.read_parquet(lake / "page_html"), on="page_id")
+    failures = 0
+    for table, names in _differing(lake, pages).items():
+        share = 1 - len(names) / len(pages)
+        print(f"{table}: {share:.1%} of {len(pages):,} pages agree. These differ: {' '.join(names[:20])}")
+        failures += share < _AGREEING
+    tokens = _tokens(folder)
+    leaks = list(_columns_with(lake, tokens))
+    print(f"{len(tokens)} tokens. Columns that have one: {', '.join(leaks) or 'none'}")
+    return 1 if failures or leaks or not tokens else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))
