@@ -17,6 +17,7 @@ mod growth;
 mod harness;
 mod html;
 mod ingest;
+mod issues;
 mod layouts;
 mod maintenance;
 mod model;

@@ -34,6 +34,49 @@ fn a_merge_is_told_from_closing_in_a_commit() {
             .link("March 4, 2026 10:00", "~/pull/1#commits-pushed-1")
     });
     assert_eq!(outcome(reopened), [",,[]"]);
+    // An author's merge needs more evidence.
+    assert!(
+        outcome(with_timeline("otter", |page| _ = commit_event(page.person("otter"))))[0].contains("merge_unclear")
+    );
+    let with_checks = with_timeline("otter", |page| _ = commit_event(page.person("otter")).placeholder());
+    assert_eq!(outcome(with_checks), ["merged,otter,[]"]);
+}
+
+#[test]
+fn who_writes_in_a_thread_or_is_listed_as_having_reviewed_is_a_reviewer_in_every_view() {
+    let mut pull = Pull { sidebar: Page::default(), ..Pull::new(1) };
+    pull.timeline.person("heron").link("Mar 3, 2026", "~/pull/1#discussion_r2").placeholder();
+    pull.sidebar.person("heron");
+    for login in ["newt", "apps/tidy"] {
+        pull.sidebar.person(login).link("", &format!("~/pull/1/files/{SHA}"));
+    }
+    pull.sidebar.placeholder().placeholder().link("", "/otter");
+    let query = "SELECT array_to_string(reviewed_by, ' '), (SELECT human_reviewers FROM pr_facts),
+        (SELECT sum(prs_reviewed) FROM contributors WHERE NOT is_bot) FROM pull_requests";
+    assert_eq!(load(&pull.text(), query), ["heron newt tidy,2,2"]);
+}
+
+#[test]
+fn an_older_page_gives_its_branches_and_its_sidebar_and_a_part_that_it_lacks_is_null() {
+    let item = |content: &str| format!("<div class=discussion-sidebar-item>{content}</div>");
+    let reviewers = item(
+        "Reviewers <img alt=@acme/cooks><span class=js-reviewer-team>cooks</span> <a href=/heron></a><a href=/heron>heron</a>",
+    );
+    let others = item("Labels <a href=/a/b/labels/bug>bug</a>") + &item("Assignee <a href=/newt>newt</a>");
+    let page = |sidebar: &str| {
+        format!(
+            "<html><title>Boil by otter · Pull Request #1 · a/b</title><meta name=hostname content=github.com>
+            <div class=gh-header-meta><div class=State>Open</div> <a href=/otter>otter</a> wants to merge 1 commit into
+            <span class=commit-ref title=a/b:main>a:main</span> from <span class=commit-ref title=otter/c:fix>otter:fix</span></div>
+            {sidebar}<a href=/otter></a><a href=/otter>otter</a> <a href=#issue-1>Mar 2, 2016</a>
+            <a href=/login?return_to=x>Sign in to comment</a><footer><a href=/>GitHub</a></footer></html>"
+        )
+    };
+    let query = "SELECT concat_ws(' ', state, base_ref, head_repo, head_ref, array_to_string(reviewers, '+'),
+        array_to_string(assignees, '+'), array_to_string(labels, '+'), warnings[1]), reviewers IS NULL FROM pull_requests";
+    assert_eq!(load(&page(&(reviewers + &others)), query), ["open main otter/c fix acme/cooks+heron newt bug,false"]);
+    assert_eq!(load(&page(&others), query), ["open main otter/c fix newt bug no_sidebar,true"]);
+    assert_eq!(load(&page(""), query), ["open main otter/c fix no_sidebar,true"]);
 }
 
 #[test]

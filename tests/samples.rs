@@ -18,13 +18,16 @@ fn every_sample_gives_its_expected_rows() {
         ("pr_commits", sandbox.sql("SELECT * FROM pr_commits ORDER BY position")),
         ("pr_review_threads", sandbox.sql("SELECT * FROM pr_review_threads ORDER BY position")),
         ("pr_references", sandbox.sql("SELECT * FROM pr_references ORDER BY relation, other_repo, other_number")),
+        ("issues", sandbox.sql("SELECT * FROM issues")),
+        ("issue_events", sandbox.sql("SELECT * FROM issue_events ORDER BY position")),
+        ("comments", sandbox.sql("SELECT * FROM comments ORDER BY position")),
     ];
     for (name, wanted) in expected.as_object().unwrap() {
         let page = pages.iter().find(|page| page["source"].as_str().unwrap().contains(&format!("/{name}."))).unwrap();
         // Only the best capture of a pull request has rows beyond those of the first two tables.
         for (table, rows) in &tables[..if name.ends_with("-earlier") { 2 } else { tables.len() }] {
             let found: Vec<_> = rows.iter().filter(|row| row["page_id"] == page["page_id"]).collect();
-            let wanted = wanted[table].as_array().unwrap();
+            let wanted = wanted[table].as_array().map_or(&[][..], Vec::as_slice);
             assert_eq!(found.len(), wanted.len(), "{name}: {table}");
             for (found, wanted) in found.iter().zip(wanted) {
                 for (column, value) in wanted.as_object().unwrap() {

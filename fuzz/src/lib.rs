@@ -4,14 +4,14 @@ use std::hint::black_box;
 use std::sync::LazyLock;
 
 use pagelake_content::Content;
-use pagelake_github::PullRequests;
+use pagelake_github::{IssuesAndComments, PullRequests};
 use pagelake_normalize::{Extractors, RawRows, Redaction};
 use pagelake_parse::{Dump, Envelope, Limits};
 
 /// Small, so that the fuzzer can reach them.
 pub const LIMITS: Limits = Limits { page_bytes: 1 << 20, links_per_page: 2000, nesting: 4, expansion: 500 };
 
-static EXTRACTORS: LazyLock<Extractors> = LazyLock::new(|| Extractors::new(vec![Box::new(Content), Box::new(PullRequests)]));
+static EXTRACTORS: LazyLock<Extractors> = LazyLock::new(|| Extractors::new(vec![Box::new(Content), Box::new(PullRequests), Box::new(IssuesAndComments)]));
 
 /// Any result is fine but a panic or a hang.
 pub fn load(bytes: &[u8], envelope: Envelope) {

@@ -30,6 +30,10 @@ TABLES = (
     "pr_review_threads",
     "pr_references",
     "pr_history",
+    "issues",
+    "issue_history",
+    "issue_events",
+    "comments",
 )
 # Only a hang should reach this, however busy the machine.
 TIMEOUT_SECONDS = 120

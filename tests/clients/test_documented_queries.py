@@ -8,11 +8,12 @@ import pytest
 
 from documented import documented_queries
 from lake import REPOSITORY
-from tools.fiction.answer_key import read_captures
+from tools.fiction.answer_key import read_answers, read_captures, read_issues
 from tools.fiction.cast import OUTSIDE_LINKS
 
 QUERIES = dict(documented_queries())
 BEST = sorted((c for c in read_captures(REPOSITORY) if c.is_best), key=lambda c: tuple(c.key.values()))
+ISSUES = sorted(read_issues(REPOSITORY), key=lambda i: (i.issue["repo"], i.issue["number"]))
 MERGED = [c for c in BEST if c.pull["is_merged"]]
 
 
@@ -53,7 +54,7 @@ def response_times():
 
 
 def review_load():
-    reviews = [(event["actor"], index) for index, c in enumerate(BEST) for event in c.outside("review")]
+    reviews = [(who, index) for index, c in enumerate(BEST) for who in c.reviewers() for _ in range(c.reviews_by(who))]
     rows = [(who, len(set(prs)), len(prs), tenths(100 * len(prs) / len(reviews))) for who, prs in grouped(reviews)]
     return descending(2, rows)
 
@@ -64,7 +65,7 @@ def unanswered_requests():
 
 
 def unreviewed_merges():
-    pulls = (c.pull for c in MERGED if not c.outside("review"))
+    pulls = (c.pull for c in MERGED if not c.reviewers())
     return [(p["repo"], p["number"], p["author"], p["merged_by"] == p["author"], p["title"]) for p in pulls]
 
 
@@ -109,6 +110,39 @@ def quiet():
     return descending(4, rows)
 
 
+def issue_waits():
+    rows = []
+    for repo, issues in grouped((i.issue["repo"], i) for i in ISSUES):
+        answered = list(filter(None, (i.hours_to(i.first_response_at()) for i in issues)))
+        closed = list(filter(None, (i.hours_to(i.issue["closed_at"]) for i in issues)))
+        rows.append((repo, len(issues), len(answered), tenths(median(answered)), tenths(median(closed) / 24)))
+    return rows
+
+
+def unanswered_issues():
+    waiting = (i.issue for i in ISSUES if not i.first_response_at() and i.issue["state"] == "open")
+    return sorted((issue["opened_at"], issue["repo"], issue["number"], issue["title"]) for issue in waiting)
+
+
+def closings():
+    completed = (i for i in ISSUES if i.issue["state_reason"] == "completed")
+    return [
+        (i.issue["repo"], i.issue["number"], i.of_kind("closed")[0]["actor"], ", ".join(i.closing_pull_requests(BEST)))
+        for i in completed
+    ]
+
+
+def mentions():
+    found = []
+    for name, tables in read_answers(REPOSITORY).items():
+        for row in tables.get("comments", []) if not name.endswith("-earlier") else ():
+            of = (tables.get("issues") or tables["pull_requests"])[0]
+            if "empty timetable" in (row["body"] or ""):
+                url = f"{tables['pages'][0]['url']}#{row['anchor']}"
+                found.append((row["created_at"], row["author"], of["title"], url))
+    return sorted(found, reverse=True)
+
+
 ANSWERS = {
     "Is merging getting slower?": merge_times,
     "How long until the first response, by label?": response_times,
@@ -121,6 +155,10 @@ ANSWERS = {
     "What is the bots' share?": bot_share,
     "What slipped between milestones?": slips,
     "What has gone quiet?": quiet,
+    "How long do issues wait?": issue_waits,
+    "Which issues has nobody answered?": unanswered_issues,
+    "What closed what?": closings,
+    "Who wrote about it?": mentions,
 }
 OUTSIDE_SITES = "Which outside sites are linked most?"
 

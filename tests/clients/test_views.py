@@ -10,12 +10,13 @@ from statistics import median
 import pytest
 
 from lake import REPOSITORY, SAMPLES
-from tools.fiction.answer_key import read_answers, read_captures
+from tools.fiction.answer_key import read_answers, read_captures, read_issues
 
 VIEWS = (
     "content_links",
     "contributors",
     "coverage",
+    "issue_facts",
     "page_changes",
     "pr_changes",
     "pr_facts",
@@ -24,6 +25,7 @@ VIEWS = (
 )
 CAPTURES = read_captures(REPOSITORY)
 BEST = [capture for capture in CAPTURES if capture.is_best]
+ISSUES = read_issues(REPOSITORY)
 COMMENTS = ("comment", "review_comment")
 
 
@@ -31,8 +33,8 @@ def assert_view(lake, view, wanted):
     """The view has just these rows and columns, in any order."""
 
     def comparable(rows):
-        rounded = ({k: round(v, 9) if isinstance(v, float) else v for k, v in row.items()} for row in rows)
-        return Counter(tuple(sorted(row.items())) for row in rounded)
+        rounded = ({k: round(float(v), 9) if type(v) in (int, float) else v for k, v in row.items()} for row in rows)
+        return Counter(json.dumps(row, sort_keys=True) for row in rounded)
 
     assert wanted
     assert comparable(lake.sql(f"SELECT * FROM {view}")) == comparable(wanted)
@@ -57,10 +59,10 @@ def test_pr_facts(samples):
         | {
             "days_to_merge": c.days_to_merge(),
             "days_to_first_response": c.days_to_first("review", *COMMENTS),
-            "days_to_first_review": c.days_to_first("review"),
+            "days_to_first_review": c.days_to_first("review", "review_comment"),
             "hours_to_merge": hours_to_merge(c.pull),
             "is_self_merged": c.pull["merged_by"] == c.pull["author"] if c.pull["is_merged"] else None,
-            "human_reviewers": len({event["actor"] for event in c.outside("review")}),
+            "human_reviewers": len(c.reviewers()),
             "comments": count(c, *COMMENTS),
             "force_pushes": count(c, "force_pushed"),
             "commits_after_first_review": c.commits_after_first_review(),
@@ -71,12 +73,31 @@ def test_pr_facts(samples):
     assert_view(samples, "pr_facts", wanted)
 
 
+def test_issue_facts(samples):
+    copied = ("repo", "number", "title", "author", "author_is_bot", "state", "state_reason", "opened_at", "closed_at")
+    wanted = [
+        {name: i.issue[name] for name in (*copied, "comment_count")}
+        | {
+            "first_response_at": i.first_response_at(),
+            "hours_to_first_response": i.hours_to(i.first_response_at()),
+            "hours_to_close": i.hours_to(i.issue["closed_at"]),
+            "closed_by": next((event["actor"] for event in i.of_kind("closed")), None),
+            "closing_pull_requests": i.closing_pull_requests(CAPTURES) or None,
+            "comments": len(i.of_kind("comment")),
+            "last_event_at": max(event["occurred_at"] for event in i.events),
+        }
+        for i in ISSUES
+    ]
+    assert_view(samples, "issue_facts", wanted)
+
+
 def test_pr_labels(samples):
     assert_view(samples, "pr_labels", [c.key | {"label": label} for c in BEST for label in c.pull["labels"]])
 
 
 def by_repository():
-    return {repo: [c for c in BEST if c.pull["repo"] == repo] for repo in {c.pull["repo"] for c in BEST}}.items()
+    for repo in {c.pull["repo"] for c in BEST}:
+        yield repo, [c for c in BEST if c.pull["repo"] == repo], [i for i in ISSUES if i.issue["repo"] == repo]
 
 
 def test_repositories(samples):
@@ -89,24 +110,26 @@ def test_repositories(samples):
             "median_days_to_merge": median(c.days_to_merge() for c in captures if c.pull["is_merged"]),
             "first_opened_on": min(c.pull["opened_on"] for c in captures),
             "last_opened_on": max(c.pull["opened_on"] for c in captures),
-            "last_captured_at": max(c.captured_at for c in captures),
+            "last_captured_at": max([c.captured_at for c in captures] + [i.issue["captured_at"] for i in issues]),
+            "issues": len(issues),
+            "open_issues": sum(i.issue["state"] == "open" for i in issues),
+            "closed_issues": sum(i.issue["state"] == "closed" for i in issues),
+            "median_hours_to_close": median(filter(None, (i.hours_to(i.issue["closed_at"]) for i in issues))),
         }
-        for repo, captures in by_repository()
+        for repo, captures, issues in by_repository()
     ]
     assert_view(samples, "repositories", wanted)
 
 
-def contributor(login, captures):
+def contributor(login, captures, issues):
     events = [event for c in captures for event in c.events if event["actor"] == login]
     own = [c for c in captures if c.pull["author"] == login]
-    reviews = [
-        sum(event["kind"] == "review" and event["actor"] == login for event in c.events)
-        for c in captures
-        if c.pull["author"] != login
-    ]
+    reviews = [c.reviews_by(login) for c in captures]
+    in_issues = [event for i in issues for event in i.events if event["actor"] == login]
+    days = [event["occurred_on"] for event in events] + [event["occurred_at"][:10] for event in in_issues]
     return {
         "login": login,
-        "is_bot": events[0]["actor_is_bot"] if events else None,
+        "is_bot": next((event["actor_is_bot"] for event in events + in_issues), None),
         "prs_opened": len(own),
         "prs_merged": sum(c.pull["is_merged"] for c in own),
         "merges": sum(c.pull["merged_by"] == login for c in captures),
@@ -114,17 +137,21 @@ def contributor(login, captures):
         "reviews": sum(reviews),
         "comments": sum(event["kind"] in COMMENTS for event in events),
         "commits": sum(commit["author"] == login for c in captures for commit in c.commits),
-        "first_seen_on": min((event["occurred_on"] for event in events), default=None),
-        "last_seen_on": max((event["occurred_on"] for event in events), default=None),
+        "first_seen_on": min(days, default=None),
+        "last_seen_on": max(days, default=None),
+        "issues_opened": sum(event["kind"] == "opened" for event in in_issues),
+        "issues_closed": sum(event["kind"] == "closed" for event in in_issues),
+        "issue_comments": sum(event["kind"] == "comment" for event in in_issues),
     }
 
 
 def test_contributors(samples):
     wanted = []
-    for repo, captures in by_repository():
+    for repo, captures, issues in by_repository():
         logins = {event["actor"] for c in captures for event in c.events}
         logins |= {commit["author"] for c in captures for commit in c.commits if commit["author"]}
-        wanted += [{"repo": repo} | contributor(login, captures) for login in logins]
+        logins |= {event["actor"] for i in issues for event in i.events}
+        wanted += [{"repo": repo} | contributor(login, captures, issues) for login in logins]
     assert_view(samples, "contributors", wanted)
 
 
@@ -175,7 +202,18 @@ def test_coverage(samples):
     of_any += ("labels", "reviewers", "captured_at")
     of_merged = ("merged_by", "merged_on", "merged_at")
     warnings = {name for pull in pulls for name in pull["warnings"]}
+    issues = [i.issue for i in ISSUES]
+    closed = [issue for issue in issues if issue["state"] == "closed"]
+    of_issues = ("title", "author", "state", "opened_at", "labels", "comment_count")
+    comments = [at >= len(i.of_kind("comment")) for i in ISSUES for at in range(i.issue["comment_count"])]
     wanted = [
+        *(gap("issue_null", name, [issue[name] is None for issue in issues]) for name in of_issues),
+        *(gap("issue_null", name, [issue[name] is None for issue in closed]) for name in ("closed_at", "state_reason")),
+        gap("issue_warning", "timeline_folded", ["timeline_folded" in issue["warnings"] for issue in issues]),
+        gap("timeline", "missing_issue_comments", comments),
+        gap(
+            "timeline", "missing_commits", [at >= len(c.commits) for c in BEST for at in range(c.pull["commit_count"])]
+        ),
         *(gap("null", name, [pull[name] is None for pull in pulls]) for name in of_any),
         *(gap("null", name, [pull[name] is None for pull in pulls if pull["is_merged"]]) for name in of_merged),
         *(gap("warning", name, [name in pull["warnings"] for pull in pulls]) for name in warnings),

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ class Capture:
     events: list[Row]
     commits: list[Row]
     threads: list[Row]
+    references: list[Row]
 
     @property
     def key(self) -> Row:
@@ -29,6 +30,16 @@ class Capture:
         """The events of these kinds by a human other than the author."""
         author = self.pull["author"]
         return [e for e in self.events if e["kind"] in kinds and not e["actor_is_bot"] and e["actor"] != author]
+
+    def reviewers(self) -> set[str]:
+        """The people other than the author who reviewed, by the timeline or the sidebar."""
+        listed = set(self.pull["reviewed_by"]) - {self.pull["author"], *self.pull["bot_reviewers"]}
+        return listed | {event["actor"] for event in self.outside("review", "review_comment")}
+
+    def reviews_by(self, login: str) -> int:
+        own = [event["kind"] for event in self.events if event["actor"] == login]
+        took_part = "review_comment" in own or login in self.pull["reviewed_by"]
+        return 0 if login == self.pull["author"] else max(own.count("review"), took_part)
 
     def days_to_merge(self) -> int | None:
         return self._days_to(self.pull["merged_on"])
@@ -45,6 +56,37 @@ class Capture:
 
     def _days_to(self, day: str | None) -> int | None:
         return (date.fromisoformat(day) - date.fromisoformat(self.pull["opened_on"])).days if day else None
+
+
+@dataclass(frozen=True, slots=True)
+class IssueCapture:
+    issue: Row
+    events: list[Row]
+
+    def of_kind(self, kind: str) -> list[Row]:
+        return [event for event in self.events if event["kind"] == kind]
+
+    def first_response_at(self) -> str | None:
+        comments = (e for e in self.of_kind("comment") if not e["actor_is_bot"] and e["actor"] != self.issue["author"])
+        return min((comment["occurred_at"] for comment in comments), default=None)
+
+    def hours_to(self, moment: str | None) -> float | None:
+        opened = datetime.fromisoformat(self.issue["opened_at"])
+        return (datetime.fromisoformat(moment) - opened).total_seconds() / 3600 if moment else None
+
+    def closing_pull_requests(self, captures: list[Capture]) -> list[str]:
+        own = ("closes", self.issue["repo"], self.issue["number"])
+        return sorted(
+            f"{capture.pull['repo']}#{capture.pull['number']}"
+            for capture in captures
+            if capture.is_best and capture.pull["state"] != "closed"
+            if any((row["relation"], row["other_repo"], row["other_number"]) == own for row in capture.references)
+        )
+
+
+def read_issues(root: Path) -> list[IssueCapture]:
+    answers = read_answers(root).values()
+    return [IssueCapture(issue, tables["issue_events"]) for tables in answers for issue in tables.get("issues", [])]
 
 
 def read_answers(root: Path) -> dict[str, dict[str, list[Row]]]:
@@ -64,7 +106,8 @@ def read_captures(root: Path) -> list[Capture]:
             events=tables["pr_events"],
             commits=tables["pr_commits"],
             threads=tables["pr_review_threads"],
+            references=tables["pr_references"],
         )
         for stem, tables in read_answers(root).items()
-        for pull in tables["pull_requests"]
+        for pull in tables.get("pull_requests", [])
     ]

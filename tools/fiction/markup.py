@@ -29,3 +29,8 @@ def label(repo: Repo, name: str) -> str:
 
 def time(at: datetime, text: str) -> str:
     return f'<relative-time datetime="{at:%Y-%m-%dT%H:%M:%SZ}">{text}</relative-time>'
+
+
+def paragraphs(texts: tuple[str, ...]) -> str:
+    """What someone wrote. A text with a line break is code."""
+    return "\n".join(f"<pre>{escape(text)}\n</pre>" if "\n" in text else f"<p>{escape(text)}</p>" for text in texts)

@@ -49,19 +49,12 @@ def raw_rows(page: Page, layout: Layout, captured_at: datetime | None) -> Tables
         "url": page.url if is_framed else None,
         "host": urlsplit(page.url).hostname if is_framed else None,
         "format": layout,
-        "captured_at": _time(captured_at) if captured_at else None,
+        "captured_at": time_text(captured_at) if captured_at else None,
         "is_complete": True if is_framed else None,
         "n_meta": len(page.meta) + (_PLAIN_ONLY_META if layout == "plain" else 0),
         "n_links": len(page.links),
     }
-    return {
-        "pages": [row],
-        "pull_requests": [],
-        "pr_events": [],
-        "pr_commits": [],
-        "pr_review_threads": [],
-        "pr_references": [],
-    }
+    return {"pages": [row]}
 
 
 def conversation_rows(pull: PullRequest, page: Page, layout: Layout) -> Tables:
@@ -75,10 +68,10 @@ def html_rows(pull: PullRequest, page: Page) -> Tables:
         "title": page.title,
         "description": page.description,
         "format": "html",
-        "captured_at": _time(pull.captured_at),
+        "captured_at": time_text(pull.captured_at),
         "is_complete": True,
     }
-    return {"pages": [row]} | github_rows(pull, is_html=True)
+    return {"pages": [row], "comments": list(_comments(pull))} | github_rows(pull, is_html=True)
 
 
 def github_rows(pull: PullRequest, *, is_html: bool) -> Tables:
@@ -104,7 +97,7 @@ def github_rows(pull: PullRequest, *, is_html: bool) -> Tables:
     }
 
 
-def _time(at: datetime) -> str:
+def time_text(at: datetime) -> str:
     return f"{at:%Y-%m-%dT%H:%M:%SZ}"
 
 
@@ -146,6 +139,7 @@ def _pull_request(pull: PullRequest) -> Row:
         "assignees": [who.login for who in sidebar.assignees],
         "participants": [who.login for who in sidebar.participants],
         "warnings": _warnings(pull),
+        "bot_reviewers": [each.who.login for each in sidebar.reviewers if getattr(each.who, "is_bot", False)],
     }
 
 
@@ -154,11 +148,11 @@ def _warnings(pull: PullRequest) -> list[str]:
 
 
 def _shown_by_html(pull: PullRequest) -> Row:
-    merged_at = _time(pull.merge.at) if pull.merge else None
+    merged_at = time_text(pull.merge.at) if pull.merge else None
     folded = ["timeline_folded"] if any(isinstance(item, Fold) for item in pull.timeline) else []
     return {
         "state": pull.state,
-        "opened_at": _time(pull.history.opened_at),
+        "opened_at": time_text(pull.history.opened_at),
         "merged_at": merged_at,
         "warnings": _warnings(pull) + folded,
     }
@@ -175,7 +169,7 @@ def _events(pull: PullRequest, is_html: bool) -> Iterator[Row]:
         if is_html:
             row |= _verb(item)
         elif wording.shows_time_of_day(item):
-            row["occurred_at"] = _time(item.at.replace(second=0))
+            row["occurred_at"] = time_text(item.at.replace(second=0))
         yield row
         if isinstance(item, Reviewed):
             for comment in _shown_comments(pull, item):
@@ -192,7 +186,21 @@ def _event(anchor: str, kind: str, actor: Account, at: datetime, is_html: bool) 
         "occurred_at": None,
         "targets": [],
     }
-    return row | {"occurred_at": _time(at), "review_state": None} if is_html else row
+    return row | {"occurred_at": time_text(at), "review_state": None} if is_html else row
+
+
+def _comments(pull: PullRequest) -> Iterator[Row]:
+    def row(anchor: str | None, kind: str, author: Account, at: datetime, body: Prose) -> Row:
+        text = wording.prose_text(body, history.issue.repo.full_name)
+        return {"anchor": anchor, "kind": kind, "author": author.login, "created_at": time_text(at), "body": text}
+
+    history = pull.history
+    yield row(f"issue-{history.issue.id}", "opened", history.author, history.opened_at, history.description)
+    for item in pull.timeline:
+        if isinstance(item, Comment | Reviewed) and item.body and (anchor := wording.anchor(item)):
+            yield row(anchor, "comment" if isinstance(item, Comment) else "review", item.actor, item.at, item.body)
+        for comment in _shown_comments(pull, item) if isinstance(item, Reviewed) else ():
+            yield row(f"discussion_r{comment.id}", "review_comment", comment.actor, comment.at, comment.body)
 
 
 def _verb(event: Event) -> Row:

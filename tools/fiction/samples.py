@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -12,10 +13,12 @@ from . import cast
 from .capture import capture
 from .html_page import render_html
 from .invent import invent
+from .issue_pages import KINDS, render_issue
+from .issues import Ending, Story, invent_issue, issue_rows
 from .layouts import Layout, render
 from .links import conversation_page, files_page
 from .menus import MENUS
-from .model import GHOST, History, Reviewed, Team
+from .model import GHOST, History, Issue, Merged, Reviewed, Team
 from .other_site import article
 from .plot import Plot, Twist, draw_plot
 from .rows import Tables, conversation_rows, html_rows, raw_rows
@@ -82,10 +85,19 @@ _CAPTURED_TWICE = (9, 20, 27, 30, 35, 40)
 _WITH_FILES_TAB = 3
 _REPO_ROTA = (0, 1, 2, 0, 0, 1)
 
+_ISSUES: dict[Ending, tuple[tuple[int, int], ...]] = {
+    "completed": ((0, 105), (0, 120), (1, 108), (1, 111), (1, 114), (2, 102)),
+    "open": ((0, 102), (1, 117), (1, 123)),
+    "not_planned": ((0, 108), (2, 105)),
+    "duplicate": ((0, 114),),
+    "long": ((0, 117),),
+}
+"""By repository and number. A sample pull request closes each of the completed ones."""
+
 
 def write_samples(root: Path) -> int:
     """Rewrites `samples/` and `tests/data/samples.json` under `root`, and returns the number of dumps."""
-    dumps = sorted((*_text_dumps(), *_html_dumps()), key=lambda dump: Path(dump[0]).stem)
+    dumps = sorted((*_text_dumps(), *_html_dumps(), *_issue_dumps()), key=lambda dump: Path(dump[0]).stem)
     folder, answers = root / "samples", root / "tests" / "data" / "samples.json"
     folder.mkdir(exist_ok=True)
     answers.parent.mkdir(parents=True, exist_ok=True)
@@ -130,10 +142,33 @@ def _html_dumps() -> Iterator[tuple[str, str, Tables]]:
             yield f"{stem}-earlier.html", *_html(rng, history, _first_review(history))
 
 
+def sample_issues() -> Iterator[Story]:
+    closings = {
+        closed: (merge.at, (merge.actor, history.issue))
+        for history in (_history(Random(f"sample {at}"), at, at * 9.4)[1] for at in range(_TEXT_PULL_REQUESTS))
+        for merge in history.events
+        for closed in (history.closes if isinstance(merge, Merged) else ())
+    }
+    for ending, places in _ISSUES.items():
+        for repo, number in places:
+            issue = cast.issue(cast.REPOS[repo], number)
+            end, closer = closings.get(issue, (cast.START + timedelta(days=13 * (number - 98)), None))
+            yield invent_issue(issue, ending, end, closer)
+
+
+def _issue_dumps() -> Iterator[tuple[str, str, Tables]]:
+    for story, kind in zip(sample_issues(), cycle(KINDS)):
+        yield f"{_stem(story.issue)}.html", render_issue(story, kind), issue_rows(story)
+
+
+def _stem(issue: Issue) -> str:
+    return f"{issue.repo.name.partition('.')[0]}-{issue.number}"
+
+
 def _history(rng: Random, index: int, day: float) -> tuple[str, History]:
     """The stem of a pull request's files, and its history. It opens within four days of `day`."""
     history = invent(rng, _plot(rng, index, day))
-    return f"{history.issue.repo.name.partition('.')[0]}-{history.issue.number}", history
+    return _stem(history.issue), history
 
 
 def _plot(rng: Random, index: int, day: float) -> Plot:

@@ -22,7 +22,11 @@ use pagelake_normalize::{Extractor, Extractors};
 
 /// What fills the tables besides the raw ones. A new extractor is one more line here.
 pub fn extractors() -> Vec<Box<dyn Extractor>> {
-    vec![Box::new(pagelake_content::Content), Box::new(pagelake_github::PullRequests)]
+    vec![
+        Box::new(pagelake_content::Content),
+        Box::new(pagelake_github::PullRequests),
+        Box::new(pagelake_github::IssuesAndComments),
+    ]
 }
 
 /// Runs the command that a program's arguments name.

@@ -93,14 +93,7 @@ struct Open {
 }
 
 fn is_hidden(tag: &Tag<'_>) -> bool {
-    let hides = |rule: &str| {
-        rule.split_once(':').is_some_and(|(property, value)| {
-            property.trim_ascii().eq_ignore_ascii_case("display") && value.trim_ascii_start().starts_with("none")
-        })
-    };
-    tag.is_hidden()
-        || tag.get(Attribute::Style).is_some_and(|style| style.split(';').any(hides))
-        || matches!(&*tag.name, "datalist" | "rp" | "rt" | "audio" | "video")
+    tag.is_not_displayed() || matches!(&*tag.name, "datalist" | "rp" | "rt" | "audio" | "video")
 }
 
 fn add<T>(rows: &mut Vec<T>, row: T, is_too_large: &mut bool) {

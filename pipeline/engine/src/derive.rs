@@ -98,7 +98,8 @@ pub(crate) fn from_stored(
     let start = |extractor| (DerivedWriter::new(writer, extractor), extractor.output(skipped));
     let (mut runs, mut made): (Vec<_>, _) = (extractors.iter().map(start).collect(), FromStored::default());
     let needs_html = extractors.iter().any(|extractor| extractor.needs_html());
-    for_each_stored(raw, needs_html, only, |page_id, page| {
+    let reads_html = extractors.iter().any(|extractor| extractor.reads_html());
+    for_each_stored(raw, reads_html, only, |page_id, page| {
         let id = parse_id(raw, page_id)?;
         made.without_html.extend((needs_html && page.format == Format::Html && page.html.is_none()).then_some(id));
         for (extractor, (open, output)) in extractors.iter().zip(&mut runs) {

@@ -1,7 +1,7 @@
 //! The dates that GitHub writes: `Sep 16, 2025` and `September 26, 2025 21:35`.
 
 use chrono::NaiveDate;
-use pagelake_parse::{Micros, Surroundings};
+use pagelake_parse::{Micros, Page, Surroundings};
 
 pub(crate) const MICROS_PER_DAY: Micros = 86_400_000_000;
 
@@ -19,6 +19,13 @@ const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
+
+/// Whether a page shows a moment that had not come when it was captured.
+pub(crate) fn is_after_capture(at: Micros, page: &Page<'_>) -> bool {
+    /// The capture time is taken before the page is made, and by another clock than the events' times.
+    const CLOCK_SKEW: Micros = 60_000_000;
+    page.captured_at.is_some_and(|captured_at| at > captured_at.saturating_add(CLOCK_SKEW))
+}
 
 /// When something happened, as exactly as the page says.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,15 +2,16 @@
 //!
 //! [`PullRequests`] is an [`Extractor`]: a parsed page goes in, and if it is the conversation page
 //! of a pull request, rows of `pull_requests` and the `pr_` tables come out. It also gives the parser
-//! the rules by which any GitHub page tells its own address, time and end.
+//! the rules by which any GitHub page tells its own address, time and end. [`IssuesAndComments`] is another,
+//! for the pages of issues and for what people wrote in both.
 //!
 //! | module | holds |
 //! |---|---|
 //! | `site`, `saved_address` | The parser's rules |
-//! | `urls`, `person`, `dates` | What every kind of GitHub page writes in the same way |
-//! | `pull_request` | The extractor, with its tables and checks. Its views are in `views/`. |
-//!
-//! An extractor for another kind of page is a folder beside `pull_request`.
+//! | `urls`, `title`, `person`, `dates`, `event_kind`, `verbs` | What every kind of GitHub page writes in the same way |
+//! | `tree`, `named`, `sections`, `bodies` | What only the markup shows |
+//! | `pull_request`, `issue` | The extractors, with their tables. Their views are in `views/`. |
+//! | `checks` | What `verify` checks in those tables |
 //!
 //! ```
 //! use pagelake_github::PullRequests;
@@ -36,11 +37,22 @@
 //!
 //! [`Extractor`]: pagelake_normalize::Extractor
 
+mod bodies;
+mod checks;
 mod dates;
+mod event_kind;
+mod issue;
+mod named;
 mod person;
 mod pull_request;
 mod saved_address;
+mod sections;
 mod site;
+mod title;
+mod tree;
 mod urls;
+mod verbs;
+mod views;
 
+pub use issue::IssuesAndComments;
 pub use pull_request::PullRequests;

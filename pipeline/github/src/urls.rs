@@ -38,6 +38,17 @@ pub(crate) fn split_repo(path: &str) -> Option<(&str, &str)> {
     (owner > 0 && name > 0).then_some((repo, rest))
 }
 
+/// The repository and number in the address of a conversation, whose `section` is `pull/` or `issues/`.
+pub(crate) fn conversation<'a>(url: &'a str, section: &str) -> Option<(&'a str, i32)> {
+    let (repo, rest) = split_repo(github_path(url)?.split(['#', '?']).next()?)?;
+    Some((repo, number(rest.strip_prefix(section)?.trim_end_matches('/'))?))
+}
+
+/// What a conversation's pages are captures of. GitHub ignores case in the name of a repository.
+pub(crate) fn entity(repo: &str, number: i32) -> String {
+    format!("{}#{number}", repo.to_ascii_lowercase())
+}
+
 /// The number of an issue, a pull request or a milestone.
 pub(crate) fn number(digits: &str) -> Option<i32> {
     digits.parse().ok().filter(|&number| number > 0 && !digits.starts_with('+'))

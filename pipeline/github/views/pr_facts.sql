@@ -1,5 +1,5 @@
 -- One row per pull request: how long it took, and how it was reviewed. A response or a review
--- counts only if it comes from a human other than the author.
+-- counts only if it comes from a human other than the author. Writing in a review thread is reviewing.
 --
 -- repo: The repository.
 -- number: The pull request's number.
@@ -14,7 +14,7 @@
 -- days_to_first_review: Calendar days from opening to the first review.
 -- hours_to_merge: Hours from opening to the merge, where the page gives both times.
 -- is_self_merged: Whether the author merged it. NULL unless it is merged.
--- human_reviewers: How many people reviewed it.
+-- human_reviewers: How many people reviewed it, by its timeline or its sidebar.
 -- comments: Comments and review comments by anyone. A lower bound: collapsed threads hide theirs.
 -- force_pushes: Force pushes.
 -- commits_after_first_review: Commits below the first review in the timeline. NULL without a review.
@@ -29,13 +29,24 @@ WITH events AS (
 activity AS (
     SELECT page_id,
         min(CASE WHEN is_outside AND kind IN ('comment', 'review', 'review_comment') THEN occurred_on END) AS responded_on,
-        min(CASE WHEN is_outside AND kind = 'review' THEN occurred_on END) AS reviewed_on,
+        min(CASE WHEN is_outside AND kind IN ('review', 'review_comment') THEN occurred_on END) AS reviewed_on,
         min(CASE WHEN is_outside AND kind = 'review' THEN link_position END) AS review_position,
-        count(DISTINCT CASE WHEN is_outside AND kind = 'review' THEN actor END) AS human_reviewers,
         count(CASE WHEN kind IN ('comment', 'review_comment') THEN 1 END) AS comments,
         count(CASE WHEN kind = 'force_pushed' THEN 1 END) AS force_pushes,
         max(occurred_on) AS last_event_on
     FROM events
+    GROUP BY page_id
+),
+-- The sidebar also names those whose reviews the page hides.
+reviewers AS (
+    SELECT page_id, count(DISTINCT lower(login)) AS people
+    FROM (
+        SELECT page_id, actor AS login FROM events WHERE is_outside AND kind IN ('review', 'review_comment')
+        UNION ALL
+        SELECT page_id, login
+        FROM (SELECT page_id, author, bot_reviewers, unnest(reviewed_by) AS login FROM pull_requests) AS listed
+        WHERE lower(login) <> lower(author) AND array_has(bot_reviewers, login) IS NOT TRUE
+    ) AS named
     GROUP BY page_id
 ),
 -- Commit rows have no dates, so their place in the page tells their order.
@@ -58,11 +69,12 @@ SELECT p.repo, p.number, p.title, p.author, p.author_is_bot, p.is_merged, p.open
     CAST(CAST(p.merged_at AS BIGINT) - CAST(p.opened_at AS BIGINT) AS DOUBLE) / 3600e6 AS hours_to_merge,
     CASE WHEN p.is_merged THEN lower(p.merged_by) = lower(p.author) END AS is_self_merged,
     -- A page without a timeline shows none of these, so they are NULL and not 0.
-    a.human_reviewers,
+    coalesce(v.people, CASE WHEN a.page_id IS NOT NULL THEN 0 END) AS human_reviewers,
     a.comments,
     a.force_pushes,
     CASE WHEN a.review_position IS NOT NULL THEN coalesce(r.commits, 0) END AS commits_after_first_review,
     a.last_event_on
 FROM pull_requests p
 LEFT JOIN activity a ON a.page_id = p.page_id
+LEFT JOIN reviewers v ON v.page_id = p.page_id
 LEFT JOIN rework r ON r.page_id = p.page_id

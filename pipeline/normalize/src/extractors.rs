@@ -153,6 +153,11 @@ impl Registered {
         self.tables().any(|own| other.tables().any(|table| table.name == own.name))
     }
 
+    /// See [`Extractor::reads_html`].
+    pub fn reads_html(&self) -> bool {
+        self.extractor.reads_html()
+    }
+
     /// See [`Extractor::needs_html`].
     pub fn needs_html(&self) -> bool {
         self.extractor.needs_html()

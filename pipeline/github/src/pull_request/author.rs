@@ -1,10 +1,10 @@
 //! Who opened a pull request.
 
-use super::event_kind::EventKind;
 use super::events::Event;
 use super::header::Header;
 use super::identity::Identity;
 use super::link::ClassifiedLink;
+use crate::event_kind::EventKind;
 use crate::person::Person;
 
 /// The author: by the meta tag, else by the opening comment, else by the header.

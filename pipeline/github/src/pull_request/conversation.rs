@@ -1,6 +1,6 @@
 //! A GitHub pull request, read from the links of its conversation page.
 //!
-//! The page has site menus, a header, a timeline, a sidebar and a footer, in that order. `link`
+//! The page has site menus, a header, a timeline, a sidebar and a footer. `link`
 //! tells what each link points to, `parts` finds where each part starts and ends, and one module
 //! reads each part.
 //!
@@ -28,6 +28,7 @@ pub(super) struct Conversation<'a> {
     pub(super) commits: Vec<commits::Commit<'a>>,
     pub(super) threads: Vec<threads::Thread<'a>>,
     pub(super) sidebar: Option<sidebar::Sidebar<'a>>,
+    pub(super) is_sidebar_first: bool,
     pub(super) references: Vec<references::Reference<'a>>,
 }
 
@@ -62,6 +63,7 @@ impl<'a> Conversation<'a> {
             commits,
             threads,
             sidebar,
+            is_sidebar_first: parts.is_sidebar_first,
             references,
         })
     }

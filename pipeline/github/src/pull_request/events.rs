@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::event_kind::EventKind;
 use super::link::{ClassifiedLink, Target};
 use super::parts::{Anchor, Parts};
-use super::verbs;
 use crate::dates::When;
+use crate::event_kind::EventKind;
 use crate::person::Person;
 use crate::urls::is_hex;
+use crate::verbs;
 
 pub(super) struct Event<'a> {
     pub(super) anchor: &'a str,

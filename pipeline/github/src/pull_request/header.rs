@@ -8,6 +8,7 @@ use percent_encoding::percent_decode_str;
 use super::identity::Identity;
 use super::link::{ClassifiedLink, Target};
 use crate::person::Person;
+use crate::title::{Kind, Titled};
 
 #[derive(Default)]
 pub(super) struct Header<'a> {
@@ -22,7 +23,7 @@ pub(super) struct Header<'a> {
 }
 
 pub(super) struct Branch<'a> {
-    pub(super) repo: &'a str,
+    pub(super) repo: Option<Cow<'a, str>>,
     pub(super) name: Cow<'a, str>,
 }
 
@@ -34,7 +35,7 @@ impl<'a> Header<'a> {
             links.iter().find(|link| matches!(link.target, Target::Anchor("top")) && !link.text.is_empty());
         let mut header = Self {
             title: title_link.map(|link| link.text).or_else(|| in_page_title(page)),
-            state: title_link.and_then(|link| badge(link.text_before())),
+            state: title_link.and_then(|link| state_named(link.text_before())),
             commit_count: tab.and_then(|link| counter(link.text)),
             has_tabs: tab.is_some(),
             ..Self::default()
@@ -47,10 +48,11 @@ impl<'a> Header<'a> {
             at.checked_sub(1).map(|before| &links[before])
         {
             header.user = Some(*user);
-            header.state = header.state.or_else(|| badge(&(*surroundings)?.text_before));
+            header.state = header.state.or_else(|| state_named(&(*surroundings)?.text_before));
         }
         // A deleted branch or repository has no link, so the first may already be the head.
-        if !first.repo.eq_ignore_ascii_case(identity.repo) || links[at].text_before().ends_with("from") {
+        let is_here = first.repo.as_ref().is_some_and(|repo| repo.eq_ignore_ascii_case(identity.repo));
+        if !is_here || links[at].text_before().ends_with("from") {
             header.head = Some(first);
         } else {
             header.base = Some(first);
@@ -75,21 +77,22 @@ fn branch<'a>(links: &[ClassifiedLink<'a>], at: usize) -> Option<Branch<'a>> {
     if let Target::Tree { branch, .. } = link.target {
         let name = percent_decode_str(branch).decode_utf8_lossy();
         let shown = written.trim_end_matches(['…', '.']);
-        return (is_announced || (!shown.is_empty() && name.starts_with(shown))).then_some(Branch { repo, name });
+        return (is_announced || (!shown.is_empty() && name.starts_with(shown)))
+            .then_some(Branch { repo: Some(repo.into()), name });
     }
     // Older pages link a default branch as the repository itself.
     let has_owner = owned.is_some_and(|(owner, _)| repo.split('/').next() == Some(owner));
     let is_one_word = || !written.is_empty() && !written.contains(' ');
     let is_breadcrumb = link.text == repo;
     ((is_announced || has_owner) && is_one_word() && !is_breadcrumb)
-        .then_some(Branch { repo, name: Cow::Borrowed(written) })
+        .then_some(Branch { repo: Some(repo.into()), name: Cow::Borrowed(written) })
 }
 
-/// The state that the badge before the title or the user shows.
-fn badge(text_before: &str) -> Option<&'static str> {
+/// The state that a text ends with, as that before the title or the user does.
+pub(super) fn state_named(text: &str) -> Option<&'static str> {
     const BADGES: [(&str, &str); 5] =
         [("Merged", "merged"), ("Open", "open"), ("Queued", "open"), ("Draft", "draft"), ("Closed", "closed")];
-    BADGES.iter().find(|(badge, _)| text_before.ends_with(badge)).map(|&(_, state)| state)
+    BADGES.iter().find(|(badge, _)| text.ends_with(badge)).map(|&(_, state)| state)
 }
 
 /// The number in `Commits7 (7)` or `Commits 1,207`. `250+` and `1.2k` are not exact.
@@ -100,6 +103,6 @@ fn counter(text: &str) -> Option<i32> {
 
 /// The title in `TITLE by AUTHOR · Pull Request #1 · owner/name`.
 fn in_page_title<'a>(page: &'a Page<'a>) -> Option<&'a str> {
-    let (start, _) = page.title.as_deref()?.rsplit_once(" · Pull Request #")?;
+    let start = Titled::read(page.title.as_deref()?).filter(|titled| matches!(titled.kind, Kind::PullRequest))?.text;
     Some(start.rsplit_once(" by ").filter(|(_, author)| !author.contains(' ')).map_or(start, |(title, _)| title))
 }

@@ -2,7 +2,7 @@
 
 use pagelake_parse::Page;
 
-use crate::urls::{github_path, number, split_repo};
+use crate::urls::conversation;
 
 pub(super) struct Identity<'a> {
     pub(super) repo: &'a str,
@@ -14,22 +14,15 @@ pub(super) struct Identity<'a> {
     pub(super) stated_author: Option<&'a str>,
 }
 
-/// The repository and number of a conversation page's address.
-fn conversation(url: &str) -> Option<(&str, i32)> {
-    let path = github_path(url)?.split(['#', '?']).next()?;
-    let (repo, rest) = split_repo(path)?;
-    Some((repo, number(rest.strip_prefix("pull/")?.trim_end_matches('/'))?))
-}
-
 impl<'a> Identity<'a> {
     pub(super) fn of(page: &'a Page<'a>) -> Option<Self> {
-        let (addressed_repo, number) = conversation(page.url.as_deref()?)?;
+        let (addressed_repo, number) = conversation(page.url.as_deref()?, "pull/")?;
         let is_this = |repo: &&str| repo.eq_ignore_ascii_case(addressed_repo);
         let stated_repo = page.meta_value("octolytics-dimension-repository_nwo");
         let repo = stated_repo.filter(is_this).unwrap_or(addressed_repo);
         // A page saved after in-page navigation still has the meta tags of the page before.
         let is_fresh = page.meta_value("og:url").is_none_or(|url| {
-            conversation(url).is_some_and(|(other_repo, other)| is_this(&other_repo) && other == number)
+            conversation(url, "pull/").is_some_and(|(other_repo, other)| is_this(&other_repo) && other == number)
         });
         let fresh_value = |key| page.meta_value(key).filter(|_| is_fresh);
         Some(Self {

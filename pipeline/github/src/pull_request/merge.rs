@@ -1,17 +1,19 @@
 //! Whether the page shows a merge.
 
 use super::commits::Commit;
-use super::event_kind::EventKind;
 use super::events::Event;
 use super::header::Header;
 use super::link::{ClassifiedLink, Target};
 use crate::dates::When;
+use crate::event_kind::EventKind;
 use crate::person::Person;
 
 pub(super) struct Merge<'a> {
     pub(super) by: Option<Person<'a>>,
     pub(super) sha: Option<&'a str>,
     pub(super) when: When,
+    /// Whether the author may instead have closed it "in" that commit.
+    pub(super) is_unclear: bool,
 }
 
 /// Finds the merge, and gives its event that kind.
@@ -26,11 +28,19 @@ pub(super) fn find_and_mark<'a>(
     let may_imply = header.state.is_none_or(|state| state == "merged");
     let Some(found) = shown.or_else(|| implied(links, events, commits, header, author).filter(|_| may_imply)) else {
         // The badge shows a merge whose event is folded away.
-        return (header.state == Some("merged")).then_some(Merge { by: header.user, sha: None, when: When::default() });
+        let merge = Merge { by: header.user, sha: None, when: When::default(), is_unclear: false };
+        return (header.state == Some("merged")).then_some(merge);
     };
     let event = &mut events[found];
     event.kind = EventKind::Merged;
-    Some(Merge { by: event.actor.or(header.user), sha: only_commit(links, event), when: event.when })
+    let sha = only_commit(links, event);
+    // The header names the author of a closed pull request, and so proves only someone else's merge.
+    let is_by_author = event.actor.is_some_and(|actor| author.is_none_or(|author| author.is(actor)));
+    // Only a merge has the results of its checks, which load later, and only a merge names one of its own commits.
+    let has_checks = links.get(event.link + 1).is_some_and(|next| matches!(next.target, Target::Placeholder));
+    let is_proven =
+        shown.is_some() || header.state.is_some() || has_checks || commits.iter().any(|own| Some(own.sha) == sha);
+    Some(Merge { by: event.actor.or(header.user), sha, when: event.when, is_unclear: is_by_author && !is_proven })
 }
 
 /// The merge event in a text dump, which has no verbs. It names exactly one commit, and its actor is

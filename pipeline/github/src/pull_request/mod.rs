@@ -2,22 +2,21 @@
 //! `rows` turns it into rows of `tables`.
 
 mod author;
-mod checks;
 mod commits;
 mod conversation;
-mod event_kind;
 mod events;
 mod header;
 mod identity;
 mod link;
 mod merge;
 mod parts;
+mod posts;
 mod references;
 mod rows;
 mod sidebar;
 mod tables;
 mod threads;
-mod verbs;
+mod unlinked;
 mod warnings;
 
 use std::sync::Arc;
@@ -27,15 +26,11 @@ use pagelake_parse::{Page, Site};
 use pagelake_schemas::{Check, View};
 
 use self::conversation::Conversation;
+pub(crate) use self::posts::Posts;
 use self::tables::{pr_commits, pr_events, pr_history, pr_references, pr_review_threads, pull_requests};
 use crate::site::GitHub;
-
-/// The views in the files of these names in `views/`.
-macro_rules! views {
-    ($($name:literal),+) => {
-        vec![$(View { name: $name.into(), sql: include_str!(concat!("../../views/", $name, ".sql")).into() }),+]
-    };
-}
+use crate::views::views;
+use crate::{checks, urls};
 
 /// Fills `pull_requests` and the `pr_` tables from the conversation pages of pull requests.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +42,7 @@ impl Extractor for PullRequests {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn tables(&self) -> Vec<Keeps> {
@@ -61,14 +56,20 @@ impl Extractor for PullRequests {
         ]
     }
 
+    fn reads_html(&self) -> bool {
+        true
+    }
+
     fn warnings(&self) -> Vec<&'static str> {
         warnings::names()
     }
 
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
-        let Some(pull) = Conversation::read(page) else { return };
-        // GitHub ignores case in the name of a repository.
-        output.capture_of(format!("{}#{}", pull.identity.repo.to_ascii_lowercase(), pull.identity.number));
+        let Some(mut pull) = Conversation::read(page) else { return };
+        if let Some(html) = &page.html {
+            unlinked::add(&mut pull, html);
+        }
+        output.capture_of(urls::entity(pull.identity.repo, pull.identity.number));
         let warnings = warnings::of(&pull);
         for warning in &warnings {
             output.warn(warning);
@@ -77,11 +78,12 @@ impl Extractor for PullRequests {
     }
 
     fn views(&self) -> Vec<View> {
-        views!["pr_facts", "contributors", "repositories", "pr_labels", "pr_changes", "content_links", "coverage"]
+        views!["pr_facts", "pr_labels", "pr_changes", "content_links"]
     }
 
     fn checks(&self) -> Vec<Check> {
-        checks::all()
+        let details = ["pr_events", "pr_commits", "pr_review_threads", "pr_references"];
+        checks::of_best_captures("pull_requests", "pr_history", &details)
     }
 
     fn site(&self) -> Option<&'static dyn Site> {

@@ -24,6 +24,8 @@ pub(super) struct Parts<'a> {
     pub(super) anchors: Vec<Anchor<'a>>,
     /// `None` unless the capture has all of it.
     pub(super) sidebar: Option<Range<usize>>,
+    /// Whether it comes before the timeline, as it did until about 2019.
+    pub(super) is_sidebar_first: bool,
 }
 
 impl<'a> Parts<'a> {
@@ -44,13 +46,29 @@ impl<'a> Parts<'a> {
         // In a text dump, a footer that we do not know would pass for more of the sidebar.
         let has_own_end = page.is_complete == Some(true) && (marked_end.is_some() || page.format == Format::Json);
         let whole_end = footer.or(has_own_end.then_some(links.len()));
+        // Links that nothing marks are no sidebar in HTML, and a sidebar has at least one.
+        let after = sidebar_start.zip(whole_end).map(|(start, end)| start..marked_end.unwrap_or(end));
+        let after = after.filter(|range| !range.is_empty() && (marked_end.is_some() || page.format != Format::Html));
+        let before = first.filter(|_| marked_end.is_none()).and_then(|first| leading_sidebar(&links[..first]));
         Self {
+            is_sidebar_first: before.is_some(),
             header: 0..first.unwrap_or(links.len()),
             timeline: first.map_or(0..0, |first| first..sidebar_start.unwrap_or(links.len())),
             anchors,
-            sidebar: sidebar_start.zip(whole_end).map(|(start, end)| start..marked_end.unwrap_or(end)),
+            sidebar: before.or(after),
         }
     }
+}
+
+/// The sidebar that ends the links above the first date, but for the author's avatar and name.
+fn leading_sidebar(links: &[ClassifiedLink<'_>]) -> Option<Range<usize>> {
+    let is_of_post = |link: &ClassifiedLink| {
+        !link.is_in(Region::Sidebar)
+            && (link.is_optional() || matches!(link.target, Target::Avatar(_) | Target::Name(_)))
+    };
+    let last = links.iter().rposition(|link| !is_of_post(link)).filter(|&last| links[last].is_in(Region::Sidebar))?;
+    let before = links[..last].iter().rposition(|link| !link.is_in(Region::Sidebar) && !link.is_optional());
+    Some(before.map_or(0, |before| before + 1)..last + 1)
 }
 
 fn anchors<'a>(links: &[ClassifiedLink<'a>]) -> Vec<Anchor<'a>> {

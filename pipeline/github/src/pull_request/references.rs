@@ -4,11 +4,11 @@ use foldhash::HashMap;
 use pagelake_parse::Region;
 
 use super::commits::Commit;
-use super::event_kind::EventKind;
 use super::events::{Event, cross_reference_sources};
 use super::identity::Identity;
 use super::link::{ClassifiedLink, Target};
 use super::parts::Parts;
+use crate::event_kind::EventKind;
 
 /// The values of `pr_references.found_in`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use pagelake_normalize::{Output, int};
 
 use super::conversation::Conversation;
-use super::event_kind::EventKind;
 use super::tables::{pr_commits, pr_events, pr_references, pr_review_threads, pull_requests};
+use crate::event_kind::EventKind;
 
 /// Adds the rows of the capture with this id.
 pub(super) fn add(output: &mut Output, page_id: &str, pull: &Conversation<'_>, warnings: Vec<&'static str>) {
@@ -77,6 +77,7 @@ fn pull_request_row<'a>(
     let opened =
         pull.events.iter().find(|event| event.kind == EventKind::Opened).map(|event| event.when).unwrap_or_default();
     let milestone = sidebar.and_then(|sidebar| sidebar.milestone);
+    let reviews = sidebar.filter(|sidebar| !sidebar.lacks_reviewers);
     pull_requests::Row {
         repo: pull.identity.repo,
         number: pull.identity.number,
@@ -96,19 +97,20 @@ fn pull_request_row<'a>(
         merged_on: merge.and_then(|merge| merge.when.on),
         merged_at: merge.and_then(|merge| merge.when.at),
         base_ref: header.base.as_ref().map(|base| &*base.name),
-        head_repo: header.head.as_ref().map(|head| head.repo),
+        head_repo: header.head.as_ref().and_then(|head| head.repo.as_deref()),
         head_ref: header.head.as_ref().map(|head| &*head.name),
         commit_count: header.commit_count,
         milestone: milestone.map(|(title, _)| title),
         milestone_number: milestone.map(|(_, number)| number),
         labels: sidebar.map(|sidebar| sidebar.labels.clone()),
-        reviewers: sidebar.map(|sidebar| texts(&sidebar.reviewers)),
-        reviewed_by: sidebar.map(|sidebar| sidebar.reviewed_by.clone()),
-        assignees: sidebar.map(|sidebar| sidebar.assignees.clone()),
+        reviewers: reviews.map(|sidebar| texts(&sidebar.reviewers)),
+        reviewed_by: reviews.map(|sidebar| sidebar.reviewed_by.clone()),
+        assignees: sidebar.map(|sidebar| texts(&sidebar.assignees)),
         participants: sidebar.map(|sidebar| sidebar.participants.clone()),
         captured_at: pull.page.captured_at,
         format: pull.page.format.name(),
         is_complete: pull.page.is_complete,
         warnings,
+        bot_reviewers: reviews.map(|sidebar| sidebar.bot_reviewers.clone()),
     }
 }

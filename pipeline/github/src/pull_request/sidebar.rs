@@ -6,16 +6,19 @@ use std::ops::Range;
 use foldhash::HashSet;
 use pagelake_parse::Region;
 
-use super::event_kind::EventKind;
 use super::events::{Event, target_name};
 use super::link::{ClassifiedLink, Target};
+use crate::event_kind::EventKind;
 use crate::person::Person;
 
 #[derive(Default)]
 pub(super) struct Sidebar<'a> {
     pub(super) reviewers: Vec<Cow<'a, str>>,
     pub(super) reviewed_by: Vec<&'a str>,
-    pub(super) assignees: Vec<&'a str>,
+    pub(super) bot_reviewers: Vec<&'a str>,
+    /// Whether it has no section for reviewers at all.
+    pub(super) lacks_reviewers: bool,
+    pub(super) assignees: Vec<Cow<'a, str>>,
     pub(super) labels: Vec<&'a str>,
     pub(super) milestone: Option<(&'a str, i32)>,
     pub(super) participants: Vec<&'a str>,
@@ -40,7 +43,7 @@ impl<'a> Sidebar<'a> {
         let links = &links[range];
         let reviewed: HashSet<&str> = events
             .iter()
-            .filter(|event| event.kind == EventKind::Review)
+            .filter(|event| matches!(event.kind, EventKind::Review | EventKind::ReviewComment))
             .filter_map(|event| Some(event.actor?.login))
             .collect();
         let has_headings = links.first().is_some_and(|link| link.surroundings.is_some());
@@ -74,12 +77,13 @@ impl<'a> Sidebar<'a> {
                 (Target::Name(_), Section::Reviewers) if link.text_after().split(' ').next() == Some("Request") => {}
                 (Target::Name(person), Section::Reviewers) => {
                     sidebar.reviewers.push(Cow::Borrowed(person.login));
+                    sidebar.bot_reviewers.extend(person.is_bot.then_some(person.login));
                     if matches!(next, Some(Target::ReviewedChanges)) || reviewed.contains(person.login) {
                         sidebar.reviewed_by.push(person.login);
                     }
                 }
                 (Target::Team { .. }, Section::Reviewers) => sidebar.reviewers.extend(target_name(link)),
-                (Target::Name(person), Section::Assignees) => sidebar.assignees.push(person.login),
+                (Target::Name(person), Section::Assignees) => sidebar.assignees.push(Cow::Borrowed(person.login)),
                 _ => {}
             }
         }
@@ -96,7 +100,7 @@ impl<'a> Sidebar<'a> {
                     .chain(event.actor.filter(|_| event.targets.is_empty()).map(|actor| actor.login)),
             );
         }
-        sidebar.is_unclear = marked_end.is_none() && sidebar.assignees.iter().any(|login| !assigned.contains(login));
+        sidebar.is_unclear = marked_end.is_none() && sidebar.assignees.iter().any(|login| !assigned.contains(&**login));
         sidebar
     }
 }

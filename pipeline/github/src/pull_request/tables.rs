@@ -69,7 +69,7 @@ pull_request_table! {
         labels: Nullable<TextList>,
         /// People and teams who reviewed or were asked to.
         reviewers: Nullable<TextList>,
-        /// Those of `reviewers` who did review.
+        /// Those of `reviewers` who did review, or wrote in a review thread.
         reviewed_by: Nullable<TextList>,
         /// The people assigned.
         assignees: Nullable<TextList>,
@@ -83,6 +83,8 @@ pull_request_table! {
         is_complete: Nullable<Bool>,
         /// The self-checks that the page failed. Many new ones mean that GitHub changed its pages.
         warnings: TextList,
+        /// Those of `reviewers` that are apps.
+        bot_reviewers: Nullable<TextList>,
     }
 }
 

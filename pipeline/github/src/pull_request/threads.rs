@@ -1,9 +1,9 @@
 //! The review threads of the timeline, and which comments belong to them.
 
-use super::event_kind::EventKind;
 use super::events::Event;
 use super::link::{ClassifiedLink, Target};
 use super::parts::Parts;
+use crate::event_kind::EventKind;
 
 pub(super) struct Thread<'a> {
     pub(super) path: &'a str,

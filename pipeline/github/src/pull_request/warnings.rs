@@ -4,23 +4,22 @@
 use pagelake_normalize::int;
 
 use super::conversation::Conversation;
-use super::event_kind::EventKind;
 use super::events::Event;
 use super::link::{ClassifiedLink, Target};
-use crate::dates::MICROS_PER_DAY;
+use crate::dates::{MICROS_PER_DAY, is_after_capture};
+use crate::event_kind::EventKind;
 use crate::person::Person;
 
 /// A self-check's name, and whether a page fails it.
 type SelfCheck = (&'static str, fn(&Conversation<'_>) -> bool);
 
-const CHECKS: [SelfCheck; 11] = [
+const CHECKS: [SelfCheck; 12] = [
     ("commit_count_mismatch", |pull| pull.header.commit_count.is_some_and(|count| count != int(pull.commits.len()))),
     // The header names the merger, or else the author.
     ("merger_mismatch", |pull| differ(pull.merge.as_ref().map_or(pull.author, |merge| merge.by), pull.header.user)),
     ("opener_mismatch", |pull| differ(opened(pull).and_then(|event| event.actor), pull.author)),
-    ("event_after_capture", |pull| {
-        pull.page.captured_at.is_some_and(|captured| pull.events.iter().any(|event| is_after(event, captured)))
-    }),
+    ("merge_unclear", |pull| pull.merge.as_ref().is_some_and(|merge| merge.is_unclear)),
+    ("event_after_capture", |pull| pull.events.iter().filter_map(earliest).any(|at| is_after_capture(at, pull.page))),
     ("unknown_anchor", |pull| pull.events.iter().any(|event| EventKind::of_fragment(event.anchor).is_none())),
     ("timeline_folded", |pull| pull.links[pull.timeline.clone()].iter().any(is_at_fold)),
     ("no_timeline", |pull| opened(pull).is_none()),
@@ -33,7 +32,9 @@ const CHECKS: [SelfCheck; 11] = [
             && pull.links[pull.timeline.clone()].iter().any(|link| matches!(link.target, Target::CommentForm))
     }),
     ("sidebar_unclear", |pull| pull.sidebar.as_ref().is_some_and(|sidebar| sidebar.is_unclear)),
-    ("no_sidebar", |pull| pull.page.is_complete == Some(true) && pull.sidebar.is_none()),
+    ("no_sidebar", |pull| {
+        pull.page.is_complete == Some(true) && pull.sidebar.as_ref().is_none_or(|sidebar| sidebar.lacks_reviewers)
+    }),
 ];
 
 pub(super) fn names() -> Vec<&'static str> {
@@ -53,11 +54,8 @@ fn opened<'p, 'a>(pull: &'p Conversation<'a>) -> Option<&'p Event<'a>> {
     pull.events.iter().find(|event| event.kind == EventKind::Opened)
 }
 
-fn is_after(event: &Event<'_>, captured_at: i64) -> bool {
-    /// The capture time is taken before the page is made, and by another clock than the events' times.
-    const CLOCK_SKEW: i64 = 60_000_000;
-    let earliest = event.when.at.or(event.when.on.map(|on| i64::from(on) * MICROS_PER_DAY));
-    earliest.is_some_and(|earliest| earliest > captured_at.saturating_add(CLOCK_SKEW))
+fn earliest(event: &Event<'_>) -> Option<i64> {
+    event.when.at.or(event.when.on.map(|on| i64::from(on) * MICROS_PER_DAY))
 }
 
 /// Whether the link is, or follows, GitHub's "12 hidden items, Load more…".

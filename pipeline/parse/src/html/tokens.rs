@@ -19,6 +19,7 @@ pub enum Attribute {
     Class,
     Content,
     DataCsrf,
+    DataTestid,
     Datetime,
     Hidden,
     Href,
@@ -34,6 +35,7 @@ pub enum Attribute {
     ShadowRootMode,
     Src,
     Style,
+    Title,
     Type,
     Value,
     XmlLang,
@@ -53,6 +55,7 @@ impl Attribute {
             "class" => Self::Class,
             "content" => Self::Content,
             "data-csrf" => Self::DataCsrf,
+            "data-testid" => Self::DataTestid,
             "datetime" => Self::Datetime,
             "hidden" => Self::Hidden,
             "href" => Self::Href,
@@ -68,6 +71,7 @@ impl Attribute {
             "shadowrootmode" => Self::ShadowRootMode,
             "src" => Self::Src,
             "style" => Self::Style,
+            "title" => Self::Title,
             "type" => Self::Type,
             "value" => Self::Value,
             "xml:lang" => Self::XmlLang,
@@ -111,6 +115,16 @@ impl<'a> Tag<'a> {
     pub fn is_hidden(&self) -> bool {
         // React streams the real content of a page in hidden elements with ids such as `S:0`.
         self.get(Attribute::Hidden).is_some() && !self.get(Attribute::Id).is_some_and(|id| id.starts_with("S:"))
+    }
+
+    /// Whether that attribute or the element's own style hides it.
+    pub fn is_not_displayed(&self) -> bool {
+        let hides = |rule: &str| {
+            rule.split_once(':').is_some_and(|(property, value)| {
+                property.trim_ascii().eq_ignore_ascii_case("display") && value.trim_ascii_start().starts_with("none")
+            })
+        };
+        self.is_hidden() || self.get(Attribute::Style).is_some_and(|style| style.split(';').any(hides))
     }
 }
 

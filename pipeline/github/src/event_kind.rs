@@ -1,7 +1,7 @@
-//! The values of `pr_events.kind`.
+//! The values of `kind` in `pr_events` and `issue_events`.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum EventKind {
+pub(crate) enum EventKind {
     Opened,
     Comment,
     Review,
@@ -15,13 +15,13 @@ pub(super) enum EventKind {
     CrossReferenced,
     CommitReferenced,
     ReviewRequested,
-    /// A kind that only the verb in HTML shows, by its name in `pr_events.kind`.
+    /// A kind that only the verb in HTML shows, by its name.
     ByVerb(&'static str),
     Other,
 }
 
 impl EventKind {
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Opened => "opened",
             Self::Comment => "comment",
@@ -42,7 +42,7 @@ impl EventKind {
     }
 
     /// The kind that a fragment gives. `Other` for `event-`, which stands for many.
-    pub(super) fn of_fragment(fragment: &str) -> Option<Self> {
+    pub(crate) fn of_fragment(fragment: &str) -> Option<Self> {
         const PREFIXES: [(&str, EventKind); 9] = [
             ("issue-", EventKind::Opened),
             ("issuecomment-", EventKind::Comment),
@@ -54,11 +54,13 @@ impl EventKind {
             ("ref-commit-", EventKind::CommitReferenced),
             ("event-", EventKind::Other),
         ];
-        PREFIXES.iter().find(|(prefix, _)| fragment.starts_with(prefix)).map(|&(_, kind)| kind)
+        // `issue-body-viewer` is no anchor.
+        let is_id = |id: &str| id.starts_with(|c: char| c.is_ascii_hexdigit()) && !id.contains('-');
+        PREFIXES.iter().find(|(prefix, _)| fragment.strip_prefix(prefix).is_some_and(is_id)).map(|&(_, kind)| kind)
     }
 
     /// Whether text that a user wrote follows the date.
-    pub(super) fn has_body(self) -> bool {
+    pub(crate) fn has_body(self) -> bool {
         matches!(self, Self::Opened | Self::Comment | Self::Review | Self::ReviewComment)
     }
 }

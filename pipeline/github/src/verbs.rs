@@ -1,6 +1,6 @@
 //! The verbs that HTML shows between an actor and a date.
 
-use super::event_kind::EventKind;
+use crate::event_kind::EventKind;
 
 /// How each phrase starts. Only the start counts, since titles and branch names follow it.
 const PHRASES: [(&str, EventKind); 36] = [
@@ -50,7 +50,7 @@ fn without_badges(phrase: &str) -> &str {
 
 /// The kind of an event. `phrase` is the text after the actor's name or, with no actor, before the
 /// event's first link.
-pub(super) fn kind(phrase: &str, has_actor: bool) -> Option<EventKind> {
+pub(crate) fn kind(phrase: &str, has_actor: bool) -> Option<EventKind> {
     if phrase.is_empty() {
         return None;
     }
@@ -65,13 +65,25 @@ pub(super) fn kind(phrase: &str, has_actor: bool) -> Option<EventKind> {
     known.or_else(|| merges_commits().then_some(EventKind::Merged))
 }
 
+/// The kind of an event that only an issue has, or that React words in its own way.
+pub(crate) fn kind_in_issue(phrase: &str) -> Option<EventKind> {
+    const PHRASES: [(&str, EventKind); 5] = [
+        ("linked a pull request", EventKind::ByVerb("pull_request_linked")),
+        ("removed a link to a pull request", EventKind::ByVerb("pull_request_unlinked")),
+        ("mentioned this", EventKind::CrossReferenced),
+        ("commit that reference", EventKind::CommitReferenced),
+        ("commits that reference", EventKind::CommitReferenced),
+    ];
+    PHRASES.iter().find(|(words, _)| phrase.contains(words)).map(|&(_, kind)| kind)
+}
+
 /// Whether the actor acted on themselves, as in "self-assigned this".
-pub(super) fn is_reflexive(phrase: &str) -> bool {
+pub(crate) fn is_reflexive(phrase: &str) -> bool {
     without_badges(phrase).starts_with("self-") || without_badges(phrase).starts_with("removed their")
 }
 
 /// The verdict of a review, from the words before its date.
-pub(super) fn review_state(phrase: &str) -> Option<&'static str> {
+pub(crate) fn review_state(phrase: &str) -> Option<&'static str> {
     const VERDICTS: [(&str, &str); 7] = [
         ("previously approved these changes", "dismissed"),
         ("previously requested changes", "dismissed"),

@@ -1,0 +1,42 @@
+//! What `pagelake verify` checks in GitHub's tables. Each check is SQL that shares no code with the ingester, and
+//! lists the pages that break its rule.
+
+use pagelake_schemas::Check;
+
+/// `table` must have the best captures in `history`, and its `details` no others.
+pub(crate) fn of_best_captures(table: &str, history: &str, details: &[&str]) -> Vec<Check> {
+    // The rule for the best capture, stated a second time.
+    let best = format!(
+        "SELECT page_id FROM (
+            SELECT h.page_id, row_number() OVER (
+                PARTITION BY lower(h.repo), h.number
+                ORDER BY coalesce(p.is_complete, false) DESC, p.captured_at DESC NULLS LAST, p.n_links DESC, h.page_id DESC
+            ) AS place
+            FROM {history} h JOIN pages p ON p.page_id = h.page_id
+        ) WHERE place = 1"
+    );
+    let kept = format!("SELECT page_id FROM {table}");
+    let repeated =
+        format!("SELECT min(page_id) AS page_id FROM {table} GROUP BY lower(repo), number HAVING count(*) > 1");
+    let mut checks = vec![
+        Check { problem: format!("{table} has a number twice"), sql: repeated },
+        Check { problem: format!("{table} lacks a best capture"), sql: missing(&best, &kept) },
+        Check { problem: format!("{table} has a capture that is not the best"), sql: missing(&kept, &best) },
+    ];
+    checks.extend(details.iter().map(|detail| Check {
+        problem: format!("{detail} has a page that {table} lacks"),
+        sql: missing(&format!("SELECT page_id FROM {detail}"), &kept),
+    }));
+    checks
+}
+
+pub(crate) fn of_comments() -> Check {
+    let sql =
+        missing("SELECT page_id FROM comments", "SELECT page_id FROM issues UNION ALL SELECT page_id FROM pr_history");
+    Check { problem: "comments has a page that is no issue's or pull request's".to_owned(), sql }
+}
+
+/// The pages that the query `these` gives and the query `from` does not.
+fn missing(these: &str, from: &str) -> String {
+    format!("SELECT DISTINCT page_id FROM ({these}) WHERE page_id NOT IN ({from})")
+}

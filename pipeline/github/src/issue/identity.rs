@@ -1,0 +1,29 @@
+//! Which issue a page is.
+
+use pagelake_parse::Page;
+
+use crate::title::{Kind, Titled};
+use crate::urls::conversation;
+
+pub(super) struct Identity<'a> {
+    pub(super) repo: &'a str,
+    pub(super) number: i32,
+    /// As its author typed it, from the page's own title.
+    pub(super) title: Option<&'a str>,
+}
+
+impl<'a> Identity<'a> {
+    pub(super) fn of(page: &'a Page<'_>) -> Option<Self> {
+        let (repo, number) = conversation(page.url.as_deref()?, "issues/")?;
+        // A crawler may record the address that it asked for, and GitHub may have redirected it.
+        match page.title.as_deref().and_then(Titled::read) {
+            Some(Titled { kind: Kind::Issue, repo, number, text }) => Some(Self { repo, number, title: Some(text) }),
+            Some(_) => None,
+            None => Some(Self { repo, number, title: None }),
+        }
+    }
+
+    pub(super) fn is(&self, repo: &str, number: i32) -> bool {
+        number == self.number && repo.eq_ignore_ascii_case(self.repo)
+    }
+}

@@ -1,0 +1,143 @@
+//! An issue's timeline from its markup. Each entry is a sentence: an actor, a phrase, and a date that links to it.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+use pagelake_parse::Attribute;
+
+use super::model::{ASSIGNED, Actor, CLOSED, Event, LINKED, UNASSIGNED, UNLINKED, reason_in};
+use crate::dates::When;
+use crate::event_kind::EventKind;
+use crate::named::Named;
+use crate::tree::{Element, Tree};
+use crate::{bodies, verbs};
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    pub(super) events: Vec<Event>,
+    /// How many events come before the last "Load more".
+    pub(super) fold: Option<usize>,
+    /// The reason that the last closing gives.
+    pub(super) closed_as: Option<&'static str>,
+}
+
+/// The date of an entry, and the elements of the row around it.
+struct Dated<'t> {
+    link: Element<'t>,
+    anchor: &'t str,
+    kind: EventKind,
+    row: Range<usize>,
+}
+
+fn is_row(element: Element<'_>) -> bool {
+    const CLASSES: [&str; 4] = ["TimelineItem", "Timeline-Item", "discussion-item", "timeline-comment-header"];
+    matches!(element.test_id(), "issue-body" | "comment-header")
+        || element.test_id().starts_with("timeline-row-border")
+        || CLASSES.iter().any(|class| element.has_class(class))
+}
+
+fn is_fold(element: Element<'_>) -> bool {
+    element.test_id().starts_with("issue-timeline-load-more") || element.has_class("ajax-pagination-btn")
+}
+
+impl Timeline {
+    pub(super) fn read(tree: &Tree<'_>, indexes: Range<usize>) -> Self {
+        let (mut dates, mut rows, mut seen) = (Vec::<Dated>::new(), Vec::<Element>::new(), HashSet::default());
+        let mut timeline = Self::default();
+        for element in tree.between(indexes.clone()) {
+            while rows.pop_if(|row| row.end() <= element.index).is_some() {}
+            if is_row(element) {
+                rows.push(element);
+            } else if is_fold(element) {
+                timeline.fold = Some(dates.len());
+            }
+            let Some((_, anchor)) = element.href().and_then(|href| href.split_once('#')) else { continue };
+            let Some(kind) = EventKind::of_fragment(anchor) else { continue };
+            let is_dated = element.time().is_some() || When::of_link(element.text(), None).is_some();
+            // One commit may refer to the issue from two forks.
+            if is_dated && (seen.insert(anchor) || kind == EventKind::CommitReferenced) {
+                let mut row = rows.last().map_or(indexes.start..element.end(), |row| row.index..row.end());
+                // Some rows have several dates.
+                if let Some(before) = dates.last_mut() {
+                    row.start = row.start.max(before.link.end());
+                    before.row.end = before.row.end.min(element.index);
+                }
+                dates.push(Dated { link: element, anchor, kind, row });
+            }
+        }
+        let bodies = bodies::by_anchor(tree.between(indexes));
+        for dated in dates {
+            let body =
+                bodies.get(dated.anchor).filter(|_| dated.kind.has_body()).and_then(|text| bodies::written(text));
+            let (event, phrase) = event_of(tree, &dated);
+            if event.kind == CLOSED {
+                timeline.closed_as = phrase.split_once(" as ").and_then(|(_, reason)| reason_in(reason));
+            }
+            timeline.events.push(Event { body: body.map(str::to_owned), ..event });
+        }
+        timeline
+    }
+}
+
+/// The event, and its phrase.
+fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, &'t str) {
+    let links = tree.between(dated.row.clone()).filter_map(|link| Some((link, Named::by_link(link)?)));
+    let mut people = links.clone().filter_map(|(link, named)| Some((link, named.person()?)));
+    let first = people.next().filter(|(link, _)| link.index < dated.link.index);
+    let phrase = first.map_or("", |(link, _)| link.text_until(dated.link));
+    let kind = if dated.kind == EventKind::Other { kind_of(phrase, links.clone()) } else { dated.kind };
+    // Old pages say "A was assigned by B".
+    let is_passive = phrase.starts_with("was ");
+    let actor = if is_passive { people.next() } else { first };
+
+    let is_target = |(link, named): &(Element<'_>, Named<'_>)| match (kind, named) {
+        (ASSIGNED | UNASSIGNED, Named::Person(_)) if actor.is_some_and(|(actor, _)| actor.index == link.index) => {
+            verbs::is_reflexive(phrase)
+        }
+        // "assigned A and unassigned B" is an assignment of A.
+        (ASSIGNED, Named::Person(_)) => !phrase_before(first, *link).contains(" unassigned"),
+        (UNASSIGNED, Named::Person(_))
+        | (EventKind::LabelsChanged, Named::Label(_))
+        | (EventKind::Milestoned | EventKind::Demilestoned, Named::Milestone(_))
+        | (EventKind::CrossReferenced | LINKED | UNLINKED | CLOSED, Named::Issue { .. })
+        | (EventKind::CommitReferenced | CLOSED, Named::Commit(_)) => link.index != dated.link.index,
+        _ => false,
+    };
+    let mut seen = HashSet::default();
+    let targets = links.filter(is_target).map(|(_, named)| named.name()).filter(|name| seen.insert(name.clone()));
+    let event = Event {
+        anchor: dated.anchor.to_owned(),
+        kind,
+        actor: actor.map(|(_, person)| Actor::from(person)).or_else(|| ghost(tree, dated)),
+        at: dated.link.time(),
+        targets: targets.collect(),
+        body: None,
+    };
+    (event, phrase)
+}
+
+/// The start of the text between the first person's name and a link.
+fn phrase_before<'t, T>(first: Option<(Element<'t>, T)>, link: Element<'t>) -> &'t str {
+    const LONGEST: usize = 500;
+    let phrase = first.map_or("", |(name, _)| name.text_until(link));
+    &phrase[..phrase.floor_char_boundary(LONGEST)]
+}
+
+/// A deleted account's name is not always a link.
+fn ghost(tree: &Tree<'_>, dated: &Dated<'_>) -> Option<Actor> {
+    let is_ghost = |element: Element<'_>| element.text() == "ghost" || element.get(Attribute::Alt) == "@ghost";
+    tree.between(dated.row.start..dated.link.index)
+        .any(is_ghost)
+        .then(|| Actor { login: "ghost".into(), is_bot: false })
+}
+
+fn kind_of<'t>(phrase: &str, mut links: impl Iterator<Item = (Element<'t>, Named<'t>)>) -> EventKind {
+    let phrase = phrase.strip_prefix("was ").unwrap_or(phrase);
+    match verbs::kind(phrase, true) {
+        // A project's events start with the same words.
+        Some(EventKind::Milestoned | EventKind::Demilestoned) if !phrase.contains("milestone") => EventKind::Other,
+        Some(kind) => kind,
+        None if links.any(|(_, named)| matches!(named, Named::Label(_))) => EventKind::LabelsChanged,
+        None => verbs::kind_in_issue(phrase).unwrap_or(EventKind::Other),
+    }
+}

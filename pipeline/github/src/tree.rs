@@ -1,0 +1,284 @@
+//! The elements of a page that can tell something, each with the text that it shows.
+//!
+//! What people wrote is kept as text alone, so nothing in a comment can pass for a part of the page.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use pagelake_parse::{Attribute, Html, Micros, Tag, Visitor, parse_time};
+
+/// Far more than the longest real page has. Those after them are left out.
+const MOST_ELEMENTS: usize = 200_000;
+
+/// The attributes that are kept. An element with none of them is not.
+const KEPT: [Attribute; 7] = [
+    Attribute::Class,
+    Attribute::Id,
+    Attribute::DataTestid,
+    Attribute::Href,
+    Attribute::Datetime,
+    Attribute::Alt,
+    Attribute::Title,
+];
+
+#[derive(Default)]
+pub(crate) struct Tree<'a> {
+    /// In page order, so those inside one follow it.
+    nodes: Vec<Node<'a>>,
+    /// All that the page shows, with a line for each block.
+    text: String,
+    /// The content of each script that holds JSON.
+    pub(crate) json: Vec<&'a str>,
+    pub(crate) is_too_large: bool,
+}
+
+struct Node<'a> {
+    /// As written, in the order of [`KEPT`].
+    attributes: [Option<&'a str>; KEPT.len()],
+    text: Range<usize>,
+    /// The index after the last node inside it.
+    end: usize,
+    is_link: bool,
+    is_hidden: bool,
+    is_body: bool,
+}
+
+impl<'a> Tree<'a> {
+    pub(crate) fn of(html: &'a Html<'_>) -> Self {
+        let mut builder = Builder::default();
+        html.walk(&mut builder);
+        builder.tree
+    }
+
+    /// Every element, hidden ones too.
+    pub(crate) fn elements(&self) -> impl DoubleEndedIterator<Item = Element<'_>> + Clone {
+        self.between(0..self.nodes.len())
+    }
+
+    /// The elements with these [indexes](Element::index).
+    pub(crate) fn between(&self, indexes: Range<usize>) -> impl DoubleEndedIterator<Item = Element<'_>> + Clone {
+        indexes.map(|index| Element { tree: self, index })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Element<'t> {
+    tree: &'t Tree<'t>,
+    /// Its place in the page.
+    pub(crate) index: usize,
+}
+
+impl<'t> Element<'t> {
+    fn node(self) -> &'t Node<'t> {
+        &self.tree.nodes[self.index]
+    }
+
+    /// An attribute as written, or `""`.
+    pub(crate) fn get(self, attribute: Attribute) -> &'t str {
+        let at = KEPT.iter().position(|&kept| kept as usize == attribute as usize);
+        at.and_then(|at| self.node().attributes[at]).unwrap_or_default()
+    }
+
+    pub(crate) fn has_class(self, class: &str) -> bool {
+        self.get(Attribute::Class).split_ascii_whitespace().any(|word| word == class)
+    }
+
+    /// The name by which GitHub's own tests find it. Unlike classes, those seldom change.
+    pub(crate) fn test_id(self) -> &'t str {
+        self.get(Attribute::DataTestid)
+    }
+
+    /// Its address, if it is a link.
+    pub(crate) fn href(self) -> Option<&'t str> {
+        self.node().is_link.then(|| self.get(Attribute::Href))
+    }
+
+    pub(crate) fn is_shown(self) -> bool {
+        !self.node().is_hidden
+    }
+
+    /// Whether it holds what someone wrote.
+    pub(crate) fn is_body(self) -> bool {
+        self.node().is_body
+    }
+
+    /// The index after the last element inside it.
+    pub(crate) fn end(self) -> usize {
+        self.node().end
+    }
+
+    pub(crate) fn inside(self) -> impl DoubleEndedIterator<Item = Element<'t>> + Clone {
+        self.tree.between(self.index + 1..self.end())
+    }
+
+    pub(crate) fn text(self) -> &'t str {
+        self.text_of(self.node().text.clone())
+    }
+
+    /// The text between its end and the start of a later element.
+    pub(crate) fn text_until(self, later: Self) -> &'t str {
+        self.text_of(self.node().text.end..later.node().text.start)
+    }
+
+    fn text_of(self, range: Range<usize>) -> &'t str {
+        let text = self.tree.text.get(range).unwrap_or_default();
+        text.strip_prefix([' ', '\n']).unwrap_or(text)
+    }
+
+    /// The moment of the first time element in it.
+    pub(crate) fn time(self) -> Option<Micros> {
+        self.inside().map(|inner| inner.get(Attribute::Datetime)).find(|time| !time.is_empty()).and_then(parse_time)
+    }
+
+    /// An attribute, decoded.
+    pub(crate) fn decoded(self, attribute: Attribute) -> Cow<'t, str> {
+        pagelake_parse::decode_text(self.get(attribute).trim())
+    }
+}
+
+/// The text that a piece of HTML shows, read as the body of a comment is.
+pub(crate) fn text_of_body(html: &str) -> String {
+    let mut builder = Builder { open: vec![Open { is_in_body: true, ..Open::default() }], ..Builder::default() };
+    let html = Html::new(html, false);
+    html.walk(&mut builder);
+    builder.tree.text
+}
+
+#[derive(Default)]
+struct Builder<'a> {
+    tree: Tree<'a>,
+    open: Vec<Open>,
+    /// What goes before the next word.
+    separator: Option<char>,
+}
+
+/// An open element. Its flags hold for those inside it too.
+#[derive(Clone, Copy, Default)]
+struct Open {
+    node: Option<usize>,
+    is_hidden: bool,
+    is_in_body: bool,
+    /// The body in a form is the preview of what is being typed.
+    is_in_form: bool,
+    is_preformatted: bool,
+}
+
+fn is_hidden(tag: &Tag<'_>) -> bool {
+    let classes = || tag.get(Attribute::Class).unwrap_or_default().split_ascii_whitespace();
+    // `d-none d-md-block` hides it only on a phone.
+    let shows_when_wide = || classes().any(|class| class.starts_with("d-") && !class.ends_with("-none"));
+    tag.is_not_displayed()
+        || matches!(&*tag.name, "details-menu" | "details-dialog" | "modal-dialog" | "dialog" | "tool-tip" | "select")
+        || matches!(tag.get(Attribute::Role), Some("tooltip" | "menu" | "dialog"))
+        || classes().any(|class| match class {
+            "sr-only" | "dropdown-menu" | "select-menu-modal" => true,
+            "d-none" => !shows_when_wide(),
+            _ => false,
+        })
+}
+
+impl<'a> Builder<'a> {
+    fn current(&self) -> Open {
+        self.open.last().copied().unwrap_or_default()
+    }
+
+    fn push(&mut self, word: &str) {
+        let separator = self.separator.take().filter(|_| !self.tree.text.is_empty());
+        self.tree.text.extend(separator);
+        self.tree.text.push_str(word);
+    }
+
+    fn add_node(&mut self, tag: &Tag<'a>, is_hidden: bool, is_body: bool) -> Option<usize> {
+        let attributes = KEPT.map(|attribute| tag.get(attribute));
+        let (tree, is_link) = (&mut self.tree, tag.name == "a" && tag.get(Attribute::Href).is_some());
+        tree.is_too_large |= tree.nodes.len() == MOST_ELEMENTS;
+        if tree.is_too_large || attributes.iter().all(Option::is_none) {
+            return None;
+        }
+        let text = tree.text.len()..tree.text.len();
+        tree.nodes.push(Node { attributes, text, end: 0, is_link, is_hidden, is_body });
+        Some(tree.nodes.len() - 1)
+    }
+}
+
+impl<'a> Visitor<'a> for Builder<'a> {
+    fn open(&mut self, tag: &Tag<'a>) {
+        let outer = self.current();
+        let is_body = !outer.is_in_body
+            && !outer.is_in_form
+            && ["comment-body", "markdown-body"].iter().any(|class| tag.has_word(Attribute::Class, class));
+        // A comment that is folded away is still in the page.
+        let is_hidden = (outer.is_hidden && !is_body) || is_hidden(tag);
+        let is_form = tag.name == "form"
+            || tag
+                .get(Attribute::Class)
+                .is_some_and(|class| class.contains("CommentBox") || class.contains("preview-"));
+        let node = if outer.is_in_body { None } else { self.add_node(tag, is_hidden, is_body && !is_hidden) };
+        self.open.push(Open {
+            node,
+            is_hidden,
+            is_in_body: outer.is_in_body || is_body,
+            is_in_form: outer.is_in_form || is_form,
+            is_preformatted: outer.is_preformatted || (outer.is_in_body && tag.name == "pre"),
+        });
+    }
+
+    fn close(&mut self) {
+        let end = self.tree.nodes.len();
+        if let Some(index) = self.open.pop().and_then(|open| open.node) {
+            let node = &mut self.tree.nodes[index];
+            (node.end, node.text.end) = (end, self.tree.text.len());
+        }
+    }
+
+    fn end_line(&mut self) {
+        if !self.current().is_hidden {
+            // A `<pre>` may have left some.
+            self.tree.text.truncate(self.tree.text.trim_end().len());
+            self.separator = Some('\n');
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        match self.current() {
+            Open { is_hidden: true, .. } => {}
+            Open { is_preformatted: true, .. } if self.separator.is_none() => self.push(text),
+            Open { is_preformatted: true, .. } => self.push(text.trim_start_matches('\n')),
+            _ => {
+                for (at, word) in text.split(char::is_whitespace).enumerate() {
+                    self.separator = self.separator.or((at > 0).then_some(' '));
+                    if !word.is_empty() {
+                        self.push(word);
+                    }
+                }
+            }
+        }
+    }
+
+    fn raw_text(&mut self, tag: &Tag<'a>, text: &'a str) {
+        if tag.name == "script" && tag.get(Attribute::Type).is_some_and(|kind| kind.ends_with("json")) {
+            self.tree.json.push(text);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_is_its_lines_as_shown() {
+        for (html, text) in [
+            ("<p>One <b>bo</b>ld\n word<br>\nTwo</p>\n<ul>\n<li>Three</ul>", "One bold word\nTwo\nThree"),
+            ("<p>a<pre>\nif a:\n  <span>b</span>\n</pre>c", "a\nif a:\n  b\nc"),
+            ("<span class=sr-only>x</span>a<div style='display: none'>x</div><i class='d-none d-md-block'>b", "ab"),
+            ("<p><img src=a></p>", ""),
+        ] {
+            assert_eq!(text_of_body(html), text);
+            let page = format!("<p>x<div class=markdown-body>{html}</div>");
+            let page = Html::new(&page, false);
+            let tree = Tree::of(&page);
+            assert_eq!(tree.elements().map(Element::text).collect::<Vec<_>>(), [text]);
+        }
+    }
+}
