@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use chrono::NaiveDate;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
 use pagelake_parse::PageId;
@@ -43,13 +44,23 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  pagelake ingest ~/dumps crawl.warc.gz\n  cat pages.jsonl | pagelake ingest -")]
     Ingest(Ingest),
     /// Run the daemon: load what is in some folders, then what arrives
-    #[command(after_help = "Example:\n  pagelake watch inbox --http 9090 --postgres 5432")]
+    #[command(after_help = "Example:\n  pagelake watch inbox --ui 8470 --http 9090 --postgres 5432")]
     Watch(Watch),
     /// Run SQL from the argument, a file, a pipe or a prompt
     #[command(
         after_help = "Examples:\n  pagelake sql 'SELECT * FROM repositories'\n  pagelake sql --file report.sql --output report.csv\n  pagelake sql"
     )]
     Sql(Sql),
+    /// Serve web pages that show the lake, read-only
+    #[command(after_help = "Example:\n  pagelake ui\n  then open http://localhost:8470")]
+    Ui {
+        /// Where to listen; a port alone means loopback [default: the configured address, or 8470]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<String>,
+    },
+    /// Write the GitHub dashboard as one HTML file to send or print
+    #[command(after_help = "Example:\n  pagelake report --repo acme/kite --since 2026-01-01 --output kite.html")]
+    Report(DashboardReport),
     /// Serve a lake read-only to Postgres clients
     #[command(
         after_help = "Example:\n  pagelake serve --postgres 5432\n  psql -h localhost -c 'SELECT * FROM repositories'"
@@ -193,6 +204,9 @@ pub(crate) struct Watch {
     /// Serve the lake read-only to Postgres clients; a port alone means loopback
     #[arg(long, value_name = "ADDR")]
     pub(crate) postgres: Option<String>,
+    /// Serve web pages that show the lake; a port alone means loopback
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) ui: Option<String>,
     /// How to write the log [default: text]
     #[arg(long, value_enum, value_name = "FORMAT")]
     pub(crate) log_format: Option<LogFormat>,
@@ -327,4 +341,21 @@ pub(crate) enum Reference {
     Text,
     Json,
     Markdown,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct DashboardReport {
+    /// The file to write
+    #[arg(long, short, value_name = "FILE")]
+    pub(crate) output: PathBuf,
+    /// One repository [default: all]
+    #[arg(long, value_name = "OWNER/NAME")]
+    pub(crate) repo: Option<String>,
+    /// The first day, as in 2026-03-31 [default: all time]
+    #[arg(long, value_name = "DATE", value_parser = day)]
+    pub(crate) since: Option<NaiveDate>,
+}
+
+fn day(text: &str) -> Result<NaiveDate, &'static str> {
+    pagelake_web::date(text).ok_or("write a day as in 2026-03-31")
 }

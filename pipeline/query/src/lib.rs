@@ -65,7 +65,7 @@ pub use describe::{ColumnDescription, Description, describe};
 pub use dialect::syntax::folded;
 pub use error::{Error, Result};
 pub use invariants::violations;
-pub use output::{Format, Grid, Printer, Style, csv_quoted, write_views};
+pub use output::{Format, Grid, Printer, Style, csv_quoted, for_each_row, write_views};
 pub use parameters::{Parameter, Parameters};
 pub use printable::{printable, printable_json};
 pub use running::longest_overrun;

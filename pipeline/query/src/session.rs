@@ -116,6 +116,14 @@ impl Session {
         Ok(self.fixed_at(version))
     }
 
+    /// Makes it and its clones run each query on one thread. Without `ORDER BY`, rows then come in the same order
+    /// every time, and the first few need no look at the rest.
+    #[must_use]
+    pub fn in_file_order(self) -> Self {
+        self.context.state_ref().write().config_mut().options_mut().execution.target_partitions = 1;
+        self
+    }
+
     /// The names of the tables and views.
     pub fn table_names(&self) -> Vec<String> {
         self.catalog.table_names()

@@ -8,10 +8,13 @@ mod init;
 mod input_pages;
 mod maintain;
 mod open;
+mod output_file;
 mod parameters;
+mod password;
 mod print_results;
 mod prompt;
 mod repair;
+mod report;
 mod schema;
 mod serve;
 mod signals;
@@ -21,6 +24,7 @@ mod status;
 mod supervisor;
 mod table;
 mod table_try;
+mod ui;
 mod watch;
 
 use std::io::{self, Write};
@@ -30,6 +34,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use pagelake_normalize::Extractors;
 
+use self::supervisor::Child;
 use crate::args::{Args, Command, Table};
 use crate::config::Config;
 use crate::exit::Outcome;
@@ -50,13 +55,17 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
     let config = || configure(None);
     match &args.command {
         Command::Ingest(ingest) => ingest::run(ingest, &config()?),
-        Command::Watch(watch) if supervisor::is_child() => {
-            serve::run_child(watch.postgres.as_deref(), &configure(watch.log_format)?)
-        }
-        Command::Serve { postgres } if supervisor::is_child() => serve::run_child(postgres.as_deref(), &config()?),
+        Command::Watch(watch) if let Some(child) = Child::this() => match child {
+            Child::Postgres => serve::run_child(watch.postgres.as_deref(), &configure(watch.log_format)?),
+            Child::Ui => ui::run_child(watch.ui.as_deref(), &configure(watch.log_format)?),
+        },
+        Command::Serve { postgres } if Child::this().is_some() => serve::run_child(postgres.as_deref(), &config()?),
+        Command::Ui { listen } if Child::this().is_some() => ui::run_child(listen.as_deref(), &config()?),
         Command::Watch(watch) => watch::run(watch, &|| configure(watch.log_format)),
         Command::Sql(sql) => sql::run(sql, &config()?),
         Command::Serve { postgres } => serve::run(postgres.as_deref(), &config()?),
+        Command::Ui { listen } => ui::run(listen.as_deref(), &config()?),
+        Command::Report(report) => report::run(report, &config()?),
         Command::Explore(explore) => explore::run(explore, &config()?),
         Command::Export { destination, snapshot, views } => {
             export::run(destination, snapshot.as_ref(), *views, &config()?)

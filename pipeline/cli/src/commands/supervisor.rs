@@ -1,44 +1,86 @@
-//! Runs the Postgres server as a child process, and starts it again if it ends.
+//! Runs each server as a child process, and starts it again if it ends.
 //!
 //! The memory limit of queries cannot see every allocation, and a process that fails to allocate
 //! ends. So the process that loads pages runs no client's SQL. It holds the listening socket, and a
 //! client that connects during a restart only waits.
 
 use std::io::{self, Read};
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use pagelake_query::longest_overrun;
 
-/// Set in the child, which has the same arguments and so the same settings as its parent.
-const IS_CHILD: &str = "_PAGELAKE_POSTGRES_CHILD";
+use super::signals::{control_runtime, reload_signal, stop_signal};
+use crate::exit::{Outcome, failure};
+
+/// Set in a child to its [`section`](Child::section). It has the same arguments and so the same settings as its parent.
+const IS_CHILD: &str = "_PAGELAKE_CHILD";
+
+/// A cancelled statement that runs this much longer is stuck, and would keep a core busy for good.
+const MAX_OVERRUN: Duration = Duration::from_secs(60);
 
 /// A child that cannot start is tried again no more often than this.
 const SHORTEST_LIFE: Duration = Duration::from_secs(2);
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Child {
+    Postgres,
+    Ui,
+}
+
+impl Child {
+    /// The one that this process is.
+    pub(super) fn this() -> Option<Self> {
+        let section = std::env::var(IS_CHILD).ok()?;
+        [Self::Postgres, Self::Ui].into_iter().find(|child| child.section() == section)
+    }
+
+    /// That of its settings.
+    pub(super) fn section(self) -> &'static str {
+        if self == Self::Postgres { "postgres" } else { "ui" }
+    }
+}
+
+/// For a command that only serves: starts its child, and waits for Ctrl-C.
+pub(super) fn run_until_stopped(start: impl FnOnce() -> Result<()>) -> Result<Outcome> {
+    let control = control_runtime()?;
+    let (stop_requested, mut hangups) = (stop_signal(&control)?, reload_signal(&control)?);
+    start()?;
+    control.spawn(async move {
+        while hangups.recv().await.is_some() {
+            tracing::warn!("the settings of a server change only with a restart; view files need none");
+        }
+    });
+    control.block_on(stop_requested);
+    tracing::info!("stopped");
+    Ok(Outcome::Done)
+}
+
 /// Keeps a child serving on `listener` for as long as this process lives.
-pub(super) fn supervise(listener: TcpListener) -> Result<()> {
+pub(super) fn supervise(kind: Child, listener: TcpListener) -> Result<()> {
+    let name = if kind == Child::Postgres { "the Postgres server" } else { "the web server" };
     let program = std::env::current_exe().context("cannot find pagelake's own file")?;
     let start = move || {
         // The socket is passed as standard output. In its own process group, the child does not get Ctrl-C.
         let mut command = Command::new(&program);
-        command.args(std::env::args_os().skip(1)).env(IS_CHILD, "1").process_group(0);
+        command.args(std::env::args_os().skip(1)).env(IS_CHILD, kind.section()).process_group(0);
         command.stdin(Stdio::piped()).stdout(OwnedFd::from(listener.try_clone()?)).spawn()
     };
-    let mut child = start().context("cannot start the Postgres server");
+    let mut child = start().with_context(|| format!("cannot start {name}"));
     let keep_running = move || -> ! {
         loop {
             let started = Instant::now();
             // Hold the child's standard input open: `wait` would close it, and the child exits when it closes.
             match child.and_then(|mut child| Ok((child.stdin.take(), child.wait()?))) {
-                Ok((_, status)) => tracing::warn!(%status, "the Postgres server ended, and starts again"),
-                Err(error) => tracing::error!(error = format!("{error:#}"), "the Postgres server is down"),
+                Ok((_, status)) => tracing::warn!(%status, "{name} ended, and starts again"),
+                Err(error) => tracing::error!(error = format!("{error:#}"), "{name} is down"),
             }
             std::thread::sleep(SHORTEST_LIFE.saturating_sub(started.elapsed()));
-            child = start().context("cannot start the Postgres server");
+            child = start().with_context(|| format!("cannot start {name}"));
         }
     };
     std::thread::Builder::new()
@@ -48,12 +90,23 @@ pub(super) fn supervise(listener: TcpListener) -> Result<()> {
         .context("cannot start a thread")
 }
 
-pub(super) fn is_child() -> bool {
-    std::env::var_os(IS_CHILD).is_some()
+/// In the child: runs a server on the parent's socket, until a statement is stuck.
+pub(super) fn serve_as_child<F: Future<Output = ()> + Send + 'static>(
+    serve: impl FnOnce(tokio::net::TcpListener, SocketAddr) -> F,
+) -> Result<Outcome> {
+    let listener = become_child()?;
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the threads for clients")?;
+    let (_context, address) = (runtime.enter(), listener.local_addr()?);
+    runtime.spawn(serve(tokio::net::TcpListener::from_std(listener)?, address));
+    while longest_overrun() < MAX_OVERRUN {
+        std::thread::sleep(Duration::from_secs(1));
+    }
+    runtime.shutdown_background();
+    Err(failure("a statement was cancelled, and has not stopped", "the server starts again by itself"))
 }
 
-/// In the child: takes the socket, and arranges to give way to the parent and to end with it.
-pub(super) fn become_child() -> Result<TcpListener> {
+/// Takes the socket, and arranges to give way to the parent and to end with it.
+fn become_child() -> Result<TcpListener> {
     let _ = rustix::process::nice(10);
     // Ask Linux's OOM killer to pick this process first.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");

@@ -10,6 +10,7 @@ use pagelake_store::real_path;
 
 use super::serve::Server;
 use super::signals::{control_runtime, listen, reload_signal, stop_signal};
+use super::ui::Ui;
 use crate::args::Watch;
 use crate::config::{Config, listen_address};
 use crate::exit::{Outcome, failure, usage};
@@ -20,6 +21,7 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
     let config = configure()?;
     let http = listen_address(args.http.as_ref().unwrap_or(&config.watch.http))?;
     let postgres = Server::configure(args.postgres.as_deref(), &config)?;
+    let ui = Ui::configure(args.ui.as_deref(), &config)?;
     let control = control_runtime()?;
     let (stop_requested, mut hangups) = (stop_signal(&control)?, reload_signal(&control)?);
 
@@ -31,6 +33,7 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
     let ingester = old_lake.map_or_else(open, Ok)?;
     let http = http.map(listen).transpose()?;
     postgres.map(|server| server.start(&config)).transpose()?;
+    ui.map(Ui::start).transpose()?;
 
     tracing::info!(folders = ?selection.folders(), lake = ?ingester.root(), "watching");
     let daemon = Daemon::new(ingester, selection, watching)?;
@@ -78,6 +81,7 @@ impl Reloader<'_> {
         let needs_restart = |key: &&str| {
             matches!(*key, "lake" | "views" | "watch.http" | "log.format")
                 || key.starts_with("postgres.")
+                || key.starts_with("ui.")
                 || key.starts_with("query.")
         };
         let changed: Vec<&str> =

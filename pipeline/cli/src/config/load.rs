@@ -17,9 +17,18 @@ pub(crate) const DEFAULT_FILE: &str = "config.toml";
 
 const PREFIX: &str = "PAGELAKE_";
 /// Variables that are not settings of the file.
-const OTHER_VARIABLES: [&str; 3] = ["PAGELAKE_CONFIG", "PAGELAKE_POSTGRES_PASSWORD", "PAGELAKE_BINARY"];
-const PATH_KEYS: [&str; 7] =
-    ["lake", "inbox", "views", "ingest.archive", "postgres.password_file", "postgres.tls_cert", "postgres.tls_key"];
+const OTHER_VARIABLES: [&str; 4] =
+    ["PAGELAKE_CONFIG", "PAGELAKE_UI_PASSWORD", "PAGELAKE_POSTGRES_PASSWORD", "PAGELAKE_BINARY"];
+const PATH_KEYS: [&str; 8] = [
+    "lake",
+    "inbox",
+    "views",
+    "ingest.archive",
+    "postgres.password_file",
+    "postgres.tls_cert",
+    "postgres.tls_key",
+    "ui.password_file",
+];
 
 fn allowed_range(key: &str) -> RangeInclusive<i64> {
     match key {

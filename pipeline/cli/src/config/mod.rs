@@ -37,6 +37,7 @@ pub(crate) struct Config {
     store: Store,
     query: Query,
     pub(crate) postgres: Postgres,
+    pub(crate) ui: Ui,
     explore: Explore,
     pub(crate) log: Log,
 }
@@ -123,6 +124,12 @@ pub(crate) struct Postgres {
     pub(crate) tls_key: PathBuf,
     pub(crate) max_connections: usize,
     pub(crate) timeout_seconds: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Ui {
+    pub(crate) address: String,
+    pub(crate) password_file: PathBuf,
 }
 
 #[derive(Debug, Deserialize)]

@@ -7,7 +7,7 @@ use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use crate::Result;
 
 /// Calls `take` with each row. A NULL is `None`, and a list or a struct is JSON.
-pub(super) fn for_each_row(batch: &RecordBatch, mut take: impl FnMut(&[Option<String>]) -> Result<()>) -> Result<()> {
+pub fn for_each_row(batch: &RecordBatch, mut take: impl FnMut(&[Option<String>]) -> Result<()>) -> Result<()> {
     let mut columns = Vec::new();
     for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         let nulls = array.logical_nulls();

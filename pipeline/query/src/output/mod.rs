@@ -21,6 +21,7 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use serde_json::Value;
 
 use crate::{Error, Result, Rows, Session, Statement};
+pub use cells::for_each_row;
 pub use csv::csv_quoted;
 pub use grid::Grid;
 use sink::Sink;

@@ -1,0 +1,80 @@
+//! Who may see the lake.
+//!
+//! A browser sends requests to loopback for any site that it shows. Such a site cannot read the answer unless it
+//! makes its own name point here, which `Host` gives away; and it must not even start a query, which `Origin` and the
+//! `Sec-Fetch` headers give away.
+
+use std::net::IpAddr;
+
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use subtle::ConstantTimeEq;
+
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
+    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+/// Whether another site's page caused the request. Only a link that the user follows gets past [`refusal`].
+pub(crate) fn is_from_another_site(headers: &HeaderMap) -> bool {
+    header(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"))
+}
+
+/// The answer to a request that must not be served.
+pub(crate) fn refusal(request: &Parts, password: Option<&str>) -> Option<Response> {
+    let headers = &request.headers;
+    let host = header(headers, "host").unwrap_or_default();
+    // A browser gives a password only to the name that asked for it, so with one any name is safe.
+    if password.is_none() && !is_loopback(host) {
+        let message = "without a password, pagelake answers only as localhost; set PAGELAKE_UI_PASSWORD\n";
+        return Some((StatusCode::FORBIDDEN, message).into_response());
+    }
+    let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, name)| name.eq_ignore_ascii_case(host));
+    let is_followed_link = request.method == Method::GET
+        && header(headers, "sec-fetch-dest") == Some("document")
+        && !headers.contains_key("sec-purpose");
+    if !header(headers, "origin").is_none_or(is_own) || (is_from_another_site(headers) && !is_followed_link) {
+        return Some((StatusCode::FORBIDDEN, "pagelake does not answer the pages of other sites\n").into_response());
+    }
+    let is_known =
+        |password: &str| given_password(headers).is_some_and(|given| given.ct_eq(password.as_bytes()).into());
+    let challenge = [("www-authenticate", "Basic realm=\"pagelake\", charset=\"UTF-8\"")];
+    let message = "give pagelake's password, with any user name\n";
+    (!password.is_none_or(is_known)).then(|| (StatusCode::UNAUTHORIZED, challenge, message).into_response())
+}
+
+fn is_loopback(host: &str) -> bool {
+    host.parse::<Authority>().is_ok_and(|authority| {
+        let address = authority.host().trim_matches(['[', ']']).parse::<IpAddr>();
+        authority.host().eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+    })
+}
+
+fn given_password(headers: &HeaderMap) -> Option<Vec<u8>> {
+    let (_, encoded) =
+        header(headers, "authorization")?.split_once(' ').filter(|(how, _)| how.eq_ignore_ascii_case("basic"))?;
+    let pair = BASE64_STANDARD.decode(encoded.trim()).ok()?;
+    Some(pair.splitn(2, |&byte| byte == b':').nth(1)?.to_vec())
+}
+
+/// Tells the browser to load nothing from elsewhere, and to let no other site use the answer.
+pub(crate) fn protect(mut response: Response) -> Response {
+    for (name, value) in [
+        ("content-security-policy", POLICY),
+        ("x-content-type-options", "nosniff"),
+        ("referrer-policy", "same-origin"),
+        ("cross-origin-resource-policy", "same-origin"),
+        ("cross-origin-opener-policy", "same-origin"),
+        ("x-dns-prefetch-control", "off"),
+        ("cache-control", "no-cache, private"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}

@@ -1,0 +1,133 @@
+//! Finding pages by words, host and date.
+
+use maud::{Markup, html};
+use regex::{Regex, RegexBuilder};
+
+use crate::failure::{Failure, Result};
+use crate::params::Params;
+use crate::parts::frame::{Frame, Section};
+use crate::parts::grid::paging;
+use crate::parts::value::{count, page_path, sql_path, time};
+use crate::quote::{all_of, containing, literal, within};
+use crate::rows::Rows;
+use crate::visit::Visit;
+
+const PAGES_SHOWN: usize = 20;
+const MOST_WORDS: usize = 12;
+const SNIPPET_BYTES: usize = 240;
+
+/// What is in quotes is one phrase.
+fn words(typed: &str) -> Vec<&str> {
+    let parts = typed.split(['"', '“', '”']).enumerate();
+    let words =
+        parts.flat_map(|(at, part)| if at % 2 == 1 { vec![part.trim()] } else { part.split_whitespace().collect() });
+    words.filter(|word| !word.is_empty()).collect()
+}
+
+fn query(params: &Params, words: &[&str]) -> Result<String> {
+    // Each word is looked for before the join, which then need not carry any text.
+    let in_text: String =
+        words.iter().enumerate().map(|(at, word)| format!(", text ILIKE {} AS has_{at}", containing(word))).collect();
+    let text = format!("\nLEFT JOIN (SELECT page_id{in_text} FROM page_content) c ON c.page_id = p.page_id");
+    let has_word = |(at, word): (usize, &&str)| {
+        format!("(c.has_{at} OR concat_ws(' ', p.url, p.title, h.title, p.description) ILIKE {})", containing(word))
+    };
+    let on_host = |typed: &str| {
+        let host = pagelake_parse::host(typed.trim())
+            .map_or_else(|| typed.trim().trim_end_matches('/').to_lowercase(), Into::into);
+        format!("(p.host = {} OR ends_with(p.host, {}))", literal(&host), literal(&format!(".{host}")))
+    };
+    let day = "CAST(coalesce(p.captured_at, p.ingested_at) AS DATE)";
+    let conditions = (words.iter().enumerate().map(has_word)).chain(params.get("host").map(on_host)).chain(within(
+        day,
+        params.date("since")?,
+        params.date("until")?,
+    ));
+    Ok(format!(
+        "SELECT p.page_id, coalesce(p.title, h.title) AS title, p.url, p.description, p.captured_at, p.ingested_at\n\
+        FROM pages p\nLEFT JOIN pr_history h ON h.page_id = p.page_id{}{}",
+        if words.is_empty() { "" } else { &text },
+        all_of(conditions)
+    ))
+}
+
+pub(crate) async fn show(visit: Visit) -> Result<Frame> {
+    let (params, page) = (&visit.params, visit.params.page()?);
+    let words = words(params.get("q").unwrap_or_default());
+    if words.len() > MOST_WORDS {
+        return Err(Failure::bad_request(format!("a search has at most {MOST_WORDS} words"), "put a phrase in quotes"));
+    }
+    let sql = query(params, &words)?;
+    let in_order = format!(
+        "SELECT *, count(*) OVER () AS total FROM ({sql}) found
+        ORDER BY coalesce(captured_at, ingested_at) DESC, page_id LIMIT {} OFFSET {}",
+        PAGES_SHOWN + 1,
+        (page - 1) * PAGES_SHOWN
+    );
+    let found = Rows::of(&visit.session, &in_order, PAGES_SHOWN).await?;
+    let ids: Vec<String> = found.iter().filter_map(|row| row.get("page_id")).map(literal).collect();
+    let pattern = words.iter().map(|word| regex::escape(word)).collect::<Vec<_>>().join("|");
+    let pattern = RegexBuilder::new(&pattern).case_insensitive(true).build().ok().filter(|_| !words.is_empty());
+    let texts = match pattern.is_some() && !ids.is_empty() {
+        true => {
+            let sql =
+                format!("SELECT page_id, main_text, text FROM page_content WHERE page_id IN ({})", ids.join(", "));
+            Some(Rows::of(&visit.session, &sql, PAGES_SHOWN).await?)
+        }
+        false => None,
+    };
+    let content = html! {
+        h1 { "Pages" }
+        form.fields role="search" action="/pages" {
+            label.grow { "Words" input type="search" name="q" value=[params.get("q")] placeholder="in the text, title or address"; }
+            label { "Host" input name="host" value=[params.get("host")] placeholder="example.com" autocapitalize="off"; }
+            label { "From" input type="date" name="since" value=[params.get("since")]; }
+            label { "To" input type="date" name="until" value=[params.get("until")]; }
+            button.primary { "Search" }
+        }
+        p.toolbar {
+            span #shown { @match found.first() { Some(row) => (count(row.count("total"), "page")), None => "No pages" } }
+            span.muted { "Latest first, by the time of capture or else of loading." }
+            span.links { a href=(sql_path(&sql)) { "SQL" } }
+        }
+        ol.results {
+            @for row in found.iter() {
+                @let id = row.get("page_id").unwrap_or_default();
+                @let text = texts.iter().flat_map(Rows::iter).find(|text| text.get("page_id") == Some(id));
+                @let candidates = text.iter().flat_map(|text| [text.get("main_text"), text.get("text")]).flatten();
+                @let matching = candidates.chain(row.get("description")).find(|text| pattern.as_ref().is_some_and(|it| it.is_match(text)));
+                li {
+                    a href=(page_path(id)) { bdi { (snippet(row.get("title").or(row.get("url")).unwrap_or("A page without a title"), None)) } }
+                    .muted.line { bdi { (row.get("url").unwrap_or("No address")) } }
+                    @if let Some(text) = matching.or(row.get("description")) { div { bdi { (snippet(text, pattern.as_ref())) } } }
+                    .muted {
+                        @match row.get("captured_at") {
+                            Some(at) => { "Captured " (time(at)) }
+                            None => { "Loaded " (time(row.get("ingested_at").unwrap_or_default())) }
+                        }
+                    }
+                }
+            }
+        }
+        (paging(params, page, found.has_more))
+    };
+    Ok(Frame::new(Section::Pages, "Pages", content))
+}
+
+/// The part of a text around the first match, with the matches marked.
+fn snippet(text: &str, pattern: Option<&Regex>) -> Markup {
+    let first = pattern.and_then(|pattern| pattern.find(text)).map_or(0, |found| found.start());
+    let start = text.floor_char_boundary(first.saturating_sub(SNIPPET_BYTES / 3));
+    let end = text.floor_char_boundary(start + SNIPPET_BYTES);
+    let (part, mut parts, mut copied) = (&text[start..end], Vec::new(), 0);
+    for found in pattern.iter().flat_map(|pattern| pattern.find_iter(part)) {
+        parts.push((&part[copied..found.start()], found.as_str()));
+        copied = found.end();
+    }
+    html! {
+        @if start > 0 { "…" }
+        @for (before, found) in parts { (before) mark { (found) } }
+        (&part[copied..])
+        @if end < text.len() { "…" }
+    }
+}

@@ -1,0 +1,146 @@
+//! The SQL editor, and the same route for programs.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use maud::{Markup, html};
+use pagelake_query::Description;
+
+use super::download;
+use crate::access::is_from_another_site;
+use crate::failure::Result;
+use crate::params::Params;
+use crate::parts::chart::{Shape, chart};
+use crate::parts::frame::{Frame, Section};
+use crate::parts::grid::grid;
+use crate::parts::value::{count, sql_path};
+use crate::quote::identifier;
+use crate::rows::Rows;
+use crate::visit::{Site, Visit};
+
+const ROWS_SHOWN: usize = 1000;
+
+/// Each question of the manual, with its query.
+fn starters() -> impl Iterator<Item = (&'static str, &'static str)> {
+    include_str!("../../../../docs/queries.md")
+        .split("\n## ")
+        .skip(1)
+        .filter_map(|section| Some((section.lines().next()?, section.split_once("```sql\n")?.1.split_once("\n```")?.0)))
+}
+
+pub(crate) async fn answer(
+    State(site): State<Arc<Site>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let (in_address, is_posted) = (Params::of(&uri), method == Method::POST);
+    // `curl --data` calls anything a form.
+    let params = match in_address.clone().and_form(&body) {
+        params if !is_posted || params.get("q").is_some() => params,
+        _ => in_address.and("q", String::from_utf8_lossy(&body)),
+    };
+    let format = params.get("format").or(is_posted.then_some("json")).map(str::to_owned);
+    match (format, is_from_another_site(&headers)) {
+        (Some(format), false) => {
+            let sent = async {
+                let visit = Visit::new(&site, params)?;
+                download::send(&visit.session, visit.params.get("q").unwrap_or_default(), &format).await
+            };
+            sent.await.unwrap_or_else(|failure| download::as_json(&failure))
+        }
+        (_, is_held_back) => editor(&site, params.without("format"), is_held_back).await.into_response(),
+    }
+}
+
+/// A query that another site links to `is_held_back` until the user runs it.
+async fn editor(site: &Site, params: Params, is_held_back: bool) -> Result<(StatusCode, Frame)> {
+    let visit = Visit::new(site, params)?;
+    let sql = visit.params.get("q").map(|sql| sql.replace("\r\n", "\n"));
+    let run = async {
+        let started = Instant::now();
+        let rows = Rows::of(&visit.session, sql.as_deref().filter(|_| !is_held_back)?, ROWS_SHOWN).await;
+        Some((rows, started.elapsed()))
+    };
+    let (outcome, tables) = futures::join!(run, visit.describe(None));
+    let (sql, shape) = (sql.as_deref().unwrap_or_default(), visit.params.get("chart").unwrap_or_default());
+    let status = outcome.as_ref().and_then(|(rows, _)| Some(rows.as_ref().err()?.status)).unwrap_or(StatusCode::OK);
+    let content = html! {
+        h1 { "SQL" }
+        .beside {
+            div {
+                form #editor action="/sql" {
+                    // A browser drops a line break at the start of a text area.
+                    textarea name="q" aria-label="SQL" rows=(sql.lines().count().clamp(6, 24) + 1) spellcheck="false" autocapitalize="off"
+                        autofocus[outcome.is_none()] placeholder="SELECT host, count(*) AS pages FROM pages GROUP BY host ORDER BY pages DESC" { "\n" (sql) }
+                    p.toolbar {
+                        button.primary { "Run" }
+                        span.muted { "Ctrl-Enter" }
+                        label.inline {
+                            "Chart "
+                            select name="chart" {
+                                @for (value, label) in [("", "None"), ("bar", "Bar"), ("line", "Line")] {
+                                    option value=(value) selected[value == shape] { (label) }
+                                }
+                            }
+                        }
+                    }
+                }
+                @match &outcome {
+                    Some((Ok(rows), time)) => (result(sql, rows, shape, time.as_millis())),
+                    Some((Err(failure), _)) => (failure),
+                    None if !sql.is_empty() => p.notice { "Another site linked to this query. Read it, and then run it." },
+                    None => {}
+                }
+                details.card open[sql.is_empty()] {
+                    summary { "Questions to start from" }
+                    ul.starters { @for (question, sql) in starters() { li { a href=(sql_path(sql)) { (question) } } } }
+                }
+            }
+            (schema(&tables?))
+        }
+    };
+    Ok((status, Frame::new(Section::Sql, "SQL", content)))
+}
+
+fn result(sql: &str, rows: &Rows, shape: &str, milliseconds: u128) -> Markup {
+    let shape = [("bar", Shape::Bar), ("line", Shape::Line)].into_iter().find(|&(name, _)| name == shape);
+    html! {
+        p.toolbar {
+            span #shown { @if rows.has_more { "The first " } (count(rows.len() as u64, "row")) }
+            span.muted { (milliseconds) " ms" }
+            span.links { (download::links(sql)) }
+        }
+        @if let Some((_, shape)) = shape {
+            @match chart(rows, shape) {
+                Some(chart) => .card { (chart) },
+                None => p.notice { "A chart needs a column of labels, dates or numbers, and then one or more of numbers." },
+            }
+        }
+        (grid(rows))
+    }
+}
+
+fn schema(tables: &[Description]) -> Markup {
+    html! {
+        aside.card.schema aria-label="Schema" {
+            h2 { "Tables and views" }
+            @for table in tables {
+                details {
+                    summary title=(table.description) { (table.name) }
+                    ul {
+                        @for column in &table.columns {
+                            li title=(column.description) { code { (column.name) } span.muted { (column.type_name) } }
+                        }
+                        li { a href=(sql_path(&format!("SELECT * FROM {} LIMIT 20", identifier(&table.name)))) { "First rows" } }
+                    }
+                }
+            }
+        }
+    }
+}

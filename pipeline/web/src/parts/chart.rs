@@ -1,0 +1,166 @@
+//! Rows as a chart. The first column says where, and each later column of numbers is a series.
+//!
+//! Places across are percentages, so a chart fills any width while its text keeps its size, and colours are classes,
+//! so they follow the theme. Chart libraries draw a picture of one size and one palette.
+
+use maud::{Markup, html};
+use pagelake_parse::parse_time;
+
+use super::axis::Axis;
+use crate::params::date;
+use crate::rows::{Kind, Row, Rows};
+
+const MOST_SERIES: usize = 4;
+/// Of bars that each have a line of their own.
+const MOST_NAMED_BARS: usize = 50;
+const HEIGHT: f64 = 170.0;
+const LABELS_ACROSS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shape {
+    Bar,
+    Line,
+}
+
+struct Chart<'r> {
+    rows: &'r Rows,
+    /// The indexes of the columns.
+    series: Vec<usize>,
+    axis: Axis,
+}
+
+fn number(text: Option<&str>) -> Option<f64> {
+    text?.parse().ok().filter(|number: &f64| number.abs() < 1e300)
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.2}%", 100.0 * share)
+}
+
+/// `None` if the rows have no series.
+pub(crate) fn chart(rows: &Rows, shape: Shape) -> Option<Markup> {
+    let series: Vec<usize> = (1..rows.columns.len()).filter(|&at| rows.columns[at].kind == Kind::Number).collect();
+    let (left_out, series) =
+        (series.len().saturating_sub(MOST_SERIES), series.into_iter().take(MOST_SERIES).collect::<Vec<_>>());
+    let values: Vec<f64> =
+        rows.iter().flat_map(|row| series.iter().filter_map(move |&at| number(row.at(at)))).collect();
+    let chart = (!values.is_empty()).then(|| Chart { rows, series, axis: Axis::over(values.iter().copied()) })?;
+    let is_across = shape == Shape::Line || matches!(rows.columns[0].kind, Kind::Date | Kind::Time);
+    Some(html! {
+        figure.chart {
+            .legend {
+                @for (colour, &at) in chart.series.iter().enumerate() {
+                    span { span class={ "key c" (colour) } {} (chart.name(at)) }
+                }
+                @if left_out > 0 { span { "(" (left_out) " more not drawn)" } }
+            }
+            @if is_across { (chart.across(shape)) } @else { (chart.named_bars()) }
+        }
+    })
+}
+
+impl Chart<'_> {
+    fn name(&self, column: usize) -> String {
+        self.rows.columns[column].name.replace('_', " ")
+    }
+
+    fn named_bars(&self) -> Markup {
+        let zero = self.axis.share(0.0);
+        html! {
+            .bars {
+                .axis-name { (self.name(0)) }
+                @for row in self.rows.iter().take(MOST_NAMED_BARS) {
+                    @for (colour, &at) in self.series.iter().enumerate() {
+                        @let end = number(row.at(at)).map_or(zero, |value| self.axis.share(value));
+                        @let name = row.at(0).unwrap_or("NULL");
+                        bdi.name title=(name) { @if colour == 0 { (name) } }
+                        svg height="14" aria-hidden="true" {
+                            rect class={ "c" (colour) } x=(percent(zero.min(end))) width=(percent((end - zero).abs())) height="14" rx="2" {}
+                        }
+                        span.num { (row.at(at).unwrap_or("NULL")) }
+                    }
+                }
+            }
+            @if self.rows.len() > MOST_NAMED_BARS { p.muted { "The first " (MOST_NAMED_BARS) " rows." } }
+        }
+    }
+
+    /// The rows from left to right, each with its place from 0 to 1, and the room that each has.
+    fn places(&self) -> (Vec<(f64, Row<'_>)>, f64) {
+        let place = |(at, row): (usize, Row<'_>)| match self.rows.columns[0].kind {
+            Kind::Date => Some(f64::from(date(row.at(0)?)?.to_epoch_days())),
+            Kind::Time => Some(parse_time(row.at(0)?)? as f64),
+            Kind::Number => number(row.at(0)),
+            _ => Some(at as f64),
+        };
+        let mut places: Vec<_> = self.rows.iter().enumerate().filter_map(|row| Some((place(row)?, row.1))).collect();
+        places.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let gaps = places.windows(2).map(|pair| pair[1].0 - pair[0].0).filter(|&gap| gap > 0.0);
+        let gap = gaps.min_by(f64::total_cmp).unwrap_or(1.0);
+        let (first, last) = places.first().zip(places.last()).map_or((0.0, 0.0), |(first, last)| (first.0, last.0));
+        let span = last - first + gap;
+        places.iter_mut().for_each(|(place, _)| *place = (*place - first + gap / 2.0) / span);
+        (places, (gap / span).clamp(0.004, 0.12))
+    }
+
+    /// A place's label, without the parts of a date that all have at their start.
+    fn label<'r>(&self, row: Row<'r>) -> String {
+        let (kind, text) = (self.rows.columns[0].kind, row.at(0).unwrap_or("NULL"));
+        let all_have = |at: usize, rest: &str| {
+            self.rows.iter().filter_map(|row| row.at(0)?.get(at..)).all(|it| it.starts_with(rest))
+        };
+        let is_day = kind == Kind::Date || (kind == Kind::Time && all_have(10, "T00:00:00"));
+        let part = match kind {
+            _ if is_day && all_have(7, "-01") => text.get(..7),
+            _ if is_day => text.get(..10),
+            Kind::Time => return text.get(5..16).unwrap_or(text).replace('T', " "),
+            _ => Some(&text[..text.floor_char_boundary(12)]),
+        };
+        part.unwrap_or(text).to_owned()
+    }
+
+    fn across(&self, shape: Shape) -> Markup {
+        let ((places, room), y) = (self.places(), |value: f64| 8.0 + HEIGHT * (1.0 - self.axis.share(value)));
+        let (width, pixels) = (0.8 * room / self.series.len() as f64, |y: f64| format!("{y:.1}"));
+        let mut last_label = -1.0;
+        let labelled = places.iter().filter(|(place, _)| {
+            let has_room = place - last_label >= 1.0 / LABELS_ACROSS as f64;
+            last_label = if has_room { *place } else { last_label };
+            has_room
+        });
+        let is_utc = self.rows.columns[0].kind == Kind::Time
+            && places.iter().all(|(_, row)| row.at(0).is_some_and(|it| it.ends_with('Z')));
+        let series: Vec<String> = self.series.iter().map(|&at| self.name(at)).collect();
+        html! {
+            .plot {
+                svg height=(HEIGHT + 32.0) role="img" aria-label={ (series.join(", ")) " by " (self.name(0)) } {
+                    @for (tick, label) in self.axis.ticks() {
+                        line.rule x1="0" x2="100%" y1=(pixels(y(tick))) y2=(pixels(y(tick))) {}
+                        text x="-6" y=(pixels(y(tick) + 4.0)) text-anchor="end" { (label) }
+                    }
+                    @for (place, row) in labelled {
+                        text x=(percent(*place)) y=(HEIGHT + 26.0) text-anchor="middle" { (self.label(*row)) }
+                    }
+                    @for (colour, &at) in self.series.iter().enumerate() {
+                        @let points: Vec<_> = places.iter().filter_map(|&(x, row)| Some((x, y(number(row.at(at))?), row))).collect();
+                        g class={ "c" (colour) } {
+                            @for pair in points.windows(2).filter(|_| shape == Shape::Line) {
+                                line x1=(percent(pair[0].0)) y1=(pixels(pair[0].1)) x2=(percent(pair[1].0)) y2=(pixels(pair[1].1)) {}
+                            }
+                            @for &(x, top, row) in &points {
+                                @let tip = html! { title { (row.at(0).unwrap_or("NULL")) ": " (row.at(at).unwrap_or_default()) " " (self.name(at)) } };
+                                @if shape == Shape::Line {
+                                    circle cx=(percent(x)) cy=(pixels(top)) r=(if points.len() > 60 { 1.5 } else { 3.5 }) { (tip) }
+                                } @else {
+                                    rect x=(percent(x - 0.4 * room + colour as f64 * width)) width=(percent(width))
+                                        y=(pixels(top.min(y(0.0)))) height=(pixels((top - y(0.0)).abs())) { (tip) }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+            figcaption.axis-name { (self.name(0)) @if is_utc { " (UTC)" } }
+        }
+    }
+}

@@ -1,0 +1,293 @@
+"""Each web page and the report, in headless Chromium."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from html import escape
+from statistics import median
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from browser import chromium, serving, tab, watching
+from lake import REPOSITORY, SAMPLES, Lake
+from tools.fiction.answer_key import read_captures, read_issues
+
+BEST = [capture for capture in read_captures(REPOSITORY) if capture.is_best]
+ISSUES = [capture.issue for capture in read_issues(REPOSITORY)]
+TEAPOT = "fictional-labs/teapot-scheduler"
+MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'><b id=injected>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    lake = Lake(tmp_path_factory.mktemp("web"))
+    lake.run("ingest", SAMPLES)
+    lake.run("table", "add", SAMPLES / "sites/products.toml")
+    with watching(lake) as url:
+        yield lake, url
+
+
+@pytest.fixture
+def page(browser, loaded):
+    with tab(browser, loaded[1]) as page:
+        yield page
+
+
+def figure(page, label):
+    return page.locator(".figure", has=page.get_by_text(label, exact=True)).locator(".number")
+
+
+def panel(page, title):
+    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def column(within, at):
+    return [text.strip("\xa0↗") for text in within.locator(f"tbody td:nth-child({at})").all_inner_texts()]
+
+
+def marks(panel):
+    """The values of a chart over time, by its marks' tooltips."""
+    tips = (re.fullmatch(r"(\S+): (\S+) (.*)", tip) for tip in panel.locator("svg title").all_text_contents())
+    return {(tip[3], tip[1][:7]): float(tip[2]) for tip in tips}
+
+
+def bars(panel):
+    names, values = (panel.locator(f".bars .{part}").all_inner_texts() for part in ("name", "num"))
+    return list(zip(names, map(int, values), strict=True))
+
+
+def test_a_dropped_file_shows_up_with_no_reload(browser, lake):
+    with watching(lake) as url, tab(browser, url) as page:
+        page.goto("/")
+        expect(page.locator(".welcome")).to_contain_text(str(lake.inbox))
+        page.evaluate("window.sameDocument = true")
+        lake.move_in("page.html", (SAMPLES / "teapot-scheduler-130.html").read_text())
+        lake.move_in("empty.json", '{"url": 1}')
+        expect(figure(page, "Pages")).to_have_text("1")
+        expect(panel(page, "Latest rejects")).to_contain_text("empty.json")
+        expect(figure(page, "Daemon")).to_have_text("Running")
+        assert list(marks(panel(page, "Pages loaded over time")).values()) == [1]
+        assert page.evaluate("window.sameDocument")
+
+
+def test_before_there_is_a_lake_the_first_page_says_how_to_make_one(browser, lake):
+    with serving(lake) as url, tab(browser, url) as page:
+        page.goto("/")
+        expect(page.locator(".welcome")).to_contain_text("pagelake ingest")
+        assert not lake.root.exists()
+        lake.run("ingest", SAMPLES / "almanac-tides.txt")
+        expect(figure(page, "Daemon")).to_have_text("Not running")
+        page.get_by_role("link", name="GitHub").click()
+        expect(page.locator(".welcome")).to_contain_text("No pull requests")
+
+
+def by_month(name, pairs):
+    months = defaultdict(list)
+    for day, days in pairs:
+        months[name, day[:7]].append(days)
+    return {month: median(days) for month, days in months.items()}
+
+
+def assert_dashboard(page, repo, since):
+    own = [c for c in BEST if repo in (None, c.pull["repo"])]
+    merges = [(c.pull["merged_on"], c.days_to_merge()) for c in own if (c.pull["merged_on"] or "") >= since]
+    opened = [c for c in own if c.pull["opened_on"] >= since]
+    reviews = [(c.pull["opened_on"], c.days_to_first("review", "review_comment")) for c in opened]
+    reviews = [(day, days) for day, days in reviews if days is not None]
+    issues = [issue for issue in ISSUES if repo in (None, issue["repo"])]
+    changes = Counter(
+        (change, at[:7]) for change in ("opened", "closed") for i in issues if (at := i[f"{change}_at"] or "") >= since
+    )
+    assert figure(page, "Merged").inner_text() == str(len(merges))
+    assert float(figure(page, "Days to merge").inner_text()) == median(days for _, days in merges)
+    assert float(figure(page, "Days to first review").inner_text()) == median(days for _, days in reviews)
+    assert int(figure(page, "Issues opened").inner_text()) == sum(i["opened_at"] >= since for i in issues)
+    spread = dict(bars(panel(page, "Time to merge")))
+    assert sum(spread.values()) == len(merges)
+    assert spread["4 to 7 days"] == sum(4 <= days <= 7 for _, days in merges)
+    assert marks(panel(page, "Is merging getting slower?")) == by_month("median days", merges)
+    assert marks(panel(page, "Time to first review")) == by_month("median days", reviews)
+    load = Counter(who for c in opened for who in c.reviewers())
+    assert bars(panel(page, "Who carries review")) == sorted(load.items(), key=lambda pair: (-pair[1], pair[0]))[:10]
+    assert {key: n for key, n in marks(panel(page, "Issues opened and closed")).items() if n} == changes
+    waiting = (c.pull for c in opened if c.pull["state"] not in ("merged", "closed"))
+    oldest = sorted((pull["opened_on"], pull["repo"], pull["number"]) for pull in waiting)[:10]
+    assert column(panel(page, "Pull requests that are waiting"), 2) == [str(number) for *_, number in oldest]
+
+
+def test_the_dashboard_has_the_figures_that_python_works_out(page):
+    page.goto("/github")
+    assert_dashboard(page, None, "2000-01-01")
+    page.get_by_label("Repository").select_option(TEAPOT)
+    page.get_by_label("From").fill("2026-01-01")
+    page.get_by_label("To", exact=True).fill("2026-12-31")
+    page.get_by_role("button", name="Show").click()
+    page.wait_for_url("**since=2026-01-01*")
+    assert_dashboard(page, TEAPOT, "2026-01-01")
+    merged = figure(page, "Merged").inner_text()
+    panel(page, "Time to merge").get_by_role("link", name="Rows").click()
+    expect(page.locator("#shown")).to_have_text(f"{merged} rows")
+
+
+def test_the_report_is_one_file_with_the_same_figures(browser, loaded, tmp_path):
+    lake, file = loaded[0], tmp_path / "report.html"
+    lake.run("report", "--repo", TEAPOT.upper(), "--since", "2026-01-01", "--output", file)
+    assert not re.search("<script|<link|<img|url\\(", file.read_text())
+    with tab(browser, file.as_uri()) as page:
+        page.goto(file.as_uri())
+        assert_dashboard(page, TEAPOT, "2026-01-01")
+    assert "fictional-labs/moon-ferry" in lake.run("report", "--repo", "teapot", "--output", file, status=1).stderr
+    assert "2026-03-31" in lake.run("report", "--since", "March", "--output", file, status=2).stderr
+
+
+@pytest.mark.parametrize(("number", "table"), [(130, "pr_events"), (105, "issue_events")])
+def test_a_conversation_has_its_timeline_and_comments(page, loaded, number, table):
+    of_it = f"WHERE repo = '{TEAPOT}' AND number = {number}"
+    page.goto(f"/github/{TEAPOT}/{number}")
+    expect(page.locator(".timeline > li")).to_have_count(len(loaded[0].sql(f"SELECT * FROM {table} {of_it}")))
+    bodies = loaded[0].sql(f"SELECT body FROM comments {of_it} AND body IS NOT NULL ORDER BY position")
+    assert page.locator(".timeline .written").all_text_contents() == [row["body"] for row in bodies]
+    expect(page.locator(".timeline time").first).to_contain_text("UTC")
+
+
+def test_a_search_leads_to_a_page_and_to_what_changed(page):
+    page.goto("/pages")
+    page.get_by_label("Words").fill('"forty CABINS" bicycles')
+    page.keyboard.press("Enter")
+    expect(page.locator("#shown")).to_have_text("1 page")
+    expect(page.locator("mark").first).to_have_text("forty cabins")
+    page.locator(".results a").click()
+    expect(panel(page, "Main text")).to_contain_text("Bicycles travel free")
+    expect(panel(page, "This capture")).to_contain_text("Otter Example")
+    expect(panel(page, "JSON-LD")).to_contain_text('"datePublished": ')
+    for query, found in [("host=shop.example", "3 pages"), ("q=100%25", "No pages"), ("until=2001-01-01", "No pages")]:
+        page.goto(f"/pages?{query}")
+        expect(page.locator("#shown")).to_have_text(found)
+    page.goto("/pages?q=shop.example/kettles")
+    page.locator(".results a").first.click()
+    assert page.locator(".captures a").count() == 2
+    assert page.locator(".diff ins").count() > 0
+
+
+def test_filters_sorting_and_paging_keep_their_state_in_the_address(page, loaded):
+    page.goto("/tables")
+    page.get_by_role("link", name="pr_events", exact=True).click()
+    page.get_by_role("link", name="review", exact=True).first.click()
+    page.get_by_role("link", name="anchor").click()
+    page.get_by_role("link", name="anchor ↑").click()
+    page.get_by_role("link", name="Next").click()
+    page.wait_for_url("**/tables/pr_events?is.kind=review&sort=-anchor&page=2")
+    page.reload()
+    anchors = loaded[0].sql("SELECT anchor FROM pr_events WHERE kind = 'review' ORDER BY anchor DESC")
+    assert column(page, 5) == [row["anchor"] for row in anchors[50:100]]
+    page.get_by_title("Remove this filter").click()
+    page.wait_for_url("**/tables/pr_events?sort=-anchor")
+
+
+def test_every_value_of_every_table_filters_to_a_row_that_has_it(page):
+    for table in ("products", "issue_facts", "pull_requests"):
+        page.goto(f"/tables/{table}")
+        for link in page.locator("tbody tr").first.locator("a.quiet").all():
+            address = link.get_attribute("href")
+            assert "Rows 1 to" in page.request.get(address).text(), address
+
+
+def test_a_query_is_charted_and_downloaded(page, loaded, tmp_path):
+    sql = "SELECT repo, count(*) AS n FROM pull_requests GROUP BY repo ORDER BY repo"
+    wanted = loaded[0].sql(sql)
+    page.goto("/sql")
+    expect(page.get_by_label("Schema")).to_contain_text("products")
+    page.get_by_label("Chart").select_option("bar")
+    page.get_by_role("textbox").fill(sql)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#shown")).to_have_text("3 rows")
+    assert bars(page) == [tuple(row.values()) for row in wanted]
+    for label, read in (("CSV", pd.read_csv), ("JSON", pd.read_json), ("Parquet", pd.read_parquet)):
+        with page.expect_download() as download:
+            page.get_by_role("link", name=label, exact=True).click()
+        download.value.save_as(tmp_path / label)
+        assert read(tmp_path / label).to_dict("records") == wanted
+    page.get_by_text("Questions to start from").click()
+    page.get_by_role("link", name="Is merging getting slower?").click()
+    page.get_by_label("Chart").select_option("line")
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator("svg circle").first).to_be_visible()
+
+
+def test_a_wrong_query_is_explained_and_values_are_exact(page):
+    page.goto("/sql?q=SELECT+titel+FROM+pages")
+    expect(page.get_by_role("alert")).to_contain_text("title")
+    line, mark = page.locator("[role=alert] pre").text_content().splitlines()
+    assert mark.index("^") == line.index("titel")
+    expect(page.get_by_role("textbox")).to_have_value("SELECT titel FROM pages")
+    page.goto("/sql?q=SELECT NULL AS a, '' AS b, 'NULL' AS c, 9007199254740993 AS d")
+    assert page.locator("tbody td").all_inner_texts() == ["NULL", "empty text", "NULL", "9007199254740993"]
+    assert page.locator(".null").count() == 1
+
+
+def test_no_page_is_wider_than_a_phone(browser, loaded):
+    with tab(browser, loaded[1], viewport={"width": 360, "height": 700}) as page:
+        for path in (
+            "/",
+            "/github",
+            f"/github/{TEAPOT}/130",
+            "/pages",
+            "/tables",
+            "/tables/links",
+            "/sql?q=TABLE meta",
+        ):
+            page.goto(path)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_markup_stays_text_on_every_page_and_in_the_report(browser, lake):
+    text, url = escape(MARKUP), f"https://example.com/{MARKUP}"
+    for name in ("teapot-scheduler-133", "teapot-scheduler-102"):
+        sample = (SAMPLES / f"{name}.html").read_text()
+        sample = re.sub(r'(<title>|href="[^"]*#top"[^>]*>|class="IssueLabel">|<p>)', lambda tag: tag[0] + text, sample)
+        lake.move_in(f"{name}.html", sample)
+    item = json.dumps({"@type": MARKUP}).replace("<", "\\u003c")
+    for day in (1, 2):
+        html = f"""<title>{text}</title><meta property=og:title content="{text}"><p>{text} {day}
+            <a href="javascript:alert(3)">{text}</a><a href="{escape(url)}">a</a><img src=http://127.0.0.1:9/x>
+            <script type=application/ld+json>{item}</script></html>"""
+        capture = {"url": url, "captured_at": f"2026-01-0{day}T00:00:00Z", "html": html}
+        lake.move_in(f"{day}{MARKUP.replace('/', '')}.json", json.dumps(capture))
+    lake.move_in(f"{MARKUP.replace('/', '')}.json", '{"url": 1}')
+    lake.run("ingest", lake.inbox, status=3)
+    lake.run("report", "--output", "report.html")
+    paths = [f"/pages/{row['page_id']}" for row in lake.sql("SELECT page_id FROM pages")]
+    paths += [
+        f"/tables/{name}" for name in ("pages", "links?is.position=0", "page_html", "comments", "issues", "rejects")
+    ]
+    paths += [
+        "/",
+        "/github",
+        f"/github/{TEAPOT}/133",
+        f"/github/{TEAPOT}/102",
+        "/pages?q=onerror",
+        "/tables/<img onerror=alert>",
+    ]
+    paths += ["/sql?q=SELECT title, 1 FROM pages&chart=bar", f"/sql?q={MARKUP}", f"/github?repo={MARKUP}"]
+
+    def assert_is_text(page, path):
+        page.goto(path)
+        assert "onerror=alert" in page.locator("main").text_content(), path
+        assert page.locator("main :is(script, img, iframe), #injected").count() == 0, path
+        links = page.locator("main a").evaluate_all("links => links.map(link => link.protocol)")
+        assert set(links) <= {"http:", "https:"}, path
+
+    with serving(lake) as address, tab(browser, address) as page:
+        for path in paths:
+            assert_is_text(page, path)
+    report = (lake.folder / "report.html").as_uri()
+    with tab(browser, report) as page:
+        assert_is_text(page, report)
