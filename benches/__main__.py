@@ -27,6 +27,8 @@ from .sections import (
     scale,
     sql,
     trickle,
+    views,
+    web,
 )
 from .workspace import Workspace
 
@@ -34,7 +36,9 @@ _MEASURE = {
     "ingest": ingest.measure,
     "earlier": earlier.measure,
     "scale": scale.measure,
+    "views": views.measure,
     "sql": sql.measure,
+    "web": web.measure,
     "disk": disk.measure,
     "reads": reads.measure,
     "trickle": trickle.measure,

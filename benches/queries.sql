@@ -71,3 +71,29 @@ SELECT l.position, l.text, l.url
 FROM links l
 WHERE l.page_id = '{page_id}'
 ORDER BY l.position;
+
+-- name: owners, by a pattern
+SELECT regexp_replace(url, '^https?://([^/]+)/([^/]*).*$', '\2') AS owner, count(*) AS links
+FROM links
+GROUP BY owner
+ORDER BY links DESC, owner
+LIMIT 20;
+
+-- name: owners, by splitting
+SELECT split_part(url, '/', 4) AS owner, count(*) AS links
+FROM links
+GROUP BY owner
+ORDER BY links DESC, owner
+LIMIT 20;
+
+-- name: a window over each page's links
+SELECT max(position - previous) AS widest_gap
+FROM (SELECT position, lag(position) OVER (PARTITION BY page_id ORDER BY position) AS previous FROM links) AS pairs;
+
+-- name: distinct URLs
+SELECT count(DISTINCT url) AS different
+FROM links;
+
+-- name: each page's link texts, in order
+SELECT max(length(texts)) AS most_characters
+FROM (SELECT string_agg(text, ' ' ORDER BY position) AS texts FROM links GROUP BY page_id) AS joined;

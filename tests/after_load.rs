@@ -68,7 +68,10 @@ fn a_file_stays_while_its_writer_has_it_open_and_while_the_lake_is_damaged() {
     let writer = fs::File::options().append(true).open(sandbox.path("inbox/a.jsonl")).unwrap();
     sandbox.ok(&["ingest"]);
     drop(writer);
-    sandbox.write(sandbox.file_of("links"), "");
+    // Its size stays the same, so only its checksum tells.
+    let mut bytes = fs::read(sandbox.path(sandbox.file_of("links"))).unwrap();
+    bytes[10] ^= 1;
+    sandbox.write(sandbox.file_of("links"), bytes);
     sandbox.ok(&["ingest"]);
     assert_eq!(sandbox.names_in("inbox"), ["a.jsonl"]);
     sandbox.ok(&["repair"]);

@@ -84,6 +84,55 @@ fn an_event_has_its_actor_kind_and_targets_in_the_words_of_any_year() {
 }
 
 #[test]
+fn a_deleted_account_acts_as_ghost_even_in_plain_text() {
+    let entries = [entry("event-2", 2, "assigned <a href=/newt>newt</a>", ""), entry("event-3", 3, "closed this", "")];
+    let page = older("Closed", &entries.concat().replace("<a href=/otter>otter</a>", "<strong>ghost</strong>"));
+    let query = "SELECT actor, kind, targets[1] FROM issue_events WHERE position > 0 ORDER BY position";
+    assert_eq!(load(&[&page]).lines(query), ["ghost,assigned,newt", "ghost,closed,"]);
+}
+
+#[test]
+fn a_response_after_a_gap_may_not_be_the_first() {
+    let fold = "<button class=ajax-pagination-btn>Load more</button>";
+    let answer = entry("issuecomment-2", 2, "commented", "").replace("otter", "heron");
+    for (entries, count, wanted) in [
+        (format!("{answer}{fold}"), "5 comments", "24.0,false"),
+        (format!("{fold}{answer}"), "5 comments", ",false"),
+        (format!("{fold}{answer}"), "1 comment", "24.0,true"),
+        (String::new(), "", ",true"),
+    ] {
+        let sandbox = load(&[&older("Open", &entries).replace("0 comments", count)]);
+        assert_eq!(sandbox.lines("SELECT hours_to_first_response, has_all_comments FROM issue_facts"), [wanted]);
+    }
+}
+
+#[test]
+fn a_comment_that_is_cut_short_has_no_body() {
+    let page = older("Open", &entry("issuecomment-2", 2, "commented", "<div class=comment-body>It is not so.</div>"));
+    let cut = &page[..page.find(" not so").unwrap()];
+    assert_eq!(load(&[cut]).lines("SELECT position, body FROM comments ORDER BY 1"), ["0,It leaks.", "1,"]);
+}
+
+#[test]
+fn a_page_that_is_cut_short_may_hide_a_later_closing() {
+    let page = older("Closed", &entry("event-2", 2, "closed this", ""));
+    let cut = &page[..page.find("<a href=/>GitHub").unwrap()];
+    assert_eq!(load(&[cut]).lines("SELECT state, closed_at FROM issues"), ["closed,"]);
+}
+
+#[test]
+fn a_linked_pull_request_closes_it_until_it_is_unlinked() {
+    let pull = |number| format!("<a href=https://github.com/a/b/pull/{number}>Fix</a>");
+    let entries = [
+        entry("event-2", 2, "linked a pull request", &pull(8)),
+        entry("event-3", 2, "linked a pull request", &pull(9)),
+        entry("event-4", 3, "removed a link to a pull request", &pull(8)),
+    ];
+    let query = "SELECT array_to_string(closing_pull_requests, ' ') FROM issue_facts";
+    assert_eq!(load(&[&older("Open", &entries.concat())]).lines(query), ["a/b#9"]);
+}
+
+#[test]
 fn nothing_in_a_comment_passes_for_a_part_of_the_page() {
     let forged = entry(
         "event-9",
@@ -103,6 +152,7 @@ fn what_a_page_lacks_is_null_with_a_warning() {
         ("class=State", "class=Badge", "state", "no_header"),
         ("Labels None yet", "Labels", "labels", "no_sidebar"),
         ("<a href=/otter>otter</a>", "", "author", "no_timeline"),
+        ("class=discussion-item", "class=unknown", "author", "no_timeline"),
         ("0 comments", "1 comment", "milestone", "comment_count_mismatch"),
     ] {
         let query = format!("SELECT {column} IS NULL, warnings[1], cardinality(warnings) FROM issues");

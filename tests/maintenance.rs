@@ -44,7 +44,7 @@ fn rebuild_needs_only_the_raw_tables() {
     sandbox.ok(&["ingest"]);
     let content = sandbox.content();
     fs::remove_dir_all(sandbox.path("inbox")).unwrap();
-    for table in &TABLES[4..] {
+    for table in &TABLES[5..] {
         sandbox
             .names_in(&format!("lake/{table}"))
             .iter()

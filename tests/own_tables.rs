@@ -56,6 +56,21 @@ fn meta_tags_and_json_ld_belong_to_the_page() {
 }
 
 #[test]
+fn no_value_is_made_of_what_only_looks_like_one() {
+    let definition = r#"[columns]
+        weight = { json_ld = "Product.weight", type = "float", decimal = "," }
+        shown = { css = "p", type = "integer" }
+        raised = { css = "b", type = "float" }
+        in_stock = { css = "a", attribute = "data-stock", type = "boolean" }
+        link = { css = "a", type = "url" }"#;
+    let html = r#"<script type=application/ld+json>{"@type": "Product", "weight": 1.125}</script>
+        <p><i hidden>9</i><i style="display:none">9</i>10</p><b>12<sup>99</sup></b><a data-stock=false href=x>More</a>"#;
+    let row = json!({"weight": 1.125, "shown": 10, "raised": null, "in_stock": false, "link": null,
+        "problems": ["raised: 12 99", "link: More"]});
+    assert_eq!(rows(definition, &[html]), [row]);
+}
+
+#[test]
 fn a_definition_of_meta_tags_reads_text_dumps_too() {
     let sandbox = Sandbox::new();
     sandbox.write("inbox/1.txt", Pull::new(1).text());
@@ -141,7 +156,48 @@ fn a_mistake_names_its_line_and_a_mend() {
             sandbox.write("t.toml", text);
             sandbox.run(&["table", "add", "t.toml"]).exits(2).err
         });
-    assert_snapshot!(said.collect::<String>(), @"MISTAKES");
+    assert_snapshot!(said.collect::<String>(), @r#"
+    error: t.toml, line 2: there is no key selector here
+    hint: did you mean css?
+    error: t.toml, line 2: type cannot be "int"
+    hint: did you mean integer?
+    error: t.toml, line 2: "//h1" is not a CSS selector that can be used here
+    hint: that is XPath; write CSS, as in "ul.products > li"
+    error: t.toml, line 2: "a::attr(href)" is not a CSS selector that can be used here
+    hint: leave out the part from :: on; a column takes the text, or what attribute = "href" names
+    error: t.toml, line 2: "a[href" is not a CSS selector that can be used here
+    hint: write it as in "li.product > h2", "a[href*='/item/']" or "th:contains('Price') + td"
+    error: t.toml, line 2: missing escaped value, expected `b`, `e`, `f`, `n`, `r`, `\`, `"`, `x`, `u`, `U`
+    hint: put a text with backslashes in single quotes, as in pattern = '\d+'
+    error: t.toml, line 2: the pattern is wrong: unclosed group
+    hint: put what to keep in brackets, as in 'Price: (\d+)'
+    error: t.toml, line 2: "DD.MM.YYYY" does not give a whole date
+    hint: write every part, the day too, with the codes of strftime, as in "%d.%m.%Y"
+    error: t.toml, line 2: "%F" does not give a whole timestamp
+    hint: write every part, the day too, with the codes of strftime, as in "%d.%m.%Y %H:%M"
+    error: t.toml, line 2: decimal means nothing for the type text
+    hint: add type = "float" or "integer", or leave it out
+    error: t.toml, line 2: the column a has more than one source
+    hint: keep one of css (with or without attribute), meta and json_ld
+    error: t.toml, line 2: "offers.price" is not a path into JSON-LD
+    hint: write the item's type and then its keys, as in "Product.offers.price"; lists need no index
+    error: t.toml, line 2: the column a must be in braces
+    hint: write a = { css = "h1" }
+    error: t.toml, line 2: "Unit Price" cannot be a name, which is up to 63 of a to z, digits and _, and starts with a letter
+    hint: call the column unit_price
+    error: t.toml, line 2: every table has a column position already
+    hint: choose another name
+    error: t.toml, line 2: the column rows must be in braces
+    hint: move rows above the line [columns]
+    error: t.toml, line 1: no address starts as "shop.example/*" does
+    hint: write "https://shop.example/*"
+    error: t.toml, line 1: captures cannot be "last"
+    hint: did you mean latest?
+    error: t.toml, line 1: string values must be quoted, expected literal string
+    hint: write straight "quotes", not a word processor's curly ones
+    error: t.toml, line 1: it has no columns
+    hint: add a line [columns], and under it one such as name = { css = "h1" }
+    "#);
     for name in ["pages", "pr_facts", "current", "my-shop", "_inputs"] {
         sandbox.write(format!("{name}.toml"), "[columns]\na = {}");
         assert!(sandbox.run(&["table", "add", &format!("{name}.toml")]).exits(2).err.contains("call it "), "{name}");

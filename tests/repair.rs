@@ -86,7 +86,7 @@ fn it_says_first_what_is_lost_and_a_dry_run_changes_nothing() {
     assert_eq!(sandbox.manifest(), before);
     assert!(plan.starts_with("damage:\n  ./lake/.versions/") && plan.contains("has 4 bytes"), "{plan}");
     assert_snapshot!(plan.splitn(3, '\n').last().unwrap(), @r"
-    dropped: 5 pages, of which 2 will load again from their files
+    dropped: 5 pages, of which at least 2 will load again from their files
     lost, unless a file that is still there has them: 3 pages
       https://example.com/1 from ./inbox/lines.jsonl!3
       https://example.com/a from ./inbox/lines.jsonl!1

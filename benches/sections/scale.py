@@ -29,7 +29,7 @@ def measure(workspace: Workspace) -> Findings:
     return Findings(
         targets=[
             at_most(f"peak memory at {large:,}", median_peak_mb(at_large), 400, "{:.0f} MB"),
-            at_most(f"time per dump at {large:,} against {small:,}", growth, 1.15, "{:.2f}x"),
+            at_most(f"time per dump at {large:,} against {small:,}", growth, 1.1, "{:.2f}x"),
             at_most(f"a second `ingest` of {large:,}, against the first", share, 0.1, "{:.1%}"),
         ],
         details=[

@@ -34,16 +34,23 @@ def measure(workspace: Workspace) -> Findings:
     lake = workspace.loaded_lake(size)
     os.sync()
     timings = [_time(workspace, lake, name, sql) for name, sql in _queries(lake, size).items()]
+    timings.append(_time_export(workspace, lake))
+    total = sum(timing.theirs for timing in timings) / sum(timing.ours for timing in timings)
     mean = geometric_mean(timing.speedup for timing in timings)
     rows = [
         [each.name, str(each.rows), f"{each.ours * 1e3:.0f}", f"{each.theirs * 1e3:.0f}", f"{each.speedup:.2f}x"]
         for each in timings
     ]
     return Findings(
-        targets=[at_least(f"`sql` on {size:,}, speed against DuckDB, geometric mean", mean, 1, "{:.2f}x")],
+        targets=[
+            at_least(f"`sql` on {size:,}, speed against DuckDB, by total time", total, 1, "{:.2f}x"),
+            at_least("the same by geometric mean", mean, 1, "{:.2f}x"),
+            at_least("the same for the worst query", min(timing.speedup for timing in timings), 0.5, "{:.2f}x"),
+        ],
         details=[
             f"{duckdb_shell.describe()}, with views of only the tables that a query names. "
-            f"{workspace.options.runs} runs each, in turn, after one to warm up. The results must be equal.",
+            f"{workspace.options.runs} runs each, in turn, after one to warm up. The results must be equal; "
+            "of the CSV files, which need not have the same rows, only the counts.",
             markdown_table(["query", "rows", "pagelake ms", "DuckDB ms", "speed"], rows),
         ],
         faults=[f'the results of "{timing.name}" differ.' for timing in timings if not timing.is_equal],
@@ -71,6 +78,20 @@ def _time(workspace: Workspace, lake: Path, name: str, sql: str) -> _Timing:
     expected = _rows(theirs[0])
     is_equal = all(_rows(each) == expected for each in ours)
     return _Timing(name, median_seconds(ours[1:]), median_seconds(theirs[1:]), len(expected), is_equal)
+
+
+def _time_export(workspace: Workspace, lake: Path) -> _Timing:
+    progress("sql: export")
+    own, other = workspace.folder / "own.csv", workspace.folder / "other.csv"
+    select = "SELECT * FROM {} LIMIT 1000000"
+    copy = f"COPY ({select.format(duckdb_shell.parquet_files(lake / 'links'))}) TO {duckdb_shell.literal(str(other))}"
+    ours: list[Run] = []
+    theirs: list[Run] = []
+    for _ in range(workspace.options.runs + 1):
+        ours.append(workspace.pagelake("sql", "--lake", lake, "--output", own, select.format("links")))
+        theirs.append(duckdb_shell.query(copy))
+    rows, expected = (duckdb_shell.count(duckdb_shell.literal(str(file))) for file in (own, other))
+    return _Timing("links to a CSV file", median_seconds(ours[1:]), median_seconds(theirs[1:]), rows, rows == expected)
 
 
 def _rows(result: Run) -> list[list[str]]:

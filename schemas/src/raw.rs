@@ -133,7 +133,7 @@ table! {
         version: Int64,
         /// The page.
         page_id: Text,
-        /// `added`; `replaced`, by `ingest --reparse`; or `removed`, by `forget` or because the page was half-written.
+        /// `added`; `replaced`, by `ingest --reparse` or as its file grew; or `removed`, by `forget`, by `repair` or because the page was half-written.
         change: Text,
         /// When the version was committed.
         committed_at: Timestamp,

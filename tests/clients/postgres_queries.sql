@@ -145,6 +145,12 @@ SELECT count(*), count(line), sum(line), avg(line), max(code), array_agg(code), 
 SELECT avg(commit_count), stddev(commit_count), variance(commit_count), var_pop(commit_count), corr(number, commit_count) FROM pull_requests;
 SELECT repo, bool_and(is_merged), bool_or(author_is_bot), every(number >= 100) FROM pull_requests GROUP BY repo;
 SELECT repo, string_agg(DISTINCT author, ', ' ORDER BY author), array_agg(milestone ORDER BY number DESC) FROM pull_requests GROUP BY repo;
+SELECT page_id, string_agg(text, ' ' ORDER BY position), string_agg(host, '' ORDER BY position DESC) FROM links GROUP BY 1;
+SELECT string_agg(title, '; ' ORDER BY merged_on DESC NULLS LAST, number, page_id) FROM pull_requests;
+SELECT repo, string_agg(milestone, NULL ORDER BY number, page_id) FILTER (WHERE is_merged), count(*) FROM pull_requests GROUP BY ROLLUP (repo);
+SELECT page_id, position, string_agg(text, ',' ORDER BY position) FROM links WHERE position < 30 GROUP BY 1, 2;
+SELECT string_agg(code, ',' ORDER BY line) FROM rejects;
+SELECT regexp_replace(text, '[aeiou]', '-', 'g'), regexp_count(host, 'o'), regexp_match(url, '/pull/([0-9]+)'), count(*) FROM links GROUP BY 1, 2, 3;
 SELECT percentile_cont(0.9) WITHIN GROUP (ORDER BY days_to_merge), percentile_cont(0.5) WITHIN GROUP (ORDER BY comments) FROM pr_facts;
 -- refused: no percentile_disc or mode
 SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY commit_count), mode() WITHIN GROUP (ORDER BY author) FROM pull_requests;

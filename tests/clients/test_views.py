@@ -85,6 +85,7 @@ def test_issue_facts(samples):
             "closing_pull_requests": i.closing_pull_requests(CAPTURES) or None,
             "comments": len(i.of_kind("comment")),
             "last_event_at": max(event["occurred_at"] for event in i.events),
+            "has_all_comments": len(i.of_kind("comment")) == i.issue["comment_count"],
         }
         for i in ISSUES
     ]

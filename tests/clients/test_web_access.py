@@ -20,7 +20,7 @@ def url(samples):
 
 
 def test_a_program_gets_the_rows_of_the_command_line(url, samples):
-    sql = "SELECT * FROM pr_facts WHERE title <> 'a&b=c+d' ORDER BY repo, number"
+    sql = "SELECT * FROM pr_facts WHERE title <> 'a&q=c+d' ORDER BY repo, number"
     answers = [fetch(f"{url}sql?format=json&q={quote(sql)}"), fetch(f"{url}sql", sql.encode())]
     answers.append(fetch(f"{url}sql", f"q={quote(sql)}".encode()))
     assert [(status, json.loads(body)) for status, body in answers] == [(200, samples.sql(sql))] * 3
@@ -80,8 +80,22 @@ def test_a_link_from_another_site_shows_its_query_and_does_not_run_it(url):
     with chromium() as browser, tab(browser, url) as page:
         page.goto("data:text/html," + quote(f"<a href='{url}{COUNT}'>Look</a>"))
         page.get_by_text("Look").click()
-        page.get_by_text("Another site linked to this query").wait_for()
+        page.get_by_text("This query came from a link").wait_for()
         assert page.locator("table").count() == 0
+
+
+@pytest.mark.parametrize(("referer", "is_run"), [("", False), ("http://other.example/", False), ("{url}sql", True)])
+def test_a_browser_that_does_not_name_the_site_must_come_from_our_own_pages(url, referer, is_run):
+    _, body = fetch(url + COUNT, Upgrade_Insecure_Requests="1", Referer=referer.format(url=url))
+    assert (b"This query came from a link" not in body) == is_run
+
+
+@pytest.mark.parametrize(("rows", "status"), [(10, b"200"), (500_000, b"400")])
+def test_http_1_0_gets_only_what_is_known_to_be_whole(url, rows, status):
+    address, sql = urlsplit(url), quote(f"SELECT * FROM generate_series(1, {rows})")
+    with socket.create_connection((address.hostname, address.port)) as client:
+        client.sendall(f"GET /sql?format=csv&q={sql} HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
+        assert client.makefile("rb").readline().split()[1] == status
 
 
 def test_a_password_guards_every_route(samples):

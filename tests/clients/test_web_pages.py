@@ -250,7 +250,7 @@ def test_no_page_is_wider_than_a_phone(browser, loaded):
 
 def test_markup_stays_text_on_every_page_and_in_the_report(browser, lake):
     text, url = escape(MARKUP), f"https://example.com/{MARKUP}"
-    for name in ("teapot-scheduler-133", "teapot-scheduler-102"):
+    for name in ("teapot-scheduler-133", "teapot-scheduler-120"):
         sample = (SAMPLES / f"{name}.html").read_text()
         sample = re.sub(r'(<title>|href="[^"]*#top"[^>]*>|class="IssueLabel">|<p>)', lambda tag: tag[0] + text, sample)
         lake.move_in(f"{name}.html", sample)
@@ -272,7 +272,7 @@ def test_markup_stays_text_on_every_page_and_in_the_report(browser, lake):
         "/",
         "/github",
         f"/github/{TEAPOT}/133",
-        f"/github/{TEAPOT}/102",
+        f"/github/{TEAPOT}/120",
         "/pages?q=onerror",
         "/tables/<img onerror=alert>",
     ]

@@ -17,7 +17,7 @@ pub(crate) use daemon::Daemon;
 pub(crate) use fixture::{Page, Pull, REPO};
 
 /// All tables but `page_log`, whose rows depend on the order of loading.
-pub(crate) const TABLES: [&str; 15] = [
+pub(crate) const TABLES: [&str; 19] = [
     "pages",
     "meta",
     "links",
@@ -33,6 +33,10 @@ pub(crate) const TABLES: [&str; 15] = [
     "pr_review_threads",
     "pr_references",
     "pr_history",
+    "issues",
+    "issue_events",
+    "issue_history",
+    "comments",
 ];
 
 /// The failpoints of a commit, in order.

@@ -49,7 +49,7 @@ class Capture:
 
     def commits_after_first_review(self) -> int | None:
         """The rows do not order commits among events, so this looks where the dump first names each."""
-        if not (reviews := self.outside("review")):
+        if not (reviews := self.outside("review", "review_comment")):
             return None
         review = self.text.index(f"#{reviews[0]['anchor']}")
         return sum(self.text.index(f"/commits/{commit['sha']}") > review for commit in self.commits)

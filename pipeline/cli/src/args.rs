@@ -98,7 +98,7 @@ pub(crate) enum Command {
         after_help = "Example:\n  pagelake table try products.toml saved-pages\n  pagelake table add products.toml\n\n\
             A definition, such as products.toml:\n  url = \"https://shop.example/*\"\n  rows = \"li.product\"\n  [columns]\n  \
             name = { css = \"h2\" }\n  link = { css = \"a\", attribute = \"href\", type = \"url\" }\n  \
-            price = { css = \".price\", pattern = '[\\d.,]+', type = \"float\" }"
+            price = { css = \".price\", pattern = '€?(.+)', type = \"float\" }"
     )]
     Table(Table),
     /// Print the title, meta tags and links of a URL or a file

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chrono::{Datelike, NaiveDate};
+use chrono::{DateTime, Datelike, NaiveDate};
 use pagelake_parse::{Page, collapse_to_string, decode_text};
 use serde_json::Value;
 
@@ -109,8 +109,14 @@ impl<'a> Facts<'a> {
         let mut stated = stated.into_iter().flatten();
         match stated.next() {
             Some(first) => stated.all(|other| may_be_one_moment(&first, &other)).then_some(first),
-            None => by_times(&|time| near.contains(&time.at)),
+            // A time after the capture is that of something announced.
+            None => by_times(&|time| near.contains(&time.at)).filter(|date| !self.is_after_capture(date)),
         }
+    }
+
+    fn is_after_capture(&self, date: &NaiveDate) -> bool {
+        let captured = self.page.captured_at.and_then(DateTime::from_timestamp_micros).map(|at| at.date_naive());
+        captured.is_some_and(|captured| *date > captured && !may_be_one_moment(date, &captured))
     }
 
     /// The authors' names, joined by commas.

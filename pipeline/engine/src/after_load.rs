@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pagelake_source::{Input, Removal, Selection, files_being_written, is_gone, path_of};
-use pagelake_store::{Result, failpoint};
+use pagelake_store::{Result, Writer, failpoint};
 
 use crate::gone::Gone;
 use crate::ledger::{InputFile, Ledger};
@@ -15,6 +15,8 @@ use crate::{AfterLoad, Ingester, Observer};
 const FILES_AT_ONCE: usize = 8192;
 /// This many are hidden at a time, for one look at the files that processes have open.
 const FILES_HIDDEN: usize = 512;
+/// The lake is checked in steps of this size, so that a stop need not wait for all of it.
+const BYTES_CHECKED: i64 = 256 << 20;
 
 /// A file that may go, with its name and its row in the ledger.
 struct Loaded<'a> {
@@ -32,6 +34,7 @@ pub(crate) fn remove_files(
 ) -> Result<()> {
     let Some(writer) = ingester.writer() else { return Ok(()) };
     for due in due.chunks(FILES_AT_ONCE) {
+        check_new_files(writer, observer)?;
         // The ledger is ahead of the lake during a commit. Under the commit lock the two are the same.
         let Some(transaction) = ingester.begin()? else { break };
         if !writer.checkup().run(transaction.base(), &mut 0).is_empty() {
@@ -55,6 +58,17 @@ pub(crate) fn remove_files(
             ingester.being_removed().clear();
         }
         gone.drop_rows(ingester)?;
+    }
+    Ok(())
+}
+
+/// Checks each file of the lake that this process has not checked as it is, so that damage is known
+/// before an input goes. It takes no lock that commits need.
+fn check_new_files(writer: &Writer, observer: &dyn Observer) -> Result<()> {
+    let (version, mut bytes_left) = (writer.lake().pin()?, 0);
+    while bytes_left <= 0 && !observer.should_stop() {
+        bytes_left = BYTES_CHECKED;
+        writer.checkup().run(&version, &mut bytes_left);
     }
     Ok(())
 }

@@ -15,11 +15,14 @@ mod intervals;
 mod lists;
 mod numbers;
 mod patterns;
+mod repeats;
 mod sizes;
+mod string_agg;
 mod templates;
 mod text;
 mod times;
 mod urls;
+mod wrapper;
 mod zone;
 
 use std::collections::HashMap;
@@ -30,6 +33,7 @@ use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
 use datafusion::logical_expr::{Expr, ScalarUDF};
 
 pub use function::{Call, Function, Row, list_of};
+pub use string_agg::string_agg;
 pub use templates::is_percent_pattern;
 pub use text::{ColumnValues, parse_array, parse_interval, quote_element};
 pub use zone::Zone;
@@ -64,8 +68,11 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
         urls::functions(),
     ];
     let own = own.into_iter().flatten().map(|function| Arc::new(ScalarUDF::from(function)));
-    let bounded = SessionStateDefaults::default_scalar_functions().into_iter().filter_map(sizes::bounded);
-    borrowed.chain(own).chain(bounded).chain(json()).map(|function| (function.name().to_owned(), function)).collect()
+    let wrapped = |function: &Arc<ScalarUDF>| sizes::bounded(function).or_else(|| repeats::once_per_value(function));
+    let added = borrowed.chain(own).chain(json()).map(|function| wrapped(&function).unwrap_or(function));
+    let replaced =
+        SessionStateDefaults::default_scalar_functions().into_iter().filter_map(|function| wrapped(&function));
+    added.chain(replaced).map(|function| (function.name().to_owned(), function)).collect()
 });
 
 fn json() -> [Arc<ScalarUDF>; 13] {

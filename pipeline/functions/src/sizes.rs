@@ -7,11 +7,11 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, AsArray};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::compute::kernels::length::length;
-use datafusion::arrow::datatypes::{DataType, FieldRef, Float64Type};
+use datafusion::arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::{Result, exec_err};
-use datafusion::logical_expr::{
-    ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
-};
+use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
+
+use crate::wrapper::wrap;
 
 const MAX_MEGABYTES: f64 = 512.0;
 
@@ -32,68 +32,37 @@ fn estimate(name: &str) -> Option<fn(&[f64]) -> f64> {
 }
 
 /// The function with the bound, if it needs one.
-pub(crate) fn bounded(function: Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
-    estimate(function.name()).map(|_| Arc::new(ScalarUDF::from(Bounded(function))))
+pub(crate) fn bounded(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
+    estimate(function.name()).map(|_| wrap(function, call_within_bound))
 }
 
-#[derive(Debug, Eq, Hash, PartialEq)]
-struct Bounded(Arc<ScalarUDF>);
-
-impl Bounded {
-    fn megabytes(&self, call: &ScalarFunctionArgs) -> Result<f64> {
-        let (mut columns, Some(estimate)) = (Vec::new(), estimate(self.name())) else { return Ok(0.0) };
-        for argument in &call.args {
-            let array =
-                argument.to_array(if matches!(argument, ColumnarValue::Scalar(_)) { 1 } else { call.number_rows })?;
-            let numbers = if array.data_type().is_string() { length(&array)? } else { array };
-            let floats = numbers.data_type().is_numeric().then(|| cast(&numbers, &DataType::Float64)).transpose()?;
-            columns.push(floats.map(|floats| floats.as_primitive::<Float64Type>().clone()));
-        }
-        let bytes = |row: usize| {
-            let numbers = columns.iter().map(|column| {
-                column
-                    .as_ref()
-                    .filter(|column| column.is_valid(row % column.len()))
-                    .map_or(0.0, |column| column.value(row % column.len()))
-            });
-            estimate(&numbers.collect::<Vec<f64>>()).max(0.0)
-        };
-        Ok((0..call.number_rows).map(bytes).sum::<f64>() / f64::from(1 << 20))
+fn call_within_bound(function: &ScalarUDF, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+    let name = function.name();
+    if megabytes(name, &call)? > MAX_MEGABYTES {
+        return exec_err!(
+            "{name} would make more than {MAX_MEGABYTES} MB at once\nhint: ask for less; a series in FROM has no such limit"
+        );
     }
+    function.invoke_with_args(call)
 }
 
-impl ScalarUDFImpl for Bounded {
-    fn name(&self) -> &str {
-        self.0.name()
+fn megabytes(name: &str, call: &ScalarFunctionArgs) -> Result<f64> {
+    let (mut columns, Some(estimate)) = (Vec::new(), estimate(name)) else { return Ok(0.0) };
+    for argument in &call.args {
+        let array =
+            argument.to_array(if matches!(argument, ColumnarValue::Scalar(_)) { 1 } else { call.number_rows })?;
+        let numbers = if array.data_type().is_string() { length(&array)? } else { array };
+        let floats = numbers.data_type().is_numeric().then(|| cast(&numbers, &DataType::Float64)).transpose()?;
+        columns.push(floats.map(|floats| floats.as_primitive::<Float64Type>().clone()));
     }
-
-    fn aliases(&self) -> &[String] {
-        self.0.aliases()
-    }
-
-    fn signature(&self) -> &Signature {
-        self.0.signature()
-    }
-
-    fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
-        self.0.coerce_types(given)
-    }
-
-    fn return_type(&self, given: &[DataType]) -> Result<DataType> {
-        self.0.return_type(given)
-    }
-
-    fn return_field_from_args(&self, arguments: ReturnFieldArgs) -> Result<FieldRef> {
-        self.0.return_field_from_args(arguments)
-    }
-
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        if self.megabytes(&call)? > MAX_MEGABYTES {
-            return exec_err!(
-                "{} would make more than {MAX_MEGABYTES} MB at once\nhint: ask for less; a series in FROM has no such limit",
-                self.name()
-            );
-        }
-        self.0.invoke_with_args(call)
-    }
+    let bytes = |row: usize| {
+        let numbers = columns.iter().map(|column| {
+            column
+                .as_ref()
+                .filter(|column| column.is_valid(row % column.len()))
+                .map_or(0.0, |column| column.value(row % column.len()))
+        });
+        estimate(&numbers.collect::<Vec<f64>>()).max(0.0)
+    };
+    Ok((0..call.number_rows).map(bytes).sum::<f64>() / f64::from(1 << 20))
 }

@@ -29,7 +29,10 @@ fn path_of(href: &str) -> Option<&str> {
 impl<'a> Named<'a> {
     /// A link without text, such as an avatar, names nothing.
     pub(crate) fn by_link(link: Element<'a>) -> Option<Self> {
-        let (path, text) = (path_of(link.href()?)?, Some(link.text()).filter(|text| !text.is_empty())?);
+        // Links that are left open hold all that follows them.
+        const LONGEST_TEXT: usize = 2000;
+        let text = Some(link.text()).filter(|text| (1..=LONGEST_TEXT).contains(&text.len()))?;
+        let path = path_of(link.href()?)?;
         let Some((_, rest)) = split_repo(path).filter(|(repo, _)| !repo.starts_with("apps/")) else {
             return Self::by_path(path);
         };

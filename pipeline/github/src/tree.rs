@@ -50,6 +50,13 @@ impl<'a> Tree<'a> {
         builder.tree
     }
 
+    /// For a page that is cut short: takes away a body that the cut is in, which would pass for a whole one.
+    pub(crate) fn drop_last_body(&mut self) {
+        if let Some(last) = self.nodes.last_mut().filter(|last| last.text.end == self.text.len()) {
+            last.is_body = false;
+        }
+    }
+
     /// Every element, hidden ones too.
     pub(crate) fn elements(&self) -> impl DoubleEndedIterator<Item = Element<'_>> + Clone {
         self.between(0..self.nodes.len())
@@ -120,6 +127,11 @@ impl<'t> Element<'t> {
         self.text_of(self.node().text.end..later.node().text.start)
     }
 
+    /// The text between its start and that of an element inside it.
+    pub(crate) fn text_before(self, inner: Self) -> &'t str {
+        self.text_of(self.node().text.start..inner.node().text.start)
+    }
+
     fn text_of(self, range: Range<usize>) -> &'t str {
         let text = self.tree.text.get(range).unwrap_or_default();
         text.strip_prefix([' ', '\n']).unwrap_or(text)
@@ -170,11 +182,8 @@ fn is_hidden(tag: &Tag<'_>) -> bool {
     tag.is_not_displayed()
         || matches!(&*tag.name, "details-menu" | "details-dialog" | "modal-dialog" | "dialog" | "tool-tip" | "select")
         || matches!(tag.get(Attribute::Role), Some("tooltip" | "menu" | "dialog"))
-        || classes().any(|class| match class {
-            "sr-only" | "dropdown-menu" | "select-menu-modal" => true,
-            "d-none" => !shows_when_wide(),
-            _ => false,
-        })
+        || classes().any(|class| matches!(class, "sr-only" | "dropdown-menu" | "select-menu-modal"))
+        || (classes().any(|class| class == "d-none") && !shows_when_wide())
 }
 
 impl<'a> Builder<'a> {
@@ -271,7 +280,7 @@ mod tests {
         for (html, text) in [
             ("<p>One <b>bo</b>ld\n word<br>\nTwo</p>\n<ul>\n<li>Three</ul>", "One bold word\nTwo\nThree"),
             ("<p>a<pre>\nif a:\n  <span>b</span>\n</pre>c", "a\nif a:\n  b\nc"),
-            ("<span class=sr-only>x</span>a<div style='display: none'>x</div><i class='d-none d-md-block'>b", "ab"),
+            ("<span class=sr-only>x</span>a<b style='display: none'>x</b><i class='d-none d-md-block'>b", "ab"),
             ("<p><img src=a></p>", ""),
         ] {
             assert_eq!(text_of_body(html), text);

@@ -10,20 +10,32 @@
 -- text: The link's text.
 -- url: The link's target.
 -- host: The target's host.
-WITH placed AS (
-    SELECT l.page_id, p.url AS page_url, p.host AS page_host, l.position, l.text, l.url, l.host, l.region
-    FROM pages p
-    JOIN links l ON l.page_id = p.page_id
+WITH addressed AS (
+    SELECT page_id, url, host, dense_rank() OVER (ORDER BY url) AS address FROM pages WHERE url IS NOT NULL
 ),
 sites AS (
     SELECT host, count(DISTINCT url) AS pages FROM pages GROUP BY host
 ),
+-- A menu's link has a length and an ending that are common on its site. Most others have not, and need no group.
+common AS (
+    SELECT p.host, octet_length(l.url) AS bytes, right(l.url, 3) AS ending, count(*) AS links
+    FROM pages p
+    JOIN links l ON l.page_id = p.page_id
+    GROUP BY 1, 2, 3
+),
 menus AS (
     SELECT l.page_host, l.text, l.url
-    FROM sites s
-    JOIN placed l ON l.page_host = s.host
-    GROUP BY l.page_host, l.text, l.url, s.pages
-    HAVING count(DISTINCT l.page_url) >= 3 AND 2 * count(DISTINCT l.page_url) > s.pages
+    FROM (
+        SELECT c.host, c.bytes, c.ending, s.pages
+        FROM sites s
+        JOIN common c ON c.host = s.host
+        WHERE c.links >= 3 AND 2 * c.links > s.pages
+    ) c
+    JOIN (
+        SELECT p.host AS page_host, p.address, l.text, l.url FROM addressed p JOIN links l ON l.page_id = p.page_id
+    ) l ON l.page_host = c.host AND octet_length(l.url) = c.bytes AND right(l.url, 3) = c.ending
+    GROUP BY l.page_host, l.text, l.url, c.pages
+    HAVING 2 * count(*) > c.pages AND count(DISTINCT l.address) >= 3 AND 2 * count(DISTINCT l.address) > c.pages
 ),
 -- A timeline starts with the author's avatar and name, two links before its first date.
 timelines AS (
@@ -32,12 +44,21 @@ timelines AS (
     JOIN links l ON l.page_id = h.page_id
     WHERE l.url ~ '#issue-[0-9]+$'
     GROUP BY h.page_id
+),
+started AS (
+    SELECT p.page_id, p.url, p.host, coalesce(t.start, 0) AS start
+    FROM pages p
+    LEFT JOIN timelines t ON t.page_id = p.page_id
+),
+placed AS (
+    SELECT l.page_id, p.url AS page_url, p.host AS page_host, l.position, l.text, l.url, l.host
+    FROM started p
+    JOIN links l ON l.page_id = p.page_id
+    WHERE l.position >= p.start
+        AND coalesce(l.region, 'main') NOT IN ('nav', 'footer', 'hidden')
+        AND coalesce(split_part(l.url, '#', 1) <> p.url, true)
 )
 SELECT l.page_id, l.page_url, l.page_host, l.position, l.text, l.url, l.host
-FROM placed l
-LEFT JOIN timelines t ON t.page_id = l.page_id
-LEFT JOIN menus m ON m.page_host = l.page_host AND m.text = l.text AND m.url = l.url
+FROM menus m
+RIGHT JOIN placed l ON m.page_host = l.page_host AND m.text = l.text AND m.url = l.url
 WHERE m.url IS NULL
-    AND l.position >= coalesce(t.start, 0)
-    AND coalesce(l.region, 'main') NOT IN ('nav', 'footer', 'hidden')
-    AND coalesce(split_part(l.url, '#', 1) <> l.page_url, true)

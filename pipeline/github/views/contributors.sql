@@ -42,7 +42,7 @@ WITH deeds AS (
     FROM issue_events
 ),
 by_number AS (
-    SELECT lower(repo) AS repo_key, min(repo) AS repo, login, bool_or(is_bot) AS is_bot,
+    SELECT lower(repo) AS repo_key, login, bool_or(is_bot) AS is_bot,
         count(CASE WHEN deed IN ('author', 'author_of_merged') THEN 1 END) AS opened,
         count(CASE WHEN deed = 'author_of_merged' THEN 1 END) AS merged,
         count(CASE WHEN deed = 'merger' THEN 1 END) AS merges,
@@ -58,8 +58,13 @@ by_number AS (
     FROM deeds
     WHERE login IS NOT NULL
     GROUP BY lower(repo), number, login
+),
+spellings AS (
+    SELECT lower(repo) AS repo_key, min(repo) AS repo
+    FROM (SELECT repo FROM pull_requests UNION ALL SELECT repo FROM issues) AS named
+    GROUP BY lower(repo)
 )
-SELECT min(repo) AS repo, login, bool_or(is_bot) AS is_bot,
+SELECT s.repo, login, bool_or(is_bot) AS is_bot,
     sum(opened) AS prs_opened,
     sum(merged) AS prs_merged,
     sum(merges) AS merges,
@@ -72,5 +77,6 @@ SELECT min(repo) AS repo, login, bool_or(is_bot) AS is_bot,
     sum(issue_opened) AS issues_opened,
     sum(issue_closed) AS issues_closed,
     sum(issue_comments) AS issue_comments
-FROM by_number
-GROUP BY repo_key, login
+FROM spellings s
+JOIN by_number n ON n.repo_key = s.repo_key
+GROUP BY s.repo, login

@@ -30,7 +30,7 @@ activity AS (
     SELECT page_id,
         min(CASE WHEN is_outside AND kind IN ('comment', 'review', 'review_comment') THEN occurred_on END) AS responded_on,
         min(CASE WHEN is_outside AND kind IN ('review', 'review_comment') THEN occurred_on END) AS reviewed_on,
-        min(CASE WHEN is_outside AND kind = 'review' THEN link_position END) AS review_position,
+        min(CASE WHEN is_outside AND kind IN ('review', 'review_comment') THEN link_position END) AS review_position,
         count(CASE WHEN kind IN ('comment', 'review_comment') THEN 1 END) AS comments,
         count(CASE WHEN kind = 'force_pushed' THEN 1 END) AS force_pushes,
         max(occurred_on) AS last_event_on
@@ -56,7 +56,7 @@ rework AS (
     JOIN (
         SELECT page_id, min(link_position) AS review_position
         FROM events
-        WHERE is_outside AND kind = 'review'
+        WHERE is_outside AND kind IN ('review', 'review_comment')
         GROUP BY page_id
     ) first_review ON first_review.page_id = c.page_id
     WHERE c.link_position > first_review.review_position

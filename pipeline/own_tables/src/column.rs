@@ -83,8 +83,14 @@ impl Column {
         // An element's text has been paid for in steps.
         let is_of_element = matches!(self.source, Source::Element { .. });
         let found = found.take(count).flatten().take_while(|text| is_of_element || is_paid(text));
-        let texts = found.flat_map(|text| self.matches_in(text, count, &reading.bytes)).take_while(is_paid);
-        self.value_type.value(texts, &reading.resolver).map_err(|text| text.chars().take(PROBLEM_CHARS).collect())
+        let found = found.filter(|text| !self.is_denied_by(text));
+        let mut texts =
+            found.flat_map(|text| self.matches_in(text, count, &reading.bytes)).take_while(is_paid).peekable();
+        let value = match texts.next_if(|text| self.mistakes_for_address(text)) {
+            Some(words) => Err(words),
+            None => self.value_type.value(texts, &reading.resolver),
+        };
+        value.map_err(|text| text.chars().take(PROBLEM_CHARS).collect())
     }
 
     /// What the pattern's first group takes of a text, or the whole pattern if it has none.
@@ -96,15 +102,26 @@ impl Column {
     }
 
     fn text_of(&self, value: &Value) -> Option<String> {
-        let text = match value.get("@value").unwrap_or(value) {
-            Value::Null => return None,
-            Value::String(text) => text.trim().to_owned(),
-            other => other.to_string(),
-        };
-        // A field that says `false` must not give true for being there.
-        let is_denied =
-            self.value_type == ValueType::Boolean && self.pattern.is_none() && text.eq_ignore_ascii_case("false");
-        (!is_denied).then_some(text)
+        match (value.get("@value").unwrap_or(value), &self.value_type) {
+            (Value::Null, _) => None,
+            (Value::String(text), _) => Some(text.trim().to_owned()),
+            // JSON's numbers have a point whatever the page's language.
+            (Value::Number(number), ValueType::Integer { decimal } | ValueType::Float { decimal }) => {
+                Some(number.to_string().replace('.', &decimal.to_string()))
+            }
+            (other, _) => Some(other.to_string()),
+        }
+    }
+
+    /// What says `false` must not give true for being there.
+    fn is_denied_by(&self, text: &str) -> bool {
+        self.value_type == ValueType::Boolean && self.pattern.is_none() && text.eq_ignore_ascii_case("false")
+    }
+
+    /// A link's words, such as `More`, would pass for a relative address.
+    fn mistakes_for_address(&self, text: &str) -> bool {
+        let is_shown_text = matches!(self.source, Source::Element { attribute: None, .. }) && self.pattern.is_none();
+        self.value_type == ValueType::Url && is_shown_text && !text.is_empty() && !text.contains("://")
     }
 }
 

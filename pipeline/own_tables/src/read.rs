@@ -163,7 +163,7 @@ fn column(entry: Entry<'_>, definition: &str) -> Result<Column, Mistake> {
 fn json_ld_path(entry: Entry<'_>) -> Result<Source, Mistake> {
     let mut steps = entry.text()?.split('.').map(str::to_owned);
     let (item_type, path): (_, Vec<_>) = (steps.next().unwrap_or_default(), steps.collect());
-    let is_key = |step: &String| !step.is_empty() && !step.contains(['[', '*']);
+    let is_key = |step: &String| !step.is_empty() && !step.contains(['[', '*']) && step.parse::<u32>().is_err();
     if !item_type.starts_with(char::is_uppercase) || !path.iter().all(is_key) {
         let hint = "write the item's type and then its keys, as in \"Product.offers.price\"; lists need no index";
         return Err(entry.mistake(format!("{:?} is not a path into JSON-LD", entry.text()?), hint));
@@ -219,7 +219,7 @@ fn time_format(entry: Entry<'_>, type_name: &str) -> Result<String, Mistake> {
         (wrote, "date") => (wrote.is_ok() && date(&written, Some(format)).is_some(), "%d.%m.%Y"),
         (wrote, _) => (wrote.is_ok() && timestamp(&written, format).is_some(), "%d.%m.%Y %H:%M"),
     };
-    let hint = format!("write it with the codes of strftime, as in {example:?}");
+    let hint = format!("write every part, the day too, with the codes of strftime, as in {example:?}");
     is_read
         .then(|| format.to_owned())
         .ok_or_else(|| entry.mistake(format!("{format:?} does not give a whole {type_name}"), hint))

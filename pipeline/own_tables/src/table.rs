@@ -81,6 +81,11 @@ impl OwnTable {
         self.columns.iter().map(declare).collect()
     }
 
+    /// Whether it keeps the rows of only the best capture of each address.
+    pub fn keeps_latest(&self) -> bool {
+        self.keeps_latest
+    }
+
     /// Whether the definition is for pages with this address.
     pub fn is_for(&self, url: Option<&str>) -> bool {
         self.urls.as_ref().is_none_or(|urls| url.is_some_and(|url| urls.is_match(url)))

@@ -2,11 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 
-use dom_query::{Document, Matcher, NodeData, NodeId, NodeRef};
+use dom_query::{Document, Element, Matcher, NodeData, NodeId, NodeRef};
 use html5ever::tendril::TendrilSink;
 use html5ever::tree_builder::{Tracer, TreeBuilderOpts};
 use html5ever::{ParseOpts, parse_document};
-use pagelake_parse::{Html, collapse_to_string, is_block};
+use pagelake_parse::{Html, collapse_to_string, is_block, style_hides};
 use selectors::context::SelectorCaches;
 
 use crate::budget::{Budget, TooCostly};
@@ -61,6 +61,19 @@ fn self_closed(piece: &str) -> Option<(&str, &str)> {
     (name != "br").then_some((start, name))
 }
 
+fn is_shown(element: &Element) -> bool {
+    let is_hidden = element.attrs.iter().any(|attribute| match &*attribute.name.local {
+        "hidden" => !attribute.value.eq_ignore_ascii_case("until-found"),
+        "style" => style_hides(&attribute.value),
+        _ => false,
+    });
+    !is_hidden && !matches!(&*element.name.local, "script" | "style" | "head" | "iframe")
+}
+
+fn starts_with_digit(element: NodeRef<'_>) -> bool {
+    element.first_child().is_some_and(|first| first.is_text() && first.text().starts_with(|c: char| c.is_ascii_digit()))
+}
+
 impl Tree {
     /// `selectors` is how many will be looked up in it.
     pub(crate) fn of(html: &Html<'_>, selectors: usize) -> Result<Self, TooCostly> {
@@ -113,7 +126,7 @@ impl Tree {
         inside.take_while(|_| self.steps.spend(1).is_ok()).filter(NodeRef::is_element).filter(matches)
     }
 
-    /// An element's text on one line, without that of scripts and styles inside it.
+    /// An element's text on one line, without that of scripts, styles and hidden elements inside it.
     pub(crate) fn text(&self, element: NodeRef<'_>) -> String {
         // `None` stands for the end of a block.
         let (mut text, mut to_read) = (String::new(), Vec::from_iter(element.children_it(true).map(Some)));
@@ -124,7 +137,12 @@ impl Tree {
             };
             node.query(|stored| match &stored.data {
                 NodeData::Text { contents } => text.push_str(contents),
-                NodeData::Element(inner) if !matches!(&*inner.name.local, "script" | "style" | "head" | "iframe") => {
+                NodeData::Element(inner) if is_shown(inner) => {
+                    // `12<sup>99</sup>` is not 1299.
+                    let is_raised = &*inner.name.local == "sup";
+                    if is_raised && text.ends_with(|c: char| c.is_ascii_digit()) && starts_with_digit(node) {
+                        text.push(' ');
+                    }
                     if is_block(&inner.name.local) {
                         text.push(' ');
                         to_read.push(None);

@@ -46,7 +46,7 @@ pub use charset::utf16_as_utf8;
 pub use dump::Dump;
 pub use envelope::{Envelope, Markup, MirrorAddresses};
 pub use fault::{Code, Fault};
-pub use html::{Attribute, Field, Resolver, Tag, Visitor, decode_text, is_block};
+pub use html::{Attribute, Field, Resolver, Tag, Visitor, decode_text, is_block, style_hides};
 pub use json::{page_as_json, read_json};
 pub use limits::Limits;
 pub use meta_keys::MetaKeys;

@@ -17,6 +17,7 @@ pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
     let mut builder =
         crate::dialect::install(builder.with_default_features().with_optimizer_rules(crate::optimizer::rules()));
     builder.scalar_functions().get_or_insert_default().extend(pagelake_functions::all());
+    builder.aggregate_functions().get_or_insert_default().push(pagelake_functions::string_agg());
     let mut state = builder.build();
     datafusion_functions_json::register_all(&mut state).expect("a session takes any function");
     state

@@ -51,7 +51,7 @@ const KNOWN: &[(&str, &str, Option<&str>, &str)] = &[
     ("function 'row_to_json'", "42883", Some("there is no function row_to_json"), "write json_build_object('a', a, 'b', b)"),
     ("found: EXCLUDE", "42601", None, "take the row out of the frame afterwards, as in sum(x) OVER (...) - x"),
     ("found: ?", "42601", None, "write $1 and $2 for parameters"),
-    ("Conflicting ordering", "0A000", Some("these aggregates need different orders"), "write array_to_string(array_agg(x ORDER BY y), ', ') for string_agg"),
+    ("Conflicting ordering", "0A000", Some("these aggregates need different orders"), "compute each in a subquery of its own"),
     ("only support Literal types", "0A000", Some("this argument of a window function must be a constant"), "for a default, write coalesce(lag(x) OVER (...), y)"),
     ("retract_batch", "0A000", Some("this aggregate cannot have a moving frame"), "write array_to_string(array_agg(x) OVER (...), ', ') for string_agg"),
     ("Unsupported SQL statement: BEGIN", "0A000", Some("the command line has no transactions"), "leave BEGIN and COMMIT out: a script reads one version anyway"),

@@ -21,9 +21,26 @@ fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
-/// Whether another site's page caused the request. Only a link that the user follows gets past [`refusal`].
-pub(crate) fn is_from_another_site(headers: &HeaderMap) -> bool {
+/// Whether the browser says that another site's page caused the request.
+fn is_from_another_site(headers: &HeaderMap) -> bool {
     header(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"))
+}
+
+/// Whether a request that got past [`refusal`] may be a link from another site.
+///
+/// Over plain HTTP a browser sends `Sec-Fetch` headers only to loopback. Elsewhere, only `Referer` shows that a
+/// page which it opens was asked for by one of ours.
+pub(crate) fn may_be_linked(headers: &HeaderMap) -> bool {
+    let is_opened_by_browser = headers.contains_key("upgrade-insecure-requests");
+    let is_referred_by_us = header(headers, "referer").is_some_and(|page| is_own(page, headers));
+    is_from_another_site(headers)
+        || (is_opened_by_browser && !headers.contains_key("sec-fetch-site") && !is_referred_by_us)
+}
+
+/// Whether an address is on the host that the request is for.
+fn is_own(address: &str, headers: &HeaderMap) -> bool {
+    let name = address.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    name.zip(header(headers, "host")).is_some_and(|(name, host)| name.eq_ignore_ascii_case(host))
 }
 
 /// The answer to a request that must not be served.
@@ -35,11 +52,12 @@ pub(crate) fn refusal(request: &Parts, password: Option<&str>) -> Option<Respons
         let message = "without a password, pagelake answers only as localhost; set PAGELAKE_UI_PASSWORD\n";
         return Some((StatusCode::FORBIDDEN, message).into_response());
     }
-    let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, name)| name.eq_ignore_ascii_case(host));
     let is_followed_link = request.method == Method::GET
         && header(headers, "sec-fetch-dest") == Some("document")
         && !headers.contains_key("sec-purpose");
-    if !header(headers, "origin").is_none_or(is_own) || (is_from_another_site(headers) && !is_followed_link) {
+    if !header(headers, "origin").is_none_or(|origin| is_own(origin, headers))
+        || (is_from_another_site(headers) && !is_followed_link)
+    {
         return Some((StatusCode::FORBIDDEN, "pagelake does not answer the pages of other sites\n").into_response());
     }
     let is_known =

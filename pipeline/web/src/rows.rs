@@ -89,6 +89,11 @@ impl Rows {
         self.cells.iter().map(|cells| Row { columns: &self.columns, cells })
     }
 
+    /// Whether some rows or the end of some value are left out.
+    pub(crate) fn is_cut(&self) -> bool {
+        self.has_more || self.cells.iter().flatten().flatten().any(|text| text.len() >= LONGEST_VALUE)
+    }
+
     pub(crate) fn first(&self) -> Option<Row<'_>> {
         self.iter().next()
     }

@@ -95,8 +95,8 @@ fn describe(lake: &Lake, survey: &Survey, broken_rules: &[String], plan: &Repair
     }
     if plan.lost > 0 {
         let (lost, others) = (words::count(plan.lost, "page"), plan.lost - plan.returning);
-        lines
-            .push(format!("dropped: {lost}, of which {} will load again from their files", HumanCount(plan.returning)));
+        let (at_least, returning) = (if plan.may_return { "at least " } else { "" }, HumanCount(plan.returning));
+        lines.push(format!("dropped: {lost}, of which {at_least}{returning} will load again from their files"));
         if others > 0 {
             let unless = if plan.may_return { ", unless a file that is still there has them" } else { "" };
             lines.push(format!("lost{unless}: {}", words::count(others, "page")));

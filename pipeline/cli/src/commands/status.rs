@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -75,7 +76,11 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     writeln!(out, "version    {}, committed {committed_at}", version.number())?;
     writeln!(out, "daemon     {daemon}")?;
     if let Some(DaemonState { folders, backlog, paused, .. }) = state {
+        let missing: Vec<_> = folders.iter().filter(|folder| !Path::new(folder).is_dir()).cloned().collect();
         writeln!(out, "watching   {}", listed(folders))?;
+        if !missing.is_empty() {
+            writeln!(out, "missing    {}", listed(missing))?;
+        }
         writeln!(out, "backlog    {}", words::count(backlog, "file"))?;
         paused.iter().try_for_each(|cause| writeln!(out, "paused     {}", printable(cause)))?;
     }

@@ -71,6 +71,7 @@ pub(super) fn add(file: &Path, config: &Config) -> Result<Outcome> {
     if !is_replaced && folder.exists() {
         return Err(failure(format!("{} exists already", words::path(&folder)), "move it, or rename the definition"));
     }
+    let keeps_latest = table.keeps_latest();
     let filled =
         with_bar("filling", |progress| pagelake_engine::add_table(&writer, &settings, Box::new(table), progress))?;
     writer.expire(settings.grace)?;
@@ -84,7 +85,8 @@ pub(super) fn add(file: &Path, config: &Config) -> Result<Outcome> {
     )?;
     warn_of_lacking_html(filled.without_html, "which the definition could not read");
     if rows == 0 && filled.pages > filled.without_html {
-        note(format_args!("hint: `pagelake table try {}` shows what does not match", words::path(file)));
+        let also = if keeps_latest { "; the table keeps only the rows of each address's latest capture" } else { "" };
+        note(format_args!("hint: `pagelake table try {}` shows what does not match{also}", words::path(file)));
     }
     Ok(Outcome::Done)
 }
@@ -93,7 +95,7 @@ pub(super) fn list(name: Option<&str>, config: &Config) -> Result<Outcome> {
     let (version, out) = (open_lake(config)?.pin()?, &mut io::stdout().lock());
     let tables = own_tables(&version);
     if let Some(name) = name {
-        let (_, text) = tables.get(name).ok_or_else(|| no_such_table(name))?;
+        let (_, text) = tables.get(&*name.to_lowercase()).ok_or_else(|| no_such_table(name))?;
         // A tab is no danger to a terminal, and must stay one for the definition to be read again.
         let printable_line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
         text.lines().try_for_each(|line| writeln!(out, "{}", printable_line(line)))?;
@@ -112,7 +114,7 @@ pub(super) fn list(name: Option<&str>, config: &Config) -> Result<Outcome> {
 pub(super) fn drop(name: &str, config: &Config) -> Result<Outcome> {
     // No upgrade comes first, since this table may have the name of one that the upgrade would add.
     let writer = Writer::open(&config.lake)?;
-    if !pagelake_engine::drop_table(&writer, &extractor_name(name))? {
+    if !pagelake_engine::drop_table(&writer, &extractor_name(&name.to_lowercase()))? {
         return Err(no_such_table(name));
     }
     writer.expire(config.engine().grace)?;

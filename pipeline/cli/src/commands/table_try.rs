@@ -124,6 +124,11 @@ pub(super) fn run(file: &Path, inputs: &[PathBuf], config: &Config) -> Result<Ou
     bar.finish_and_clear();
     let trial = trial.into_inner();
     write_report(&mut io::stdout().lock(), &trial, &columns)?;
+    if trial.pages == 0 && trial.left_out.count > 0 {
+        note("hint: `url` must match a whole address; end it with * to take all that start so");
+    } else if trial.rows == 0 && trial.without_rows.count > 0 {
+        note("hint: selectors see the tree that a browser builds with scripts off, which has a tbody in every table");
+    }
     warn_of_lacking_html(trial.without_html, "which the definition could not read");
     Ok(outcome)
 }

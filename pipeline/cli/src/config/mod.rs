@@ -182,7 +182,10 @@ impl Config {
             return Ok(());
         };
         let message = format!("ingest.archive, {}, is inside {}", words::path(&archive), words::path(around));
-        Err(usage(message, "name a folder outside the inbox and the lake"))
+        Err(usage(
+            message,
+            "name a folder outside the inbox and the lake; to load the archive itself, set PAGELAKE_INGEST_AFTER_LOAD=keep",
+        ))
     }
 
     /// The keys of the settings that differ.

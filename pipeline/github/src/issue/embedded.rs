@@ -128,6 +128,7 @@ fn event_of(item: &Value, prefix: &str, kind: EventKind) -> Option<Event> {
 fn add_events(events: &mut Vec<Event>, connection: &Value, seen: &mut HashSet<String>) {
     // The labels that the last entry adds. They are listed before those that it removes.
     let mut added = 0;
+    let mut named = HashSet::default();
     for item in items(connection).unwrap_or_default() {
         let (kind, target) = kind_and_target(item);
         let prefix = if kind == EventKind::Comment { "issuecomment-" } else { "event-" };
@@ -144,6 +145,9 @@ fn add_events(events: &mut Vec<Event>, connection: &Value, seen: &mut HashSet<St
             added = 0;
         }
         let Some((entry, target)) = events.last_mut().zip(target) else { continue };
+        if !named.insert((entry.anchor.clone(), target.clone())) {
+            continue;
+        }
         if item["__typename"] == "LabeledEvent" {
             entry.targets.insert(added.min(entry.targets.len()), target);
             added += 1;

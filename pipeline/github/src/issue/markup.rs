@@ -9,7 +9,7 @@ use crate::named::Named;
 use crate::sections;
 use crate::tree::{Element, Tree};
 
-pub(super) fn read(tree: &Tree<'_>, identity: &Identity<'_>) -> Option<Issue> {
+pub(super) fn read(tree: &Tree<'_>, identity: &Identity<'_>, is_cut: bool) -> Option<Issue> {
     let with_test_id = |id: &str| tree.elements().find(|element| element.test_id() == id);
     let with_class = |class: &str| tree.elements().find(|element| element.has_class(class));
     let heading = with_test_id("issue-title").or_else(|| with_class("js-issue-title"));
@@ -26,6 +26,7 @@ pub(super) fn read(tree: &Tree<'_>, identity: &Identity<'_>) -> Option<Issue> {
     let state = [("Open", "open"), ("Closed", "closed")].into_iter().find(|(word, _)| badge.starts_with(word));
     // React loads the timeline after the rest.
     let lacks_timeline = react_badge.is_some() && with_test_id("issue-timeline-container").is_none();
+    let lacks_end = lacks_timeline || is_cut || tree.is_too_large;
     let issue = Issue {
         title: identity.title.or(heading.map(Element::text)).map(collapse_to_string),
         state: state.map(|(_, state)| state),
@@ -35,7 +36,7 @@ pub(super) fn read(tree: &Tree<'_>, identity: &Identity<'_>) -> Option<Issue> {
         milestone: sections::listed(tree, "Milestone", |named| matches!(named, Named::Milestone(_)))
             .and_then(|mut titles| titles.pop()),
         comment_count: byline.and_then(|byline| stated_comments(byline.text())),
-        fold: lacks_timeline.then_some(events.len()).or(fold),
+        fold: lacks_end.then_some(events.len()).or(fold),
         events,
     };
     // React's badge names every reason but the usual one. The older badge names none.

@@ -59,16 +59,24 @@ impl Extractor for IssuesAndComments {
 
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
         let Some(html) = &page.html else { return };
+        let is_cut = page.is_complete == Some(false);
+        let tree = || {
+            let mut tree = Tree::of(html);
+            if is_cut {
+                tree.drop_last_body();
+            }
+            tree
+        };
         if let Some(identity) = Identity::of(page) {
-            let tree = Tree::of(html);
-            let Some(issue) = read(&tree, &identity) else { return };
+            let tree = tree();
+            let Some(issue) = read(&tree, &identity, is_cut) else { return };
             output.capture_of(urls::entity(identity.repo, identity.number));
             let warnings = warnings::of(&issue, page, &tree);
             warnings.iter().for_each(|warning| output.warn(warning));
             rows::add_issue(output, page_id, page, &identity, &issue, warnings);
         } else if let Some(posts) = pull_request::Posts::of(page) {
             output.capture_of(urls::entity(posts.repo, posts.number));
-            rows::add_posts(output, page_id, &posts, &bodies::by_anchor(Tree::of(html).elements()));
+            rows::add_posts(output, page_id, &posts, &bodies::by_anchor(tree().elements()));
         }
     }
 
@@ -84,9 +92,9 @@ impl Extractor for IssuesAndComments {
 }
 
 /// `None` for a sign-in wall or an error, which can be served under an issue's address.
-fn read(tree: &Tree<'_>, identity: &Identity<'_>) -> Option<Issue> {
+fn read(tree: &Tree<'_>, identity: &Identity<'_>, is_cut: bool) -> Option<Issue> {
     let comment_count = embedded::comment_count(tree, identity);
-    let issue = match (embedded::read(tree, identity), markup::read(tree, identity)) {
+    let issue = match (embedded::read(tree, identity), markup::read(tree, identity, is_cut)) {
         // A browser saves the JSON as it first came, and the markup as it is by then.
         (Some(first), Some(shown)) if shown.events.len() > first.events.len() || shown.differs_in_state(&first) => {
             shown

@@ -1,7 +1,7 @@
 //! The rows of one capture. Those of `issues` also fill `issue_history`.
 
 use foldhash::HashMap;
-use pagelake_normalize::Output;
+use pagelake_normalize::{Output, int};
 use pagelake_parse::Page;
 
 use super::identity::Identity;
@@ -57,6 +57,7 @@ pub(super) fn add_issue(
         actor_is_bot: event.actor.as_ref().map(|actor| actor.is_bot),
         occurred_at: event.at,
         targets: texts(&event.targets),
+        follows_gap: issue.fold.is_some_and(|fold| position >= int(fold)),
     });
     output.add(&events.collect::<Vec<_>>());
     let posts = issue.events.iter().filter(|event| event.kind.has_body());

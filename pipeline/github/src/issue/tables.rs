@@ -81,6 +81,8 @@ table! {
         occurred_at: Nullable<Timestamp>,
         /// What the event names: labels, logins, milestones, shas or `owner/name#number`.
         targets: TextList,
+        /// Whether the page lacks some events before this one.
+        follows_gap: Bool,
     }
 }
 

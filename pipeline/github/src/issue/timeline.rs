@@ -56,7 +56,7 @@ impl Timeline {
             let is_dated = element.time().is_some() || When::of_link(element.text(), None).is_some();
             // One commit may refer to the issue from two forks.
             if is_dated && (seen.insert(anchor) || kind == EventKind::CommitReferenced) {
-                let mut row = rows.last().map_or(indexes.start..element.end(), |row| row.index..row.end());
+                let mut row = rows.last().map_or(element.index..element.end(), |row| row.index..row.end());
                 // Some rows have several dates.
                 if let Some(before) = dates.last_mut() {
                     row.start = row.start.max(before.link.end());
@@ -83,19 +83,28 @@ impl Timeline {
 fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, &'t str) {
     let links = tree.between(dated.row.clone()).filter_map(|link| Some((link, Named::by_link(link)?)));
     let mut people = links.clone().filter_map(|(link, named)| Some((link, named.person()?)));
-    let first = people.next().filter(|(link, _)| link.index < dated.link.index);
-    let phrase = first.map_or("", |(link, _)| link.text_until(dated.link));
+    let row = tree.between(dated.row.start..dated.link.index).next().filter(|&row| is_row(row));
+    // A deleted account's name may be plain text at the start of the row.
+    let after_ghost = |until: Element<'t>| row?.text_before(until).strip_prefix("ghost").map(str::trim_start);
+    let next_person = people.clone().next().map(|(link, _)| link).filter(|link| link.index < dated.link.index);
+    let is_by_ghost = after_ghost(next_person.unwrap_or(dated.link)).is_some();
+    let first = next_person.filter(|_| !is_by_ghost).and_then(|_| people.next());
+    let phrase_until = |until: Element<'t>| match first {
+        Some((name, _)) => name.text_until(until),
+        None => after_ghost(until).unwrap_or_default(),
+    };
+    let phrase = phrase_until(dated.link);
     let kind = if dated.kind == EventKind::Other { kind_of(phrase, links.clone()) } else { dated.kind };
     // Old pages say "A was assigned by B".
     let is_passive = phrase.starts_with("was ");
     let actor = if is_passive { people.next() } else { first };
 
-    let is_target = |(link, named): &(Element<'_>, Named<'_>)| match (kind, named) {
+    let is_target = |(link, named): &(Element<'t>, Named<'t>)| match (kind, named) {
         (ASSIGNED | UNASSIGNED, Named::Person(_)) if actor.is_some_and(|(actor, _)| actor.index == link.index) => {
             verbs::is_reflexive(phrase)
         }
         // "assigned A and unassigned B" is an assignment of A.
-        (ASSIGNED, Named::Person(_)) => !phrase_before(first, *link).contains(" unassigned"),
+        (ASSIGNED, Named::Person(_)) => !start_of(phrase_until(*link)).contains(" unassigned"),
         (UNASSIGNED, Named::Person(_))
         | (EventKind::LabelsChanged, Named::Label(_))
         | (EventKind::Milestoned | EventKind::Demilestoned, Named::Milestone(_))
@@ -105,10 +114,14 @@ fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, &'t str) {
     };
     let mut seen = HashSet::default();
     let targets = links.filter(is_target).map(|(_, named)| named.name()).filter(|name| seen.insert(name.clone()));
+    // "modified the milestones: A, B" does not say which of them was added.
+    let targets = targets.filter(|_| !phrase.contains("modified the milestones"));
     let event = Event {
         anchor: dated.anchor.to_owned(),
         kind,
-        actor: actor.map(|(_, person)| Actor::from(person)).or_else(|| ghost(tree, dated)),
+        actor: actor.map(|(_, person)| Actor::from(person)).or_else(|| {
+            (is_by_ghost || shows_ghost(tree, dated)).then(|| Actor { login: "ghost".into(), is_bot: false })
+        }),
         at: dated.link.time(),
         targets: targets.collect(),
         body: None,
@@ -116,19 +129,16 @@ fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, &'t str) {
     (event, phrase)
 }
 
-/// The start of the text between the first person's name and a link.
-fn phrase_before<'t, T>(first: Option<(Element<'t>, T)>, link: Element<'t>) -> &'t str {
+/// Searching no more than this keeps a row with many names from taking their square in time.
+fn start_of(phrase: &str) -> &str {
     const LONGEST: usize = 500;
-    let phrase = first.map_or("", |(name, _)| name.text_until(link));
     &phrase[..phrase.floor_char_boundary(LONGEST)]
 }
 
 /// A deleted account's name is not always a link.
-fn ghost(tree: &Tree<'_>, dated: &Dated<'_>) -> Option<Actor> {
+fn shows_ghost(tree: &Tree<'_>, dated: &Dated<'_>) -> bool {
     let is_ghost = |element: Element<'_>| element.text() == "ghost" || element.get(Attribute::Alt) == "@ghost";
-    tree.between(dated.row.start..dated.link.index)
-        .any(is_ghost)
-        .then(|| Actor { login: "ghost".into(), is_bot: false })
+    tree.between(dated.row.start..dated.link.index).any(is_ghost)
 }
 
 fn kind_of<'t>(phrase: &str, mut links: impl Iterator<Item = (Element<'t>, Named<'t>)>) -> EventKind {

@@ -24,7 +24,7 @@ pub(crate) use notes::is_made_by_tool;
 use notes::{Note, Tool};
 pub use resolver::Resolver;
 pub(crate) use stated_charset::stated_charset;
-pub use tokens::{Attribute, Tag, decode_text};
+pub use tokens::{Attribute, Tag, decode_text, style_hides};
 pub use walk::{Visitor, is_block};
 
 type Address = (String, UrlFrom);

@@ -119,13 +119,15 @@ impl<'a> Tag<'a> {
 
     /// Whether that attribute or the element's own style hides it.
     pub fn is_not_displayed(&self) -> bool {
-        let hides = |rule: &str| {
-            rule.split_once(':').is_some_and(|(property, value)| {
-                property.trim_ascii().eq_ignore_ascii_case("display") && value.trim_ascii_start().starts_with("none")
-            })
-        };
-        self.is_hidden() || self.get(Attribute::Style).is_some_and(|style| style.split(';').any(hides))
+        self.is_hidden() || self.get(Attribute::Style).is_some_and(style_hides)
     }
+}
+
+/// Whether the value of a `style` attribute has `display: none`.
+pub fn style_hides(style: &str) -> bool {
+    style.split(';').filter_map(|rule| rule.split_once(':')).any(|(property, value)| {
+        property.trim_ascii().eq_ignore_ascii_case("display") && value.trim_ascii_start().starts_with("none")
+    })
 }
 
 /// Text between tags, decoded.

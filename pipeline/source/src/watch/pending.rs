@@ -13,7 +13,8 @@ const QUIET: Duration = Duration::from_millis(10);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 /// What is appended to a file of records gathers for this long. Each reading makes a version.
 const APPENDS_GATHER: Duration = Duration::from_millis(250);
-/// A file is news for this long after it changed. Then it is part of a backlog.
+/// A file is news for this long after it changed, and at least until the next batch starts, however slow
+/// the last one is. Then it is part of a backlog.
 const NEWS: Duration = Duration::from_secs(2);
 
 /// A file that is ready to be read.
@@ -25,17 +26,19 @@ pub struct Arrival {
     pub noticed: Instant,
     /// When it changed, or became ready if no scan told that.
     changed: SystemTime,
+    /// When the batch before this one started.
+    last_batch: SystemTime,
 }
 
 impl Arrival {
     /// Whether the file has just changed, so that someone may be waiting for its rows.
     pub fn is_news(&self) -> bool {
-        is_news(self.changed)
+        is_news(self.changed, self.last_batch)
     }
 }
 
-fn is_news(changed: SystemTime) -> bool {
-    changed.elapsed().is_ok_and(|age| age < NEWS)
+fn is_news(changed: SystemTime, last_batch: SystemTime) -> bool {
+    changed.elapsed().is_ok_and(|age| age < NEWS || changed > last_batch)
 }
 
 pub(super) struct Pending {
@@ -49,6 +52,7 @@ pub(super) struct Pending {
     ready_span: Option<(Instant, Instant)>,
     /// The others, by the time to look at them again.
     waiting: BTreeSet<(Instant, PathBuf)>,
+    last_batch: SystemTime,
 }
 
 struct PendingFile {
@@ -68,6 +72,7 @@ impl Pending {
             ready: BTreeSet::new(),
             ready_span: None,
             waiting: BTreeSet::new(),
+            last_batch: SystemTime::now(),
         }
     }
 
@@ -98,7 +103,8 @@ impl Pending {
         let (now, unsettled_for) = (Instant::now(), self.settle.saturating_sub(stamp.age()));
         if is_followed || unsettled_for.is_zero() {
             // A time from the future would keep the file ahead of all news.
-            self.put_back(Arrival { path, noticed: now, changed: stamp.changed.min(SystemTime::now()) });
+            let changed = stamp.changed.min(SystemTime::now());
+            self.put_back(Arrival { path, noticed: now, changed, last_batch: self.last_batch });
         } else if !self.files.contains_key(&path) {
             self.schedule(path, now, Some(now + unsettled_for), Some(stamp.fingerprint));
         }
@@ -107,11 +113,11 @@ impl Pending {
     /// Makes a file ready, unless it is here already.
     pub(super) fn put_back(&mut self, arrival: Arrival) {
         if !self.files.contains_key(&arrival.path) {
-            self.make_ready(arrival, Instant::now());
+            self.make_ready(arrival.path, arrival.noticed, arrival.changed, Instant::now());
         }
     }
 
-    fn make_ready(&mut self, Arrival { path, noticed, changed }: Arrival, now: Instant) {
+    fn make_ready(&mut self, path: PathBuf, noticed: Instant, changed: SystemTime, now: Instant) {
         self.ready.insert((changed, path.clone()));
         self.ready_span = Some((self.ready_span.map_or(now, |(first, _)| first), now));
         self.files.insert(path, PendingFile { noticed, due: None, fingerprint: None });
@@ -140,7 +146,7 @@ impl Pending {
                 self.waiting.insert((due, path.clone()));
                 self.files.insert(path, PendingFile { noticed, due: Some(due), fingerprint });
             }
-            None => self.make_ready(Arrival { path, noticed, changed: SystemTime::now() }, now),
+            None => self.make_ready(path, noticed, SystemTime::now(), now),
         }
     }
 
@@ -164,7 +170,7 @@ impl Pending {
     }
 
     pub(super) fn has_news(&self) -> bool {
-        self.ready.last().is_some_and(|&(changed, _)| is_news(changed))
+        self.ready.last().is_some_and(|&(changed, _)| is_news(changed, self.last_batch))
     }
 
     pub(super) fn take(&mut self, most: usize) -> Vec<Arrival> {
@@ -172,7 +178,21 @@ impl Pending {
         if self.ready.is_empty() {
             self.ready_span = None;
         }
-        let arrival = |(changed, path)| Some(Arrival { noticed: self.files.remove(&path)?.noticed, path, changed });
+        let last_batch = std::mem::replace(&mut self.last_batch, SystemTime::now());
+        let arrival =
+            |(changed, path)| Some(Arrival { noticed: self.files.remove(&path)?.noticed, path, changed, last_batch });
         taken.into_iter().filter_map(arrival).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_stays_news_while_a_slow_batch_keeps_it_waiting() {
+        let ago = |seconds| SystemTime::now() - Duration::from_secs(seconds);
+        assert!(is_news(ago(30), ago(60)) && is_news(ago(0), ago(0)));
+        assert!(!is_news(ago(60), ago(30)));
     }
 }

@@ -46,6 +46,9 @@ pub(crate) async fn show(visit: Visit) -> Result<Frame> {
     let params = &visit.params;
     let repo = params.get("repo").map(|repo| repo.trim().to_owned());
     let scope = Scope { repo, since: params.date("since")?, until: params.date("until")? };
+    if scope.since.zip(scope.until).is_some_and(|(since, until)| until < since) {
+        return Err(Failure::bad_request("the period ends before it starts", "swap the two dates"));
+    }
     let (repositories, answers) =
         try_join!(repositories(&visit.session, &scope), answers(&visit.session, &scope, Medium::Page))?;
     let content = html! {
@@ -71,7 +74,7 @@ pub(crate) async fn show(visit: Visit) -> Result<Frame> {
                 button.primary { "Show" }
             }
             (answers)
-            p.muted { "Days are in UTC. " a href=(table_path("coverage")) { "coverage" } " tells how much the pages did not show." }
+            p.muted { "Days are in UTC, and a chart's first and last week or month may be partial. " a href=(table_path("coverage")) { "coverage" } " tells how much the pages did not show." }
         }
     };
     Ok(Frame::new(Section::GitHub, scope.repo.as_deref().unwrap_or("GitHub"), content))

@@ -119,7 +119,10 @@ impl Scope {
         );
         let unanswered = format!(
             "SELECT p.repo, p.number, p.title, CAST(p.opened_at AS DATE) AS opened_on\nFROM issue_facts p{}",
-            self.filter("CAST(p.opened_at AS DATE)", &["p.state = 'open'", "p.first_response_at IS NULL"])
+            self.filter(
+                "CAST(p.opened_at AS DATE)",
+                &["p.state = 'open'", "p.first_response_at IS NULL", "p.has_all_comments"]
+            )
         );
         let oldest = "SELECT * FROM counted\nORDER BY opened_on, repo, number\nLIMIT 10";
         vec![
@@ -172,7 +175,7 @@ impl Scope {
             ),
             ask(
                 "Issues that are waiting",
-                "The ten oldest that were opened in the period, are open, and show no answer by a human other than the author.",
+                "The ten oldest that were opened in the period, are open, and have no answer by a human other than the author. Those whose page lacks some comments are left out.",
                 unanswered,
                 oldest,
                 None,

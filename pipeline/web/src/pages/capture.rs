@@ -35,9 +35,10 @@ pub(crate) async fn show(Path(id): Path<String>, visit: Visit) -> Result<Frame> 
     let not_found =
         || Failure::not_found("the lake has no page with this id", "it may have been forgotten; search under Pages");
     let page = pages.first().ok_or_else(not_found)?;
-    let (content, meta, links, items, conversation, changes) = try_join!(
+    let (content, meta, social, links, items, conversation, changes) = try_join!(
         select("*", "page_content", ""),
         select("key, value", "meta", "ORDER BY position"),
+        select("key, value", "meta", "AND (key LIKE 'og:%' OR key LIKE 'twitter:%') ORDER BY position"),
         select("text, url, region", "links", "ORDER BY position"),
         select("types, json", "json_ld", "ORDER BY position"),
         select(
@@ -71,7 +72,7 @@ pub(crate) async fn show(Path(id): Path<String>, visit: Visit) -> Result<Frame> 
                 (facts(page, &OF_CAPTURE))
                 @if let Some(content) = content { (facts(content, &OF_CONTENT)) }
             }
-            (social_tags(&meta))
+            (social_tags(&social))
         }
         (changes)
         @if let Some(content) = content { (text(content)) }
@@ -84,6 +85,7 @@ pub(crate) async fn show(Path(id): Path<String>, visit: Visit) -> Result<Frame> 
                         pre { (indented(item.get("json").unwrap_or_default())) }
                     }
                 }
+                @if items.has_more { p.links { a href=(table_path("json_ld").and("is.page_id", &id)) { "All of them" } } }
             }
         }
         (listed("Meta tags", "meta", &meta, page.count("n_meta")))
@@ -92,15 +94,13 @@ pub(crate) async fn show(Path(id): Path<String>, visit: Visit) -> Result<Frame> 
     Ok(Frame::new(Section::Pages, title, page))
 }
 
-fn social_tags(meta: &Rows) -> Markup {
-    let is_social =
-        |row: &Row<'_>| row.get("key").is_some_and(|key| key.starts_with("og:") || key.starts_with("twitter:"));
+fn social_tags(tags: &Rows) -> Markup {
     html! {
         section.card {
             h2 { "Open Graph and X" }
-            @if !meta.iter().any(|row| is_social(&row)) { p.muted { "The page has no such tags." } }
+            @if tags.is_empty() { p.muted { "The page has no such tags." } }
             dl.facts {
-                @for row in meta.iter().filter(is_social) {
+                @for row in tags.iter() {
                     dt { (value(Kind::Text, row.get("key"))) }
                     dd { (outside_link(row.get("value").unwrap_or_default(), &value(Kind::Text, row.get("value")))) }
                 }

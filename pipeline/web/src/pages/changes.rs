@@ -20,7 +20,7 @@ const LINKS_COMPARED: usize = 10_000;
 pub(super) async fn section(visit: &Visit, page: Row<'_>) -> Result<Markup> {
     let Some(url) = page.get("url") else { return Ok(html! {}) };
     let sql = format!(
-        "SELECT page_id, title, description, captured_at, ingested_at, format FROM pages WHERE url = {}
+        "SELECT page_id, title, description, captured_at, ingested_at, format, is_complete FROM pages WHERE url = {}
         ORDER BY captured_at DESC NULLS LAST, ingested_at DESC, page_id",
         literal(url)
     );
@@ -55,8 +55,9 @@ pub(super) async fn section(visit: &Visit, page: Row<'_>) -> Result<Markup> {
     })
 }
 
-/// A capture's title and description, and then its text or, if either capture has none, its links.
-async fn lines(visit: &Visit, capture: Row<'_>, has_text: bool) -> Result<Vec<String>> {
+/// A capture's title and description, and then its text or, if either capture has none, its links; and whether
+/// those are cut short.
+async fn lines(visit: &Visit, capture: Row<'_>, has_text: bool) -> Result<(Vec<String>, bool)> {
     let id = literal(capture.get("page_id").unwrap_or_default());
     let sql = match has_text {
         true => format!("SELECT text FROM page_content WHERE page_id = {id}"),
@@ -65,13 +66,15 @@ async fn lines(visit: &Visit, capture: Row<'_>, has_text: bool) -> Result<Vec<St
     let rows = Rows::of(&visit.session, &sql, LINKS_COMPARED).await?;
     let stated = [("Title", "title"), ("Description", "description")].into_iter();
     let stated = stated.filter_map(|(label, column)| Some(format!("{label}: {}", capture.get(column)?)));
-    Ok(stated.chain(rows.iter().filter_map(|row| row.at(0)).flat_map(str::lines).map(str::to_owned)).collect())
+    let lines = rows.iter().filter_map(|row| row.at(0)).flat_map(str::lines).map(str::to_owned);
+    Ok((stated.chain(lines).collect(), rows.is_cut()))
 }
 
 async fn changes(visit: &Visit, before: Row<'_>, after: Row<'_>) -> Result<Markup> {
     let has_text = [before, after].iter().all(|capture| capture.get("format") == Some("html"))
         && visit.version.rows("page_content") > 0;
-    let (old, new) = try_join!(lines(visit, before, has_text), lines(visit, after, has_text))?;
+    let ((old, is_old_cut), (new, is_new_cut)) =
+        try_join!(lines(visit, before, has_text), lines(visit, after, has_text))?;
     // Past the deadline the differences are still true, but no longer the fewest.
     let steps = capture_diff_slices_deadline(
         Algorithm::Patience,
@@ -85,7 +88,13 @@ async fn changes(visit: &Visit, before: Row<'_>, after: Row<'_>) -> Result<Marku
         .filter(|line| line.tag() != ChangeTag::Equal)
         .collect();
     Ok(html! {
-        @if changed.is_empty() { p.muted { "Nothing in the title, the description or the " (if has_text { "text" } else { "links" }) "." } }
+        @if before.get("format") != after.get("format") {
+            p.notice { "The two captures are in different formats, so one may lack what the page did have." }
+        } @else if [before, after].iter().any(|capture| capture.get("is_complete") == Some("false")) {
+            p.notice { "One of the captures is cut short, so it may lack what the page did have." }
+        }
+        @if is_old_cut || is_new_cut { p.notice { "The captures are long, and only their starts were compared." } }
+        @else if changed.is_empty() { p.muted { "Nothing in the title, the description or the " (if has_text { "text" } else { "links" }) "." } }
         .diff {
             @for line in changed.iter().take(LINES_SHOWN) {
                 @if line.tag() == ChangeTag::Delete { del { (line.value_ref()) } } @else { ins { (line.value_ref()) } }

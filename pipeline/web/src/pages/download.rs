@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use axum::body::{Body, Bytes};
+use axum::http::Version;
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use maud::{Markup, html};
@@ -53,7 +54,7 @@ impl Write for Pieces {
     }
 }
 
-pub(super) async fn send(session: &Session, sql: &str, name: &str) -> Result<Response> {
+pub(super) async fn send(session: &Session, sql: &str, name: &str, version: Version) -> Result<Response> {
     let unknown =
         || Failure::bad_request(format!("there is no format {name}"), "write csv, json, ndjson, arrow or parquet");
     let (name, format, media_type) = FORMATS.into_iter().find(|&(own, ..)| own == name).ok_or_else(unknown)?;
@@ -70,6 +71,11 @@ pub(super) async fn send(session: &Session, sql: &str, name: &str) -> Result<Res
         }
     });
     let first = pieces.recv().await.transpose()?;
+    // HTTP/1.0 ends every answer by closing the connection, so a broken one would look whole.
+    if version == Version::HTTP_10 && pieces.recv().await.transpose()?.is_some() {
+        let hint = "use HTTP/1.1; for nginx, set proxy_http_version 1.1";
+        return Err(Failure::bad_request("the result is too large to send safely over HTTP/1.0", hint));
+    }
     let body = stream::iter(first.map(Ok)).chain(stream::poll_fn(move |context| pieces.poll_recv(context)));
     let file = format!("attachment; filename=\"rows.{name}\"");
     Ok(([("content-type", media_type), ("content-disposition", &file)], Body::from_stream(body)).into_response())

@@ -5,13 +5,13 @@ use std::time::Instant;
 
 use axum::body::Bytes;
 use axum::extract::State;
-use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, Version};
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use pagelake_query::Description;
 
 use super::download;
-use crate::access::is_from_another_site;
+use crate::access::may_be_linked;
 use crate::failure::Result;
 use crate::params::Params;
 use crate::parts::chart::{Shape, chart};
@@ -36,21 +36,23 @@ pub(crate) async fn answer(
     State(site): State<Arc<Site>>,
     method: Method,
     uri: Uri,
+    version: Version,
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
     let (in_address, is_posted) = (Params::of(&uri), method == Method::POST);
     // `curl --data` calls anything a form.
-    let params = match in_address.clone().and_form(&body) {
-        params if !is_posted || params.get("q").is_some() => params,
-        _ => in_address.and("q", String::from_utf8_lossy(&body)),
+    let is_form = [&b"q="[..], b"format="].iter().any(|start| body.starts_with(start));
+    let params = match is_posted && !is_form && in_address.get("q").is_none() {
+        true => in_address.and("q", String::from_utf8_lossy(&body)),
+        false => in_address.and_form(&body),
     };
     let format = params.get("format").or(is_posted.then_some("json")).map(str::to_owned);
-    match (format, is_from_another_site(&headers)) {
+    match (format, may_be_linked(&headers)) {
         (Some(format), false) => {
             let sent = async {
                 let visit = Visit::new(&site, params)?;
-                download::send(&visit.session, visit.params.get("q").unwrap_or_default(), &format).await
+                download::send(&visit.session, visit.params.get("q").unwrap_or_default(), &format, version).await
             };
             sent.await.unwrap_or_else(|failure| download::as_json(&failure))
         }
@@ -67,7 +69,7 @@ async fn editor(site: &Site, params: Params, is_held_back: bool) -> Result<(Stat
         let rows = Rows::of(&visit.session, sql.as_deref().filter(|_| !is_held_back)?, ROWS_SHOWN).await;
         Some((rows, started.elapsed()))
     };
-    let (outcome, tables) = futures::join!(run, visit.describe(None));
+    let (outcome, tables) = (run.await, visit.describe(None).await);
     let (sql, shape) = (sql.as_deref().unwrap_or_default(), visit.params.get("chart").unwrap_or_default());
     let status = outcome.as_ref().and_then(|(rows, _)| Some(rows.as_ref().err()?.status)).unwrap_or(StatusCode::OK);
     let content = html! {
@@ -94,7 +96,7 @@ async fn editor(site: &Site, params: Params, is_held_back: bool) -> Result<(Stat
                 @match &outcome {
                     Some((Ok(rows), time)) => (result(sql, rows, shape, time.as_millis())),
                     Some((Err(failure), _)) => (failure),
-                    None if !sql.is_empty() => p.notice { "Another site linked to this query. Read it, and then run it." },
+                    None if !sql.is_empty() => p.notice { "This query came from a link. Read it, and then run it." },
                     None => {}
                 }
                 details.card open[sql.is_empty()] {

@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use pagelake_parse::parse_time;
 
 use super::axis::Axis;
+use super::value::count;
 use crate::params::date;
 use crate::rows::{Kind, Row, Rows};
 
@@ -45,7 +46,11 @@ pub(crate) fn chart(rows: &Rows, shape: Shape) -> Option<Markup> {
     let values: Vec<f64> =
         rows.iter().flat_map(|row| series.iter().filter_map(move |&at| number(row.at(at)))).collect();
     let chart = (!values.is_empty()).then(|| Chart { rows, series, axis: Axis::over(values.iter().copied()) })?;
-    let is_across = shape == Shape::Line || matches!(rows.columns[0].kind, Kind::Date | Kind::Time);
+    let (places, _) = chart.places();
+    // Bars in one place would hide each other.
+    let has_own_places = places.windows(2).all(|pair| pair[0].0 < pair[1].0);
+    let is_across = shape == Shape::Line || (matches!(rows.columns[0].kind, Kind::Date | Kind::Time) && has_own_places);
+    let unplaced = if is_across { rows.len() - places.len() } else { 0 };
     Some(html! {
         figure.chart {
             .legend {
@@ -53,6 +58,7 @@ pub(crate) fn chart(rows: &Rows, shape: Shape) -> Option<Markup> {
                     span { span class={ "key c" (colour) } {} (chart.name(at)) }
                 }
                 @if left_out > 0 { span { "(" (left_out) " more not drawn)" } }
+                @if unplaced > 0 { span { "(" (count(unplaced as u64, "row")) " without " (chart.name(0)) " not drawn)" } }
             }
             @if is_across { (chart.across(shape)) } @else { (chart.named_bars()) }
         }
@@ -113,6 +119,7 @@ impl Chart<'_> {
         let part = match kind {
             _ if is_day && all_have(7, "-01") => text.get(..7),
             _ if is_day => text.get(..10),
+            Kind::Time if !all_have(0, text.get(..4).unwrap_or_default()) => text.get(..10),
             Kind::Time => return text.get(5..16).unwrap_or(text).replace('T', " "),
             _ => Some(&text[..text.floor_char_boundary(12)]),
         };

@@ -8,6 +8,8 @@ use crate::rows::{Column, Kind, Row, Rows};
 
 /// A longer value is folded.
 const LONG_VALUE: usize = 200;
+/// A cell holds no more than this, so that a table of whole pages stays light.
+const LONGEST_CELL: usize = 10_000;
 
 /// Where a cell's value leads inside the lake.
 fn path_of(row: Row<'_>, column: &Column, text: &str) -> Option<String> {
@@ -29,7 +31,10 @@ pub(crate) fn link_of(row: Row<'_>, column: &Column, text: Option<&str>, content
 pub(crate) fn folded(column: &Column, text: Option<&str>) -> Option<Markup> {
     let text = text.filter(|text| text.len() > LONG_VALUE && column.kind == Kind::Text)?;
     let start = &text[..text.floor_char_boundary(LONG_VALUE / 2)];
-    Some(html! { details.long { summary { bdi { (start) } "…" } .written { (text) } } })
+    let shown = &text[..text.floor_char_boundary(LONGEST_CELL)];
+    Some(
+        html! { details.long { summary { bdi { (start) } "…" } .written { (shown) @if shown.len() < text.len() { "…" } } } },
+    )
 }
 
 /// `heading` and `cell` give the content of each.

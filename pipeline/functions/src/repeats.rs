@@ -1,0 +1,63 @@
+//! Costly functions of a text are computed once for each value that a batch repeats.
+//!
+//! A column that was read from a Parquet dictionary has the same 16-byte view wherever it has the
+//! same text, so repeats are found without reading any text.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, AsArray, StringViewArray, UInt32Array};
+use datafusion::arrow::compute::take;
+use datafusion::common::Result;
+use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
+use foldhash::{HashMap, HashMapExt};
+
+use crate::wrapper::wrap;
+
+/// Each takes far longer for a row than a look-up in a hash table does.
+const COSTLY: [&str; 10] = [
+    "pg_regexp_match",
+    "regexp_count",
+    "regexp_extract",
+    "regexp_instr",
+    "regexp_replace",
+    "regexp_substr",
+    "registered_domain",
+    "url_host",
+    "url_path",
+    "url_query",
+];
+
+/// The function computed in this way, if it is a costly one.
+pub(crate) fn once_per_value(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
+    COSTLY.contains(&function.name()).then(|| wrap(function, call_without_repeats))
+}
+
+fn call_without_repeats(function: &ScalarUDF, mut call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+    let Some(texts) = only_column(&call.args) else { return function.invoke_with_args(call) };
+    let (first_rows, places) = distinct_views(texts);
+    let distinct = take(texts, &first_rows, None)?;
+    call.args[0] = ColumnarValue::Array(distinct);
+    call.number_rows = first_rows.len();
+    let results = function.invoke_with_args(call)?.into_array(first_rows.len())?;
+    Ok(ColumnarValue::Array(take(&results, &places, None)?))
+}
+
+/// The first argument, if it is a column of text and the others are constants.
+fn only_column(arguments: &[ColumnarValue]) -> Option<&StringViewArray> {
+    let [ColumnarValue::Array(first), others @ ..] = arguments else { return None };
+    first.as_string_view_opt().filter(|_| others.iter().all(|other| matches!(other, ColumnarValue::Scalar(_))))
+}
+
+/// The first row of each distinct view, and for every row the place of its view among those.
+fn distinct_views(texts: &StringViewArray) -> (UInt32Array, UInt32Array) {
+    let mut first_rows = Vec::new();
+    let mut seen = HashMap::with_capacity(texts.len());
+    let places = texts.views().iter().enumerate().map(|(row, &view)| {
+        *seen.entry(texts.is_valid(row).then_some(view)).or_insert_with(|| {
+            first_rows.push(row as u32);
+            first_rows.len() as u32 - 1
+        })
+    });
+    let places = UInt32Array::from_iter_values(places);
+    (first_rows.into(), places)
+}
