@@ -86,6 +86,18 @@ SELECT p.repo, p.number, count(e.kind) FROM pull_requests p LEFT JOIN pr_events 
 SELECT count(*) FROM pull_requests a JOIN pull_requests b ON a.milestone IS NOT DISTINCT FROM b.milestone;
 SELECT c.login, p.number FROM contributors c JOIN pull_requests p ON p.repo = c.repo AND c.login = ANY (p.assignees);
 
+-- joins whose sides have columns of one name
+SELECT l.url FROM pages p RIGHT JOIN links l ON p.url = l.url AND p.host = l.host WHERE p.url IS NULL;
+SELECT l.url FROM links l LEFT JOIN pages p ON p.url = l.url AND p.host = l.host WHERE p.url IS NULL;
+SELECT l.url FROM pages p FULL JOIN links l ON p.url = l.url AND p.host = l.host WHERE p.url IS NULL;
+SELECT l.url FROM links l FULL JOIN pages p ON p.url = l.url AND p.host = l.host WHERE p.url IS NULL;
+SELECT l.url, l.host FROM pages p RIGHT JOIN links l ON p.url = l.url AND p.host = l.host WHERE coalesce(p.host, 'none') <> 'github.com';
+SELECT p.url FROM links l RIGHT JOIN pages p ON p.url = l.url AND p.host = l.host WHERE l.url IS NULL;
+SELECT p.number FROM pr_labels l RIGHT JOIN pull_requests p ON l.repo = p.repo AND l.number = p.number WHERE l.number IS NULL;
+SELECT a.number, b.number AS next FROM pull_requests a LEFT JOIN pull_requests b ON b.repo = a.repo AND b.number = a.number + 1 JOIN issues i ON i.repo = a.repo AND i.number = b.number + 1;
+SELECT i.number, a.number AS one, b.number AS other FROM issues i JOIN (pull_requests a JOIN pull_requests b ON a.author = b.author) ON i.repo = b.repo AND i.number = b.number + 1 WHERE i.number > 110;
+SELECT a.number, b.number AS other FROM pull_requests a JOIN pull_requests b ON a.author = b.author ORDER BY b.number DESC, a.number LIMIT 3;
+
 -- LATERAL
 -- refused: LATERAL with LIMIT
 SELECT p.repo, p.number, e.kind FROM pull_requests p, LATERAL (SELECT kind FROM pr_events e WHERE e.page_id = p.page_id ORDER BY position DESC LIMIT 2) e;

@@ -68,8 +68,10 @@ def test_every_table_and_view_has_the_same_rows(cluster, samples, subtests):
            FROM pull_requests ORDER BY page_id""",
         """SELECT label, (SELECT count(*) FROM pull_requests q WHERE q.number < p.number) n
            FROM pull_requests p, unnest(p.labels) label ORDER BY 1, 2""",
+        """SELECT l.url FROM pages p RIGHT JOIN links l ON p.url = l.url AND p.host = l.host
+           WHERE p.url IS NULL ORDER BY 1""",
     ],
-    ids=["addresses", "json and dates", "dialect"],
+    ids=["addresses", "json and dates", "dialect", "columns of one name"],
 )
 def test_pagelakes_functions_give_the_same_rows(cluster, samples, query):
     assert sql_on(cluster, samples, query) == samples.sql(query) != []

@@ -14,8 +14,8 @@ use crate::system::{InformationSchema, PostgresTables};
 
 /// Adds the functions and the rules that every session has.
 pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
-    let mut builder =
-        crate::dialect::install(builder.with_default_features().with_optimizer_rules(crate::optimizer::rules()));
+    let builder = builder.with_default_features().with_optimizer_rules(crate::optimizer::rules());
+    let mut builder = crate::dialect::install(builder.with_physical_optimizer_rules(crate::physical_rules()));
     builder.scalar_functions().get_or_insert_default().extend(pagelake_functions::all());
     builder.aggregate_functions().get_or_insert_default().push(pagelake_functions::string_agg());
     let mut state = builder.build();

@@ -110,7 +110,7 @@ pub(crate) fn user_error(error: &DataFusionError, sql: &str, tables: &[String]) 
                     &field.name,
                     valid_fields.iter().map(|column| column.name.as_str()).filter(|name| !name.contains(['(', ' '])),
                 );
-                let hint = near.unwrap_or_else(|| "`pagelake schema TABLE` lists the columns; name a computed one with AS; text goes in 'single quotes'".to_owned());
+                let hint = near.unwrap_or_else(|| "`DESCRIBE name` lists a table's columns; name a computed one with AS; text goes in 'single quotes'".to_owned());
                 Error::sql("42703", format!("there is no column {}", field.flat_name()), hint)
             }
             other => Error::sql(

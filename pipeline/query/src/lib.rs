@@ -11,6 +11,7 @@
 //! | `guard` | refuses what is too large or not allowed |
 //! | `catalog`, `system` | resolve names: the lake's tables and views, and Postgres's system tables |
 //! | `dialect` | rewrites it so that DataFusion gives Postgres's answer |
+//! | `optimizer`, `pushdown` | keep DataFusion's optimizers from changing its result |
 //! | `scan` | reads the lake's files |
 //! | `output` | writes the rows |
 //! | `error_messages` | turns DataFusion's errors into a message and a hint |
@@ -49,6 +50,7 @@ mod optimizer;
 mod output;
 mod parameters;
 mod printable;
+mod pushdown;
 mod running;
 mod scan;
 mod select_pages;
@@ -68,6 +70,7 @@ pub use invariants::violations;
 pub use output::{Format, Grid, Printer, Style, csv_quoted, for_each_row, write_views};
 pub use parameters::{Parameter, Parameters};
 pub use printable::{printable, printable_json};
+pub use pushdown::physical_rules;
 pub use running::longest_overrun;
 pub use select_pages::select_pages;
 pub use session::{Rows, Session};

@@ -33,6 +33,18 @@ impl LakeTable {
     pub(crate) fn provider(name: &str, schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
         Ok(Arc::new(Self { name: name.to_owned(), schema: Arc::new(transform_schema_to_view(&schema)) }))
     }
+
+    /// The manifest has the counts, so that planning opens no file.
+    fn statistics_in(&self, version: &Version) -> Statistics {
+        let rows = version.rows(&self.name) as usize;
+        let mut statistics = Statistics::new_unknown(&self.schema).with_num_rows(Precision::Exact(rows));
+        // Without this, `pages JOIN links` is taken to be as small as `pages`, and the next join holds it in memory.
+        if let Ok(at) = self.schema.index_of("page_id") {
+            statistics.column_statistics[at].distinct_count =
+                Precision::Inexact(rows.min(version.rows("pages") as usize));
+        }
+        statistics
+    }
 }
 
 #[async_trait]
@@ -59,9 +71,6 @@ impl TableProvider for LakeTable {
         let version =
             state.config().get_extension::<Version>().ok_or_else(|| plan_datafusion_err!("no version is pinned"))?;
         let files = version.files(&self.name);
-        // The manifest has the counts, so that planning opens no file.
-        let statistics =
-            Statistics::new_unknown(&self.schema).with_num_rows(Precision::Exact(version.rows(&self.name) as usize));
         let source =
             ParquetSource::new(self.schema()).with_table_parquet_options(state.default_table_options().parquet);
         let (store, source) = match version.bucket() {
@@ -73,7 +82,7 @@ impl TableProvider for LakeTable {
         };
         let scan = FileScanConfigBuilder::new(store, Arc::new(source))
             .with_file_groups(balance(&version, &files, state.config().target_partitions()))
-            .with_statistics(statistics)
+            .with_statistics(self.statistics_in(&version))
             .with_projection_indices(projection.cloned())?
             .with_limit(limit);
         Ok(DataSourceExec::from_data_source(scan.build()))

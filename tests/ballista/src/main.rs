@@ -1,7 +1,7 @@
 //! `ballista-node scheduler|executor [OPTIONS]`: Ballista's own two servers, with their own options.
 //!
 //! Installing the published binaries would compile DataFusion twice more. This shares one build of
-//! it with `pagelake --features cluster`. It adds one thing: both know pagelake's functions, and
+//! it with `pagelake --features cluster`. Both know pagelake's functions, the scheduler plans with its rules, and
 //! the executor knows DataFusion's list functions, such as `array_has`, which the published one leaves out.
 
 use std::error::Error;
@@ -16,7 +16,7 @@ use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_server;
 use clap::Parser;
-use datafusion::execution::FunctionRegistry;
+use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
 use datafusion::functions_nested::all_default_nested_functions;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -36,7 +36,8 @@ async fn scheduler() -> Result<(), Box<dyn Error>> {
     let mut config = SchedulerConfig::try_from(options)?;
     config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
     config.override_session_builder = Some(Arc::new(|config| {
-        let mut state = session_state_with_s3_support(config)?;
+        let builder = SessionStateBuilder::new_from_existing(session_state_with_s3_support(config)?);
+        let mut state = builder.with_physical_optimizer_rules(pagelake_query::physical_rules()).build();
         pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
         Ok(state)
     }));

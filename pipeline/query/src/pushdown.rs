@@ -1,0 +1,52 @@
+//! Keeps DataFusion from moving a filter to another column of the same name.
+//!
+//! As DataFusion 55 moves a filter down a physical plan, it finds the filter's columns by name alone. The tables share
+//! many names, so in `pages p RIGHT JOIN links l ... WHERE p.url IS NULL` it would test `l.url`, and lose rows.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_plan::ExecutionPlan;
+
+type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
+
+/// DataFusion's rules for physical plans, where those that move filters leave columns of one name alone.
+pub fn physical_rules() -> Vec<Rule> {
+    let guard =
+        |rule: Rule| if rule.name().starts_with("FilterPushdown") { Arc::new(WhereNamesDiffer(rule)) } else { rule };
+    PhysicalOptimizer::new().rules.into_iter().map(guard).collect()
+}
+
+/// Applies a rule to each largest part of a plan in which no step's input has two columns of one name.
+#[derive(Debug)]
+struct WhereNamesDiffer(Rule);
+
+impl PhysicalOptimizerRule for WhereNamesDiffer {
+    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, config: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
+        let optimized = plan.transform_down(|part| {
+            if part.exists(|step| Ok(step.children().into_iter().any(repeats_a_name)))? {
+                return Ok(Transformed::no(part));
+            }
+            Ok(Transformed::new(self.0.optimize(part, config)?, true, TreeNodeRecursion::Jump))
+        })?;
+        Ok(optimized.data)
+    }
+
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn schema_check(&self) -> bool {
+        self.0.schema_check()
+    }
+}
+
+fn repeats_a_name(step: &Arc<dyn ExecutionPlan>) -> bool {
+    let (schema, mut seen) = (step.schema(), HashSet::new());
+    !schema.fields().iter().all(|field| seen.insert(field.name()))
+}
