@@ -1,7 +1,7 @@
 """Compares a lake of real pages with an independent parse: `python tools/compare_content.py PAGES LAKE`.
 
-`headings` and `resources` are compared with lexbor's tree, and `json_ld` with extruct. It fails if fewer than
-99% of the pages agree in any of them, or if a token that a page states is in any table.
+`headings` and `resources` are compared with lexbor's tree and Ada's addresses, and `json_ld` with extruct. It fails
+if fewer than 99% of the pages agree in any of them, or if a token that a page states is in any table.
 """
 
 import json
@@ -11,15 +11,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote
 
 import polars as pl
+from ada_url import join_url, normalize_url
 from extruct.jsonld import JsonLdExtractor  # type: ignore[import-untyped]
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 Row = tuple[Any, ...]
 
 _AGREEING = 0.99
+# pagelake reads a Wayback Machine copy as its original, so both of these are taken out.
+_WAYBACK_PREFIX = re.compile(r"^(https?://[^/]+)?/web/\d{14}([a-z]{2}_)?/")
+_WAYBACK_TOOLBAR = re.compile(r"<!-- BEGIN WAYBACK TOOLBAR INSERT -->.*?<!-- END WAYBACK TOOLBAR INSERT -->", re.DOTALL)
 _TOKENS = (
     "meta[name=csrf-token], meta[name^=visitor-], meta[name$=-nonce], "
     "input[type=hidden]:is([name*=csrf i], [name*=token i], [name*=nonce i])"
@@ -39,25 +43,31 @@ def _letters(text: str) -> str:
 
 
 def _headings(tree: LexborHTMLParser, _: str | None) -> list[Row]:
-    tree = tree.clone()
     tree.strip_tags(["script", "style", "svg title", "svg desc"])
     return [(int(str(node.tag)[1]), _letters(node.text())) for node in _elements(tree, "h1,h2,h3,h4,h5,h6")]
 
 
+def _absolute(base: str | None, address: str) -> str:
+    try:
+        return join_url(base, address) if base else normalize_url(address)
+    except ValueError:
+        return address
+
+
 def _comparable(url: str) -> str:
-    """Python joins addresses without the clean-up that a browser does."""
-    return re.sub(r"(?<!:)/+", "/", _letters(unquote(url))).replace(":443/", "/").rstrip("/?#").lower()
+    """pagelake keeps an absolute address as it is written, so both sides get a browser's spelling."""
+    return _letters(unquote(_absolute(None, _WAYBACK_PREFIX.sub("", url))))
 
 
 def _resources(tree: LexborHTMLParser, url: str | None) -> list[Row]:
     base_tag = tree.css_first("base[href]")
-    base = urljoin(url or "", (base_tag and base_tag.attrs.get("href")) or "")
+    base = _absolute(url, (base_tag and base_tag.attrs.get("href")) or "")
     rows = []
     for node in _elements(tree, "link[href], img[src], script[src], iframe[src]"):
         if address := (node.attrs.get("href" if node.tag == "link" else "src") or "").strip():
             rel = " ".join((node.attrs.get("rel") or "").lower().split())
-            alt = (node.attrs.get("alt") or "").strip()
-            rows.append((node.tag, rel, _comparable(urljoin(base, address)), alt))
+            alt = _letters(node.attrs.get("alt") or "")
+            rows.append((node.tag, rel, _comparable(_absolute(base, address)), alt))
     return rows
 
 
@@ -78,7 +88,10 @@ def _stored_json_ld(row: dict[str, Any]) -> Row:
 
 _TABLES: dict[str, tuple[Callable[[LexborHTMLParser, str | None], list[Row]], Callable[[dict[str, Any]], Row]]] = {
     "headings": (_headings, lambda row: (row["level"], _letters(row["text"]))),
-    "resources": (_resources, lambda row: (row["tag"], row["rel"] or "", _comparable(row["url"]), row["alt"] or "")),
+    "resources": (
+        _resources,
+        lambda row: (row["tag"], row["rel"] or "", _comparable(row["url"]), _letters(row["alt"] or "")),
+    ),
     "json_ld": (_json_ld, _stored_json_ld),
 }
 
@@ -90,9 +103,8 @@ def _differing(lake: Path, pages: pl.DataFrame) -> dict[str, list[str]]:
             stored[table, row["page_id"]].append(comparable(row))
     differing: dict[str, list[str]] = {table: [] for table in _TABLES}
     for page_id, source, url, html in pages.select("page_id", "source", "url", "html").iter_rows():
-        tree = LexborHTMLParser(html)
         for table, (read, _) in _TABLES.items():
-            if read(tree, url) != stored[table, page_id]:
+            if read(LexborHTMLParser(_WAYBACK_TOOLBAR.sub("", html)), url) != stored[table, page_id]:
                 differing[table].append(Path(source).name)
     return differing
 
