@@ -118,7 +118,10 @@ def assert_dashboard(page, repo, since):
     load = Counter(who for c in opened for who in c.reviewers())
     assert bars(panel(page, "Who carries review")) == sorted(load.items(), key=lambda pair: (-pair[1], pair[0]))[:10]
     assert {key: n for key, n in marks(panel(page, "Issues opened and closed")).items() if n} == changes
-    waiting = (c.pull for c in opened if c.pull["state"] not in ("merged", "closed"))
+    waiting = [c.pull for c in opened if c.pull["state"] not in ("merged", "closed")]
+    assert panel(page, "Pull requests that are waiting").locator("strong").text_content() == f"{len(waiting)} in all. "
+    labels = panel(page, "Issues opened and closed").locator("svg text").all_text_contents()
+    assert max(month for _, month in changes) in labels
     oldest = sorted((pull["opened_on"], pull["repo"], pull["number"]) for pull in waiting)[:10]
     assert column(panel(page, "Pull requests that are waiting"), 2) == [str(number) for *_, number in oldest]
 
@@ -146,6 +149,31 @@ def test_the_report_is_one_file_with_the_same_figures(browser, loaded, tmp_path)
         assert_dashboard(page, TEAPOT, "2026-01-01")
     assert "fictional-labs/moon-ferry" in lake.run("report", "--repo", "teapot", "--output", file, status=1).stderr
     assert "2026-03-31" in lake.run("report", "--since", "March", "--output", file, status=2).stderr
+
+
+def test_a_period_has_an_end_which_cannot_come_first(page, loaded, tmp_path):
+    lake, file = loaded[0], tmp_path / "report.html"
+    lake.run("report", "--until", "2026-01-31", "--output", file)
+    page.set_content(file.read_text())
+    assert int(figure(page, "Merged").inner_text()) == sum((c.pull["merged_on"] or "9") < "2026-02" for c in BEST)
+    swapped = lake.run("report", "--since", "2026-02-01", "--until", "2026-01-31", "--output", file, status=1)
+    assert "swap" in swapped.stderr
+    page.goto("/github?since=2026-02-01&until=2026-01-31")
+    expect(page.get_by_role("alert")).to_contain_text("swap")
+    expect(page.get_by_label("From")).to_have_value("2026-02-01")
+
+
+def test_a_host_is_found_as_it_is_typed_and_a_changed_link_is_shown(browser, lake):
+    for target in ("old", "new"):
+        html = f'<html><link rel="canonical" href="https://пример.example/"><a href="/{target}">Ferry</a></html>'
+        (lake.folder / f"{target}.html").write_text(html)
+        lake.run("ingest", f"{target}.html")
+    with serving(lake) as url, tab(browser, url) as page:
+        for host in ("пример.example", "ПРИМЕР.example/", "http://пример.example/a", "xn--e1afmkfd.example"):
+            page.goto(f"/pages?host={host}")
+            expect(page.locator("#shown")).to_have_text("2 pages")
+        page.locator(".results a").first.click()
+        expect(page.locator(".diff ins")).to_contain_text("/new")
 
 
 @pytest.mark.parametrize(("number", "table"), [(130, "pr_events"), (105, "issue_events")])
@@ -188,6 +216,7 @@ def test_filters_sorting_and_paging_keep_their_state_in_the_address(page, loaded
     page.reload()
     anchors = loaded[0].sql("SELECT anchor FROM pr_events WHERE kind = 'review' ORDER BY anchor DESC")
     assert column(page, 5) == [row["anchor"] for row in anchors[50:100]]
+    expect(page.locator("#shown")).to_contain_text(f"of {len(anchors)}")
     page.get_by_title("Remove this filter").click()
     page.wait_for_url("**/tables/pr_events?sort=-anchor")
 
@@ -209,6 +238,7 @@ def test_a_query_is_charted_and_downloaded(page, loaded, tmp_path):
     page.get_by_role("textbox").fill(sql)
     page.keyboard.press("Control+Enter")
     expect(page.locator("#shown")).to_have_text("3 rows")
+    expect(page.get_by_role("textbox")).to_be_focused()
     assert bars(page) == [tuple(row.values()) for row in wanted]
     for label, read in (("CSV", pd.read_csv), ("JSON", pd.read_json), ("Parquet", pd.read_parquet)):
         with page.expect_download() as download:
@@ -254,7 +284,10 @@ def test_markup_stays_text_on_every_page_and_in_the_report(browser, lake):
         sample = (SAMPLES / f"{name}.html").read_text()
         sample = re.sub(r'(<title>|href="[^"]*#top"[^>]*>|class="IssueLabel">|<p>)', lambda tag: tag[0] + text, sample)
         lake.move_in(f"{name}.html", sample)
-    item = json.dumps({"@type": MARKUP}).replace("<", "\\u003c")
+    in_json = json.dumps(MARKUP).replace("<", "\\u003c")
+    waiting = (SAMPLES / "teapot-scheduler-102.html").read_text().replace("<title>", f"<title>{text}")
+    lake.move_in("waiting.html", waiting.replace('"title": "', f'"title": {in_json[:-1]}'))
+    item = f'{{"@type": {in_json}}}'
     for day in (1, 2):
         html = f"""<title>{text}</title><meta property=og:title content="{text}"><p>{text} {day}
             <a href="javascript:alert(3)">{text}</a><a href="{escape(url)}">a</a><img src=http://127.0.0.1:9/x>

@@ -354,6 +354,9 @@ pub(crate) struct DashboardReport {
     /// The first day, as in 2026-03-31 [default: all time]
     #[arg(long, value_name = "DATE", value_parser = day)]
     pub(crate) since: Option<NaiveDate>,
+    /// The last day
+    #[arg(long, value_name = "DATE", value_parser = day)]
+    pub(crate) until: Option<NaiveDate>,
 }
 
 fn day(text: &str) -> Result<NaiveDate, &'static str> {

@@ -70,7 +70,7 @@ impl OwnTable {
         };
         let columns = entries_of(listed, definition).into_iter().map(|entry| column(entry, definition));
         Ok(Self {
-            name: name.to_owned(),
+            table_name: name.to_owned(),
             extractor_name: extractor_name(name),
             definition: definition.to_owned(),
             description: description.map_or(Ok("A table of your own."), |entry| entry.text())?.to_owned(),

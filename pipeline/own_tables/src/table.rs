@@ -32,7 +32,7 @@ pub fn extractor_name(table: &str) -> String {
 
 /// A table that a user has defined.
 pub struct OwnTable {
-    pub(crate) name: String,
+    pub(crate) table_name: String,
     pub(crate) extractor_name: String,
     pub(crate) definition: String,
     pub(crate) description: String,
@@ -209,7 +209,8 @@ impl Extractor for OwnTable {
             "Each value that does not fit its type, as `column: text`.",
         ));
         let key = FIXED_COLUMNS[..2].iter().map(|&name| name.to_owned()).collect();
-        let table = Arc::new(Table { name: self.name.clone(), description: self.description.clone(), key, columns });
+        let table =
+            Arc::new(Table { name: self.table_name.clone(), description: self.description.clone(), key, columns });
         vec![if self.keeps_latest { Keeps::Best(table) } else { Keeps::Every(table) }]
     }
 
@@ -228,7 +229,7 @@ impl Extractor for OwnTable {
             let (position, problems) =
                 (Cell::Integer(position), Cell::List(problems.iter().map(Problem::to_string).collect()));
             let row = [&page_id, &position, &url, &captured_at].into_iter().chain(&cells).chain([&problems]);
-            output.add_cells(&self.name, row);
+            output.add_cells(&self.table_name, row);
         }
     }
 }

@@ -5,9 +5,16 @@ const editor = document.getElementById("editor");
 editor?.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
+    sessionStorage.caret = editor.q.selectionEnd;
     editor.requestSubmit();
   }
 });
+// The answer is a new page, where typing goes on at the same place.
+if (editor && sessionStorage.caret) {
+  editor.q.setSelectionRange(sessionStorage.caret, sessionStorage.caret);
+  editor.q.focus();
+  delete sessionStorage.caret;
+}
 
 async function text(path) {
   return (await fetch(path)).text();

@@ -94,6 +94,12 @@ impl Rows {
         self.has_more || self.cells.iter().flatten().flatten().any(|text| text.len() >= LONGEST_VALUE)
     }
 
+    /// How many rows a query has.
+    pub(crate) async fn count(session: &Session, sql: &str) -> Result<u64> {
+        let counted = Self::of(session, &format!("SELECT count(*) AS total FROM ({sql}) counted"), 1).await?;
+        Ok(counted.first().map_or(0, |row| row.count("total")))
+    }
+
     pub(crate) fn first(&self) -> Option<Row<'_>> {
         self.iter().next()
     }

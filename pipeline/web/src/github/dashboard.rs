@@ -1,7 +1,8 @@
 //! How pull requests and issues fare, in a repository and a period.
 
+use axum::http::StatusCode;
 use futures::future::try_join_all;
-use futures::try_join;
+use futures::{join, try_join};
 use indicatif::HumanCount;
 use maud::{Markup, html};
 use pagelake_query::Session;
@@ -42,15 +43,14 @@ pub(super) async fn repositories(session: &Session, scope: &Scope) -> Result<Row
     }
 }
 
-pub(crate) async fn show(visit: Visit) -> Result<Frame> {
+pub(crate) async fn show(visit: Visit) -> Result<(StatusCode, Frame)> {
     let params = &visit.params;
     let repo = params.get("repo").map(|repo| repo.trim().to_owned());
     let scope = Scope { repo, since: params.date("since")?, until: params.date("until")? };
-    if scope.since.zip(scope.until).is_some_and(|(since, until)| until < since) {
-        return Err(Failure::bad_request("the period ends before it starts", "swap the two dates"));
-    }
     let (repositories, answers) =
-        try_join!(repositories(&visit.session, &scope), answers(&visit.session, &scope, Medium::Page))?;
+        join!(repositories(&visit.session, &scope), answers(&visit.session, &scope, Medium::Page));
+    let (repositories, status) =
+        (repositories?, answers.as_ref().map_or_else(|failure| failure.status, |_| StatusCode::OK));
     let content = html! {
         h1 { "GitHub" }
         @if repositories.is_empty() {
@@ -73,22 +73,23 @@ pub(crate) async fn show(visit: Visit) -> Result<Frame> {
                 label { "To" input type="date" name="until" value=[params.get("until")]; }
                 button.primary { "Show" }
             }
-            (answers)
+            @match &answers { Ok(answers) => (answers), Err(failure) => (failure) }
             p.muted { "Days are in UTC, and a chart's first and last week or month may be partial. " a href=(table_path("coverage")) { "coverage" } " tells how much the pages did not show." }
         }
     };
-    Ok(Frame::new(Section::GitHub, scope.repo.as_deref().unwrap_or("GitHub"), content))
+    Ok((status, Frame::new(Section::GitHub, scope.repo.as_deref().unwrap_or("GitHub"), content)))
 }
 
 pub(super) async fn answers(session: &Session, scope: &Scope, medium: Medium) -> Result<Markup> {
-    let (figures, questions) = (scope.figures(), scope.questions());
-    let queries: Vec<&String> = figures.iter().chain(questions.iter().map(|question| &question.sql)).collect();
-    let mut running = Vec::new();
-    for sql in queries {
-        running.push(Rows::of(session, sql, 1000));
+    if scope.since.zip(scope.until).is_some_and(|(since, until)| until < since) {
+        return Err(Failure::bad_request("the period ends before it starts", "swap the two dates"));
     }
-    let all = try_join_all(running).await?;
-    let (figures, answers) = all.split_at(figures.len());
+    let questions = scope.questions();
+    let figures = scope.figures().into_iter().map(async |sql| Rows::of(session, &sql, 1).await);
+    let (figures, panels) = try_join!(
+        try_join_all(figures),
+        try_join_all(questions.iter().map(|question| panel(session, question, medium)))
+    )?;
     let total = |at: usize, column| figures[at].first().map_or(0, |row| row.count(column));
     let median = |at: usize| html! { (figures[at].first().and_then(|row| row.get("median")).unwrap_or("–")) };
     Ok(html! {
@@ -98,19 +99,24 @@ pub(super) async fn answers(session: &Session, scope: &Scope, medium: Medium) ->
             (figure("Days to first review", &median(1), &html! { "median of " (count(total(1, "total"), "pull request")) }))
             (figure("Issues opened", &html! { (HumanCount(total(2, "opened"))) }, &html! { "and at least " (HumanCount(total(2, "closed"))) " closed" }))
         }
-        .panels { @for (question, rows) in questions.iter().zip(answers) { (panel(question, rows, medium)) } }
+        .panels { @for panel in panels { (panel) } }
     })
 }
 
-fn panel(question: &Question, rows: &Rows, medium: Medium) -> Markup {
+async fn panel(session: &Session, question: &Question, medium: Medium) -> Result<Markup> {
+    let rows = &Rows::of(session, &question.sql, 1000).await?;
+    let total = match question.shape {
+        None => Some(Rows::count(session, &question.rows).await?),
+        Some(_) => None,
+    };
     let table = || match medium {
         Medium::Page => grid(rows),
         Medium::Report => grid_with(rows, |column| html! { (column.name.replace('_', " ")) }, cell_of_report),
     };
-    html! {
+    Ok(html! {
         section.card.whole[question.shape.is_none()] {
             h2 { (question.title) }
-            p.muted { (question.note) }
+            p.muted { @if let Some(total) = total { strong { (HumanCount(total)) " in all. " } } (question.note) }
             @match question.shape.and_then(|shape| chart(rows, shape)) {
                 Some(chart) => { (chart) @if medium == Medium::Report { details.numbers { summary { "Numbers" } (table()) } } }
                 None if rows.is_empty() => p.nothing { "None in this period." },
@@ -120,7 +126,7 @@ fn panel(question: &Question, rows: &Rows, medium: Medium) -> Markup {
                 p.links { a href=(sql_path(&question.rows)) { "Rows" } a href=(sql_path(&question.sql)) { "SQL" } }
             }
         }
-    }
+    })
 }
 
 fn cell_of_report(row: Row<'_>, column: &Column, text: Option<&str>) -> Markup {

@@ -12,9 +12,14 @@ use crate::failure::{Failure, Result};
 use crate::parts::frame::{STYLE, document};
 use crate::parts::value::time;
 
-/// The report on one repository or on all, from a day on or from the start.
-pub async fn report(session: Session, repo: Option<&str>, since: Option<NaiveDate>) -> Result<String, Failure> {
-    let (session, scope) = (session.fixed()?, Scope { repo: repo.map(str::to_owned), since, until: None });
+/// The report on one repository or on all, in a period that may be open at either end.
+pub async fn report(
+    session: Session,
+    repo: Option<&str>,
+    since: Option<NaiveDate>,
+    until: Option<NaiveDate>,
+) -> Result<String, Failure> {
+    let (session, scope) = (session.fixed()?, Scope { repo: repo.map(str::to_owned), since, until });
     let (repositories, answers) = try_join!(repositories(&session, &scope), answers(&session, &scope, Medium::Report))?;
     if repositories.is_empty() {
         return Err(Failure::not_found("the lake has no pull request or issue", "load some pages of github.com first"));
@@ -29,6 +34,7 @@ pub async fn report(session: Session, repo: Option<&str>, since: Option<NaiveDat
             h1 { (title) }
             p.muted {
                 @if let Some(since) = since { "From " (since.to_string()) " on. " }
+                @if let Some(until) = until { "Up to " (until.to_string()) ". " }
                 "By the pages that pagelake had on " (time(&format_time(session.pin()?.committed_at()))) ". Days are in UTC."
             }
             (answers)

@@ -45,6 +45,7 @@ pub(super) async fn section(visit: &Visit, page: Row<'_>) -> Result<Markup> {
                                     None => { "loaded " (time(capture.get("ingested_at").unwrap_or_default())) }
                                 }
                             }
+                            " " code.muted { (capture.get("page_id").and_then(|id| id.get(..6)).unwrap_or_default()) }
                         }
                     }
                     @if captures.len() > CAPTURES_SHOWN { li { a href=(table_path("pages").and("is.url", url)) { "All of them" } } }
@@ -55,7 +56,7 @@ pub(super) async fn section(visit: &Visit, page: Row<'_>) -> Result<Markup> {
     })
 }
 
-/// A capture's title and description, and then its text or, if either capture has none, its links; and whether
+/// A capture's title and description, and then its text or its links; and whether
 /// those are cut short.
 async fn lines(visit: &Visit, capture: Row<'_>, has_text: bool) -> Result<(Vec<String>, bool)> {
     let id = literal(capture.get("page_id").unwrap_or_default());
@@ -73,8 +74,11 @@ async fn lines(visit: &Visit, capture: Row<'_>, has_text: bool) -> Result<(Vec<S
 async fn changes(visit: &Visit, before: Row<'_>, after: Row<'_>) -> Result<Markup> {
     let has_text = [before, after].iter().all(|capture| capture.get("format") == Some("html"))
         && visit.version.rows("page_content") > 0;
-    let ((old, is_old_cut), (new, is_new_cut)) =
-        try_join!(lines(visit, before, has_text), lines(visit, after, has_text))?;
+    let mut both = try_join!(lines(visit, before, has_text), lines(visit, after, has_text))?;
+    if has_text && both.0 == both.1 && !both.0.1 {
+        both = try_join!(lines(visit, before, false), lines(visit, after, false))?;
+    }
+    let ((old, is_old_cut), (new, is_new_cut)) = both;
     // Past the deadline the differences are still true, but no longer the fewest.
     let steps = capture_diff_slices_deadline(
         Algorithm::Patience,
@@ -94,7 +98,7 @@ async fn changes(visit: &Visit, before: Row<'_>, after: Row<'_>) -> Result<Marku
             p.notice { "One of the captures is cut short, so it may lack what the page did have." }
         }
         @if is_old_cut || is_new_cut { p.notice { "The captures are long, and only their starts were compared." } }
-        @else if changed.is_empty() { p.muted { "Nothing in the title, the description or the " (if has_text { "text" } else { "links" }) "." } }
+        @else if changed.is_empty() { p.muted { "Nothing in the title, the description" @if has_text { ", the text" } " or the links." } }
         .diff {
             @for line in changed.iter().take(LINES_SHOWN) {
                 @if line.tag() == ChangeTag::Delete { del { (line.value_ref()) } } @else { ins { (line.value_ref()) } }

@@ -33,8 +33,8 @@ fn query(params: &Params, words: &[&str]) -> Result<String> {
         format!("(c.has_{at} OR concat_ws(' ', p.url, p.title, h.title, p.description) ILIKE {})", containing(word))
     };
     let on_host = |typed: &str| {
-        let host = pagelake_parse::host(typed.trim())
-            .map_or_else(|| typed.trim().trim_end_matches('/').to_lowercase(), Into::into);
+        let url = if typed.contains("://") { typed.trim().to_owned() } else { format!("https://{}", typed.trim()) };
+        let host = pagelake_parse::host(&url).unwrap_or(typed.into());
         format!("(p.host = {} OR ends_with(p.host, {}))", literal(&host), literal(&format!(".{host}")))
     };
     let day = "CAST(coalesce(p.captured_at, p.ingested_at) AS DATE)";

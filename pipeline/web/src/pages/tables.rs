@@ -84,14 +84,16 @@ pub(crate) async fn show(Path(name): Path<String>, visit: Visit) -> Result<Frame
     let (params, page) = (&visit.params, visit.params.page()?);
     let (filters, sort, skipped) = (filters(params), params.get("sort"), (page - 1) * ROWS_SHOWN);
     let conditions = all_of(filters.iter().map(|filter| filter.condition.clone()));
-    let sql = format!(
-        "SELECT * FROM {}{conditions}{}",
-        identifier(&table.name),
-        sort.map_or(String::new(), |sort| order(&table, sort))
-    );
+    let unsorted = format!("SELECT * FROM {}{conditions}", identifier(&table.name));
+    let sql = format!("{unsorted}{}", sort.map_or(String::new(), |sort| order(&table, sort)));
     let session = if sort.is_some() { visit.session.clone() } else { visit.session.clone().in_file_order() };
     let rows = Rows::of(&session, &format!("{sql}\nLIMIT {} OFFSET {skipped}", ROWS_SHOWN + 1), ROWS_SHOWN).await;
-    let total = (table.kind == "table" && filters.is_empty()).then(|| visit.version.rows(&table.name));
+    let total = match &rows {
+        Ok(rows) if !rows.has_more => Some((skipped + rows.len()) as u64),
+        // A view would have to be worked out whole.
+        Ok(_) if table.kind == "table" => Some(Rows::count(&visit.session, &unsorted).await?),
+        _ => None,
+    };
     let content = html! {
         h1 { (table.name) " " span.chip { (table.kind) } }
         p.muted { (prose(&table.description)) }

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use pagelake_parse::parse_time;
 
 use super::axis::Axis;
-use super::value::count;
+use super::value::{count, value};
 use crate::params::date;
 use crate::rows::{Kind, Row, Rows};
 
@@ -15,7 +15,10 @@ const MOST_SERIES: usize = 4;
 /// Of bars that each have a line of their own.
 const MOST_NAMED_BARS: usize = 50;
 const HEIGHT: f64 = 170.0;
-const LABELS_ACROSS: usize = 4;
+/// The share of a chart's width that one label takes.
+const LABEL_WIDTH: f64 = 0.25;
+/// A label beyond this place ends there, or it would stick out.
+const NEAR_END: f64 = 0.92;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Shape {
@@ -36,6 +39,18 @@ fn number(text: Option<&str>) -> Option<f64> {
 
 fn percent(share: f64) -> String {
     format!("{:.2}%", 100.0 * share)
+}
+
+/// The last place, and each earlier one that has room for a label.
+fn labelled<T>(places: &[(f64, T)]) -> impl Iterator<Item = &(f64, T)> {
+    let mut free_until = f64::INFINITY;
+    places.iter().rev().filter(move |&&(place, _)| {
+        let has_room = place <= free_until;
+        if has_room {
+            free_until = place - LABEL_WIDTH * if place > NEAR_END { 1.5 } else { 1.0 };
+        }
+        has_room
+    })
 }
 
 /// `None` if the rows have no series.
@@ -78,12 +93,11 @@ impl Chart<'_> {
                 @for row in self.rows.iter().take(MOST_NAMED_BARS) {
                     @for (colour, &at) in self.series.iter().enumerate() {
                         @let end = number(row.at(at)).map_or(zero, |value| self.axis.share(value));
-                        @let name = row.at(0).unwrap_or("NULL");
-                        bdi.name title=(name) { @if colour == 0 { (name) } }
+                        bdi.name title=[row.at(0)] { @if colour == 0 { (value(Kind::Text, row.at(0))) } }
                         svg height="14" aria-hidden="true" {
                             rect class={ "c" (colour) } x=(percent(zero.min(end))) width=(percent((end - zero).abs())) height="14" rx="2" {}
                         }
-                        span.num { (row.at(at).unwrap_or("NULL")) }
+                        span.num { (value(Kind::Number, row.at(at))) }
                     }
                 }
             }
@@ -129,12 +143,6 @@ impl Chart<'_> {
     fn across(&self, shape: Shape) -> Markup {
         let ((places, room), y) = (self.places(), |value: f64| 8.0 + HEIGHT * (1.0 - self.axis.share(value)));
         let (width, pixels) = (0.8 * room / self.series.len() as f64, |y: f64| format!("{y:.1}"));
-        let mut last_label = -1.0;
-        let labelled = places.iter().filter(|(place, _)| {
-            let has_room = place - last_label >= 1.0 / LABELS_ACROSS as f64;
-            last_label = if has_room { *place } else { last_label };
-            has_room
-        });
         let is_utc = self.rows.columns[0].kind == Kind::Time
             && places.iter().all(|(_, row)| row.at(0).is_some_and(|it| it.ends_with('Z')));
         let series: Vec<String> = self.series.iter().map(|&at| self.name(at)).collect();
@@ -145,8 +153,10 @@ impl Chart<'_> {
                         line.rule x1="0" x2="100%" y1=(pixels(y(tick))) y2=(pixels(y(tick))) {}
                         text x="-6" y=(pixels(y(tick) + 4.0)) text-anchor="end" { (label) }
                     }
-                    @for (place, row) in labelled {
-                        text x=(percent(*place)) y=(HEIGHT + 26.0) text-anchor="middle" { (self.label(*row)) }
+                    @for (place, row) in labelled(&places) {
+                        @let anchor = if *place > NEAR_END { "end" } else { "middle" };
+                        line.rule x1=(percent(*place)) x2=(percent(*place)) y1="8" y2=(HEIGHT + 14.0) {}
+                        text x=(percent(*place)) y=(HEIGHT + 26.0) text-anchor=(anchor) { (self.label(*row)) }
                     }
                     @for (colour, &at) in self.series.iter().enumerate() {
                         @let points: Vec<_> = places.iter().filter_map(|&(x, row)| Some((x, y(number(row.at(at))?), row))).collect();
