@@ -98,6 +98,23 @@ SELECT a.number, b.number AS next FROM pull_requests a LEFT JOIN pull_requests b
 SELECT i.number, a.number AS one, b.number AS other FROM issues i JOIN (pull_requests a JOIN pull_requests b ON a.author = b.author) ON i.repo = b.repo AND i.number = b.number + 1 WHERE i.number > 110;
 SELECT a.number, b.number AS other FROM pull_requests a JOIN pull_requests b ON a.author = b.author ORDER BY b.number DESC, a.number LIMIT 3;
 
+-- joins on keys whose NULLs match
+SELECT count(*) FROM issues a JOIN issues b ON a.milestone IS NOT DISTINCT FROM b.milestone JOIN issues c ON c.page_id = b.page_id;
+SELECT count(*) FROM issues a JOIN issues b ON a.milestone = b.milestone JOIN issues c ON c.page_id IS NOT DISTINCT FROM b.page_id;
+SELECT count(*) FROM issues a JOIN issues b ON a.milestone IS NOT DISTINCT FROM b.milestone WHERE a.state_reason = b.state_reason;
+SELECT count(*) FROM issues a LEFT JOIN issues b ON a.milestone IS NOT DISTINCT FROM b.milestone WHERE a.state_reason = b.state_reason;
+SELECT count(*) FROM issues a FULL JOIN issues b ON a.milestone = b.milestone JOIN issues c ON c.milestone IS NOT DISTINCT FROM b.milestone;
+SELECT count(*) FROM issues a JOIN issues b ON a.milestone IS NOT DISTINCT FROM b.milestone CROSS JOIN pr_labels l;
+
+-- constants that an outer join adds NULLs to
+SELECT i.state FROM pages p LEFT JOIN issues i ON i.page_id = p.page_id AND i.state = 'open' ORDER BY i.state;
+SELECT i.state FROM (SELECT * FROM issues WHERE state = 'open') i RIGHT JOIN pages p ON i.page_id = p.page_id ORDER BY i.state NULLS FIRST;
+SELECT DISTINCT i.state, count(*) OVER (PARTITION BY i.state) FROM pages p LEFT JOIN issues i ON i.page_id = p.page_id AND i.state = 'open';
+SELECT i.one FROM pages p FULL JOIN (SELECT page_id, 1 AS one FROM issues) i ON i.page_id = p.page_id ORDER BY i.one;
+SELECT m.n, i.number FROM issues i LEFT JOIN (SELECT max(number) AS n FROM issues) m ON m.n = i.number ORDER BY m.n, i.number LIMIT 2;
+SELECT m.n, i.number FROM issues i LEFT JOIN (SELECT 110 AS n) m ON m.n < i.number ORDER BY m.n, i.number;
+SELECT array_agg(p.number ORDER BY i.state, p.number) FROM pull_requests p LEFT JOIN issues i ON i.repo = p.repo AND i.number = p.number + 1 AND i.state = 'open';
+
 -- LATERAL
 -- refused: LATERAL with LIMIT
 SELECT p.repo, p.number, e.kind FROM pull_requests p, LATERAL (SELECT kind FROM pr_events e WHERE e.page_id = p.page_id ORDER BY position DESC LIMIT 2) e;

@@ -14,8 +14,7 @@ use crate::system::{InformationSchema, PostgresTables};
 
 /// Adds the functions and the rules that every session has.
 pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
-    let builder = builder.with_default_features().with_optimizer_rules(crate::optimizer::rules());
-    let mut builder = crate::dialect::install(builder.with_physical_optimizer_rules(crate::physical_rules()));
+    let mut builder = crate::dialect::install(crate::with_guarded_rules(builder.with_default_features()));
     builder.scalar_functions().get_or_insert_default().extend(pagelake_functions::all());
     builder.aggregate_functions().get_or_insert_default().push(pagelake_functions::string_agg());
     let mut state = builder.build();
@@ -32,6 +31,9 @@ pub(crate) fn session_config(base: SessionConfig) -> SessionConfig {
     options.sql_parser.collect_spans = true;
     // `QueryMemory` keeps room for merging. The default sets 10 MB aside for every core.
     options.execution.sort_spill_reservation_bytes = 1 << 20;
+    // Where many keys are distinct, as addresses are, grouping on each thread first only holds them twice:
+    // without it, grouping `links` by `url` needs a quarter less memory.
+    options.execution.skip_partial_aggregation_probe_ratio_threshold = 0.2;
     options.execution.time_zone = Some("UTC".to_owned());
     // The files have no page index, and their row groups are small instead.
     options.execution.parquet.enable_page_index = false;

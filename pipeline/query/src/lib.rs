@@ -11,7 +11,7 @@
 //! | `guard` | refuses what is too large or not allowed |
 //! | `catalog`, `system` | resolve names: the lake's tables and views, and Postgres's system tables |
 //! | `dialect` | rewrites it so that DataFusion gives Postgres's answer |
-//! | `optimizer`, `pushdown` | keep DataFusion's optimizers from changing its result |
+//! | `optimizer` | keeps DataFusion's rules from changing its result |
 //! | `scan` | reads the lake's files |
 //! | `output` | writes the rows |
 //! | `error_messages` | turns DataFusion's errors into a message and a hint |
@@ -50,7 +50,6 @@ mod optimizer;
 mod output;
 mod parameters;
 mod printable;
-mod pushdown;
 mod running;
 mod scan;
 mod select_pages;
@@ -67,10 +66,10 @@ pub use describe::{ColumnDescription, Description, describe};
 pub use dialect::syntax::folded;
 pub use error::{Error, Result};
 pub use invariants::violations;
+pub use optimizer::with_guarded_rules;
 pub use output::{Format, Grid, Printer, Style, csv_quoted, for_each_row, write_views};
 pub use parameters::{Parameter, Parameters};
 pub use printable::{printable, printable_json};
-pub use pushdown::physical_rules;
 pub use running::longest_overrun;
 pub use select_pages::select_pages;
 pub use session::{Rows, Session};

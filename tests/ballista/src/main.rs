@@ -37,7 +37,7 @@ async fn scheduler() -> Result<(), Box<dyn Error>> {
     config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
     config.override_session_builder = Some(Arc::new(|config| {
         let builder = SessionStateBuilder::new_from_existing(session_state_with_s3_support(config)?);
-        let mut state = builder.with_physical_optimizer_rules(pagelake_query::physical_rules()).build();
+        let mut state = pagelake_query::with_guarded_rules(builder).build();
         pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
         Ok(state)
     }));

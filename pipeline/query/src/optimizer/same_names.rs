@@ -10,21 +10,11 @@ use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::ExecutionPlan;
-
-type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
-
-/// DataFusion's rules for physical plans, where those that move filters leave columns of one name alone.
-pub fn physical_rules() -> Vec<Rule> {
-    let guard =
-        |rule: Rule| if rule.name().starts_with("FilterPushdown") { Arc::new(WhereNamesDiffer(rule)) } else { rule };
-    PhysicalOptimizer::new().rules.into_iter().map(guard).collect()
-}
 
 /// Applies a rule to each largest part of a plan in which no step's input has two columns of one name.
 #[derive(Debug)]
-struct WhereNamesDiffer(Rule);
+pub(super) struct WhereNamesDiffer(pub(super) Arc<dyn PhysicalOptimizerRule + Send + Sync>);
 
 impl PhysicalOptimizerRule for WhereNamesDiffer {
     fn optimize(&self, plan: Arc<dyn ExecutionPlan>, config: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {

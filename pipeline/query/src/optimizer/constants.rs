@@ -1,0 +1,59 @@
+//! Keeps DataFusion from taking a column for a constant after an outer join has added NULLs to it.
+//!
+//! After `LEFT JOIN issues i ON ... AND i.state = 'open'`, DataFusion 55 would leave out `ORDER BY i.state`.
+
+use std::sync::Arc;
+
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{JoinType, Result};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::empty::EmptyExec;
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
+use datafusion::physical_plan::union::UnionExec;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+#[derive(Debug)]
+pub(super) struct ForgetConstants;
+
+impl PhysicalOptimizerRule for ForgetConstants {
+    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
+        Ok(plan.transform_up(forget_below)?.data)
+    }
+
+    fn name(&self) -> &str {
+        "forget_constants"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+fn forget_below(step: Plan) -> Result<Transformed<Plan>> {
+    let gains_nulls = match join_type(&step) {
+        Some(JoinType::Left) => [false, true],
+        Some(JoinType::Right) => [true, false],
+        Some(JoinType::Full) => [true, true],
+        _ => return Ok(Transformed::no(step)),
+    };
+    let sides = step.children().into_iter().cloned().zip(gains_nulls).map(|(side, gains_nulls)| {
+        if !gains_nulls || side.equivalence_properties().constants().is_empty() {
+            return Ok(side);
+        }
+        // A union knows only what holds for all of its parts.
+        let nothing = Arc::new(EmptyExec::new(side.schema()));
+        UnionExec::try_new(vec![side, nothing])
+    });
+    let sides = sides.collect::<Result<_>>()?;
+    replace_children_if_necessary(step, sides).map(Transformed::yes)
+}
+
+fn join_type(step: &Plan) -> Option<JoinType> {
+    (step.downcast_ref::<HashJoinExec>().map(|join| *join.join_type()))
+        .or_else(|| step.downcast_ref::<NestedLoopJoinExec>().map(|join| *join.join_type()))
+        .or_else(|| step.downcast_ref::<SortMergeJoinExec>().map(SortMergeJoinExec::join_type))
+}

@@ -1,0 +1,76 @@
+//! DataFusion's optimizer, made to stop when it is cancelled, and kept from changing a result or adding an error.
+
+mod constants;
+mod null_keys;
+mod safe_conditions;
+mod same_names;
+
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::common::tree_node::Transformed;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+
+use constants::ForgetConstants;
+use null_keys::NullKeysAsFilter;
+use safe_conditions::SafeConditionsFirst;
+use same_names::WhereNamesDiffer;
+
+/// Gives a session DataFusion's rules, with guards against their wrong results.
+pub fn with_guarded_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
+    builder.with_optimizer_rules(logical_rules()).with_physical_optimizer_rules(physical_rules())
+}
+
+fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
+    let mut rules = Optimizer::new().rules;
+    let finds_keys = rules.iter().position(|rule| rule.name() == "extract_equijoin_predicate").expect("a default rule");
+    // Keys whose NULLs match become keys only at the end of a pass, where no rule moves them.
+    rules.push(Arc::clone(&rules[finds_keys]));
+    rules.insert(finds_keys + 1, Arc::new(NullKeysAsFilter));
+    rules.insert(0, Arc::new(NullKeysAsFilter));
+    rules.push(Arc::new(SafeConditionsFirst));
+    rules.into_iter().map(|rule| Arc::new(Guarded(rule)) as _).collect()
+}
+
+fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+    let mut rules = PhysicalOptimizer::new().rules;
+    for rule in rules.iter_mut().filter(|rule| rule.name().starts_with("FilterPushdown")) {
+        *rule = Arc::new(WhereNamesDiffer(Arc::clone(rule)));
+    }
+    rules.insert(0, Arc::new(ForgetConstants));
+    rules
+}
+
+#[derive(Debug)]
+struct Guarded(Arc<dyn OptimizerRule + Send + Sync>);
+
+impl OptimizerRule for Guarded {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn apply_order(&self) -> Option<ApplyOrder> {
+        self.0.apply_order()
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        crate::running::stop_if_cancelled()?;
+        if self.name() == "push_down_filter" && is_filter_of_a_total(&plan) {
+            return Ok(Transformed::no(plan));
+        }
+        self.0.rewrite(plan, config)
+    }
+}
+
+/// An aggregate without `GROUP BY` gives one row even from none. DataFusion 55 moves a filter on a
+/// constant below it, where the filter then fails to remove that row.
+fn is_filter_of_a_total(mut plan: &LogicalPlan) -> bool {
+    while let LogicalPlan::Filter(filter) = plan {
+        plan = &filter.input;
+    }
+    matches!(plan, LogicalPlan::Aggregate(total) if total.group_expr.iter().all(|key| matches!(key, Expr::GroupingSet(_))))
+}
