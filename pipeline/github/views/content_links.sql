@@ -16,7 +16,8 @@ WITH addressed AS (
 sites AS (
     SELECT host, count(DISTINCT url) AS pages FROM pages GROUP BY host
 ),
--- A menu's link has a length and an ending that are common on its site. Most others have not, and need no group.
+-- A menu's link has a length and an ending that are common on its site. Most others have not, and need no group,
+-- which keeps the view to a fraction of the memory that grouping every link takes.
 common AS (
     SELECT p.host, octet_length(l.url) AS bytes, right(l.url, 3) AS ending, count(*) AS links
     FROM pages p

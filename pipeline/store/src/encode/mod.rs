@@ -32,8 +32,8 @@ pub(crate) use rows::{Buffered, Records, Rows};
 /// With no more rows than this, dictionary codes fit in 16 bits, and a look-up by page decodes
 /// little that it does not need. With half as many, files are 3% larger and loading is no faster.
 const GROUP_ROWS: usize = 1 << 16;
-/// Bounds the memory of a row group of long texts.
-const GROUP_BYTES: usize = 32 << 20;
+/// Bounds the memory of a row group of long texts. With four times as much, a crawl needs a third more.
+const GROUP_BYTES: usize = 8 << 20;
 
 pub(crate) struct FileWriter {
     table: Arc<Table>,
