@@ -84,12 +84,7 @@ impl<'a> Facts<'a> {
     }
 
     fn meta_values(&self, key: &'static str) -> impl Iterator<Item = &'a str> {
-        let tags = self
-            .page
-            .meta
-            .iter()
-            .filter(move |tag| tag.key.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(key)));
-        tags.filter_map(|tag| tag.value.as_deref())
+        self.page.meta_tags(key).filter_map(|tag| tag.value.as_deref())
     }
 
     /// The date of publication. `main` is where the main text is in the page's text.

@@ -62,12 +62,7 @@ impl Column {
                 }
             }
             Source::Meta(key) => {
-                let tags = reading
-                    .page
-                    .meta
-                    .iter()
-                    .filter(|tag| tag.key.as_deref().is_some_and(|it| it.eq_ignore_ascii_case(key)));
-                Box::new(tags.map(|tag| tag.value.as_deref().map(str::to_owned)))
+                Box::new(reading.page.meta_tags(key).map(|tag| tag.value.as_deref().map(str::to_owned)))
             }
             Source::JsonLd { item_type, path } => {
                 let values = at_path(&reading.items, item_type, path, &reading.bytes).into_iter();

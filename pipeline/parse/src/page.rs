@@ -64,10 +64,14 @@ impl Page<'_> {
         (self.url, self.url_from) = address.map(|(url, from)| (Cow::Owned(url), from)).unzip();
     }
 
+    /// The meta tags with this key, whatever its case.
+    pub fn meta_tags(&self, key: &str) -> impl Iterator<Item = &Meta<'_>> {
+        self.meta.iter().filter(move |tag| tag.key.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(key)))
+    }
+
     /// The value of the first meta tag with this key, unless it is empty.
     pub fn meta_value(&self, key: &str) -> Option<&str> {
-        let has_key = |meta: &&Meta| meta.key.as_deref().is_some_and(|k| k.eq_ignore_ascii_case(key));
-        self.meta.iter().find(has_key)?.value.as_deref().filter(|value| !value.is_empty())
+        self.meta_tags(key).next()?.value.as_deref().filter(|value| !value.is_empty())
     }
 
     /// How the page describes itself.
