@@ -9,7 +9,7 @@
 //! |---|---|
 //! | `site`, `saved_address` | The parser's rules |
 //! | `urls`, `title`, `person`, `dates`, `event_kind`, `verbs` | What every kind of GitHub page writes in the same way |
-//! | `tree`, `named`, `sections`, `bodies` | What only the markup shows |
+//! | `tree`, `named`, `byline`, `sections`, `bodies` | What only the markup shows |
 //! | `pull_request`, `issue` | The extractors, with their tables. Their views are in `views/`. |
 //! | `checks` | What `verify` checks in those tables |
 //!
@@ -38,6 +38,7 @@
 //! [`Extractor`]: pagelake_normalize::Extractor
 
 mod bodies;
+mod byline;
 mod checks;
 mod dates;
 mod event_kind;

@@ -36,7 +36,7 @@ fn own_path(page: &Page<'_>, stated: Option<&str>, selected_links: &[usize]) -> 
     }
     let Some(title) = page.title.as_deref() else { return stated.map(str::to_owned) };
     if let Some(titled) = Titled::read(title) {
-        let path = &titled.path()[1..];
+        let path = &titled.path();
         return Some(stated.filter(|&stated| stated == path || is_below(stated, path)).unwrap_or(path).to_owned());
     }
     let Some(stated) = stated else { return requested_paths(page).next() };

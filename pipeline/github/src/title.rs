@@ -45,6 +45,6 @@ impl<'a> Titled<'a> {
             Kind::PullRequest => "pull",
             Kind::Discussion => "discussions",
         };
-        format!("/{}/{section}/{}", self.repo, self.number)
+        format!("{}/{section}/{}", self.repo, self.number)
     }
 }

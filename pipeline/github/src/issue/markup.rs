@@ -6,8 +6,8 @@ use super::identity::Identity;
 use super::model::{CLOSED, Issue, reason_in};
 use super::timeline::Timeline;
 use crate::named::Named;
-use crate::sections;
 use crate::tree::{Element, Tree};
+use crate::{byline, sections};
 
 pub(super) fn read(tree: &Tree<'_>, identity: &Identity<'_>, is_cut: bool) -> Option<Issue> {
     let with_test_id = |id: &str| tree.elements().find(|element| element.test_id() == id);
@@ -20,9 +20,8 @@ pub(super) fn read(tree: &Tree<'_>, identity: &Identity<'_>, is_cut: bool) -> Op
     if heading.is_none() && events.is_empty() {
         return None;
     }
-    let (react_badge, byline) = (with_test_id("header-state"), with_class("gh-header-meta"));
-    let old_badge = || byline?.inside().find(|element| element.has_class("State") || element.has_class("state"));
-    let badge = react_badge.or_else(old_badge).map_or("", Element::text);
+    let (react_badge, byline) = (with_test_id("header-state"), byline::find(tree));
+    let badge = react_badge.or_else(|| byline::badge(byline?)).map_or("", Element::text);
     let state = [("Open", "open"), ("Closed", "closed")].into_iter().find(|(word, _)| badge.starts_with(word));
     // React loads the timeline after the rest.
     let lacks_timeline = react_badge.is_some() && with_test_id("issue-timeline-container").is_none();

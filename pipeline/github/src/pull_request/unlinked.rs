@@ -9,8 +9,8 @@ use super::conversation::Conversation;
 use super::header::{Branch, Header, state_named};
 use super::sidebar::Sidebar;
 use crate::named::Named;
-use crate::sections;
 use crate::tree::{Element, Tree};
+use crate::{byline, sections};
 
 const TEAM_CLASS: &str = "js-reviewer-team";
 
@@ -22,7 +22,7 @@ pub(super) fn add(pull: &mut Conversation<'_>, html: &Html<'_>) {
         return;
     }
     let tree = Tree::of(html);
-    if let Some(byline) = tree.elements().find(|element| element.has_class("gh-header-meta")) {
+    if let Some(byline) = byline::find(&tree) {
         add_to_header(&mut pull.header, byline, pull.identity.repo);
     }
     let Some(sidebar) = &mut pull.sidebar else { return };
@@ -37,7 +37,7 @@ pub(super) fn add(pull: &mut Conversation<'_>, html: &Html<'_>) {
 }
 
 fn add_to_header(header: &mut Header<'_>, byline: Element<'_>, repo: &str) {
-    let badge = byline.inside().find(|element| element.has_class("State") || element.has_class("state"));
+    let badge = byline::badge(byline);
     header.state = header.state.or(badge.and_then(|badge| state_named(badge.text())));
     let mut refs = byline.inside().filter(|element| element.has_class("commit-ref") && element.is_shown());
     for branch in [&mut header.base, &mut header.head] {

@@ -1,0 +1,12 @@
+//! The line under a conversation's title, in the markup that the server renders.
+
+use crate::tree::{Element, Tree};
+
+pub(crate) fn find<'t>(tree: &'t Tree<'_>) -> Option<Element<'t>> {
+    tree.elements().find(|element| element.has_class("gh-header-meta"))
+}
+
+/// The badge that shows the state.
+pub(crate) fn badge(byline: Element<'_>) -> Option<Element<'_>> {
+    byline.inside().find(|element| element.has_class("State") || element.has_class("state"))
+}
