@@ -12,7 +12,7 @@ from typing import Self
 
 _TIMEOUT_SECONDS = 60
 # A proxy from the environment has no way to this machine's loopback.
-_HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Daemon:
@@ -61,7 +61,7 @@ class Daemon:
 
     def metrics(self) -> dict[str, float]:
         """Each sample of /metrics under its name as printed, such as `pagelake_table_rows{table="pages"}`."""
-        with _HTTP.open(f"http://{self._address}/metrics", timeout=_TIMEOUT_SECONDS) as response:
+        with HTTP.open(f"http://{self._address}/metrics", timeout=_TIMEOUT_SECONDS) as response:
             lines = response.read().decode().splitlines()
         samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {name: float(value) for name, value in samples}

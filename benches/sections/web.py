@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,12 +13,11 @@ from time import perf_counter, sleep
 from urllib.parse import quote
 
 from .. import duckdb_shell, records
-from ..daemon import Daemon
+from ..daemon import HTTP, Daemon
 from ..manifest import row_count
 from ..report import Findings, at_most, markdown_table, progress
 from ..workspace import Workspace
 
-_HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 _TIMEOUT_SECONDS = 300
 _ARRIVALS = 20
 _SEARCH = "a search"
@@ -88,7 +86,7 @@ def _serving(workspace: Workspace, lake: Path) -> Iterator[str]:
 
 def _time(url: str) -> float:
     start = perf_counter()
-    with _HTTP.open(url, timeout=_TIMEOUT_SECONDS) as response:
+    with HTTP.open(url, timeout=_TIMEOUT_SECONDS) as response:
         response.read()
     return perf_counter() - start
 
