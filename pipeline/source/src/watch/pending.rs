@@ -13,7 +13,7 @@ const QUIET: Duration = Duration::from_millis(10);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 /// What is appended to a file of records gathers for this long. Each reading makes a version.
 const APPENDS_GATHER: Duration = Duration::from_millis(250);
-/// A file is news for this long after it changed, and at least until the next batch starts, however slow
+/// A file is news for this long after it could first be read, and at least until the next batch starts, however slow
 /// the last one is. Then it is part of a backlog.
 const NEWS: Duration = Duration::from_secs(2);
 
@@ -24,8 +24,7 @@ pub struct Arrival {
     pub path: PathBuf,
     /// When it was first noticed.
     pub noticed: Instant,
-    /// When it changed, or became ready if no scan told that.
-    changed: SystemTime,
+    times: Times,
     /// When the batch before this one started.
     last_batch: SystemTime,
 }
@@ -33,12 +32,21 @@ pub struct Arrival {
 impl Arrival {
     /// Whether the file has just changed, so that someone may be waiting for its rows.
     pub fn is_news(&self) -> bool {
-        is_news(self.changed, self.last_batch)
+        is_news(self.times.ready, self.last_batch)
     }
 }
 
-fn is_news(changed: SystemTime, last_batch: SystemTime) -> bool {
-    changed.elapsed().is_ok_and(|age| age < NEWS || changed > last_batch)
+/// They order by the first. A file that has had to settle became ready later than it changed, and must
+/// not pass for newer than one that came meanwhile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Times {
+    changed: SystemTime,
+    /// When it could first be read.
+    ready: SystemTime,
+}
+
+fn is_news(ready: SystemTime, last_batch: SystemTime) -> bool {
+    ready.elapsed().is_ok_and(|age| age < NEWS || ready > last_batch)
 }
 
 pub(super) struct Pending {
@@ -47,7 +55,7 @@ pub(super) struct Pending {
     longest_settle: Duration,
     files: HashMap<PathBuf, PendingFile>,
     /// The ready files, by when they changed. The last go first, so that a backlog does not hold up news.
-    ready: BTreeSet<(SystemTime, PathBuf)>,
+    ready: BTreeSet<(Times, PathBuf)>,
     /// When the first and the last of them became ready.
     ready_span: Option<(Instant, Instant)>,
     /// The others, by the time to look at them again.
@@ -59,8 +67,25 @@ struct PendingFile {
     noticed: Instant,
     /// `None` once ready.
     due: Option<Instant>,
-    /// For a file that a scan found: its state then, since no event will tell of a change.
+    last_change: Change,
+}
+
+#[derive(Clone, Copy)]
+struct Change {
+    at: SystemTime,
+    /// If a scan found it: the file's state then, since no event will tell of the next.
     fingerprint: Option<i64>,
+}
+
+impl Change {
+    fn now() -> Self {
+        Self { at: SystemTime::now(), fingerprint: None }
+    }
+
+    fn found(stamp: &Stamp) -> Self {
+        // A time from the future would keep the file ahead of all news.
+        Self { at: stamp.changed.min(SystemTime::now()), fingerprint: Some(stamp.fingerprint) }
+    }
 }
 
 impl Pending {
@@ -82,57 +107,60 @@ impl Pending {
 
     /// The file's writer has closed it, or it was moved in whole.
     pub(super) fn finished(&mut self, path: PathBuf) {
-        self.schedule(path, Instant::now(), None, None);
+        self.schedule(path, Instant::now(), None, Change::now());
     }
 
     /// The file is being written.
     pub(super) fn changed(&mut self, path: PathBuf) {
         let now = Instant::now();
-        self.schedule(path, now, Some(now + self.settle), None);
+        self.schedule(path, now, Some(now + self.settle), Change::now());
     }
 
     /// Records are being appended to the file. It may never be left alone, and need not be.
     pub(super) fn appended(&mut self, path: PathBuf) {
         let now = Instant::now();
         let due = self.files.get(&path).and_then(|file| file.due).into_iter().chain([now + APPENDS_GATHER]).min();
-        self.schedule(path, now, due, None);
+        self.schedule(path, now, due, Change::now());
     }
 
     /// A scan found the file in a state that has not been read.
     pub(super) fn found(&mut self, path: PathBuf, stamp: &Stamp, is_followed: bool) {
         let (now, unsettled_for) = (Instant::now(), self.settle.saturating_sub(stamp.age()));
+        let change = Change::found(stamp);
         if is_followed || unsettled_for.is_zero() {
-            // A time from the future would keep the file ahead of all news.
-            let changed = stamp.changed.min(SystemTime::now());
-            self.put_back(Arrival { path, noticed: now, changed, last_batch: self.last_batch });
+            let times = Times { changed: change.at, ready: change.at };
+            self.put_back(Arrival { path, noticed: now, times, last_batch: self.last_batch });
         } else if !self.files.contains_key(&path) {
-            self.schedule(path, now, Some(now + unsettled_for), Some(stamp.fingerprint));
+            self.schedule(path, now, Some(now + unsettled_for), change);
         }
     }
 
     /// Makes a file ready, unless it is here already.
     pub(super) fn put_back(&mut self, arrival: Arrival) {
         if !self.files.contains_key(&arrival.path) {
-            self.make_ready(arrival.path, arrival.noticed, arrival.changed, Instant::now());
+            self.make_ready(arrival.path, arrival.noticed, arrival.times, Instant::now());
         }
     }
 
-    fn make_ready(&mut self, path: PathBuf, noticed: Instant, changed: SystemTime, now: Instant) {
-        self.ready.insert((changed, path.clone()));
+    fn make_ready(&mut self, path: PathBuf, noticed: Instant, times: Times, now: Instant) {
+        self.ready.insert((times, path.clone()));
         self.ready_span = Some((self.ready_span.map_or(now, |(first, _)| first), now));
-        self.files.insert(path, PendingFile { noticed, due: None, fingerprint: None });
+        self.files.insert(
+            path,
+            PendingFile { noticed, due: None, last_change: Change { at: times.changed, fingerprint: None } },
+        );
     }
 
     pub(super) fn delay(&mut self, Arrival { path, noticed, .. }: Arrival, delay: Duration) {
         if !self.files.contains_key(&path) {
             let due = Instant::now() + delay;
             self.waiting.insert((due, path.clone()));
-            self.files.insert(path, PendingFile { noticed, due: Some(due), fingerprint: None });
+            self.files.insert(path, PendingFile { noticed, due: Some(due), last_change: Change::now() });
         }
     }
 
     /// Makes a file wait until `due`, or makes it ready if that is `None`. A ready file stays ready.
-    fn schedule(&mut self, path: PathBuf, now: Instant, due: Option<Instant>, fingerprint: Option<i64>) {
+    fn schedule(&mut self, path: PathBuf, now: Instant, due: Option<Instant>, last_change: Change) {
         let noticed = match self.files.get(&path) {
             Some(PendingFile { due: None, .. }) => return,
             Some(&PendingFile { due: Some(old_due), noticed, .. }) => {
@@ -144,9 +172,9 @@ impl Pending {
         match due.filter(|_| now < noticed + self.longest_settle.max(APPENDS_GATHER)) {
             Some(due) => {
                 self.waiting.insert((due, path.clone()));
-                self.files.insert(path, PendingFile { noticed, due: Some(due), fingerprint });
+                self.files.insert(path, PendingFile { noticed, due: Some(due), last_change });
             }
-            None => self.make_ready(path, noticed, SystemTime::now(), now),
+            None => self.make_ready(path, noticed, Times { changed: last_change.at, ready: SystemTime::now() }, now),
         }
     }
 
@@ -157,10 +185,13 @@ impl Pending {
     /// Looks at each waiting file that is due: it becomes ready, or waits again if it has changed since.
     pub(super) fn mark_settled_files_ready(&mut self, now: Instant) {
         while let Some((_, path)) = self.waiting.first().filter(|(due, _)| *due <= now).cloned() {
-            let before = self.files.get(&path).and_then(|file| file.fingerprint);
-            let after = before.and_then(|_| path.metadata().ok()).map(|metadata| Stamp::of(&metadata).fingerprint);
-            let is_still_changing = after.is_some() && after != before;
-            self.schedule(path, now, is_still_changing.then(|| now + self.settle.max(QUIET)), after);
+            let before = self.files.get(&path).map_or_else(Change::now, |file| file.last_change);
+            let metadata = before.fingerprint.and_then(|_| path.metadata().ok());
+            let after = metadata.map(|metadata| Change::found(&Stamp::of(&metadata)));
+            match after.filter(|after| after.fingerprint != before.fingerprint) {
+                Some(after) => self.schedule(path, now, Some(now + self.settle.max(QUIET)), after),
+                None => self.schedule(path, now, None, before),
+            }
         }
     }
 
@@ -170,7 +201,7 @@ impl Pending {
     }
 
     pub(super) fn has_news(&self) -> bool {
-        self.ready.last().is_some_and(|&(changed, _)| is_news(changed, self.last_batch))
+        self.ready.last().is_some_and(|(times, _)| is_news(times.ready, self.last_batch))
     }
 
     pub(super) fn take(&mut self, most: usize) -> Vec<Arrival> {
@@ -180,7 +211,7 @@ impl Pending {
         }
         let last_batch = std::mem::replace(&mut self.last_batch, SystemTime::now());
         let arrival =
-            |(changed, path)| Some(Arrival { noticed: self.files.remove(&path)?.noticed, path, changed, last_batch });
+            |(times, path)| Some(Arrival { noticed: self.files.remove(&path)?.noticed, path, times, last_batch });
         taken.into_iter().filter_map(arrival).collect()
     }
 }
@@ -194,5 +225,22 @@ mod tests {
         let ago = |seconds| SystemTime::now() - Duration::from_secs(seconds);
         assert!(is_news(ago(30), ago(60)) && is_news(ago(0), ago(0)));
         assert!(!is_news(ago(60), ago(30)));
+    }
+
+    #[test]
+    fn files_that_had_to_wait_do_not_go_ahead_of_one_that_came_meanwhile() {
+        let (folder, hour) = (tempfile::tempdir().unwrap(), Duration::from_secs(3600));
+        let settings = WatchSettings { poll: false, poll_interval: hour, rescan_interval: hour, settle: hour };
+        let [scanned, written, new] = ["scanned", "written", "new"].map(|name| folder.path().join(name));
+        std::fs::write(&scanned, "").unwrap();
+        let mut pending = Pending::new(&settings);
+        pending.found(scanned.clone(), &Stamp::of(&scanned.metadata().unwrap()), false);
+        pending.changed(written.clone());
+        std::thread::sleep(Duration::from_millis(1));
+        pending.finished(new.clone());
+        pending.mark_settled_files_ready(Instant::now() + hour);
+        let taken = pending.take(3);
+        assert!(taken.iter().all(Arrival::is_news));
+        assert_eq!(taken.into_iter().map(|arrival| arrival.path).collect::<Vec<_>>(), [new, written, scanned]);
     }
 }
