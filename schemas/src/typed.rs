@@ -37,7 +37,7 @@ macro_rules! scalar {
             fn write<'a>(values: impl Values<Option<Self::Value<'a>>>, sink: &mut impl ColumnSink) {
                 sink.$write(values);
             }
-            #[inline(always)]
+            #[inline]
             fn read(array: &$array, row: usize) -> Self::Value<'_> {
                 array.value(row)
             }
@@ -81,7 +81,7 @@ impl<K: Typed> Typed for Nullable<K> {
     fn write<'a>(values: impl Values<Option<Self::Value<'a>>>, sink: &mut impl ColumnSink) {
         K::write(values.map(Option::flatten), sink);
     }
-    #[inline(always)]
+    #[inline]
     fn read(array: &K::Array, row: usize) -> Self::Value<'_> {
         array.is_valid(row).then(|| K::read(array, row))
     }

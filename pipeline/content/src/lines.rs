@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use pagelake_parse::push_collapsed;
+
 /// Past this many lines, the text is still kept, but not what is known of each line.
 const MOST_LINES: usize = 500_000;
 
@@ -37,21 +39,16 @@ impl Lines {
     /// Adds text, with each run of white space made one space.
     #[inline]
     pub(crate) fn push(&mut self, text: &str, is_link: bool) {
-        let (words, before) = (text.trim_ascii(), self.text.len());
-        self.has_space |= words.len() < text.len() && text.as_bytes()[0].is_ascii_whitespace();
+        let (words, before) = (text.trim_ascii_start().trim_start(), self.text.len());
+        self.has_space |= words.len() < text.len();
         if words.is_empty() {
             return;
         }
-        for (at, word) in words.split(char::is_whitespace).enumerate() {
-            self.has_space |= at > 0;
-            if !word.is_empty() {
-                if std::mem::take(&mut self.has_space) && !self.is_at_start() {
-                    self.text.push(' ');
-                }
-                self.text.push_str(word);
-            }
+        if self.has_space && !self.is_at_start() {
+            self.text.push(' ');
         }
-        self.has_space |= text.ends_with(|c: char| c.is_ascii_whitespace());
+        push_collapsed(&mut self.text, words);
+        self.has_space = words.ends_with(char::is_whitespace);
         self.link_bytes += if is_link { self.text.len() - before } else { 0 };
     }
 

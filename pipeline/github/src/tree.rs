@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use pagelake_parse::{Attribute, Html, Micros, Tag, Visitor, parse_time};
+use pagelake_parse::{Attribute, Html, Micros, Tag, Visitor, parse_time, push_collapsed};
 
 /// Far more than the longest real page has. Those after them are left out.
 const MOST_ELEMENTS: usize = 200_000;
@@ -175,15 +175,35 @@ struct Open {
     is_preformatted: bool,
 }
 
+/// What an element's classes say of it.
+#[derive(Default)]
+struct Classes {
+    hide: bool,
+    are_of_body: bool,
+    are_of_form: bool,
+}
+
+impl Classes {
+    fn of(tag: &Tag<'_>) -> Self {
+        let all = tag.get(Attribute::Class).unwrap_or_default();
+        let (mut found, mut is_none, mut shows_when_wide) = (Self::default(), false, false);
+        for class in all.split_ascii_whitespace() {
+            found.hide |= matches!(class, "sr-only" | "dropdown-menu" | "select-menu-modal");
+            found.are_of_body |= ["comment-body", "markdown-body"].iter().any(|body| class.eq_ignore_ascii_case(body));
+            is_none |= class == "d-none";
+            shows_when_wide |= class.starts_with("d-") && !class.ends_with("-none");
+        }
+        // `d-none d-md-block` hides it only on a phone.
+        found.hide |= is_none && !shows_when_wide;
+        found.are_of_form = all.contains("CommentBox") || all.contains("preview-");
+        found
+    }
+}
+
 fn is_hidden(tag: &Tag<'_>) -> bool {
-    let classes = || tag.get(Attribute::Class).unwrap_or_default().split_ascii_whitespace();
-    // `d-none d-md-block` hides it only on a phone.
-    let shows_when_wide = || classes().any(|class| class.starts_with("d-") && !class.ends_with("-none"));
     tag.is_not_displayed()
         || matches!(&*tag.name, "details-menu" | "details-dialog" | "modal-dialog" | "dialog" | "tool-tip" | "select")
         || matches!(tag.get(Attribute::Role), Some("tooltip" | "menu" | "dialog"))
-        || classes().any(|class| matches!(class, "sr-only" | "dropdown-menu" | "select-menu-modal"))
-        || (classes().any(|class| class == "d-none") && !shows_when_wide())
 }
 
 impl<'a> Builder<'a> {
@@ -191,10 +211,11 @@ impl<'a> Builder<'a> {
         self.open.last().copied().unwrap_or_default()
     }
 
-    fn push(&mut self, word: &str) {
+    /// The text, ready for the next word.
+    fn separated_text(&mut self) -> &mut String {
         let separator = self.separator.take().filter(|_| !self.tree.text.is_empty());
         self.tree.text.extend(separator);
-        self.tree.text.push_str(word);
+        &mut self.tree.text
     }
 
     fn add_node(&mut self, tag: &Tag<'a>, is_hidden: bool, is_body: bool) -> Option<usize> {
@@ -212,16 +233,11 @@ impl<'a> Builder<'a> {
 
 impl<'a> Visitor<'a> for Builder<'a> {
     fn open(&mut self, tag: &Tag<'a>) {
-        let outer = self.current();
-        let is_body = !outer.is_in_body
-            && !outer.is_in_form
-            && ["comment-body", "markdown-body"].iter().any(|class| tag.has_word(Attribute::Class, class));
+        let (outer, classes) = (self.current(), Classes::of(tag));
+        let is_body = !outer.is_in_body && !outer.is_in_form && classes.are_of_body;
         // A comment that is folded away is still in the page.
-        let is_hidden = (outer.is_hidden && !is_body) || is_hidden(tag);
-        let is_form = tag.name == "form"
-            || tag
-                .get(Attribute::Class)
-                .is_some_and(|class| class.contains("CommentBox") || class.contains("preview-"));
+        let is_hidden = (outer.is_hidden && !is_body) || classes.hide || is_hidden(tag);
+        let is_form = tag.name == "form" || classes.are_of_form;
         let node = if outer.is_in_body { None } else { self.add_node(tag, is_hidden, is_body && !is_hidden) };
         self.open.push(Open {
             node,
@@ -251,14 +267,14 @@ impl<'a> Visitor<'a> for Builder<'a> {
     fn text(&mut self, text: &str) {
         match self.current() {
             Open { is_hidden: true, .. } => {}
-            Open { is_preformatted: true, .. } if self.separator.is_none() => self.push(text),
-            Open { is_preformatted: true, .. } => self.push(text.trim_start_matches('\n')),
+            Open { is_preformatted: true, .. } if self.separator.is_none() => self.separated_text().push_str(text),
+            Open { is_preformatted: true, .. } => self.separated_text().push_str(text.trim_start_matches('\n')),
             _ => {
-                for (at, word) in text.split(char::is_whitespace).enumerate() {
-                    self.separator = self.separator.or((at > 0).then_some(' '));
-                    if !word.is_empty() {
-                        self.push(word);
-                    }
+                let words = text.trim_start();
+                self.separator = self.separator.or((words.len() < text.len()).then_some(' '));
+                if !words.is_empty() {
+                    push_collapsed(self.separated_text(), words);
+                    self.separator = words.ends_with(char::is_whitespace).then_some(' ');
                 }
             }
         }

@@ -16,16 +16,10 @@ pub(crate) fn github_path(url: &str) -> Option<&str> {
 #[inline]
 pub(crate) fn name_len(path: &str) -> usize {
     const LONGEST: usize = 100;
-    const IS_IN_NAME: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
-        while byte.is_ascii() {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
-            byte += 1;
-        }
-        table
-    };
-    let bytes = &path.as_bytes()[..path.len().min(LONGEST)];
-    bytes.iter().position(|&byte| !IS_IN_NAME[usize::from(byte)]).unwrap_or(bytes.len())
+    path.bytes()
+        .take(LONGEST)
+        .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'))
+        .count()
 }
 
 /// Splits `owner/name/rest` into `owner/name` and `rest`.

@@ -27,6 +27,7 @@ mod extractors;
 mod output;
 mod raw;
 mod redaction;
+mod search;
 mod secrets;
 mod stored;
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pagelake_parse::{Link, Micros, PARSER_VERSION, Page, UrlFrom, host};
+use pagelake_parse::{Micros, PARSER_VERSION, Page, UrlFrom, host};
 use pagelake_schemas::{Values, links, meta, page_html, pages};
 
 /// A count or an index as a column value. The limits keep both far below the bound.
@@ -32,7 +32,8 @@ pub struct RawRows<'a> {
 impl<'a> RawRows<'a> {
     /// The rows of the page with this id.
     pub fn of(page_id: &'a str, page: &'a Page<'a>) -> Self {
-        Self { page_id, page, host: page.url.as_deref().and_then(host), link_hosts: hosts(&page.links) }
+        let link_hosts = page.links.iter().map(|link| host(&link.url)).collect();
+        Self { page_id, page, host: page.url.as_deref().and_then(host), link_hosts }
     }
 
     /// Its row of `pages`.
@@ -60,7 +61,7 @@ impl<'a> RawRows<'a> {
     /// Its row of `page_html`, if it is HTML.
     pub fn html(&self) -> Option<page_html::Row<'_>> {
         let html = self.page.html.as_ref()?;
-        Some(page_html::Row { page_id: self.page_id, html: &html.text, is_xhtml: html.is_xhtml })
+        Some(page_html::Row { page_id: self.page_id, html: html.text(), is_xhtml: html.is_xhtml })
     }
 
     /// Its rows of `meta`.
@@ -95,22 +96,4 @@ impl<'a> RawRows<'a> {
             }
         })
     }
-}
-
-/// Most links start as the one before does, which is quicker to see than to parse.
-fn hosts<'a>(links: &'a [Link<'a>]) -> Vec<Option<Cow<'a, str>>> {
-    // A URL up to the `/` after its host, and that host.
-    let mut last: Option<(&str, &str)> = None;
-    let host_of = |link: &'a Link<'a>| {
-        if let Some((_, host)) = last.filter(|(start, _)| link.url.starts_with(start)) {
-            return Some(Cow::Borrowed(host));
-        }
-        let found = host(&link.url);
-        if let Some(Cow::Borrowed(host)) = found {
-            let start = link.url.get(.."https://".len() + host.len() + 1);
-            last = start.filter(|start| start.starts_with("https://") && start.ends_with('/')).zip(Some(host));
-        }
-        found
-    };
-    links.iter().map(host_of).collect()
 }

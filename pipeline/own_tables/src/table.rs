@@ -116,7 +116,7 @@ impl OwnTable {
             tree,
             items: tree.filter(|_| has_json_ld).map(json_ld_in).transpose()?.unwrap_or_default(),
             resolver: Resolver::new(page.url.as_deref(), base.as_deref()),
-            bytes: Budget::new(FREE_BYTES + 4 * html.map_or(0, |html| html.text.len()), "its rows are too large"),
+            bytes: Budget::new(FREE_BYTES + 4 * html.map_or(0, |html| html.text().len()), "its rows are too large"),
         };
         let elements = match tree.zip(self.rows.as_ref()) {
             Some((tree, selector)) => tree.select(tree.root(), selector).map(Some).collect(),

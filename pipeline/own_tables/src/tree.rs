@@ -84,7 +84,7 @@ impl Tree {
         let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
         let mut parser = parse_document(Document::default(), ParseOpts { tree_builder, ..ParseOpts::default() });
         let (memory, mut nodes) = (Budget::new(TREE_BYTES, "the page has too many elements"), 0);
-        for (count, piece) in pieces(&html.text).enumerate() {
+        for (count, piece) in pieces(html.text()).enumerate() {
             match self_closed(piece).filter(|_| html.is_xhtml) {
                 Some((start, name)) => parser.process(format!("{start}></{name}>").into()),
                 None => parser.process(piece.into()),

@@ -28,7 +28,6 @@ mod fault;
 mod html;
 mod json;
 mod limits;
-mod line_ends;
 mod meta_keys;
 mod mirror;
 mod page;
@@ -46,16 +45,16 @@ pub use charset::utf16_as_utf8;
 pub use dump::Dump;
 pub use envelope::{Envelope, Markup, MirrorAddresses};
 pub use fault::{Code, Fault};
-pub use html::{Attribute, Field, Resolver, Tag, Visitor, decode_text, is_block, style_hides};
+pub use html::{Attribute, Field, Html, Resolver, Tag, Visitor, decode_text, is_block, style_hides};
 pub use json::{page_as_json, read_json};
 pub use limits::Limits;
 pub use meta_keys::MetaKeys;
 pub use mirror::is_host_folder;
-pub use page::{Format, Html, Link, Meta, Page, Region, Surroundings, UrlFrom};
+pub use page::{Format, Link, Meta, Page, Region, Surroundings, UrlFrom};
 pub use page_id::PageId;
 pub use site::Site;
 pub use sniff::{has_html, is_asset, is_binary, is_json, is_surely_dump, reject_known_format};
-pub use space::collapse_to_string;
+pub use space::{collapse_to_string, push_collapsed};
 pub use time::{Micros, format_time, parse_archive_time, parse_time};
 
 /// Raised whenever some dump gives a different page than before; stored in `pages.parser_version`.

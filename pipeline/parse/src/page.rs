@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Field, Micros};
+use crate::{Html, Micros};
 
 /// A parsed dump: URL, title, meta tags and links, in page order.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,24 +25,6 @@ pub struct Page<'a> {
     pub links: Vec<Link<'a>>,
     /// The page itself, if it is HTML. A stored page has it only if the lake has kept it.
     pub html: Option<Html<'a>>,
-}
-
-/// The whole of an HTML page.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Html<'a> {
-    /// Its text, decoded.
-    pub text: Cow<'a, str>,
-    /// Whether it is XHTML, in which `/>` closes any element.
-    pub is_xhtml: bool,
-    /// The values that may have to be blanked. Once that is done, there are none.
-    pub fields: Vec<Field<'a>>,
-}
-
-impl<'a> Html<'a> {
-    /// A page in which nothing is left to blank.
-    pub fn new(text: &'a str, is_xhtml: bool) -> Self {
-        Self { text: Cow::Borrowed(text), is_xhtml, fields: Vec::new() }
-    }
 }
 
 impl Page<'_> {

@@ -4,10 +4,9 @@
 
 use std::borrow::Cow;
 
-use crate::line_ends::LineEnds;
-use crate::space::{collapse, collapse_to_string, trim};
+use crate::space::{collapse, collapse_to_string};
 use crate::table::{TextTable, ends_row};
-use crate::text::{own_address, split_key_from_value, tidy_lines};
+use crate::text::{line_ends, own_address, split_key_from_value, tidy_lines};
 use crate::{Fault, Format, Limits, Link, Meta, Page, Site, address, site};
 
 const TITLE: &str = "Title";
@@ -51,7 +50,7 @@ fn labelled_meta(line: &str) -> Option<Meta<'_>> {
 }
 
 pub(crate) fn is_plain(text: &str) -> bool {
-    let has = |label| text.lines().take(HEADER_LINES).any(|line| labelled(trim(line), label).is_some());
+    let has = |label| text.lines().take(HEADER_LINES).any(|line| labelled(line.trim(), label).is_some());
     let has_banner = || text.lines().next().is_some_and(|line| line.contains("URL Explorer"));
     if has(TITLE) {
         has_banner() || has(DOMAIN) || has(LINKS) || has("Open Graph Title")
@@ -63,10 +62,10 @@ pub(crate) fn is_plain(text: &str) -> bool {
 /// Lines with their offsets, without outer white space or blank ones.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut start = 0;
-    LineEnds::of(text).filter_map(move |end| {
+    line_ends(text).filter_map(move |end| {
         let offset = start;
         start = end + 1;
-        let line = trim(&text[offset..end]);
+        let line = text[offset..end].trim();
         (!line.is_empty()).then_some((offset, line))
     })
 }

@@ -2,54 +2,54 @@
 
 use std::borrow::Cow;
 
-/// As [`str::trim`], and quicker for the usual text, whose ends are ASCII.
-#[inline(always)]
-pub(crate) fn trim(text: &str) -> &str {
-    let text = text.trim_ascii();
-    match text.as_bytes() {
-        [first, .., last] if !(first | last).is_ascii() => text.trim(),
-        _ => text,
-    }
-}
-
 /// Trims `text` and makes each run of white space one space. Borrows unless that changes the inside.
-#[inline(always)]
 pub(crate) fn collapse(text: &str) -> Cow<'_, str> {
-    let text = text.trim_ascii();
-    if is_collapsed(text.as_bytes()) { Cow::Borrowed(text) } else { Cow::Owned(collapse_to_string(text)) }
-}
-
-/// Whether the text is printable ASCII with no two spaces in a row. Eight bytes are checked at a
-/// time in one word: link texts are too short for a vector loop to pay for its start.
-#[inline]
-fn is_collapsed(bytes: &[u8]) -> bool {
-    const ONES: u64 = u64::MAX / 0xff;
-    const HIGH: u64 = ONES * 0x80;
-    let is_collapsed_word = |word: &[u8; 8]| {
-        let word = u64::from_le_bytes(*word);
-        // With no high bit set, adding to each byte carries into none of the others.
-        let low = word & !HIGH;
-        let (from_space, past_space) = ((low + ONES * 0x60) & HIGH, (low + ONES * 0x5f) & HIGH);
-        let spaces = from_space & !past_space;
-        word & HIGH == 0 && from_space == HIGH && spaces & spaces >> 8 == 0
-    };
-    match bytes.last_chunk() {
-        // The words overlap by a byte, so that no pair of spaces falls between two.
-        Some(last) => bytes.array_windows().step_by(7).all(is_collapsed_word) && is_collapsed_word(last),
-        None => {
-            bytes.iter().all(|byte| (b' '..0x7f).contains(byte)) && !bytes.array_windows().any(|pair| pair == b"  ")
-        }
-    }
+    let text = text.trim();
+    if collapsed_len(text.as_bytes()) == text.len() { Cow::Borrowed(text) } else { collapse_to_string(text).into() }
 }
 
 /// Trims `text` and makes each run of white space one space, in a new string.
 pub fn collapse_to_string(text: &str) -> String {
     let mut collapsed = String::with_capacity(text.len());
-    for word in text.split_whitespace() {
-        if !collapsed.is_empty() {
-            collapsed.push(' ');
-        }
-        collapsed.push_str(word);
-    }
+    push_collapsed(&mut collapsed, text);
     collapsed
+}
+
+/// Appends `text`, trimmed and with each run of white space made one space. What needs no change is copied at once:
+/// word by word, a crawl takes 4% longer.
+pub fn push_collapsed(out: &mut String, text: &str) {
+    let mut rest = text.trim();
+    while !rest.is_empty() {
+        let plain = collapsed_len(rest.as_bytes());
+        let end = rest[plain..].find(char::is_whitespace).map_or(rest.len(), |word| plain + word);
+        out.push_str(&rest[..end]);
+        rest = rest[end..].trim_start();
+        if !rest.is_empty() {
+            out.push(' ');
+        }
+    }
+}
+
+/// The length of a start of the text that is printable ASCII, and in which no white space follows a space.
+fn collapsed_len(bytes: &[u8]) -> usize {
+    let mut before = 0;
+    let is_odd =
+        |&byte: &u8| (std::mem::replace(&mut before, byte), byte) == (b' ', b' ') || !(b' '..0x7f).contains(&byte);
+    bytes.iter().position(is_odd).map_or(bytes.len(), |at| at.saturating_sub(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn collapsing_joins_the_words() {
+        const PARTS: [&str; 10] = ["a", "word", "longer words", " ", " ", "\n", "\u{b}", "\u{a0}", "\u{3000}", "é"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let text: String = (0..random.usize(..12)).map(|_| PARTS[random.usize(..PARTS.len())]).collect();
+            let expected = text.split_whitespace().collect::<Vec<_>>().join(" ");
+            assert_eq!((&*collapse(&text), &*collapse_to_string(&text)), (&*expected, &*expected), "{text:?}");
+        }
+    }
 }

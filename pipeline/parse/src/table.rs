@@ -4,9 +4,8 @@
 
 use std::borrow::Cow;
 
-use crate::line_ends::LineEnds;
-use crate::space::{collapse, collapse_to_string, trim};
-use crate::text::{is_known_key, looks_like_key, own_address, tidy_lines};
+use crate::space::{collapse, collapse_to_string};
+use crate::text::{is_known_key, line_ends, looks_like_key, own_address, tidy_lines};
 use crate::{Code, Fault, Format, Limits, Link, Meta, Page, Site, address};
 
 const ESCAPED_BAR: &str = "\\|";
@@ -49,7 +48,7 @@ fn page_with_meta_rows<'a>(table: &TextTable<'a>, sites: &[&dyn Site]) -> Page<'
     };
     for site in sites {
         let Some(fragment) = site.skip_fragment() else { continue };
-        let Some(skip_link) = rows.iter().position(|row| trim(row.inside).ends_with(fragment)) else {
+        let Some(skip_link) = rows.iter().position(|row| row.inside.trim().ends_with(fragment)) else {
             continue;
         };
         // Another site's page may link to the same fragment, below links of its own.
@@ -86,8 +85,8 @@ impl<'a> TextTable<'a> {
         let check_count = |rows: &[Row]| limits.check_rows(rows.len() / 2);
         let mut open_row = None;
         let mut start = 0;
-        for end in LineEnds::of(text) {
-            let (offset, line) = (start, trim_end(&text[start..end]));
+        for end in line_ends(text) {
+            let (offset, line) = (start, text[start..end].trim_end());
             start = end + 1;
             let row_start = match (open_row, line.as_bytes()) {
                 (Some(row_start), _) => row_start,
@@ -164,10 +163,7 @@ impl<'a> TextTable<'a> {
 
 impl<'a> Row<'a> {
     fn is_separator(&self, at: usize) -> bool {
-        let bytes = self.inside.as_bytes();
-        (at > 0 && bytes[at - 1] == b' ' && bytes.get(at + 1) == Some(&b' '))
-            || (self.inside[..at].ends_with(char::is_whitespace)
-                && self.inside[at + 1..].starts_with(char::is_whitespace))
+        self.inside[..at].ends_with(char::is_whitespace) && self.inside[at + 1..].starts_with(char::is_whitespace)
     }
 
     /// The first cell and the rest: a meta value may hold `|`.
@@ -179,21 +175,14 @@ impl<'a> Row<'a> {
     }
 
     /// The last cell and all before it: a link's text may hold `|`.
-    #[inline(always)]
     fn split_last(&self) -> (&'a str, &'a str) {
         match memchr::memrchr_iter(b'|', self.inside.as_bytes()).find(|&at| self.is_separator(at)) {
-            Some(at) => (&self.inside[..at], trim(&self.inside[at + 1..])),
-            None => ("", trim(self.inside)),
+            Some(at) => (&self.inside[..at], self.inside[at + 1..].trim()),
+            None => ("", self.inside.trim()),
         }
     }
 }
 
-#[inline(always)]
-fn trim_end(line: &str) -> &str {
-    if line.ends_with('|') { line } else { line.trim_end() }
-}
-
-#[inline(always)]
 pub(crate) fn ends_row(line: &str) -> bool {
     line.ends_with(" |") || line.ends_with("\u{a0}|")
 }

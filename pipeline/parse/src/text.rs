@@ -4,6 +4,11 @@ use std::borrow::Cow;
 
 use crate::{Link, Page, Site, UrlFrom, address, meta_keys, site};
 
+/// The offset of each line feed, and last the text's length.
+pub(crate) fn line_ends(text: &str) -> impl Iterator<Item = usize> {
+    memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()])
+}
+
 /// The length of the longest key, common or of one of the sites, that `line` starts with.
 fn known_key_len(line: &str, sites: &[&dyn Site]) -> Option<usize> {
     let of_sites = sites.iter().filter_map(|site| site.meta_keys()?.longest_at_start(line)).max();

@@ -17,7 +17,7 @@ const TEAM_CLASS: &str = "js-reviewer-team";
 /// Adds it to what the links have shown. Few pages have any, so the others are not read a second time.
 pub(super) fn add(pull: &mut Conversation<'_>, html: &Html<'_>) {
     let lacks_branch = pull.header.base.is_none() || pull.header.head.is_none();
-    let has_team = memchr::memmem::find(html.text.as_bytes(), TEAM_CLASS.as_bytes()).is_some();
+    let has_team = memchr::memmem::find(html.text().as_bytes(), TEAM_CLASS.as_bytes()).is_some();
     if !(lacks_branch || has_team || pull.is_sidebar_first) {
         return;
     }

@@ -8,9 +8,14 @@ use super::gap::Gap;
 use super::notes::Notes;
 use super::open_elements::OpenElements;
 use super::regions::region_of;
+use super::steps::Steps;
 use super::tokens::{Attribute, Tag, Token, Tokenizer, decode_text};
 use crate::space::collapse_to_string;
 use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
+
+/// The steps of a walk are noted on the way, or each extractor would tokenize the page again and a crawl of GitHub
+/// take a fifth longer. That happens to a page with more than this many, which is some megabytes of usual HTML.
+const MOST_STEPS: usize = 1 << 17;
 
 /// A page with its links as written, and the tags that help to find its address.
 pub(super) struct Collected<'a> {
@@ -33,33 +38,50 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
         part: Part::Start,
         has_closed_head: false,
     };
+    let mut noted = Vec::with_capacity(MOST_STEPS.min(html.len() / 8));
+    let mut steps = Steps::new(|step| {
+        if noted.len() < MOST_STEPS {
+            noted.push(step);
+        }
+    });
     let mut tokenizer = Tokenizer::new(html);
     loop {
         tokenizer.reads_cdata = is_xhtml || collector.open_elements.is_in(FOREIGN);
         match tokenizer.next() {
-            Some(Token::Text(text)) => collector.text(text),
+            Some(Token::Text(text)) => {
+                collector.text(text);
+                steps.text(&collector.open_elements, text);
+            }
             Some(Token::Cdata(text)) => {
                 // In pieces, so that no `&` is taken for the start of a character reference.
                 text.split_inclusive('&').for_each(|piece| collector.text(piece));
+                steps.decoded_text(&collector.open_elements, text.into());
             }
-            Some(Token::EndTag) => collector.end_tag(&tokenizer.tag.name),
+            Some(Token::EndTag) => {
+                let traits = collector.end_tag(&tokenizer.tag.name);
+                steps.end_tag(&collector.open_elements, traits);
+            }
             Some(Token::StartTag) => {
                 if matches!(&*tokenizer.tag.name, "meta" | "input") {
                     add_fields(&tokenizer.tag, html, &mut fields);
                 }
-                collector.start_tag(&mut tokenizer);
+                let (traits, raw_text) = collector.start_tag(&mut tokenizer);
+                steps.start_tag(&collector.open_elements, &tokenizer.tag, traits, raw_text);
+                // Its end tag follows, unless the page was cut.
+                tokenizer.is_cut |= raw_text.is_some() && tokenizer.next().is_none();
                 let page = &collector.collected.page;
                 limits.check_rows(page.links.len().max(page.meta.len()))?;
             }
             Some(Token::Comment(comment)) => {
                 collector.collected.notes.read_comment(comment, collector.part == Part::Body, &mut tokenizer)
             }
-            None => {
-                collector.collected.page.html = Some(Html { fields, ..Html::new(html, is_xhtml) });
-                return Ok(collector.finish(tokenizer.is_cut, html.ends_with('>')));
-            }
+            None => break,
         }
     }
+    steps.finish();
+    let whole = collector.collected.page.html.insert(Html::new(html, is_xhtml));
+    (whole.fields, whole.steps) = (fields, Some(noted).filter(|noted| noted.len() < MOST_STEPS));
+    Ok(collector.finish(tokenizer.is_cut, html.ends_with('>')))
 }
 
 /// How far the page has come, by its tags.
@@ -111,7 +133,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn start_tag(&mut self, tokenizer: &mut Tokenizer<'a>) {
+    /// Returns the element's traits, and its content if that holds no tags.
+    fn start_tag(&mut self, tokenizer: &mut Tokenizer<'a>) -> (Traits, Option<&'a str>) {
         let tag = &tokenizer.tag;
         let traits = self.open_elements.start_tag(tag);
         self.after_tag(traits);
@@ -137,16 +160,13 @@ impl<'a> Collector<'a> {
             "head" if self.part == Part::Start => self.part = Part::Head,
             _ => {}
         }
-        if traits & RAW_TEXT != 0 {
-            let text = tokenizer.raw_text();
-            match &*tokenizer.tag.name {
-                "title" if is_of_page => self.title = self.title.or(Some(text)),
-                "script" if self.collected.page.links.is_empty() => self.collected.notes.read_script(text),
-                _ => {}
-            }
-            // Its end tag follows, unless the page was cut.
-            tokenizer.is_cut |= tokenizer.next().is_none();
+        let raw_text = (traits & RAW_TEXT != 0).then(|| tokenizer.raw_text());
+        match (&*tokenizer.tag.name, raw_text) {
+            ("title", _) if is_of_page => self.title = self.title.or(raw_text),
+            ("script", Some(text)) if self.collected.page.links.is_empty() => self.collected.notes.read_script(text),
+            _ => {}
         }
+        (traits, raw_text)
     }
 
     fn start_link(&mut self, tag: &Tag<'a>, traits: Traits) {
@@ -204,7 +224,7 @@ impl<'a> Collector<'a> {
         self.collected.page.links.last_mut()?.surroundings.as_deref_mut()
     }
 
-    fn end_tag(&mut self, name: &str) {
+    fn end_tag(&mut self, name: &str) -> Traits {
         let traits = self.open_elements.end_tag(name);
         self.after_tag(traits);
         match name {
@@ -212,6 +232,7 @@ impl<'a> Collector<'a> {
             "body" | "html" => self.part = Part::End,
             _ => {}
         }
+        traits
     }
 
     fn end_link(&mut self) {

@@ -9,6 +9,7 @@ mod open_elements;
 mod regions;
 mod resolver;
 mod stated_charset;
+mod steps;
 mod tokens;
 mod walk;
 mod wayback;
@@ -25,7 +26,7 @@ use notes::{Note, Tool};
 pub use resolver::Resolver;
 pub(crate) use stated_charset::stated_charset;
 pub use tokens::{Attribute, Tag, decode_text, style_hides};
-pub use walk::{Visitor, is_block};
+pub use walk::{Html, Visitor, is_block};
 
 type Address = (String, UrlFrom);
 
@@ -81,7 +82,7 @@ pub(crate) fn parse<'a>(
         let to_file = mirrored_at.as_ref().and_then(|file| {
             mirror::listed_address(envelope, link).or_else(|| mirror::join(file, link, is_by_httrack))
         });
-        to_file.or_else(|| address::join(base, link))
+        to_file.map(String::from).or_else(|| address::join(base, link))
     };
     if let Some(base) = base.or(page_url) {
         address::resolve_links(&mut page.links, &base, join, limits)?;

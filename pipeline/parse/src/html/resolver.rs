@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use url::Url;
 
 use super::wayback;
-use crate::address::is_relative;
+use crate::address::{is_relative, join};
 
 /// Resolves addresses as a browser does, and undoes the Wayback Machine's rewriting.
 pub struct Resolver {
@@ -33,7 +33,7 @@ impl Resolver {
             url.to_mut().retain(|c| !matches!(c, '\t' | '\n'));
         }
         wayback::restore(&mut url);
-        let joined = self.base.as_ref().filter(|_| is_relative(&url)).and_then(|base| base.join(&url).ok());
-        joined.map_or(url, |joined| Cow::Owned(joined.into()))
+        let joined = self.base.as_ref().filter(|_| is_relative(&url)).and_then(|base| join(base, &url));
+        joined.map_or(url, Cow::Owned)
     }
 }

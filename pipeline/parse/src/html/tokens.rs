@@ -88,8 +88,8 @@ pub struct Tag<'a> {
     pub name: Cow<'a, str>,
     pub(super) is_self_closing: bool,
     /// One bit for each attribute that the tag has.
-    present: u32,
-    values: [&'a str; Attribute::COUNT],
+    pub(super) present: u32,
+    pub(super) values: [&'a str; Attribute::COUNT],
 }
 
 impl<'a> Tag<'a> {
@@ -143,7 +143,8 @@ fn decode(text: &str, context: Context) -> Cow<'_, str> {
     if memchr::memchr2(b'&', 0, text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(htmlize::unescape_in(text, context).replace('\0', "\u{fffd}"))
+    let decoded = htmlize::unescape_in(text, context);
+    if decoded.contains('\0') { Cow::Owned(decoded.replace('\0', "\u{fffd}")) } else { decoded }
 }
 
 pub(super) enum Token<'a> {

@@ -1,10 +1,26 @@
 //! A page's elements and text in order, for extractors that need more than its links.
 
-use super::elements::{BLOCK, FOREIGN, INERT, MUTE, RAW_TEXT, html_traits};
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::elements::{BLOCK, FOREIGN, RAW_TEXT, html_traits};
+use super::fields::Field;
 use super::notes::Notes;
 use super::open_elements::OpenElements;
-use super::tokens::{Tag, Token, Tokenizer, decode_text};
-use crate::Html;
+use super::steps::{Step, Steps};
+use super::tokens::{Tag, Token, Tokenizer};
+
+/// The whole of an HTML page.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Html<'a> {
+    text: Cow<'a, str>,
+    /// Whether it is XHTML, in which `/>` closes any element.
+    pub is_xhtml: bool,
+    /// The values that may have to be blanked. Once that is done, there are none.
+    pub fields: Vec<Field<'a>>,
+    /// What a walk finds, if the parser has noted that on its way.
+    pub(super) steps: Option<Vec<Step<'a>>>,
+}
 
 /// Takes what [`Html::walk`] finds.
 pub trait Visitor<'a> {
@@ -20,71 +36,81 @@ pub trait Visitor<'a> {
     fn raw_text(&mut self, _tag: &Tag<'a>, _text: &'a str) {}
 }
 
-impl Visitor<'_> for () {}
-
 /// Whether the HTML element of this name stands apart from the text around it.
 pub fn is_block(name: &str) -> bool {
     html_traits(name) & BLOCK != 0
 }
 
-/// The elements that a visitor has been told of and that have not ended: each one's number, and whether it is a block.
-#[derive(Default)]
-struct Told(Vec<(usize, bool)>);
-
-impl Told {
-    #[inline]
-    fn close_inside<'a>(&mut self, parent: usize, visitor: &mut impl Visitor<'a>) {
-        while let Some((_, is_block)) = self.0.pop_if(|(number, _)| *number > parent) {
-            if is_block {
-                visitor.end_line();
-            }
-            visitor.close();
-        }
+impl<'p> Html<'p> {
+    /// A page in which nothing is left to blank.
+    pub fn new(text: &'p str, is_xhtml: bool) -> Self {
+        Self { text: Cow::Borrowed(text), is_xhtml, fields: Vec::new(), steps: None }
     }
-}
 
-impl Html<'_> {
+    /// Its text, decoded.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Replaces its text.
+    pub fn set_text(&mut self, text: String) {
+        (self.text, self.steps) = (Cow::Owned(text), None);
+    }
+
+    /// Empties the values of these fields, which are in page order.
+    pub fn blank(&mut self, fields: &[Field<'_>]) {
+        let (mut blanked, mut copied) = (String::with_capacity(self.text.len()), 0);
+        for Range { start, end } in fields.iter().map(|field| field.value.clone()) {
+            // A meta tag with two keys is two fields.
+            let Some(before) = self.text.get(copied..start) else { continue };
+            blanked.push_str(before);
+            if !before.ends_with(['"', '\'']) {
+                blanked.push_str("\"\"");
+            }
+            copied = end;
+        }
+        let address_of = |field: &Field<'_>| self.text.as_ptr().addr() + field.value.start;
+        for step in self.steps.iter_mut().flatten() {
+            if let Step::Attribute(_, value) = step
+                && fields.binary_search_by_key(&value.as_ptr().addr(), address_of).is_ok()
+            {
+                *value = "";
+            }
+        }
+        self.text = Cow::Owned(blanked + &self.text[copied..]);
+    }
+
     /// Goes through the page once. Templates and the Wayback Machine's toolbar are no part of it.
     pub fn walk<'a>(&'a self, visitor: &mut impl Visitor<'a>) {
-        self.tokenize(visitor);
+        let mut tag = Tag::default();
+        match &self.steps {
+            Some(steps) => steps.iter().for_each(|step| tell(step, &mut tag, visitor)),
+            None => _ = self.tokenize(|step| tell(&step, &mut tag, visitor)),
+        }
     }
 
     /// The most attributes that any tag has. A parser that builds a tree takes their square in time.
     pub fn most_attributes(&self) -> usize {
-        self.tokenize(&mut ()).most_attributes
+        self.tokenize(drop).most_attributes
     }
 
-    fn tokenize<'a>(&'a self, visitor: &mut impl Visitor<'a>) -> Tokenizer<'a> {
+    fn tokenize<'a>(&'a self, take: impl FnMut(Step<'a>)) -> Tokenizer<'a> {
         let (mut tokenizer, mut open) = (Tokenizer::new(&self.text), OpenElements::new(self.is_xhtml));
-        let (mut told, mut number) = (Told::default(), 0);
+        let mut steps = Steps::new(take);
         loop {
             tokenizer.reads_cdata = self.is_xhtml || open.is_in(FOREIGN);
             match tokenizer.next() {
-                Some(Token::Text(_) | Token::Cdata(_)) if open.is_in(MUTE | INERT) => {}
-                Some(Token::Text(text)) => visitor.text(&decode_text(text)),
-                Some(Token::Cdata(text)) => visitor.text(text),
+                Some(Token::Text(text)) => steps.text(&open, text),
+                Some(Token::Cdata(text)) => steps.decoded_text(&open, text.into()),
                 Some(Token::Comment(comment)) => Notes::default().read_comment(comment, true, &mut tokenizer),
                 Some(Token::EndTag) => {
                     let traits = open.end_tag(&tokenizer.tag.name);
-                    told.close_inside(open.numbers().next().unwrap_or(0), visitor);
-                    if traits & BLOCK != 0 && !open.is_in(INERT) {
-                        visitor.end_line();
-                    }
+                    steps.end_tag(&open, traits);
                 }
                 Some(Token::StartTag) => {
-                    number += 1;
                     let traits = open.start_tag(&tokenizer.tag);
-                    told.close_inside(open.numbers().find(|&other| other < number).unwrap_or(0), visitor);
                     let raw_text = (traits & RAW_TEXT != 0).then(|| tokenizer.raw_text());
-                    if traits & FOREIGN == 0 && !open.is_in(INERT) {
-                        if traits & BLOCK != 0 {
-                            visitor.end_line();
-                        }
-                        visitor.open(&tokenizer.tag);
-                        told.0.push((number, traits & BLOCK != 0));
-                        raw_text.into_iter().for_each(|text| visitor.raw_text(&tokenizer.tag, text));
-                        told.close_inside(open.numbers().next().unwrap_or(0), visitor);
-                    }
+                    steps.start_tag(&open, &tokenizer.tag, traits, raw_text);
                     if raw_text.is_some() {
                         // Its end tag.
                         tokenizer.next();
@@ -93,9 +119,24 @@ impl Html<'_> {
                 None => break,
             }
         }
-        told.close_inside(0, visitor);
-        visitor.end_line();
+        steps.finish();
         tokenizer
+    }
+}
+
+/// `tag` gathers what the steps say of the last one.
+#[inline]
+fn tell<'a>(step: &Step<'a>, tag: &mut Tag<'a>, visitor: &mut impl Visitor<'a>) {
+    match step {
+        Step::Attribute(attribute, value) => tag.values[*attribute] = value,
+        Step::Open { name, attributes } => {
+            (tag.name, tag.present) = (name.clone(), *attributes);
+            visitor.open(tag);
+        }
+        Step::RawText(text) => visitor.raw_text(tag, text),
+        Step::Text(text) => visitor.text(text),
+        Step::EndLine => visitor.end_line(),
+        Step::Close => visitor.close(),
     }
 }
 

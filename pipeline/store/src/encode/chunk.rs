@@ -190,11 +190,9 @@ impl Chunk {
     }
 }
 
-/// How many of a flat column's levels say "not NULL". Summing in bytes vectorises best.
+/// How many of a flat column's levels say "not NULL".
 fn count_defined(levels: &[u8]) -> usize {
-    let count = |part: &[u8]| usize::from(part.iter().fold(0, |sum, level| sum + (level & 1)));
-    let (blocks, rest) = levels.as_chunks::<32>();
-    blocks.iter().map(|block| count(block)).sum::<usize>() + count(rest)
+    levels.iter().map(|&level| usize::from(level & 1)).sum()
 }
 
 /// A row group's chunks, taking one column each.

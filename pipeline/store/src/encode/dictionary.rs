@@ -1,7 +1,7 @@
 //! The distinct texts of one column chunk.
 //!
 //! A look-up is mostly a wait for memory. A general hash table waits for each in turn; this one
-//! first asks for the slots of many values, so that the waits overlap.
+//! first asks for the slots of many values, so that the waits overlap. With `hashbrown`, dumps take 6% longer.
 
 use std::hash::{BuildHasher, Hasher};
 use std::hint::black_box;
@@ -32,7 +32,6 @@ struct Entry {
 }
 
 impl Entry {
-    #[inline(always)]
     fn value<'p>(&self, page: &'p [u8]) -> &'p [u8] {
         &page[self.start as usize..][..self.len as usize]
     }
@@ -77,7 +76,7 @@ impl Dictionary {
         let mut runs = SmallVec::<[Run; USUAL_ROWS]>::new();
         let (mut before, mut length) = (None::<&str>, 0);
         values.enumerate().for_each(|(start, value)| {
-            // A page's id, and mostly its host, is the very same slice in row after row.
+            // A page's id is the very same slice in row after row. Looking each up makes dumps take 4% longer.
             let is_repeat = before.is_some_and(|before| ptr::eq(before, value));
             before = Some(value);
             length += value.len();
@@ -108,25 +107,18 @@ impl Dictionary {
     }
 
     /// Its top bit is set, so that its tag is never 0.
-    #[inline(always)]
     fn hash(&self, value: &[u8]) -> u32 {
         let mut hasher = self.hasher.build_hasher();
         hasher.write(value);
         hasher.finish() as u32 | 1 << 31
     }
 
-    #[inline(always)]
     fn wrap(&self, slot: usize) -> usize {
         slot & (self.slots.len() - 1)
     }
 
-    #[inline(always)]
     fn code_of(&mut self, value: &[u8], hash: u32) -> u16 {
-        let found = self.find(
-            hash,
-            #[inline(always)]
-            |code| is_same(self.entries[usize::from(code)].value(&self.page), value),
-        );
+        let found = self.find(hash, |code| self.entries[usize::from(code)].value(&self.page) == value);
         found.unwrap_or_else(|free| {
             let (code, len) = (self.entries.len() as u16, value.len() as u32);
             self.page.extend_from_slice(&len.to_le_bytes());
@@ -138,7 +130,6 @@ impl Dictionary {
     }
 
     /// The code that `is_wanted` accepts, or else the free slot for this hash.
-    #[inline(always)]
     fn find(&self, hash: u32, is_wanted: impl Fn(u16) -> bool) -> Result<u16, usize> {
         let mut at = self.wrap(hash as usize);
         loop {
@@ -171,24 +162,6 @@ impl Dictionary {
     }
 }
 
-#[inline(always)]
 fn tag(hash: u32) -> u16 {
     (hash >> 16) as u16
-}
-
-/// `a == b`, without a call for the short ones that most are.
-#[inline(always)]
-fn is_same(a: &[u8], b: &[u8]) -> bool {
-    fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
-        a.first_chunk::<N>() == b.first_chunk::<N>() && a.last_chunk::<N>() == b.last_chunk::<N>()
-    }
-    match a.len() {
-        len if len != b.len() => false,
-        0 => true,
-        4..8 => ends_match::<4>(a, b),
-        8..16 => ends_match::<8>(a, b),
-        16..=32 => ends_match::<16>(a, b),
-        33..=64 => ends_match::<32>(a, b),
-        _ => a == b,
-    }
 }

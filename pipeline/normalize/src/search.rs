@@ -1,0 +1,80 @@
+//! Finds any of a page's tokens in its texts.
+//!
+//! An automaton is slow to build and to run, and most pages repeat no token. So the text is sampled first.
+//! Without that, a crawl of GitHub takes a fifth longer.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use foldhash::HashSet;
+
+/// The bounds on the length of a token.
+pub(crate) const SHORTEST: usize = 8;
+pub(crate) const LONGEST: usize = 256;
+const SAMPLE: usize = size_of::<u32>();
+/// With samples this far apart, one lies within the first [`SHORTEST`] bytes of any token in the text.
+const STEP: usize = SHORTEST - SAMPLE + 1;
+
+pub(crate) struct Search {
+    tokens: BTreeSet<String>,
+    /// The samples that those bytes can give.
+    samples: HashSet<u32>,
+    automaton: OnceCell<AhoCorasick>,
+}
+
+impl Search {
+    pub(crate) fn new(tokens: BTreeSet<String>) -> Self {
+        let samples = tokens.iter().flat_map(|token| token.as_bytes().array_windows().take(STEP));
+        let samples = samples.copied().map(u32::from_ne_bytes).collect();
+        Self { tokens, samples, automaton: OnceCell::new() }
+    }
+
+    /// The first token from this offset on, and the longest of those that start there.
+    pub(crate) fn find(&self, text: &str, mut from: usize) -> Option<Range<usize>> {
+        loop {
+            let mut samples = text.as_bytes().get(from..)?.array_windows().step_by(STEP);
+            let first = from
+                + (samples.position(|sample| self.samples.contains(&u32::from_ne_bytes(*sample)))? * STEP)
+                    .saturating_sub(STEP);
+            // A token that starts before `from` ends within the part that is searched.
+            from = first + LONGEST;
+            let found = self.automaton().find(Input::new(text).range(first..text.len().min(from + LONGEST)));
+            if let Some(found) = found.filter(|found| found.start() < from) {
+                return Some(found.range());
+            }
+        }
+    }
+
+    fn automaton(&self) -> &AhoCorasick {
+        self.automaton.get_or_init(|| {
+            let mut builder = AhoCorasick::builder();
+            builder
+                .match_kind(MatchKind::LeftmostLongest)
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .prefilter(false);
+            builder.build(&self.tokens).expect("the tokens are bounded in size")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_finds_what_the_automaton_finds_in_the_whole_text() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let mut word = |length| (0..length).map(|_| random.char('a'..='f')).collect::<String>();
+            let tokens = [SHORTEST, SHORTEST + 1, 40, LONGEST].map(&mut word);
+            let start = tokens[3][..20].to_owned();
+            let parts = [&tokens[..], &[start.clone(), word(1), word(3), word(250), "x".repeat(99)]].concat();
+            let text: String = (0..30).map(|_| &*parts[random.usize(..parts.len())]).collect();
+            let search = Search::new(tokens.into_iter().chain([start]).collect());
+            let found = std::iter::successors(search.find(&text, 0), |last| search.find(&text, last.end));
+            assert!(found.eq(search.automaton().find_iter(&text).map(|found| found.range())), "{text}");
+        }
+    }
+}
