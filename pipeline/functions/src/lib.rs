@@ -12,6 +12,7 @@
 
 mod function;
 mod intervals;
+mod kept_group;
 mod lists;
 mod numbers;
 mod patterns;
@@ -70,8 +71,10 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
     let own = own.into_iter().flatten().map(|function| Arc::new(ScalarUDF::from(function)));
     let wrapped = |function: &Arc<ScalarUDF>| sizes::bounded(function).or_else(|| repeats::once_per_value(function));
     let added = borrowed.chain(own).chain(json()).map(|function| wrapped(&function).unwrap_or(function));
-    let replaced =
-        SessionStateDefaults::default_scalar_functions().into_iter().filter_map(|function| wrapped(&function));
+    let replaced = SessionStateDefaults::default_scalar_functions()
+        .into_iter()
+        .map(kept_group::with_shortcut)
+        .filter_map(|function| wrapped(&function));
     added.chain(replaced).map(|function| (function.name().to_owned(), function)).collect()
 });
 

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, LargeBinaryArray, LargeStringBuilder};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, LargeBinaryBuilder, LargeStringBuilder};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::arrow::row::{RowConverter, SortField};
@@ -144,6 +144,12 @@ impl Groups {
     }
 }
 
+fn state_of(groups: Vec<Vec<u8>>) -> ArrayRef {
+    let mut state = LargeBinaryBuilder::with_capacity(groups.len(), groups.iter().map(Vec::len).sum());
+    state.extend(groups.into_iter().map(Some));
+    Arc::new(state.finish())
+}
+
 /// Adds entries to a group, and returns by how much its memory grew.
 fn append(group: &mut Vec<u8>, entries: &[u8]) -> usize {
     let before = group.capacity();
@@ -174,13 +180,13 @@ impl GroupsAccumulator for Groups {
     }
 
     fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
-        Ok(vec![Arc::new(LargeBinaryArray::from_iter_values(self.take(emit_to)))])
+        Ok(vec![state_of(self.take(emit_to))])
     }
 
     fn convert_to_state(&self, columns: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
         let mut states = vec![Vec::new(); columns[0].len()];
         Self::each_entry(&self.keys, columns, filter, |row, entry| states[row].extend_from_slice(entry))?;
-        Ok(vec![Arc::new(LargeBinaryArray::from_iter_values(states))])
+        Ok(vec![state_of(states)])
     }
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {

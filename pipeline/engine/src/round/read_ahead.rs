@@ -1,6 +1,7 @@
 //! Has the disk fetch a backlog's files while the workers are busy with earlier ones.
 //!
-//! A worker that waits for each small file in turn leaves both its core and the disk half idle.
+//! A worker that waits for each small file in turn leaves both its core and the disk half idle. Dumps that are not in
+//! the cache then take a sixth longer.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};

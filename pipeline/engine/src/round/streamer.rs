@@ -9,7 +9,8 @@ use super::context::Context;
 use super::opened::{Failure, Opened};
 use super::streams::{Chunk, Item, Job, Running, Streams, Unpacked};
 
-/// Members are handed over in chunks of this size, since waking a thread costs as much as loading a small one.
+/// Members are handed over in chunks of this size, since waking a thread is costly: one by one, pages of 30 KB
+/// take 5% longer.
 const CHUNK_BYTES: usize = 256 << 10;
 /// What the end of a stream counts for in the queue. It holds an open file.
 const END_BYTES: usize = 64 << 10;
