@@ -1,4 +1,4 @@
-"""How long `cargo build --release` takes from nothing but the downloaded sources."""
+"""How long the README's first build takes from nothing but the downloaded sources."""
 
 from pathlib import Path
 
@@ -14,10 +14,10 @@ def measure(workspace: Workspace) -> Findings:
     progress("build: this takes minutes")
     target = workspace.folder / "target"
     run(["cargo", "fetch", "--locked"], cwd=_PROJECT)
-    build = run(["cargo", "build", "--release", "--locked", "--target-dir", target], cwd=_PROJECT)
+    build = run(["cargo", "build", "--locked", "--target-dir", target], cwd=_PROJECT)
     clear(target)
     compiler = run(["rustc", "--version"], cwd=_PROJECT).output.strip()
     return Findings(
-        targets=[at_most(f"cold `cargo build --release` on {CORES} cores", build.seconds / 60, 15, "{:.1f} min")],
+        targets=[at_most(f"cold `cargo build` on {CORES} cores", build.seconds / 60, 10, "{:.1f} min")],
         details=[f"One run into an empty folder, with {compiler}. The largest process took {build.peak_mb:.0f} MB."],
     )

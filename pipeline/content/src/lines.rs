@@ -39,7 +39,7 @@ impl Lines {
     /// Adds text, with each run of white space made one space.
     #[inline]
     pub(crate) fn push(&mut self, text: &str, is_link: bool) {
-        let (words, before) = (text.trim_ascii_start().trim_start(), self.text.len());
+        let (words, before) = (text.trim_start(), self.text.len());
         self.has_space |= words.len() < text.len();
         if words.is_empty() {
             return;

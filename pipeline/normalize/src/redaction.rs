@@ -63,6 +63,8 @@ impl Redaction {
         let Some(html) = &mut page.html else { return };
         let mut fields = std::mem::take(&mut html.fields);
         fields.retain(|field| self.matches(field.name.as_bytes()) || is_token_of_form(field));
+        // A meta tag with two keys is two fields.
+        fields.dedup_by_key(|field| field.value.start);
         if !fields.is_empty() {
             Secrets::take_from(html, &fields).blank_repeats(page);
         }

@@ -38,11 +38,12 @@ impl Search {
             let first = from
                 + (samples.position(|sample| self.samples.contains(&u32::from_ne_bytes(*sample)))? * STEP)
                     .saturating_sub(STEP);
-            // A token that starts before `from` ends within the part that is searched.
-            from = first + LONGEST;
-            let found = self.automaton().find(Input::new(text).range(first..text.len().min(from + LONGEST)));
-            if let Some(found) = found.filter(|found| found.start() < from) {
-                return Some(found.range());
+            // A token that starts before `sure` ends within the part that is searched.
+            let sure = first + LONGEST;
+            let found = self.automaton().find(Input::new(text).range(first..text.len().min(sure + LONGEST)));
+            match found.filter(|found| found.start() < sure) {
+                Some(found) => return Some(found.range()),
+                None => from = sure,
             }
         }
     }
@@ -50,10 +51,8 @@ impl Search {
     fn automaton(&self) -> &AhoCorasick {
         self.automaton.get_or_init(|| {
             let mut builder = AhoCorasick::builder();
-            builder
-                .match_kind(MatchKind::LeftmostLongest)
-                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-                .prefilter(false);
+            // The kind that is chosen by default can take 1 KB for each byte of a token.
+            builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
             builder.build(&self.tokens).expect("the tokens are bounded in size")
         })
     }

@@ -38,7 +38,7 @@ impl<'a> Dump<'a> {
     fn from_text(mut untrimmed: Cow<'a, str>, envelope: Envelope) -> Result<Self, Fault> {
         let has_cr_or_nul = memchr::memchr2(b'\r', 0, untrimmed.as_bytes()).is_some();
         if has_cr_or_nul {
-            untrimmed = Cow::Owned(with_line_feeds(&untrimmed));
+            untrimmed = Cow::Owned(untrimmed.replace("\r\n", "\n").replace('\r', "\n"));
         }
         let from_start = untrimmed.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         let start = untrimmed.len() - from_start.len();
@@ -116,17 +116,4 @@ impl<'a> Dump<'a> {
     fn locate(&self, fault: Fault) -> Fault {
         fault.below(self.untrimmed[..self.trimmed.start].matches('\n').count())
     }
-}
-
-/// The text with each CR, or CR and LF, made one LF.
-fn with_line_feeds(text: &str) -> String {
-    let (mut changed, mut copied) = (String::with_capacity(text.len()), 0);
-    for at in memchr::memchr_iter(b'\r', text.as_bytes()) {
-        changed.push_str(&text[copied..at]);
-        copied = at + 1;
-        if !text[copied..].starts_with('\n') {
-            changed.push('\n');
-        }
-    }
-    changed + &text[copied..]
 }

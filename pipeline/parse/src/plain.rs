@@ -34,8 +34,6 @@ const HEADER_LINES: usize = 200;
 
 /// The text after `label:`, if the line starts so.
 fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
-    // This runs for every line, and most differ from the label at once.
-    line.as_bytes().first().filter(|first| first.eq_ignore_ascii_case(&label.as_bytes()[0]))?;
     let mut rest = line;
     for word in label.split(' ') {
         let (start, after) = rest.split_at_checked(word.len())?;
@@ -210,10 +208,7 @@ fn url_start(line: &str) -> Option<usize> {
     let Some(first) = starts.next() else {
         return address::OPAQUE_SCHEMES.iter().filter_map(|scheme| line.rfind(scheme)).min();
     };
-    let Some(second) = starts.next() else {
-        return Some(first);
-    };
-    let starts: Vec<usize> = [first, second].into_iter().chain(starts.take(MOST_SCHEMES)).collect();
+    let starts: Vec<usize> = [first].into_iter().chain(starts.take(MOST_SCHEMES + 1)).collect();
     // A bare URL in a comment is its own text, perhaps shortened.
     let repeats_text = |&at: &usize| {
         let text = line[first..at].trim_end().trim_end_matches(['…', '.', '/']);

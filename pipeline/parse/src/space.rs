@@ -30,7 +30,8 @@ pub fn push_collapsed(out: &mut String, text: &str) {
     }
 }
 
-/// The length of a start of the text that is printable ASCII, and in which no white space follows a space.
+/// How much of the text can be copied as it is: printable ASCII with no two spaces in a row. Where that ends early, its
+/// last byte is left out, which may be the first of a run of white space.
 fn collapsed_len(bytes: &[u8]) -> usize {
     let mut before = 0;
     let is_odd =

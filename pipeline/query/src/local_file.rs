@@ -1,7 +1,6 @@
-//! Reads a version's files from the local disk, on the calling thread.
+//! Reads a version's files from the local disk.
 //!
-//! DataFusion's own reader hands each read to another thread and opens the file again for it. That
-//! costs more than the many small reads of a look-up do, and queries have threads of their own.
+//! Unlike DataFusion's own reader, it keeps the version pinned, and names a damaged file and the command that helps.
 
 use std::fs::File;
 use std::ops::Range;

@@ -13,8 +13,8 @@ use super::tokens::{Attribute, Tag, Token, Tokenizer, decode_text};
 use crate::space::collapse_to_string;
 use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
 
-/// The steps of a walk are noted on the way, or each extractor would tokenize the page again and a crawl of GitHub
-/// take a fifth longer. That happens to a page with more than this many, which is some megabytes of usual HTML.
+/// The steps of a walk are noted on the way. If each extractor tokenized the page again, a crawl of GitHub would take
+/// a fifth longer. They still must for a page with this many steps, which is some megabytes of usual HTML.
 const MOST_STEPS: usize = 1 << 17;
 
 /// A page with its links as written, and the tags that help to find its address.
@@ -38,7 +38,7 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
         part: Part::Start,
         has_closed_head: false,
     };
-    let mut noted = Vec::with_capacity(MOST_STEPS.min(html.len() / 8));
+    let mut noted = Vec::new();
     let mut steps = Steps::new(|step| {
         if noted.len() < MOST_STEPS {
             noted.push(step);
@@ -175,8 +175,7 @@ impl<'a> Collector<'a> {
             return;
         };
         let is_set = |attribute| tag.get(attribute).is_some_and(|value| value != "false");
-        let has_class =
-            |class: &str| class.contains("selected") && class.split_ascii_whitespace().any(|word| word == "selected");
+        let has_class = |class: &str| class.split_ascii_whitespace().any(|word| word == "selected");
         if is_set(Attribute::AriaCurrent)
             || is_set(Attribute::AriaSelected)
             || tag.get(Attribute::Class).is_some_and(has_class)

@@ -1,6 +1,4 @@
-//! The visible text between two links, of which only the two ends are decoded and kept.
-
-use std::borrow::Cow;
+//! The visible text between two links, of which only the two ends are kept.
 
 use super::tokens::decode_text;
 use crate::space::collapse_to_string;
@@ -46,41 +44,17 @@ impl<'a> Gap<'a> {
 
     /// The text after the link before, and the text before the next link. Empties the gap.
     pub(super) fn take(&mut self) -> (String, String) {
-        let (start, end) = match std::mem::take(&mut self.lacks_middle) {
-            true => self.pieces.split_at(PIECES_AT_END),
-            false => (&self.pieces[..], &self.pieces[..]),
-        };
-        let head = decode_at_least(start.iter(), CHARS_AFTER_LINK);
-        let mut after = collapse_to_string(&head.concat());
-        let mut before = if head.len() == self.pieces.len() {
-            after.clone()
-        } else {
-            let mut tail = decode_at_least(end.iter().rev(), CHARS_BEFORE_LINK);
-            tail.reverse();
-            collapse_to_string(&tail.concat())
-        };
+        let middle = std::mem::take(&mut self.lacks_middle).then_some(PIECES_AT_END);
+        let head = text_of(&self.pieces[..middle.unwrap_or(self.pieces.len())]);
+        let tail = middle.map(|middle| text_of(&self.pieces[middle..]));
+        let tail = tail.as_ref().unwrap_or(&head);
         self.pieces.clear();
-        if let Some((end, _)) = after.char_indices().nth(CHARS_AFTER_LINK).filter(|_| after.len() > CHARS_AFTER_LINK) {
-            after = after[..end].trim_end().to_owned();
-        }
-        if before.len() > CHARS_BEFORE_LINK {
-            let start = before.char_indices().nth_back(CHARS_BEFORE_LINK - 1).map_or(0, |(start, _)| start);
-            before = before[start..].trim_start().to_owned();
-        }
-        (after, before)
+        let end = head.char_indices().nth(CHARS_AFTER_LINK).map_or(head.len(), |(end, _)| end);
+        let start = tail.char_indices().nth_back(CHARS_BEFORE_LINK - 1).map_or(0, |(start, _)| start);
+        (head[..end].trim_end().to_owned(), tail[start..].trim_start().to_owned())
     }
 }
 
-/// Decodes pieces until they have `chars` characters besides white space.
-fn decode_at_least<'a, 'p>(pieces: impl Iterator<Item = &'p &'a str>, chars: usize) -> Vec<Cow<'a, str>>
-where
-    'a: 'p,
-{
-    let mut missing = chars;
-    let decode = |piece: &&'a str| {
-        let text = (missing > 0).then(|| decode_text(piece))?;
-        missing -= text.chars().filter(|c| !c.is_whitespace()).take(missing).count();
-        Some(text)
-    };
-    pieces.map_while(decode).collect()
+fn text_of(pieces: &[&str]) -> String {
+    collapse_to_string(&pieces.iter().map(|piece| decode_text(piece)).collect::<String>())
 }

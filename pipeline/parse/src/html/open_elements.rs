@@ -71,7 +71,8 @@ pub(super) struct OpenElements {
     link: Option<usize>,
     /// Forms do not nest: until `</form>`, another `<form>` is ignored.
     has_form: bool,
-    start_tags: usize,
+    /// How many it has taken, and so the number of the last.
+    pub(super) start_tags: usize,
 }
 
 impl OpenElements {

@@ -9,7 +9,7 @@ use super::tokens::{Tag, decode_text};
 /// What a [`Visitor`](crate::Visitor) is told.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Step<'a> {
-    /// One of the element that opens next, by its place in [`Tag::values`].
+    /// An attribute of the element that opens next, by its place in [`Tag::values`].
     Attribute(usize, &'a str),
     Open {
         name: Cow<'a, str>,
@@ -27,12 +27,11 @@ pub(super) struct Steps<F> {
     take: F,
     /// The elements that have been opened and not closed: each one's number, and whether it is a block.
     told: Vec<(usize, bool)>,
-    start_tags: usize,
 }
 
 impl<'a, F: FnMut(Step<'a>)> Steps<F> {
     pub(super) fn new(take: F) -> Self {
-        Self { take, told: Vec::new(), start_tags: 0 }
+        Self { take, told: Vec::new() }
     }
 
     #[inline]
@@ -49,8 +48,7 @@ impl<'a, F: FnMut(Step<'a>)> Steps<F> {
 
     #[inline]
     pub(super) fn start_tag(&mut self, open: &OpenElements, tag: &Tag<'a>, traits: Traits, raw_text: Option<&'a str>) {
-        self.start_tags += 1;
-        let number = self.start_tags;
+        let number = open.start_tags;
         self.close_inside(open.numbers().find(|&other| other < number));
         if traits & FOREIGN != 0 || open.is_in(INERT) {
             return;

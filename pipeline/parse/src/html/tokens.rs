@@ -143,8 +143,7 @@ fn decode(text: &str, context: Context) -> Cow<'_, str> {
     if memchr::memchr2(b'&', 0, text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
     }
-    let decoded = htmlize::unescape_in(text, context);
-    if decoded.contains('\0') { Cow::Owned(decoded.replace('\0', "\u{fffd}")) } else { decoded }
+    Cow::Owned(htmlize::unescape_in(text, context).replace('\0', "\u{fffd}"))
 }
 
 pub(super) enum Token<'a> {

@@ -57,12 +57,12 @@ impl<'p> Html<'p> {
         (self.text, self.steps) = (Cow::Owned(text), None);
     }
 
-    /// Empties the values of these fields, which are in page order.
+    /// Empties the values of some of the parser's fields, given in page order and each place once. That moves the
+    /// text, so it can be done only once.
     pub fn blank(&mut self, fields: &[Field<'_>]) {
         let (mut blanked, mut copied) = (String::with_capacity(self.text.len()), 0);
         for Range { start, end } in fields.iter().map(|field| field.value.clone()) {
-            // A meta tag with two keys is two fields.
-            let Some(before) = self.text.get(copied..start) else { continue };
+            let before = &self.text[copied..start];
             blanked.push_str(before);
             if !before.ends_with(['"', '\'']) {
                 blanked.push_str("\"\"");
@@ -124,7 +124,7 @@ impl<'p> Html<'p> {
     }
 }
 
-/// `tag` gathers what the steps say of the last one.
+/// Tells a visitor of a step. `tag` is put together from the steps of each start tag.
 #[inline]
 fn tell<'a>(step: &Step<'a>, tag: &mut Tag<'a>, visitor: &mut impl Visitor<'a>) {
     match step {
@@ -170,6 +170,25 @@ mod tests {
             let mut found = String::new();
             Html::new(text, false).walk(&mut found);
             assert_eq!(found, walked);
+        }
+    }
+
+    #[test]
+    fn the_parsers_steps_are_those_of_the_text_also_once_it_is_blanked() {
+        const PARTS: &str = "<p>|</p>|<B class=a>|</b>|<table><td>|</table>|<svg>|</svg>|<![CDATA[a&amp;]]>|<template>|\
+            </template>|<script>a<b</script>|<title>|<!-- a -->|a &amp; b|<a href=/a>|<br>|<li>|\
+            <meta name=a itemprop=b content=secret>|<input type=hidden name=a value='secret'>";
+        let (parts, mut random) = (PARTS.split('|').collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
+        for _ in 0..2000 {
+            let text: String = (0..15).map(|_| parts[random.usize(..parts.len())]).collect();
+            let collected = super::super::collector::collect(&text, false, &Default::default()).unwrap();
+            let mut html = collected.page.html.unwrap();
+            let mut fields = std::mem::take(&mut html.fields);
+            fields.dedup_by_key(|field| field.value.start);
+            html.blank(&fields);
+            let mut walked = Vec::new();
+            html.tokenize(|step| walked.push(step));
+            assert_eq!(html.steps.as_ref(), Some(&walked), "{text}");
         }
     }
 }

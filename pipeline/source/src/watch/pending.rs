@@ -13,7 +13,7 @@ const QUIET: Duration = Duration::from_millis(10);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 /// What is appended to a file of records gathers for this long. Each reading makes a version.
 const APPENDS_GATHER: Duration = Duration::from_millis(250);
-/// A file is news for this long after it could first be read, and at least until the next batch starts, however slow
+/// A file is news for this long after it has settled, and at least until the next batch starts, however slow
 /// the last one is. Then it is part of a backlog.
 const NEWS: Duration = Duration::from_secs(2);
 
@@ -24,7 +24,10 @@ pub struct Arrival {
     pub path: PathBuf,
     /// When it was first noticed.
     pub noticed: Instant,
-    times: Times,
+    /// When it last changed.
+    changed: SystemTime,
+    /// By when it was ready at the latest.
+    ready: SystemTime,
     /// When the batch before this one started.
     last_batch: SystemTime,
 }
@@ -32,21 +35,12 @@ pub struct Arrival {
 impl Arrival {
     /// Whether the file has just changed, so that someone may be waiting for its rows.
     pub fn is_news(&self) -> bool {
-        is_news(self.times.ready, self.last_batch)
+        is_news(self.ready, self.last_batch)
     }
 }
 
-/// They order by the first. A file that has had to settle became ready later than it changed, and must
-/// not pass for newer than one that came meanwhile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Times {
-    changed: SystemTime,
-    /// When it could first be read.
-    ready: SystemTime,
-}
-
 fn is_news(ready: SystemTime, last_batch: SystemTime) -> bool {
-    ready.elapsed().is_ok_and(|age| age < NEWS || ready > last_batch)
+    ready > last_batch || ready + NEWS > SystemTime::now()
 }
 
 pub(super) struct Pending {
@@ -55,7 +49,8 @@ pub(super) struct Pending {
     longest_settle: Duration,
     files: HashMap<PathBuf, PendingFile>,
     /// The ready files, by when they changed. The last go first, so that a backlog does not hold up news.
-    ready: BTreeSet<(Times, PathBuf)>,
+    /// By when they became ready, files that had to settle would overtake one that came meanwhile.
+    ready: BTreeSet<(SystemTime, PathBuf)>,
     /// When the first and the last of them became ready.
     ready_span: Option<(Instant, Instant)>,
     /// The others, by the time to look at them again.
@@ -126,29 +121,24 @@ impl Pending {
     /// A scan found the file in a state that has not been read.
     pub(super) fn found(&mut self, path: PathBuf, stamp: &Stamp, is_followed: bool) {
         let (now, unsettled_for) = (Instant::now(), self.settle.saturating_sub(stamp.age()));
-        let change = Change::found(stamp);
-        if is_followed || unsettled_for.is_zero() {
-            let times = Times { changed: change.at, ready: change.at };
-            self.put_back(Arrival { path, noticed: now, times, last_batch: self.last_batch });
-        } else if !self.files.contains_key(&path) {
-            self.schedule(path, now, Some(now + unsettled_for), change);
+        if !self.files.contains_key(&path) {
+            let due = (!is_followed && !unsettled_for.is_zero()).then(|| now + unsettled_for);
+            self.schedule(path, now, due, Change::found(stamp));
         }
     }
 
     /// Makes a file ready, unless it is here already.
     pub(super) fn put_back(&mut self, arrival: Arrival) {
         if !self.files.contains_key(&arrival.path) {
-            self.make_ready(arrival.path, arrival.noticed, arrival.times, Instant::now());
+            self.make_ready(arrival.path, arrival.noticed, arrival.changed, Instant::now());
         }
     }
 
-    fn make_ready(&mut self, path: PathBuf, noticed: Instant, times: Times, now: Instant) {
-        self.ready.insert((times, path.clone()));
+    fn make_ready(&mut self, path: PathBuf, noticed: Instant, changed: SystemTime, now: Instant) {
+        self.ready.insert((changed, path.clone()));
         self.ready_span = Some((self.ready_span.map_or(now, |(first, _)| first), now));
-        self.files.insert(
-            path,
-            PendingFile { noticed, due: None, last_change: Change { at: times.changed, fingerprint: None } },
-        );
+        self.files
+            .insert(path, PendingFile { noticed, due: None, last_change: Change { at: changed, fingerprint: None } });
     }
 
     pub(super) fn delay(&mut self, Arrival { path, noticed, .. }: Arrival, delay: Duration) {
@@ -174,7 +164,7 @@ impl Pending {
                 self.waiting.insert((due, path.clone()));
                 self.files.insert(path, PendingFile { noticed, due: Some(due), last_change });
             }
-            None => self.make_ready(path, noticed, Times { changed: last_change.at, ready: SystemTime::now() }, now),
+            None => self.make_ready(path, noticed, last_change.at, now),
         }
     }
 
@@ -201,7 +191,12 @@ impl Pending {
     }
 
     pub(super) fn has_news(&self) -> bool {
-        self.ready.last().is_some_and(|(times, _)| is_news(times.ready, self.last_batch))
+        self.ready.last().is_some_and(|&(changed, _)| is_news(changed + self.longest_wait(), self.last_batch))
+    }
+
+    /// How long after its last change a file becomes ready at the latest.
+    fn longest_wait(&self) -> Duration {
+        self.settle.max(APPENDS_GATHER)
     }
 
     pub(super) fn take(&mut self, most: usize) -> Vec<Arrival> {
@@ -210,8 +205,16 @@ impl Pending {
             self.ready_span = None;
         }
         let last_batch = std::mem::replace(&mut self.last_batch, SystemTime::now());
-        let arrival =
-            |(times, path)| Some(Arrival { noticed: self.files.remove(&path)?.noticed, path, times, last_batch });
+        let wait = self.longest_wait();
+        let arrival = |(changed, path)| {
+            Some(Arrival {
+                noticed: self.files.remove(&path)?.noticed,
+                path,
+                changed,
+                ready: changed + wait,
+                last_batch,
+            })
+        };
         taken.into_iter().filter_map(arrival).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! One column of the open row group.
 //!
 //! Text has a dictionary, from which its statistics and bloom filter are made. Numbers and short
-//! lists compress as well without one, and faster.
+//! lists compress as well without one.
 
 use std::slice;
 

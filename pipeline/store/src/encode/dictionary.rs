@@ -8,10 +8,6 @@ use std::hint::black_box;
 use std::ptr;
 
 use foldhash::fast::RandomState;
-use smallvec::SmallVec;
-
-/// Up to this many values are looked up without an allocation.
-const USUAL_ROWS: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Dictionary {
@@ -73,7 +69,7 @@ impl Dictionary {
         count: usize,
         codes: &mut Vec<u16>,
     ) -> usize {
-        let mut runs = SmallVec::<[Run; USUAL_ROWS]>::new();
+        let mut runs = Vec::with_capacity(count);
         let (mut before, mut length) = (None::<&str>, 0);
         values.enumerate().for_each(|(start, value)| {
             // A page's id is the very same slice in row after row. Looking each up makes dumps take 4% longer.
@@ -88,8 +84,6 @@ impl Dictionary {
         length
     }
 
-    /// Not inlined: a copy for each column would not fit in the instruction cache.
-    #[inline(never)]
     fn encode_runs(&mut self, runs: &mut [Run<'_>], count: usize, codes: &mut Vec<u16>) {
         self.make_room(runs.len());
         runs.iter_mut().for_each(|run| run.hash = self.hash(run.value));

@@ -70,11 +70,8 @@ fn push_hybrid<const BITS: usize, T: Copy + Eq + Into<u16>>(out: &mut Vec<u8>, v
 /// How often the first value repeats, or 0 if too seldom to be worth a run.
 fn long_run<T: Copy + Eq>(values: &[T]) -> usize {
     const SHORTEST: usize = 2 * GROUP;
-    let same = [values[0]; SHORTEST];
-    match values.as_chunks().0.iter().take_while(|&block| *block == same).count() * SHORTEST {
-        0 => 0,
-        whole => whole + values[whole..].iter().take_while(|&&value| value == same[0]).count(),
-    }
+    let run = values.iter().take_while(|&&value| value == values[0]).count();
+    if run >= SHORTEST { run } else { 0 }
 }
 
 fn push_varint(out: &mut Vec<u8>, mut value: usize) {
