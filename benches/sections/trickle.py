@@ -13,13 +13,13 @@ from time import perf_counter, sleep
 from ..arrivals import POLL_SECONDS, TIMEOUT_SECONDS, deliver, percentile, stream
 from ..checks import row_faults
 from ..corpus import Dump
-from ..empty_tables import add_empty_tables, can_add_tables
 from ..manifest import row_counts
 from ..report import Findings, at_most, markdown_table, progress
 from ..workspace import Workspace
 
 _PER_SECOND = 3
 _MORE_TABLES = [f"empty_{number}" for number in range(10)]
+_EMPTY_TABLE = 'url = "https://nowhere.example/*"\n[columns]\ntitle = { meta = "og:title" }\n'
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,12 @@ def measure(workspace: Workspace) -> Findings:
     size = workspace.options.small
     lake = workspace.own_lake("trickle", workspace.dumps(size))
     results = {f"{size:,}": _feed(workspace, lake)}
-    notes = []
-    if can_add_tables(lake):
-        lake = workspace.own_lake("trickle-more-tables", workspace.dumps(size))
-        add_empty_tables(lake, _MORE_TABLES)
-        results[f"{size:,} with {len(_MORE_TABLES)} more empty tables"] = _feed(workspace, lake, _MORE_TABLES)
-    else:
-        notes.append("The run with more tables is left out: this binary writes lake format 1, whose tables are fixed.")
+    lake = workspace.own_lake("trickle-more-tables", workspace.dumps(size))
+    for name in _MORE_TABLES:
+        definition = workspace.folder / f"{name}.toml"
+        definition.write_text(_EMPTY_TABLE)
+        workspace.pagelake("table", "add", definition, "--lake", lake)
+    results[f"{size:,} with {len(_MORE_TABLES)} more empty tables"] = _feed(workspace, lake, _MORE_TABLES)
 
     what = f"moved in to readable at {_PER_SECOND} a second, median"
     rows = [
@@ -59,7 +58,6 @@ def measure(workspace: Workspace) -> Findings:
             f"{_PER_SECOND} files a second into an empty inbox, half of them recaptures, whether or not those before "
             f"are in. The lake's `current` link is polled every {POLL_SECONDS * 1e3:.0f} ms.",
             markdown_table(["lake", "arrival", "files", "median ms", "p99 ms", "worst ms"], rows),
-            *notes,
         ],
         faults=[fault for waits in results.values() for fault in waits.faults],
     )

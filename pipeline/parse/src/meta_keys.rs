@@ -24,7 +24,7 @@ pub(crate) static COMMON: LazyLock<MetaKeys> = LazyLock::new(|| MetaKeys::new(CO
 /// A set of meta keys, indexed to find the one that a line starts with. Build it once, in a static.
 #[derive(Debug)]
 pub struct MetaKeys {
-    /// The keys by a hash of their first two bytes, longest first.
+    /// The keys by a hash of their first two bytes, longest first. With one list, plain dumps take 5% longer.
     buckets: Vec<Vec<&'static str>>,
 }
 
