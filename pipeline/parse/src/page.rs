@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Html, Micros};
+use crate::{Field, Micros};
 
 /// A parsed dump: URL, title, meta tags and links, in page order.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +25,34 @@ pub struct Page<'a> {
     pub links: Vec<Link<'a>>,
     /// The page itself, if it is HTML. A stored page has it only if the lake has kept it.
     pub html: Option<Html<'a>>,
+}
+
+/// The whole of an HTML page.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Html<'a> {
+    pub(crate) text: Cow<'a, str>,
+    /// Whether it is XHTML, in which `/>` closes any element.
+    pub is_xhtml: bool,
+    /// The values that may have to be blanked. Once that is done, there are none.
+    pub fields: Vec<Field<'a>>,
+    /// What a walk finds, if the parser has noted that on its way.
+    pub(crate) steps: Option<Vec<Step<'a>>>,
+}
+
+/// What a [`Visitor`](crate::Visitor) is told.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Step<'a> {
+    /// An attribute of the element that opens next, by its place in `Tag::values`.
+    Attribute(usize, &'a str),
+    Open {
+        name: Cow<'a, str>,
+        /// As `Tag::present`.
+        attributes: u32,
+    },
+    RawText(&'a str),
+    Text(Cow<'a, str>),
+    EndLine,
+    Close,
 }
 
 impl Page<'_> {

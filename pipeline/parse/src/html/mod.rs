@@ -26,7 +26,7 @@ use notes::{Note, Tool};
 pub use resolver::Resolver;
 pub(crate) use stated_charset::stated_charset;
 pub use tokens::{Attribute, Tag, decode_text, style_hides};
-pub use walk::{Html, Visitor, is_block};
+pub use walk::{Visitor, is_block};
 
 type Address = (String, UrlFrom);
 

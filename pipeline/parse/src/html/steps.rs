@@ -5,22 +5,7 @@ use std::borrow::Cow;
 use super::elements::{BLOCK, FOREIGN, INERT, MUTE, Traits};
 use super::open_elements::OpenElements;
 use super::tokens::{Tag, decode_text};
-
-/// What a [`Visitor`](crate::Visitor) is told.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Step<'a> {
-    /// An attribute of the element that opens next, by its place in [`Tag::values`].
-    Attribute(usize, &'a str),
-    Open {
-        name: Cow<'a, str>,
-        /// As [`Tag::present`].
-        attributes: u32,
-    },
-    RawText(&'a str),
-    Text(Cow<'a, str>),
-    EndLine,
-    Close,
-}
+use crate::page::Step;
 
 /// Each method is called once the open elements have had the token.
 pub(super) struct Steps<F> {

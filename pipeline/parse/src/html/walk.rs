@@ -7,20 +7,10 @@ use super::elements::{BLOCK, FOREIGN, RAW_TEXT, html_traits};
 use super::fields::Field;
 use super::notes::Notes;
 use super::open_elements::OpenElements;
-use super::steps::{Step, Steps};
+use super::steps::Steps;
 use super::tokens::{Tag, Token, Tokenizer};
-
-/// The whole of an HTML page.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Html<'a> {
-    text: Cow<'a, str>,
-    /// Whether it is XHTML, in which `/>` closes any element.
-    pub is_xhtml: bool,
-    /// The values that may have to be blanked. Once that is done, there are none.
-    pub fields: Vec<Field<'a>>,
-    /// What a walk finds, if the parser has noted that on its way.
-    pub(super) steps: Option<Vec<Step<'a>>>,
-}
+use crate::Html;
+use crate::page::Step;
 
 /// Takes what [`Html::walk`] finds.
 pub trait Visitor<'a> {
