@@ -26,6 +26,10 @@ class Cluster:
         """The tasks that an executor has logged with `event`, which is `Execute` or `Finished`, as `JOB/...`."""
         return re.findall(rf"{event} task +: \[TID (.*?)\]", (self._folder / f"{executor}.log").read_text())
 
+    def dropped_results(self):
+        """The scheduler's complaints about tasks' results. Each may leave a query hanging, or short of rows."""
+        return re.findall("Failed to update .* task statuses.*", (self._folder / "scheduler.log").read_text())
+
     def executor_busy_after_first_job(self):
         """An executor that is now running a task of any job but the first that it saw, or None."""
         for executor in EXECUTORS:

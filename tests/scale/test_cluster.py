@@ -36,6 +36,7 @@ def cluster(tmp_path_factory):
         with start_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
             patch.undo()
             yield cluster
+            assert cluster.dropped_results() == []
 
 
 @pytest.mark.parametrize("heading", QUERIES)
@@ -75,6 +76,23 @@ def test_every_table_and_view_has_the_same_rows(cluster, samples, subtests):
 )
 def test_pagelakes_functions_give_the_same_rows(cluster, samples, query):
     assert sql_on(cluster, samples, query) == samples.sql(query) != []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT -1 n UNION ALL SELECT number FROM pull_requests UNION ALL SELECT -2 ORDER BY 1",
+        """SELECT count(*) n FROM pages UNION ALL SELECT max(position) FROM meta
+           UNION ALL SELECT sum(position) FROM links ORDER BY 1""",
+        """SELECT p.page_id, i.state FROM pages p LEFT JOIN issues i ON i.page_id = p.page_id AND i.state = 'open'
+           ORDER BY 2, 1""",
+    ],
+    ids=["constants", "totals from statistics", "a constant below an outer join"],
+)
+def test_no_task_of_a_union_is_lost(cluster, samples, query):
+    before = cluster.dropped_results()
+    assert sql_on(cluster, samples, query) == samples.sql(query) != []
+    assert cluster.dropped_results() == before
 
 
 def test_both_executors_work_on_one_query(cluster, samples):

@@ -4,6 +4,8 @@
 //! it with `pagelake --features cluster`. Both know pagelake's functions, the scheduler plans with its rules, and
 //! the executor knows DataFusion's list functions, such as `array_has`, which the published one leaves out.
 
+mod leaves;
+
 use std::error::Error;
 use std::sync::Arc;
 
@@ -37,7 +39,8 @@ async fn scheduler() -> Result<(), Box<dyn Error>> {
     config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
     config.override_session_builder = Some(Arc::new(|config| {
         let builder = SessionStateBuilder::new_from_existing(session_state_with_s3_support(config)?);
-        let mut state = pagelake_query::with_guarded_rules(builder).build();
+        let builder = pagelake_query::with_guarded_rules(builder);
+        let mut state = builder.with_physical_optimizer_rule(Arc::new(leaves::LeavesInMemory)).build();
         pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
         Ok(state)
     }));
