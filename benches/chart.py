@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def draw(seconds: Mapping[str, float], title: str, file: Path) -> None:
-    # Imported late, because this process's memory is the least that a measured child can report.
+    # Imported late, so that only `--chart` needs it.
     from matplotlib.figure import Figure
 
     names = sorted(seconds, key=seconds.__getitem__, reverse=True)

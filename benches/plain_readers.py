@@ -1,7 +1,6 @@
 """Reads a table's folder over and over as a notebook would, with no lock and without resolving the path.
 
-Run it in a process of its own. The libraries are imported late, because the benchmark's own memory is the
-least that a measured child can report.
+Run it in a process of its own. The libraries are imported late, so that their threads start only there.
 """
 
 from collections.abc import Callable

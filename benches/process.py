@@ -1,6 +1,5 @@
 """Times a whole process, from before it starts until it has exited."""
 
-import os
 import shlex
 import subprocess
 import sys
@@ -9,17 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryFile
-from time import perf_counter
 
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _BLOCK = 512
+_TIMER = Path(__file__).with_name("timer.py")
 
 
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    # Of the largest single process. Linux starts a child's peak at its parent's, which is why the
-    # benchmark's own process imports nothing large before its last measurement.
+    # Of the largest single process.
     peak_mb: float
     # What the page cache did not hold.
     disk_read_mb: float
@@ -27,20 +25,25 @@ class Run:
 
 
 def run(command: Sequence[str | Path], cwd: Path | None = None, allowed_status: int = 0) -> Run:
-    with TemporaryFile() as output, TemporaryFile() as errors:
-        start = perf_counter()
-        child = subprocess.Popen(command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if child.returncode not in (0, allowed_status):
-            said = errors.read().decode(errors="replace")
-            sys.exit(f"error: exit status {child.returncode} from {shlex.join(map(str, command))}\n{said}")
-        return Run(
-            seconds, usage.ru_maxrss * _MAXRSS_UNIT / 1e6, usage.ru_inblock * _BLOCK / 1e6, output.read().decode()
+    with TemporaryFile() as output, TemporaryFile() as errors, TemporaryFile() as report:
+        timed = [sys.executable, "-I", "-S", _TIMER, str(report.fileno()), *command]
+        subprocess.run(
+            timed,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            pass_fds=[report.fileno()],
+            check=False,
         )
+        for file in (output, errors, report):
+            file.seek(0)
+        status, *figures = report.read().decode().split() or ["none"]
+        if status not in ("0", str(allowed_status)):
+            said = errors.read().decode(errors="replace")
+            sys.exit(f"error: exit status {status} from {shlex.join(map(str, command))}\n{said}")
+        seconds, peak, blocks = map(float, figures)
+        return Run(seconds, peak * _MAXRSS_UNIT / 1e6, blocks * _BLOCK / 1e6, output.read().decode())
 
 
 def median_seconds(runs: Iterable[Run]) -> float:

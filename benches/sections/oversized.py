@@ -20,7 +20,6 @@ _REPO = "https://github.com/fictional-labs/kettle"
 
 
 def _repeated(start: str, unit: str, end: str) -> Iterator[str]:
-    """In pieces, since a child's peak of memory starts at this process's."""
     yield start
     yield from [unit * 1000] * (_SIZE // (len(unit) * 1000))
     yield end
