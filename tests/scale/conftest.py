@@ -53,7 +53,8 @@ def samples(tmp_path_factory):
     for batch in range(2):
         lake.move_in(f"note-{batch}.txt", f"note {batch} is not a dump")
         lake.run("ingest", lake.inbox / f"note-{batch}.txt", *dumps[batch::2], status=3)
-    assert all(len(lake.files(table)) > 1 for table in TABLES if table != "rejects")
+    # The few pages with resources are all in one batch, and may fall to one worker.
+    assert [table for table in TABLES if len(lake.files(table)) < 2 and table != "resources"] == []
     return lake
 
 
