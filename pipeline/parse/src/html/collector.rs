@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::elements::{BLOCK, FOREIGN, IN_HEAD, INERT, MUTE, OPTIONAL_END, RAW_TEXT, Traits, VOID};
+use super::elements::{BLOCK, FOREIGN, IN_HEAD, INERT, MUTE, OPTIONAL_END, Traits, VOID};
 use super::fields::{META_KEYS, add_fields};
 use super::gap::Gap;
 use super::notes::Notes;
 use super::open_elements::OpenElements;
+use super::reader::{Piece, Reader};
 use super::regions::region_of;
 use super::steps::Steps;
-use super::tokens::{Attribute, Tag, Token, Tokenizer, decode_text};
+use super::tokens::{Attribute, Tag, decode_text};
 use crate::space::collapse_to_string;
 use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
 
@@ -31,7 +32,6 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
     let (page, mut fields) = (Page::new(Format::Html), Vec::new());
     let mut collector = Collector {
         collected: Collected { page, base: None, canonical: None, selected: Vec::new(), notes: Notes::default() },
-        open_elements: OpenElements::new(is_xhtml),
         gap: Gap::default(),
         title: None,
         link_text: None,
@@ -44,44 +44,32 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
             noted.push(step);
         }
     });
-    let mut tokenizer = Tokenizer::new(html);
-    loop {
-        tokenizer.reads_cdata = is_xhtml || collector.open_elements.is_in(FOREIGN);
-        match tokenizer.next() {
-            Some(Token::Text(text)) => {
-                collector.text(text);
-                steps.text(&collector.open_elements, text);
-            }
-            Some(Token::Cdata(text)) => {
-                // In pieces, so that no `&` is taken for the start of a character reference.
-                text.split_inclusive('&').for_each(|piece| collector.text(piece));
-                steps.decoded_text(&collector.open_elements, text.into());
-            }
-            Some(Token::EndTag) => {
-                let traits = collector.end_tag(&tokenizer.tag.name);
-                steps.end_tag(&collector.open_elements, traits);
-            }
-            Some(Token::StartTag) => {
-                if matches!(&*tokenizer.tag.name, "meta" | "input") {
-                    add_fields(&tokenizer.tag, html, &mut fields);
+    let mut reader = Reader::new(html, is_xhtml);
+    while let Some(piece) = reader.next() {
+        steps.add(piece, &reader);
+        let (open, tag) = (&mut reader.open, &reader.tokenizer.tag);
+        match piece {
+            Piece::Text(text) => collector.text(open, text),
+            // In parts, so that no `&` is taken for the start of a character reference.
+            Piece::Cdata(text) => text.split_inclusive('&').for_each(|part| collector.text(open, part)),
+            Piece::Comment(comment) => collector.collected.notes.read_comment(comment, collector.part == Part::Body),
+            Piece::EndTag(traits) => collector.end_tag(open, &tag.name, traits),
+            Piece::StartTag(traits, raw_text) => {
+                if matches!(&*tag.name, "meta" | "input") {
+                    add_fields(tag, html, &mut fields);
                 }
-                let (traits, raw_text) = collector.start_tag(&mut tokenizer);
-                steps.start_tag(&collector.open_elements, &tokenizer.tag, traits, raw_text);
-                // Its end tag follows, unless the page was cut.
-                tokenizer.is_cut |= raw_text.is_some() && tokenizer.next().is_none();
+                collector.start_tag(open, tag, traits, raw_text);
                 let page = &collector.collected.page;
                 limits.check_rows(page.links.len().max(page.meta.len()))?;
             }
-            Some(Token::Comment(comment)) => {
-                collector.collected.notes.read_comment(comment, collector.part == Part::Body, &mut tokenizer)
-            }
-            None => break,
         }
     }
     steps.finish();
     let whole = collector.collected.page.html.insert(Html::new(html, is_xhtml));
     (whole.fields, whole.steps) = (fields, Some(noted).filter(|noted| noted.len() < MOST_STEPS));
-    Ok(collector.finish(tokenizer.is_cut, html.ends_with('>')))
+    collector.collected.page.is_complete =
+        collector.is_complete(&reader.open, reader.tokenizer.is_cut, html.ends_with('>'));
+    Ok(collector.finish())
 }
 
 /// How far the page has come, by its tags.
@@ -97,7 +85,6 @@ enum Part {
 
 struct Collector<'a> {
     collected: Collected<'a>,
-    open_elements: OpenElements,
     gap: Gap<'a>,
     title: Option<&'a str>,
     /// The text of the last link, while it is open.
@@ -108,44 +95,39 @@ struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     #[inline]
-    fn text(&mut self, text: &'a str) {
+    fn text(&mut self, open: &OpenElements, text: &'a str) {
         match &mut self.link_text {
-            Some(link_text) if self.open_elements.shows_link_text() => link_text.push_str(&decode_text(text)),
-            None if self.open_elements.region() != Region::Hidden && !self.open_elements.is_in(MUTE) => {
-                self.gap.push(text)
-            }
+            Some(link_text) if open.shows_link_text() => link_text.push_str(&decode_text(text)),
+            None if open.region() != Region::Hidden && !open.is_in(MUTE) => self.gap.push(text),
             _ => {}
         }
     }
 
     /// Ends the link if the tag has closed it, and parts a block from the text around it.
     #[inline]
-    fn after_tag(&mut self, traits: Traits) {
-        if self.link_text.is_some() && !self.open_elements.is_in_link() {
+    fn after_tag(&mut self, open: &OpenElements, traits: Traits) {
+        if self.link_text.is_some() && !open.is_in_link() {
             self.end_link();
         }
         if traits & BLOCK != 0 {
             match &mut self.link_text {
-                Some(link_text) if self.open_elements.shows_link_text() => link_text.push(' '),
+                Some(link_text) if open.shows_link_text() => link_text.push(' '),
                 Some(_) => {}
                 None => self.gap.push(" "),
             }
         }
     }
 
-    /// Returns the element's traits, and its content if that holds no tags.
-    fn start_tag(&mut self, tokenizer: &mut Tokenizer<'a>) -> (Traits, Option<&'a str>) {
-        let tag = &tokenizer.tag;
-        let traits = self.open_elements.start_tag(tag);
-        self.after_tag(traits);
-        let is_of_page = traits & FOREIGN == 0 && !self.open_elements.is_in(INERT);
+    fn start_tag(&mut self, open: &mut OpenElements, tag: &Tag<'a>, traits: Traits, raw_text: Option<&'a str>) {
+        self.after_tag(open, traits);
+        let is_of_page = traits & FOREIGN == 0 && !open.is_in(INERT);
         if self.part < Part::Body && is_of_page && traits & IN_HEAD == 0 {
             self.part = Part::Body;
         }
         let collected = &mut self.collected;
         match &*tag.name {
-            "a" => self.start_link(tag, traits),
-            "area" if traits & FOREIGN == 0 => self.add_area(tag),
+            "a" => self.start_link(open, tag, traits),
+            "area" if traits & FOREIGN == 0 => self.add_area(open, tag),
             "time" | "relative-time" | "local-time" | "time-ago" if self.link_text.is_some() => {
                 if let Some(surroundings) = self.last_surroundings() {
                     surroundings.time_at = surroundings.time_at.or_else(|| parse_time(&tag.text(Attribute::Datetime)?));
@@ -160,16 +142,14 @@ impl<'a> Collector<'a> {
             "head" if self.part == Part::Start => self.part = Part::Head,
             _ => {}
         }
-        let raw_text = (traits & RAW_TEXT != 0).then(|| tokenizer.raw_text());
-        match (&*tokenizer.tag.name, raw_text) {
+        match (&*tag.name, raw_text) {
             ("title", _) if is_of_page => self.title = self.title.or(raw_text),
             ("script", Some(text)) if self.collected.page.links.is_empty() => self.collected.notes.read_script(text),
             _ => {}
         }
-        (traits, raw_text)
     }
 
-    fn start_link(&mut self, tag: &Tag<'a>, traits: Traits) {
+    fn start_link(&mut self, open: &mut OpenElements, tag: &Tag<'a>, traits: Traits) {
         let in_svg = || tag.text(Attribute::XlinkHref).filter(|_| traits & FOREIGN != 0);
         let Some(url) = tag.text(Attribute::Href).or_else(in_svg) else {
             return;
@@ -182,19 +162,19 @@ impl<'a> Collector<'a> {
         {
             self.collected.selected.push(self.collected.page.links.len());
         }
-        self.add_link(tag, url, Cow::Borrowed(""));
-        self.open_elements.start_link(traits);
+        self.add_link(open, tag, url, Cow::Borrowed(""));
+        open.start_link(traits);
         self.link_text = (traits & VOID == 0).then(String::new);
     }
 
     /// A link of an image map. Its text is its `alt`.
-    fn add_area(&mut self, tag: &Tag<'a>) {
+    fn add_area(&mut self, open: &OpenElements, tag: &Tag<'a>) {
         if let Some(url) = tag.text(Attribute::Href) {
-            self.add_link(tag, url, collapse_to_string(&tag.text(Attribute::Alt).unwrap_or_default()).into());
+            self.add_link(open, tag, url, collapse_to_string(&tag.text(Attribute::Alt).unwrap_or_default()).into());
         }
     }
 
-    fn add_link(&mut self, tag: &Tag<'a>, mut url: Cow<'a, str>, text: Cow<'a, str>) {
+    fn add_link(&mut self, open: &OpenElements, tag: &Tag<'a>, mut url: Cow<'a, str>, text: Cow<'a, str>) {
         self.end_link();
         // Browsers ignore these anywhere in a URL.
         if memchr::memchr2(b'\t', b'\n', url.as_bytes()).is_some() {
@@ -203,7 +183,7 @@ impl<'a> Collector<'a> {
         let rel = tag.text(Attribute::Rel).map(|rel| collapse_to_string(&rel.to_ascii_lowercase()));
         let surroundings = Surroundings {
             text_before: self.end_gap(),
-            region: region_of(tag, self.open_elements.region()),
+            region: region_of(tag, open.region()),
             rel: rel.filter(|rel| !rel.is_empty()),
             ..Surroundings::default()
         };
@@ -223,15 +203,13 @@ impl<'a> Collector<'a> {
         self.collected.page.links.last_mut()?.surroundings.as_deref_mut()
     }
 
-    fn end_tag(&mut self, name: &str) -> Traits {
-        let traits = self.open_elements.end_tag(name);
-        self.after_tag(traits);
+    fn end_tag(&mut self, open: &OpenElements, name: &str, traits: Traits) {
+        self.after_tag(open, traits);
         match name {
             "head" => self.has_closed_head = true,
             "body" | "html" => self.part = Part::End,
             _ => {}
         }
-        traits
     }
 
     fn end_link(&mut self) {
@@ -241,10 +219,10 @@ impl<'a> Collector<'a> {
     }
 
     /// HTML may leave out `</body></html>`, so their lack alone does not show that a page was cut.
-    fn is_complete(&self, ends_inside_tag: bool, ends_with_tag: bool) -> Option<bool> {
-        let is_cut = ends_inside_tag || self.part == Part::Head || self.open_elements.has_unfinished();
+    fn is_complete(&self, open: &OpenElements, ends_inside_tag: bool, ends_with_tag: bool) -> Option<bool> {
+        let is_cut = ends_inside_tag || self.part == Part::Head || open.has_unfinished();
         // A page that wrote the optional `</head>` would have closed its last paragraph too.
-        let stops_short = self.has_closed_head && (!ends_with_tag || self.open_elements.is_in(OPTIONAL_END));
+        let stops_short = self.has_closed_head && (!ends_with_tag || open.is_in(OPTIONAL_END));
         match self.part {
             Part::End => Some(true),
             _ if is_cut => Some(false),
@@ -254,8 +232,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn finish(mut self, ends_inside_tag: bool, ends_with_tag: bool) -> Collected<'a> {
-        self.collected.page.is_complete = self.is_complete(ends_inside_tag, ends_with_tag);
+    fn finish(mut self) -> Collected<'a> {
         self.end_link();
         self.end_gap();
         let page = &mut self.collected.page;

@@ -6,6 +6,7 @@ mod fields;
 mod gap;
 mod notes;
 mod open_elements;
+mod reader;
 mod regions;
 mod resolver;
 mod stated_charset;

@@ -35,13 +35,9 @@ impl<'a> Notes<'a> {
         self.saved.is_some_and(|note| note.tool == Tool::SingleFile)
     }
 
-    /// Takes note of a comment. The Wayback Machine's toolbar, which one starts, is passed over.
-    pub(super) fn read_comment(&mut self, comment: &'a str, is_in_body: bool, tokenizer: &mut Tokenizer<'a>) {
+    pub(super) fn read_comment(&mut self, comment: &'a str, is_in_body: bool) {
         let comment = comment.trim_ascii();
-        if comment == "BEGIN WAYBACK TOOLBAR INSERT" {
-            tokenizer.skip_past("END WAYBACK TOOLBAR INSERT");
-            tokenizer.is_cut |= tokenizer.skip_past(">").is_empty();
-        } else if let Some(rest) = comment.strip_prefix("FILE ARCHIVED ON ") {
+        if let Some(rest) = comment.strip_prefix("FILE ARCHIVED ON ") {
             let moment = NaiveDateTime::parse_and_remainder(rest, "%T %b %d, %Y").ok();
             self.archived_at = self.archived_at.or_else(|| parse_time(&moment?.0.to_string()));
         } else if let Some(note) = by_single_file(comment).filter(|_| !self.is_by_single_file()) {

@@ -3,6 +3,8 @@
 //! No tree is built, so nothing that was read is moved afterwards, as a browser does to mend
 //! misnested tags. `tests/browser_tree.rs` lists what differs.
 
+use std::borrow::Cow;
+
 use super::elements::*;
 use super::regions::region_of;
 use super::tokens::{Attribute, Tag};
@@ -11,32 +13,12 @@ use crate::Region;
 /// Browsers stop nesting at this depth too. It bounds the search for an end tag's element.
 const DEEPEST: usize = 512;
 
-/// An element's name, hashed.
-type Name = u64;
-
-const fn name(text: &str) -> Name {
-    let (mut hash, mut at): (Name, usize) = (0, 0);
-    while at < text.len() {
-        hash = hash.wrapping_mul(131).wrapping_add(text.as_bytes()[at] as Name);
-        at += 1;
-    }
-    hash
-}
-
-const P: Name = name("p");
-const BUTTON: Name = name("button");
-const TABLE: Name = name("table");
-const TR: Name = name("tr");
-const TEMPLATE: Name = name("template");
-const SELECT: Name = name("select");
-const OPTION: Name = name("option");
-const LISTS: [Name; 2] = [name("ul"), name("ol")];
 /// A new list item ends the one before through these, but through no other special element.
-const THROUGH_ITEMS: [Name; 3] = [name("div"), name("address"), P];
+const THROUGH_ITEMS: [&str; 3] = ["div", "address", "p"];
 
-#[derive(Clone, Copy, Default)]
-struct Element {
-    name: Name,
+#[derive(Default)]
+struct Element<'a> {
+    name: Cow<'a, str>,
     /// The count of start tags up to its own.
     number: usize,
     /// Its own, and `MUTE` and `INERT` from those around it.
@@ -50,23 +32,25 @@ struct Element {
     is_in_paragraph: bool,
 }
 
-impl Element {
+impl Element<'_> {
     #[inline]
     fn is(&self, traits: Traits) -> bool {
         self.traits & traits != 0
     }
 
     #[inline]
-    fn is_html(&self, name: Name) -> bool {
+    fn is_html(&self, name: &str) -> bool {
         self.name == name && !self.is(FOREIGN)
     }
 }
 
 #[derive(Default)]
-pub(super) struct OpenElements {
+pub(super) struct OpenElements<'a> {
     /// In XHTML, `/>` closes any element.
-    is_xhtml: bool,
-    open: Vec<Element>,
+    pub(super) is_xhtml: bool,
+    open: Vec<Element<'a>>,
+    /// Stands for the page itself while nothing is open.
+    root: Element<'a>,
     /// The place in `open` of the link that is being read, until that is closed.
     link: Option<usize>,
     /// Forms do not nest: until `</form>`, another `<form>` is ignored.
@@ -75,14 +59,14 @@ pub(super) struct OpenElements {
     pub(super) start_tags: usize,
 }
 
-impl OpenElements {
+impl<'a> OpenElements<'a> {
     pub(super) fn new(is_xhtml: bool) -> Self {
         Self { is_xhtml, ..Self::default() }
     }
 
     #[inline]
-    fn current(&self) -> Element {
-        self.open.last().copied().unwrap_or_default()
+    fn current(&self) -> &Element<'a> {
+        self.open.last().unwrap_or(&self.root)
     }
 
     /// The numbers of the open elements, from the innermost. The Nth start tag's element has the number N,
@@ -148,14 +132,14 @@ impl OpenElements {
         self.find(is_wanted, stops).map(|at| self.close_from(at)).is_some()
     }
 
-    fn close_in_scope(&mut self, name: Name) -> bool {
+    fn close_in_scope(&mut self, name: &str) -> bool {
         self.close(|element| element.is_html(name), |element| element.is(SCOPE))
     }
 
     #[inline]
     fn close_paragraph(&mut self) {
         if self.current().is_in_paragraph {
-            self.close_in_scope(P);
+            self.close_in_scope("p");
         }
     }
 
@@ -166,7 +150,7 @@ impl OpenElements {
 
     /// Takes a start tag, and returns its element's traits. They have `VOID` if it has ended already.
     #[inline]
-    pub(super) fn start_tag(&mut self, tag: &Tag) -> Traits {
+    pub(super) fn start_tag(&mut self, tag: &Tag<'a>) -> Traits {
         self.start_tags += 1;
         let mut traits = html_traits(&tag.name);
         let is_in_foreign = self.current().traits & (FOREIGN | HOLDS_HTML) == FOREIGN;
@@ -192,26 +176,24 @@ impl OpenElements {
 
     /// Closes what the start tag of an HTML element ends. Returns its traits, or `None` if it is ignored.
     #[inline]
-    fn close_implied(&mut self, tag: &Tag, traits: Traits) -> Option<Traits> {
-        let ends_items = |element: &Element| element.is(SPECIAL) && !THROUGH_ITEMS.contains(&element.name);
+    fn close_implied(&mut self, tag: &Tag<'a>, traits: Traits) -> Option<Traits> {
+        let ends_items = |element: &Element| element.is(SPECIAL) && !THROUGH_ITEMS.contains(&&*element.name);
         match &*tag.name {
-            "a" => self.close_formatting(const { name("a") }),
+            "a" => self.close_formatting("a"),
             "svg" | "math" => return Some(FOREIGN),
-            "li" => _ = self.close(|element| element.is_html(const { name("li") }), ends_items),
-            "dd" | "dt" => {
-                _ = self.close(|element| const { [name("dd"), name("dt")] }.contains(&element.name), ends_items)
-            }
-            "button" => _ = self.close_in_scope(BUTTON),
-            "option" | "optgroup" => _ = self.close(|element| element.is_html(OPTION), |_| true),
-            "input" => _ = self.close_in_scope(SELECT),
-            "select" if self.close_in_scope(SELECT) => return None,
+            "li" => _ = self.close(|element| element.is_html("li"), ends_items),
+            "dd" | "dt" => _ = self.close(|element| matches!(&*element.name, "dd" | "dt"), ends_items),
+            "button" => _ = self.close_in_scope("button"),
+            "option" | "optgroup" => _ = self.close(|element| element.is_html("option"), |_| true),
+            "input" => _ = self.close_in_scope("select"),
+            "select" if self.close_in_scope("select") => return None,
             "form" if !self.is_in(INERT) => {
                 let is_nested = std::mem::replace(&mut self.has_form, true);
                 if is_nested || self.is_between_cells() {
                     return None;
                 }
             }
-            "table" if self.is_between_cells() => _ = self.close(|element| element.is_html(TABLE), |_| false),
+            "table" if self.is_between_cells() => _ = self.close(|element| element.is_html("table"), |_| false),
             // With this attribute it is a component's content, which is shown.
             "template" if tag.get(Attribute::ShadowRootMode).is_none() => return Some(traits | INERT),
             _ if traits & TABLE_PART != 0 => self.close_table_parts(&tag.name)?,
@@ -229,8 +211,8 @@ impl OpenElements {
     /// Whether this is in a table and in none of its cells.
     fn is_between_cells(&self) -> bool {
         self.find(
-            |element| element.is_html(TABLE),
-            |element| element.is(TABLE_PART) && element.is(SCOPE) || element.name == TEMPLATE,
+            |element| element.is_html("table"),
+            |element| element.is(TABLE_PART) && element.is(SCOPE) || element.name == "template",
         )
         .is_some()
     }
@@ -239,46 +221,46 @@ impl OpenElements {
     fn close_table_parts(&mut self, part: &str) -> Option<()> {
         let is_parent = |element: &Element| match part {
             "td" | "th" => element.is(TABLE_FRAME),
-            "tr" => element.is(TABLE_FRAME) && element.name != TR,
-            _ => element.is_html(TABLE),
+            "tr" => element.is(TABLE_FRAME) && element.name != "tr",
+            _ => element.is_html("table"),
         };
-        let parent = self.find(is_parent, |element| element.is_html(TEMPLATE))?;
+        let parent = self.find(is_parent, |element| element.is_html("template"))?;
         self.close_from(parent + 1);
         // A cell implies its row, and a row its `<tbody>`, which their end tags can then close.
-        let implied: &[&str] = match (part, self.current().name) {
-            ("td" | "th", TABLE) => &["tbody", "tr"],
-            ("td" | "th", parent) if parent != TR => &["tr"],
-            ("tr", TABLE) => &["tbody"],
+        let implied: &[&str] = match (part, &*self.current().name) {
+            ("td" | "th", "table") => &["tbody", "tr"],
+            ("td" | "th", parent) if parent != "tr" => &["tr"],
+            ("tr", "table") => &["tbody"],
             _ => &[],
         };
-        for part in implied.iter().take(DEEPEST.saturating_sub(self.open.len())) {
+        for &part in implied.iter().take(DEEPEST.saturating_sub(self.open.len())) {
             let parent = self.current();
-            self.open.push(Element { name: name(part), traits: html_traits(part) | parent.traits & INERT, ..parent });
+            self.open.push(Element { name: part.into(), traits: html_traits(part) | parent.traits & INERT, ..*parent });
         }
         Some(())
     }
 
     #[inline]
-    fn push(&mut self, tag: &Tag, traits: Traits) {
-        let (parent, name) = (self.current(), name(&tag.name));
+    fn push(&mut self, tag: &Tag<'a>, traits: Traits) {
+        let (parent, name) = (self.current(), &*tag.name);
         let outer = if traits & TABLE_PART != 0 { parent.region } else { self.region() };
         self.open.push(Element {
-            name,
+            name: tag.name.clone(),
             number: self.start_tags,
             traits: traits | parent.traits & (MUTE | INERT),
             hiding_elements: parent.hiding_elements + u16::from(traits & (MUTE | INERT) != 0),
             region: region_of(tag, outer),
-            around_table: if name == TABLE { outer } else { parent.around_table },
-            is_in_paragraph: name == P || (parent.is_in_paragraph && traits & SCOPE == 0 && name != BUTTON),
+            around_table: if name == "table" { outer } else { parent.around_table },
+            is_in_paragraph: name == "p" || (parent.is_in_paragraph && traits & SCOPE == 0 && name != "button"),
         });
     }
 
     /// Takes an end tag, and returns its element's traits.
     #[inline]
-    pub(super) fn end_tag(&mut self, tag_name: &str) -> Traits {
-        let (name, traits) = (name(tag_name), html_traits(tag_name));
+    pub(super) fn end_tag(&mut self, name: &str) -> Traits {
+        let traits = html_traits(name);
         if self.is_in(FOREIGN) {
-            if matches!(tag_name, "p" | "br") {
+            if matches!(name, "p" | "br") {
                 self.close_foreign();
             } else if self.close(|element| element.name == name && element.is(FOREIGN), |element| !element.is(FOREIGN))
             {
@@ -286,17 +268,17 @@ impl OpenElements {
             }
         }
         let is_it = |element: &Element| element.is_html(name);
-        match tag_name {
+        match name {
             _ if traits & FORMATTING != 0 => self.close_formatting(name),
             "p" => self.close_paragraph(),
-            "li" => _ = self.close(is_it, |element| element.is(SCOPE) || LISTS.contains(&element.name)),
+            "li" => _ = self.close(is_it, |element| element.is(SCOPE) || matches!(&*element.name, "ul" | "ol")),
             "template" => _ = self.close(is_it, |_| false),
             "form" if !self.is_in(INERT) => self.close_form(),
             _ if traits & (TABLE_PART | TABLE_FRAME) != 0 => {
-                self.close(is_it, |element| element.is_html(TABLE) || element.is_html(TEMPLATE));
+                self.close(is_it, |element| element.is_html("table") || element.is_html("template"));
             }
             _ if traits & HEADING != 0 => _ = self.close(|element| element.is(HEADING), |element| element.is(SCOPE)),
-            _ if traits & SPECIAL != 0 && tag_name != "noscript" => _ = self.close_in_scope(name),
+            _ if traits & SPECIAL != 0 && name != "noscript" => _ = self.close_in_scope(name),
             _ => _ = self.close(is_it, |element| element.is(SPECIAL)),
         }
         traits
@@ -304,7 +286,7 @@ impl OpenElements {
 
     /// `</form>` closes the form alone, and leaves open what is inside it.
     fn close_form(&mut self) {
-        let form = self.find(|element| element.is_html(const { name("form") }), |element| element.is(SCOPE));
+        let form = self.find(|element| element.is_html("form"), |element| element.is(SCOPE));
         if let Some(at) = form.filter(|_| self.has_form) {
             while self.close(|element| element.is(OPTIONAL_END), |_| true) {}
             self.remove(at, |_| true);
@@ -314,7 +296,7 @@ impl OpenElements {
 
     /// As in `<b><div></b>`, this leaves blocks open; and as in `<b><a></b>`, other formatting.
     #[inline]
-    fn close_formatting(&mut self, name: Name) {
+    fn close_formatting(&mut self, name: &str) {
         match self.find(|element| element.is_html(name), |element| element.is(SCOPE)) {
             Some(at) if at + 1 == self.open.len() => self.close_from(at),
             Some(at) => self.remove(at, |element| element.is(SPECIAL | FORMATTING)),

@@ -1,13 +1,11 @@
 //! Turns a page's tokens into the steps of a walk, in which every element that opens closes.
 
-use std::borrow::Cow;
-
 use super::elements::{BLOCK, FOREIGN, INERT, MUTE, Traits};
 use super::open_elements::OpenElements;
+use super::reader::{Piece, Reader};
 use super::tokens::{Tag, decode_text};
 use crate::page::Step;
 
-/// Each method is called once the open elements have had the token.
 pub(super) struct Steps<F> {
     take: F,
     /// The elements that have been opened and not closed: each one's number, and whether it is a block.
@@ -19,20 +17,21 @@ impl<'a, F: FnMut(Step<'a>)> Steps<F> {
         Self { take, told: Vec::new() }
     }
 
+    /// Takes the piece that `reader` has just read.
     #[inline]
-    pub(super) fn text(&mut self, open: &OpenElements, text: &'a str) {
-        self.decoded_text(open, decode_text(text));
-    }
-
-    #[inline]
-    pub(super) fn decoded_text(&mut self, open: &OpenElements, text: Cow<'a, str>) {
-        if !open.is_in(MUTE | INERT) {
-            (self.take)(Step::Text(text));
+    pub(super) fn add(&mut self, piece: Piece<'a>, reader: &Reader<'a>) {
+        let is_shown = !reader.open.is_in(MUTE | INERT);
+        match piece {
+            Piece::Text(text) if is_shown => (self.take)(Step::Text(decode_text(text))),
+            Piece::Cdata(text) if is_shown => (self.take)(Step::Text(text.into())),
+            Piece::StartTag(traits, raw_text) => self.start_tag(&reader.open, &reader.tokenizer.tag, traits, raw_text),
+            Piece::EndTag(traits) => self.end_tag(&reader.open, traits),
+            _ => {}
         }
     }
 
     #[inline]
-    pub(super) fn start_tag(&mut self, open: &OpenElements, tag: &Tag<'a>, traits: Traits, raw_text: Option<&'a str>) {
+    fn start_tag(&mut self, open: &OpenElements, tag: &Tag<'a>, traits: Traits, raw_text: Option<&'a str>) {
         let number = open.start_tags;
         self.close_inside(open.numbers().find(|&other| other < number));
         if traits & FOREIGN != 0 || open.is_in(INERT) {
@@ -54,7 +53,7 @@ impl<'a, F: FnMut(Step<'a>)> Steps<F> {
     }
 
     #[inline]
-    pub(super) fn end_tag(&mut self, open: &OpenElements, traits: Traits) {
+    fn end_tag(&mut self, open: &OpenElements, traits: Traits) {
         self.close_inside(open.numbers().next());
         if traits & BLOCK != 0 && !open.is_in(INERT) {
             (self.take)(Step::EndLine);

@@ -143,7 +143,8 @@ fn decode(text: &str, context: Context) -> Cow<'_, str> {
     if memchr::memchr2(b'&', 0, text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(htmlize::unescape_in(text, context).replace('\0', "\u{fffd}"))
+    let decoded = htmlize::unescape_in(text, context);
+    if decoded.contains('\0') { decoded.replace('\0', "\u{fffd}").into() } else { decoded }
 }
 
 pub(super) enum Token<'a> {
@@ -172,28 +173,9 @@ pub(super) struct Tokenizer<'a> {
     root_attributes: usize,
 }
 
-// The classes of bytes that matter inside a tag, one bit each.
-const SPACE: u8 = 1;
-const SLASH: u8 = 2;
-const CLOSE: u8 = 4;
-const EQUALS: u8 = 8;
-const UPPER: u8 = 16;
-
-const CLASSES: [u8; 256] = {
-    let (mut classes, mut byte) = ([0; 256], 0_u8);
-    while byte.is_ascii() {
-        classes[byte as usize] = match byte {
-            b'/' => SLASH,
-            b'>' => CLOSE,
-            b'=' => EQUALS,
-            b'A'..=b'Z' => UPPER,
-            _ if byte.is_ascii_whitespace() => SPACE,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    classes
-};
+fn ends_name(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || matches!(byte, b'/' | b'>')
+}
 
 impl<'a> Tokenizer<'a> {
     pub(super) fn new(html: &'a str) -> Self {
@@ -259,26 +241,18 @@ impl<'a> Tokenizer<'a> {
         before
     }
 
-    /// Advances past `skip` bytes, then to the first byte of a class in `stop`. Returns the text passed
-    /// over, and the classes seen on the way.
+    /// Advances past `skip` bytes, then to the first that `is_end`. Returns the text passed over.
     #[inline]
-    fn take_until(&mut self, skip: usize, stop: u8) -> (&'a str, u8) {
+    fn take_until(&mut self, skip: usize, is_end: impl Fn(u8) -> bool) -> &'a str {
         let (start, rest) = (self.at, self.rest());
-        let mut seen = rest[..skip].iter().fold(0, |seen, &byte| seen | CLASSES[usize::from(byte)]);
-        let is_end = |&byte: &u8| {
-            seen |= CLASSES[usize::from(byte)];
-            CLASSES[usize::from(byte)] & stop != 0
-        };
-        self.at += rest[skip..].iter().position(is_end).map_or(rest.len(), |len| skip + len);
-        (&self.html[start..self.at], seen)
+        self.at += rest[skip..].iter().position(|&byte| is_end(byte)).map_or(rest.len(), |len| skip + len);
+        &self.html[start..self.at]
     }
 
     #[inline]
-    fn read_name(&mut self, stop: u8) -> Cow<'a, str> {
-        match self.take_until(1, stop) {
-            (name, seen) if seen & UPPER == 0 => Cow::Borrowed(name),
-            (name, _) => Cow::Owned(name.to_ascii_lowercase()),
-        }
+    fn read_name(&mut self, is_end: impl Fn(u8) -> bool) -> Cow<'a, str> {
+        let name = self.take_until(1, is_end);
+        if name.bytes().any(|byte| byte.is_ascii_uppercase()) { name.to_ascii_lowercase().into() } else { name.into() }
     }
 
     /// Advances to the next byte that is not white space, and returns it without consuming it.
@@ -290,7 +264,7 @@ impl<'a> Tokenizer<'a> {
 
     fn read_tag(&mut self, opener: usize) -> Option<()> {
         self.at += opener;
-        self.tag.name = self.read_name(SPACE | SLASH | CLOSE);
+        self.tag.name = self.read_name(ends_name);
         (self.tag.present, self.tag.is_self_closing) = (0, false);
         let mut attributes = 0;
         loop {
@@ -318,7 +292,7 @@ impl<'a> Tokenizer<'a> {
 
     #[inline]
     fn read_attribute(&mut self) -> Option<()> {
-        let attribute = Attribute::named(&self.read_name(SPACE | SLASH | CLOSE | EQUALS));
+        let attribute = Attribute::named(&self.read_name(|byte| ends_name(byte) || byte == b'='));
         let mut value = "";
         let after_name = self.skip_space_and_peek()?;
         if after_name == b'=' {
@@ -329,7 +303,7 @@ impl<'a> Tokenizer<'a> {
                     self.at = start + memchr(quote, &self.html.as_bytes()[start..])? + 1;
                     &self.html[start..self.at - 1]
                 }
-                _ => self.take_until(0, SPACE | CLOSE).0,
+                _ => self.take_until(0, |byte| byte.is_ascii_whitespace() || byte == b'>'),
             };
         }
         // Of two attributes with one name, the first counts.
@@ -344,9 +318,7 @@ impl<'a> Tokenizer<'a> {
     pub(super) fn raw_text(&mut self) -> &'a str {
         let (start, rest, name) = (self.at, self.rest(), self.tag.name.as_bytes());
         let is_named = |text: &[u8]| {
-            let ends_name =
-                text.get(name.len()).is_some_and(|&byte| CLASSES[usize::from(byte)] & (SPACE | SLASH | CLOSE) != 0);
-            ends_name && text[..name.len()].eq_ignore_ascii_case(name)
+            text.get(name.len()).is_some_and(|&byte| ends_name(byte)) && text[..name.len()].eq_ignore_ascii_case(name)
         };
         // In a script, `<!-- <script>` hides the next end tag, unless `-->` comes first.
         let (mut comment_end, mut is_nested) = (0, false);

@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::elements::{BLOCK, FOREIGN, RAW_TEXT, html_traits};
+use super::elements::{BLOCK, html_traits};
 use super::fields::Field;
-use super::notes::Notes;
-use super::open_elements::OpenElements;
+use super::reader::Reader;
 use super::steps::Steps;
-use super::tokens::{Tag, Token, Tokenizer};
+use super::tokens::Tag;
 use crate::Html;
 use crate::page::Step;
 
@@ -75,42 +74,23 @@ impl<'p> Html<'p> {
         let mut tag = Tag::default();
         match &self.steps {
             Some(steps) => steps.iter().for_each(|step| tell(step, &mut tag, visitor)),
-            None => _ = self.tokenize(|step| tell(&step, &mut tag, visitor)),
+            None => self.tokenize(|step| tell(&step, &mut tag, visitor)),
         }
     }
 
     /// The most attributes that any tag has. A parser that builds a tree takes their square in time.
     pub fn most_attributes(&self) -> usize {
-        self.tokenize(drop).most_attributes
+        let mut reader = Reader::new(&self.text, self.is_xhtml);
+        while reader.next().is_some() {}
+        reader.tokenizer.most_attributes
     }
 
-    fn tokenize<'a>(&'a self, take: impl FnMut(Step<'a>)) -> Tokenizer<'a> {
-        let (mut tokenizer, mut open) = (Tokenizer::new(&self.text), OpenElements::new(self.is_xhtml));
-        let mut steps = Steps::new(take);
-        loop {
-            tokenizer.reads_cdata = self.is_xhtml || open.is_in(FOREIGN);
-            match tokenizer.next() {
-                Some(Token::Text(text)) => steps.text(&open, text),
-                Some(Token::Cdata(text)) => steps.decoded_text(&open, text.into()),
-                Some(Token::Comment(comment)) => Notes::default().read_comment(comment, true, &mut tokenizer),
-                Some(Token::EndTag) => {
-                    let traits = open.end_tag(&tokenizer.tag.name);
-                    steps.end_tag(&open, traits);
-                }
-                Some(Token::StartTag) => {
-                    let traits = open.start_tag(&tokenizer.tag);
-                    let raw_text = (traits & RAW_TEXT != 0).then(|| tokenizer.raw_text());
-                    steps.start_tag(&open, &tokenizer.tag, traits, raw_text);
-                    if raw_text.is_some() {
-                        // Its end tag.
-                        tokenizer.next();
-                    }
-                }
-                None => break,
-            }
+    fn tokenize<'a>(&'a self, take: impl FnMut(Step<'a>)) {
+        let (mut reader, mut steps) = (Reader::new(&self.text, self.is_xhtml), Steps::new(take));
+        while let Some(piece) = reader.next() {
+            steps.add(piece, &reader);
         }
         steps.finish();
-        tokenizer
     }
 }
 

@@ -1,0 +1,58 @@
+//! Reads a page's tokens and keeps its open elements, which in turn decide how the next token is read.
+
+use super::elements::{FOREIGN, RAW_TEXT, Traits};
+use super::open_elements::OpenElements;
+use super::tokens::{Token, Tokenizer};
+
+/// A token that the open elements have had. A tag's name and attributes are in [`Tokenizer::tag`].
+#[derive(Clone, Copy)]
+pub(super) enum Piece<'a> {
+    /// With its character references not yet decoded.
+    Text(&'a str),
+    /// Text in which there are no character references.
+    Cdata(&'a str),
+    Comment(&'a str),
+    /// With the element's content if that holds no tags. No end tag follows such an element.
+    StartTag(Traits, Option<&'a str>),
+    EndTag(Traits),
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) tokenizer: Tokenizer<'a>,
+    pub(super) open: OpenElements<'a>,
+    is_after_raw_text: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(html: &'a str, is_xhtml: bool) -> Self {
+        Self { tokenizer: Tokenizer::new(html), open: OpenElements::new(is_xhtml), is_after_raw_text: false }
+    }
+
+    /// The next piece. The Wayback Machine's toolbar is passed over.
+    #[inline(always)]
+    pub(super) fn next(&mut self) -> Option<Piece<'a>> {
+        let Self { tokenizer, open, is_after_raw_text } = self;
+        if std::mem::take(is_after_raw_text) {
+            // Its end tag follows, unless the page was cut.
+            tokenizer.is_cut |= tokenizer.next().is_none();
+        }
+        tokenizer.reads_cdata = open.is_xhtml || open.is_in(FOREIGN);
+        Some(match tokenizer.next()? {
+            Token::Text(text) => Piece::Text(text),
+            Token::Cdata(text) => Piece::Cdata(text),
+            Token::Comment(comment) => {
+                if comment.trim_ascii() == "BEGIN WAYBACK TOOLBAR INSERT" {
+                    tokenizer.skip_past("END WAYBACK TOOLBAR INSERT");
+                    tokenizer.is_cut |= tokenizer.skip_past(">").is_empty();
+                }
+                Piece::Comment(comment)
+            }
+            Token::StartTag => {
+                let traits = open.start_tag(&tokenizer.tag);
+                *is_after_raw_text = traits & RAW_TEXT != 0;
+                Piece::StartTag(traits, is_after_raw_text.then(|| tokenizer.raw_text()))
+            }
+            Token::EndTag => Piece::EndTag(open.end_tag(&tokenizer.tag.name)),
+        })
+    }
+}
