@@ -14,9 +14,6 @@ use crate::round::{Report, Rounds, Turn, Unread};
 
 /// How many files a round is given. After one that gave way to news it is fewer, since the rest are put back.
 const ROUND_FILES: std::ops::RangeInclusive<usize> = 1024..=16_384;
-/// A backlog is sorted by name in parts of this many files. If all were, one whose name comes last would be put
-/// back by every round, however new it is.
-const SORTED_FILES: usize = 256;
 /// Rounds start at least this far apart. Each makes a version, and a trickle would make hundreds.
 const ROUND_INTERVAL: Duration = Duration::from_millis(100);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
@@ -94,10 +91,6 @@ impl<'a> Session<'a> {
         }
         arrivals.retain(|it| !(self.met_damage.contains_key(&it.path) && self.later.contains_key(&it.path)));
         let news = arrivals.iter().take_while(|arrival| arrival.is_news()).count();
-        // Files that are next to each other by name often are on the disk too, and hold like pages.
-        for part in arrivals[news..].chunks_mut(SORTED_FILES) {
-            part.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        }
         let files: Vec<PathBuf> = arrivals.iter().map(|arrival| arrival.path.clone()).collect();
         let turn = Turn { news, has_news_waiting: &|| inbox.has_news(), is_backlog: files.len() == self.most_files };
         metrics.files_in_hand.fetch_add(files.len(), Ordering::Relaxed);

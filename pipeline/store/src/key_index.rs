@@ -42,14 +42,11 @@ impl KeyIndex {
 
     /// For each of a family's segments, whether it may have one of the keys in a column.
     pub(crate) fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<bool>> {
-        let wanted: HashSet<u64> = keys.0.iter().map(|key| hash(key)).collect();
+        let mut wanted: Vec<u64> = keys.0.iter().map(|key| hash(key)).collect();
+        wanted.sort_unstable();
         let has_any = |hashes: &[u64]| {
-            // A binary search takes about ten times as long as a look into the set.
-            if wanted.len() * 10 < hashes.len() {
-                wanted.iter().any(|key| hashes.binary_search(key).is_ok())
-            } else {
-                hashes.iter().any(|key| wanted.contains(key))
-            }
+            let (few, many) = if wanted.len() < hashes.len() { (&*wanted, hashes) } else { (hashes, &*wanted) };
+            few.iter().any(|key| many.binary_search(key).is_ok())
         };
         self.update(segments, column, has_any)
     }
