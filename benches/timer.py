@@ -5,6 +5,7 @@ Linux starts a child's peak memory at its parent's. So the parent must be this s
 
 import os
 import sys
+from signal import SIGPIPE, SIGXFSZ
 from time import perf_counter
 
 if __name__ == "__main__":
@@ -12,7 +13,9 @@ if __name__ == "__main__":
     os.set_inheritable(report, False)
     start = perf_counter()
     try:
-        _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+        # Python ignores these signals, and the command would too.
+        child = os.posix_spawnp(command[0], command, os.environ, setsigdef=(SIGPIPE, SIGXFSZ))
+        _, status, usage = os.wait4(child, 0)
     except OSError as error:
         sys.exit(str(error))
     figures = (perf_counter() - start, usage.ru_maxrss, usage.ru_inblock)
