@@ -86,13 +86,43 @@ def test_pagelakes_functions_give_the_same_rows(cluster, samples, query):
            UNION ALL SELECT sum(position) FROM links ORDER BY 1""",
         """SELECT p.page_id, i.state FROM pages p LEFT JOIN issues i ON i.page_id = p.page_id AND i.state = 'open'
            ORDER BY 2, 1""",
+        "SELECT number FROM issues UNION ALL SELECT 1 UNION ALL SELECT 500 ORDER BY 1",
     ],
-    ids=["constants", "totals from statistics", "a constant below an outer join"],
+    ids=["constants", "totals from statistics", "a constant below an outer join", "constants after a sorted part"],
 )
 def test_no_task_of_a_union_is_lost(cluster, samples, query):
     before = cluster.dropped_results()
     assert sql_on(cluster, samples, query) == samples.sql(query) != []
     assert cluster.dropped_results() == before
+
+
+@pytest.mark.parametrize("sides", [("issues a", "pull_requests b"), ("pull_requests a", "issues b")], ids=" and ".join)
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "{} LEFT JOIN {} ON b.number > a.number + 30",
+        "{} FULL JOIN {} ON b.number > a.number + 30",
+        "{} WHERE EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 30)",
+        "{} WHERE NOT EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 30)",
+        "{} WHERE a.number = 108 OR NOT EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 30)",
+    ],
+    ids=["left", "full", "exists", "not exists", "or not exists"],
+)
+def test_a_join_without_equal_keys_gives_the_same_rows(cluster, samples, sides, rows):
+    query = f"SELECT a.number % 2 AS odd, count(*) AS n FROM {rows.format(*sides)} GROUP BY 1 ORDER BY 1"
+    assert sql_on(cluster, samples, query) == samples.sql(query) != []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * FROM generate_series(1, 3)",
+        "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r",
+    ],
+    ids=["a table function", "recursion"],
+)
+def test_what_a_cluster_cannot_run_is_refused(cluster, samples, query):
+    assert "run it without --cluster" in samples.run("sql", "--cluster", cluster.url, query, status=1).stderr
 
 
 def test_both_executors_work_on_one_query(cluster, samples):

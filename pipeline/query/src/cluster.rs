@@ -99,6 +99,8 @@ pub(crate) async fn execute(
         let text = error.to_string();
         if ["No such file", "not found", "NotFound"].iter().any(|sign| text.contains(sign)) {
             exec_datafusion_err!("the cluster cannot read all of the lake's files\nhint: {SHARED_PATH_HINT}: {folder}")
+        } else if text.contains("Error serializing custom table") {
+            not_on_a_cluster("a table that is not the lake's, such as generate_series in FROM")
         } else if text.contains("rejected by executor") {
             exec_datafusion_err!(
                 "an executor refused the query\nhint: its log says why; Ballista's own lacks functions that ballista-node has"
@@ -107,9 +109,17 @@ pub(crate) async fn execute(
             exec_datafusion_err!("the cluster failed: {text}")
         }
     };
+    plan.apply_with_subqueries(|node| match node {
+        LogicalPlan::RecursiveQuery(_) => Err(not_on_a_cluster("WITH RECURSIVE")),
+        _ => Ok(TreeNodeRecursion::Continue),
+    })?;
     check_files_visible(context, &plan, version).await.map_err(&cluster_error)?;
     let batches = context.execute_logical_plan(plan).await?.execute_stream().await.map_err(&cluster_error)?;
     Ok(Box::pin(RecordBatchStreamAdapter::new(batches.schema(), batches.map_err(cluster_error))))
+}
+
+fn not_on_a_cluster(what: &str) -> DataFusionError {
+    exec_datafusion_err!("a cluster cannot run a query with {what}\nhint: run it without --cluster")
 }
 
 /// Checks that the cluster counts as many rows as the manifest does in each table of a plan.

@@ -4,7 +4,7 @@
 //! it with `pagelake --features cluster`. Both know pagelake's functions, the scheduler plans with its rules, and
 //! the executor knows DataFusion's list functions, such as `array_has`, which the published one leaves out.
 
-mod leaves;
+mod guards;
 
 use std::error::Error;
 use std::sync::Arc;
@@ -40,7 +40,7 @@ async fn scheduler() -> Result<(), Box<dyn Error>> {
     config.override_session_builder = Some(Arc::new(|config| {
         let builder = SessionStateBuilder::new_from_existing(session_state_with_s3_support(config)?);
         let builder = pagelake_query::with_guarded_rules(builder);
-        let mut state = builder.with_physical_optimizer_rule(Arc::new(leaves::LeavesInMemory)).build();
+        let mut state = builder.with_physical_optimizer_rule(Arc::new(guards::SafeToSplit)).build();
         pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
         Ok(state)
     }));
