@@ -100,11 +100,11 @@ def test_no_task_of_a_union_is_lost(cluster, samples, query):
 @pytest.mark.parametrize(
     "rows",
     [
-        "{} LEFT JOIN {} ON b.number > a.number + 30",
-        "{} FULL JOIN {} ON b.number > a.number + 30",
-        "{} WHERE EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 30)",
-        "{} WHERE NOT EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 30)",
-        "{} WHERE a.number = 108 OR NOT EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 30)",
+        "{} LEFT JOIN {} ON b.number > a.number + 20",
+        "{} FULL JOIN {} ON b.number > a.number + 20",
+        "{} WHERE EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 20)",
+        "{} WHERE NOT EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 20)",
+        "{} WHERE a.number = 108 OR NOT EXISTS (SELECT 1 FROM {} WHERE b.number > a.number + 20)",
     ],
     ids=["left", "full", "exists", "not exists", "or not exists"],
 )
