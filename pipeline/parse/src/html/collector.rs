@@ -133,18 +133,17 @@ impl<'a> Collector<'a> {
                     surroundings.time_at = surroundings.time_at.or_else(|| parse_time(&tag.text(Attribute::Datetime)?));
                 }
             }
+            "script" if let Some(text) = raw_text.filter(|_| collected.page.links.is_empty()) => {
+                collected.notes.read_script(text);
+            }
             _ if !is_of_page => {}
+            "title" => self.title = self.title.or(raw_text),
             "meta" => add_meta(tag, &mut collected.page.meta),
             "base" if collected.base.is_none() => collected.base = tag.text(Attribute::Href),
             "link" if collected.canonical.is_none() && tag.has_word(Attribute::Rel, "canonical") => {
                 collected.canonical = tag.text(Attribute::Href);
             }
             "head" if self.part == Part::Start => self.part = Part::Head,
-            _ => {}
-        }
-        match (&*tag.name, raw_text) {
-            ("title", _) if is_of_page => self.title = self.title.or(raw_text),
-            ("script", Some(text)) if self.collected.page.links.is_empty() => self.collected.notes.read_script(text),
             _ => {}
         }
     }
