@@ -49,12 +49,11 @@ def s3(seaweed):
 def samples(tmp_path_factory):
     """The samples and two rejected files, in several files per table."""
     lake = Lake(tmp_path_factory.mktemp("samples"))
-    dumps = sorted(SAMPLES.iterdir())
+    dumps = sorted(path for path in SAMPLES.rglob("*") if path.is_file() and path.suffix != ".toml")
     for batch in range(2):
         lake.move_in(f"note-{batch}.txt", f"note {batch} is not a dump")
         lake.run("ingest", lake.inbox / f"note-{batch}.txt", *dumps[batch::2], status=3)
-    # The few pages with resources are all in one batch, and may fall to one worker.
-    assert [table for table in TABLES if len(lake.files(table)) < 2 and table != "resources"] == []
+    assert [table for table in TABLES if len(lake.files(table)) < 2] == []
     return lake
 
 
