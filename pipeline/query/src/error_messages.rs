@@ -13,7 +13,7 @@ use crate::{Error, printable};
 const UNSUPPORTED_CORRELATION: &str = "this subquery uses the outer query's columns in a way that pagelake cannot run";
 const AS_A_JOIN: &str = "join it instead, as in LEFT JOIN (SELECT key, count(*) AS n FROM u GROUP BY key) s ON s.key = t.key; \
     for the first rows of each key, use QUALIFY row_number() OVER (PARTITION BY key ORDER BY x) <= 3";
-const SEE_DOCS: &str = "docs/sql.md lists the functions and forms that work";
+const SEE_DOCS: &str = "docs/sql.md and docs/functions.md list the forms and functions that work";
 
 /// Each entry is a text to look for in DataFusion's message, the SQLSTATE code, our own message
 /// (`None` keeps DataFusion's), and the hint. The first match wins.
