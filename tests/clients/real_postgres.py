@@ -31,11 +31,11 @@ TYPES = {
 
 
 @contextmanager
-def real_postgres(lake):
-    """A PostgreSQL server on loopback, with a plain table for each of the lake's tables and views."""
+def real_postgres(lake, names=(*TABLES, *VIEWS)):
+    """A PostgreSQL server on loopback, with a plain table for each of the lake's tables and views in `names`."""
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder, _running(Path(folder)) as server:
         with server.connect() as connection:
-            for name in (*TABLES, *VIEWS):
+            for name in names:
                 _load(connection, name, _read(lake, name))
             connection.execute("ANALYZE")
         yield server
