@@ -55,7 +55,28 @@ pub(crate) fn functions() -> Vec<Function> {
                 Ok(Some(round(row.float(0), if row.count() > 1 { row.integer(1) } else { 0 })))
             })
         }),
+        Function::new("pg_round_even(number)", [Float64], Float64, |call| {
+            call.map::<Float64Array, _>(|row| Ok(Some(row.float(0).round_ties_even())))
+        }),
+        // The float nearest to a decimal of so many places, from a float that arithmetic has left slightly off it.
+        Function::new("pg_decimal(number, places)", [Float64, Int64], Float64, |call| {
+            call.map::<Float64Array, _>(|row| Ok(Some(nearest_decimal(row.float(0), row.integer(1) as i32))))
+        }),
+        // The same where the places are unknown: a decimal of 12 digits, if the float is within rounding error of one.
+        Function::new("pg_short_decimal(number)", [Float64], Float64, |call| {
+            call.map::<Float64Array, _>(|row| {
+                let number = row.float(0);
+                let short = nearest_decimal(number, (11.0 - number.abs().log10().floor()).clamp(0.0, 22.0) as i32);
+                Ok(Some(if (short - number).abs() <= number.abs() * 2e-15 { short } else { number }))
+            })
+        }),
     ]
+}
+
+/// Past 15 digits a float cannot tell neighbouring decimals apart, and stays as it is.
+fn nearest_decimal(number: f64, places: i32) -> f64 {
+    let unit = 10_f64.powi(places);
+    if (number * unit).abs() < 1e15 { (number * unit).round() / unit + 0.0 } else { number }
 }
 
 fn apply(call: &Call, kernel: Kernel) -> Result<ArrayRef> {
