@@ -138,35 +138,42 @@ fn headings_resources_and_json_ld_are_in_page_order() {
 }
 
 #[test]
-fn no_token_is_left_anywhere() {
-    let sandbox = lake_of(
-        r#"<title>SECRET/meta+1</title><meta name=csrf-token content="SECRET/meta+1"><meta content=SECRET name=fetch-nonce id=a>
-        <template><input type=HIDDEN name=authenticity_token value='SECRETform2'></template>
-        <input type=hidden data-csrf=true value=SECRETdata3><input type=hidden name=token_kind value=newsletter>
-        <script>token = "SECRET\/meta+1"</script><img src="/p?t=SECRETform2">
-        <p>Our newsletter: SECRETform2 <a href="/out?t=SECRET%2Fmeta%2B1">Log out</a><input name=token value=shown>"#,
-    );
-    assert!(!format!("{:?}", sandbox.content()).contains("SECRET"));
-    assert_eq!(sandbox.lines("SELECT text FROM page_content"), ["Our newsletter: Log out"]);
-    let html = sandbox.lines("SELECT html FROM page_html").concat().replace("\"\"", "\"");
-    assert!(html.contains(r#"<meta content="" name=fetch-nonce id=a>"#) && html.contains("value=shown"), "{html}");
+fn what_a_browser_hides_is_in_no_text() {
+    let hidden = [
+        "<span style='DISPLAY: NONE'>x</span>",
+        "<span style='display: none !important; display: inline'>x</span>",
+        "<dialog>x</dialog>",
+        "<span popover>x</span>",
+        &format!("<script><!-- {} document.write('<script></script><a href=x>x</a>') --></script>", "1;".repeat(9000)),
+    ];
+    let shown = "<dialog open>b</dialog><p style='display: none; display: block'>c</p>";
+    let sandbox = lake_of(&format!("<div id=all>a{}{shown}<a href=/>d</a></div>", hidden.concat()));
+    sandbox.write("t.toml", "[columns]\ntext = { css = '#all' }");
+    sandbox.ok(&["table", "add", "t.toml"]);
+    assert_eq!(sandbox.sql("SELECT text FROM page_content"), [json!({"text": "a\nb\nc\nd"})]);
+    assert_eq!(sandbox.lines("SELECT text FROM t"), ["a b c d"]);
+    assert_eq!(sandbox.lines("SELECT text_before, text FROM links"), ["a b c,d"]);
+    let invisible = "<p style='visibility: Hidden'>x<b style='visibility: visible'>a</b>";
+    assert_eq!(column_of("text", &[invisible]), ["a"]);
 }
 
 #[test]
-fn a_token_is_blanked_however_it_is_escaped() {
-    let sandbox = lake_of(
-        r#"<meta name=csrf-token property=other content="1SECRETsecret+2SECRETsecret/="><p>1SECRETsecret&#43;2SECRETsecret/=
-        <a href="?t=1SECRETsecret%2b2SECRETsecret/%3d">a</a><script>"1SECRETsecret\u002B2SECRETsecret"</script>"#,
+fn json_ld_is_read_in_each_of_its_forms() {
+    let scripts = [
+        r#"{"@type": "Product", "name": {"@value": "Kettle", "@language": "en"}, "@graph": [{"@graph": {"@type": "Offer"}}]}"#,
+        r##"[[{"type": "Article", "datePublished": {"@value": "2026-03-04"}, "author": {"@list": [[{"id": "#o"}]]}}]]"##,
+        r##"{"@context": [{"is": "@type"}], "@graph": [{"is": "Person", "id": "#o", "name": {"@value": "Otter"}}]}"##,
+    ];
+    let sandbox = lake_of(&scripts.map(json_ld).concat());
+    assert_eq!(
+        sandbox.lines("SELECT types[1] FROM json_ld ORDER BY position"),
+        ["Product", "Offer", "Article", "Person"]
     );
-    assert!(!format!("{:?}", sandbox.content()).contains("SECRET"));
-}
-
-#[test]
-fn a_field_whose_name_only_looks_like_a_tokens_is_kept() {
-    let fields = ["id_annonce value=24681357", "tokenAddress value=0x24681357", "token value='A flat with 3 rooms'"];
-    let inputs = fields.map(|field| format!("<input type=hidden name={field}>")).concat();
-    let sandbox = lake_of(&format!("{inputs}<p>24681357 0x24681357 A flat with 3 rooms"));
-    assert_eq!(sandbox.lines("SELECT text FROM page_content"), ["24681357 0x24681357 A flat with 3 rooms"]);
+    assert_eq!(sandbox.lines("SELECT author, published_on FROM page_content"), ["Otter,2026-03-04"]);
+    let columns = "a = { json_ld = 'Product.name' }\nb = { json_ld = 'Product.name.@value' }\nc = { json_ld = 'Article.author.name' }";
+    sandbox.write("t.toml", format!("[columns]\n{columns}"));
+    sandbox.ok(&["table", "add", "t.toml"]);
+    assert_eq!(sandbox.lines("SELECT a, b, c FROM t"), ["Kettle,Kettle,Otter"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! The slow ones run small. `FULL_SIZE=1` runs them at the sizes of the faults that they guard against.
 
+mod addresses;
 mod after_load;
 mod config;
 mod containers;
@@ -31,6 +32,7 @@ mod recaptures;
 mod repair;
 mod samples;
 mod saved_pages;
+mod secrets;
 mod sql;
 mod variants;
 mod watch;

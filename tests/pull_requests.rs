@@ -35,11 +35,40 @@ fn a_merge_is_told_from_closing_in_a_commit() {
     });
     assert_eq!(outcome(reopened), [",,[]"]);
     // An author's merge needs more evidence.
-    assert!(
-        outcome(with_timeline("otter", |page| _ = commit_event(page.person("otter"))))[0].contains("merge_unclear")
-    );
+    let unclear = with_timeline("otter", |page| _ = commit_event(page.person("otter")));
+    let merge = "SELECT is_merged, state, merged_on, merge_commit_sha, warnings[1], \
+                 (SELECT count(*) FROM pr_events WHERE kind = 'merged') FROM pull_requests";
+    assert_eq!(load(&unclear, merge), [",,,,merge_unclear,0"]);
     let with_checks = with_timeline("otter", |page| _ = commit_event(page.person("otter")).placeholder());
     assert_eq!(outcome(with_checks), ["merged,otter,[]"]);
+}
+
+#[test]
+fn what_a_dump_leaves_unclear_is_null() {
+    let whole = Pull::new(1).text();
+    let cut = &whole[..whole.find("| Sign in to comment").unwrap()];
+    assert_eq!(
+        [&whole, cut].map(|text| load(text, "SELECT 1, is_merged FROM pull_requests").concat()),
+        ["1,false", "1,"]
+    );
+    let unclear = Pull { sidebar: Page::default().person("newt").placeholder().clone(), ..Pull::new(1) };
+    assert_eq!(
+        load(&unclear.text(), "SELECT reviewers, assignees, warnings[1] FROM pull_requests"),
+        [",,sidebar_unclear"]
+    );
+}
+
+#[test]
+fn a_milestone_keeps_its_number_when_it_is_renamed() {
+    let text = with_timeline("otter", |page| {
+        page.person("otter").link("Next", "~/milestone/4").link("Mar 3, 2026", "~/pull/1#event-2");
+        page.person("otter")
+            .link("1.0", "~/milestone/4")
+            .link("2.0", "~/milestone/5")
+            .link("Mar 4, 2026", "~/pull/1#event-3");
+    });
+    let events = "SELECT targets[1], milestone_number FROM pr_events WHERE kind = 'milestoned' ORDER BY position";
+    assert_eq!(load(&text, events), ["Next,4", "1.0,4"]);
 }
 
 #[test]
@@ -98,6 +127,7 @@ fn links_in_a_comment_are_not_part_of_the_pages_structure() {
 fn reviewers_are_told_from_assignees_without_a_placeholder_between_them() {
     let people = |build: &dyn Fn(&mut Page)| {
         let mut pull = Pull { sidebar: Page::default(), ..Pull::new(1) };
+        pull.timeline.person("newt").link("Mar 3, 2026", "~/pull/1#event-2");
         build(&mut pull.sidebar);
         pull.sidebar.placeholder().link("", "/otter");
         load(

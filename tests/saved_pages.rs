@@ -39,7 +39,7 @@ fn a_path_gives_the_address_only_as_a_last_resort_and_never_the_id() {
     assert_eq!(loose.lines(PAGE), [",,,true"]);
     assert_eq!(mirrored.lines("SELECT page_id FROM pages"), loose.lines("SELECT page_id FROM pages"));
     for (tag, from) in [("link rel=canonical href", "canonical"), ("meta property=og:url content", "og")] {
-        let sandbox = load("example.com/a.html", &format!("<html><{tag}=https://example.com/own></html>"));
+        let sandbox = load("example.com/own.html", &format!("<html><{tag}=https://example.com/own></html>"));
         assert_eq!(sandbox.lines(PAGE), [format!("https://example.com/own,{from},,true")]);
     }
 }

@@ -24,6 +24,8 @@ _AGREEING = 0.99
 # pagelake reads a Wayback Machine copy as its original, so both of these are taken out.
 _WAYBACK_PREFIX = re.compile(r"^(https?://[^/]+)?/web/\d{14}([a-z]{2}_)?/")
 _WAYBACK_TOOLBAR = re.compile(r"<!-- BEGIN WAYBACK TOOLBAR INSERT -->.*?<!-- END WAYBACK TOOLBAR INSERT -->", re.DOTALL)
+# A browser's local copy of a file has no known address.
+_LOCAL_COPY = re.compile(r"(\./)?[^/?#]+(_files|-Dateien|_fichiers|_archivos)/")
 _TOKENS = (
     "meta[name=csrf-token], meta[name^=visitor-], meta[name$=-nonce], "
     "input[type=hidden]:is([name*=csrf i], [name*=token i], [name*=nonce i])"
@@ -55,7 +57,7 @@ def _absolute(base: str | None, address: str) -> str:
 
 
 def _comparable(url: str) -> str:
-    """pagelake keeps an absolute address as it is written, so both sides get a browser's spelling."""
+    """Without its escapes, which depend on the charset, and without the Wayback Machine's prefix."""
     return _letters(unquote(_absolute(None, _WAYBACK_PREFIX.sub("", url))))
 
 
@@ -67,7 +69,8 @@ def _resources(tree: LexborHTMLParser, url: str | None) -> list[Row]:
         if address := (node.attrs.get("href" if node.tag == "link" else "src") or "").strip():
             rel = " ".join((node.attrs.get("rel") or "").lower().split())
             alt = _letters(node.attrs.get("alt") or "")
-            rows.append((node.tag, rel, _comparable(_absolute(base, address)), alt))
+            absolute = address if _LOCAL_COPY.match(address) else _absolute(base, address)
+            rows.append((node.tag, rel, _comparable(absolute), alt))
     return rows
 
 
@@ -78,8 +81,17 @@ def _json_ld(tree: LexborHTMLParser, _: str | None) -> list[Row]:
             items += JsonLdExtractor().extract(script.html)
         except ValueError:
             continue
-    graphs = (item.get("@graph", item) for item in items if isinstance(item, dict))
-    return [(item,) for graph in graphs for item in (graph if isinstance(graph, list) else [graph]) if item]
+    return [(node,) for node in _nodes(items) if node]
+
+
+def _nodes(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _nodes(item)
+    elif isinstance(value, dict):
+        if value.keys() - {"@graph", "@context", "@id"} or "@graph" not in value:
+            yield value
+        yield from _nodes(value.get("@graph"))
 
 
 def _stored_json_ld(row: dict[str, Any]) -> Row:

@@ -23,7 +23,7 @@ table! {
     pages "pages", key(page_id) {
         /// The first 128 bits, in hex, of BLAKE3 over the dump's text and its envelope's URL and time.
         page_id: Text,
-        /// The page's address, if the input shows it.
+        /// The page's address as a browser spells it, if the input shows it.
         url: Nullable<Text>,
         /// The host of `url`, in lower case and in Punycode.
         host: Nullable<Text>,
@@ -65,7 +65,7 @@ table! {
         position: Int32,
         /// The tag's name or property. NULL where the plain layout glues an unknown key to its value.
         key: Nullable<Text>,
-        /// The tag's content. NULL for crawler and session tokens.
+        /// The tag's content. NULL for a secret, such as a CSRF token.
         value: Nullable<Text>,
     }
 }
@@ -79,7 +79,7 @@ table! {
         position: Int32,
         /// The link's text, trimmed, with runs of white space made one space. Empty if it has none.
         text: Text,
-        /// The link's target. A relative one stays as written if the page's address is unknown.
+        /// The link's target, as a browser spells it. A relative one stays as written if the page's address is unknown.
         url: Text,
         /// The host of `url`, in lower case and in Punycode.
         host: Nullable<Text>,
@@ -102,10 +102,16 @@ table! {
     page_html "page_html", key(page_id) {
         /// The page.
         page_id: Text,
-        /// The page, decoded. The values that `ingest.redact` names, and the tokens of forms, are blanked.
+        /// The page, decoded. Passwords, cookies and tokens are blanked, as are the values that `ingest.redact` names.
         html: Text,
         /// Whether it is XHTML, in which `/>` closes any element.
         is_xhtml: Bool,
+        /// The encoding that the page came in, in which the queries of its links are encoded.
+        charset: Nullable<Text>,
+        /// What rewrote the addresses in `html`: `wayback`, `httrack`, another `mirror` tool such as wget, or `none`.
+        rewritten_by: Nullable<Text>,
+        /// In a mirror, the address that the page's file stands for. Its relative addresses start from there.
+        mirror_url: Nullable<Text>,
     }
 }
 

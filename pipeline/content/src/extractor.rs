@@ -27,7 +27,7 @@ impl Extractor for Content {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn tables(&self) -> Vec<Keeps> {
@@ -50,7 +50,7 @@ impl Extractor for Content {
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
         let Some(html) = &page.html else { return };
         let outline = Outline::of(html);
-        let resolver = Resolver::new(page.url.as_deref(), outline.base.as_deref());
+        let resolver = Resolver::new(page, Some(html), outline.base.as_deref());
         let mut items = Vec::new();
         for script in &outline.json_ld {
             items.extend(items_of(script, MOST_ROWS - items.len()));

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 /// A larger item is stored, but not searched: as a tree it would take many times its size.
 const LARGEST_SEARCHED: usize = 2 << 20;
+
+/// Lists and graphs are followed this deep. Each level reads the text inside it again.
+const DEEPEST: usize = 16;
 
 /// One top-level item, or item of a `@graph`.
 #[derive(Debug)]
@@ -19,9 +22,44 @@ pub struct Item {
 }
 
 impl Item {
-    /// The item as a tree, unless it is larger than 2 MB or nested more than 128 deep.
+    /// The item as a tree, unless it is larger than 2 MB or nested more than 128 deep. What JSON-LD can write in
+    /// several ways has one form in it: `@type` and `@id`, plain values, and flat lists.
     pub fn tree(&self) -> Option<Value> {
-        serde_json::from_str(Some(&self.json).filter(|json| json.len() <= LARGEST_SEARCHED)?).ok()
+        let mut tree = serde_json::from_str(Some(&self.json).filter(|json| json.len() <= LARGEST_SEARCHED)?).ok()?;
+        simplify(&mut tree);
+        if let Some(item) = tree.as_object_mut().filter(|_| !self.types.is_empty()) {
+            item.entry("@type").or_insert_with(|| self.types.clone().into());
+        }
+        Some(tree)
+    }
+}
+
+fn simplify(value: &mut Value) {
+    let unwrapped = |object: &mut Map<_, _>| ["@value", "@list", "@set"].into_iter().find_map(|key| object.remove(key));
+    while let Some(inner) = value.as_object_mut().and_then(unwrapped) {
+        *value = inner;
+    }
+    match value {
+        Value::Array(values) => {
+            for mut value in std::mem::take(values) {
+                simplify(&mut value);
+                match value {
+                    Value::Array(inner) => values.extend(inner),
+                    other => values.push(other),
+                }
+            }
+        }
+        Value::Object(object) => {
+            object.values_mut().for_each(simplify);
+            // schema.org's context defines these two aliases.
+            for (alias, keyword) in [("type", "@type"), ("id", "@id")] {
+                let is_names = |value: &&Value| each(value).iter().all(Value::is_string);
+                if let Some(value) = object.get(alias).filter(is_names).cloned() {
+                    object.entry(keyword).or_insert(value);
+                }
+            }
+        }
+        _ => {}
     }
 }
 
@@ -34,26 +72,43 @@ pub fn is_json_ld(script_type: &str) -> bool {
 pub fn items_of(script: &str, most: usize) -> Vec<Item> {
     let (json, mut items) = (mend(script), Vec::new());
     let values = serde_json::Deserializer::from_str(&json).into_iter::<&RawValue>().map_while(Result::ok);
-    for (object, fields) in values.flat_map(objects_in) {
-        let inside: Box<dyn Iterator<Item = _>> = match fields.get("@graph") {
-            Some(graph) => Box::new(objects_in(graph)),
-            None => Box::new([(object, fields)].into_iter()),
-        };
-        for (object, fields) in inside.take(most - items.len()) {
-            let types = fields.get("@type").into_iter().flat_map(|types| one_or_many(types));
-            let types = types.filter_map(|name| serde_json::from_str(name.get()).ok()).collect();
-            items.push(Item { types, json: object.get().to_owned() });
-        }
-    }
+    values.for_each(|value| add_items(value, "type", DEEPEST, most, &mut items));
     items
+}
+
+/// Adds the items in a node or a list. `type_alias` is the key that the context around it gives `@type`.
+fn add_items(value: &RawValue, type_alias: &str, levels: usize, most: usize, items: &mut Vec<Item>) {
+    if levels == 0 || items.len() == most {
+        return;
+    }
+    if value.get().starts_with('[') {
+        return one_or_many(value).into_iter().for_each(|inner| add_items(inner, type_alias, levels - 1, most, items));
+    }
+    let Some(fields) = fields_of(value) else { return };
+    let own_alias = fields.get("@context").and_then(|context| alias_of_type(context));
+    let type_alias = own_alias.as_deref().unwrap_or(type_alias);
+    let graph = fields.get("@graph");
+    if graph.is_none() || fields.keys().any(|key| !matches!(&**key, "@graph" | "@context" | "@id" | "id")) {
+        let types = fields.get("@type").or_else(|| fields.get(type_alias)).into_iter().flat_map(|it| one_or_many(it));
+        let types = types.filter_map(|name| serde_json::from_str(name.get()).ok()).collect();
+        items.push(Item { types, json: value.get().to_owned() });
+    }
+    if let Some(graph) = graph {
+        add_items(graph, type_alias, levels - 1, most, items);
+    }
+}
+
+fn alias_of_type(context: &RawValue) -> Option<String> {
+    let mut terms = one_or_many(context).into_iter().filter_map(fields_of).flatten();
+    terms.find(|(_, meaning)| meaning.get() == r#""@type""#).map(|(term, _)| term)
 }
 
 fn one_or_many(value: &RawValue) -> Vec<&RawValue> {
     if value.get().starts_with('[') { serde_json::from_str(value.get()).unwrap_or_default() } else { vec![value] }
 }
 
-fn objects_in(value: &RawValue) -> impl Iterator<Item = (&RawValue, BTreeMap<String, &RawValue>)> {
-    one_or_many(value).into_iter().filter_map(|object| Some((object, serde_json::from_str(object.get()).ok()?)))
+fn fields_of(object: &RawValue) -> Option<BTreeMap<String, &RawValue>> {
+    serde_json::from_str(object.get()).ok()
 }
 
 /// A value's elements if it is a list, and else the value. JSON-LD makes no difference between the two.

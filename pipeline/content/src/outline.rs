@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use pagelake_parse::{Attribute, Html, Tag, Visitor, collapse_to_string};
+use pagelake_parse::{Attribute, Html, Tag, Visibility, Visitor, collapse_to_string};
 
 use crate::json_ld::is_json_ld;
 use crate::lines::Lines;
@@ -85,15 +85,11 @@ struct Reader<'a> {
 struct Open {
     start: usize,
     mark: Mark,
-    is_hidden: bool,
+    visibility: Visibility,
     is_link: bool,
     is_preformatted: bool,
     /// The level of the heading that it is in, or 0.
     heading: u8,
-}
-
-fn is_hidden(tag: &Tag<'_>) -> bool {
-    tag.is_not_displayed() || matches!(&*tag.name, "datalist" | "rp" | "rt" | "audio" | "video")
 }
 
 fn add<T>(rows: &mut Vec<T>, row: T, is_too_large: &mut bool) {
@@ -138,7 +134,7 @@ impl<'a> Visitor<'a> for Reader<'a> {
     #[inline]
     fn open(&mut self, tag: &Tag<'a>) {
         let mut open = Open { start: self.outline.lines.text.len(), mark: Mark::None, ..self.current() };
-        open.is_hidden = open.is_hidden || is_hidden(tag);
+        open.visibility = open.visibility.inside(tag);
         let outline = &mut self.outline;
         match &*tag.name {
             "a" => open.is_link |= tag.get(Attribute::Href).is_some(),
@@ -167,7 +163,7 @@ impl<'a> Visitor<'a> for Reader<'a> {
             self.add_time(tag);
         }
         // Highlighted code has classes such as `comment` and `meta`.
-        if !open.is_hidden && !open.is_preformatted {
+        if !open.visibility.is_hidden() && !open.is_preformatted {
             open.mark = mark_of(tag);
         }
         self.open.push(open);
@@ -196,7 +192,7 @@ impl<'a> Visitor<'a> for Reader<'a> {
         if let Some(heading) = &mut self.heading {
             heading.text.push(' ');
         }
-        if !current.is_hidden {
+        if !current.visibility.is_hidden() {
             self.outline.lines.end_line(current.heading);
         }
     }
@@ -208,7 +204,7 @@ impl<'a> Visitor<'a> for Reader<'a> {
             heading.text.push_str(text);
         }
         match current {
-            Open { is_hidden: true, .. } => {}
+            Open { visibility, .. } if visibility.is_hidden() => {}
             Open { is_preformatted: true, .. } => self.outline.lines.push_as_written(text),
             Open { is_link, .. } => self.outline.lines.push(text, is_link),
         }

@@ -51,7 +51,8 @@ table! {
         rel: Nullable<Text>,
         /// Its `type` attribute, as in `application/rss+xml`.
         r#type: Nullable<Text>,
-        /// Its `href` or `src`. A relative one stays as written if the page's address is unknown.
+        /// Its `href` or `src`. A relative one stays as written if the page's address is unknown, or if it names a
+        /// browser's local copy, as `Page_files/logo.png` does.
         url: Text,
         /// The host of `url`, in lower case and in Punycode.
         host: Nullable<Text>,
@@ -61,7 +62,7 @@ table! {
 }
 
 table! {
-    /// One row per top-level item of an HTML page's JSON-LD, or item of a `@graph`.
+    /// One row per top-level item of an HTML page's JSON-LD, or item of a `@graph`. A node that only wraps a graph has no row.
     json_ld "json_ld", key(page_id, position) {
         /// The page.
         page_id: Text,

@@ -10,7 +10,7 @@ pub(crate) fn of_best_captures(table: &str, history: &str, details: &[&str]) -> 
         "SELECT page_id FROM (
             SELECT h.page_id, row_number() OVER (
                 PARTITION BY lower(h.repo), h.number
-                ORDER BY coalesce(p.is_complete, false) DESC, p.captured_at DESC NULLS LAST, p.n_links DESC, h.page_id DESC
+                ORDER BY coalesce(p.is_complete, true) DESC, p.captured_at DESC NULLS LAST, p.n_links DESC, h.page_id DESC
             ) AS place
             FROM {history} h JOIN pages p ON p.page_id = h.page_id
         ) WHERE place = 1"

@@ -6,7 +6,7 @@
 -- title: The title.
 -- author: Who opened it.
 -- author_is_bot: Whether the author is an app.
--- is_merged: Whether the page shows a merge.
+-- is_merged: Whether it is merged, if the page shows that.
 -- opened_on: The day it was opened.
 -- merged_on: The day it was merged.
 -- days_to_merge: Calendar days from opening to the merge.

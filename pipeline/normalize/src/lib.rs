@@ -27,13 +27,11 @@ mod extractors;
 mod output;
 mod raw;
 mod redaction;
-mod search;
-mod secrets;
 mod stored;
 
 pub use extractor::{Extractor, Keeps};
 pub use extractors::{Extractors, ReadDefinition, Registered};
 pub use output::Output;
 pub use raw::{Provenance, RawRows, int};
-pub use redaction::Redaction;
+pub use redaction::{Redaction, without_secrets};
 pub use stored::StoredPage;

@@ -61,7 +61,14 @@ impl<'a> RawRows<'a> {
     /// Its row of `page_html`, if it is HTML.
     pub fn html(&self) -> Option<page_html::Row<'_>> {
         let html = self.page.html.as_ref()?;
-        Some(page_html::Row { page_id: self.page_id, html: html.text(), is_xhtml: html.is_xhtml })
+        Some(page_html::Row {
+            page_id: self.page_id,
+            html: html.text(),
+            is_xhtml: html.is_xhtml,
+            charset: html.delivery.charset,
+            rewritten_by: Some(html.delivery.rewriter.name()),
+            mirror_url: html.delivery.mirror_url.as_deref(),
+        })
     }
 
     /// Its rows of `meta`.

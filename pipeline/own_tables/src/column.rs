@@ -97,7 +97,7 @@ impl Column {
     }
 
     fn text_of(&self, value: &Value) -> Option<String> {
-        match (value.get("@value").unwrap_or(value), &self.value_type) {
+        match (value, &self.value_type) {
             (Value::Null, _) => None,
             (Value::String(text), _) => Some(text.trim().to_owned()),
             // JSON's numbers have a point whatever the page's language.
@@ -126,7 +126,8 @@ fn at_path<'v>(items: &'v [Value], item_type: &str, path: &[String], bytes: &Bud
     // A type may be written in full, as in `https://schema.org/Product`.
     let is_type = |name: &Value| name.as_str().is_some_and(|name| name.rsplit(['/', ':']).next() == Some(item_type));
     let mut values: Vec<&Value> = items.iter().filter(|item| each(&item["@type"]).iter().any(is_type)).collect();
-    for key in path {
+    // In a tree, a value has taken the place of the object that wrapped it.
+    for key in path.iter().filter(|key| !matches!(key.as_str(), "@value" | "@list" | "@set")) {
         let field = |value: &'v Value| value.get(key).or_else(|| by_id.get(value["@id"].as_str()?)?.get(key));
         let inner = values.into_iter().filter_map(field).flat_map(each);
         values = inner.take_while(|_| bytes.spend(size_of::<&Value>()).is_ok()).collect();

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use chrono::DateTime;
 use dom_query::Matcher;
 use pagelake_normalize::Extractor;
+use pagelake_parse::Resolver;
 use pagelake_schemas::is_plain_name;
 use regex::{Regex, RegexSet};
 
@@ -96,8 +97,11 @@ fn addresses(entry: Entry<'_>) -> Result<RegexSet, Mistake> {
         return Err(entry.mistake(format!("no address starts as {bare:?} does"), format!("write \"https://{bare}\"")));
     }
     let as_pattern =
-        |glob: &&str| format!("(?s)^{}/?$", glob.split('*').map(regex::escape).collect::<Vec<_>>().join(".*"));
-    RegexSet::new(listed.iter().map(as_pattern)).map_err(|error| entry.mistake(error.to_string(), HINT))
+        |glob: &str| format!("(?s)^{}/?$", glob.split('*').map(regex::escape).collect::<Vec<_>>().join(".*"));
+    // A page's address has a browser's spelling, which a definition need not use.
+    let resolver = Resolver::default();
+    let spellings = listed.iter().flat_map(|glob| [as_pattern(glob), as_pattern(&resolver.resolve(glob))]);
+    RegexSet::new(spellings).map_err(|error| entry.mistake(error.to_string(), HINT))
 }
 
 fn selector(entry: Entry<'_>) -> Result<Matcher, Mistake> {

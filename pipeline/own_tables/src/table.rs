@@ -115,7 +115,7 @@ impl OwnTable {
             page,
             tree,
             items: tree.filter(|_| has_json_ld).map(json_ld_in).transpose()?.unwrap_or_default(),
-            resolver: Resolver::new(page.url.as_deref(), base.as_deref()),
+            resolver: Resolver::new(page, html, base.as_deref()),
             bytes: Budget::new(FREE_BYTES + 4 * html.map_or(0, |html| html.text().len()), "its rows are too large"),
         };
         let elements = match tree.zip(self.rows.as_ref()) {
@@ -173,7 +173,7 @@ impl Extractor for OwnTable {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn definition(&self) -> Option<&str> {

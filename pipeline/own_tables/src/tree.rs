@@ -6,7 +6,7 @@ use dom_query::{Document, Element, Matcher, NodeData, NodeId, NodeRef};
 use html5ever::tendril::TendrilSink;
 use html5ever::tree_builder::{Tracer, TreeBuilderOpts};
 use html5ever::{ParseOpts, parse_document};
-use pagelake_parse::{Html, collapse_to_string, is_block, style_hides};
+use pagelake_parse::{Html, Visibility, collapse_to_string, is_block};
 use selectors::context::SelectorCaches;
 
 use crate::budget::{Budget, TooCostly};
@@ -61,13 +61,13 @@ fn self_closed(piece: &str) -> Option<(&str, &str)> {
     (name != "br").then_some((start, name))
 }
 
-fn is_shown(element: &Element) -> bool {
-    let is_hidden = element.attrs.iter().any(|attribute| match &*attribute.name.local {
-        "hidden" => !attribute.value.eq_ignore_ascii_case("until-found"),
-        "style" => style_hides(&attribute.value),
-        _ => false,
-    });
-    !is_hidden && !matches!(&*element.name.local, "script" | "style" | "head" | "iframe")
+/// The visibility of an element inside one that has the visibility `outer`.
+fn visibility_of(element: &Element, outer: Visibility) -> Visibility {
+    let get = |name: &str| element.attrs.iter().find(|it| &*it.name.local == name).map(|it| &*it.value);
+    let is_closed = (&*element.name.local == "dialog" || get("popover").is_some()) && get("open").is_none();
+    let is_hidden = get("hidden").is_some_and(|value| !value.eq_ignore_ascii_case("until-found"))
+        || matches!(&*element.name.local, "script" | "style" | "head" | "iframe");
+    outer.styled(is_hidden || is_closed, get("style"))
 }
 
 fn starts_with_digit(element: NodeRef<'_>) -> bool {
@@ -127,17 +127,25 @@ impl Tree {
     }
 
     /// An element's text on one line, without that of scripts, styles and hidden elements inside it.
-    pub(crate) fn text(&self, element: NodeRef<'_>) -> String {
+    pub(crate) fn text<'a>(&self, element: NodeRef<'a>) -> String {
         // `None` stands for the end of a block.
-        let (mut text, mut to_read) = (String::new(), Vec::from_iter(element.children_it(true).map(Some)));
-        while let Some(next) = to_read.pop().filter(|next| self.steps.spend(next.map_or(0, cost_of)).is_ok()) {
-            let Some(node) = next else {
+        let children = |node: NodeRef<'a>, outer| node.children_it(true).map(move |child| Some((child, outer)));
+        let (mut text, mut to_read) = (String::new(), Vec::from_iter(children(element, Visibility::default())));
+        while let Some(next) = to_read.pop() {
+            if self.steps.spend(next.map_or(0, |(node, _)| cost_of(node))).is_err() {
+                break;
+            }
+            let Some((node, outer)) = next else {
                 text.push(' ');
                 continue;
             };
             node.query(|stored| match &stored.data {
-                NodeData::Text { contents } => text.push_str(contents),
-                NodeData::Element(inner) if is_shown(inner) => {
+                NodeData::Text { contents } if !outer.is_hidden() => text.push_str(contents),
+                NodeData::Element(inner) => {
+                    let visibility = visibility_of(inner, outer);
+                    if visibility.is_removed() {
+                        return;
+                    }
                     // `12<sup>99</sup>` is not 1299.
                     let is_raised = &*inner.name.local == "sup";
                     if is_raised && text.ends_with(|c: char| c.is_ascii_digit()) && starts_with_digit(node) {
@@ -147,7 +155,7 @@ impl Tree {
                         text.push(' ');
                         to_read.push(None);
                     }
-                    to_read.extend(node.children_it(true).map(Some));
+                    to_read.extend(children(node, visibility));
                 }
                 _ => {}
             });

@@ -112,7 +112,7 @@ mod tests {
     use super::*;
 
     fn read(value_type: &ValueType, text: &str) -> Option<Cell> {
-        value_type.value([text.to_owned()].into_iter(), &Resolver::new(None, None)).ok()
+        value_type.value([text.to_owned()].into_iter(), &Resolver::default()).ok()
     }
 
     #[test]

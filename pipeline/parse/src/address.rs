@@ -1,10 +1,9 @@
-//! URLs: their hosts, and making relative ones absolute.
+//! URLs: their hosts, their normal spelling, and making relative ones absolute.
 
 use std::borrow::Cow;
 
+use encoding_rs::{Encoding, UTF_8};
 use url::{Host, Position, Url};
-
-use crate::{Fault, Limits, Link};
 
 /// Schemes without `//` that links use.
 pub(crate) const OPAQUE_SCHEMES: [&str; 6] = ["mailto:", "tel:", "sms:", "javascript:", "data:", "magnet:"];
@@ -79,29 +78,58 @@ pub(crate) fn is_relative(url: &str) -> bool {
     scheme_len(url).is_none_or(|len| matches!(&url[..len], "http" | "https") && !url[len..].starts_with("://"))
 }
 
-/// Resolves the relative links against `base` with `join`. Absolute ones stay as written.
-pub(crate) fn resolve_links(
-    links: &mut [Link<'_>],
-    base: &Url,
-    join: impl Fn(&Url, &str) -> Option<String>,
-    limits: &Limits,
-) -> Result<(), Fault> {
-    // Each link repeats the base, so a long base could multiply a small page into gigabytes.
-    let mut cost = 0;
-    for link in links.iter_mut().filter(|link| is_relative(&link.url)) {
-        cost += base.as_str().len();
-        if cost > limits.page_bytes {
-            return Err(limits.page_too_large());
-        }
-        if let Some(url) = join(base, &link.url) {
-            link.url = Cow::Owned(url);
+/// A browser's spelling of an absolute web address, if that is another one. Its query is put in `encoding`.
+#[inline]
+pub(crate) fn normalized(url: &str, encoding: Option<&'static Encoding>) -> Option<String> {
+    if is_surely_normal(url) {
+        return None;
+    }
+    let scheme = &url[..scheme_len(url)?];
+    let is_special = ["https", "http", "ftp", "wss", "ws"].iter().any(|special| scheme.eq_ignore_ascii_case(special));
+    // `host` refuses a name that would take the parser quadratic time.
+    (is_special && host(url).is_some()).then(|| parse(None, url, encoding))?.filter(|normal| normal != url)
+}
+
+/// Nearly every link passes this test, which is many times faster than the URL parser.
+#[inline]
+fn is_surely_normal(url: &str) -> bool {
+    let Some(rest) = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://")) else { return false };
+    let end = rest.bytes().position(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'));
+    let (host, path) = rest.as_bytes().split_at(end.unwrap_or(rest.len()));
+    // A host whose last label is a number, even `0xf`, is an IP address.
+    let ([.., b'a'..=b'z', b'a'..=b'z'], [b'/', after @ ..]) = (host, path) else { return false };
+    // Without an early exit, the compiler vectorizes the loop.
+    let is_odd = path.iter().zip(after).fold(false, |is_odd, (&before, &byte)| {
+        let is_plain = matches!(byte, b'a'..=b'z' | b'?'..=b'[' | b'('..=b';' | b'#'..=b'&' | b'=' | b'_' | b'~');
+        is_odd | !is_plain | ((before == b'/') & ((byte == b'.') | (byte == b'%')))
+    });
+    !is_odd && !host.starts_with(b"0x")
+}
+
+fn parse(base: Option<&Url>, url: &str, encoding: Option<&'static Encoding>) -> Option<String> {
+    let options = Url::options().base_url(base);
+    match encoding.filter(|&encoding| encoding != UTF_8 && !url.is_ascii()) {
+        Some(encoding) => options.encoding_override(Some(&|query| encode_query(query, encoding).into())).parse(url),
+        None => options.parse(url),
+    }
+    .ok()
+    .map(String::from)
+}
+
+/// A character that the encoding lacks is sent as an escaped character reference.
+fn encode_query(query: &str, encoding: &'static Encoding) -> Vec<u8> {
+    let mut encodable = String::with_capacity(query.len());
+    for c in query.chars() {
+        match encoding.encode(c.encode_utf8(&mut [0; 4])) {
+            (_, _, true) => encodable += &format!("%26%23{}%3B", u32::from(c)),
+            (_, _, false) => encodable.push(c),
         }
     }
-    Ok(())
+    encoding.encode(&encodable).0.into_owned()
 }
 
 /// Resolves a link as a browser does. Plain paths and fragments are appended, which makes a crawl 3% faster.
-pub(crate) fn join(base: &Url, link: &str) -> Option<String> {
+pub(crate) fn join(base: &Url, link: &str, encoding: Option<&'static Encoding>) -> Option<String> {
     let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'?'..=b'Z' | b'+'..=b';' | b'_' | b'=' | b'&' | b'%' | b'#');
     // `.` and `..` are steps, also when they are written with `%2e`.
     let has_steps = || link.as_bytes().array_windows().any(|pair| matches!(pair, b"/." | b"/%"));
@@ -113,7 +141,7 @@ pub(crate) fn join(base: &Url, link: &str) -> Option<String> {
     };
     match kept {
         Some(end) => Some([&base[..end], link].concat()),
-        None => base.join(link).ok().map(String::from),
+        None => parse(Some(base), link, encoding),
     }
 }
 
@@ -133,8 +161,25 @@ mod tests {
                     None => random.char('\0'..='\x7f').to_string(),
                 };
                 let link: String = (0..5).map(part).collect();
-                assert_eq!(join(&base, &link), base.join(&link).ok().map(String::from), "{link:?}");
+                assert_eq!(join(&base, &link, None), base.join(&link).ok().map(String::from), "{link:?}");
             }
+        }
+    }
+
+    #[test]
+    fn absolute_addresses_are_spelled_as_the_url_parser_has_it() {
+        const PARTS: [&str; 11] = ["/", "/", "#", "?", ".", "..", "%2e", "a", "Kite-1", "é", "/x"];
+        let starts = ["https://a.example", "http://a.example:80", "HTTPS://A.example/", "https://0xff", "http://1.2"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let start = starts[random.usize(..starts.len())];
+            let part = |_| match PARTS.get(random.usize(..PARTS.len() + 3)) {
+                Some(&part) => part.to_owned(),
+                None => random.char('!'..='\x7f').to_string(),
+            };
+            let url = start.to_owned() + &(0..4).map(part).collect::<String>();
+            let expected = Url::parse(&url).ok().filter(|_| host(&url).is_some()).map_or(url.clone(), String::from);
+            assert_eq!(normalized(&url, None).unwrap_or(url), expected);
         }
     }
 

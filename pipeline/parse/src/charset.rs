@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, X_USER_DEFINED};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use crate::{Code, Fault, Format, html, sniff};
+use crate::html::{encoding_named, stated_charset};
+use crate::{Code, Fault, Format, sniff};
 
 /// How far into a page to look for its meta tag, and to detect its charset. Detection is slow.
 const WINDOW: usize = 256 << 10;
@@ -26,37 +27,38 @@ pub fn utf16_as_utf8(bytes: &[u8]) -> Option<String> {
 ///
 /// Unlike in a browser, valid UTF-8 wins over any declaration: other encodings are not valid UTF-8 by
 /// chance, while tools do re-save pages as UTF-8 and leave the old meta tag in.
-pub(crate) fn decode<'a>(bytes: &'a [u8], declared: Option<&str>, is_html: bool) -> Result<Cow<'a, str>, Fault> {
+///
+/// It also returns the encoding that it used, unless the bytes are ASCII and so leave that to the declarations.
+pub(crate) fn decode<'a>(
+    bytes: &'a [u8],
+    declared: Option<&str>,
+    is_html: bool,
+) -> Result<(Cow<'a, str>, Option<&'static Encoding>), Fault> {
     if let Some(text) = utf16_as_utf8(bytes) {
-        return Ok(Cow::Owned(text));
+        return Ok((Cow::Owned(text), Some(UTF_8)));
     }
     let utf8 = simdutf8::basic::from_utf8(bytes).ok();
     // Escape codes may be ISO-2022-JP, which uses only ASCII bytes.
     if let Some(text) = utf8.filter(|text| !(memchr::memchr(0x1b, bytes).is_some() && text.is_ascii())) {
-        return Ok(Cow::Borrowed(text));
+        return Ok((Cow::Borrowed(text), (!text.is_ascii()).then_some(UTF_8)));
     }
     if sniff::is_binary(bytes) && !sniff::has_html(bytes) {
         return Err(Fault::binary("binary data"));
     }
     let is_html = is_html || sniff::format(&String::from_utf8_lossy(bytes)) == Some(Format::Html);
-    let encoding = match declared.and_then(named).or_else(|| is_html.then(|| in_page(bytes))?) {
+    let encoding = match declared.and_then(encoding_named).or_else(|| is_html.then(|| in_page(bytes))?) {
         Some(encoding) => encoding,
         None if is_mostly_utf8(bytes) => UTF_8,
         None if is_html => detect(bytes),
         None => text_dump_encoding(bytes)?,
     };
     // This lets a byte order mark overrule `encoding`.
-    Ok(encoding.decode(bytes).0)
-}
-
-/// A page whose tags read as ASCII is not UTF-16, whatever it says.
-fn named(label: &str) -> Option<&'static Encoding> {
-    let encoding = Encoding::for_label_no_replacement(label.as_bytes())?.output_encoding();
-    Some(if encoding == X_USER_DEFINED { WINDOWS_1252 } else { encoding })
+    let (text, used, _) = encoding.decode(bytes);
+    Ok((text, Some(used)))
 }
 
 fn in_page(bytes: &[u8]) -> Option<&'static Encoding> {
-    html::stated_charset(&WINDOWS_1252.decode_without_bom_handling(&bytes[..bytes.len().min(WINDOW)]).0, named)
+    stated_charset(&WINDOWS_1252.decode_without_bom_handling(&bytes[..bytes.len().min(WINDOW)]).0)
 }
 
 /// Whether `bytes` are UTF-8 but for a few characters that were cut in two, as by a crawler that
@@ -106,7 +108,7 @@ mod tests {
 
     fn word_after(head: &str, declared: Option<&str>) -> String {
         let bytes = [head.as_bytes(), b"<p>", WORD, b"</p>"].concat();
-        decode(&bytes, declared, true).unwrap().split("<p>").last().unwrap().replace("</p>", "")
+        decode(&bytes, declared, true).unwrap().0.split("<p>").last().unwrap().replace("</p>", "")
     }
 
     #[test]
@@ -131,12 +133,12 @@ mod tests {
     fn a_mark_beats_the_envelope_which_beats_the_page() {
         assert_eq!(word_after("<meta charset=windows-1251>", Some("koi8-r")), "чай");
         assert!(word_after("\u{feff}", Some("koi8-r")).contains('\u{fffd}'));
-        assert_eq!(decode(b"<p>\x1b$BCc\x1b(B", Some("iso-2022-jp"), true).unwrap(), "<p>茶");
+        assert_eq!(decode(b"<p>\x1b$BCc\x1b(B", Some("iso-2022-jp"), true).unwrap().0, "<p>茶");
     }
 
     #[test]
     fn a_cut_character_spoils_only_itself() {
-        assert_eq!(decode(b"| a | \xe2\x80", None, false).unwrap(), "| a | \u{fffd}");
-        assert_eq!(decode(b"| \xc3\xa9\xc3\xa9\xc3\xa9\xc3 | x |", None, false).unwrap(), "| ééé\u{fffd} | x |");
+        assert_eq!(decode(b"| a | \xe2\x80", None, false).unwrap().0, "| a | \u{fffd}");
+        assert_eq!(decode(b"| \xc3\xa9\xc3\xa9\xc3\xa9\xc3 | x |", None, false).unwrap().0, "| ééé\u{fffd} | x |");
     }
 }

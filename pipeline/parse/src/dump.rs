@@ -21,9 +21,10 @@ pub struct Dump<'a> {
 
 impl<'a> Dump<'a> {
     /// Finds the encoding and the format of `bytes`.
-    pub fn decode(bytes: &'a [u8], envelope: Envelope) -> Result<Self, Fault> {
+    pub fn decode(bytes: &'a [u8], mut envelope: Envelope) -> Result<Self, Fault> {
         sniff::reject_known_format(bytes)?;
-        let text = charset::decode(bytes, envelope.charset.as_deref(), envelope.markup.is_some())?;
+        let (text, used) = charset::decode(bytes, envelope.charset.as_deref(), envelope.markup.is_some())?;
+        envelope.charset = used.map(|encoding| encoding.name().to_owned()).or(envelope.charset);
         let dump = Self::from_text(text, envelope)?;
         if dump.format != Format::Json {
             return Ok(dump);

@@ -63,11 +63,12 @@ pub(crate) fn address_of_file(file: &str) -> Option<String> {
         }
         _ => path.to_owned(),
     };
-    // `wget --adjust-extension` appends `.html`. That shows only after a query or a script's extension.
+    // `wget --adjust-extension` appends `.html` or `.css`. That shows only after a query or a script's extension.
     let is_dynamic = |path: &&str| {
         path.contains('?') || [".php", ".asp", ".aspx", ".jsp", ".cgi"].iter().any(|end| path.ends_with(end))
     };
     let path = path.strip_suffix(".html").filter(is_dynamic).unwrap_or(path).replace('#', "%23");
+    let path = path.strip_suffix(".css").filter(|path| path.contains('?')).unwrap_or(&path);
     let (path, query) = path.split_at(path.find('?').unwrap_or(path.len()));
     let path = path.strip_suffix("index.html").filter(|rest| rest.is_empty() || rest.ends_with('/')).unwrap_or(path);
     Some(format!("{host}{port}/{path}{}", query.replace("%2F", "/")))
@@ -78,6 +79,21 @@ pub(crate) fn is_same_host(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|url| url.trim_start_matches("https://").trim_start_matches("http://"));
     let host = |address: &str| crate::host(&format!("https://{address}")).map(|host| host.into_owned());
     host(one) == host(other)
+}
+
+/// Whether the address that a page states could be the one that its file was saved from, which gave `by_path`.
+/// A mirror loses the scheme, a folder's final slash and its index's name, and may add `.html`.
+pub(crate) fn agrees(stated: &str, by_path: &str) -> bool {
+    let essence = |url: &str| {
+        let url = Url::parse(url).ok()?;
+        let decoded = |text| percent_decode_str(text).collect::<Vec<u8>>();
+        let (folder, name) = url.path().rsplit_once('/')?;
+        let is_index = name.split_once('.').is_some_and(|(stem, _)| stem == "index");
+        let path = if is_index { folder } else { url.path().trim_end_matches('/') };
+        let host = url.host_str()?.trim_start_matches("www.").to_owned();
+        Some((host, url.port(), decoded(path.strip_suffix(".html").unwrap_or(path)), url.query().map(decoded)))
+    };
+    essence(stated).is_some_and(|stated| Some(stated) == essence(by_path))
 }
 
 /// The address that the mirror's tool lists for the file which a page's link leads to. An empty link
@@ -134,10 +150,11 @@ fn with_capital_escapes(link: &str) -> String {
 
 /// HTTrack saves `page.html?q` as `page1a2b.html`, with a hash of the query.
 fn without_query_hash(path: &str) -> String {
-    let stem = path.strip_suffix(".html").and_then(|stem| stem.split_at_checked(stem.len().checked_sub(4)?));
+    let Some((stem, extension)) = path.rsplit_once('.') else { return path.to_owned() };
+    let stem = stem.len().checked_sub(4).and_then(|at| stem.split_at_checked(at));
     let is_hash = |hash: &str| hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
     match stem {
-        Some((name, hash)) if is_hash(hash) && !name.ends_with(['/', '-', '_']) => format!("{name}.html"),
+        Some((name, hash)) if is_hash(hash) && !name.ends_with(['/', '-', '_']) => format!("{name}.{extension}"),
         _ => path.to_owned(),
     }
 }
@@ -170,6 +187,8 @@ mod tests {
             ("../index.html#top", "http://example.org/#top"),
             ("c.html%3Fq=a%252Fb.html", "http://example.org/a/c.html?q=a/b"),
             ("c9a10.html?q=1", "http://example.org/a/c.html?q=1"),
+            ("s9a10.css?v=1", "http://example.org/a/s.css?v=1"),
+            ("s.css%3Fv=1.css", "http://example.org/a/s.css?v=1"),
             ("../../other.net/d/index.html", "https://other.net/d/"),
             ("../../../far.html", "http://example.org/far.html"),
         ] {

@@ -1,8 +1,9 @@
 //! The one shape that every format is read into.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use crate::{Field, Micros};
+use crate::{Field, Micros, address};
 
 /// A parsed dump: URL, title, meta tags and links, in page order.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,24 +34,70 @@ pub struct Html<'a> {
     pub(crate) text: Cow<'a, str>,
     /// Whether it is XHTML, in which `/>` closes any element.
     pub is_xhtml: bool,
-    /// The values that may have to be blanked. Once that is done, there are none.
-    pub fields: Vec<Field<'a>>,
+    /// How it reached pagelake, which decides where its addresses lead.
+    pub delivery: Delivery<'a>,
+    /// Its fields, if the parser has noted them on its way.
+    pub(crate) fields: Option<Vec<Field>>,
     /// What a walk finds, if the parser has noted that on its way.
     pub(crate) steps: Option<Vec<Step<'a>>>,
 }
 
-/// What a [`Visitor`](crate::Visitor) is told.
+/// What resolving a page's addresses needs to know besides its HTML and its own address.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Delivery<'a> {
+    /// The name of the encoding that the page came in. Browsers encode the query of a link in it.
+    pub charset: Option<&'a str>,
+    /// What has rewritten its addresses.
+    pub rewriter: Rewriter,
+    /// In a mirror, the address that its file stands for.
+    pub mirror_url: Option<Cow<'a, str>>,
+}
+
+/// A tool that rewrites the addresses in the pages that it saves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rewriter {
+    /// None of the others.
+    #[default]
+    None,
+    /// wget, or another tool that writes a folder for each host.
+    Mirror,
+    /// HTTrack, which also adds a hash of the query to a file's name.
+    Httrack,
+    /// The Wayback Machine.
+    Wayback,
+}
+
+impl Rewriter {
+    /// The value of `page_html.rewritten_by`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Mirror => "mirror",
+            Self::Httrack => "httrack",
+            Self::Wayback => "wayback",
+        }
+    }
+
+    /// The tool with this [`name`](Self::name).
+    pub fn from_name(name: &str) -> Option<Self> {
+        [Self::None, Self::Mirror, Self::Httrack, Self::Wayback].into_iter().find(|tool| tool.name() == name)
+    }
+}
+
+/// What a [`Visitor`](crate::Visitor) is told. Ranges are offsets into the HTML.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Step<'a> {
     /// An attribute of the element that opens next, by its place in `Tag::values`.
-    Attribute(usize, &'a str),
+    Attribute(usize, Range<usize>),
     Open {
         name: Cow<'a, str>,
         /// As `Tag::present`.
         attributes: u32,
     },
-    RawText(&'a str),
-    Text(Cow<'a, str>),
+    RawText(Range<usize>),
+    /// With its character references not yet decoded.
+    Text(Range<usize>),
+    Cdata(Range<usize>),
     EndLine,
     Close,
 }
@@ -71,7 +118,8 @@ impl Page<'_> {
     }
 
     pub(crate) fn set_address(&mut self, address: Option<(String, UrlFrom)>) {
-        (self.url, self.url_from) = address.map(|(url, from)| (Cow::Owned(url), from)).unzip();
+        let normal = |url: String| Cow::Owned(address::normalized(&url, None).unwrap_or(url));
+        (self.url, self.url_from) = address.map(|(url, from)| (normal(url), from)).unzip();
     }
 
     /// The meta tags with this key, whatever its case.

@@ -93,8 +93,10 @@ fn region(link: ElementRef<'_>) -> Region {
     let elements = [link.value()].into_iter().chain(ancestors(&link));
     let tags = elements.filter(|element| !matches!(element.name(), "html" | "head" | "body")).map(|element| {
         let attribute = |name| Some(format!(" {name}=\"{}\"", element.attr(name)?.replace('"', "'")));
-        let attributes: String =
-            ["class", "id", "role", "hidden", "shadowrootmode"].into_iter().filter_map(attribute).collect();
+        let attributes: String = ["class", "id", "role", "hidden", "open", "popover", "style", "shadowrootmode"]
+            .into_iter()
+            .filter_map(attribute)
+            .collect();
         format!("<{}{attributes}>", MARKING.split(' ').find(|&name| name == element.name()).unwrap_or("span"))
     });
     let html = tags.fold("<a href=x>".to_owned(), |inner, tag| tag + &inner);

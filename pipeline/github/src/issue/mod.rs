@@ -37,7 +37,7 @@ impl Extractor for IssuesAndComments {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn tables(&self) -> Vec<Keeps> {

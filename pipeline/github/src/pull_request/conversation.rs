@@ -24,7 +24,7 @@ pub(super) struct Conversation<'a> {
     pub(super) author: Option<Person<'a>>,
     pub(super) header: header::Header<'a>,
     pub(super) events: Vec<events::Event<'a>>,
-    pub(super) merge: Option<merge::Merge<'a>>,
+    pub(super) outcome: merge::Outcome<'a>,
     pub(super) commits: Vec<commits::Commit<'a>>,
     pub(super) threads: Vec<threads::Thread<'a>>,
     pub(super) sidebar: Option<sidebar::Sidebar<'a>>,
@@ -47,7 +47,7 @@ impl<'a> Conversation<'a> {
         let commits = commits::read(&links, &parts, &events);
         let threads = threads::read(&links, &parts, &mut events);
         let author = author::find(&identity, &links, &events, &header);
-        let merge = merge::find_and_mark(&links, &mut events, &commits, &header, author);
+        let outcome = merge::find_and_mark(&links, &mut events, &commits, &header, author);
         let sidebar = parts.sidebar.clone().map(|range| sidebar::Sidebar::read(&links, range, &events, author));
         let references = references::read(&links, &parts, &events, &commits, &identity);
         let timeline = parts.timeline;
@@ -59,7 +59,7 @@ impl<'a> Conversation<'a> {
             author,
             header,
             events,
-            merge,
+            outcome,
             commits,
             threads,
             sidebar,

@@ -19,6 +19,8 @@ pub(super) struct Event<'a> {
     pub(super) when: When,
     pub(super) targets: Vec<Cow<'a, str>>,
     pub(super) review_state: Option<&'static str>,
+    /// The number of the first milestone that it names.
+    pub(super) milestone: Option<i32>,
     pub(super) thread: Option<usize>,
     /// The position of the link with the actor's name.
     pub(super) name_link: Option<usize>,
@@ -63,6 +65,7 @@ pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &Parts<'a>) -> Vec<E
             when,
             targets,
             review_state: None,
+            milestone: None,
             thread: None,
             name_link: name,
             payload,
@@ -163,6 +166,7 @@ fn fill_kind_and_targets<'a>(event: &mut Event<'a>, links: &[ClassifiedLink<'a>]
         Target::Milestone(number) => Some(number),
         _ => None,
     });
+    event.milestone = milestones.clone().next();
     event.kind = if let Some(range) = forced_range {
         if event.targets.is_empty() {
             event.targets = range.split("..").filter(|sha| is_hex(sha)).map(Cow::Borrowed).collect();

@@ -12,8 +12,20 @@ pub(super) struct Merge<'a> {
     pub(super) by: Option<Person<'a>>,
     pub(super) sha: Option<&'a str>,
     pub(super) when: When,
-    /// Whether the author may instead have closed it "in" that commit.
-    pub(super) is_unclear: bool,
+}
+
+/// What a page shows of a merge.
+pub(super) enum Outcome<'a> {
+    Merged(Merge<'a>),
+    /// The author has either merged the pull request, or closed it "in" a commit.
+    Unclear,
+    NoMerge,
+}
+
+impl<'a> Outcome<'a> {
+    pub(super) fn merge(&self) -> Option<&Merge<'a>> {
+        if let Self::Merged(merge) = self { Some(merge) } else { None }
+    }
 }
 
 /// Finds the merge, and gives its event that kind.
@@ -23,16 +35,15 @@ pub(super) fn find_and_mark<'a>(
     commits: &[Commit<'a>],
     header: &Header<'a>,
     author: Option<Person<'a>>,
-) -> Option<Merge<'a>> {
+) -> Outcome<'a> {
     let shown = events.iter().rposition(|event| event.kind == EventKind::Merged);
     let may_imply = header.state.is_none_or(|state| state == "merged");
     let Some(found) = shown.or_else(|| implied(links, events, commits, header, author).filter(|_| may_imply)) else {
         // The badge shows a merge whose event is folded away.
-        let merge = Merge { by: header.user, sha: None, when: When::default(), is_unclear: false };
-        return (header.state == Some("merged")).then_some(merge);
+        let merge = Merge { by: header.user, sha: None, when: When::default() };
+        return if header.state == Some("merged") { Outcome::Merged(merge) } else { Outcome::NoMerge };
     };
     let event = &mut events[found];
-    event.kind = EventKind::Merged;
     let sha = only_commit(links, event);
     // The header names the author of a closed pull request, and so proves only someone else's merge.
     let is_by_author = event.actor.is_some_and(|actor| author.is_none_or(|author| author.is(actor)));
@@ -40,7 +51,11 @@ pub(super) fn find_and_mark<'a>(
     let has_checks = links.get(event.link + 1).is_some_and(|next| matches!(next.target, Target::Placeholder));
     let is_proven =
         shown.is_some() || header.state.is_some() || has_checks || commits.iter().any(|own| Some(own.sha) == sha);
-    Some(Merge { by: event.actor.or(header.user), sha, when: event.when, is_unclear: is_by_author && !is_proven })
+    if is_by_author && !is_proven {
+        return Outcome::Unclear;
+    }
+    event.kind = EventKind::Merged;
+    Outcome::Merged(Merge { by: event.actor.or(header.user), sha, when: event.when })
 }
 
 /// The merge event in a text dump, which has no verbs. It names exactly one commit, and its actor is

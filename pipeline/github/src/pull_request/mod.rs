@@ -42,7 +42,7 @@ impl Extractor for PullRequests {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn tables(&self) -> Vec<Keeps> {

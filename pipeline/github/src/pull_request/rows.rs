@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use pagelake_normalize::{Output, int};
 
 use super::conversation::Conversation;
+use super::merge::Outcome;
 use super::tables::{pr_commits, pr_events, pr_references, pr_review_threads, pull_requests};
 use crate::event_kind::EventKind;
 
@@ -26,6 +27,7 @@ pub(super) fn add(output: &mut Output, page_id: &str, pull: &Conversation<'_>, w
         thread_position: event.thread.map(int),
         link_position: int(event.link),
         review_state: event.review_state,
+        milestone_number: event.milestone,
     });
     let commits = pull.commits.iter().zip(0..).map(|(commit, position)| pr_commits::Row {
         repo,
@@ -73,11 +75,19 @@ fn pull_request_row<'a>(
     pull: &'a Conversation<'_>,
     warnings: Vec<&'a str>,
 ) -> pull_requests::Row<'a> {
-    let (header, merge, sidebar) = (&pull.header, pull.merge.as_ref(), pull.sidebar.as_ref());
+    let (header, merge, sidebar) = (&pull.header, pull.outcome.merge(), pull.sidebar.as_ref());
     let opened =
         pull.events.iter().find(|event| event.kind == EventKind::Opened).map(|event| event.when).unwrap_or_default();
     let milestone = sidebar.and_then(|sidebar| sidebar.milestone);
     let reviews = sidebar.filter(|sidebar| !sidebar.lacks_reviewers);
+    // Where the reviewers' end is unclear, so are both lists.
+    let [clear_reviews, clear_sidebar] = [reviews, sidebar].map(|it| it.filter(|sidebar| !sidebar.is_unclear));
+    let lacks_timeline_end = pull.page.is_complete == Some(false) && sidebar.is_none();
+    let is_merged = match pull.outcome {
+        Outcome::Merged(_) => Some(true),
+        Outcome::Unclear => None,
+        Outcome::NoMerge => (header.state.is_some() || !lacks_timeline_end).then_some(false),
+    };
     pull_requests::Row {
         repo: pull.identity.repo,
         number: pull.identity.number,
@@ -88,7 +98,7 @@ fn pull_request_row<'a>(
         title: header.title,
         author: pull.author.map(|author| author.login),
         author_is_bot: pull.author.map(|author| author.is_bot),
-        is_merged: merge.is_some(),
+        is_merged,
         state: merge.map(|_| "merged").or(header.state),
         merged_by: merge.and_then(|merge| Some(merge.by?.login)),
         merge_commit_sha: merge.and_then(|merge| merge.sha),
@@ -103,9 +113,9 @@ fn pull_request_row<'a>(
         milestone: milestone.map(|(title, _)| title),
         milestone_number: milestone.map(|(_, number)| number),
         labels: sidebar.map(|sidebar| sidebar.labels.clone()),
-        reviewers: reviews.map(|sidebar| texts(&sidebar.reviewers)),
+        reviewers: clear_reviews.map(|sidebar| texts(&sidebar.reviewers)),
         reviewed_by: reviews.map(|sidebar| sidebar.reviewed_by.clone()),
-        assignees: sidebar.map(|sidebar| texts(&sidebar.assignees)),
+        assignees: clear_sidebar.map(|sidebar| texts(&sidebar.assignees)),
         participants: sidebar.map(|sidebar| sidebar.participants.clone()),
         captured_at: pull.page.captured_at,
         format: pull.page.format.name(),

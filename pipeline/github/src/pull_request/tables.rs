@@ -37,8 +37,8 @@ pull_request_table! {
         author: Nullable<Text>,
         /// Whether the author is an app.
         author_is_bot: Nullable<Bool>,
-        /// Whether the page shows a merge.
-        is_merged: Bool,
+        /// Whether it is merged. NULL if a text dump leaves that unclear, or is cut before its timeline ends.
+        is_merged: Nullable<Bool>,
         /// `merged`, `open`, `draft` or `closed`. A text dump proves only `merged`.
         state: Nullable<Text>,
         /// Who merged it.
@@ -123,6 +123,8 @@ pull_request_table! {
         link_position: Int32,
         /// HTML only: a review's verdict: `approved`, `changes_requested`, `commented` or `dismissed`.
         review_state: Nullable<Text>,
+        /// The number of the first milestone in `targets`. It stays the same when the milestone is renamed.
+        milestone_number: Nullable<Int32>,
     }
 }
 

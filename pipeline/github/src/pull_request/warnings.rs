@@ -6,6 +6,7 @@ use pagelake_normalize::int;
 use super::conversation::Conversation;
 use super::events::Event;
 use super::link::{ClassifiedLink, Target};
+use super::merge::Outcome;
 use crate::dates::{MICROS_PER_DAY, is_after_capture};
 use crate::event_kind::EventKind;
 use crate::person::Person;
@@ -16,9 +17,9 @@ type SelfCheck = (&'static str, fn(&Conversation<'_>) -> bool);
 const CHECKS: [SelfCheck; 12] = [
     ("commit_count_mismatch", |pull| pull.header.commit_count.is_some_and(|count| count != int(pull.commits.len()))),
     // The header names the merger, or else the author.
-    ("merger_mismatch", |pull| differ(pull.merge.as_ref().map_or(pull.author, |merge| merge.by), pull.header.user)),
+    ("merger_mismatch", |pull| differ(pull.outcome.merge().map_or(pull.author, |merge| merge.by), pull.header.user)),
     ("opener_mismatch", |pull| differ(opened(pull).and_then(|event| event.actor), pull.author)),
-    ("merge_unclear", |pull| pull.merge.as_ref().is_some_and(|merge| merge.is_unclear)),
+    ("merge_unclear", |pull| matches!(pull.outcome, Outcome::Unclear)),
     ("event_after_capture", |pull| pull.events.iter().filter_map(earliest).any(|at| is_after_capture(at, pull.page))),
     ("unknown_anchor", |pull| pull.events.iter().any(|event| EventKind::of_fragment(event.anchor).is_none())),
     ("timeline_folded", |pull| pull.links[pull.timeline.clone()].iter().any(is_at_fold)),

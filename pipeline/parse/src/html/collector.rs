@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::elements::{BLOCK, FOREIGN, IN_HEAD, INERT, MUTE, OPTIONAL_END, Traits, VOID};
-use super::fields::{META_KEYS, add_fields};
+use super::fields::{META_KEYS, add_cut_field, add_fields};
 use super::gap::Gap;
 use super::notes::Notes;
 use super::open_elements::OpenElements;
@@ -39,7 +39,7 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
         has_closed_head: false,
     };
     let mut noted = Vec::new();
-    let mut steps = Steps::new(|step| {
+    let mut steps = Steps::new(html, |step| {
         if noted.len() < MOST_STEPS {
             noted.push(step);
         }
@@ -47,6 +47,7 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
     let mut reader = Reader::new(html, is_xhtml);
     while let Some(piece) = reader.next() {
         steps.add(piece, &reader);
+        add_fields(piece, &reader.tokenizer.tag, html, &mut fields);
         let (open, tag) = (&mut reader.open, &reader.tokenizer.tag);
         match piece {
             Piece::Text(text) => collector.text(open, text),
@@ -55,9 +56,6 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
             Piece::Comment(comment) => collector.collected.notes.read_comment(comment, collector.part == Part::Body),
             Piece::EndTag(traits) => collector.end_tag(open, &tag.name, traits),
             Piece::StartTag(traits, raw_text) => {
-                if matches!(&*tag.name, "meta" | "input") {
-                    add_fields(tag, html, &mut fields);
-                }
                 collector.start_tag(open, tag, traits, raw_text);
                 let page = &collector.collected.page;
                 limits.check_rows(page.links.len().max(page.meta.len()))?;
@@ -65,8 +63,9 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
         }
     }
     steps.finish();
+    add_cut_field(&reader, html, &mut fields);
     let whole = collector.collected.page.html.insert(Html::new(html, is_xhtml));
-    (whole.fields, whole.steps) = (fields, Some(noted).filter(|noted| noted.len() < MOST_STEPS));
+    (whole.fields, whole.steps) = (Some(fields), Some(noted).filter(|noted| noted.len() < MOST_STEPS));
     collector.collected.page.is_complete =
         collector.is_complete(&reader.open, reader.tokenizer.is_cut, html.ends_with('>'));
     Ok(collector.finish())

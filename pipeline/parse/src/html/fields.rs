@@ -1,40 +1,116 @@
-//! The named values that a page carries and does not show, among which its tokens are.
+//! The named values that a page carries and does not show, among which its tokens and passwords are.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::tokens::{Attribute, Tag, decode_attribute};
+use memchr::memchr;
 
-/// A meta tag or a hidden input, wherever in the page it is: in a template too.
+use super::reader::{Piece, Reader};
+use super::steps::span_in;
+use super::tokens::{Attribute, Tag, Tokenizer, decode_attribute};
+use crate::Html;
+
+/// A meta tag, a hidden input or a password input, wherever in the page it is: in a template, a comment or a
+/// script's string too.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Field<'a> {
-    /// The tag's key, or the input's name.
-    pub name: &'a str,
-    /// Whether it is an input.
-    pub is_input: bool,
-    /// Where its value is written in the page.
+pub struct Field {
+    /// Where its name is written in the page. A tag with several names is a field for each.
+    pub name: Range<usize>,
+    /// Where its value is written.
     pub value: Range<usize>,
+    /// What kind of tag it is.
+    pub kind: FieldKind,
 }
 
-impl Field<'_> {
-    /// The value, given the page's text.
-    pub fn decoded<'t>(&self, html: &'t str) -> Cow<'t, str> {
-        decode_attribute(html[self.value.clone()].trim())
+/// The kinds of tag that a [`Field`] can be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FieldKind {
+    /// A meta tag.
+    Meta,
+    /// A hidden input.
+    Hidden,
+    /// A hidden input with the attribute `data-csrf`.
+    Csrf,
+    /// A password input.
+    Password,
+}
+
+impl Html<'_> {
+    /// The page's fields. A stored page is tokenized for them.
+    pub fn fields(&self) -> Cow<'_, [Field]> {
+        if let Some(fields) = &self.fields {
+            return Cow::Borrowed(fields);
+        }
+        let (mut reader, mut fields) = (Reader::new(&self.text, self.is_xhtml), Vec::new());
+        while let Some(piece) = reader.next() {
+            add_fields(piece, &reader.tokenizer.tag, &self.text, &mut fields);
+        }
+        add_cut_field(&reader, &self.text, &mut fields);
+        Cow::Owned(fields)
+    }
+
+    /// The decoded value of an attribute that is written at `span`.
+    pub fn attribute_at(&self, span: &Range<usize>) -> Cow<'_, str> {
+        decode_attribute(self.text[span.clone()].trim())
     }
 }
 
-/// Adds the fields of a `<meta>` or an `<input>` that stands in `html`.
-pub(super) fn add_fields<'a>(tag: &Tag<'a>, html: &'a str, fields: &mut Vec<Field<'a>>) {
-    let is_input = tag.name == "input";
-    let value = tag.get(if is_input { Attribute::Value } else { Attribute::Content });
-    let Some(value) = value.filter(|value| !value.is_empty()) else { return };
-    let start = value.as_ptr().addr() - html.as_ptr().addr();
-    let field = |name: &'a str| Field { name: name.trim(), is_input, value: start..start + value.len() };
-    if !is_input {
-        fields.extend(META_KEYS.into_iter().filter_map(|key| tag.get(key)).map(field));
-    } else if tag.has_word(Attribute::Type, "hidden") {
-        let marked = tag.get(Attribute::DataCsrf).map(|_| "csrf");
-        fields.extend(marked.or(tag.get(Attribute::Name)).or(tag.get(Attribute::Id)).map(field));
+/// Adds the fields in a piece of `html`. `tag` is the tag that was read last.
+#[inline]
+pub(super) fn add_fields(piece: Piece<'_>, tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
+    match piece {
+        Piece::StartTag(_, None) if matches!(&*tag.name, "meta" | "input") => add_of_tag(tag, html, fields),
+        // These show their content as it is.
+        Piece::StartTag(_, Some(_)) if matches!(&*tag.name, "textarea" | "xmp" | "plaintext" | "style") => {}
+        Piece::StartTag(_, Some(text)) | Piece::Comment(text) => add_quoted(text, html, fields),
+        _ => {}
+    }
+}
+
+/// Adds the field of a tag that the end of the page cuts off.
+pub(super) fn add_cut_field(reader: &Reader<'_>, html: &str, fields: &mut Vec<Field>) {
+    if reader.tokenizer.is_cut && matches!(&*reader.tokenizer.tag.name, "meta" | "input") {
+        add_of_tag(&reader.tokenizer.tag, html, fields);
+    }
+}
+
+/// Adds the fields of the markup that a comment or a script holds.
+fn add_quoted(text: &str, html: &str, fields: &mut Vec<Field>) {
+    let mut read_until = 0;
+    let starts = memchr::memchr_iter(b'<', text.as_bytes()).filter(|&at| {
+        let name = text.as_bytes().get(at + 1..at + 6);
+        name.is_some_and(|name| name.eq_ignore_ascii_case(b"input") || name.eq_ignore_ascii_case(b"meta "))
+    });
+    for start in starts {
+        if start < read_until {
+            continue;
+        }
+        read_until = memchr(b'>', &text.as_bytes()[start..]).map_or(text.len(), |end| start + end + 1);
+        let mut tokenizer = Tokenizer::new(&text[start..read_until]);
+        tokenizer.next();
+        // In a string, the quotes around a value are escaped.
+        for value in &mut tokenizer.tag.values {
+            if let Some(rest) = value.strip_prefix("\\\"") {
+                *value = rest.split_once("\\\"").map_or(rest, |(inside, _)| inside);
+            }
+        }
+        add_of_tag(&tokenizer.tag, html, fields);
+    }
+}
+
+fn add_of_tag(tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
+    let value = if tag.name == "meta" { tag.get(Attribute::Content) } else { None };
+    let Some(value) = value.or(tag.get(Attribute::Value)).filter(|value| !value.is_empty()) else { return };
+    let field = |name: &str, kind| Field { name: span_in(html, name), value: span_in(html, value), kind };
+    let named =
+        |keys: &'static [Attribute], kind| keys.iter().filter_map(|&key| tag.get(key)).map(move |it| field(it, kind));
+    if tag.name == "meta" {
+        fields.extend(named(&META_KEYS, FieldKind::Meta).chain(named(&[Attribute::Id], FieldKind::Meta)));
+    } else if tag.has_word(Attribute::Type, "password") {
+        fields.push(field("", FieldKind::Password));
+    } else if tag.has_word(Attribute::Type, "hidden") || tag.is_not_displayed() {
+        fields.extend(tag.get(Attribute::DataCsrf).map(|_| field("", FieldKind::Csrf)));
+        fields.extend(named(&[Attribute::Name, Attribute::Id], FieldKind::Hidden));
     }
 }
 

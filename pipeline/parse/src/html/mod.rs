@@ -2,31 +2,35 @@
 
 mod collector;
 mod elements;
+mod exposure;
 mod fields;
 mod gap;
 mod notes;
 mod open_elements;
 mod reader;
 mod regions;
-mod resolver;
+mod removal;
 mod stated_charset;
 mod steps;
+mod stored_delivery;
 mod tokens;
+mod visibility;
 mod walk;
-mod wayback;
 
 use std::borrow::Cow;
 
 use url::Url;
 
-use crate::{Envelope, Fault, Limits, Markup, Page, Site, UrlFrom, address, mirror, site};
+use crate::{Delivery, Envelope, Fault, Limits, Markup, Page, Resolver, Rewriter, Site, UrlFrom};
+use crate::{address, mirror, site, wayback};
 use collector::Collected;
-pub use fields::Field;
+pub use exposure::Exposure;
+pub use fields::{Field, FieldKind};
 pub(crate) use notes::is_made_by_tool;
 use notes::{Note, Tool};
-pub use resolver::Resolver;
-pub(crate) use stated_charset::stated_charset;
-pub use tokens::{Attribute, Tag, decode_text, style_hides};
+pub(crate) use stated_charset::{encoding_named, stated_charset};
+pub use tokens::{Attribute, Tag, decode_text};
+pub use visibility::Visibility;
 pub use walk::{Visitor, is_block};
 
 type Address = (String, UrlFrom);
@@ -68,26 +72,27 @@ pub(crate) fn parse<'a>(
     let given = envelope.url.clone().map(|url| (url, UrlFrom::Envelope)).or(noted.map(|url| (url, UrlFrom::Note)));
     let by_path = by_path.and_then(|address| with_scheme(&address, &collected)).map(|url| (url, UrlFrom::Path));
     // With the address of the page's file in a mirror, which may differ from the one that the page states.
-    let (found, mirrored_at) = match undo_wayback(&mut collected, given.as_ref().or(by_path.as_ref())) {
-        Origin::Archived(original) => (original.or_else(|| own_address(&mut collected, sites)), None),
-        Origin::Direct if given.is_some() => (given.clone(), given.filter(|_| is_by_httrack)),
-        Origin::Direct => (own_address(&mut collected, sites).or(by_path.clone()), by_path),
+    let (found, rewriter, mirrored_at) = match undo_wayback(&mut collected, given.as_ref().or(by_path.as_ref())) {
+        Origin::Archived(original) => {
+            (original.or_else(|| own_address(&mut collected, sites, None)), Rewriter::Wayback, None)
+        }
+        Origin::Direct if given.is_some() && is_by_httrack => (given.clone(), Rewriter::Httrack, given),
+        Origin::Direct if given.is_some() => (given, Rewriter::None, None),
+        Origin::Direct => {
+            let stated = own_address(&mut collected, sites, by_path.as_ref().map(|(url, _)| &**url));
+            let rewriter = if by_path.is_some() { Rewriter::Mirror } else { Rewriter::None };
+            (stated.or(by_path.clone()), rewriter, by_path)
+        }
     };
 
     let Collected { mut page, base, .. } = collected;
     page.set_address(found);
-    let page_url = page.url.as_deref().and_then(|url| Url::parse(url).ok());
-    let base = base.and_then(|base| Url::options().base_url(page_url.as_ref()).parse(&base).ok());
-    let mirrored_at = mirrored_at.filter(|_| base.is_none()).and_then(|(url, _)| Url::parse(&url).ok());
-    let join = |base: &Url, link: &str| {
-        let to_file = mirrored_at.as_ref().and_then(|file| {
-            mirror::listed_address(envelope, link).or_else(|| mirror::join(file, link, is_by_httrack))
-        });
-        to_file.map(String::from).or_else(|| address::join(base, link))
-    };
-    if let Some(base) = base.or(page_url) {
-        address::resolve_links(&mut page.links, &base, join, limits)?;
+    if let Some(html) = &mut page.html {
+        let charset = Some(stated_charset::charset_name(envelope.charset.as_deref(), text));
+        html.delivery = Delivery { charset, rewriter, mirror_url: mirrored_at.map(|(url, _)| url.into()) };
     }
+    let resolver = Resolver::new(&page, page.html.as_ref(), base.as_deref());
+    resolver.resolve_links(&mut page.links, |link| mirror::listed_address(envelope, link), limits)?;
     Ok(page)
 }
 
@@ -115,23 +120,30 @@ fn undo_wayback(collected: &mut Collected<'_>, fetched_from: Option<&Address>) -
     let page = &mut collected.page;
     page.captured_at = notes.archived_at.or(in_address.as_ref().and_then(|((_, time), _)| *time));
     wayback::restore_page(page);
-    collected.base.iter_mut().chain(&mut collected.canonical).for_each(wayback::restore);
+    collected.canonical.iter_mut().for_each(wayback::restore);
     let noted = notes.archived_url.map(|url| (url.to_owned(), UrlFrom::Note));
     let original = noted.or(in_address.map(|((url, _), from)| (url, from)));
     // The archive writes out the usual port for old captures.
     Origin::Archived(original.and_then(|(url, from)| Some((Url::parse(&url).ok()?.into(), from))))
 }
 
-/// The address that a saved page states, or the one that its site finds for it.
-fn own_address(collected: &mut Collected<'_>, sites: &[&dyn Site]) -> Option<Address> {
+/// The address that a saved page states, or the one that its site finds for it. `by_path` is that of its file in a mirror.
+fn own_address(collected: &mut Collected<'_>, sites: &[&dyn Site], by_path: Option<&str>) -> Option<Address> {
     let page = &mut collected.page;
-    let stated = [(collected.canonical.as_deref(), UrlFrom::Canonical), (page.meta_value("og:url"), UrlFrom::Og)];
-    let stated =
-        stated.into_iter().find_map(|(url, from)| Some((url.filter(|url| address::is_web(url))?.to_owned(), from)));
+    let tags = [(collected.canonical.as_deref(), UrlFrom::Canonical), (page.meta_value("og:url"), UrlFrom::Og)];
+    let web_address = |(url, from): (Option<&str>, UrlFrom)| {
+        let url = url.filter(|url| address::is_web(url))?;
+        Some((address::normalized(url, None).unwrap_or_else(|| url.to_owned()), from))
+    };
+    let mut stated: Vec<Address> = tags.into_iter().filter_map(web_address).collect();
     // The stated address may be wrong, so a site is first asked without it.
     let owner_by_tags = site::owner(sites, page);
-    page.set_address(stated.clone());
-    let Some(site) = owner_by_tags.or_else(|| site::owner(sites, page)) else { return stated };
+    page.set_address(stated.first().cloned());
+    let Some(site) = owner_by_tags.or_else(|| site::owner(sites, page)) else {
+        // All pages of a list, and sometimes of a site, may state one address.
+        return stated.into_iter().find(|(url, _)| by_path.is_none_or(|by_path| mirror::agrees(url, by_path)));
+    };
     let url = site.saved_address(page, &collected.selected)?;
-    stated.filter(|(stated, _)| *stated == url).or(Some((url, UrlFrom::Site)))
+    stated.truncate(1);
+    stated.pop().filter(|(stated, _)| *stated == url).or(Some((url, UrlFrom::Site)))
 }

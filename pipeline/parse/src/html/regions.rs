@@ -17,9 +17,7 @@ pub(super) fn region_of(tag: &Tag, outer: Region) -> Region {
 fn marked_region(tag: &Tag) -> Option<Region> {
     let by_name = match &*tag.name {
         "template" if tag.get(Attribute::ShadowRootMode).is_some() => None,
-        "template" | "dialog" | "select" | "details-menu" | "details-dialog" | "modal-dialog" | "tool-tip" => {
-            Some(Region::Hidden)
-        }
+        "template" | "select" | "details-menu" | "details-dialog" | "modal-dialog" | "tool-tip" => Some(Region::Hidden),
         "nav" => Some(Region::Nav),
         "footer" => Some(Region::Footer),
         "aside" => Some(Region::Sidebar),
@@ -42,7 +40,7 @@ fn marked_region(tag: &Tag) -> Option<Region> {
         let class = tag.get(Attribute::Class)?;
         class.split_ascii_whitespace().find_map(by_word)
     };
-    tag.is_hidden()
+    tag.is_not_displayed()
         .then_some(Region::Hidden)
         .or(by_name)
         .or_else(by_role)

@@ -1,20 +1,30 @@
 //! Turns a page's tokens into the steps of a walk, in which every element that opens closes.
 
+use std::ops::Range;
+
 use super::elements::{BLOCK, FOREIGN, INERT, MUTE, Traits};
 use super::open_elements::OpenElements;
 use super::reader::{Piece, Reader};
-use super::tokens::{Tag, decode_text};
+use super::tokens::Tag;
 use crate::page::Step;
 
-pub(super) struct Steps<F> {
+/// Where `part`, which is a slice of `html` or an empty text, is in it.
+#[inline]
+pub(super) fn span_in(html: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr().checked_sub(html.as_ptr().addr()).filter(|&start| start <= html.len());
+    start.map_or(0..0, |start| start..start + part.len())
+}
+
+pub(super) struct Steps<'a, F> {
+    html: &'a str,
     take: F,
     /// The elements that have been opened and not closed: each one's number, and whether it is a block.
     told: Vec<(usize, bool)>,
 }
 
-impl<'a, F: FnMut(Step<'a>)> Steps<F> {
-    pub(super) fn new(take: F) -> Self {
-        Self { take, told: Vec::new() }
+impl<'a, F: FnMut(Step<'a>)> Steps<'a, F> {
+    pub(super) fn new(html: &'a str, take: F) -> Self {
+        Self { html, take, told: Vec::new() }
     }
 
     /// Takes the piece that `reader` has just read.
@@ -22,8 +32,8 @@ impl<'a, F: FnMut(Step<'a>)> Steps<F> {
     pub(super) fn add(&mut self, piece: Piece<'a>, reader: &Reader<'a>) {
         let is_shown = !reader.open.is_in(MUTE | INERT);
         match piece {
-            Piece::Text(text) if is_shown => (self.take)(Step::Text(decode_text(text))),
-            Piece::Cdata(text) if is_shown => (self.take)(Step::Text(text.into())),
+            Piece::Text(text) if is_shown => (self.take)(Step::Text(span_in(self.html, text))),
+            Piece::Cdata(text) if is_shown => (self.take)(Step::Cdata(span_in(self.html, text))),
             Piece::StartTag(traits, raw_text) => self.start_tag(&reader.open, &reader.tokenizer.tag, traits, raw_text),
             Piece::EndTag(traits) => self.end_tag(&reader.open, traits),
             _ => {}
@@ -43,12 +53,12 @@ impl<'a, F: FnMut(Step<'a>)> Steps<F> {
         let mut left = tag.present;
         while left != 0 {
             let attribute = left.trailing_zeros() as usize;
-            (self.take)(Step::Attribute(attribute, tag.values[attribute]));
+            (self.take)(Step::Attribute(attribute, span_in(self.html, tag.values[attribute])));
             left &= left - 1;
         }
         (self.take)(Step::Open { name: tag.name.clone(), attributes: tag.present });
         self.told.push((number, traits & BLOCK != 0));
-        raw_text.map(Step::RawText).into_iter().for_each(&mut self.take);
+        raw_text.map(|text| Step::RawText(span_in(self.html, text))).into_iter().for_each(&mut self.take);
         self.close_inside(open.numbers().next());
     }
 

@@ -28,6 +28,8 @@ pub enum Attribute {
     Itemprop,
     Lang,
     Name,
+    Open,
+    Popover,
     Property,
     Pubdate,
     Rel,
@@ -64,6 +66,8 @@ impl Attribute {
             "itemprop" => Self::Itemprop,
             "lang" => Self::Lang,
             "name" => Self::Name,
+            "open" => Self::Open,
+            "popover" => Self::Popover,
             "property" => Self::Property,
             "pubdate" => Self::Pubdate,
             "rel" => Self::Rel,
@@ -109,25 +113,6 @@ impl<'a> Tag<'a> {
         self.get(attribute)
             .is_some_and(|words| words.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(wanted)))
     }
-
-    /// Whether the `hidden` attribute hides the element.
-    #[inline]
-    pub fn is_hidden(&self) -> bool {
-        // React streams the real content of a page in hidden elements with ids such as `S:0`.
-        self.get(Attribute::Hidden).is_some() && !self.get(Attribute::Id).is_some_and(|id| id.starts_with("S:"))
-    }
-
-    /// Whether that attribute or the element's own style hides it.
-    pub fn is_not_displayed(&self) -> bool {
-        self.is_hidden() || self.get(Attribute::Style).is_some_and(style_hides)
-    }
-}
-
-/// Whether the value of a `style` attribute has `display: none`.
-pub fn style_hides(style: &str) -> bool {
-    style.split(';').filter_map(|rule| rule.split_once(':')).any(|(property, value)| {
-        property.trim_ascii().eq_ignore_ascii_case("display") && value.trim_ascii_start().starts_with("none")
-    })
 }
 
 /// Text between tags, decoded.
@@ -300,8 +285,9 @@ impl<'a> Tokenizer<'a> {
             value = match self.skip_space_and_peek()? {
                 quote @ (b'"' | b'\'') => {
                     let start = self.at + 1;
-                    self.at = start + memchr(quote, &self.html.as_bytes()[start..])? + 1;
-                    &self.html[start..self.at - 1]
+                    let len = memchr(quote, &self.html.as_bytes()[start..]);
+                    self.at = len.map_or(self.html.len(), |len| start + len + 1);
+                    &self.html[start..len.map_or(self.html.len(), |len| start + len)]
                 }
                 _ => self.take_until(0, |byte| byte.is_ascii_whitespace() || byte == b'>'),
             };
@@ -321,10 +307,12 @@ impl<'a> Tokenizer<'a> {
             text.get(name.len()).is_some_and(|&byte| ends_name(byte)) && text[..name.len()].eq_ignore_ascii_case(name)
         };
         // In a script, `<!-- <script>` hides the next end tag, unless `-->` comes first.
-        let (mut comment_end, mut is_nested) = (0, false);
+        // `comment` is how far the open comment is known to reach.
+        let (mut comment, mut is_nested) = (None, false);
         let mut end = rest.len();
         for at in memchr_iter(b'<', rest) {
-            let is_in_comment = at < comment_end;
+            comment = comment.filter(|&from| memmem::find(&rest[from..at], b"-->").is_none()).map(|_| at);
+            let is_in_comment = comment.is_some();
             match &rest[at + 1..] {
                 _ if name == b"plaintext" => break,
                 [b'/', after @ ..] if is_named(after) => {
@@ -335,9 +323,7 @@ impl<'a> Tokenizer<'a> {
                     is_nested = false;
                 }
                 [b'!', b'-', b'-', ..] if name == b"script" && !is_in_comment => {
-                    let reach = &rest[at + 2..rest.len().min(at + SCRIPT_COMMENT_REACH)];
-                    comment_end = at + 2 + memmem::find(reach, b"-->").unwrap_or(reach.len());
-                    is_nested = false;
+                    (comment, is_nested) = (Some(at + 2), false);
                 }
                 after if is_in_comment && is_named(after) => is_nested = true,
                 _ => {}
@@ -347,10 +333,6 @@ impl<'a> Tokenizer<'a> {
         &self.html[start..self.at]
     }
 }
-
-/// How far to look for the end of a comment in a script. Without a bound, a page of many scripts
-/// with unclosed comments would take quadratic time.
-const SCRIPT_COMMENT_REACH: usize = 8 << 10;
 
 /// The length of the comment that `text` starts with, if it ends.
 fn comment_len(text: &[u8]) -> Option<usize> {
@@ -445,7 +427,8 @@ mod tests {
 
     #[test]
     fn a_script_tag_in_a_comment_in_a_script_hides_one_end_tag() {
-        for script in ["<!-- <script></script> -->", "<!-- <script></script>", "<!-- <script> -->", "<!-- x"] {
+        let long = format!("<!-- {} <script></script> <a href=x> -->", "x < y; ".repeat(9999));
+        for script in ["<!-- <script></script> -->", "<!-- <script></script>", "<!-- <script> -->", "<!-- x", &long] {
             assert_eq!(tokens(&format!("<script>{script}</script>x")), ["<script>", script, "</script>", "x"]);
         }
     }

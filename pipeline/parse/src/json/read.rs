@@ -4,13 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use url::Url;
 
 use super::raw::Json;
 use super::syntax::malformed;
 use crate::space::collapse_to_string;
 use crate::{Code, Envelope, Fault, Format, Limits, Link, Markup, Meta, Micros, Page, Region, Surroundings, UrlFrom};
-use crate::{address, parse_time, sniff};
+use crate::{parse_time, sniff};
 
 const SHAPES: &str = r#"a JSON dump is {"url", "title", "captured_at", "meta": [{"key", "value"}], "links": [{"text", "url"}]} or {"url", "captured_at", "html"}"#;
 
@@ -182,9 +181,7 @@ pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Page<'static>, Fault>
     page.links =
         list_of(fields.links, link_of, limits).ok_or_else(|| wrong_shape("\"links\" is not a list of links"))?;
     limits.check_rows(page.meta.len().max(page.links.len()))?;
-    if let Some(base) = page.url.as_deref().and_then(|url| Url::parse(url).ok()) {
-        address::resolve_links(&mut page.links, &base, address::join, limits)?;
-    }
+    page.resolve_links(limits)?;
     Ok(page)
 }
 

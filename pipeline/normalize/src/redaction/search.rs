@@ -11,13 +11,13 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use foldhash::HashSet;
 
 /// The bounds on the length of a token.
-pub(crate) const SHORTEST: usize = 8;
-pub(crate) const LONGEST: usize = 256;
+pub(super) const SHORTEST: usize = 8;
+pub(super) const LONGEST: usize = 256;
 const SAMPLE: usize = size_of::<u32>();
 /// With samples this far apart, one lies within the first [`SHORTEST`] bytes of any token in the text.
 const STEP: usize = SHORTEST - SAMPLE + 1;
 
-pub(crate) struct Search {
+pub(super) struct Search {
     tokens: BTreeSet<String>,
     /// The samples that those bytes can give.
     samples: HashSet<u32>,
@@ -25,14 +25,19 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(crate) fn new(tokens: BTreeSet<String>) -> Self {
+    pub(super) fn new(tokens: BTreeSet<String>) -> Self {
         let samples = tokens.iter().flat_map(|token| token.as_bytes().array_windows().take(STEP));
         let samples = samples.copied().map(u32::from_ne_bytes).collect();
         Self { tokens, samples, automaton: OnceCell::new() }
     }
 
+    /// Where a text has the tokens.
+    pub(super) fn find_all<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+        std::iter::successors(self.find(text, 0), |last| self.find(text, last.end))
+    }
+
     /// The first token from this offset on, and the longest of those that start there.
-    pub(crate) fn find(&self, text: &str, mut from: usize) -> Option<Range<usize>> {
+    fn find(&self, text: &str, mut from: usize) -> Option<Range<usize>> {
         loop {
             let mut samples = text.as_bytes().get(from..)?.array_windows().step_by(STEP);
             let first = from
@@ -72,7 +77,7 @@ mod tests {
             let parts = [&tokens[..], &[start.clone(), word(1), word(3), word(250), "x".repeat(99)]].concat();
             let text: String = (0..30).map(|_| &*parts[random.usize(..parts.len())]).collect();
             let search = Search::new(tokens.into_iter().chain([start]).collect());
-            let found = std::iter::successors(search.find(&text, 0), |last| search.find(&text, last.end));
+            let found = search.find_all(&text);
             assert!(found.eq(search.automaton().find_iter(&text).map(|found| found.range())), "{text}");
         }
     }

@@ -1,0 +1,113 @@
+//! The names that mark a value as a secret, and the values that look like one.
+
+/// What a name says of its value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    /// A password. A person chose it, so any text can be one.
+    Password,
+    /// A cookie or an authorization header, in which a token stands among other words.
+    Header,
+    /// A session, CSRF or access token.
+    Token,
+    /// A token that is good for one page or one form.
+    Nonce,
+    /// A name such as `token`, which sites also give to public ids.
+    Unclear,
+}
+
+/// How the names of each kind end, in lower case and with only their letters. The first match counts.
+const ENDINGS: [(Kind, &str); 5] = [
+    (Kind::Password, "password passwd pwd"),
+    (Kind::Header, "cookie authorization"),
+    (
+        Kind::Token,
+        "sessionid sessid sessionkey sesskey sessiontoken authenticitytoken requestverificationtoken requesttoken \
+         antiforgerytoken securitytoken formtoken formkey atltoken xftoken accesstoken refreshtoken idtoken authtoken \
+         bearertoken apikey secret jwt samlresponse",
+    ),
+    (Kind::Nonce, "nonce"),
+    (Kind::Unclear, "token session"),
+];
+
+/// Every name of some kind has `srf` in it, or ends in one of these. Most names are ruled out by that alone.
+const LAST_LETTERS: [[u8; 3]; 13] = [
+    *b"ord", *b"swd", *b"pwd", *b"kie", *b"ion", *b"nid", *b"sid", *b"key", *b"ken", *b"ret", *b"jwt", *b"nse", *b"nce",
+];
+
+/// The kind of secret that a field, a parameter or a variable of this name holds.
+#[inline]
+pub(super) fn kind_of(name: &str) -> Option<Kind> {
+    let mut letters = name.bytes().rev().filter(u8::is_ascii_alphabetic).map(|letter| letter | 0x20);
+    let [third, second, first] = [letters.next()?, letters.next()?, letters.next()?];
+    let has_srf = || name.as_bytes().array_windows().any(|letters| letters.map(|letter| letter | 0x20) == *b"srf");
+    (LAST_LETTERS.contains(&[first, second, third]) || has_srf()).then(|| kind_by_letters(name))?
+}
+
+fn kind_by_letters(name: &str) -> Option<Kind> {
+    let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
+    let ends_in = |endings: &str| endings.split(' ').any(|ending| letters.ends_with(ending));
+    if letters.contains("csrf") || letters.contains("xsrf") {
+        // As a rule, `csrf-param` holds the name of the token and not the token.
+        let is_about_token = ends_in("param parameter header name field url uri path endpoint");
+        return Some(if is_about_token { Kind::Unclear } else { Kind::Token });
+    }
+    match &*letters {
+        // Laravel and Symfony write `_token`, and Stack Exchange `fkey`.
+        _ if name == "_token" || name.ends_with("[_token]") || name == "fkey" => Some(Kind::Token),
+        "sid" => Some(Kind::Unclear),
+        // French for an advert.
+        _ if ends_in("annonce") => None,
+        _ => ENDINGS.iter().find(|(_, endings)| ends_in(endings)).map(|&(kind, _)| kind),
+    }
+}
+
+/// Whether a value reads as a generated one, and not as a word, a short number, an address or a template.
+pub(super) fn is_random(value: &str) -> bool {
+    if value.len() < 8 || value.contains(|c: char| c.is_whitespace() || c == '{') || value.contains("://") {
+        return false;
+    }
+    let bytes = value.as_bytes();
+    if bytes.iter().all(u8::is_ascii_digit) {
+        return value.len() >= 10;
+    }
+    let is_mixed = |pair: &&[u8; 2]| pair.iter().any(u8::is_ascii_digit) && pair.iter().any(u8::is_ascii_alphabetic);
+    let shortest_run = if bytes.iter().any(u8::is_ascii_digit) { 8 } else { 16 };
+    longest_run(value) >= shortest_run || bytes.array_windows().filter(is_mixed).count() >= 4
+}
+
+/// The length of the longest run of letters and digits.
+pub(super) fn longest_run(value: &str) -> usize {
+    value.split(|c: char| !c.is_ascii_alphanumeric()).map(str::len).max().unwrap_or(0)
+}
+
+/// Whether a value only switches something on or off, as in `reset_password=1`.
+pub(super) fn is_flag(value: &str) -> bool {
+    ["", "0", "1", "true", "false", "yes", "no", "on", "off"].iter().any(|flag| value.eq_ignore_ascii_case(flag))
+}
+
+/// Whether the value of a cookie or of an authorization header has a credential in it.
+pub(super) fn has_credential(header: &str) -> bool {
+    let has_scheme = header.split_once(' ').is_some_and(|(scheme, credential)| {
+        ["basic", "bearer"].iter().any(|known| scheme.eq_ignore_ascii_case(known)) && !credential.is_empty()
+    });
+    has_scheme || header.split([' ', '=', ';']).any(is_random)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_ending_passes_the_quick_test() {
+        for (kind, endings) in ENDINGS {
+            endings.split(' ').for_each(|ending| assert_eq!(kind_of(&format!("my_{ending}")), Some(kind), "{ending}"));
+        }
+    }
+
+    #[test]
+    fn names_that_only_resemble_a_secrets_have_no_kind() {
+        for name in ["id_annonce", "tokenAddress", "password_hint", "newsid", "keywords", "author", "description"] {
+            assert_eq!(kind_of(name), None, "{name}");
+        }
+    }
+}

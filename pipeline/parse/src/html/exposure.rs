@@ -1,0 +1,66 @@
+//! Which parts of a page's HTML its reader sees, and which are scripts.
+
+use std::ops::Range;
+
+use super::tokens::{Attribute, Tag, decode_attribute, decode_text};
+use super::visibility::Visibility;
+use crate::Html;
+use crate::page::Step;
+
+/// What a page shows. Redaction must leave that alone.
+#[derive(Debug, Default)]
+pub struct Exposure {
+    /// The title, the visible text, the values of visible inputs, tooltips and pictures' `alt`, decoded.
+    pub text: String,
+    /// Where those are in the HTML, in order.
+    pub shown: Vec<Range<usize>>,
+    /// Where the content of each script is, in order.
+    pub scripts: Vec<Range<usize>>,
+    /// Those of `scripts` that are JSON.
+    pub json_scripts: Vec<Range<usize>>,
+}
+
+impl Html<'_> {
+    /// Walks the page once.
+    pub fn exposure(&self) -> Exposure {
+        let (mut exposure, mut tag, mut open) = (Exposure::default(), Tag::default(), Vec::<Visibility>::new());
+        let (html, mut attributes) = (self.text(), Vec::new());
+        self.for_each_step(|step| {
+            let visibility = open.last().copied().unwrap_or_default();
+            match step {
+                Step::Attribute(attribute, span) => tag.values[*attribute] = &html[span.clone()],
+                Step::Open { name, attributes: present } => {
+                    (tag.name, tag.present) = (name.clone(), *present);
+                    let visibility = visibility.inside(&tag);
+                    open.push(visibility);
+                    for value in shown_attributes(&tag).filter(|_| !visibility.is_hidden()) {
+                        exposure.shown.push(super::steps::span_in(html, value));
+                        attributes.push(decode_attribute(value));
+                    }
+                }
+                Step::RawText(span) if tag.name == "script" => {
+                    let is_json = tag.get(Attribute::Type).is_some_and(|it| it.to_ascii_lowercase().contains("json"));
+                    exposure.json_scripts.extend(is_json.then(|| span.clone()));
+                    exposure.scripts.push(span.clone());
+                }
+                Step::RawText(_) if !matches!(&*tag.name, "title" | "textarea" | "xmp" | "plaintext") => {}
+                Step::Text(span) | Step::Cdata(span) | Step::RawText(span) if !visibility.is_hidden() => {
+                    exposure.text.push_str(&decode_text(&html[span.clone()]));
+                    exposure.shown.push(span.clone());
+                }
+                Step::Text(_) | Step::Cdata(_) | Step::RawText(_) => {}
+                Step::EndLine => exposure.text.push('\n'),
+                Step::Close => _ = open.pop(),
+            }
+        });
+        exposure.text.extend(attributes.iter().flat_map(|value| ["\n", value]));
+        exposure.shown.sort_by_key(|span| span.start);
+        exposure
+    }
+}
+
+fn shown_attributes<'a>(tag: &Tag<'a>) -> impl Iterator<Item = &'a str> {
+    let is_masked = || tag.has_word(Attribute::Type, "hidden") || tag.has_word(Attribute::Type, "password");
+    let value = tag.get(Attribute::Value).filter(|_| tag.name == "input" && !is_masked());
+    [tag.get(Attribute::Alt), tag.get(Attribute::Title), value].into_iter().flatten()
+}

@@ -1,0 +1,85 @@
+//! Removes values from a page's HTML without changing its markup.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::Html;
+use crate::page::Step;
+
+impl Html<'_> {
+    /// Removes these parts of the text, which are in order and do not overlap.
+    pub fn remove(&mut self, spans: &[Range<usize>]) {
+        let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
+        // How many bytes go before each span, and in all.
+        let mut removed = vec![0];
+        for span in spans {
+            let (before, after) = (&self.text[..span.start], &self.text[span.end..]);
+            text.push_str(&before[copied..]);
+            let is_unquoted = starts_unquoted_value(before);
+            if is_unquoted && after.starts_with(|c: char| c.is_ascii_whitespace() || c == '>') {
+                text.push_str("\"\"");
+            }
+            // The steps are kept only where the page is sure to have the same tokens afterwards.
+            let has_markup = self.text[span.clone()].contains(['<', '>', '"', '\'']);
+            if is_unquoted || has_markup || !before.ends_with(['"', '\'', '=', ';']) {
+                self.steps = None;
+            }
+            copied = span.end;
+            removed.push(removed[removed.len() - 1] + span.len());
+        }
+        text.push_str(&self.text[copied..]);
+        let moved = |at: usize| {
+            let passed = spans.partition_point(|span| span.end <= at);
+            spans.get(passed).map_or(at, |next| at.min(next.start)) - removed[passed]
+        };
+        for step in self.steps.iter_mut().flatten() {
+            if let Step::Attribute(_, span) | Step::RawText(span) | Step::Text(span) | Step::Cdata(span) = step {
+                *span = moved(span.start)..moved(span.end);
+            }
+        }
+        (self.text, self.fields) = (Cow::Owned(text), None);
+    }
+}
+
+/// Whether the text ends in an attribute's name and its `=`.
+fn starts_unquoted_value(before: &str) -> bool {
+    const LONGEST_NAME: usize = 256;
+    let tail = &before.as_bytes()[before.len().saturating_sub(LONGEST_NAME)..];
+    let Some(name) = tail.trim_ascii_end().strip_suffix(b"=").map(<[u8]>::trim_ascii_end) else { return false };
+    let is_boundary = |byte: &u8| byte.is_ascii_whitespace() || b"\"'=<>".contains(byte);
+    match name.iter().rposition(is_boundary).map(|at| &name[..=at]) {
+        // An opening quote starts a value, and an attribute may directly follow a closing one.
+        Some([.., b'=', b'"' | b'\''] | [.., b'=' | b'<' | b'>']) | None => false,
+        Some(_) => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::collector::collect;
+
+    #[test]
+    fn the_noted_steps_are_those_of_the_text_after_a_removal() {
+        const PARTS: &str = "<p>|</p>|<B class=a>|</b>|<table><td>|</table>|<svg>|</svg>|<![CDATA[a&amp;]]>|<template>|\
+            </template>|<script>a<b;c='SECRET'</script>|<title>|<!-- a -->|a &amp; b|<a href='/a?b=SECRET&c'>|<br>|<li>|\
+            <meta name=a content=SECRET itemprop=b>|<input type=hidden name='a'value=SECRET id=b>|<i data-a=\"SECRET\">";
+        let (parts, mut random) = (PARTS.split('|').collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
+        let mut kept = 0;
+        for _ in 0..2000 {
+            let text: String = (0..10).map(|_| parts[random.usize(..parts.len())]).collect();
+            let mut html = collect(&text, false, &Default::default()).unwrap().page.html.unwrap();
+            let spans: Vec<_> = text.match_indices("SECRET").map(|(at, found)| at..at + found.len()).collect();
+            html.remove(&spans);
+            let expected = text.replace("=SECRET ", "=\"\" ").replace("SECRET", "");
+            assert_eq!(html.text(), expected);
+            if let Some(steps) = &html.steps {
+                kept += usize::from(!spans.is_empty());
+                assert_eq!(
+                    Some(steps),
+                    collect(&expected, false, &Default::default()).unwrap().page.html.unwrap().steps.as_ref()
+                );
+            }
+        }
+        assert!(kept > 100, "{kept}");
+    }
+}

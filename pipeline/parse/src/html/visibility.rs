@@ -1,0 +1,109 @@
+//! Which elements a browser shows with scripts off, as far as their own attributes say.
+
+use super::tokens::{Attribute, Tag};
+
+/// Whether an element's text is shown, given the elements around it. The default is that of a page's root.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Visibility {
+    /// As by `display: none`, which nothing inside can undo.
+    is_removed: bool,
+    /// As by `visibility: hidden`, which an element inside can undo.
+    is_invisible: bool,
+}
+
+impl Visibility {
+    /// That of an element directly inside this one.
+    #[inline]
+    #[must_use]
+    pub fn inside(self, tag: &Tag<'_>) -> Self {
+        let is_fallback = matches!(&*tag.name, "datalist" | "rp" | "rt" | "audio" | "video");
+        self.styled(is_fallback || tag.is_closed(), tag.get(Attribute::Style))
+    }
+
+    /// That of an element directly inside this one, which has this `style` and may be hidden by other means.
+    #[inline]
+    #[must_use]
+    pub fn styled(self, is_hidden: bool, style: Option<&str>) -> Self {
+        let is = |value: &str, keyword: &str| value.eq_ignore_ascii_case(keyword);
+        Self {
+            is_removed: self.is_removed || is_hidden || style.is_some_and(has_display_none),
+            is_invisible: match style.and_then(|style| declared(style, "visibility")) {
+                Some(value) if is(value, "hidden") || is(value, "collapse") => true,
+                Some(value) if is(value, "visible") => false,
+                _ => self.is_invisible,
+            },
+        }
+    }
+
+    /// Whether the element and all inside it are hidden.
+    pub fn is_removed(self) -> bool {
+        self.is_removed
+    }
+
+    /// Whether the element's own text is hidden.
+    #[inline]
+    pub fn is_hidden(self) -> bool {
+        self.is_removed || self.is_invisible
+    }
+}
+
+impl Tag<'_> {
+    /// Whether an attribute other than `style` hides the element until a script or a click opens it.
+    #[inline]
+    fn is_closed(&self) -> bool {
+        // React streams the real content of a page in hidden elements with ids such as `S:0`.
+        let is_streamed = || self.get(Attribute::Id).is_some_and(|id| id.starts_with("S:"));
+        (self.get(Attribute::Hidden).is_some() && !is_streamed())
+            || ((self.name == "dialog" || self.get(Attribute::Popover).is_some())
+                && self.get(Attribute::Open).is_none())
+    }
+
+    /// Whether the element and all inside it are hidden.
+    #[inline]
+    pub fn is_not_displayed(&self) -> bool {
+        self.is_closed() || self.get(Attribute::Style).is_some_and(has_display_none)
+    }
+}
+
+fn has_display_none(style: &str) -> bool {
+    declared(style, "display").is_some_and(|value| value.eq_ignore_ascii_case("none"))
+}
+
+/// The keyword that a `style` attribute gives a property: the last `!important` one, or else the last.
+fn declared<'a>(style: &'a str, property: &str) -> Option<&'a str> {
+    let values = style.split(';').filter_map(|declaration| {
+        let (name, value) = declaration.split_once(':')?;
+        without_comments(name).eq_ignore_ascii_case(property).then_some(value)
+    });
+    let value = values.max_by_key(|value| value.contains('!'))?;
+    Some(without_comments(value.split_once('!').map_or(value, |(value, _)| value)))
+}
+
+/// A word without the white space and the CSS comments around it.
+fn without_comments(mut text: &str) -> &str {
+    while let Some((_, rest)) = text.trim_ascii_start().strip_prefix("/*").and_then(|it| it.split_once("*/")) {
+        text = rest;
+    }
+    text.split_once('/').map_or(text, |(word, _)| word).trim_ascii()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_declaration_that_wins_decides() {
+        for style in [
+            "DISPLAY: NONE",
+            "color:red;display:None!important",
+            "display:block;display:none",
+            "display:none !important;display:block",
+            "/* off */ display: /* for now */ none /**/",
+        ] {
+            assert!(has_display_none(style), "{style}");
+        }
+        for style in ["display:none;display:block", "display:nonesuch", "--display:none", "/* display:none */"] {
+            assert!(!has_display_none(style), "{style}");
+        }
+    }
+}

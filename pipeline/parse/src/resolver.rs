@@ -1,0 +1,127 @@
+//! Turns the addresses that a page writes into the ones that a browser would request.
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+use url::Url;
+
+use crate::address::{is_relative, join, normalized};
+use crate::{Fault, Html, Limits, Link, Page, Rewriter, UrlFrom, mirror, wayback};
+
+/// What browsers append to a page's name for the folder of its pictures and frames, by their language.
+pub const FILES_SUFFIXES: &str = "_files .files _file _fichiers -Dateien _archivos _arquivos _ficheiros _bestanden \
+    _pliki _soubory _elemei _tiedostot _dosyalar -filer";
+
+/// Resolves addresses as a browser does, and undoes the rewriting of the tool that saved the page.
+/// Every table uses it, so that one target has one spelling in all of them.
+#[derive(Default)]
+pub struct Resolver {
+    base: Option<Url>,
+    /// The encoding of queries. `None` is UTF-8.
+    encoding: Option<&'static Encoding>,
+    rewriter: Rewriter,
+    /// The address of the page's file in a mirror, whose relative links lead from file to file.
+    mirror_url: Option<Url>,
+    /// Whether a browser may have saved the page, with its pictures in a folder beside it.
+    may_have_files_folder: bool,
+}
+
+impl Resolver {
+    /// For a page with this HTML, whose `<base>` tag has the address `base`.
+    pub fn new(page: &Page<'_>, html: Option<&Html<'_>>, base: Option<&str>) -> Self {
+        let delivery = html.map(|html| &html.delivery);
+        let mirror_url = delivery.and_then(|delivery| Url::parse(delivery.mirror_url.as_deref()?).ok());
+        let of_page = Self {
+            base: page.url.as_deref().and_then(|url| Url::parse(url).ok()),
+            encoding: delivery.and_then(|delivery| Encoding::for_label(delivery.charset?.as_bytes())),
+            rewriter: delivery.map(|delivery| delivery.rewriter).unwrap_or_default(),
+            mirror_url: None,
+            may_have_files_folder: html.is_some() && mirror_url.is_none() && page.url_from != Some(UrlFrom::Envelope),
+        };
+        // Browsers ignore a base such as `javascript:;`.
+        let can_be_base = |url: &Url| !url.cannot_be_a_base() && !matches!(url.scheme(), "javascript" | "data");
+        match base.and_then(|base| Url::parse(&of_page.resolve(base)).ok()).filter(can_be_base) {
+            Some(base) => Self { base: Some(base), ..of_page },
+            None => Self { mirror_url, ..of_page },
+        }
+    }
+
+    /// The bytes that resolving an address copies besides its own. A caller must bound their sum, since a long base
+    /// could multiply a small page into gigabytes.
+    pub fn cost_of(&self, url: &str) -> usize {
+        self.base.as_ref().filter(|_| is_relative(url)).map_or(0, |base| base.as_str().len())
+    }
+
+    /// The absolute address. A relative one stays as written if the page's own is unknown, or if it names a
+    /// browser's local copy of a file.
+    pub fn resolve<'a>(&self, url: &'a str) -> Cow<'a, str> {
+        let mut url = Cow::Borrowed(url);
+        // Browsers ignore these anywhere in a URL.
+        if url.contains(['\t', '\n']) {
+            url.to_mut().retain(|c| !matches!(c, '\t' | '\n'));
+        }
+        if self.rewriter == Rewriter::Wayback {
+            wayback::restore(&mut url);
+        }
+        let resolved = if is_relative(&url) { self.join(&url) } else { normalized(&url, self.encoding) };
+        resolved.map_or(url, Cow::Owned)
+    }
+
+    /// Resolves links in place. `listed` gives the address of a mirror's file, if its tool recorded that.
+    pub(crate) fn resolve_links(
+        &self,
+        links: &mut [Link<'_>],
+        listed: impl Fn(&str) -> Option<Url>,
+        limits: &Limits,
+    ) -> Result<(), Fault> {
+        let mut cost = 0;
+        for link in links {
+            let resolved = if is_relative(&link.url) {
+                cost += self.base.as_ref().map_or(0, |base| base.as_str().len());
+                if cost > limits.page_bytes {
+                    return Err(limits.page_too_large());
+                }
+                let listed = self.mirror_url.as_ref().and_then(|_| listed(&link.url));
+                listed.map(String::from).or_else(|| self.join(&link.url))
+            } else {
+                normalized(&link.url, self.encoding)
+            };
+            if let Some(url) = resolved {
+                link.url = Cow::Owned(url);
+            }
+        }
+        Ok(())
+    }
+
+    fn join(&self, relative: &str) -> Option<String> {
+        if self.may_have_files_folder && is_in_files_folder(relative) {
+            return None;
+        }
+        let is_by_httrack = self.rewriter == Rewriter::Httrack;
+        let to_file = self.mirror_url.as_ref().and_then(|file| mirror::join(file, relative, is_by_httrack));
+        to_file.map(String::from).or_else(|| join(self.base.as_ref()?, relative, self.encoding))
+    }
+}
+
+fn is_in_files_folder(relative: &str) -> bool {
+    let folder = relative.strip_prefix("./").unwrap_or(relative).split_once('/').map_or("", |(folder, _)| folder);
+    !folder.is_empty() && !folder.contains(['?', '#']) && FILES_SUFFIXES.split(' ').any(|end| folder.ends_with(end))
+}
+
+impl Page<'_> {
+    /// Gives the page's address and its absolute links a browser's spelling, as in `https://example.com/th%C3%A9`.
+    pub fn normalize_addresses(&mut self) {
+        let encoding = self.html.as_ref().and_then(|html| Encoding::for_label(html.delivery.charset?.as_bytes()));
+        let links = self.links.iter_mut().map(|link| (&mut link.url, encoding));
+        for (url, encoding) in self.url.iter_mut().map(|url| (url, None)).chain(links) {
+            if let Some(normal) = normalized(url, encoding) {
+                *url = Cow::Owned(normal);
+            }
+        }
+    }
+
+    /// Resolves the links of a page that has no HTML against its address.
+    pub(crate) fn resolve_links(&mut self, limits: &Limits) -> Result<(), Fault> {
+        Resolver::new(self, None, None).resolve_links(&mut self.links, |_| None, limits)
+    }
+}
