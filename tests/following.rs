@@ -148,6 +148,58 @@ fn a_file_that_is_rewritten_or_replaced_is_read_from_its_start() {
     }
 }
 
+/// Over 1 MB of records, then ten with a price each, then over 1 MB more and `extra` short ones. Prices have one length.
+fn priced(name: &str, price: u32, extra: usize) -> Vec<u8> {
+    let page = |path: String, html: String| {
+        let plain = match name.contains(".warc") {
+            true => response(&path, 200, "Content-Type: text/html", html.as_bytes()),
+            false => format!("{{\"url\": \"https://example.com/{path}\", \"html\": \"{html}\"}}\n").into_bytes(),
+        };
+        if !name.ends_with(".gz") {
+            return plain;
+        }
+        let mut member = GzEncoder::new(Vec::new(), Compression::none());
+        member.write_all(&plain).unwrap();
+        member.finish().unwrap()
+    };
+    let filler =
+        |side, words: usize| page(format!("{name}/{side}"), format!("<html><!--{}--></html>", "filler ".repeat(words)));
+    let prices = (0..10).flat_map(|item| page(format!("{name}/{item}"), format!("<title>{price}</title></html>")));
+    [filler("first", 150_000), prices.collect(), filler("last", 170_000), records(name, 0..extra)].concat()
+}
+
+/// Writes over a file without emptying it first, so that no watcher sees it shorter.
+fn overwrite(sandbox: &Sandbox, path: &str, content: &[u8]) {
+    File::options().write(true).open(sandbox.path(path)).unwrap().write_all(content).unwrap();
+}
+
+const NEW_PRICES: &str = "SELECT count(*) FROM pages WHERE title = '29'";
+const DELETING: [(&str, &str); 2] =
+    [("PAGELAKE_INGEST_AFTER_LOAD", "delete"), ("PAGELAKE_INGEST_AFTER_LOAD_SECONDS", "0")];
+
+#[test]
+fn ingest_finds_an_edit_in_the_middle_of_a_large_file_that_also_grew() {
+    let sandbox = Sandbox::new();
+    NAMES.iter().for_each(|name| sandbox.write(format!("inbox/{name}"), priced(name, 19, 0)));
+    sandbox.ok(&["ingest"]);
+    NAMES.iter().for_each(|name| sandbox.write(format!("inbox/{name}"), priced(name, 19, 1)));
+    assert!(sandbox.ok(&["ingest"]).summary().starts_with("2 loaded, 2 duplicate"), "it only reads what was appended");
+    NAMES.iter().for_each(|name| overwrite(&sandbox, &format!("inbox/{name}"), &priced(name, 29, 2)));
+    sandbox.run_with(&["ingest"], &DELETING).exits(0);
+    assert_eq!((sandbox.lines(NEW_PRICES), sandbox.names_in("inbox")), (vec!["40".to_owned()], vec![]));
+}
+
+#[test]
+fn the_daemon_finds_such_an_edit_once_the_writer_is_done_and_deletes_nothing_before() {
+    let sandbox = Sandbox::new();
+    NAMES.iter().for_each(|name| sandbox.write(format!("inbox/{name}"), priced(name, 19, 0)));
+    sandbox.ok(&["ingest"]);
+    NAMES.iter().for_each(|name| overwrite(&sandbox, &format!("inbox/{name}"), &priced(name, 29, 1)));
+    let _daemon = Daemon::start(&sandbox, &[], &DELETING);
+    eventually(Vec::<String>::new(), || sandbox.names_in("inbox"));
+    assert_eq!(sandbox.lines(NEW_PRICES), ["40"]);
+}
+
 #[test]
 fn kills_while_files_grow_end_as_one_clean_load() {
     let (sandbox, mut rng, kills) = (Sandbox::new(), Rng::with_seed(9), size(12, 100));

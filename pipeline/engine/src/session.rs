@@ -36,7 +36,7 @@ pub(crate) struct Session<'a> {
     uncommitted: HashMap<PathBuf, Arrival>,
     /// The files that arrived again meanwhile, each with its identity if that is why it waits.
     postponed: HashMap<PathBuf, (Arrival, Option<i64>)>,
-    /// When to look again at files whose last record is unfinished, and at those that met damage.
+    /// When to look again at files that are due for a recheck, and at those that met damage.
     later: HashMap<PathBuf, (Arrival, Instant)>,
     /// How often files have met damage in `epoch`, which a repair ends. No scan brings them before their time.
     met_damage: HashMap<PathBuf, u32>,
@@ -164,7 +164,7 @@ impl<'a> Session<'a> {
                     *tries += 1;
                     self.inbox.retry((*tries <= RETRIES).then_some(arrival), backoff(*tries));
                 }
-                (Unread::Unfinished(wait), Some(arrival)) => {
+                (Unread::Recheck(wait), Some(arrival)) => {
                     self.later.insert(path.clone(), (arrival, Instant::now() + wait));
                 }
                 _ => {}

@@ -1,30 +1,34 @@
 //! One input file, open for reading.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::os::fd::AsFd;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use pagelake_parse::{Dump, Limits, PageId};
 
+use crate::digest::{Digest, Digester};
 use crate::pipe::Pipe;
 use crate::role::Role;
-use crate::unpack::{HEAD, Job, Questions};
-use crate::{Bookmark, Entry, Selection, Sink, Stamp, unpack};
+use crate::unpack::{Job, Mark, Questions};
+use crate::{Bookmark, Comparison, Entry, Selection, Sink, Stamp, unpack};
 
 /// The path that `-` stands for, and so the `source` of what comes from standard input.
 pub(crate) const STANDARD_INPUT: &str = "/dev/stdin";
 
 /// A file or a pipe.
-#[derive(Debug)]
 pub struct Input {
     file: File,
     stamp: Option<Stamp>,
     role: Role,
     /// Where the reading starts, unless at the start.
-    bookmark: Option<Bookmark>,
+    start: Option<Mark>,
+    /// What earlier readings covered, until the reading takes it.
+    digester: Cell<Option<Digester>>,
+    /// Whether a comparison may have moved the position in the file.
+    has_moved: bool,
 }
 
 /// What a reading asks of its caller on the way.
@@ -54,19 +58,35 @@ impl Input {
     pub fn open(path: &Path, selection: &Selection) -> io::Result<Self> {
         if path == Path::new(STANDARD_INPUT) {
             let file = io::stdin().as_fd().try_clone_to_owned()?.into();
-            return Ok(Self { file, stamp: None, role: Role::default(), bookmark: None });
+            return Ok(Self {
+                file,
+                stamp: None,
+                role: Role::default(),
+                start: None,
+                digester: Cell::default(),
+                has_moved: false,
+            });
         }
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         let stamp = metadata.is_file().then(|| Stamp::of(&metadata));
-        Ok(Self { file, stamp, role: selection.role_of(path), bookmark: None })
+        Ok(Self {
+            file,
+            stamp,
+            role: selection.role_of(path),
+            start: None,
+            digester: Cell::default(),
+            has_moved: false,
+        })
     }
 
     /// Makes the reading start at a bookmark, if the file has only grown since. Returns whether it has.
-    pub fn resume_at(&mut self, bookmark: &Bookmark, limits: &Limits) -> bool {
-        let fits = self.stamp.is_some_and(|stamp| bookmark.fits(&self.file, &stamp, limits));
-        self.bookmark = fits.then(|| bookmark.clone());
-        fits
+    pub fn resume_at(&mut self, bookmark: &Bookmark, limits: &Limits, comparison: Comparison) -> bool {
+        let digester = self.stamp.and_then(|stamp| bookmark.resume(&self.file, &stamp, limits, comparison));
+        self.start = digester.is_some().then_some(bookmark.mark);
+        self.digester.set(digester);
+        self.has_moved = true;
+        self.start.is_some()
     }
 
     /// The bytes that there are to read. `None` for a pipe.
@@ -75,7 +95,7 @@ impl Input {
     }
 
     fn offset(&self) -> u64 {
-        self.bookmark.as_ref().map_or(0, |bookmark| bookmark.mark.offset)
+        self.start.map_or(0, |mark| mark.offset)
     }
 
     /// The state in which the file was opened. A pipe has none, since it cannot be read a second time.
@@ -104,33 +124,22 @@ impl Input {
             return Ok(Extent { size, bookmark: None, is_unfinished: false });
         };
         std::thread::sleep(stamp.unsettled_for());
-        let (mut file, start) = (&self.file, self.bookmark.as_ref().map(|bookmark| bookmark.mark));
-        if let Some(start) = start {
-            file.seek(SeekFrom::Start(start.offset))?;
+        let (mut file, extension) = (&self.file, self.role.extension.as_str());
+        if self.has_moved {
+            file.seek(SeekFrom::Start(self.offset()))?;
         }
-        let job = Job { file: Some(file), role: self.role.clone(), start, questions };
-        let read = job.run(&mut file, limits, buffer, sink)?;
-        let bookmark = read.mark.and_then(|mark| Bookmark::new(mark, file, &stamp, limits));
+        let mut reader = DigestingReader { file, extension, position: self.offset(), digester: self.digester.take() };
+        let job = Job { file: Some(file), role: self.role.clone(), start: self.start, questions };
+        let read = job.run(&mut reader, limits, buffer, sink)?;
+        let digest = reader.digester.map(|digester| digester.digest());
         Ok(Extent {
             size: self.offset() + read.bytes,
-            bookmark: bookmark.filter(|_| !self.was_rewritten(&stamp, buffer, limits)),
+            bookmark: read
+                .mark
+                .zip(digest)
+                .and_then(|(mark, digest)| Bookmark::new(mark, digest, file, &stamp, limits)),
             is_unfinished: read.is_unfinished,
         })
-    }
-
-    /// Whether the file was written anew while it was read. A bookmark would then describe bytes that
-    /// were never read. `head` has the first bytes of a reading from the start.
-    fn was_rewritten(&self, stamp: &Stamp, head: &[u8], limits: &Limits) -> bool {
-        if self.file.metadata().is_ok_and(|now| Stamp::of(&now).fingerprint == stamp.fingerprint) {
-            return false;
-        }
-        match &self.bookmark {
-            Some(bookmark) => !bookmark.has_start_of(&self.file, limits),
-            None => {
-                let mut now = vec![0; stamp.size.min(HEAD as u64) as usize];
-                self.file.read_exact_at(&mut now, 0).is_err() || !head.starts_with(&now)
-            }
-        }
     }
 
     /// How far the reading has come, from 0 to `steps`. A pipe stays at 0.
@@ -152,5 +161,30 @@ impl Input {
         let mut file = &self.file;
         let read = file.rewind().and_then(|()| unpack(&mut file.take(size), limits, &mut Vec::new(), &mut compare));
         read.is_ok() && is_same
+    }
+}
+
+/// Hashes a file of records as it is read. Hashing it afterwards could vouch for bytes that were written meanwhile.
+struct DigestingReader<'a> {
+    file: &'a File,
+    extension: &'a str,
+    position: u64,
+    /// `None` for any other file.
+    digester: Option<Digester>,
+}
+
+impl Read for DigestingReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        if self.position == 0 && self.digester.is_none() && Mark::may_occur_in(&buffer[..count], self.extension) {
+            self.digester = Some(Digester::after_blocks_of(&Digest::default()));
+        }
+        if let Some(digester) = &mut self.digester {
+            // The last reading may have hashed past its mark.
+            let known = digester.length().saturating_sub(self.position).min(count as u64);
+            digester.update(&buffer[known as usize..count]);
+        }
+        self.position += count as u64;
+        Ok(count)
     }
 }

@@ -22,6 +22,7 @@
 mod bookmark;
 #[cfg(target_os = "linux")]
 mod cache;
+mod digest;
 mod fetch;
 mod filter;
 mod find;
@@ -38,7 +39,7 @@ mod unpack;
 mod watch;
 mod writers;
 
-pub use bookmark::Bookmark;
+pub use bookmark::{Bookmark, Comparison};
 #[cfg(target_os = "linux")]
 pub use cache::{is_uncached, prefetch};
 pub use fetch::{FetchError, FetchSettings, Fetcher};

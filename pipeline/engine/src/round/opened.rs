@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pagelake_parse::{Fault, PageId};
-use pagelake_source::{Callbacks, Extent, Input, Sink, Stamp, files_being_written, source_name};
+use pagelake_source::{Callbacks, Comparison, Extent, Input, Sink, Stamp, files_being_written, source_name};
 use pagelake_store::failpoint;
 
 use super::context::{Context, Reread};
@@ -21,6 +21,11 @@ use crate::panics::guarded;
 /// The writer of a file that has been seen to grow may pause inside a record for this long. A crawler's
 /// output is buffered, so it ends inside a record whenever the crawl is slow.
 const PATIENCE_ONCE_GROWN: Duration = Duration::from_secs(60);
+
+/// A daemon compares only a sample of a large file that has grown, and all of it once the file has been quiet for
+/// a second for every so many bytes, within these bounds. Short pauses of its writer then cost no reading.
+const BYTES_PER_QUIET_SECOND: u64 = 2 << 20;
+const QUIET_SECONDS: std::ops::RangeInclusive<u64> = 1..=60;
 
 /// Why a file was not read to its end.
 pub(super) enum Failure {
@@ -43,6 +48,17 @@ pub(super) struct Opened {
     past: Past,
     /// How much longer an unfinished last record is no fault. `None` outside a daemon.
     patience: Option<Duration>,
+    /// How the bytes that this reading skips were compared with those that were loaded.
+    comparison: Comparison,
+}
+
+/// The thread that opens a file.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Opener {
+    /// It must not be busy for long. A large file that needs a whole comparison therefore counts as unread, which
+    /// hands it to a streamer.
+    Worker,
+    Streamer,
 }
 
 /// How a reading ended.
@@ -53,7 +69,7 @@ pub(super) struct Ended {
 }
 
 impl Opened {
-    pub(super) fn open(context: &Context<'_>, path: &Path) -> io::Result<Self> {
+    pub(super) fn open(context: &Context<'_>, path: &Path, opener: Opener) -> io::Result<Self> {
         failpoint("input.open")?;
         let (ingester, source) = (context.ingester, source_name(path));
         let mut input = Input::open(path, context.selection)?;
@@ -64,10 +80,11 @@ impl Opened {
         let known = known.cloned();
         drop(ledger);
 
-        let earlier = known.as_ref().and_then(|known| resume(context, &mut input, &source, known)).unwrap_or_default();
+        let resumed = known.as_ref().and_then(|known| resume(context, &mut input, &source, known, opener));
+        let (earlier, comparison) = resumed.unwrap_or((Earlier::default(), Comparison::Whole));
         let patience = context.patience.zip(stamp).map(|(first, stamp)| patience(first, known.as_ref(), &stamp));
         let file = Reading::new(&source, stamp, past.pages(), epoch, earlier);
-        Ok(Self { file, path: path.to_owned(), input, past, patience })
+        Ok(Self { file, path: path.to_owned(), input, past, patience, comparison })
     }
 
     /// The bytes that there are to read. `None` for a pipe.
@@ -125,7 +142,8 @@ impl Opened {
         }
     }
 
-    /// `page` is the file's page if it is a single dump. Also returns when to look at the file again, if it is unfinished.
+    /// `page` is the file's page if it is a single dump. Also returns when to look at the file again even if it
+    /// has not changed.
     pub(super) fn outcome(
         &self,
         context: &Context<'_>,
@@ -135,7 +153,13 @@ impl Opened {
         let Some(stamp) = self.file.stamp else { return (FileOutcome::default(), None) };
         let size = if has_members || page.is_some() || extent.is_unfinished { extent.size } else { 0 };
         let limits = &context.ingester.settings.limits;
-        let recheck_in = extent.is_unfinished.then(|| self.patience.unwrap_or_default());
+        let recheck_in = if extent.is_unfinished {
+            context.observer.unfinished(&self.file.source);
+            Some(self.patience.unwrap_or_default())
+        } else {
+            let seconds = (extent.size / BYTES_PER_QUIET_SECOND).clamp(*QUIET_SECONDS.start(), *QUIET_SECONDS.end());
+            (self.comparison == Comparison::Sample).then(|| Duration::from_secs(seconds))
+        };
         let outcome = FileOutcome {
             bookmark: extent.bookmark,
             recheck_at: recheck_in.map(|wait| (chrono::Utc::now() + wait).timestamp_micros()),
@@ -146,11 +170,25 @@ impl Opened {
 }
 
 /// Makes the reading start at the file's bookmark, if it can, and returns what was found before that.
-fn resume(context: &Context<'_>, input: &mut Input, source: &str, known: &InputFile) -> Option<Earlier> {
+fn resume(
+    context: &Context<'_>,
+    input: &mut Input,
+    source: &str,
+    known: &InputFile,
+    opener: Opener,
+) -> Option<(Earlier, Comparison)> {
     let bookmark = known.bookmark.as_ref().filter(|_| context.reread != Reread::Everything)?;
     let earlier = Earlier::before(bookmark.records(), source, known);
-    let is_to_be_retried = context.reread == Reread::Rejected && earlier.has_rejects();
-    (!is_to_be_retried && input.resume_at(bookmark, &context.ingester.settings.limits)).then_some(earlier)
+    if context.reread == Reread::Rejected && earlier.has_rejects() {
+        return None;
+    }
+    let is_being_followed = context.patience.is_some() && !bookmark.is_of(&input.stamp()?);
+    let comparison = match bookmark.is_slow_to_compare() {
+        true if is_being_followed => Comparison::Sample,
+        true if opener == Opener::Worker => return None,
+        _ => Comparison::Whole,
+    };
+    input.resume_at(bookmark, &context.ingester.settings.limits, comparison).then_some((earlier, comparison))
 }
 
 /// How much longer the file's writer may stay inside a record. `first` holds for a file that was not seen to grow.

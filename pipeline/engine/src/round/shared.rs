@@ -40,8 +40,8 @@ pub(crate) enum Unread {
     Unreadable,
     /// An earlier reading of it, perhaps under another name with this identity, has not been committed yet.
     Waiting(Option<i64>),
-    /// Its last record is unfinished, and is a fault if it still is after this long.
-    Unfinished(Duration),
+    /// It needs another look after this long: its last record is unfinished, or only a sample of its start was compared.
+    Recheck(Duration),
 }
 
 /// What the workers have to tell of a round's files.

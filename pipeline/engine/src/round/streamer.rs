@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pagelake_source::Entry;
 
 use super::context::Context;
-use super::opened::{Failure, Opened};
+use super::opened::{Failure, Opened, Opener};
 use super::streams::{Chunk, Item, Job, Running, Streams, Unpacked};
 
 /// Members are handed over in chunks of this size, since waking a thread is costly: one by one, pages of 30 KB
@@ -20,9 +20,9 @@ pub(super) fn run(context: &Context<'_>, streams: &Streams) {
         let result = match pipe {
             Some(pipe) => unpack(context, pipe, &running),
             None if context.observer.should_stop() => Err(Failure::Stopped),
-            None => {
-                Opened::open(context, &path).map_err(Failure::from).and_then(|file| unpack(context, file, &running))
-            }
+            None => Opened::open(context, &path, Opener::Streamer)
+                .map_err(Failure::from)
+                .and_then(|file| unpack(context, file, &running)),
         };
         let dump = result.as_ref().ok().and_then(|unpacked| unpacked.dump.as_ref());
         let bytes = END_BYTES + dump.map_or(0, size_of_item);

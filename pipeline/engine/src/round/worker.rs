@@ -15,7 +15,7 @@ use pagelake_store::Result;
 use super::batch::Sealed;
 use super::context::{Context, Reread};
 use super::loader::Loader;
-use super::opened::{Ended, Failure, Opened};
+use super::opened::{Ended, Failure, Opened, Opener};
 use super::reading::Reading;
 use super::shared::{Round, Unread};
 use super::streams::{Chunk, Item, Job, Starter, Taken, Unpacked};
@@ -82,7 +82,7 @@ impl<'a> Worker<'a> {
             self.context.observer.advanced(FILE_STEPS, 0);
             return Ok(());
         }
-        let opened = match Opened::open(self.context, path) {
+        let opened = match Opened::open(self.context, path, Opener::Worker) {
             Ok(opened) => opened,
             Err(error) => {
                 self.context.observer.advanced(FILE_STEPS, 0);
@@ -196,8 +196,7 @@ impl<'a> Worker<'a> {
         let (outcome, recheck_in) = opened.outcome(self.context, ended, page);
         self.loader.finish_file(&opened.file, outcome);
         if let Some(wait) = recheck_in {
-            self.context.observer.unfinished(&opened.file.source);
-            self.note(path, Unread::Unfinished(wait));
+            self.note(path, Unread::Recheck(wait));
         }
     }
 
