@@ -1,4 +1,4 @@
-//! Damage is never hidden: no rewrite gives bytes that fail their checksum a new one.
+//! Damage is never hidden: no rewrite gives bytes that fail their checksum a new one, and no query gives rows from them.
 
 use crate::harness::{Daemon, NO_GRACE, Pull, REPO, Sandbox, eventually};
 
@@ -41,6 +41,39 @@ fn no_command_takes_rows_from_a_damaged_file() {
         );
         assert!(sandbox.run(&["verify"]).exits(1).out.contains("does not match its checksum"), "{table} {args:?}");
     }
+}
+
+#[test]
+fn no_flipped_bit_changes_a_querys_rows_without_an_error() {
+    let (sandbox, mut rng) = (Sandbox::with_samples(), fastrand::Rng::with_seed(23));
+    // Full scans, and look-ups that trust statistics and bloom filters.
+    let script = |table: &str| {
+        let page = &sandbox.lines(&format!("SELECT max(page_id) FROM {table}"))[0];
+        format!("SELECT * FROM {table} WHERE page_id = '{page}'; SELECT * FROM {table}")
+    };
+    let mut refused = 0;
+    for table in ["pages", "meta", "links", "pr_events", "page_content"] {
+        let (name, script) = (sandbox.file_of(table), script(table));
+        let query = || sandbox.run(&["sql", "--format", "csv", &script]);
+        let (sound, rows) = (std::fs::read(sandbox.path(&name)).unwrap(), query().exits(0).out);
+        for flip in 0..40 {
+            // Every other one is in the footer.
+            let footer = u32::from_le_bytes(sound[sound.len() - 8..][..4].try_into().unwrap()) as usize + 8;
+            let (mut bytes, at) = (sound.clone(), sound.len() - 1 - rng.usize(..[sound.len(), footer][flip % 2]));
+            bytes[at] ^= 1 << rng.u8(..8);
+            sandbox.write(&name, bytes);
+            let ran = query();
+            if ran.status == Some(0) {
+                assert!(ran.out == rows, "{table}, byte {at}");
+            } else {
+                let message = ran.exits(1).err;
+                assert!(message.contains(&format!("/{table}/")) && message.contains("pagelake repair"), "{message}");
+                refused += 1;
+            }
+        }
+        sandbox.write(&name, sound);
+    }
+    assert!(refused > 150, "{refused}");
 }
 
 #[test]

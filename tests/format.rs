@@ -4,6 +4,9 @@
 use std::fs::{self, File};
 use std::process::Command;
 
+use parquet::file::reader::SerializedFileReader;
+use parquet::record::{Row, RowAccessor};
+
 use crate::harness::{COMMIT_STEPS, Pull, Sandbox, repository};
 
 /// The archive holds a `lake`, the `inbox` that it was loaded from, and its rows as `rows.ndjson`.
@@ -61,6 +64,35 @@ fn a_lake_of_format_2_opens_whole_and_takes_more() {
 }
 
 #[test]
+fn an_upgrade_rewrites_every_file_and_has_containers_read_again() {
+    for format in [1, 2] {
+        let sandbox = frozen(format);
+        sandbox.ok(&["compact"]);
+        let manifest = sandbox.manifest();
+        let files =
+            manifest["tables"].as_object().unwrap().values().flat_map(|table| table["files"].as_array().unwrap());
+        assert!(files.into_iter().all(|file| file["tail"]["crc32"].is_u64()), "{manifest}");
+        assert_whole(&sandbox);
+
+        let file = File::open(sandbox.path(sandbox.file_of("_inputs"))).unwrap();
+        let rows = SerializedFileReader::new(file).unwrap().into_iter().map(Result::unwrap);
+        let is_container = |row: &Row| row.get_string(4).is_err();
+        let fingerprints: Vec<_> = rows.filter(is_container).map(|row| row.get_long(1).unwrap()).collect();
+        assert!(!fingerprints.is_empty() && fingerprints.iter().all(|&fingerprint| fingerprint == 0));
+    }
+}
+
+#[test]
+fn a_query_gives_no_rows_from_a_damaged_file_of_an_older_format() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    for format in [1, 2] {
+        let sandbox = frozen(format);
+        sandbox.flip(&sandbox.file_of("links"), &mut rng);
+        assert!(sandbox.run(&["sql", "SELECT max(url) FROM links"]).exits(1).err.contains("checksum"));
+    }
+}
+
+#[test]
 fn reading_format_1_writes_nothing_and_new_tables_are_empty() {
     let sandbox = format_1();
     let before = listing(&sandbox);
@@ -89,7 +121,7 @@ fn any_first_write_upgrades_format_1_and_logs_every_page() {
         fs::create_dir(sandbox.path("empty")).unwrap();
         let next = sandbox.manifest()["version"].as_u64().unwrap() + 1;
         sandbox.run(args);
-        assert_eq!(sandbox.manifest()["format"], 2, "{args:?}");
+        assert_eq!(sandbox.manifest()["format"], 3, "{args:?}");
         let logged =
             sandbox.lines("SELECT version, change, count(*) FROM page_log JOIN pages USING (page_id) GROUP BY 1, 2");
         assert_eq!(logged, [format!("{next},added,{}", sandbox.count("pages"))]);
@@ -123,7 +155,7 @@ fn a_crash_at_any_step_of_the_upgrade_leaves_a_whole_lake() {
         let sandbox = format_1();
         sandbox.crash(&["compact"], step, passes);
         let is_published = matches!(step, "commit.rename" | "commit.done" | "expire.renamed");
-        assert_eq!(sandbox.manifest()["format"], if is_published { 2 } else { 1 }, "{step}");
+        assert_eq!(sandbox.manifest()["format"], if is_published { 3 } else { 1 }, "{step}");
         assert_whole(&sandbox);
         sandbox.assert_clean();
         assert_eq!(sandbox.count("page_log"), sandbox.count("pages"), "{step}");
@@ -165,7 +197,7 @@ fn page_ids_are_those_of_format_1() {
 #[test]
 fn a_newer_format_is_refused_with_nothing_touched() {
     let sandbox = format_1();
-    sandbox.write("lake/current/manifest.json", r#"{"format": 3, "shape": "unknown"}"#);
+    sandbox.write("lake/current/manifest.json", r#"{"format": 4, "shape": "unknown"}"#);
     sandbox.write("lake/.staging/left-over/file", "");
     sandbox.write("inbox/new", Pull::new(1).text());
     let before = listing(&sandbox);
@@ -186,7 +218,7 @@ fn a_newer_format_is_refused_with_nothing_touched() {
         &["forget", "--url", "x"],
     ] {
         let message = sandbox.run(args).exits(1).err;
-        assert!(message.contains("has lake format 3") && message.contains("upgrade pagelake"), "{args:?}: {message}");
+        assert!(message.contains("has lake format 4") && message.contains("upgrade pagelake"), "{args:?}: {message}");
     }
     assert_eq!(listing(&sandbox), before);
 }

@@ -33,6 +33,7 @@ mod repair;
 mod samples;
 mod saved_pages;
 mod secrets;
+mod skipped_tables;
 mod sql;
 mod variants;
 mod watch;

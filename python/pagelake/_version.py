@@ -10,7 +10,7 @@ from pathlib import Path
 from pagelake._errors import Error
 
 # The newest lake format that this package reads.
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 
 

@@ -4,10 +4,13 @@ use std::iter::once;
 use std::ops::Range;
 use std::ptr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{ColumnSink, ColumnType, Record, Table, Values};
 
 /// One value in a row of a table whose columns are not known when pagelake is compiled.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Cell {
     /// In a column of any type.
     Null,
@@ -16,11 +19,25 @@ pub enum Cell {
     /// An integer, a date or a timestamp.
     Integer(i64),
     /// A floating-point number.
+    #[serde(with = "float_bits")]
     Float(f64),
     /// True or false.
     Bool(bool),
     /// A list of texts.
     List(Vec<String>),
+}
+
+/// A float is stored as its bits, since reading a decimal from JSON may change the last digit.
+mod float_bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(number.to_bits())
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+        u64::deserialize(deserializer).map(f64::from_bits)
+    }
 }
 
 /// Some rows of one table, column by column. It keeps its memory when it is cleared.
@@ -92,6 +109,24 @@ impl RowBuffer {
             }
         }
         self.row_count += 1;
+    }
+
+    /// Every row, as [`push`](Self::push) takes it.
+    pub fn to_cells(&self) -> Vec<Vec<Cell>> {
+        let text = |span: &Range<usize>| self.text[span.clone()].to_owned();
+        let cell = |cells: &Cells, row: usize| {
+            Some(match cells.column_type {
+                ColumnType::Text => Cell::Text(text(cells.spans[row].as_ref()?)),
+                ColumnType::TextList => Cell::List(self.elements[cells.spans[row].clone()?].iter().map(text).collect()),
+                ColumnType::Float64 => Cell::Float(f64::from_bits(cells.numbers[row]?.cast_unsigned())),
+                ColumnType::Bool => Cell::Bool(cells.numbers[row]? != 0),
+                ColumnType::Int32 | ColumnType::Int64 | ColumnType::Date | ColumnType::Timestamp => {
+                    Cell::Integer(cells.numbers[row]?)
+                }
+            })
+        };
+        let row = |row| self.columns.iter().map(|cells| cell(cells, row).unwrap_or(Cell::Null)).collect();
+        (0..self.row_count).map(row).collect()
     }
 
     /// Hands some of the rows to `sink`, one call for each column.

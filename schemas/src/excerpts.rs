@@ -16,6 +16,32 @@ pub mod entities {
     }
 }
 
+/// From a table of captures: all that decides which is the best.
+pub mod ranks {
+    rows! {
+        /// The capture.
+        page_id: Text,
+        /// What it is a capture of.
+        entity: Text,
+        /// False if the page is known to be cut short.
+        is_complete: Bool,
+        /// As in `pages`.
+        captured_at: Nullable<Timestamp>,
+        /// As in `pages`.
+        n_links: Int32,
+    }
+}
+
+/// From a table of captures: the rows that each has saved.
+pub mod saved_rows {
+    rows! {
+        /// The capture.
+        page_id: Text,
+        /// The rows, as JSON.
+        saved_rows: Nullable<Text>,
+    }
+}
+
 /// From `pages` or the forgotten pages: each one's address.
 pub mod page_urls {
     rows! {

@@ -34,7 +34,8 @@ table! {
         holds: Nullable<Text>,
         /// For a file of records: where to go on reading if it grows, as JSON.
         bookmark: Nullable<Text>,
-        /// If its last record was unfinished: when to read it again even if it has not changed.
+        /// When to look at it again even if it has not changed: its last record was unfinished, or only a sample of
+        /// its start was compared.
         recheck_at: Nullable<Timestamp>,
     }
 }
@@ -56,12 +57,14 @@ table! {
         page_id: Text,
         /// What it is a capture of, as the extractor names it.
         entity: Text,
-        /// Whether the page is known to be complete.
+        /// False if the page is known to be cut short.
         is_complete: Bool,
         /// As in `pages`.
         captured_at: Nullable<Timestamp>,
         /// As in `pages`.
         n_links: Int32,
+        /// If its HTML is needed and not stored: its rows in the tables that keep the best capture, as JSON.
+        saved_rows: Nullable<Text>,
     }
 }
 

@@ -45,7 +45,7 @@ mod view;
 pub use buffer::{Cell, RowBuffer};
 pub use column_type::ColumnType;
 pub use definitions::{Check, Definitions};
-pub use excerpts::{entities, page_ends, page_ids, page_urls};
+pub use excerpts::{entities, page_ends, page_ids, page_urls, ranks, saved_rows};
 pub use family::{Family, Origin, SEGMENT_KEYS};
 pub use internal::{FORGOTTEN, INPUTS, captures, captures_of, forgotten, inputs};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};

@@ -59,7 +59,7 @@ impl Table {
     /// Whether the table has the columns of `other`, in their order, before any more of its own.
     pub fn extends(&self, other: &Self) -> bool {
         let is_same = |(own, other): (&Column, &Column)| {
-            own.name == other.name && own.column_type == other.column_type && own.nullable == other.nullable
+            own.name == other.name && own.column_type == other.column_type && (own.nullable || !other.nullable)
         };
         self.columns.len() >= other.columns.len() && self.columns.iter().zip(&other.columns).all(is_same)
     }

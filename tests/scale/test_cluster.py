@@ -184,6 +184,18 @@ def test_one_missing_file_is_an_error_and_not_fewer_rows(cluster, samples, lake_
     assert result.stdout == ""
 
 
+def test_a_damaged_file_is_an_error_and_not_other_rows(cluster, samples, lake_at, tmp_path):
+    export = lake_at(tmp_path / "export")
+    samples.run("export", export.root)
+    file = export.files("links")[0]
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 1
+    file.write_bytes(content)
+    result = export.run("sql", "--cluster", cluster.url, "SELECT max(url) FROM links", status=1)
+    assert f"{file.name} does not match its checksum" in result.stderr
+    assert result.stdout == ""
+
+
 def test_stopping_the_script_stops_its_servers(tmp_path):
     with start_cluster(tmp_path) as cluster:
         processes = [Path(f"/proc/{pid}") for pid in cluster.process_ids.values()]

@@ -139,6 +139,9 @@ pub(crate) enum Command {
         /// Check this snapshot instead of the current version
         #[arg(long, value_name = "NAME")]
         snapshot: Option<SnapshotName>,
+        /// Check only the checksums of this table's files
+        #[arg(long, value_name = "NAME")]
+        table: Option<String>,
     },
     /// Make a damaged lake sound, and say what is lost and what will load again
     #[command(after_help = "Example:\n  pagelake repair --dry-run\n  pagelake repair && pagelake ingest")]

@@ -1,12 +1,11 @@
 //! Makes a change to the ledger in the lake too.
 
-use std::slice;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use pagelake_normalize::{Extractors, Registered};
 use pagelake_parse::PageId;
-use pagelake_schemas::{FORGOTTEN, Family, INPUTS, Origin, RAW, REJECTS, Table, captures, forgotten, inputs, rejects};
+use pagelake_schemas::{FORGOTTEN, Family, INPUTS, Origin, RAW, REJECTS, Table, forgotten, inputs, ranks, rejects};
 use pagelake_store::{Keys, Result, Segment, Transaction, Version, Writer};
 
 use crate::capture::{BestChange, Capture, Rank};
@@ -14,6 +13,7 @@ use crate::derive::{Derived, from_stored};
 use crate::ledger::{Change, Holds, InputFile, Ledger};
 use crate::page_log::{self, PageChange};
 use crate::stored::parse_id;
+use crate::take_over::take_over;
 
 /// The segments that a worker wrote for some pages, whether or not the ledger took them all.
 pub(crate) struct StagedPages {
@@ -45,15 +45,18 @@ impl StagedPages {
 
 /// Adds and removes the pages of `change` in every table. `batches` has the added ones, each batch
 /// with the index that `change` knows it by. `may_have` tells whether the lake may have an entity.
+///
+/// Returns the captures that have become the best and could not be given rows: see [`take_over`].
 pub(crate) fn apply_pages(
     transaction: &mut Transaction<'_>,
     extractors: &Extractors,
     change: &Change,
     batches: &[(usize, StagedPages)],
     may_have: impl Fn(&Registered, &str) -> bool,
-) -> Result<()> {
+) -> Result<Vec<PageId>> {
+    let mut underivable = Vec::new();
     if change.added.is_empty() && change.removed.is_empty() {
-        return Ok(());
+        return Ok(underivable);
     }
     let removed: Keys = change.removed.iter().collect();
     let is_taken = |batch: usize, page: &PageId| change.added.get(page) == Some(&batch);
@@ -76,12 +79,8 @@ pub(crate) fn apply_pages(
         }
         transaction.remove(&extractor.best, &best.removed.iter().collect())?;
 
-        // An older capture that takes over has only its raw rows left.
-        let taking_over: Keys = best.added.iter().filter(|page| !change.added.contains_key(page)).collect();
-        for raw in transaction.search(&RAW, &RAW.key_column, &taking_over)? {
-            let made = from_stored(transaction.writer(), slice::from_ref(extractor), &[], &raw, Some(&taking_over))?;
-            additions.extend(made.derived.into_iter().map(|derived| (derived.best, Keys::default())));
-        }
+        let older = best.added.iter().filter(|page| !change.added.contains_key(page));
+        underivable.extend(take_over(transaction, extractor, older.copied().collect())?);
         for (index, batch) in batches {
             let is_best = |page: &PageId| is_taken(*index, page) && best.added.contains(page);
             additions.extend(batch.of(extractor).map(|derived| (derived.best.clone(), derived.beaten(is_best))));
@@ -94,7 +93,8 @@ pub(crate) fn apply_pages(
     }
     transaction.add_without(additions)?;
     carry_unknown_tables(transaction, extractors, &removed)?;
-    page_log::write(transaction, logged(change))
+    page_log::write(transaction, logged(change))?;
+    Ok(underivable)
 }
 
 /// Reads ahead what [`apply_pages`] searches to replace best captures, so that it need not do so
@@ -114,7 +114,7 @@ fn rival_captures<'a>(
     entities: impl Iterator<Item = &'a str>,
 ) -> Result<Vec<Capture>> {
     let Some(table) = &extractor.captures else { return Ok(Vec::new()) };
-    let mut find = |column, keys: &Keys, key_of: for<'r> fn(&captures::Row<'r>) -> &'r str| {
+    let mut find = |column, keys: &Keys, key_of: for<'r> fn(&ranks::Row<'r>) -> &'r str| {
         let mut found = Vec::new();
         for segment in transaction.search(&extractor.every, column, keys)? {
             found.extend(captures_in(&segment, table, |row| keys.contains(key_of(row)))?);
@@ -130,10 +130,10 @@ fn rival_captures<'a>(
 pub(crate) fn captures_in(
     segment: &Segment,
     table: &Table,
-    is_wanted: impl Fn(&captures::Row<'_>) -> bool,
+    is_wanted: impl Fn(&ranks::Row<'_>) -> bool,
 ) -> Result<Vec<Capture>> {
     let mut found = Vec::new();
-    segment.for_each::<captures::Reader>(table, |row| {
+    segment.for_each::<ranks::Reader>(table, |row| {
         if is_wanted(&row) {
             let (is_complete, captured_at, links) = (row.is_complete, row.captured_at, row.n_links);
             let rank = Rank { is_complete, captured_at, links, page: parse_id(segment, row.page_id)? };

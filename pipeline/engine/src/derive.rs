@@ -9,6 +9,7 @@ use pagelake_store::{Keys, Result, Segment, SegmentWriter, Writer};
 
 use crate::capture::{Capture, Rank};
 use crate::panics::guarded;
+use crate::saved_rows;
 use crate::stored::{for_each_stored, parse_id};
 
 /// Encodes one extractor's rows. Which captures are the best is only known at the commit, which
@@ -18,6 +19,7 @@ pub(crate) struct DerivedWriter<'w> {
     every: SegmentWriter<'w>,
     best: SegmentWriter<'w>,
     captures: Vec<Capture>,
+    pages_without_html: Vec<PageId>,
 }
 
 /// What a [`DerivedWriter`] wrote.
@@ -27,6 +29,8 @@ pub(crate) struct Derived {
     pub(crate) best: Segment,
     /// The pages that may have rows in `best`.
     pub(crate) captures: Vec<Capture>,
+    /// The HTML pages that got rows though their HTML was not at hand.
+    pub(crate) pages_without_html: Vec<PageId>,
 }
 
 impl Derived {
@@ -43,11 +47,23 @@ impl Derived {
 impl<'w> DerivedWriter<'w> {
     pub(crate) fn new(writer: &'w Writer, extractor: &Arc<Registered>) -> Self {
         let (every, best) = (writer.segment(&extractor.every), writer.segment(&extractor.best));
-        Self { extractor: Arc::clone(extractor), every, best, captures: Vec::new() }
+        Self { extractor: Arc::clone(extractor), every, best, captures: Vec::new(), pages_without_html: Vec::new() }
     }
 
-    /// `page_id` is `id` as text.
-    pub(crate) fn push(&mut self, id: PageId, page_id: &str, page: &Page<'_>, output: &Output) -> Result<()> {
+    /// `page_id` is `id` as text. `stores_html` tells whether the lake keeps the HTML that the page may have.
+    pub(crate) fn push(
+        &mut self,
+        (id, page_id): (PageId, &str),
+        page: &Page<'_>,
+        output: &Output,
+        stores_html: bool,
+    ) -> Result<()> {
+        if page.format == Format::Html
+            && page.html.is_none()
+            && (output.entity().is_some() || output.rows().next().is_some())
+        {
+            self.pages_without_html.push(id);
+        }
         for (table, rows) in output.rows() {
             if self.extractor.best.table(&table.name).is_none() {
                 self.every.write_buffer(table, rows)?;
@@ -59,10 +75,14 @@ impl<'w> DerivedWriter<'w> {
             return Ok(());
         };
         let (is_complete, captured_at, links) =
-            (page.is_complete == Some(true), page.captured_at, int(page.links.len()));
+            (page.is_complete != Some(false), page.captured_at, int(page.links.len()));
         self.captures
             .push(Capture { entity: entity.to_owned(), rank: Rank { is_complete, captured_at, links, page: id } });
-        self.every.write_as(&table.name, &[captures::Row { page_id, entity, is_complete, captured_at, n_links: links }])
+        let is_underivable = page.format == Format::Html && !stores_html && self.extractor.reads_html();
+        let saved = is_underivable.then(|| saved_rows::save(&self.extractor, output));
+        let row =
+            captures::Row { page_id, entity, is_complete, captured_at, n_links: links, saved_rows: saved.as_deref() };
+        self.every.write_as(&table.name, &[row])
     }
 
     pub(crate) fn is_large(&self) -> bool {
@@ -74,7 +94,13 @@ impl<'w> DerivedWriter<'w> {
         for (history, of) in &self.extractor.histories {
             every.share_file(history, &best, of);
         }
-        Ok(Derived { extractor: self.extractor, every, best, captures: self.captures })
+        Ok(Derived {
+            extractor: self.extractor,
+            every,
+            best,
+            captures: self.captures,
+            pages_without_html: self.pages_without_html,
+        })
     }
 }
 
@@ -83,7 +109,7 @@ impl<'w> DerivedWriter<'w> {
 pub(crate) struct FromStored {
     /// One for each extractor or, if it writes much, several.
     pub(crate) derived: Vec<Derived>,
-    /// The HTML pages whose HTML the lake has not kept, if any extractor needs that.
+    /// The HTML pages whose HTML the lake has not kept, if any extractor reads that.
     pub(crate) without_html: Vec<PageId>,
 }
 
@@ -97,15 +123,14 @@ pub(crate) fn from_stored(
 ) -> Result<FromStored> {
     let start = |extractor| (DerivedWriter::new(writer, extractor), extractor.output(skipped));
     let (mut runs, mut made): (Vec<_>, _) = (extractors.iter().map(start).collect(), FromStored::default());
-    let needs_html = extractors.iter().any(|extractor| extractor.needs_html());
     let reads_html = extractors.iter().any(|extractor| extractor.reads_html());
     for_each_stored(raw, reads_html, only, |page_id, page| {
         let id = parse_id(raw, page_id)?;
-        made.without_html.extend((needs_html && page.format == Format::Html && page.html.is_none()).then_some(id));
+        made.without_html.extend((reads_html && page.format == Format::Html && page.html.is_none()).then_some(id));
         for (extractor, (open, output)) in extractors.iter().zip(&mut runs) {
             // The page is in the lake already, so it cannot be rejected, and it must not block every write.
             match guarded(|| extractor.extract(page_id, page, output)) {
-                Ok(()) => open.push(id, page_id, page, output)?,
+                Ok(()) => open.push((id, page_id), page, output, page.html.is_some())?,
                 Err(_) => {
                     tracing::error!(page_id, extractor = extractor.name(), "failed on a page; please report that")
                 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use pagelake_parse::PageId;
 use pagelake_schemas::{FORGOTTEN, INPUTS, RAW, Table, forgotten, page_urls, pages};
-use pagelake_store::{Result, Segment, Version, Writer, map_in_parallel};
+use pagelake_store::{Error, Result, Segment, Version, Writer, map_in_parallel};
 
 use crate::ledger::{Change, Ledger};
 use crate::stored::parse_id;
@@ -82,7 +82,9 @@ pub fn forget(writer: &Writer, settings: &Settings, selector: &Selector) -> Resu
         found.extend(early.remove(&raw.content_id()).map_or_else(|| selector.within(&raw, &pages::TABLE), Ok)?);
     }
     let change = Change::removing(found.iter().map(|page| page.id));
-    commit::apply_pages(&mut transaction, &extractors, &change, &[], |_, _| true)?;
+    if let Some(page) = commit::apply_pages(&mut transaction, &extractors, &change, &[], |_, _| true)?.first() {
+        return Err(Error::CannotTakeOver(page.to_string()));
+    }
     let ids: Vec<String> = found.iter().map(|page| page.id.to_string()).collect();
     let rows = found.iter().zip(&ids).map(|(page, page_id)| forgotten::Row { page_id, url: page.url.as_deref() });
     transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())?;

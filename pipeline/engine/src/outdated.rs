@@ -8,7 +8,7 @@ use pagelake_schemas::Family;
 use pagelake_store::{Error, Result, Version};
 
 pub(crate) struct Outdated {
-    /// The families whose rows stay, under a new definition.
+    /// The families whose rows stay, under a new definition or in files of the current format.
     pub(crate) families: Vec<Arc<Family>>,
     /// The extractors whose tables must be derived again.
     pub(crate) extractors: Vec<Arc<Registered>>,
@@ -20,7 +20,7 @@ impl Outdated {
         let (mut families, mut to_derive) = (Vec::new(), HashSet::default());
         for own in &extractors.definitions.families {
             let stored = version.families().iter().find(|stored| stored.name == own.name);
-            if stored == Some(own) {
+            if stored == Some(own) && !own.tables.iter().any(|table| version.has_old_files(&table.name)) {
                 continue;
             }
             if stored.is_some_and(|stored| is_newer(stored, own)) {

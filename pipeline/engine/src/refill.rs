@@ -16,7 +16,8 @@ use crate::commit::captures_in;
 use crate::derive::{Derived, FromStored, from_stored};
 use crate::outdated::Outdated;
 use crate::stored::parse_id;
-use crate::{Settings, page_log};
+use crate::take_over::{take_over, warn_of_missing_rows};
+use crate::{Settings, migrate, page_log};
 
 /// The pages that have come meanwhile are read outside the commit lock too, until they are this few,
 const FEW_PAGES: u64 = 64;
@@ -91,6 +92,7 @@ impl<'a> Refill<'a> {
                 transaction.define(&family)?;
             }
         }
+        migrate::reread_containers(transaction)?;
         let made: Vec<&FromStored> = raw.iter().filter_map(|raw| self.made.get(&raw.content_id())).collect();
         let without_html: HashSet<PageId> = made.iter().flat_map(|made| &made.without_html).copied().collect();
         for extractor in &self.extractors {
@@ -123,23 +125,26 @@ impl<'a> Refill<'a> {
 /// The old rows of the pages that cannot be read again, since the lake has not kept their HTML.
 #[derive(Default)]
 struct Kept {
+    /// Those pages. Rows that are derived without their HTML would be poorer, and are not used.
+    pages: HashSet<PageId>,
     /// Each segment that has some, with the pages in it that are to be left out.
     segments: Vec<(Segment, Keys)>,
     captures: Vec<Capture>,
     /// The pages with rows in the tables that keep the best capture.
-    best: Vec<PageId>,
+    best: HashSet<PageId>,
 }
 
 impl Kept {
     fn of(transaction: &mut Transaction<'_>, extractor: &Registered, pages: &HashSet<PageId>) -> Result<Self> {
         let mut kept = Self::default();
-        for family in extractor.families().filter(|_| extractor.needs_html() && !pages.is_empty()) {
+        for family in extractor.families().filter(|_| extractor.reads_html() && !pages.is_empty()) {
             let means_the_same = |old: &Arc<Family>| {
                 old.name == family.name && old.definition() == family.definition() && family.extends(old)
             };
             if !transaction.base().families().iter().any(means_the_same) {
                 continue;
             }
+            kept.pages.clone_from(pages);
             transaction.define(family)?;
             for segment in transaction.segments(family) {
                 let ids = pages_in(&segment, family)?;
@@ -188,18 +193,27 @@ fn pages_in(segment: &Segment, family: &Family) -> Result<HashSet<PageId>> {
 
 fn replace_tables(
     transaction: &mut Transaction<'_>,
-    extractor: &Registered,
+    extractor: &Arc<Registered>,
     derived: &[&Derived],
     kept: Kept,
 ) -> Result<()> {
     // One without tables is cleared too, which drops it if an earlier version had some.
     transaction.clear(&extractor.best);
     transaction.clear(&extractor.every);
-    let captures = derived.iter().flat_map(|derived| &derived.captures).chain(&kept.captures);
-    let best = BestChange::of(&[], &HashSet::default(), captures).added;
+    let fresh = derived.iter().flat_map(|derived| &derived.captures);
+    let fresh = fresh.filter(|capture| !kept.pages.contains(&capture.rank.page));
+    let best = BestChange::of(&[], &HashSet::default(), fresh.chain(&kept.captures)).added;
     transaction.add_without(kept.segments)?;
-    transaction.remove(&extractor.best, &kept.best.iter().filter(|page| !best.contains(page)).collect())?;
-    derived.iter().for_each(|derived| transaction.add(derived.every.clone()));
-    let without_beaten = |derived: &&Derived| (derived.best.clone(), derived.beaten(|page| best.contains(page)));
-    transaction.add_without(derived.iter().map(without_beaten).collect())
+    transaction.remove(&extractor.best, &kept.best.difference(&best).collect())?;
+    let is_fresh_best = |page: &PageId| best.contains(page) && !kept.pages.contains(page);
+    let mut fresh = Vec::new();
+    for derived in derived {
+        let poorer = derived.pages_without_html.iter().filter(|page| kept.pages.contains(page));
+        fresh.push((derived.every.clone(), poorer.collect()));
+        fresh.push((derived.best.clone(), derived.beaten(is_fresh_best)));
+    }
+    transaction.add_without(fresh)?;
+    let rowless = best.iter().filter(|page| kept.pages.contains(page) && !kept.best.contains(page));
+    warn_of_missing_rows(&take_over(transaction, extractor, rowless.copied().collect())?);
+    Ok(())
 }

@@ -69,7 +69,7 @@ impl RepairPlan {
         }
         plan.count_losses(&survey.version);
         let extractors = settings.extractors.for_lake(survey.version.families());
-        let mut of_html = extractors.all.iter().filter(|it| it.needs_html()).flat_map(|it| it.families());
+        let mut of_html = extractors.all.iter().filter(|it| it.reads_html()).flat_map(|it| it.families());
         plan.needs_reparse = plan.lacks_html && of_html.any(|family| survey.has_lost_rows(family));
         if survey.has_lost_rows(&FORGOTTEN) {
             plan.find_pages_to_block(&survey.sound_segments(&FORGOTTEN))?;

@@ -24,13 +24,13 @@ pub trait Extractor: Send + Sync {
     /// depend on nothing but the page.
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output);
 
-    /// Whether it looks at [`Page::html`] where a page has it. If none does, stored pages are read without it.
+    /// Whether it looks at [`Page::html`] where a page has it. Where a lake has not kept a page's HTML, the page
+    /// keeps the rows that it has.
     fn reads_html(&self) -> bool {
         self.needs_html()
     }
 
-    /// Whether it can do nothing without [`Page::html`]. It is then given only pages that have it, and where a lake has not kept a
-    /// page's HTML, the page keeps the rows that it has.
+    /// Whether it can do nothing without [`Page::html`]. It is then given only pages that have it.
     fn needs_html(&self) -> bool {
         false
     }

@@ -92,7 +92,7 @@ fn listing(version: &Version, table: &str, schema: SchemaRef) -> PlanResult<Arc<
 pub(crate) async fn execute(
     context: &SessionContext,
     plan: LogicalPlan,
-    version: &Version,
+    version: &Arc<Version>,
 ) -> PlanResult<SendableRecordBatchStream> {
     let folder = version.folder().display().to_string();
     let cluster_error = move |error: DataFusionError| {
@@ -113,7 +113,9 @@ pub(crate) async fn execute(
         LogicalPlan::RecursiveQuery(_) => Err(not_on_a_cluster("WITH RECURSIVE")),
         _ => Ok(TreeNodeRecursion::Continue),
     })?;
-    check_files_visible(context, &plan, version).await.map_err(&cluster_error)?;
+    let tables = tables_read(context, &plan, version).map_err(&cluster_error)?;
+    check_files_visible(context, &tables, version).await.map_err(&cluster_error)?;
+    check_checksums(&tables, version).await?;
     let batches = context.execute_logical_plan(plan).await?.execute_stream().await.map_err(&cluster_error)?;
     Ok(Box::pin(RecordBatchStreamAdapter::new(batches.schema(), batches.map_err(cluster_error))))
 }
@@ -122,9 +124,8 @@ fn not_on_a_cluster(what: &str) -> DataFusionError {
     exec_datafusion_err!("a cluster cannot run a query with {what}\nhint: run it without --cluster")
 }
 
-/// Checks that the cluster counts as many rows as the manifest does in each table of a plan.
-/// A scheduler takes a file that it cannot find for an empty folder, and would answer without it.
-async fn check_files_visible(context: &SessionContext, plan: &LogicalPlan, version: &Version) -> PlanResult<()> {
+/// The version's tables that a plan reads.
+fn tables_read(context: &SessionContext, plan: &LogicalPlan, version: &Version) -> PlanResult<Vec<String>> {
     let mut names = BTreeSet::new();
     context.state().optimize(plan)?.apply_with_subqueries(|node| {
         if let LogicalPlan::TableScan(scan) = node {
@@ -132,6 +133,25 @@ async fn check_files_visible(context: &SessionContext, plan: &LogicalPlan, versi
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
+    Ok(version.stored_tables().filter(|&table| names.contains(table)).map(str::to_owned).collect())
+}
+
+/// Executors read with DataFusion's own reader, which knows nothing of the manifest, so the client checks the files.
+async fn check_checksums(tables: &[String], version: &Arc<Version>) -> PlanResult<()> {
+    let files: Vec<_> = tables.iter().flat_map(|table| version.files(table)).collect();
+    let version = Arc::clone(version);
+    let damage = tokio::task::spawn_blocking(move || version.damage_in(&files, &|_, _| {})).await;
+    match damage.map_err(|error| exec_datafusion_err!("{error}"))?.first() {
+        Some(damage) => {
+            exec_err!("{damage}\nhint: `pagelake verify` lists the damage, and `pagelake repair` mends a lake")
+        }
+        None => Ok(()),
+    }
+}
+
+/// Checks that the cluster counts as many rows as the manifest does in each of some tables.
+/// A scheduler takes a file that it cannot find for an empty folder, and would answer without it.
+async fn check_files_visible(context: &SessionContext, tables: &[String], version: &Version) -> PlanResult<()> {
     let count = async |table: &str| {
         let (seen, rows) = (context.table(table).await?.count().await? as u64, version.rows(table));
         if seen == rows {
@@ -139,7 +159,5 @@ async fn check_files_visible(context: &SessionContext, plan: &LogicalPlan, versi
         }
         exec_err!("files of {table} were not found: it counts {seen} of the {rows} rows")
     };
-    futures::future::try_join_all(version.stored_tables().filter(|&table| names.contains(table)).map(count))
-        .await
-        .map(drop)
+    futures::future::try_join_all(tables.iter().map(|table| count(table))).await.map(drop)
 }

@@ -1,37 +1,35 @@
-//! Reads a version's files from the local disk.
-//!
-//! Unlike DataFusion's own reader, it keeps the version pinned, and names a damaged file and the command that helps.
+//! Gives DataFusion a version's files through [`CheckedFile`], so that no query decodes damaged bytes.
 
-use std::fs::File;
+use std::collections::HashMap;
+use std::error::Error as _;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::ParquetFileReaderFactory;
 use datafusion::parquet::arrow::arrow_reader::ArrowReaderOptions;
 use datafusion::parquet::arrow::async_reader::AsyncFileReader;
 use datafusion::parquet::errors::{ParquetError, Result as ParquetResult};
-use datafusion::parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use datafusion::parquet::file::metadata::ParquetMetaData;
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use futures::FutureExt;
-use futures::future::{BoxFuture, ready};
-use pagelake_store::Version;
+use futures::future::BoxFuture;
+use pagelake_store::{CheckedFile, TableFile, Version};
 
-/// Keeps the version pinned for as long as a plan that reads it lives.
+/// The files of one scan, by their paths in the version. They keep it pinned for as long as the plan lives.
 #[derive(Debug)]
-pub(crate) struct LocalFiles(Arc<Version>);
+pub(crate) struct FileReaders(HashMap<String, Arc<CheckedFile>>);
 
-impl LocalFiles {
-    pub(crate) fn new(version: Arc<Version>) -> Self {
-        Self(version)
+impl FileReaders {
+    pub(crate) fn new(version: &Arc<Version>, files: &[TableFile]) -> Self {
+        let checked = |file: &TableFile| Arc::new(CheckedFile::new(Arc::clone(version), file.clone()));
+        Self(files.iter().map(|file| (file.relative_path.clone(), checked(file))).collect())
     }
 }
 
-impl ParquetFileReaderFactory for LocalFiles {
+impl ParquetFileReaderFactory for FileReaders {
     fn create_reader(
         &self,
         _: usize,
@@ -39,53 +37,31 @@ impl ParquetFileReaderFactory for LocalFiles {
         _: Option<usize>,
         _: &ExecutionPlanMetricsSet,
     ) -> Result<Box<dyn AsyncFileReader + Send>> {
-        let path = self.0.folder().join(file.path().as_ref());
-        let opened = File::open(&path).map_err(|error| {
-            exec_datafusion_err!(
-                "cannot read {}: {error}; `pagelake verify` lists the damage, and `pagelake repair` mends it",
-                path.display()
-            )
-        })?;
-        Ok(Box::new(LocalFile { file: opened, path, size: file.object_meta.size }))
+        let path = file.path().as_ref();
+        let file = self.0.get(path).ok_or_else(|| internal_datafusion_err!("{path} is not part of the scan"))?;
+        Ok(Box::new(FileReader(Arc::clone(file))))
     }
 }
 
-struct LocalFile {
-    file: File,
-    path: PathBuf,
-    size: u64,
+struct FileReader(Arc<CheckedFile>);
+
+fn parquet_error(error: pagelake_store::Error) -> ParquetError {
+    ParquetError::General(error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")))
 }
 
-impl LocalFile {
-    fn damaged(&self, cause: impl std::fmt::Display) -> ParquetError {
-        ParquetError::General(format!("{} is damaged: {cause}", self.path.display()))
-    }
-
-    fn read(&self, range: Range<u64>) -> ParquetResult<Bytes> {
-        if range.start > range.end || range.end > self.size {
-            return Err(self.damaged("it points past its own end"));
-        }
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        self.file.read_exact_at(&mut bytes, range.start).map_err(|error| self.damaged(error))?;
-        Ok(bytes.into())
-    }
-}
-
-impl AsyncFileReader for LocalFile {
+impl AsyncFileReader for FileReader {
     fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, ParquetResult<Bytes>> {
-        ready(self.read(range)).boxed()
+        self.get_byte_ranges(vec![range]).map(|read| Ok(read?.pop().unwrap_or_default())).boxed()
+    }
+
+    fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, ParquetResult<Vec<Bytes>>> {
+        async move { self.0.read(&ranges).await.map_err(parquet_error) }.boxed()
     }
 
     fn get_metadata<'a>(
         &'a mut self,
         _: Option<&'a ArrowReaderOptions>,
     ) -> BoxFuture<'a, ParquetResult<Arc<ParquetMetaData>>> {
-        ready(
-            ParquetMetaDataReader::new()
-                .parse_and_finish(&self.file)
-                .map(Arc::new)
-                .map_err(|error| self.damaged(error)),
-        )
-        .boxed()
+        async move { self.0.metadata().await.map(Arc::new).map_err(parquet_error) }.boxed()
     }
 }

@@ -17,10 +17,7 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown};
 use datafusion::physical_plan::ExecutionPlan;
 use pagelake_store::{TableFile, Version};
 
-use crate::local_file::LocalFiles;
-
-/// Enough for one request to fetch any file's footer.
-const FOOTER_BYTES: usize = 64 << 10;
+use crate::file_reader::FileReaders;
 
 #[derive(Debug)]
 pub(crate) struct LakeTable {
@@ -71,17 +68,12 @@ impl TableProvider for LakeTable {
         let version =
             state.config().get_extension::<Version>().ok_or_else(|| plan_datafusion_err!("no version is pinned"))?;
         let files = version.files(&self.name);
-        let source =
-            ParquetSource::new(self.schema()).with_table_parquet_options(state.default_table_options().parquet);
-        let (store, source) = match version.bucket() {
-            Some(bucket) => (ObjectStoreUrl::parse(bucket.url())?, source.with_metadata_size_hint(FOOTER_BYTES)),
-            None => (
-                ObjectStoreUrl::local_filesystem(),
-                source.with_parquet_file_reader_factory(Arc::new(LocalFiles::new(Arc::clone(&version)))),
-            ),
-        };
-        let scan = FileScanConfigBuilder::new(store, Arc::new(source))
-            .with_file_groups(balance(&version, &files, state.config().target_partitions()))
+        let source = ParquetSource::new(self.schema())
+            .with_table_parquet_options(state.default_table_options().parquet)
+            .with_parquet_file_reader_factory(Arc::new(FileReaders::new(&version, &files)));
+        // DataFusion wants a store, though all reading goes through the factory.
+        let scan = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+            .with_file_groups(balance(&files, state.config().target_partitions()))
             .with_statistics(self.statistics_in(&version))
             .with_projection_indices(projection.cloned())?
             .with_limit(limit);
@@ -90,7 +82,7 @@ impl TableProvider for LakeTable {
 }
 
 /// Shares files among groups of about equal size. A small table stays in one, and so in order.
-fn balance(version: &Version, files: &[TableFile], most_groups: usize) -> Vec<FileGroup> {
+fn balance(files: &[TableFile], most_groups: usize) -> Vec<FileGroup> {
     const ROWS_PER_GROUP: u64 = 16_384;
     let rows: u64 = files.iter().map(|file| file.rows).sum();
     let count = most_groups.min(files.len()).min((rows / ROWS_PER_GROUP) as usize).max(1);
@@ -98,11 +90,7 @@ fn balance(version: &Version, files: &[TableFile], most_groups: usize) -> Vec<Fi
     for file in files {
         if let Some((rows, group)) = groups.iter_mut().min_by_key(|(rows, _)| *rows) {
             *rows += file.rows;
-            let mut located = PartitionedFile::new(file.relative_path.clone(), file.bytes);
-            if let Some(bucket) = version.bucket() {
-                located.object_meta.location = bucket.key(&file.relative_path);
-            }
-            group.push(located);
+            group.push(PartitionedFile::new(file.relative_path.clone(), file.bytes));
         }
     }
     groups.into_iter().map(|(_, files)| FileGroup::new(files)).collect()

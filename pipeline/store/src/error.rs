@@ -28,6 +28,8 @@ pub enum Error {
     NewerTable(String),
     #[error("{0} has rows of pages whose HTML the lake has not kept, and a new definition could not read them")]
     WouldLoseRows(String),
+    #[error("the capture {0} would become the best of its kind, but the lake has kept neither its HTML nor its rows")]
+    CannotTakeOver(String),
     #[error("this pagelake's tables do not fit the lake, whose manifest would be wrong: {0}")]
     BadManifest(String),
     #[error("the file system of {} lacks hard or symbolic links", path.display())]
@@ -69,6 +71,9 @@ impl Error {
             Self::NoSnapshot(_) => "`pagelake snapshot list` shows those there are",
             Self::WouldLoseRows(_) => {
                 "store their HTML with `pagelake ingest --reparse`, or give the rows up with `pagelake table drop`"
+            }
+            Self::CannotTakeOver(_) => {
+                "read its file again with `pagelake ingest --reparse`, or forget it too; nothing was changed"
             }
             Self::SnapshotExists(_) => "choose another name, or drop the old one with `pagelake snapshot drop`",
             Self::SnapshotInUse(_) => "try again when the query or notebook that reads it is done",

@@ -43,9 +43,9 @@ impl SegmentFile {
         Ok(RowStream { file: Some(file.map_err(|error| Error::damaged(&self.path, error))?), rest: None })
     }
 
-    /// Whether it was written before its table gained a column.
-    pub(crate) fn lacks_columns(&self) -> Result<bool> {
-        Ok(self.rows(None)?.file.is_some_and(|file| file.column_count < self.table.columns.len()))
+    /// Whether it was written before its table gained a column, or one of them became nullable.
+    pub(crate) fn has_older_schema(&self) -> Result<bool> {
+        Ok(self.rows(None)?.file.is_some_and(|file| file.metadata.schema().fields() != file.schema.fields()))
     }
 }
 
@@ -101,7 +101,6 @@ struct OpenFile {
     path: PathBuf,
     bytes: Bytes,
     metadata: ArrowReaderMetadata,
-    column_count: usize,
     projection: ProjectionMask,
     /// The columns that were asked for. Those that the file lacks come last.
     schema: SchemaRef,
@@ -118,7 +117,9 @@ impl OpenFile {
             _ => Field::clone(field),
         };
         let fields: Vec<Field> = table.schema().fields().iter().map(as_view).collect();
-        let in_file = Schema::new(fields.iter().take(column_count).cloned().collect::<Vec<_>>());
+        let stored = fields.iter().zip(footer.file_metadata().schema().get_fields());
+        let in_file = stored.map(|(field, stored)| field.clone().with_nullable(stored.is_optional()));
+        let in_file = Schema::new(in_file.collect::<Vec<_>>());
         let metadata =
             ArrowReaderMetadata::try_new(footer.into(), ArrowReaderOptions::new().with_schema(in_file.into()))?;
         let is_wanted = |field: &Field| columns.is_none_or(|names| names.contains(&field.name().as_str()));
@@ -129,7 +130,6 @@ impl OpenFile {
             schema: Arc::new(Schema::new(fields.into_iter().filter(is_wanted).collect::<Vec<_>>())),
             bytes,
             metadata,
-            column_count,
             group: None,
             next_group: 0,
         })

@@ -26,7 +26,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod blocks;
 mod bucket;
+mod checked_file;
 mod checkup;
 mod compact;
 mod create;
@@ -62,6 +64,7 @@ mod version;
 mod writer;
 
 pub use bucket::Bucket;
+pub use checked_file::CheckedFile;
 pub use checkup::{Checkup, Damage};
 pub use error::{Error, Result};
 pub use export::{EXTRA_PREFIX, Exported};

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use pagelake_schemas::{Family, is_internal, is_plain_name};
 use serde::{Deserialize, Serialize};
 
+use crate::blocks::Tail;
 use crate::{Error, Result};
 
 /// The lake format that this pagelake writes, and the newest that it reads.
-pub(crate) const FORMAT: u64 = 2;
+pub(crate) const FORMAT: u64 = 3;
 
 /// Stands for a segment in the name of the zero-row file of an empty table.
 pub(crate) const NO_SEGMENT: &str = "empty";
@@ -62,6 +63,9 @@ pub(crate) struct FileEntry {
     /// The size of its values in memory, each counted as often as it occurs. 0 for a file that format 1 wrote.
     #[serde(default)]
     pub(crate) uncompressed_bytes: u64,
+    /// What verifies a part of the file. `None` for a file that format 1 or 2 wrote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tail: Option<Tail>,
 }
 
 impl FileEntry {

@@ -89,21 +89,26 @@ impl<'w> Transaction<'w> {
         &mut self.drafts[at]
     }
 
-    /// Makes `family` the definition of its tables, and keeps their rows. The files of a table that
-    /// has gained columns are written again, with NULL in those.
+    /// Makes `family` the definition of its tables, and keeps their rows. The files of a table that has gained
+    /// columns are written again, with NULL in those, and so are the files of an older lake format.
     pub fn define(&mut self, family: &Arc<Family>) -> Result<()> {
-        let mut widened = HashSet::new();
+        let mut outdated = HashSet::new();
         for table in &family.tables {
             // All files of a table have one schema, so any that is not damaged can tell.
-            if self.base.segment_files(table).find_map(|file| file.lacks_columns().ok()) == Some(true) {
-                widened.insert(table.name.clone());
+            let has_older_schema = || self.base.segment_files(table).find_map(|file| file.has_older_schema().ok());
+            if self.base.has_old_files(&table.name) || has_older_schema() == Some(true) {
+                outdated.insert(table.name.clone());
             }
         }
+        let stored: HashSet<_> =
+            self.base.segments(family).into_iter().flat_map(|it| it.files).map(|it| it.entry).collect();
         let (writer, draft, no_keys) = (self.writer, self.draft(family), Keys::default());
         draft.family = Arc::clone(family);
         let mut segments: Vec<_> = draft.segments.iter_mut().map(|segment| (segment, &no_keys)).collect();
-        rewrite(&writer.staging, &mut segments, |file| widened.contains(&file.table.name))?;
-        draft.renewed.extend(widened);
+        rewrite(&writer.staging, &mut segments, |file| {
+            outdated.contains(&file.table.name) && stored.contains(&file.entry)
+        })?;
+        draft.renewed.extend(outdated);
         Ok(())
     }
 

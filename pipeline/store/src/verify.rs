@@ -22,21 +22,28 @@ impl Lake {
     pub fn verify(&self, version: &Version, progress: Progress<'_>) -> Result<Vec<Damage>> {
         let files: Vec<TableFile> = version.manifest.tables.keys().flat_map(|table| version.files(table)).collect();
         let mut damage = strays(version, &files)?;
-        let (done, total) = (AtomicU64::new(0), files.iter().map(|file| file.bytes).sum());
-        let checked = map_in_parallel(&files, cores(), |file| {
-            let problem = match version.place.read(&file.relative_path) {
-                Ok(bytes) => file.entry.problem(&bytes),
-                Err(error) => Some(problem_of(&error)),
-            };
-            progress(done.fetch_add(file.bytes, Ordering::Relaxed) + file.bytes, total);
-            problem.map(|problem| Damage { path: version.folder().join(&file.relative_path), problem })
-        });
-        damage.extend(checked.into_iter().flatten());
+        damage.extend(version.damage_in(&files, progress));
         if self.can_repair(version) {
             damage.extend(version.stored_tables().filter_map(|table| broken_link(&self.root, table)));
             damage.extend(broken_spare(version));
         }
         Ok(damage)
+    }
+}
+
+impl Version {
+    /// Reads some of the version's files whole, and lists those that are missing or changed.
+    pub fn damage_in(&self, files: &[TableFile], progress: Progress<'_>) -> Vec<Damage> {
+        let (done, total) = (AtomicU64::new(0), files.iter().map(|file| file.bytes).sum());
+        let checked = map_in_parallel(files, cores(), |file| {
+            let problem = match self.place.read(&file.relative_path) {
+                Ok(bytes) => file.entry.problem(&bytes),
+                Err(error) => Some(problem_of(&error)),
+            };
+            progress(done.fetch_add(file.bytes, Ordering::Relaxed) + file.bytes, total);
+            problem.map(|problem| Damage { path: self.folder().join(&file.relative_path), problem })
+        });
+        checked.into_iter().flatten().collect()
     }
 }
 

@@ -49,24 +49,30 @@ pub(super) fn warn_of_lacking_html(pages: u64, consequence: &str) {
     }
 }
 
-pub(super) fn verify(snapshot: Option<SnapshotName>, config: &Config) -> Result<Outcome> {
+pub(super) fn verify(snapshot: Option<SnapshotName>, table: Option<&str>, config: &Config) -> Result<Outcome> {
     let (lake, database) = open_database(config, snapshot)?;
     let version = database.pin()?;
-    let damage = with_bar("checking files", |progress| lake.verify(&version, progress))?;
+    let (damage, checked) = match table {
+        None => {
+            let damage = with_bar("checking files", |progress| lake.verify(&version, progress))?;
+            (damage, format!("{} and every invariant", words::count(file_count(&version), "file")))
+        }
+        Some(table) => {
+            let files = version.files(table);
+            anyhow::ensure!(!files.is_empty(), "there is no table {table}; `pagelake schema` lists the tables");
+            let damage = with_bar("checking files", |progress| version.damage_in(&files, progress));
+            (damage, format!("{} of {table}", words::count(files.len(), "file")))
+        }
+    };
     // The rows of damaged files would only report the same damage less clearly.
-    let problems = if damage.is_empty() {
+    let problems = if damage.is_empty() && table.is_none() {
         broken_rules(&database, &version)?
     } else {
         damage.iter().map(Damage::to_string).collect()
     };
     let out = &mut io::stdout().lock();
     if problems.is_empty() {
-        writeln!(
-            out,
-            "version {} is sound: {} and every invariant checked",
-            version.number(),
-            words::count(file_count(&version), "file")
-        )?;
+        writeln!(out, "version {} is sound: {checked} checked", version.number())?;
         return Ok(Outcome::Done);
     }
     let remedy = if lake.can_repair(&version) {

@@ -80,7 +80,7 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Command::Table(Table::Drop { name }) => table::drop(name, &config()?),
         Command::Compact => maintain::compact(&config()?),
         Command::Rebuild => maintain::rebuild(&config()?),
-        Command::Verify { snapshot } => maintain::verify(snapshot.clone(), &config()?),
+        Command::Verify { snapshot, table } => maintain::verify(snapshot.clone(), table.as_deref(), &config()?),
         Command::Repair { dry_run } => repair::run(*dry_run, &config()?),
         Command::Forget(forget) => forget::run(forget, &config()?),
         Command::Init => init::run(args.config.as_deref(), args.lake.as_deref()),

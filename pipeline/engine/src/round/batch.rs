@@ -82,10 +82,10 @@ impl<'w> Batch<'w> {
         raw.write_slice(&[rows.page(provenance)])?;
         raw.write(rows.meta())?;
         raw.write(rows.links())?;
-        raw.write_slice(
-            rows.html().filter(|_| !self.ingester.settings.skip_tables.contains(&page_html::TABLE.name)).as_slice(),
-        )?;
-        derived.iter_mut().zip(outputs).try_for_each(|(derived, (_, output))| derived.push(id, page_id, page, output))
+        let stores_html = !self.ingester.settings.skip_tables.contains(&page_html::TABLE.name);
+        raw.write_slice(rows.html().filter(|_| stores_html).as_slice())?;
+        let mut derived = derived.iter_mut().zip(outputs);
+        derived.try_for_each(|(derived, (_, output))| derived.push((id, page_id), page, output, stores_html))
     }
 
     pub(super) fn is_full(&self) -> bool {

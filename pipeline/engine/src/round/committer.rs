@@ -16,6 +16,7 @@ use crate::commit::{self, StagedPages};
 use crate::housekeeping::compact_and_expire;
 use crate::ledger::Change;
 use crate::panics::unpoisoned;
+use crate::take_over::warn_of_missing_rows;
 
 /// During a backlog, batches gather for this long. A commit's cost grows with the lake's files,
 /// not with what it adds.
@@ -129,9 +130,10 @@ impl<'a> Committer<'a> {
         let (ingester, extractors) = (self.round.context.ingester, &self.round.context.ingester.extractors());
         let mut rewritten_bytes = 0;
         let published = ingester.publish(transaction, change, |transaction| {
-            commit::apply_pages(transaction, extractors, change, staged, |extractor, entity| {
+            let underivable = commit::apply_pages(transaction, extractors, change, staged, |extractor, entity| {
                 ingester.ledger().may_have_entity(extractor.name(), entity)
             })?;
+            warn_of_missing_rows(&underivable);
             rewritten_bytes = transaction.rewritten_bytes();
             let mut ledger = ingester.ledger_mut();
             for derived in staged.iter().flat_map(|(_, batch)| &batch.derived) {

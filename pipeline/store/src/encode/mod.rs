@@ -21,6 +21,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
+use crate::blocks::BlockHasher;
 use crate::error::Context;
 use crate::file::SegmentFile;
 use crate::manifest::{FileEntry, checksum};
@@ -71,6 +72,7 @@ impl FileWriter {
             checksum: checksum(&sink.hasher),
             keys,
             uncompressed_bytes,
+            tail: Some(sink.blocks.finish()),
         };
         Ok(SegmentFile { table, entry, path: staged.path.clone(), staged: Some(Arc::new(staged)) })
     }
@@ -80,12 +82,14 @@ impl FileWriter {
 struct Sink {
     file: File,
     hasher: blake3::Hasher,
+    blocks: BlockHasher,
 }
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write(bytes)?;
         self.hasher.update(&bytes[..written]);
+        self.blocks.update(&bytes[..written]);
         Ok(written)
     }
 
@@ -112,7 +116,8 @@ impl Encoder {
         let properties = WriterProperties::builder()
             .set_key_value_metadata(Some(vec![KeyValue::new("pandas".to_owned(), table.pandas_metadata())]))
             .build();
-        let sink = BufWriter::with_capacity(256 << 10, Sink { file, hasher: blake3::Hasher::new() });
+        let sink = Sink { file, hasher: blake3::Hasher::new(), blocks: BlockHasher::default() };
+        let sink = BufWriter::with_capacity(256 << 10, sink);
         Ok(Self {
             file: SerializedFileWriter::new(sink, schema.root_schema_ptr(), Arc::new(properties))?,
             // Every column is one leaf, lists too.
@@ -161,8 +166,11 @@ impl Encoder {
         if self.group_rows > 0 {
             self.end_group()?;
         }
-        // `into_inner` alone would flatten a write error to text, and so hide a full disk.
+        // The sink must have seen all row groups. `into_inner` would also flatten a write error to text, and so
+        // hide a full disk.
         self.file.flush()?;
+        let block_checksums = self.file.inner_mut().get_mut().blocks.start_tail();
+        self.file.write_all(&block_checksums)?;
         Ok(self.file.into_inner()?.into_inner().map_err(io::IntoInnerError::into_error)?)
     }
 }

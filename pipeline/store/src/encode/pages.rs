@@ -63,6 +63,8 @@ fn write_page(
 ) -> Result<PageWriteSpec> {
     let mut compressor = Compressor::new(ZSTD_LEVEL)?;
     ZSTD_SETTINGS.into_iter().try_for_each(|setting| compressor.set_parameter(setting))?;
+    // Other Parquet readers do not know our checksums, but their zstd verifies this one.
+    compressor.include_checksum(true)?;
     let compressed = compressor.compress(plain)?;
     SerializedPageWriter::new(sink).write_page(CompressedPage::new(page(compressed.into()), plain.len()))
 }

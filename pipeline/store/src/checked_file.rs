@@ -1,0 +1,95 @@
+//! Reads parts of a table's file for a query, from a folder or a bucket, and verifies every byte before it is used.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use object_store::ObjectStore;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+
+use crate::blocks::BlockChecksums;
+use crate::error::MustExist;
+use crate::{Error, Result, TableFile, Version};
+
+/// One file of a version, which it keeps pinned. Damage in the bytes that are asked for is an error.
+#[derive(Debug)]
+pub struct CheckedFile {
+    version: Arc<Version>,
+    file: TableFile,
+    /// Known once the footer has been read.
+    checksums: OnceLock<BlockChecksums>,
+}
+
+impl CheckedFile {
+    /// It opens nothing yet.
+    pub fn new(version: Arc<Version>, file: TableFile) -> Self {
+        Self { version, file, checksums: OnceLock::new() }
+    }
+
+    /// The Parquet footer.
+    pub async fn metadata(&self) -> Result<ParquetMetaData> {
+        let (_, tail) = self.read_tail().await?;
+        ParquetMetaDataReader::new().parse_and_finish(&tail).map_err(|error| Error::damaged(&self.path(), error))
+    }
+
+    /// The bytes of some ranges before the footer.
+    pub async fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let checksums = match self.checksums.get() {
+            Some(checksums) => checksums,
+            None => self.read_tail().await?.0,
+        };
+        let blocks: Option<Vec<_>> = ranges.iter().map(|range| checksums.blocks_around(range)).collect();
+        let blocks = blocks.ok_or_else(|| Error::damaged(&self.path(), "it points past its own end"))?;
+        let check = |((range, blocks), bytes): ((&Range<u64>, &Range<u64>), Bytes)| {
+            let wanted = (range.start - blocks.start) as usize..(range.end - blocks.start) as usize;
+            checksums.matches(blocks, &bytes).then(|| bytes.slice(wanted)).ok_or_else(|| self.mismatch())
+        };
+        ranges.iter().zip(&blocks).zip(self.fetch(&blocks).await?).map(check).collect()
+    }
+
+    /// Returns the block checksums, and verified bytes that end with the footer. A file of lake format 1 or 2 has
+    /// only the checksum of all its bytes, so it is read whole.
+    async fn read_tail(&self) -> Result<(&BlockChecksums, Bytes)> {
+        let entry = &self.file.entry;
+        let range = entry.tail.map_or(0, |tail| tail.offset.min(entry.bytes))..entry.bytes;
+        let bytes = self.fetch(&[range]).await?.pop().unwrap_or_default();
+        let checksums = match entry.tail {
+            Some(tail) => BlockChecksums::from_tail(tail, &bytes),
+            None => entry.problem(&bytes).is_none().then(|| BlockChecksums::of(&bytes)),
+        };
+        let checksums = checksums.ok_or_else(|| self.mismatch())?;
+        Ok((self.checksums.get_or_init(|| checksums), bytes))
+    }
+
+    /// Unverified bytes. A local file is opened for each call, since a scan may have thousands of files.
+    async fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let path = self.path();
+        if let Some(bucket) = self.version.bucket() {
+            let fetched = bucket.store().get_ranges(&bucket.key(&self.file.relative_path), ranges).await;
+            return fetched.map_err(io::Error::from).must_exist(&path);
+        }
+        let file = File::open(&path).must_exist(&path)?;
+        let read = |range: &Range<u64>| {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            match file.read_exact_at(&mut bytes, range.start) {
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                    Err(Error::damaged(&path, "it is cut short"))
+                }
+                read => read.must_exist(&path).map(|()| bytes.into()),
+            }
+        };
+        ranges.iter().map(read).collect()
+    }
+
+    fn path(&self) -> PathBuf {
+        self.version.folder().join(&self.file.relative_path)
+    }
+
+    fn mismatch(&self) -> Error {
+        Error::damaged(&self.path(), "it does not match its checksum")
+    }
+}
