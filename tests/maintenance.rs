@@ -5,6 +5,7 @@ use std::process::Command;
 
 use insta::assert_snapshot;
 
+use crate::harness::packing::capture;
 use crate::harness::{Daemon, NO_GRACE, Pull, REPO, Sandbox, TABLES, eventually};
 
 fn lake_of_three_commits() -> Sandbox {
@@ -242,4 +243,29 @@ fn forget_takes_a_condition_over_pages() {
     sandbox.run(&["forget", "--where", "true", "--undo"]).exits(2);
     assert_eq!(sandbox.ok(&["ingest"]).summary(), "0 loaded, 2 duplicate, 0 skipped, 2 forgotten, 0 rejected");
     sandbox.assert_clean();
+}
+
+#[test]
+fn rebuild_with_redact_gives_the_rows_of_a_lake_that_always_had_the_key() {
+    let html = "<html><meta name=badge content=FICTIONAL0123456789><a href=/in?b=FICTIONAL0123456789>In</a>\
+        <img src=/me.png?b=FICTIONAL0123456789></html>";
+    let [old, new] = [(); 2].map(|()| Sandbox::new());
+    for sandbox in [&old, &new] {
+        sandbox.write("inbox/a", capture("https://example.com/", 1, html));
+        sandbox.write_pulls([1]);
+    }
+    old.ok(&["ingest"]);
+    assert!(format!("{:?}", old.content()).contains("FICTIONAL"));
+    old.remove("inbox/a");
+    for sandbox in [&old, &new] {
+        sandbox.write("config.toml", "[ingest]\nredact = ['badge', 'visitor-hmac']");
+    }
+    new.ok(&["ingest"]);
+    for changed in ["in 1 page\n", "in 0 pages\n"] {
+        assert!(old.ok(&["rebuild", "--redact"]).out.contains(changed));
+        assert_eq!(old.content(), new.content());
+    }
+    assert!(!format!("{:?}", old.content()).contains("FICTIONAL"));
+    assert_eq!(old.lines("SELECT count(*) FROM page_log WHERE change = 'replaced'"), ["1"]);
+    old.assert_clean();
 }

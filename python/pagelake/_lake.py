@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from pagelake._errors import Error
 from pagelake._query import run_query
+from pagelake._verify import verify_table
 from pagelake._version import Version, pin_current, pin_snapshot
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class Lake:
         if name not in self.tables:
             selected = "*" if columns is None else ", ".join(map(_quoted, columns))
             return self.sql(f"SELECT {selected} FROM {_quoted(name)}")
+        verify_table(self._folder(), name)
         table = pq.ParquetDataset(self.path(name))
         if unknown := [column for column in (() if columns is None else columns) if column not in table.schema.names]:
             raise Error(f"there is no column {unknown[0]} in {name}\nhint: it has {', '.join(table.schema.names)}")

@@ -216,6 +216,19 @@ def test_a_manifest_that_cannot_be_read_is_refused_and_spoils_no_pin(lake, manif
     assert titles(opened) == ["first"]
 
 
+def test_a_damaged_table_is_an_error_and_the_others_are_read(lake):
+    add_page(lake, "first")
+    opened = pagelake.open(lake.root)
+    [file] = opened.path("pages").iterdir()
+    content = bytearray(file.read_bytes())
+    content[content.rindex(b"first")] ^= 1
+    file.write_bytes(content)
+    for read in (opened.arrow, opened.pandas, opened.polars):
+        with pytest.raises(pagelake.Error, match=f"{file.name} does not match its checksum"):
+            read("pages")
+    assert opened.arrow("page_log").num_rows == 1
+
+
 @pytest.mark.parametrize("path", ["missing", "inbox"])
 def test_a_folder_without_a_lake_is_refused(lake, path):
     with pytest.raises(pagelake.Error, match="there is no lake at"):

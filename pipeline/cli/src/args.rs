@@ -132,7 +132,11 @@ pub(crate) enum Command {
     Compact,
     /// Derive all other tables again from the raw ones
     #[command(after_help = "Example:\n  pagelake rebuild --lake /srv/lake")]
-    Rebuild,
+    Rebuild {
+        /// First blank the secrets in the stored pages, by today's rules and ingest.redact
+        #[arg(long)]
+        redact: bool,
+    },
     /// Check every file and invariant
     #[command(after_help = "Example:\n  pagelake verify --lake /backup/lake")]
     Verify {

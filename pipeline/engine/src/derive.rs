@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pagelake_normalize::{Output, Registered, int};
 use pagelake_parse::{Format, Page, PageId};
-use pagelake_schemas::captures;
+use pagelake_schemas::{captures, pages};
 use pagelake_store::{Keys, Result, Segment, SegmentWriter, Writer};
 
 use crate::capture::{Capture, Rank};
@@ -124,7 +124,7 @@ pub(crate) fn from_stored(
     let start = |extractor| (DerivedWriter::new(writer, extractor), extractor.output(skipped));
     let (mut runs, mut made): (Vec<_>, _) = (extractors.iter().map(start).collect(), FromStored::default());
     let reads_html = extractors.iter().any(|extractor| extractor.reads_html());
-    for_each_stored(raw, reads_html, only, |page_id, page| {
+    for_each_stored(raw, reads_html, only, |&pages::Row { page_id, .. }, page| {
         let id = parse_id(raw, page_id)?;
         made.without_html.extend((reads_html && page.format == Format::Html && page.html.is_none()).then_some(id));
         for (extractor, (open, output)) in extractors.iter().zip(&mut runs) {

@@ -40,7 +40,7 @@ pub(crate) fn for_each_stored(
     raw: &Segment,
     with_html: bool,
     only: Option<&Keys>,
-    mut take: impl FnMut(&str, &Page<'_>) -> Result<()>,
+    mut take: impl FnMut(&pages::Row<'_>, &mut Page<'_>) -> Result<()>,
 ) -> Result<()> {
     let (mut meta, mut links) = (raw.rows(&meta::TABLE)?, raw.rows(&links::TABLE)?);
     let mut html_rows = if with_html { raw.rows(&page_html::TABLE)? } else { Default::default() };
@@ -57,7 +57,7 @@ pub(crate) fn for_each_stored(
             let has_html = html.is_some();
             if only.is_none_or(|only| only.contains(row.page_id)) {
                 let stored = StoredPage::new(&meta, &links).map_err(|error| raw.damaged(error))?;
-                take(row.page_id, &stored.page(&row, html).map_err(|error| raw.damaged(error))?)?;
+                take(&row, &mut stored.page(&row, html).map_err(|error| raw.damaged(error))?)?;
             }
             if has_html {
                 next_html = read_html()?;

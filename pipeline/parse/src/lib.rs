@@ -61,4 +61,4 @@ pub use space::{collapse_to_string, push_collapsed};
 pub use time::{Micros, format_time, parse_archive_time, parse_time};
 
 /// Raised whenever some dump gives a different page than before; stored in `pages.parser_version`.
-pub const PARSER_VERSION: i32 = 2;
+pub const PARSER_VERSION: i32 = 3;

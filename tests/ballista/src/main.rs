@@ -32,8 +32,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 }
 
+/// Ballista has no authentication, and on its own listens on every address.
+fn arguments() -> Vec<String> {
+    let mut arguments: Vec<String> = std::env::args().skip(1).collect();
+    if !arguments.iter().any(|argument| argument.starts_with("--bind-host")) {
+        arguments.push("--bind-host=127.0.0.1".to_owned());
+    }
+    arguments
+}
+
 async fn scheduler() -> Result<(), Box<dyn Error>> {
-    let options = ballista_scheduler::config::Config::parse_from(std::env::args().skip(1));
+    let options = ballista_scheduler::config::Config::parse_from(arguments());
     let address = format!("{}:{}", options.bind_host, options.bind_port).parse()?;
     let mut config = SchedulerConfig::try_from(options)?;
     config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
@@ -59,7 +68,7 @@ async fn executor() -> Result<(), Box<dyn Error>> {
         override_function_registry: Some(Arc::new(functions)),
         override_config_producer: Some(Arc::new(session_config_with_s3_support)),
         override_runtime_producer: Some(Arc::new(runtime_env_with_s3_support)),
-        ..ballista_executor::config::Config::parse_from(std::env::args().skip(1)).try_into()?
+        ..ballista_executor::config::Config::parse_from(arguments()).try_into()?
     };
     Ok(start_executor_process(Arc::new(config)).await?)
 }

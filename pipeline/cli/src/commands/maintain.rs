@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::Result;
+use pagelake_engine::redact_and_rebuild;
 use pagelake_query::{Database, printable, violations};
 use pagelake_store::{Compaction, Damage, SnapshotName, Version, Writer};
 
@@ -33,9 +34,20 @@ pub(super) fn compact(config: &Config) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-pub(super) fn rebuild(config: &Config) -> Result<Outcome> {
+pub(super) fn rebuild(redacts: bool, config: &Config) -> Result<Outcome> {
     let (writer, settings) = (Writer::open(&config.lake)?, config.engine());
-    let rebuilt = with_bar("rebuilding", |progress| pagelake_engine::rebuild(&writer, &settings, progress))?;
+    let rebuilt = if redacts {
+        let (rebuilt, pages) = with_bar("redacting", |progress| redact_and_rebuild(&writer, &settings, progress))?;
+        writeln!(io::stdout(), "blanked secrets in {}", words::count(pages, "page"))?;
+        note(format_args!(
+            "snapshots and exports keep their rows, and older versions do for {} s; a daemon then deletes those, \
+             or `pagelake compact` does",
+            settings.grace.as_secs()
+        ));
+        rebuilt
+    } else {
+        with_bar("rebuilding", |progress| pagelake_engine::rebuild(&writer, &settings, progress))?
+    };
     writer.expire(settings.grace)?;
     writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(rebuilt.pages, "page"))?;
     warn_of_lacking_html(rebuilt.without_html, "whose rows from it stay as they were");

@@ -79,7 +79,7 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Command::Table(Table::List { name }) => table::list(name.as_deref(), &config()?),
         Command::Table(Table::Drop { name }) => table::drop(name, &config()?),
         Command::Compact => maintain::compact(&config()?),
-        Command::Rebuild => maintain::rebuild(&config()?),
+        Command::Rebuild { redact } => maintain::rebuild(*redact, &config()?),
         Command::Verify { snapshot, table } => maintain::verify(snapshot.clone(), table.as_deref(), &config()?),
         Command::Repair { dry_run } => repair::run(*dry_run, &config()?),
         Command::Forget(forget) => forget::run(forget, &config()?),
