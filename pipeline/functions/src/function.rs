@@ -10,6 +10,8 @@ use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type};
 use datafusion::common::{Result, ScalarValue, plan_datafusion_err};
 use datafusion::logical_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 
+use crate::types::converts;
+
 /// From the types of the arguments, the types to convert them to and the type of the result.
 type Typing = dyn Fn(&[DataType]) -> Option<(Vec<DataType>, DataType)> + Send + Sync;
 type Body = dyn Fn(&Call) -> Result<ArrayRef> + Send + Sync;
@@ -61,17 +63,6 @@ impl Function {
     /// The name without `pg_`, so that a replacement is shown under the name that the user wrote.
     fn shown_name(&self) -> &str {
         self.name().trim_start_matches("pg_")
-    }
-}
-
-/// Whether a value goes to a parameter without a cast. Text may stand for any type, as in Postgres.
-pub(crate) fn converts(given: &DataType, wanted: &DataType) -> bool {
-    match (given, wanted) {
-        (DataType::Dictionary(_, values), _) => converts(values, wanted),
-        (DataType::Date32 | DataType::Date64 | DataType::Timestamp(..), DataType::Timestamp(..)) => true,
-        (_, DataType::Int64) if given.is_integer() => true,
-        (_, DataType::Float64) if given.is_numeric() => true,
-        _ => given.is_null() || given.is_string() || given == wanted,
     }
 }
 
@@ -240,12 +231,13 @@ impl<'a> Row<'a> {
         self.call.arrays[argument].as_primitive::<Int64Type>().value(self.index(argument))
     }
 
+    /// An argument that is a `List` of `Int64`.
+    pub fn integers(self, argument: usize) -> Vec<Option<i64>> {
+        let list = self.call.arrays[argument].as_list::<i32>().value(self.index(argument));
+        list.as_primitive::<Int64Type>().iter().collect()
+    }
+
     pub(crate) fn float(self, argument: usize) -> f64 {
         self.call.arrays[argument].as_primitive::<Float64Type>().value(self.index(argument))
     }
-}
-
-/// The type of a list whose elements may be NULL.
-pub fn list_of(element: DataType) -> DataType {
-    DataType::new_list(element, true)
 }

@@ -2,7 +2,8 @@
 //!
 //! Users call some by name, such as `url_host`. Those whose names start with `pg_` are what the
 //! query crate puts in place of a DataFusion function or operator that would not give Postgres's
-//! answer. None holds any state, so a cluster's executors need only register [`all`] too.
+//! answer. None holds any state, so a cluster's executors need only register [`all`] and
+//! [`aggregates`] too.
 //!
 //! ```
 //! let interval = pagelake_functions::parse_interval("1 day 02:30:00")?;
@@ -12,16 +13,19 @@
 
 mod function;
 mod intervals;
-mod kept_group;
+mod letters;
 mod lists;
 mod numbers;
+mod ordered_set;
 mod patterns;
+mod regexp;
 mod repeats;
 mod sizes;
 mod string_agg;
 mod templates;
 mod text;
 mod times;
+mod types;
 mod urls;
 mod wrapper;
 mod zone;
@@ -31,12 +35,13 @@ use std::sync::{Arc, LazyLock};
 
 use datafusion::execution::registry::MemoryFunctionRegistry;
 use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
-use datafusion::logical_expr::{Expr, ScalarUDF};
+use datafusion::logical_expr::{AggregateUDF, Expr, ScalarUDF};
 
-pub use function::{Call, Function, Row, list_of};
+pub use function::{Call, Function, Row};
 pub use string_agg::string_agg;
 pub use templates::is_percent_pattern;
 pub use text::{ColumnValues, parse_array, parse_interval, quote_element};
+pub use types::list_of;
 pub use zone::Zone;
 
 /// Those of `datafusion-pg-functions` that DataFusion lacks, and that agree with Postgres.
@@ -63,20 +68,32 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
         lists::functions(),
         numbers::functions(),
         patterns::functions(),
+        regexp::functions(),
         templates::functions(),
         text::functions(),
         times::functions(),
         urls::functions(),
     ];
     let own = own.into_iter().flatten().map(|function| Arc::new(ScalarUDF::from(function)));
-    let wrapped = |function: &Arc<ScalarUDF>| sizes::bounded(function).or_else(|| repeats::once_per_value(function));
-    let added = borrowed.chain(own).chain(json()).map(|function| wrapped(&function).unwrap_or(function));
-    let replaced = SessionStateDefaults::default_scalar_functions()
-        .into_iter()
-        .map(kept_group::with_shortcut)
-        .filter_map(|function| wrapped(&function));
-    added.chain(replaced).map(|function| (function.name().to_owned(), function)).collect()
+    let added = borrowed.chain(own).chain(json()).chain([letters::character_length()]);
+    let added = added.map(|function| wrapped(&function).unwrap_or(function));
+    let replaced =
+        SessionStateDefaults::default_scalar_functions().into_iter().filter_map(|function| wrapped(&function));
+    // Of two functions with one name, the later stays.
+    replaced.chain(added).map(|function| (function.name().to_owned(), function)).collect()
 });
+
+/// The function inside each wrapper that applies to it, if any does.
+fn wrapped(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
+    let wrappers = [
+        regexp::with_sql_syntax,
+        letters::with_simple_case,
+        lists::with_null_lists,
+        sizes::bounded,
+        repeats::once_per_value,
+    ];
+    wrappers.iter().fold(None, |outer, wrap| wrap(outer.as_ref().unwrap_or(function)).or(outer))
+}
 
 fn json() -> [Arc<ScalarUDF>; 13] {
     use datafusion_functions_json::udfs;
@@ -97,9 +114,14 @@ fn json() -> [Arc<ScalarUDF>; 13] {
     ]
 }
 
-/// Every function, to be registered after DataFusion's own, some of which they replace.
+/// Every scalar function, to be registered after DataFusion's own, some of which they replace.
 pub fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
     FUNCTIONS.values().cloned()
+}
+
+/// Every aggregate function, to be registered after DataFusion's own, some of which they replace.
+pub fn aggregates() -> impl Iterator<Item = Arc<AggregateUDF>> {
+    ordered_set::aggregates().into_iter().chain([string_agg()])
 }
 
 /// A call of one of [`all`]. Any other name is a bug in the caller, and panics.

@@ -8,14 +8,18 @@ use std::sync::Arc;
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BinaryArray, BooleanArray, Int32Array, ListArray, StructArray, UInt32Array,
 };
+use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::DataType::{self, Boolean, Utf8View};
 use datafusion::arrow::datatypes::{Field, Float64Type};
 use datafusion::arrow::row::{RowConverter, SortField};
-use datafusion::common::{Result, exec_err};
+use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::binary::comparison_coercion;
+use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
 
-use crate::{Call, Function, list_of};
+use crate::function::{Call, Function};
+use crate::types::{element_of, list_of};
+use crate::wrapper::wrap;
 
 pub(crate) fn functions() -> Vec<Function> {
     let comparable = |given: &[DataType]| {
@@ -41,14 +45,28 @@ pub(crate) fn functions() -> Vec<Function> {
     ]
 }
 
-fn element_of(list: &DataType) -> Option<&DataType> {
-    match list {
-        DataType::List(element) | DataType::LargeList(element) | DataType::FixedSizeList(element, _) => {
-            Some(element.data_type())
+/// The function made NULL for a NULL list, if it is one of those behind `@>` and `&&`.
+///
+/// DataFusion's forget about NULL lists in a batch where one side has no elements at all.
+pub(crate) fn with_null_lists(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
+    matches!(function.name(), "array_has_all" | "array_has_any").then(|| wrap(function, call_strictly))
+}
+
+fn call_strictly(function: &ScalarUDF, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+    let (rows, mut nulls) = (call.number_rows, None);
+    for list in &call.args {
+        match list {
+            ColumnarValue::Scalar(list) if list.is_null() => return Ok(ScalarValue::Boolean(None).into()),
+            ColumnarValue::Scalar(_) => {}
+            ColumnarValue::Array(lists) => nulls = NullBuffer::union(nulls.as_ref(), lists.logical_nulls().as_ref()),
         }
-        DataType::Null => Some(list),
-        _ => None,
     }
+    let results = function.invoke_with_args(call)?;
+    if nulls.is_none() {
+        return Ok(results);
+    }
+    let values = results.into_array(rows)?.as_boolean().values().clone();
+    Ok(ColumnarValue::Array(Arc::new(BooleanArray::new(values, nulls))))
 }
 
 fn elements(lists: &ListArray, at: usize) -> Range<usize> {

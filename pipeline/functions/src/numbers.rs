@@ -9,7 +9,7 @@ use datafusion::arrow::datatypes::{Float64Type, TimeUnit};
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::{Result, exec_err};
 
-use crate::{Call, Function};
+use crate::function::{Call, Function};
 
 type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<ArrayRef, ArrowError>;
 

@@ -1,11 +1,10 @@
-//! Regular expressions, `SIMILAR TO` and `LIKE`.
+//! The patterns of `SIMILAR TO` and `LIKE`.
 
 use datafusion::arrow::array::StringViewArray;
-use datafusion::arrow::datatypes::DataType::{Int64, Utf8View};
+use datafusion::arrow::datatypes::DataType::Utf8View;
 use datafusion::common::{Result, exec_datafusion_err, exec_err};
-use regex::Regex;
 
-use crate::{Function, list_of};
+use crate::function::Function;
 
 pub(crate) fn functions() -> Vec<Function> {
     let translation = |usage, translate: fn(&str, Option<char>) -> Result<String>| {
@@ -14,50 +13,9 @@ pub(crate) fn functions() -> Vec<Function> {
         })
     };
     vec![
-        Function::new("regexp_extract(text, pattern[, group])", [Utf8View, Utf8View, Int64], Utf8View, |call| {
-            let mut last = LastPattern::default();
-            call.map::<StringViewArray, _>(|row| {
-                let group = usize::try_from(if row.count() > 2 { row.integer(2) } else { 0 }).ok();
-                let found = last.compile(row.text(1), "")?.captures(row.text(0));
-                Ok(found.and_then(|groups| groups.get(group?)).map(|group| group.as_str()))
-            })
-        }),
-        // DataFusion's leaves out a group that did not take part, and so moves the later ones.
-        Function::new(
-            "pg_regexp_match(text, pattern[, flags])",
-            [Utf8View, Utf8View, Utf8View],
-            list_of(Utf8View),
-            |call| {
-                let mut last = LastPattern::default();
-                call.map_to_lists(|row| {
-                    let found = last
-                        .compile(row.text(1), if row.count() > 2 { row.text(2) } else { "" })?
-                        .captures(row.text(0));
-                    Ok(found.map(|groups| {
-                        let whole_match = usize::from(groups.len() > 1);
-                        groups.iter().skip(whole_match).map(|group| group.map(|group| group.as_str())).collect()
-                    }))
-                })
-            },
-        ),
         translation("pg_similar_to_regex(pattern, escape)", similar_to_regex),
         translation("pg_like_pattern(pattern, escape)", like_pattern),
     ]
-}
-
-/// Caches the last compiled pattern, since it is nearly always the same in every row.
-#[derive(Default)]
-struct LastPattern<'a>(Option<((&'a str, &'a str), Regex)>);
-
-impl<'a> LastPattern<'a> {
-    fn compile(&mut self, pattern: &'a str, flags: &'a str) -> Result<&Regex> {
-        let compiled = match self.0.take() {
-            Some((source, regex)) if source == (pattern, flags) => regex,
-            _ => Regex::new(&if flags.is_empty() { pattern.to_owned() } else { format!("(?{flags}){pattern}") })
-                .map_err(|error| exec_datafusion_err!("{error}"))?,
-        };
-        Ok(&self.0.insert(((pattern, flags), compiled)).1)
-    }
 }
 
 fn escape_character(text: &str) -> Result<Option<char>> {
@@ -117,6 +75,8 @@ fn like_pattern(pattern: &str, escape: Option<char>) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use regex::Regex;
+
     use super::*;
 
     #[test]

@@ -8,11 +8,10 @@ use datafusion::arrow::datatypes::DataType::{self, Float64, Int64, Timestamp, Ut
 use datafusion::arrow::datatypes::{IntervalMonthDayNano, TimeUnit, TimestampMicrosecondType};
 use datafusion::common::{Result, exec_datafusion_err};
 
-use crate::function::converts;
-use crate::intervals::is_interval;
+use crate::function::{Call, Function, Row};
 use crate::text::ColumnValues;
-use crate::zone::from_micros;
-use crate::{Call, Function, Row, Zone};
+use crate::types::{converts, is_interval};
+use crate::zone::{Zone, from_micros, zone_of};
 
 const CLOCK_TIME: DataType = Timestamp(TimeUnit::Microsecond, None);
 
@@ -68,10 +67,6 @@ impl Moment {
         let (clock, offset) = zone.map_or((utc, 0), |zone| zone.clock(utc));
         Ok(Self { clock, utc, offset })
     }
-}
-
-pub(crate) fn zone_of(data_type: &DataType) -> Result<Option<Zone>> {
-    if let Timestamp(_, Some(name)) = data_type { Zone::of_arrow(name).map(Some) } else { Ok(None) }
 }
 
 fn micros(call: &Call, row: Row, argument: usize) -> i64 {

@@ -5,7 +5,7 @@ use datafusion::arrow::datatypes::DataType::Utf8View;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use crate::Function;
+use crate::function::Function;
 
 pub(crate) fn functions() -> Vec<Function> {
     let of_text = |usage, part: fn(&str) -> Option<String>| {

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, LocalResult, NaiveDateTime, Offset, TimeDelta, TimeZone};
 use datafusion::arrow::array::timezone::Tz;
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, exec_datafusion_err};
 
 /// Abbreviations and their hours east of UTC. Each is one offset all year round.
@@ -110,6 +111,11 @@ pub(crate) fn from_micros(micros: i64) -> Result<NaiveDateTime> {
 pub(crate) fn offset_text(seconds_east: i32) -> String {
     let (name, seconds) = (offset_name(seconds_east / 60), seconds_east.abs() % 60);
     if seconds > 0 { format!("{name}:{seconds:02}") } else { name.trim_end_matches(":00").to_owned() }
+}
+
+/// The zone of a timestamp type, if it has one.
+pub(crate) fn zone_of(data_type: &DataType) -> Result<Option<Zone>> {
+    if let DataType::Timestamp(_, Some(name)) = data_type { Zone::of_arrow(name).map(Some) } else { Ok(None) }
 }
 
 #[cfg(test)]

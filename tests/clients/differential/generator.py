@@ -84,7 +84,7 @@ class Generator:
 
     def _grouped(self, types, depth):
         source, scope = self._source(depth)
-        key_types = self._random.choices([*KEY_TYPES, *types], k=self._random.choice([0, 1, 1, 1, 2]))
+        key_types = self._random.choices([*KEY_TYPES, *types], k=self._random.choice([0, 1, 1, 1, 1, 2, 2]))
         key_types = [kind for kind in key_types if any(column.type == kind for column in scope.columns)]
         keys = [Column(self._key(kind, scope), kind) for kind in key_types]
         groups = Scope(keys, [key.sql for key in keys], ungrouped=scope)
@@ -129,7 +129,7 @@ class Generator:
     def _top(self, types, depth):
         query = self._random.choice([self._plain, self._grouped])(types, depth)
         order = self._order([self._choose(f"[[c{place};{place}]]") for place in range(1, len(types) + 1)])
-        return f"{query} ORDER BY {order} LIMIT {self._choose('[[1;3;10]][[;; OFFSET 2]]')}"
+        return f"{query} ORDER BY {order} LIMIT {self._choose('[[3;10;10]][[;;;; OFFSET 1]]')}"
 
     def _set_operation(self, types, depth):
         def operand():
@@ -143,7 +143,8 @@ class Generator:
         def overlapping(query):
             alias = f"q{next(self._numbers)}"
             scope = Scope([Column(f"{alias}.c{place}", kind) for place, kind in enumerate(types, start=1)])
-            return f"SELECT {self._choose('[[;DISTINCT ]]')}* FROM ({query}) {alias} WHERE {self._key('bool', scope)}"
+            distinct, condition = self._choose("[[;DISTINCT ]]"), self._key("bool", scope)
+            return f"SELECT {distinct}* FROM ({query}) {alias} WHERE ({condition}) IS NOT TRUE"
 
         query = first = operand()
         for _ in range(self._random.choice([1, 1, 1, 2])):
@@ -196,7 +197,10 @@ class Generator:
         if self._chance(0.7):
             return ""
         condition = self._expression("bool", scope, self._random.choice([1, 1, 2]))
-        return f" WHERE {condition}" if any(column.sql in condition for column in scope.columns) else ""
+        if not any(column.sql in condition for column in scope.columns):
+            return ""
+        # A random condition is often never true, and its opposite then keeps some rows.
+        return self._choose("[[ WHERE {}; WHERE {} IS NOT TRUE; WHERE {} IS NOT FALSE]]").format(f"({condition})")
 
     def _sortable(self, scope):
         return self._random.choice([column.sql for column in scope.columns if column.type != "list"])
@@ -242,11 +246,16 @@ class Generator:
 
     def _template(self, templates, scope, depth):
         """One of the templates, with its holes filled by expressions of at most that depth."""
-        named = {}
+        named, used = {}, set()
 
         def fill(found):
             hole, name = found.groups()
-            named[name] = named.get(hole) or self._fill(hole, scope, depth)
+            if hole in named:
+                return named[hole]
+            # `x < x` and `x - x` show little, so a repeated operand is drawn again.
+            drawn = self._fill(hole, scope, depth)
+            named[name] = self._fill(hole, scope, depth) if drawn in used else drawn
+            used.add(named[name])
             return named[name]
 
         return HOLE.sub(fill, self._choose(self._random.choice(templates)))

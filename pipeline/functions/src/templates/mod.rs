@@ -14,10 +14,11 @@ use datafusion::arrow::datatypes::DataType::{self, Date32, Utf8View};
 use datafusion::arrow::datatypes::{Date32Type, IntervalMonthDayNano};
 use datafusion::common::{Result, exec_datafusion_err};
 
-use crate::function::converts;
-use crate::intervals::is_interval;
-use crate::times::{Moment, timestamp_for, zone_of};
-use crate::{Call, ColumnValues, Function};
+use crate::function::{Call, Function};
+use crate::text::ColumnValues;
+use crate::times::{Moment, timestamp_for};
+use crate::types::{converts, is_interval};
+use crate::zone::zone_of;
 use fields::Template;
 
 pub(crate) fn functions() -> Vec<Function> {

@@ -5,9 +5,8 @@ use datafusion::arrow::datatypes::IntervalMonthDayNano;
 use datafusion::common::{Result, exec_datafusion_err};
 
 use super::fields::{DAYS, Field, MONTHS, Part, Template};
-use crate::Zone;
 use crate::times::Moment;
-use crate::zone::offset_text;
+use crate::zone::{Zone, offset_text};
 
 const ROMAN: [&str; 12] = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"];
 /// The Julian day of the day before 1 January of year 1.

@@ -7,8 +7,8 @@ use datafusion::common::{Result, exec_datafusion_err, exec_err};
 use regex::Regex;
 use serde_json::Value;
 
-use super::ColumnValues;
-use crate::{Call, Row};
+use super::values::ColumnValues;
+use crate::function::{Call, Row};
 
 static SPECIFIER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"%(?:([0-9]{1,4})\$)?(-)?([0-9]{1,4})?(.?)").expect("the pattern is valid"));

@@ -12,9 +12,9 @@ use datafusion::arrow::array::{IntervalMonthDayNanoArray, StringViewArray, Times
 use datafusion::arrow::datatypes::DataType::{self, Utf8View};
 use datafusion::common::{Result, exec_datafusion_err};
 
-use crate::intervals::INTERVAL;
-use crate::times::zone_of;
-use crate::{Function, list_of};
+use crate::function::Function;
+use crate::types::{INTERVAL, list_of};
+use crate::zone::zone_of;
 pub use array::{parse_array, quote_element};
 pub use interval::parse_interval;
 pub use values::ColumnValues;

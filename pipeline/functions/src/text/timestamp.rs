@@ -6,7 +6,7 @@ use chrono::{NaiveDate, NaiveDateTime, TimeDelta};
 use datafusion::common::{Result, exec_datafusion_err};
 use regex::Regex;
 
-use crate::Zone;
+use crate::zone::Zone;
 
 static FORM: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x-u) ^\s* (?: (\d{4}) [-/] (\d\d?) [-/] (\d\d?) | (\d{4}) (\d\d) (\d\d) )

@@ -15,10 +15,10 @@ use datafusion::arrow::datatypes::{
 use datafusion::arrow::json::writer::{EncoderOptions, make_encoder};
 use datafusion::common::Result;
 
+use super::array::quote_element;
 use super::interval::{DAY, interval_text, time_text};
-use super::quote_element;
-use crate::zone::{from_micros, offset_text};
-use crate::{Zone, list_of};
+use crate::types::list_of;
+use crate::zone::{Zone, from_micros, offset_text};
 
 /// The values of a column. It does not say which are NULL: the array that it was made from does.
 #[expect(missing_docs, reason = "each variant is named for its type")]

@@ -8,6 +8,15 @@ FROM (VALUES (2200, 'public'), (11, 'pg_catalog'), (13000, 'information_schema')
 CREATE VIEW pg_type AS
 SELECT * FROM pg_built_in_types WHERE typtype NOT IN ('c', 'd') AND oid < 10000;
 
+-- The library keeps these arrays as text: `23 25` for `proargtypes`, and `[23, 25]` or `['i', 'o']` for the others.
+CREATE VIEW pg_proc AS
+SELECT * REPLACE (
+    string_to_array(proargtypes, ' ')::int[] AS proargtypes,
+    string_to_array(btrim(proallargtypes, '[]'), ', ')::int[] AS proallargtypes,
+    string_to_array(translate(proargmodes, '[]''', ''), ', ') AS proargmodes,
+    string_to_array(translate(proargnames, '[]''', ''), ', ') AS proargnames
+) FROM pg_built_in_functions;
+
 CREATE VIEW pg_database AS
 SELECT 16384::int AS oid, current_database() AS datname, 10::int AS datdba, 6::int AS encoding, 'c' AS datlocprovider,
     false AS datistemplate, true AS datallowconn, -1::int AS datconnlimit, 0::int AS datlastsysoid,

@@ -152,9 +152,11 @@ fn id_to_text(usage: &'static str, name: impl Fn(i32, Row) -> Option<String> + S
 
 fn type_functions() -> Vec<Function> {
     let oid = |name: &str| type_named(name).map(|known| known.oid().cast_signed());
-    let name = |oid: i32, _: Row| {
-        Some(Type::from_oid(oid.cast_unsigned()).map_or_else(|| "-".to_owned(), |known| sql_name(&known)))
-    };
+    let name = |oid: i32, _: Row| Some(type_name(oid.into()));
+    let of_a_list = |given: &[DataType]| (given.len() == 1).then(|| (vec![list_of(Int64)], list_of(Utf8View)));
+    let names = Function::typed("pg_regtype_names(oids)", of_a_list, |call| {
+        call.map_to_lists(|row| Ok(Some(row.integers(0).into_iter().map(|oid| oid.map(type_name)).collect())))
+    });
     let type_of = Function::typed(
         "pg_typeof(value)",
         |given| (given.len() == 1).then(|| (given.to_vec(), Utf8View)),
@@ -171,8 +173,13 @@ fn type_functions() -> Vec<Function> {
         }),
         id_to_text("pg_regtype_name(oid)", name),
         id_to_text("format_type(oid, modifier)", name),
+        names,
         type_of,
     ]
+}
+
+fn type_name(oid: i64) -> String {
+    u32::try_from(oid).ok().and_then(Type::from_oid).map_or_else(|| "-".to_owned(), |known| sql_name(&known))
 }
 
 fn setting_functions(catalog: &Weak<Catalog>) -> Vec<Function> {

@@ -7,6 +7,7 @@
 mod absent;
 mod functions;
 mod lake;
+mod type_lists;
 mod types;
 
 use std::sync::{Arc, LazyLock};
@@ -53,7 +54,8 @@ pub(crate) struct PostgresTables;
 #[async_trait]
 impl SystemTables for PostgresTables {
     fn rewrite(&self, statement: &mut parser::Statement, state: &SessionState) -> crate::Result<()> {
-        absent::rewrite(statement, &|name| state.aggregate_functions().contains_key(name))
+        absent::rewrite(statement, &|name| state.aggregate_functions().contains_key(name))?;
+        type_lists::rewrite(statement)
     }
 
     async fn table(&self, catalog: &Catalog, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
@@ -65,6 +67,7 @@ impl SystemTables for PostgresTables {
             "pg_lake_relations" => lake::relations(catalog).await.map(Some),
             "pg_lake_columns" => lake::columns(catalog).await.map(Some),
             "pg_built_in_types" => LIBRARY.table("pg_type").await,
+            "pg_built_in_functions" => LIBRARY.table("pg_proc").await,
             "pg_get_keywords" => Ok(Some(BUILT_IN.pg_get_keywords.try_into_memtable()?)),
             "pg_settings" => lake::settings(catalog).map(Some),
             _ if !name.starts_with("pg_") => Ok(None),

@@ -1,36 +1,13 @@
 //! `regexp_replace(text, '...(group)....*$', '\1')`, which is how SQL picks a part out of a text.
 //!
 //! The final `.*$` only swallows the rest of the line. Without it less is read, and most patterns need no
-//! backtracking, which makes such a query over `links` twice as fast. DataFusion knows this only for a pattern
-//! with one group.
+//! backtracking, which makes such a query over `links` twice as fast.
 
-use std::sync::Arc;
-
-use datafusion::arrow::array::{AsArray, StringViewArray, StringViewBuilder};
-use datafusion::common::Result;
-use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
+use datafusion::arrow::array::{StringViewArray, StringViewBuilder};
 use regex::Regex;
 
-use crate::wrapper::wrap;
-
-/// The function with this shortcut, if it is `regexp_replace`.
-pub(crate) fn with_shortcut(function: Arc<ScalarUDF>) -> Arc<ScalarUDF> {
-    if function.name() == "regexp_replace" { wrap(&function, replace) } else { function }
-}
-
-fn replace(function: &ScalarUDF, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-    if let [ColumnarValue::Array(texts), ColumnarValue::Scalar(pattern), ColumnarValue::Scalar(replacement)] =
-        &*call.args
-        && let (Some(Some(pattern)), Some(Some(replacement))) = (pattern.try_as_str(), replacement.try_as_str())
-        && let Some(kept) = texts.as_string_view_opt().and_then(|texts| keep_group(texts, pattern, replacement))
-    {
-        return Ok(ColumnarValue::Array(Arc::new(kept)));
-    }
-    function.invoke_with_args(call)
-}
-
-/// `None` if the shortcut could give another result.
-fn keep_group(texts: &StringViewArray, pattern: &str, replacement: &str) -> Option<StringViewArray> {
+/// `None` if the shortcut could give another result. The pattern is in the `regex` crate's syntax.
+pub(super) fn keep_group(texts: &StringViewArray, pattern: &str, replacement: &str) -> Option<StringViewArray> {
     let &[b'\\', digit @ b'1'..=b'9'] = replacement.as_bytes() else { return None };
     // After a `|`, the end may belong to one alternative only. A flag may make it a comment.
     let is_plain = |start: &&str| !start.contains('|') && !start.replace("(?:", "").contains("(?");
