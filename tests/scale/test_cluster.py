@@ -71,8 +71,13 @@ def test_every_table_and_view_has_the_same_rows(cluster, samples, subtests):
            FROM pull_requests p, unnest(p.labels) label ORDER BY 1, 2""",
         """SELECT l.url FROM pages p RIGHT JOIN links l ON p.url = l.url AND p.host = l.host
            WHERE p.url IS NULL ORDER BY 1""",
+        r"""SELECT repo, percentile_cont(0.9) WITHIN GROUP (ORDER BY number DESC) a,
+               percentile_disc(ARRAY[0.1, 0.5]) WITHIN GROUP (ORDER BY opened_on DESC) b,
+               mode() WITHIN GROUP (ORDER BY upper(author || 'ß')) c, max(length(labels)) d,
+               string_agg(regexp_replace(title, '(\w).*', '$\1'), '' ORDER BY page_id) e
+           FROM pull_requests GROUP BY 1 ORDER BY 1""",
     ],
-    ids=["addresses", "json and dates", "dialect", "columns of one name"],
+    ids=["addresses", "json and dates", "dialect", "columns of one name", "aggregates and text"],
 )
 def test_pagelakes_functions_give_the_same_rows(cluster, samples, query):
     assert sql_on(cluster, samples, query) == samples.sql(query) != []

@@ -42,6 +42,7 @@ pub(crate) async fn connect(database: &Database, scheduler: &str) -> Result<Sess
         .map_err(|error| user_error(&error, "", &[]))?;
     // Ballista has put DataFusion's own functions in place of the session's.
     pagelake_functions::all().for_each(|function| context.register_udf(Arc::unwrap_or_clone(function)));
+    pagelake_functions::aggregates().for_each(|function| context.register_udaf(Arc::unwrap_or_clone(function)));
     Ok(context)
 }
 

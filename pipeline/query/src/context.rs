@@ -16,7 +16,7 @@ use crate::system::{InformationSchema, PostgresTables};
 pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
     let mut builder = crate::dialect::install(crate::with_guarded_rules(builder.with_default_features()));
     builder.scalar_functions().get_or_insert_default().extend(pagelake_functions::all());
-    builder.aggregate_functions().get_or_insert_default().push(pagelake_functions::string_agg());
+    builder.aggregate_functions().get_or_insert_default().extend(pagelake_functions::aggregates());
     let mut state = builder.build();
     datafusion_functions_json::register_all(&mut state).expect("a session takes any function");
     state

@@ -51,6 +51,7 @@ async fn scheduler() -> Result<(), Box<dyn Error>> {
         let builder = pagelake_query::with_guarded_rules(builder);
         let mut state = builder.with_physical_optimizer_rule(Arc::new(guards::SafeToSplit)).build();
         pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
+        pagelake_functions::aggregates().try_for_each(|function| state.register_udaf(function).map(drop))?;
         Ok(state)
     }));
     Ok(start_server(BallistaCluster::new_from_config(&config).await?, address, Arc::new(config)).await?)
@@ -64,6 +65,8 @@ async fn executor() -> Result<(), Box<dyn Error>> {
             .chain(pagelake_functions::all())
             .map(|function| (function.name().to_owned(), function)),
     );
+    let aggregates = pagelake_functions::aggregates().map(|function| (function.name().to_owned(), function));
+    functions.aggregate_functions.extend(aggregates);
     let config = ExecutorProcessConfig {
         override_function_registry: Some(Arc::new(functions)),
         override_config_producer: Some(Arc::new(session_config_with_s3_support)),
