@@ -17,6 +17,7 @@ fn pull_request(day: u32, team: &str) -> String {
         <div class=gh-header-meta><div class=State>Open</div> <a href=/otter>otter</a> wants to merge 1 commit into
         <span class=commit-ref title=a/b:main>a:main</span> from <span class=commit-ref title=otter/c:fix>otter:fix</span></div>
         <div class=discussion-sidebar-item>Reviewers <img alt=@acme/{team}><span class=js-reviewer-team>{team}</span></div>
+        <div class=discussion-sidebar-item>Labels <a href=/a/b/labels/bug>bug</a></div>
         <a href=/otter></a><a href=/otter>otter</a> <a href=#issue-1>Mar 2, 2016</a>
         <a href=/login?return_to=x>Sign in to comment</a><footer><a href=/>GitHub</a></footer></html>"
     );
