@@ -74,6 +74,7 @@ fn an_event_has_its_actor_kind_and_targets_in_the_words_of_any_year() {
         [
             "heron,assigned,otter",
             "otter,assigned,newt",
+            "otter,unassigned,otter",
             "otter,other,\"\"",
             "otter,pull_request_linked,a/b#8",
             "otter,cross_referenced,a/b#9",

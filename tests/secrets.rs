@@ -37,7 +37,7 @@ fn a_password_in_an_address_is_in_no_table() {
     let sandbox = Sandbox::new();
     let html = r#"<link rel=canonical href="//u:SECRET@example.com/a"><meta property=og:image content="https://u:SECRET@cdn.example/i">
         <a href=b>B</a><a href="ftp://u:SECRET@files.example/">F</a><a href="/in?to=https%3A%2F%2Fu%3ASECRET%40a.example">I</a>
-        <img src=c.png><script type=application/ld+json>{"url": "https:\/\/u:SECRET@example.com\/"}</script>"#;
+        <img src=c.png><img src="//u:other&#64;cdn.example/"><script type=application/ld+json>{"url": "https:\/\/u:SECRET@example.com\/"}</script>"#;
     let block = format!("HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nSet-Cookie: a=SECRET\r\n\r\n{html}");
     let warc = String::from_utf8(record("response", "a", block.as_bytes())).unwrap();
     sandbox.write("inbox/a.warc", warc.replacen("<https://", "<https://u:SECRET@", 1));
@@ -45,6 +45,7 @@ fn a_password_in_an_address_is_in_no_table() {
     sandbox.write("inbox/c.json", json!({"url": "https://u:SECRET@example.com/c", "links": ["d"]}).to_string());
     sandbox.write("inbox/d.txt", "| og:url | https://u:SECRET@example.com/d |\n| E | https://u:SECRET@example.com/e |");
     assert_no_secret(&load(&sandbox));
+    assert_eq!(sandbox.lines("SELECT url FROM resources WHERE host = 'cdn.example'"), ["https://cdn.example/"]);
     assert_eq!(
         sandbox.lines("SELECT p.url, l.url FROM pages p JOIN links l USING (page_id) WHERE position = 0 ORDER BY 1"),
         ["a,b", "b,c", "c,d", "d,e"].map(|it| it
@@ -113,6 +114,7 @@ fn what_a_page_shows_is_never_blanked() {
         <input type=hidden name=token value=0x24681357cc><a href="/coin?token=0x24681357dd&session_id=4711" data-token=0x24681357dd>Next</a>
         <input type=hidden name=id_annonce value=24681357><meta name=csrf-param content=authenticity_token>
         <pre>postgres://me:pw@localhost/db?access_token=example1234 {"csrfToken": "example5678"}</pre>
+        <script type=application/ld+json>{"token": "0x24681357ee", "url": "/coin?token=0x24681357ff"}</script>
         <input name=csrf value=typed12345><script type=application/json>{"body": "Use postgres://me:pw@localhost"}</script>"#;
     let (sandbox, _) = lake_of("https://example.com/coin/0x24681357cc", html);
     assert_eq!(sandbox.sql("SELECT html FROM page_html"), [json!({"html": html})]);

@@ -84,7 +84,7 @@ def _json_ld(tree: LexborHTMLParser, _: str | None) -> list[Row]:
     return [(node,) for node in _nodes(items) if node]
 
 
-def _nodes(value: Any) -> Iterator[dict[str, Any]]:
+def _nodes(value: object) -> Iterator[dict[str, Any]]:
     if isinstance(value, list):
         for item in value:
             yield from _nodes(item)

@@ -112,6 +112,8 @@ table! {
         rewritten_by: Nullable<Text>,
         /// In a mirror, the address that the page's file stands for. Its relative addresses start from there.
         mirror_url: Nullable<Text>,
+        /// From HTTrack's log, the files that the page refers to: each one's address, a space, and its path in `html`.
+        mirror_files: Nullable<TextList>,
     }
 }
 

@@ -80,3 +80,8 @@ def test_a_mirror_gives_its_pages_with_their_addresses_and_links(lake, tool, pac
         for path in sorted(PAGES)
         for written, target in PAGES[path].items()
     ]
+    lake.run("rebuild")
+    resources = lake.sql("SELECT DISTINCT url FROM resources ORDER BY url")
+    assert [row["url"] for row in resources] == [
+        origin + path for path in ("/logo.png", "/photo", "/site.css?v=2", "/site.js")
+    ]

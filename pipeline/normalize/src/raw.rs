@@ -61,6 +61,7 @@ impl<'a> RawRows<'a> {
     /// Its row of `page_html`, if it is HTML.
     pub fn html(&self) -> Option<page_html::Row<'_>> {
         let html = self.page.html.as_ref()?;
+        let files = &html.delivery.mirror_files;
         Some(page_html::Row {
             page_id: self.page_id,
             html: html.text(),
@@ -68,6 +69,7 @@ impl<'a> RawRows<'a> {
             charset: html.delivery.charset,
             rewritten_by: Some(html.delivery.rewriter.name()),
             mirror_url: html.delivery.mirror_url.as_deref(),
+            mirror_files: (!files.is_empty()).then(|| files.iter().map(|file| &**file).collect()),
         })
     }
 

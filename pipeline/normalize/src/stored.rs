@@ -56,7 +56,8 @@ impl StoredPage {
 /// `None` for a row that was written before the table had these columns.
 fn stored_delivery<'a>(row: &page_html::Row<'a>) -> Option<Delivery<'a>> {
     let rewriter = Rewriter::from_name(row.rewritten_by?)?;
-    Some(Delivery { charset: row.charset, rewriter, mirror_url: row.mirror_url.map(Cow::Borrowed) })
+    let mirror_files = row.mirror_files.iter().flatten().copied().map(Cow::Borrowed).collect();
+    Some(Delivery { charset: row.charset, rewriter, mirror_url: row.mirror_url.map(Cow::Borrowed), mirror_files })
 }
 
 fn stored_meta(row: meta::Row<'_>) -> Meta<'_> {

@@ -96,17 +96,20 @@ pub(crate) fn agrees(stated: &str, by_path: &str) -> bool {
     essence(stated).is_some_and(|stated| Some(stated) == essence(by_path))
 }
 
+/// The path of the file that a link leads to, unless it leaves the mirror. It is empty for the page's own file.
+pub(crate) fn file_of(link: &str) -> Option<&str> {
+    link.split(['?', '#']).next().filter(|_| crate::address::is_relative(link) && !link.starts_with(['/', '?']))
+}
+
 /// The address that the mirror's tool lists for the file which a page's link leads to. An empty link
 /// leads to the page's own.
 pub(crate) fn listed_address(envelope: &Envelope, link: &str) -> Option<Url> {
     let addresses = envelope.mirror_addresses.as_ref()?;
     let mut own_file = Url::parse("file:///mirror").ok()?;
     own_file.path_segments_mut().ok()?.extend(envelope.mirror_path.as_ref()?.split('/'));
-    let file = own_file.join(link).ok().filter(|file| file.scheme() == "file" && !link.starts_with(['/', '?']))?;
+    let file = own_file.join(link).ok().filter(|file| file.scheme() == "file")?;
     let address = addresses.get(&*percent_decode_str(file.path().strip_prefix("/mirror/")?).decode_utf8_lossy())?;
-    let mut url = Url::parse(&with_capital_escapes(address)).ok()?;
-    url.set_fragment(file.fragment());
-    Some(url)
+    Url::parse(&with_capital_escapes(address)).ok()
 }
 
 /// Resolves a link of the page that was mirrored from `base`, if it leads to a file. The tools rewrite

@@ -51,6 +51,9 @@ pub struct Delivery<'a> {
     pub rewriter: Rewriter,
     /// In a mirror, the address that its file stands for.
     pub mirror_url: Option<Cow<'a, str>>,
+    /// What the mirror's tool has recorded of the files that the page refers to. Each entry is the address that a
+    /// file was fetched from, a space, and the path that the page writes for it.
+    pub mirror_files: Vec<Cow<'a, str>>,
 }
 
 /// A tool that rewrites the addresses in the pages that it saves.

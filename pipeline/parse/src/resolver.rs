@@ -1,6 +1,7 @@
 //! Turns the addresses that a page writes into the ones that a browser would request.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use encoding_rs::Encoding;
 use url::Url;
@@ -22,6 +23,8 @@ pub struct Resolver {
     rewriter: Rewriter,
     /// The address of the page's file in a mirror, whose relative links lead from file to file.
     mirror_url: Option<Url>,
+    /// The recorded addresses of the files that the page refers to, by their paths.
+    mirror_files: HashMap<String, Url>,
     /// Whether a browser may have saved the page, with its pictures in a folder beside it.
     may_have_files_folder: bool,
 }
@@ -36,20 +39,26 @@ impl Resolver {
             encoding: delivery.and_then(|delivery| Encoding::for_label(delivery.charset?.as_bytes())),
             rewriter: delivery.map(|delivery| delivery.rewriter).unwrap_or_default(),
             mirror_url: None,
+            mirror_files: HashMap::new(),
             may_have_files_folder: html.is_some() && mirror_url.is_none() && page.url_from != Some(UrlFrom::Envelope),
         };
         // Browsers ignore a base such as `javascript:;`.
         let can_be_base = |url: &Url| !url.cannot_be_a_base() && !matches!(url.scheme(), "javascript" | "data");
         match base.and_then(|base| Url::parse(&of_page.resolve(base)).ok()).filter(can_be_base) {
             Some(base) => Self { base: Some(base), ..of_page },
-            None => Self { mirror_url, ..of_page },
+            None => {
+                let entries = delivery.iter().flat_map(|it| &it.mirror_files).filter_map(|it| it.split_once(' '));
+                let files = entries.filter_map(|(url, file)| Some((file.to_owned(), Url::parse(url).ok()?)));
+                Self { mirror_url, mirror_files: files.collect(), ..of_page }
+            }
         }
     }
 
     /// The bytes that resolving an address copies besides its own. A caller must bound their sum, since a long base
     /// could multiply a small page into gigabytes.
     pub fn cost_of(&self, url: &str) -> usize {
-        self.base.as_ref().filter(|_| is_relative(url)).map_or(0, |base| base.as_str().len())
+        let base = || self.listed(url).or(self.base.as_ref());
+        is_relative(url).then(base).flatten().map_or(0, |base| base.as_str().len())
     }
 
     /// The absolute address. A relative one stays as written if the page's own is unknown, or if it names a
@@ -64,25 +73,20 @@ impl Resolver {
             wayback::restore(&mut url);
         }
         let resolved = if is_relative(&url) { self.join(&url) } else { normalized(&url, self.encoding) };
-        resolved.map_or(url, Cow::Owned)
+        let url = resolved.map_or(url, Cow::Owned);
+        without_password(&url).map_or(url, Cow::Owned)
     }
 
-    /// Resolves links in place. `listed` gives the address of a mirror's file, if its tool recorded that.
-    pub(crate) fn resolve_links(
-        &self,
-        links: &mut [Link<'_>],
-        listed: impl Fn(&str) -> Option<Url>,
-        limits: &Limits,
-    ) -> Result<(), Fault> {
+    /// Resolves links in place. Their passwords are left for redaction, which also blanks their repeats.
+    pub(crate) fn resolve_links(&self, links: &mut [Link<'_>], limits: &Limits) -> Result<(), Fault> {
         let mut cost = 0;
         for link in links {
             let resolved = if is_relative(&link.url) {
-                cost += self.base.as_ref().map_or(0, |base| base.as_str().len());
+                cost += self.listed(&link.url).or(self.base.as_ref()).map_or(0, |base| base.as_str().len());
                 if cost > limits.page_bytes {
                     return Err(limits.page_too_large());
                 }
-                let listed = self.mirror_url.as_ref().and_then(|_| listed(&link.url));
-                listed.map(String::from).or_else(|| self.join(&link.url))
+                self.join(&link.url)
             } else {
                 normalized(&link.url, self.encoding)
             };
@@ -93,7 +97,15 @@ impl Resolver {
         Ok(())
     }
 
+    #[inline]
+    fn listed(&self, relative: &str) -> Option<&Url> {
+        if self.mirror_files.is_empty() { None } else { self.mirror_files.get(mirror::file_of(relative)?) }
+    }
+
     fn join(&self, relative: &str) -> Option<String> {
+        if let Some(listed) = self.listed(relative) {
+            return join(listed, relative.find('#').map_or("", |at| &relative[at..]), None);
+        }
         if self.may_have_files_folder && is_in_files_folder(relative) {
             return None;
         }
@@ -101,6 +113,14 @@ impl Resolver {
         let to_file = self.mirror_url.as_ref().and_then(|file| mirror::join(file, relative, is_by_httrack));
         to_file.map(String::from).or_else(|| join(self.base.as_ref()?, relative, self.encoding))
     }
+}
+
+/// Redaction reads the HTML as written, and so misses a password behind a character reference or with a space in it.
+fn without_password(url: &str) -> Option<String> {
+    let mut url = Url::parse(Some(url).filter(|url| url.contains('@') && crate::host(url).is_some())?).ok()?;
+    url.password()?;
+    url.set_password(None).and(url.set_username("")).ok()?;
+    Some(url.into())
 }
 
 fn is_in_files_folder(relative: &str) -> bool {
@@ -122,6 +142,6 @@ impl Page<'_> {
 
     /// Resolves the links of a page that has no HTML against its address.
     pub(crate) fn resolve_links(&mut self, limits: &Limits) -> Result<(), Fault> {
-        Resolver::new(self, None, None).resolve_links(&mut self.links, |_| None, limits)
+        Resolver::new(self, None, None).resolve_links(&mut self.links, limits)
     }
 }

@@ -28,6 +28,7 @@ pub(super) struct Issue {
     pub(super) fold: Option<usize>,
 }
 
+#[derive(Clone)]
 pub(super) struct Event {
     pub(super) anchor: String,
     pub(super) kind: EventKind,
@@ -37,7 +38,7 @@ pub(super) struct Event {
     pub(super) body: Option<String>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Actor {
     pub(super) login: String,
     pub(super) is_bot: bool,

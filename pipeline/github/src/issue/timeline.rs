@@ -66,21 +66,26 @@ impl Timeline {
             }
         }
         let bodies = bodies::by_anchor(tree.between(indexes));
-        for dated in dates {
+        let dates_before_fold = timeline.fold.unwrap_or(0);
+        for (at, dated) in dates.into_iter().enumerate() {
             let body =
                 bodies.get(dated.anchor).filter(|_| dated.kind.has_body()).and_then(|text| bodies::written(text));
-            let (event, phrase) = event_of(tree, &dated);
+            let (event, unassignment, phrase) = event_of(tree, &dated);
             if event.kind == CLOSED {
                 timeline.closed_as = phrase.split_once(" as ").and_then(|(_, reason)| reason_in(reason));
             }
             timeline.events.push(Event { body: body.map(str::to_owned), ..event });
+            timeline.events.extend(unassignment);
+            if at < dates_before_fold {
+                timeline.fold = Some(timeline.events.len());
+            }
         }
         timeline
     }
 }
 
-/// The event, and its phrase.
-fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, &'t str) {
+/// The event, the second one in "assigned A and unassigned B", and the phrase.
+fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, Option<Event>, &'t str) {
     let links = tree.between(dated.row.clone()).filter_map(|link| Some((link, Named::by_link(link)?)));
     let mut people = links.clone().filter_map(|(link, named)| Some((link, named.person()?)));
     let row = tree.between(dated.row.start..dated.link.index).next().filter(|&row| is_row(row));
@@ -99,12 +104,12 @@ fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, &'t str) {
     let is_passive = phrase.starts_with("was ");
     let actor = if is_passive { people.next() } else { first };
 
+    let is_unassigned = |link: Element<'t>| start_of(phrase_until(link)).contains(" unassigned");
     let is_target = |(link, named): &(Element<'t>, Named<'t>)| match (kind, named) {
         (ASSIGNED | UNASSIGNED, Named::Person(_)) if actor.is_some_and(|(actor, _)| actor.index == link.index) => {
             verbs::is_reflexive(phrase)
         }
-        // "assigned A and unassigned B" is an assignment of A.
-        (ASSIGNED, Named::Person(_)) => !start_of(phrase_until(*link)).contains(" unassigned"),
+        (ASSIGNED, Named::Person(_)) => !is_unassigned(*link),
         (UNASSIGNED, Named::Person(_))
         | (EventKind::LabelsChanged, Named::Label(_))
         | (EventKind::Milestoned | EventKind::Demilestoned, Named::Milestone(_))
@@ -113,7 +118,8 @@ fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, &'t str) {
         _ => false,
     };
     let mut seen = HashSet::default();
-    let targets = links.filter(is_target).map(|(_, named)| named.name()).filter(|name| seen.insert(name.clone()));
+    let targets =
+        links.clone().filter(is_target).map(|(_, named)| named.name()).filter(|name| seen.insert(name.clone()));
     // "modified the milestones: A, B" does not say which of them was added.
     let targets = targets.filter(|_| !phrase.contains("modified the milestones"));
     let event = Event {
@@ -126,7 +132,15 @@ fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, &'t str) {
         targets: targets.collect(),
         body: None,
     };
-    (event, phrase)
+    let is_in_phrase =
+        |link: Element<'t>| first.is_none_or(|(name, _)| name.index < link.index) && link.index < dated.link.index;
+    let unassigned = links.filter(|(link, named)| {
+        kind == ASSIGNED && named.person().is_some() && is_in_phrase(*link) && is_unassigned(*link)
+    });
+    let mut targets: Vec<String> = unassigned.map(|(_, named)| named.name()).collect();
+    targets.dedup();
+    let unassignment = (!targets.is_empty()).then(|| Event { kind: UNASSIGNED, targets, ..event.clone() });
+    (event, unassignment, phrase)
 }
 
 /// Searching no more than this keeps a row with many names from taking their square in time.

@@ -74,7 +74,7 @@ impl Findings {
         let prose = prose_in_json(html, &exposure, &places);
         for mark in &marks {
             let is_shown = is_within(&exposure.shown, place(mark)) || is_within(&prose, place(mark));
-            // In a link or an attribute, a plain `token` is as often the id of a product or a coin.
+            // In an attribute or in JSON-LD, a plain `token` is as often the id of a product or a coin.
             if !is_shown && (mark.kind != Kind::Unclear || is_within(&exposure.scripts, place(mark))) {
                 let value = self.add_mark(html.text(), mark);
                 self.stated.push(Stated { span: mark.whole.clone(), value, rule: rule_of(mark) });
@@ -84,9 +84,10 @@ impl Findings {
     }
 
     pub(super) fn add_addresses_of(&mut self, page: &Page<'_>) {
-        let mirror_url = page.html.as_ref().and_then(|html| html.delivery.mirror_url.as_deref());
+        let deliveries = page.html.iter().map(|html| &html.delivery);
+        let of_mirror = deliveries.flat_map(|it| it.mirror_url.iter().chain(&it.mirror_files)).map(|url| &**url);
         let tags = page.meta.iter().filter_map(|tag| tag.value.as_deref());
-        for url in page.links.iter().map(|link| &*link.url).chain(tags).chain(page.url.as_deref()).chain(mirror_url) {
+        for url in page.links.iter().map(|link| &*link.url).chain(tags).chain(page.url.as_deref()).chain(of_mirror) {
             for mark in marks::in_address(url) {
                 self.has_marked_address = true;
                 self.add_mark(url, &mark);
@@ -131,9 +132,10 @@ impl Findings {
 /// Blanks the secrets in all of a page but its HTML and its title, and returns whether there were any.
 pub(super) fn blank_columns(page: &mut Page<'_>, repeats: &Repeats) -> bool {
     let mut is_changed = false;
-    let mirror_url = page.html.as_mut().and_then(|html| html.delivery.mirror_url.as_mut());
+    let deliveries = page.html.iter_mut().map(|html| &mut html.delivery);
+    let of_mirror = deliveries.flat_map(|it| it.mirror_url.iter_mut().chain(&mut it.mirror_files));
     let tags = page.meta.iter_mut().filter_map(|tag| tag.value.as_mut());
-    for url in page.links.iter_mut().map(|link| &mut link.url).chain(tags).chain(&mut page.url).chain(mirror_url) {
+    for url in page.links.iter_mut().map(|link| &mut link.url).chain(tags).chain(&mut page.url).chain(of_mirror) {
         let is_secret =
             |mark: &Mark| rule_of(mark) == Rule::Always || !repeats.is_shown(&decoded(&url[mark.value.clone()]));
         let marked = marks::in_address(url).into_iter().filter(is_secret).map(|mark| mark.whole);

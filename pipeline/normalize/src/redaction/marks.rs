@@ -45,9 +45,7 @@ pub(super) fn in_address(url: &str) -> Vec<Mark> {
     if memchr::memchr2(b'=', b'@', url.as_bytes()).is_none() {
         return Vec::new();
     }
-    let mut marks = in_html(url);
-    marks.retain(|mark| mark.kind != Kind::Unclear);
-    marks
+    in_html(url)
 }
 
 fn add_passwords(text: &str, marks: &mut Vec<Mark>) {
@@ -182,18 +180,31 @@ fn judge(name: &str, kind: Kind, value: &str, syntax: Syntax) -> Option<Kind> {
     if value.trim_start().starts_with('+') && value.trim_end().ends_with('+') || value.contains(":\\/\\/") {
         return None;
     }
+    let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
     let is_secret = match kind {
+        // Minified scripts write `a.csrfToken=someVariable`.
+        _ if syntax == Syntax::Bare && !has_digit(value) => false,
         Kind::Password if matches!(syntax, Syntax::Query | Syntax::Escaped) => !is_flag(value),
         Kind::Password => {
-            let is_label = !value.contains(|c: char| c.is_ascii_digit()) && !value.contains(['-', '_', '!', '@']);
+            let is_label = !has_digit(value) && !value.contains(['-', '_', '!', '@']);
             value.len() >= 6 && !value.contains(char::is_whitespace) && (!is_label || is_random(value))
+        }
+        // Scripts also keep the names of cookies under such keys.
+        Kind::Header if name.to_ascii_lowercase().ends_with("cookie") => {
+            let mut values = value.split(';').map(|cookie| cookie.split_once('=').map_or(cookie, |(_, value)| value));
+            values.any(|value| has_digit(value) && is_random(value))
         }
         Kind::Header => has_credential(value),
         Kind::Token | Kind::Nonce | Kind::Unclear => is_random(value),
     };
     let is_jwt = value.starts_with("eyJ") && value.matches('.').count() == 2;
     let is_session = !name.to_ascii_lowercase().ends_with("token") && longest_run(value) >= 16;
-    is_secret.then_some(if kind == Kind::Unclear && (is_jwt || is_session) { Kind::Token } else { kind })
+    match kind {
+        Kind::Unclear if is_jwt || is_session => is_secret.then_some(Kind::Token),
+        // In an address, a plain `token` is as often the id of a product or a coin.
+        Kind::Unclear if syntax != Syntax::Quoted => None,
+        _ => is_secret.then_some(kind),
+    }
 }
 
 #[cfg(test)]
@@ -241,6 +252,7 @@ mod tests {
             "https://host:8080/@me?to=a:b@c mailto:me@host ssh://git@host",
             "/a?session_id=4711&sid=columnists&reset_password=1&session=2026-spring-keynote",
             r#"password: "Passwort", a ? "password" : "text", "csrfUrl": "https:\/\/a.example\/b12345678""#,
+            r#"document.cookie=encodeURIComponent(a); document.cookie="consent-v2="+b; editionCookie="PreferredEdition""#,
             r#"u = "?csrf="+window.settings1+"&"; v = "csrf="+window.settings1+"&"; ["csrf", "identifier1"]"#,
         ] {
             assert_eq!(found(text), [""; 0]);

@@ -85,12 +85,12 @@ pub(super) fn is_flag(value: &str) -> bool {
     ["", "0", "1", "true", "false", "yes", "no", "on", "off"].iter().any(|flag| value.eq_ignore_ascii_case(flag))
 }
 
-/// Whether the value of a cookie or of an authorization header has a credential in it.
-pub(super) fn has_credential(header: &str) -> bool {
-    let has_scheme = header.split_once(' ').is_some_and(|(scheme, credential)| {
+/// Whether a value is a generated one, or is an authorization header or a list of cookies that has a credential.
+pub(super) fn has_credential(value: &str) -> bool {
+    let has_scheme = value.split_once(' ').is_some_and(|(scheme, credential)| {
         ["basic", "bearer"].iter().any(|known| scheme.eq_ignore_ascii_case(known)) && !credential.is_empty()
     });
-    has_scheme || header.split([' ', '=', ';']).any(is_random)
+    has_scheme || value.split([' ', '=', ';']).chain([value]).any(is_random)
 }
 
 #[cfg(test)]

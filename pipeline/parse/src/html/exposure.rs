@@ -14,9 +14,9 @@ pub struct Exposure {
     pub text: String,
     /// Where those are in the HTML, in order.
     pub shown: Vec<Range<usize>>,
-    /// Where the content of each script is, in order.
+    /// Where the content of each script but JSON-LD is, in order.
     pub scripts: Vec<Range<usize>>,
-    /// Those of `scripts` that are JSON.
+    /// Where the content of each script that is JSON is, in order.
     pub json_scripts: Vec<Range<usize>>,
 }
 
@@ -39,9 +39,9 @@ impl Html<'_> {
                     }
                 }
                 Step::RawText(span) if tag.name == "script" => {
-                    let is_json = tag.get(Attribute::Type).is_some_and(|it| it.to_ascii_lowercase().contains("json"));
-                    exposure.json_scripts.extend(is_json.then(|| span.clone()));
-                    exposure.scripts.push(span.clone());
+                    let script_type = tag.get(Attribute::Type).unwrap_or_default().to_ascii_lowercase();
+                    exposure.json_scripts.extend(script_type.contains("json").then(|| span.clone()));
+                    exposure.scripts.extend((!script_type.contains("ld+json")).then(|| span.clone()));
                 }
                 Step::RawText(_) if !matches!(&*tag.name, "title" | "textarea" | "xmp" | "plaintext") => {}
                 Step::Text(span) | Step::Cdata(span) | Step::RawText(span) if !visibility.is_hidden() => {

@@ -5,6 +5,7 @@ mod elements;
 mod exposure;
 mod fields;
 mod gap;
+mod mirror_files;
 mod notes;
 mod open_elements;
 mod reader;
@@ -87,12 +88,13 @@ pub(crate) fn parse<'a>(
 
     let Collected { mut page, base, .. } = collected;
     page.set_address(found);
+    let mirror_url = mirrored_at.map(|(url, _)| url.into());
+    let mirror_files = if mirror_url.is_some() { mirror_files::of(&page, envelope, limits)? } else { Vec::new() };
     if let Some(html) = &mut page.html {
         let charset = Some(stated_charset::charset_name(envelope.charset.as_deref(), text));
-        html.delivery = Delivery { charset, rewriter, mirror_url: mirrored_at.map(|(url, _)| url.into()) };
+        html.delivery = Delivery { charset, rewriter, mirror_url, mirror_files };
     }
-    let resolver = Resolver::new(&page, page.html.as_ref(), base.as_deref());
-    resolver.resolve_links(&mut page.links, |link| mirror::listed_address(envelope, link), limits)?;
+    Resolver::new(&page, page.html.as_ref(), base.as_deref()).resolve_links(&mut page.links, limits)?;
     Ok(page)
 }
 

@@ -23,7 +23,8 @@ impl Delivery<'_> {
             }
             _ => (Rewriter::None, None),
         };
-        Delivery { charset: Some(charset_name(None, &html.text)), rewriter, mirror_url: mirror_url.map(Into::into) }
+        let (charset, mirror_url) = (Some(charset_name(None, &html.text)), mirror_url.map(Into::into));
+        Delivery { charset, rewriter, mirror_url, mirror_files: Vec::new() }
     }
 }
 
