@@ -94,3 +94,25 @@ fn a_lake_in_a_lower_layer_of_overlayfs_is_kept_up() {
         assert!(sandbox.finish(ran).exits(0).out.ends_with("merged/.versions:\n000005\n\nmerged/snapshots:\n"));
     }
 }
+
+#[test]
+fn the_daemon_is_unhealthy_while_its_inbox_is_gone() {
+    let sandbox = Sandbox::new();
+    sandbox.write_pulls([1]);
+    let daemon = Daemon::start(&sandbox, &[], &[]);
+    eventually(1, || sandbox.count("pages"));
+    assert_eq!(daemon.get("/healthz").0, 200);
+
+    sandbox.rename("inbox", "elsewhere");
+    let (code, cause) = daemon.get("/healthz");
+    assert!(code == 503 && cause.starts_with("missing: ") && cause.ends_with("/inbox\n"), "{code} {cause}");
+    eventually(json!(["./inbox"]), || status(&sandbox)["missing"].clone());
+    assert!(sandbox.ok(&["status"]).out.contains("missing    ./inbox"));
+    sandbox.write("inbox", "a file in its place");
+    assert_eq!(daemon.get("/healthz").0, 503);
+
+    sandbox.remove("inbox");
+    sandbox.rename("elsewhere", "inbox");
+    assert_eq!(daemon.get("/healthz").0, 200);
+    eventually(json!([]), || status(&sandbox)["missing"].clone());
+}

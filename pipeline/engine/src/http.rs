@@ -27,15 +27,27 @@ pub async fn serve_http(listener: TcpListener, monitor: Monitor) {
 }
 
 async fn health(State(monitor): State<Monitor>) -> impl IntoResponse {
-    let DaemonState { paused, damage, .. } = monitor.state();
-    let damage = damage.iter().map(|damage| format!("damaged: {damage}\n"));
-    let troubles: String = paused.iter().map(|cause| format!("paused: {cause}\n")).chain(damage).collect();
+    let DaemonState { paused, missing, damage, .. } = off_thread(move || monitor.state()).await;
+    let troubles = [("paused", Vec::from_iter(paused)), ("missing", missing), ("damaged", damage)];
+    let troubles: String = troubles
+        .iter()
+        .flat_map(|(kind, causes)| causes.iter().map(move |cause| format!("{kind}: {cause}\n")))
+        .collect();
     if troubles.is_empty() { (StatusCode::OK, "ok\n".to_owned()) } else { (StatusCode::SERVICE_UNAVAILABLE, troubles) }
 }
 
 async fn measure(State(monitor): State<Monitor>) -> impl IntoResponse {
-    monitor
-        .render_metrics()
+    off_thread(move || monitor.render_metrics())
+        .await
         .map(|page| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], page))
         .map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, describe(&error)))
+}
+
+/// The state comes from the file system, which may hang. This runtime also handles the daemon's signals.
+async fn off_thread<T: Send + 'static>(read: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(read).await {
+        Ok(value) => value,
+        // The daemon is stopping, or the connection's deadline will end the request.
+        Err(_) => std::future::pending().await,
+    }
 }

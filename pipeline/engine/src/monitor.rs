@@ -31,6 +31,8 @@ pub struct Assignment {
 pub struct DaemonState {
     /// The folders that it watches.
     pub folders: Vec<String>,
+    /// Those of them that are gone or cannot be listed, so that nothing loads from them.
+    pub missing: Vec<String>,
     /// The files that it has noticed and not yet committed.
     pub backlog: usize,
     /// Why it cannot write.
@@ -63,7 +65,7 @@ struct Shared {
 #[derive(Default)]
 struct Control {
     inbox: Option<InboxHandle>,
-    folders: Vec<String>,
+    folders: Vec<PathBuf>,
     /// For the session after this one.
     next: Option<Assignment>,
     is_last_session: bool,
@@ -108,7 +110,7 @@ impl Monitor {
             inbox.stop();
         }
         control.inbox = Some(inbox);
-        control.folders = folders.iter().map(|folder| source_name(folder).into_owned()).collect();
+        control.folders = folders.to_vec();
         drop(control);
         self.announce();
     }
@@ -140,7 +142,18 @@ impl Monitor {
         let (control, metrics) = (self.control(), self.metrics());
         let backlog =
             control.inbox.as_ref().map_or(0, InboxHandle::backlog) + metrics.files_in_hand.load(Ordering::Relaxed);
-        DaemonState { folders: control.folders.clone(), backlog, paused: metrics.pause(), damage: metrics.damage() }
+        let folders = control.folders.clone();
+        // Listing a folder on a network can block.
+        drop(control);
+        let name = |folder: &PathBuf| source_name(folder).into_owned();
+        let missing = folders.iter().filter(|folder| folder.read_dir().is_err()).map(name).collect();
+        DaemonState {
+            folders: folders.iter().map(name).collect(),
+            missing,
+            backlog,
+            paused: metrics.pause(),
+            damage: metrics.damage(),
+        }
     }
 
     /// Leaves its state in the lake for `status`, if that has changed.

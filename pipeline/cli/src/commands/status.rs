@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -50,6 +49,7 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
             "ingester": ingester,
             "tables": tables,
             "folders": state.as_ref().map(|state| &state.folders),
+            "missing": state.as_ref().map(|state| &state.missing),
             "backlog": state.as_ref().map(|state| state.backlog),
             "paused": state.as_ref().map(|state| &state.paused),
             "damage": damage,
@@ -75,8 +75,7 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     writeln!(out, "lake       {} (format {})", words::path(lake.root()), version.format())?;
     writeln!(out, "version    {}, committed {committed_at}", version.number())?;
     writeln!(out, "daemon     {daemon}")?;
-    if let Some(DaemonState { folders, backlog, paused, .. }) = state {
-        let missing: Vec<_> = folders.iter().filter(|folder| !Path::new(folder).is_dir()).cloned().collect();
+    if let Some(DaemonState { folders, missing, backlog, paused, .. }) = state {
         writeln!(out, "watching   {}", listed(folders))?;
         if !missing.is_empty() {
             writeln!(out, "missing    {}", listed(missing))?;
