@@ -64,3 +64,21 @@ fn with_views_an_export_has_their_rows_and_no_file_of_an_earlier_try() {
     assert!(sandbox.run(&["export", "--views", "other"]).exits(1).err.contains("broken.sql"));
     assert!(!sandbox.path("other").exists());
 }
+
+#[test]
+fn a_view_of_intervals_is_exported_and_one_that_fails_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write_pulls([1]);
+    sandbox.ok(&["ingest"]);
+    sandbox.write("views/ages.sql", "SELECT age(TIMESTAMP '2026-03-03', TIMESTAMP '2026-03-01') AS span FROM pages");
+    sandbox.ok(&["export", "--views", "out"]);
+    let seconds = "CREATE EXTERNAL TABLE files STORED AS PARQUET LOCATION 'out/ages/';
+        SELECT CAST(extract(epoch FROM span) AS bigint) FROM files";
+    assert_eq!(sandbox.lines(seconds), ["172800"]);
+
+    // The first fails while it runs, and the second while it is written.
+    for query in ["SELECT CAST(url AS int) AS n FROM pages", "SELECT INTERVAL '1000000 years' AS span"] {
+        sandbox.write("views/faulty.sql", query);
+        assert!(sandbox.run(&["export", "--views", "other"]).exits(1).err.contains("the view faulty"), "{query}");
+    }
+}

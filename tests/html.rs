@@ -127,7 +127,7 @@ fn the_address_comes_from_the_best_evidence() {
         (r#"<!-- saved from url=(0021)https://example.com/s --><link rel=canonical href="https://example.com/c">"#.to_owned(), "https://example.com/s"),
         (format!("{stale}<title>Fix by otter · Pull Request #7 · a/b · GitHub</title>"), "https://github.com/a/b/pull/7"),
         (format!("{stale}<a aria-current=page href=/a/b/pull/9/files>Files</a>"), "https://github.com/a/b/pull/9/files"),
-        (format!("{stale}<title>Issues · a/b</title>"), "\"\""),
+        (format!("{stale}<title>Issues · a/b</title>"), ""),
     ];
     for (head, url) in cases {
         assert_eq!(load(format!("<html>{head}</html>")).lines("SELECT url FROM pages"), [url], "{head}");

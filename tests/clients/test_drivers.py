@@ -203,6 +203,11 @@ def test_an_asyncpg_parameter_selects_what_its_literal_does(server, samples, url
         ("int[]", [3, None, -1]),
         ("date", date(1999, 12, 31)),
         ("timestamptz", datetime(1969, 7, 20, 20, 17, 40, 123456, tzinfo=UTC)),
+        ("date", date.min),
+        ("date", date.max),
+        ("timestamp", datetime.min),  # noqa: DTZ901
+        ("timestamp", datetime.max),  # noqa: DTZ901
+        ("timestamptz", datetime.max.replace(tzinfo=UTC)),
         ("interval", timedelta(days=-3, microseconds=7)),
         ("numeric", Decimal("-12345.6789")),
     ],
@@ -210,6 +215,41 @@ def test_an_asyncpg_parameter_selects_what_its_literal_does(server, samples, url
 )
 def test_an_asyncpg_parameter_comes_back_unchanged(server, type_name, parameter):
     assert with_pool(server, lambda pool: pool.fetchval(f"SELECT $1::{type_name}", parameter)) == parameter
+
+
+@pytest.mark.parametrize(
+    ("column", "kind"),
+    [
+        ("captured_at", datetime),
+        ("captured_at::timestamp", datetime),
+        ("opened_on::timestamptz", datetime),
+        ("now()", datetime),
+        ("opened_on", date),
+    ],
+)
+def test_asyncpg_can_bound_a_range_with_the_first_and_the_last_time(server, urls, column, kind):
+    query = f"SELECT count(*) FROM pull_requests WHERE {column} {{}}"
+    known = with_pool(server, lambda pool: pool.fetchval(query.format("IS NOT NULL")))
+    assert 0 < known <= len(urls)
+    assert with_pool(server, lambda pool: pool.fetchval(query.format("BETWEEN $1 AND $2"), kind.min, kind.max)) == known
+    assert with_pool(server, lambda pool: pool.fetchval(query.format("> $1"), kind.max)) == 0
+
+
+def test_asyncpg_prepares_again_when_a_view_gets_other_columns(server, samples):
+    file = samples.folder / "views/edited.sql"
+    file.parent.mkdir(exist_ok=True)
+
+    async def work(pool):
+        rows = []
+        for text in ("SELECT 1 AS a, 2 AS b", "SELECT 2 AS b, 1 AS a"):
+            file.write_text(text)
+            rows.append(dict(await pool.fetchrow("SELECT * FROM edited")))
+        return rows
+
+    try:
+        assert with_pool(server, work) == [{"a": 1, "b": 2}] * 2
+    finally:
+        file.unlink()
 
 
 def test_asyncpg_reads_arrays(server):

@@ -1,5 +1,7 @@
 """A session's settings are honoured or refused, and its transactions behave as Postgres's do."""
 
+import os
+import socket
 from datetime import UTC, date, datetime
 
 import psycopg
@@ -7,7 +9,7 @@ import pytest
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
-from lake import SAMPLES, Lake, wait_for
+from lake import SAMPLES, TIMEOUT_SECONDS, Lake, wait_for
 from postgres_server import serving, value, watching
 
 COUNT = "SELECT count(*) FROM pages"
@@ -229,3 +231,57 @@ def test_an_error_undoes_a_setting_that_was_sent_with_it(server):
         with pytest.raises(psycopg.errors.DivisionByZero):
             connection.execute("SET TIME ZONE 'Asia/Tokyo'; SELECT 1 / 0")
         assert value(connection, "SHOW timezone") == "UTC"
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "WIN1252", "SJIS"])
+def test_an_encoding_that_would_not_be_honoured_is_refused_at_the_start(server, encoding):
+    with pytest.raises(psycopg.OperationalError, match=f"client_encoding = {encoding}"):
+        server.connect(client_encoding=encoding)
+
+
+@pytest.mark.parametrize("encoding", ["UTF8", "utf-8", "SQL_ASCII"])
+def test_an_encoding_that_needs_no_conversion_is_accepted(server, encoding):
+    assert server.psql("SELECT chr(233)", client_encoding=encoding) == [["é"]]
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        "SELECT 2 AS b, 1 AS a",
+        "SELECT 1 AS a, 2 AS c",
+        "SELECT 1.5 AS a, 2 AS b",
+        "SELECT '1' AS a, 2 AS b",
+        "SELECT 1 AS a",
+    ],
+)
+@pytest.mark.parametrize("described", ["statement", "first portal"])
+def test_a_prepared_statement_never_gives_values_under_old_columns(lake, edited, described):
+    lake.run("ingest", SAMPLES / "almanac-kettles.txt")
+    file = lake.folder / "views/mine.sql"
+    file.parent.mkdir()
+    file.write_text("SELECT 1 AS a, 2 AS b")
+    with serving(lake) as server, server.connect() as connection:
+        # libpq has each portal described, so these messages are written out.
+        client = socket.socket(fileno=os.dup(connection.fileno()))
+        client.settimeout(TIMEOUT_SECONDS)
+
+        def exchange(*messages):
+            for kind, body in (*messages, (b"S", b"")):
+                client.sendall(kind + (len(body) + 4).to_bytes(4) + body)
+            answers = {}
+            with client.makefile("rb") as stream:
+                while (kind := stream.read(1)) not in (b"Z", b""):
+                    answers[kind] = stream.read(int.from_bytes(stream.read(4)) - 4)
+                stream.read(5)
+            return answers
+
+        with client:
+            bind, execute = (b"B", b"\0mine\0" + bytes(6)), (b"E", bytes(5))
+            describe = [(b"D", b"Smine\0"), bind] if described == "statement" else [bind, (b"D", b"P\0")]
+            assert b"D" in exchange((b"P", b"mine\0SELECT * FROM mine\0\0\0"), *describe, execute)
+            file.write_text("SELECT 3 AS a, 4 AS b")
+            assert exchange(bind, execute)[b"D"].endswith(b"4")
+            file.write_text(edited)
+            answers = exchange(bind, execute)
+            assert b"D" not in answers
+            assert b"C0A000\0" in answers[b"E"]

@@ -324,3 +324,18 @@ def test_columns_picks_and_orders_them(samples, name):
     assert samples.polars(name, columns=columns).columns == columns
     with pytest.raises(pagelake.Error, match="no column numbr"):
         samples.arrow(name, columns=["numbr"])
+
+
+def test_an_interval_is_a_duration_in_pandas_polars_and_parquet(samples, lake):
+    query = """SELECT i AS span, [i, NULL] AS spans, named_struct('span', i) AS nested
+        FROM (VALUES (1, INTERVAL '2 days 3 microseconds'), (2, INTERVAL '-14 months'), (3, NULL)) AS t(n, i)
+        ORDER BY n"""
+    expected = [timedelta(days=2, microseconds=3), -timedelta(days=365 + 60), None]
+    file = lake.folder / "spans.parquet"
+    lake.run("sql", query, "--output", file)
+    for frame in (pl.from_arrow(samples.sql(query)), pl.read_parquet(file)):
+        assert frame["span"].to_list() == expected
+        assert frame["spans"].to_list() == [[span, None] for span in expected]
+        assert frame["nested"].to_list() == [{"span": span} for span in expected]
+    for frame in (samples.sql(query).to_pandas(), pd.read_parquet(file)):
+        assert frame["span"].dropna().tolist() == expected[:2]

@@ -121,3 +121,27 @@ def test_silent_sockets_keep_no_one_out(url):
     assert fetch(url + COUNT)[0] == 200
     for each in sockets:
         each.close()
+
+
+def test_csv_has_a_raw_form(url):
+    sql = b"SELECT '=1' AS a, '-5' AS b, 'x' || chr(13) || chr(8294) AS c"
+    assert fetch(f"{url}sql?format=csv", sql) == (200, 'a,b,c\n\'=1,-5,"x\r\u2066"\n'.encode())
+    assert fetch(f"{url}sql?format=csv&raw=true", sql) == (200, 'a,b,c\n=1,-5,"x\r\u2066"\n'.encode())
+    assert fetch(f"{url}sql?format=csv&raw=perhaps", sql)[0] == 400
+
+
+@pytest.mark.parametrize("encode", [str.encode, lambda sql: f"q={quote(sql)}".encode()], ids=["plain", "form"])
+def test_a_posted_statement_may_have_8_mb(url, encode):
+    def post(size):
+        status, body = fetch(f"{url}sql", encode(f"SELECT 1 AS n /* {'é' * (size // 2)} */"))
+        return status, json.loads(body)
+
+    assert post(7_900_000) == (200, [{"n": 1}])
+    status, refusal = post(8_500_000)
+    assert (status, "8 MB" in refusal["error"] + refusal["hint"]) == (400, True)
+
+
+@pytest.mark.parametrize(("path", "body"), [("", b"SELECT '\xe9'"), ("", b"q=SELECT+'%E9'"), ("&q=SELECT+'%E9'", None)])
+def test_sql_that_is_not_utf_8_is_refused(url, path, body):
+    status, answer = fetch(f"{url}sql?format=json{path}", body)
+    assert (status, json.loads(answer)["error"]) == (400, "the SQL is not UTF-8")

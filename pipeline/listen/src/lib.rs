@@ -4,11 +4,15 @@
 //! make its request or to log in, and when too many are waiting the oldest is dropped. Sockets that
 //! stay silent then neither use up the descriptors nor keep a new client out.
 
+mod hang_up;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
+
+pub use hang_up::HangUp;
 
 const MAX_WAITING: usize = 64;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::sql::sqlparser::ast::{self, CloseCursor, DiscardObject};
-use futures::SinkExt;
+use futures::{FutureExt, SinkExt};
 use pagelake_query::{Parameter, Parameters, Session, Statement, folded};
 use pgwire::api::Type;
 use pgwire::messages::data::{NoData, ParameterDescription};
@@ -13,9 +14,10 @@ use pgwire::messages::extendedquery::{Bind, BindComplete, CloseComplete, Parse, 
 use pgwire::messages::response::{CommandComplete, EmptyQueryResponse, ReadyForQuery, TransactionStatus};
 use pgwire::messages::startup::ParameterStatus;
 use pgwire::messages::{PgWireBackendMessage as Answer, PgWireFrontendMessage as Request};
+use tokio::sync::Mutex;
 
 use crate::copy::copy_out;
-use crate::cursor::{Cursor, Formats, describe};
+use crate::cursor::{Cursor, Formats, describe, have_same_description};
 use crate::decode::decode;
 use crate::failure::{Failure, Result};
 use crate::login::{Client, reported};
@@ -24,6 +26,9 @@ use crate::transaction::Transactions;
 
 /// Portals are limited because each running one holds a thread.
 const MAX_PORTALS: usize = 64;
+
+/// A script may close its sending side and still read, so a quick answer is sent even after a hang-up.
+const HANG_UP_GRACE: Duration = Duration::from_millis(250);
 
 struct Connection {
     client: Client,
@@ -40,15 +45,30 @@ struct Prepared {
     /// The type of each parameter, where the client or the statement tells it.
     types: Vec<Option<Type>>,
     has_inferred_types: bool,
-    /// The columns that the client was promised.
-    columns: Option<SchemaRef>,
+    promised: Option<Promised>,
+    last_described: LastDescribed,
+}
+
+/// The columns of the last portal of a statement that the client had described. JDBC asks only for the first.
+type LastDescribed = Arc<Mutex<Option<SchemaRef>>>;
+
+/// The columns that the client was told for a statement, before its parameters had values.
+#[derive(Clone)]
+struct Promised {
+    columns: SchemaRef,
+    /// The statement with a NULL for each parameter, which gave them.
+    statement: Statement,
 }
 
 /// A statement with its parameters' values, which may have started.
+#[derive(Default)]
 struct Portal {
     statement: Option<Statement>,
     formats: Formats,
-    columns: Option<SchemaRef>,
+    promised: Option<Promised>,
+    last_described: LastDescribed,
+    /// Whether the client asked for this portal's own columns.
+    is_described: bool,
     cursor: Option<Cursor>,
 }
 
@@ -81,6 +101,7 @@ impl Connection {
     async fn serve(&mut self) -> Result<()> {
         // After an error in the extended protocol, requests are ignored until the next `Sync`.
         let mut is_skipping = false;
+        let hang_up = Arc::clone(&self.client.hang_up);
         loop {
             let request = receive(&mut self.client.socket).await?;
             let ends_batch =
@@ -93,6 +114,7 @@ impl Connection {
                 let outcome = tokio::select! {
                     outcome = self.answer(request) => outcome,
                     Ok(()) = cancelled => Err(Failure::new("57014", "canceling statement due to user request")),
+                    () = hang_up.wait().then(|()| tokio::time::sleep(HANG_UP_GRACE)) => return Err(Failure::Gone),
                 };
                 if let Err(failure) = outcome {
                     self.client.socket.send(failure.response("ERROR").ok_or(Failure::Gone)?).await?;
@@ -137,7 +159,9 @@ impl Connection {
             }
             Request::Describe(request) => {
                 let (name, mut portal) = self.take_portal(request.name)?;
+                portal.is_described = true;
                 let description = self.start(&mut portal).await?.map(|cursor| cursor.description());
+                *portal.last_described.lock().await = portal.cursor.as_ref().map(|cursor| Arc::clone(&cursor.columns));
                 self.portals.insert(name, portal);
                 self.feed(description.unwrap_or(Answer::NoData(NoData::new()))).await
             }
@@ -165,7 +189,7 @@ impl Connection {
         let mut statements: Vec<Option<Statement>> = parse(sql).await?.into_iter().map(Some).collect();
         statements.resize(statements.len().max(1), None);
         for statement in statements {
-            let mut portal = Portal { statement, formats: Formats::default(), columns: None, cursor: None };
+            let mut portal = Portal { statement, ..Portal::default() };
             if let Some(description) = self.start(&mut portal).await?.map(|cursor| cursor.description()) {
                 self.feed(description).await?;
             }
@@ -186,7 +210,13 @@ impl Connection {
             .collect();
         self.prepared.insert(
             request.name.unwrap_or_default(),
-            Prepared { statement: statements.pop(), types, has_inferred_types: false, columns: None },
+            Prepared {
+                statement: statements.pop(),
+                types,
+                has_inferred_types: false,
+                promised: None,
+                last_described: Arc::default(),
+            },
         );
         self.feed(Answer::ParseComplete(ParseComplete::new())).await
     }
@@ -196,11 +226,11 @@ impl Connection {
         prepared.infer_types(&self.transactions.session).await?;
         let types: Vec<Type> = prepared.types.iter().map(|known| known.clone().unwrap_or(Type::TEXT)).collect();
         if let Some(statement) = prepared.statement.as_ref().filter(|statement| gives_rows(statement)) {
-            prepared.columns = Some(
-                self.transactions.current()?.columns(statement.with(nulls(types.iter().cloned().map(Some)))).await?,
-            );
+            let statement = statement.with(nulls(types.iter().cloned().map(Some)));
+            let columns = self.transactions.current()?.columns(statement.clone()).await?;
+            prepared.promised = Some(Promised { columns, statement });
         }
-        let description = prepared.columns.as_ref().map(|columns| describe(columns, &Formats::default()));
+        let description = prepared.promised.as_ref().map(|promised| describe(&promised.columns, &Formats::default()));
         self.feed(Answer::ParameterDescription(ParameterDescription::new(types.iter().map(Type::oid).collect())))
             .await?;
         self.feed(description.unwrap_or(Answer::NoData(NoData::new()))).await
@@ -232,7 +262,9 @@ impl Connection {
         let portal = Portal {
             statement,
             formats: Formats(request.result_column_format_codes),
-            columns: prepared.columns.clone(),
+            promised: prepared.promised.clone(),
+            last_described: Arc::clone(&prepared.last_described),
+            is_described: false,
             cursor: None,
         };
         if self
@@ -264,8 +296,11 @@ impl Connection {
         if let Some(statement) =
             portal.statement.clone().filter(|statement| gives_rows(statement) && portal.cursor.is_none())
         {
-            let rows = self.transactions.current()?.run(statement).await?;
-            portal.cursor = Some(Cursor::new(rows, portal.columns.clone(), portal.formats.clone())?);
+            let session = self.transactions.current()?;
+            let rows = session.run(statement).await?;
+            portal.check_columns(&rows.schema(), &session).await?;
+            let promised = portal.promised.as_ref().map(|promised| Arc::clone(&promised.columns));
+            portal.cursor = Some(Cursor::new(rows, promised, portal.formats.clone())?);
         }
         Ok(portal.cursor.as_mut())
     }
@@ -331,6 +366,22 @@ impl Connection {
             }
         };
         Ok(tag.to_owned())
+    }
+}
+
+impl Portal {
+    /// Fails if a view or a table has changed, so that the client would read values under other names or types.
+    async fn check_columns(&self, actual: &Schema, session: &Session) -> Result<()> {
+        let is_as_told = match &self.promised {
+            // The parameters' values can change a type too. The cursor then casts to the promised one.
+            Some(Promised { columns, statement }) => {
+                have_same_description(columns, actual)
+                    || have_same_description(columns, &*session.columns(statement.clone()).await?)
+            }
+            None if self.is_described => true,
+            None => self.last_described.lock().await.as_ref().is_none_or(|last| have_same_description(last, actual)),
+        };
+        if is_as_told { Ok(()) } else { Err(Failure::ColumnsChanged) }
     }
 }
 

@@ -4,7 +4,7 @@ use bytes::{BufMut, BytesMut};
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::common::DataFusionError;
 use pagelake_functions::ColumnValues;
 use pagelake_query::{Rows, postgres_type};
@@ -41,6 +41,14 @@ pub(crate) fn describe(columns: &Schema, formats: &Formats) -> PgWireBackendMess
     PgWireBackendMessage::RowDescription(RowDescription::new(fields.collect()))
 }
 
+/// Whether a client would be told the same names and types for both.
+pub(crate) fn have_same_description(one: &Schema, other: &Schema) -> bool {
+    let is_same = |(one, other): (&FieldRef, &FieldRef)| {
+        one.name() == other.name() && postgres_type(one.data_type()) == postgres_type(other.data_type())
+    };
+    one.fields().len() == other.fields().len() && one.fields().iter().zip(other.fields()).all(is_same)
+}
+
 pub(crate) struct Cursor {
     /// `None` after the end.
     rows: Option<Rows>,
@@ -65,11 +73,7 @@ impl Cursor {
     pub(crate) fn new(rows: Rows, promised: Option<SchemaRef>, formats: Formats) -> Result<Self> {
         let columns = promised.unwrap_or_else(|| rows.schema());
         if columns.fields().len() != rows.schema().fields().len() {
-            return Err(Failure::with_hint(
-                "0A000",
-                "cached plan must not change result type",
-                "prepare the statement again",
-            ));
+            return Err(Failure::ColumnsChanged);
         }
         if i16::try_from(columns.fields().len()).is_err() {
             return Err(Failure::with_hint(

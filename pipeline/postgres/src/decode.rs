@@ -14,6 +14,12 @@ use postgres_types::Kind;
 use crate::encode::{EPOCH_DAYS, EPOCH_MICROS};
 use crate::failure::{Failure, Result};
 
+/// 0001-01-01 and 9999-12-31, in days since 1970. asyncpg sends Python's first and last date or time as `-infinity`
+/// and `infinity`, which Arrow lacks, so those are read as the values that they stand for.
+const FIRST_DAY: i32 = -719_162;
+const LAST_DAY: i32 = 2_932_896;
+const DAY_MICROS: i64 = 86_400_000_000;
+
 type Text = std::result::Result<String, Box<dyn Error + Send + Sync>>;
 
 /// `binary` is the parameter's type, if it came in binary form.
@@ -26,8 +32,12 @@ pub(crate) fn decode(bytes: &[u8], binary: Option<&Type>) -> Result<String> {
 fn text(mut bytes: &[u8], data_type: &Type) -> Text {
     let shown = |array: ArrayRef| Ok(ColumnValues::new(&array)?.text(0)?);
     let timestamp = |bytes| {
-        read::timestamp_from_sql(bytes)
-            .map(|micros| TimestampMicrosecondArray::from(vec![micros.saturating_add(EPOCH_MICROS)]))
+        let micros = read::timestamp_from_sql(bytes).map(|micros| match micros {
+            i64::MIN => i64::from(FIRST_DAY) * DAY_MICROS,
+            i64::MAX => i64::from(LAST_DAY + 1) * DAY_MICROS - 1,
+            _ => micros.saturating_add(EPOCH_MICROS),
+        });
+        micros.map(|micros| TimestampMicrosecondArray::from(vec![micros]))
     };
     Ok(match *data_type {
         _ if let Kind::Array(element_type) = data_type.kind() => {
@@ -57,7 +67,12 @@ fn text(mut bytes: &[u8], data_type: &Type) -> Text {
         Type::NUMERIC => return numeric(bytes),
         Type::BYTEA => return shown(Arc::new(BinaryArray::from(vec![bytes]))),
         Type::DATE => {
-            return shown(Arc::new(Date32Array::from(vec![read::date_from_sql(bytes)?.saturating_add(EPOCH_DAYS)])));
+            let day = match read::date_from_sql(bytes)? {
+                i32::MIN => FIRST_DAY,
+                i32::MAX => LAST_DAY,
+                day => day.saturating_add(EPOCH_DAYS),
+            };
+            return shown(Arc::new(Date32Array::from(vec![day])));
         }
         Type::TIME => return shown(Arc::new(Time64MicrosecondArray::from(vec![read::time_from_sql(bytes)?]))),
         Type::TIMESTAMP => return shown(Arc::new(timestamp(bytes)?)),

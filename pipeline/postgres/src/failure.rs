@@ -13,6 +13,8 @@ pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
 pub(crate) enum Failure {
     /// The client is told, with one of Postgres's SQLSTATE codes.
     Refused { code: &'static str, message: String, hint: Option<String> },
+    /// A prepared statement no longer gives the columns that the client was told.
+    ColumnsChanged,
     /// The socket is broken.
     Gone,
 }
@@ -28,10 +30,23 @@ impl Failure {
 
     /// What to tell the client. `severity` is `ERROR`, or `FATAL` if the connection ends.
     pub(crate) fn response(self, severity: &str) -> Option<PgWireBackendMessage> {
-        let Self::Refused { code, message, hint } = self else { return None };
-        let mut info =
-            ErrorInfo::new(severity.to_owned(), code.to_owned(), printable(&message.replace('\n', " ")).into_owned());
-        info.hint = hint.map(|hint| printable(&hint).into_owned());
+        let info = |code: &str, message: &str, hint: Option<&str>| {
+            let message = printable(&message.replace('\n', " ")).into_owned();
+            let mut info = ErrorInfo::new(severity.to_owned(), code.to_owned(), message);
+            info.hint = hint.map(|hint| printable(hint).into_owned());
+            info
+        };
+        let info = match self {
+            Self::Refused { code, message, hint } => info(code, &message, hint.as_deref()),
+            Self::ColumnsChanged => {
+                let mut info =
+                    info("0A000", "cached plan must not change result type", Some("prepare the statement again"));
+                // asyncpg and JDBC know this error by the name of Postgres's routine, and then prepare again by themselves.
+                info.routine = Some("RevalidateCachedQuery".to_owned());
+                info
+            }
+            Self::Gone => return None,
+        };
         Some(PgWireBackendMessage::ErrorResponse(info.into()))
     }
 }

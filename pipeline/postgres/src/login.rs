@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::SinkExt;
+use pagelake_listen::HangUp;
 use pagelake_query::Variables;
 use pgwire::api::auth::sasl::SASLAuthStartupHandler;
 use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramAuth, gen_salted_password, random_nonce};
@@ -86,6 +87,7 @@ impl AuthSource for Secret {
 /// A client that has logged in.
 pub(crate) struct Client {
     pub(crate) socket: Socket,
+    pub(crate) hang_up: Arc<HangUp>,
     /// As the client asked for them.
     pub(crate) variables: Variables,
     /// Signals a request, made on another connection, to cancel the running statement.
@@ -121,12 +123,13 @@ impl Authenticator {
     pub(crate) async fn admit(&self, socket: TcpStream) -> Option<Client> {
         // A client whose machine went away would otherwise hold its connection permit for ever.
         SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(60))).ok()?;
+        let hang_up = Arc::new(HangUp::watch(&socket).ok()?);
         let mut socket = negotiate_tls(socket, self.tls.clone()).await.ok()??;
         match self.log_in(&mut socket).await {
             Ok((variables, permit)) => {
                 let (pid, key) = socket.pid_and_secret_key();
                 let (cancels, registration) = self.cancels.register(pid, key);
-                Some(Client { socket, variables, cancels, _registration: registration, _permit: permit })
+                Some(Client { socket, hang_up, variables, cancels, _registration: registration, _permit: permit })
             }
             Err(failure) => socket.send(failure.response("FATAL")?).await.ok().and(None),
         }
@@ -183,8 +186,7 @@ fn requested(startup: &Startup) -> Result<Variables> {
     let mut variables = Variables::default();
     for (name, value) in &startup.parameters {
         match name.as_str() {
-            // The answer says that the encoding is UTF-8, and clients follow that.
-            "user" | "database" | "client_encoding" => {}
+            "user" | "database" => {}
             "options" => {
                 for option in value.replace("\\ ", "\0").split_whitespace().filter(|word| *word != "-c") {
                     let option = option.trim_start_matches("-c").trim_start_matches("--").replace('\0', " ");

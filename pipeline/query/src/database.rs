@@ -10,6 +10,7 @@ use pagelake_store::{Lake, SnapshotName, Version};
 
 use crate::context::session_state;
 use crate::error_messages::user_error;
+use crate::far_times::ClampFarTimes;
 use crate::memory::QueryMemory;
 use crate::{Error, Result, Settings};
 
@@ -51,6 +52,9 @@ impl Database {
     }
 
     pub(crate) fn state(&self, config: SessionConfig) -> SessionState {
-        session_state(SessionStateBuilder::new().with_config(config).with_runtime_env(Arc::clone(&self.runtime)))
+        let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(Arc::clone(&self.runtime));
+        let mut state = session_state(builder);
+        state.add_analyzer_rule(Arc::new(ClampFarTimes));
+        state
     }
 }

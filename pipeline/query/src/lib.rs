@@ -7,11 +7,12 @@
 //! | module | its part in a statement |
 //! |---|---|
 //! | `context` | sets up DataFusion for the session |
-//! | `running` | gives the statement a thread of its own, and cancels it |
+//! | `running` | gives the statement threads of its own, and cancels it |
 //! | `guard` | refuses what is too large or not allowed |
 //! | `catalog`, `system` | resolve names: the lake's tables and views, and Postgres's system tables |
 //! | `dialect` | rewrites it so that DataFusion gives Postgres's answer |
 //! | `optimizer` | keeps DataFusion's rules from changing its result |
+//! | `interruptible` | puts cancellation checks into the optimized plan |
 //! | `scan` | reads the lake's files |
 //! | `output` | writes the rows |
 //! | `error_messages` | turns DataFusion's errors into a message and a hint |
@@ -36,13 +37,16 @@ mod catalog;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod context;
+mod cpu_meter;
 mod database;
 mod describe;
 mod dialect;
 mod error;
 mod error_messages;
+mod far_times;
 mod file_reader;
 mod guard;
+mod interruptible;
 mod invariants;
 mod memory;
 mod namespace;
@@ -67,10 +71,10 @@ pub use dialect::syntax::folded;
 pub use error::{Error, Result};
 pub use invariants::violations;
 pub use optimizer::with_guarded_rules;
-pub use output::{Format, Grid, Printer, Style, csv_quoted, for_each_row, write_views};
+pub use output::{Destination, Format, Grid, Printer, Style, csv_quoted, for_each_row, write_views};
 pub use parameters::{Parameter, Parameters};
 pub use printable::{printable, printable_json};
-pub use running::longest_overrun;
+pub use running::has_stuck_statement;
 pub use select_pages::select_pages;
 pub use session::{Rows, Session};
 pub use settings::Settings;

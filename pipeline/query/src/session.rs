@@ -10,7 +10,7 @@ use datafusion::catalog::SchemaProvider;
 use datafusion::common::DataFusionError;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
-use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
+use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
@@ -320,7 +320,7 @@ impl Session {
             // Clients list tables and columns without asking for an order, and threads would shuffle them.
             state.config_mut().options_mut().execution.target_partitions = 1;
         }
-        DataFrame::new(state, plan).execute_stream().await
+        crate::interruptible::execute(&state, &plan).await
     }
 }
 

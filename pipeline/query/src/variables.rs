@@ -215,7 +215,10 @@ fn checked(name: &str, default: &str, rule: &Rule, value: &str) -> Result<String
         (Rule::Only(allowed), _) => {
             let first = lower.split([',', ' ']).next().unwrap_or_default();
             let kept = if name == "extra_float_digits" { value } else { default };
-            allowed.contains(&first).then(|| kept.to_owned()).ok_or_else(only_default)
+            allowed.contains(&first).then(|| kept.to_owned()).ok_or_else(|| match name {
+                "client_encoding" => refused("it sends only UTF8; set PGCLIENTENCODING=UTF8"),
+                _ => only_default(),
+            })
         }
         (_, "TimeZone") => {
             zone(value).map(|zone| if zone.name().starts_with(['+', '-']) { value } else { zone.name() }.to_owned())

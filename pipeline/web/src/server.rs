@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::http::{Request, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::get;
@@ -12,6 +13,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
+use pagelake_listen::HangUp;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, mpsc};
 
@@ -32,7 +34,10 @@ fn routes(site: Arc<Site>) -> Router {
         .route("/pages/{id}", get(pages::capture::show))
         .route("/tables", get(pages::tables::list))
         .route("/tables/{name}", get(pages::tables::show))
-        .route("/sql", get(pages::sql::answer).post(pages::sql::answer))
+        .route(
+            "/sql",
+            get(pages::sql::answer).post(pages::sql::answer).layer(DefaultBodyLimit::max(pages::sql::MAX_BODY_BYTES)),
+        )
         .route("/style.css", asset("text/css; charset=utf-8", STYLE))
         .route("/script.js", asset("text/javascript; charset=utf-8", include_str!("../assets/script.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
@@ -48,6 +53,7 @@ pub async fn serve(listener: TcpListener, settings: Settings) {
     let routes = TowerToHyperService::new(routes(Arc::new(Site::new(settings))));
     pagelake_listen::accept(listener, |socket| {
         let (routes, places, password) = (routes.clone(), Arc::clone(&places), password.clone());
+        let hang_up = HangUp::watch(&socket);
         let (admit, mut admitted) = mpsc::unbounded_channel();
         let answer = move |request: Request<Incoming>| {
             let (parts, body) = request.into_parts();
@@ -75,9 +81,11 @@ pub async fn serve(listener: TcpListener, settings: Settings) {
             http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(socket), service_fn(answer));
         let mut connection = Box::pin(connection);
         async move {
+            let Ok(hang_up) = hang_up else { return };
             let place = tokio::select! { _ = &mut connection => return, place = admitted.recv() => place };
             tokio::spawn(async move {
-                let _ = tokio::time::timeout(longest, connection).await;
+                // hyper alone misses a hang-up if the client sent anything after its request.
+                tokio::select! { _ = tokio::time::timeout(longest, connection) => {}, () = hang_up.wait() => {} }
                 drop(place);
             });
         }

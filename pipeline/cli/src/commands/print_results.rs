@@ -1,9 +1,19 @@
 //! Runs statements and prints their results, for `pagelake sql` and its prompt.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::Result;
-use pagelake_query::{Printer, Session, Statement};
+use pagelake_query::{Destination, Printer, Session, Statement};
+use rustix::fs::{FileType, fstat};
+
+/// What standard output leads to.
+pub(super) fn standard_output() -> Destination {
+    match fstat(io::stdout()) {
+        Ok(stat) if FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile => Destination::File,
+        _ if io::stdout().is_terminal() => Destination::Terminal,
+        _ => Destination::Pipe,
+    }
+}
 
 /// Runs statements in order, and returns how many rows they wrote.
 pub(super) async fn print_all(

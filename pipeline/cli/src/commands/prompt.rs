@@ -13,7 +13,7 @@ use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Editor, Helper, highlight, hint, validate};
 use tokio::runtime::Runtime;
 
-use super::print_results::print_all;
+use super::print_results::{print_all, standard_output};
 use super::schema::write_text;
 use crate::config::Config;
 use crate::exit::{Outcome, note, report, usage};
@@ -113,8 +113,15 @@ impl Prompt<'_> {
 
     fn statements(&self, text: &str) -> Result<()> {
         let (started, statements, out) = (Instant::now(), Statement::parse_all(text)?, &mut io::stdout());
-        let printer =
-            Printer::new(self.format, Style { width: words::terminal_width(), is_raw: self.is_raw, has_bom: false });
+        let printer = Printer::new(
+            self.format,
+            Style {
+                width: words::terminal_width(),
+                destination: standard_output(),
+                is_raw: self.is_raw,
+                has_bom: false,
+            },
+        );
         let rows = self.runtime.block_on(async {
             tokio::select! {
                 biased;

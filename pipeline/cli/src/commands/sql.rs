@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use pagelake_query::{Database, Format, Printer, Session, Statement, Style};
+use pagelake_query::{Database, Destination, Format, Printer, Session, Statement, Style};
 
 use super::open::open_database;
 use super::output_file::write_file;
-use super::print_results::print_all;
+use super::print_results::{print_all, standard_output};
 use super::signals::control_runtime;
 use super::{parameters, prompt};
 use crate::args::Sql;
@@ -52,7 +52,8 @@ pub(super) fn run(args: &Sql, config: &Config) -> Result<Outcome> {
         }
     }
     let width = words::terminal_width().filter(|_| args.output.is_none());
-    let printer = Printer::new(format, Style { width, is_raw: args.raw, has_bom: args.bom });
+    let destination = if args.output.is_some() { Destination::File } else { standard_output() };
+    let printer = Printer::new(format, Style { width, destination, is_raw: args.raw, has_bom: args.bom });
     let print = |out: &mut (dyn Write + Send)| runtime.block_on(print_all(&session, statements, printer, out));
     match &args.output {
         None => drop(print(&mut io::stdout())?),

@@ -12,16 +12,17 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use pagelake_query::longest_overrun;
+use pagelake_query::has_stuck_statement;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::signals::{control_runtime, reload_signal, stop_signal};
-use crate::exit::{Outcome, failure};
+use crate::exit::Outcome;
 
 /// Set in a child to its [`section`](Child::section). It has the same arguments and so the same settings as its parent.
 const IS_CHILD: &str = "_PAGELAKE_CHILD";
 
-/// A cancelled statement that runs this much longer is stuck, and would keep a core busy for good.
-const MAX_OVERRUN: Duration = Duration::from_secs(60);
+/// How often a child looks for a cancelled statement that does not stop.
+const WATCHDOG_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A child that cannot start is tried again no more often than this.
 const SHORTEST_LIFE: Duration = Duration::from_secs(2);
@@ -98,16 +99,20 @@ pub(super) fn serve_as_child<F: Future<Output = ()> + Send + 'static>(
     let runtime = tokio::runtime::Runtime::new().context("cannot start the threads for clients")?;
     let (_context, address) = (runtime.enter(), listener.local_addr()?);
     runtime.spawn(serve(tokio::net::TcpListener::from_std(listener)?, address));
-    while longest_overrun() < MAX_OVERRUN {
-        std::thread::sleep(Duration::from_secs(1));
+    while !has_stuck_statement() {
+        std::thread::sleep(WATCHDOG_INTERVAL);
     }
     runtime.shutdown_background();
-    Err(failure("a statement was cancelled, and has not stopped", "the server starts again by itself"))
+    tracing::error!("a statement was cancelled and has not stopped, so the server restarts");
+    Ok(Outcome::Failed)
 }
 
 /// Takes the socket, and arranges to give way to the parent and to end with it.
 fn become_child() -> Result<TcpListener> {
     let _ = rustix::process::nice(10);
+    // Each client and each running statement holds several descriptors, and the soft limit is often only 1,024.
+    let most_files = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most_files, maximum: most_files });
     // Ask Linux's OOM killer to pick this process first.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     std::thread::spawn(|| {

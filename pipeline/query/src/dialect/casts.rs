@@ -53,7 +53,9 @@ pub(super) fn rewrite(cast: &mut Expr) {
             *cast = expression(&format!("left(CAST($1 AS TEXT), {length})"), &[operand]);
         }
         // DataFusion's nanoseconds end in 2262, and people write '9999-12-31' for "never".
-        DataType::Timestamp(precision @ None, _) if literal.is_some() => *precision = Some(6),
+        DataType::Timestamp(precision @ None, _) if literal.is_some() || is_microsecond_cast(operand) => {
+            *precision = Some(6)
+        }
         DataType::Numeric(size) | DataType::Decimal(size) => {
             // Written digits are kept exactly, and do not pass through a float.
             if let Some(digits) = literal.or_else(|| written_fraction(operand)) {
@@ -88,6 +90,11 @@ fn written_fraction(expr: &Expr) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// A parameter of a timestamp type is one.
+fn is_microsecond_cast(expr: &Expr) -> bool {
+    matches!(unwrapped(expr), Expr::Cast { data_type: DataType::Timestamp(Some(6), _), .. })
 }
 
 /// Gives a plain `numeric` as many decimal places as these numbers need.

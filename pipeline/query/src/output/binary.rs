@@ -1,16 +1,16 @@
-//! Arrow and Parquet files, with the plain types that every reader takes.
+//! Arrow and Parquet files.
 
 use std::io::Write;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::arrow::ipc::writer::FileWriter;
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::basic::{Compression, ZstdLevel};
 use datafusion::parquet::file::properties::WriterProperties;
 
+use super::portable;
 use super::sink::Sink;
 use crate::Result;
 
@@ -28,12 +28,12 @@ enum File<'a> {
 
 impl<'a> BinarySink<'a> {
     pub(super) fn arrow(out: Out<'a>, schema: &Schema) -> Result<Self> {
-        let schema = plain_schema(schema);
+        let schema = portable::schema(schema);
         Ok(Self { file: File::Arrow(Box::new(FileWriter::try_new(out, &schema)?)), schema })
     }
 
     pub(super) fn parquet(out: Out<'a>, schema: &Schema) -> Result<Self> {
-        let schema = plain_schema(schema);
+        let schema = portable::schema(schema);
         let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
         Ok(Self {
             file: File::Parquet(Box::new(ArrowWriter::try_new(out, Arc::clone(&schema), Some(properties))?)),
@@ -44,8 +44,11 @@ impl<'a> BinarySink<'a> {
 
 impl Sink for BinarySink<'_> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let columns =
-            batch.columns().iter().zip(self.schema.fields()).map(|(column, field)| cast(column, field.data_type()));
+        let columns = batch
+            .columns()
+            .iter()
+            .zip(self.schema.fields())
+            .map(|(column, field)| portable::convert(column, field.data_type()));
         let batch = RecordBatch::try_new(Arc::clone(&self.schema), columns.collect::<Result<_, _>>()?)?;
         match &mut self.file {
             File::Arrow(file) => Ok(file.write(&batch)?),
@@ -59,23 +62,4 @@ impl Sink for BinarySink<'_> {
             File::Parquet(file) => Ok(file.finish().map(drop)?),
         }
     }
-}
-
-fn plain_schema(schema: &Schema) -> SchemaRef {
-    Arc::new(Schema::new(schema.fields().iter().map(plain_field).collect::<Vec<_>>()))
-}
-
-/// String views break pandas's filters, and a file cannot replace a dictionary midway.
-fn plain_field(field: &FieldRef) -> FieldRef {
-    fn plain(data_type: &DataType) -> DataType {
-        match data_type {
-            DataType::Utf8View => DataType::Utf8,
-            DataType::BinaryView => DataType::Binary,
-            DataType::Dictionary(_, values) => plain(values),
-            DataType::List(element) => DataType::List(plain_field(element)),
-            DataType::Struct(fields) => DataType::Struct(fields.iter().map(plain_field).collect()),
-            other => other.clone(),
-        }
-    }
-    Arc::new(Field::new(field.name(), plain(field.data_type()), field.is_nullable()))
 }

@@ -1,10 +1,12 @@
 //! JSON, with NULLs present and ISO 8601 dates.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
 
+use super::json_floats::NonFiniteAsText;
 use super::sink::Sink;
 use crate::Result;
 
@@ -22,7 +24,10 @@ impl<'a> JsonSink<'a> {
 
 impl Sink for JsonSink<'_> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let mut lines = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
+        let mut lines = WriterBuilder::new()
+            .with_explicit_nulls(true)
+            .with_encoder_factory(Arc::new(NonFiniteAsText))
+            .build::<_, LineDelimited>(Vec::new());
         lines.write(batch)?;
         for object in String::from_utf8_lossy(&lines.into_inner()).lines() {
             if self.is_array {

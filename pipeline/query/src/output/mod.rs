@@ -5,7 +5,9 @@ mod cells;
 mod csv;
 mod grid;
 mod json;
+mod json_floats;
 mod markdown;
+mod portable;
 mod sink;
 mod style;
 mod table;
@@ -25,7 +27,7 @@ pub use cells::for_each_row;
 pub use csv::csv_quoted;
 pub use grid::Grid;
 use sink::Sink;
-pub use style::Style;
+pub use style::{Destination, Style};
 pub use view_files::write_views;
 
 /// How a result is written.

@@ -1,5 +1,6 @@
 //! The rows of every view as Parquet files, for an export.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use pagelake_store::EXTRA_PREFIX;
 
 use super::binary::BinarySink;
 use super::sink::Sink;
-use crate::{Result, Session, Statement};
+use crate::{Error, Result, Session, Statement};
 
 /// An export holds each file in memory while it sends it.
 const ROWS_PER_FILE: usize = 2_000_000;
@@ -17,24 +18,42 @@ const ROWS_PER_FILE: usize = 2_000_000;
 pub async fn write_views(session: &Session, scratch: &Path) -> Result<Vec<(String, PathBuf)>> {
     let mut files = Vec::new();
     for view in session.catalog.views().keys() {
-        let select = Statement::parse_all(&format!("SELECT * FROM \"{}\"", view.replace('"', "\"\"")))?.remove(0);
-        let mut rows = session.run(select).await?;
-        let mut next = rows.next().await?;
-        for part in 0.. {
-            let path = scratch.join(files.len().to_string());
-            let mut file = File::create(&path)?;
-            let (mut sink, mut count) = (BinarySink::parquet(&mut file, &super::with_unique_names(&rows.schema()))?, 0);
-            while let Some(batch) = next.take_if(|_| count < ROWS_PER_FILE) {
-                count += batch.num_rows();
-                sink.write(&batch)?;
-                next = rows.next().await?;
-            }
-            sink.finish()?;
-            files.push((format!("{view}/{EXTRA_PREFIX}{part:06}.parquet"), path));
-            if next.is_none() {
-                break;
-            }
-        }
+        write_view(session, view, scratch, &mut files).await.map_err(|error| naming(view, error))?;
     }
     Ok(files)
+}
+
+async fn write_view(session: &Session, view: &str, scratch: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<()> {
+    let select = Statement::parse_all(&format!("SELECT * FROM \"{}\"", view.replace('"', "\"\"")))?.remove(0);
+    let mut rows = session.run(select).await?;
+    let mut next = rows.next().await?;
+    for part in 0.. {
+        let path = scratch.join(files.len().to_string());
+        let mut file = File::create(&path)?;
+        let (mut sink, mut count) = (BinarySink::parquet(&mut file, &super::with_unique_names(&rows.schema()))?, 0);
+        while let Some(batch) = next.take_if(|_| count < ROWS_PER_FILE) {
+            count += batch.num_rows();
+            sink.write(&batch)?;
+            next = rows.next().await?;
+        }
+        sink.finish()?;
+        files.push((format!("{view}/{EXTRA_PREFIX}{part:06}.parquet"), path));
+        if next.is_none() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn naming(view: &str, error: Error) -> Error {
+    let named = |cause: &dyn Display| format!("cannot export the view {view}: {cause}");
+    match error {
+        Error::Sql { code, message, hint, excerpt } => Error::Sql { code, message: named(&message), hint, excerpt },
+        Error::Output(cause) => Error::sql(
+            "58030",
+            named(&cause),
+            "check the view's column types and the free space in TMPDIR, or leave out --views",
+        ),
+        other => other,
+    }
 }

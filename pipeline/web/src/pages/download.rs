@@ -12,6 +12,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use crate::failure::{Failure, Result};
+use crate::params::Params;
 use crate::parts::value::sql_path;
 use crate::rows::one_statement;
 
@@ -54,14 +55,21 @@ impl Write for Pieces {
     }
 }
 
-pub(super) async fn send(session: &Session, sql: &str, name: &str, version: Version) -> Result<Response> {
+pub(super) async fn send(session: &Session, params: &Params, name: &str, version: Version) -> Result<Response> {
     let unknown =
         || Failure::bad_request(format!("there is no format {name}"), "write csv, json, ndjson, arrow or parquet");
     let (name, format, media_type) = FORMATS.into_iter().find(|&(own, ..)| own == name).ok_or_else(unknown)?;
-    let (rows, (sender, mut pieces)) = (session.run(one_statement(sql)?).await?, mpsc::channel(1));
+    let is_raw = match params.get("raw") {
+        None | Some("false" | "0") => false,
+        Some("true" | "1") => true,
+        Some(other) => return Err(Failure::bad_request(format!("raw is {other}"), "write raw=true or raw=false")),
+    };
+    // Parsing megabytes of SQL must not hold up the other clients.
+    let statement = tokio::task::block_in_place(|| one_statement(params.get("q").unwrap_or_default()))?;
+    let (rows, (sender, mut pieces)) = (session.run(statement).await?, mpsc::channel(1));
     tokio::task::spawn_blocking(move || {
         let mut out = BufWriter::with_capacity(PIECE_BYTES, Pieces(sender.clone()));
-        let printer = Printer::new(format, Style::default());
+        let printer = Printer::new(format, Style { is_raw, ..Style::default() });
         let printed = futures::executor::block_on(async {
             // The query stops as soon as the client has gone.
             tokio::select! { printed = printer.print(rows, &mut out) => printed.map(drop), () = sender.closed() => Ok(()) }

@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use axum::body::Bytes;
 use axum::extract::State;
+use axum::extract::rejection::BytesRejection;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, Version};
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use pagelake_query::Description;
+use percent_encoding::percent_decode;
 
 use super::download;
 use crate::access::may_be_linked;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::params::Params;
 use crate::parts::chart::{Shape, chart};
 use crate::parts::frame::{Frame, Section};
@@ -23,6 +25,9 @@ use crate::rows::Rows;
 use crate::visit::{Site, Visit};
 
 const ROWS_SHOWN: usize = 1000;
+
+/// A statement may have 8 MB, and a form can take three bytes for each.
+pub(crate) const MAX_BODY_BYTES: usize = 25 << 20;
 
 /// Each question of the manual, with its query.
 fn starters() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -38,12 +43,23 @@ pub(crate) async fn answer(
     uri: Uri,
     version: Version,
     headers: HeaderMap,
-    body: Bytes,
+    body: Result<Bytes, BytesRejection>,
 ) -> Response {
+    let body = match body.map_err(unreadable) {
+        Ok(body) => body,
+        Err(failure) => return download::as_json(&failure),
+    };
     let (in_address, is_posted) = (Params::of(&uri), method == Method::POST);
     // `curl --data` calls anything a form.
-    let is_form = [&b"q="[..], b"format="].iter().any(|start| body.starts_with(start));
-    let params = match is_posted && !is_form && in_address.get("q").is_none() {
+    let is_form = [&b"q="[..], b"format=", b"raw="].iter().any(|start| body.starts_with(start));
+    let is_statement = is_posted && !is_form && in_address.get("q").is_none();
+    // Replacing the bad bytes would run another query than the one that was sent.
+    let is_utf8 = |encoded: &[u8]| percent_decode(encoded).decode_utf8().is_ok();
+    let is_body_utf8 = if is_statement { str::from_utf8(&body).is_ok() } else { is_utf8(&body) };
+    if !is_body_utf8 || !is_utf8(uri.query().unwrap_or_default().as_bytes()) {
+        return download::as_json(&Failure::bad_request("the SQL is not UTF-8", "send it as UTF-8"));
+    }
+    let params = match is_statement {
         true => in_address.and("q", String::from_utf8_lossy(&body)),
         false => in_address.and_form(&body),
     };
@@ -52,12 +68,20 @@ pub(crate) async fn answer(
         (Some(format), false) => {
             let sent = async {
                 let visit = Visit::new(&site, params)?;
-                download::send(&visit.session, visit.params.get("q").unwrap_or_default(), &format, version).await
+                download::send(&visit.session, &visit.params, &format, version).await
             };
             sent.await.unwrap_or_else(|failure| download::as_json(&failure))
         }
         (_, is_held_back) => editor(&site, params.without("format"), is_held_back).await.into_response(),
     }
+}
+
+fn unreadable(rejection: BytesRejection) -> Failure {
+    let message = match rejection.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => "the request is too large",
+        _ => "cannot read the request's body",
+    };
+    Failure { status: rejection.status(), ..Failure::bad_request(message, "send one statement of at most 8 MB") }
 }
 
 /// A query that another site links to `is_held_back` until the user runs it.
