@@ -1,6 +1,7 @@
 //! A prefix in an S3 bucket. Its calls block, as the rest of the store's do.
 
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -8,19 +9,23 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::TryStreamExt;
 use object_store::aws::{AmazonS3, AmazonS3ConfigKey};
-use object_store::client::{HttpConnector, HttpRequest, HttpRequestBody, ReqwestConnector};
+use object_store::client::{HttpConnector, HttpRequest, HttpRequestBody, ReqwestConnector, SpawnedReqwestConnector};
 use object_store::path::Path as Key;
 use object_store::signer::Signer;
 use object_store::{ClientOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use crate::credentials;
+use crate::aws;
 
 const SCHEME: &str = "s3://";
 
 /// Connections belong to the runtime that opened them, so it lives as long as the process.
 static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build());
+
+fn runtime() -> io::Result<&'static Runtime> {
+    RUNTIME.as_ref().map_err(|error| io::Error::other(error.to_string()))
+}
 
 /// Where an export lies in object storage.
 #[derive(Clone)]
@@ -52,8 +57,10 @@ impl Bucket {
         let rest = rest.ok_or_else(|| io::Error::other("the only URLs that pagelake takes are s3://BUCKET/PREFIX"))?;
         let (name, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         let retry = RetryConfig { max_retries: 7, retry_timeout: Duration::from_secs(120), ..RetryConfig::default() };
-        let (builder, options) = credentials::configured()?;
-        let builder = builder.with_bucket_name(name).with_retry(retry);
+        let (builder, options) = aws::configured()?;
+        // A query's runtime ends with the query, and would take its pooled connections with it.
+        let connector = SpawnedReqwestConnector::new(runtime()?.handle().clone());
+        let builder = builder.with_bucket_name(name).with_retry(retry).with_http_connector(connector);
         let secret_keys =
             [AmazonS3ConfigKey::AccessKeyId, AmazonS3ConfigKey::SecretAccessKey, AmazonS3ConfigKey::Token];
         let secrets = secret_keys
@@ -87,18 +94,18 @@ impl Bucket {
     }
 
     fn call<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> io::Result<T> {
-        let runtime = RUNTIME.as_ref().map_err(|error| io::Error::other(error.to_string()))?;
-        runtime.block_on(request).map_err(|error| {
-            let kind = if matches!(error, object_store::Error::NotFound { .. }) {
-                io::ErrorKind::NotFound
-            } else {
-                io::ErrorKind::Other
-            };
-            io::Error::new(
-                kind,
-                self.secrets.iter().fold(error.to_string(), |text, secret| text.replace(secret, "***")),
-            )
-        })
+        runtime()?.block_on(request).map_err(|error| self.without_secrets(&error))
+    }
+
+    fn without_secrets(&self, error: &object_store::Error) -> io::Error {
+        let is_missing = matches!(error, object_store::Error::NotFound { .. });
+        let message = self.secrets.iter().fold(error.to_string(), |text, secret| text.replace(secret, "***"));
+        io::Error::new(if is_missing { io::ErrorKind::NotFound } else { io::ErrorKind::Other }, message)
+    }
+
+    /// Parts of a file, for a query. Unlike the other calls, it does not block.
+    pub(crate) async fn get_ranges(&self, relative_path: &str, ranges: &[Range<u64>]) -> io::Result<Vec<Bytes>> {
+        self.store.get_ranges(&self.key(relative_path), ranges).await.map_err(|error| self.without_secrets(&error))
     }
 
     pub(crate) fn get(&self, relative_path: &str) -> io::Result<Bytes> {
@@ -113,7 +120,7 @@ impl Bucket {
         let key = self.key(relative_path);
         // The library always asks for a bulk delete, which some servers lack.
         self.call(self.store.delete(&key)).or_else(|error| {
-            let is_deleted = !credentials::is_anonymous() && self.call(self.delete_singly(&key)).unwrap_or(false);
+            let is_deleted = !aws::is_anonymous() && self.call(self.delete_singly(&key)).unwrap_or(false);
             if is_deleted { Ok(()) } else { Err(error) }
         })
     }

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use object_store::ObjectStore;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
 use crate::blocks::BlockChecksums;
@@ -69,8 +68,7 @@ impl CheckedFile {
     async fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let path = self.path();
         if let Some(bucket) = self.version.bucket() {
-            let fetched = bucket.store().get_ranges(&bucket.key(&self.file.relative_path), ranges).await;
-            return fetched.map_err(io::Error::from).must_exist(&path);
+            return bucket.get_ranges(&self.file.relative_path, ranges).await.must_exist(&path);
         }
         let file = File::open(&path).must_exist(&path)?;
         let read = |range: &Range<u64>| {

@@ -26,13 +26,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod aws;
 mod blocks;
 mod bucket;
 mod checked_file;
 mod checkup;
 mod compact;
 mod create;
-mod credentials;
 mod disk;
 mod encode;
 mod error;
