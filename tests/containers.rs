@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::harness::packing::{gzip, record, response, tar, warc_page, zip};
+use crate::harness::packing::{gzip, json_line, record, response, tar, warc_page, zip};
 use crate::harness::{Pull, Sandbox, size};
 
 fn pull(number: u32) -> Vec<u8> {
@@ -204,6 +204,88 @@ fn mhtml_may_have_one_part_or_pictures_of_any_size() {
     );
     sandbox.run_with(&["ingest"], &[("PAGELAKE_LIMITS_PAGE_MB", "1")]).exits(0);
     assert_eq!(sandbox.lines("SELECT title FROM pages"), ["Tides"]);
+}
+
+#[test]
+fn mhtml_keeps_every_byte_and_gives_the_address_that_was_fetched() {
+    let message = |headers: &str, body: &[u8]| {
+        let outer = "Snapshot-Content-Location: https://example.com/\r\n outer#top\r\nContent-Type: multipart/related; boundary=cut";
+        [format!("{outer}\r\n\r\n--cut\r\n{headers}\r\n\r\n").as_bytes(), body, b"\r\n--cut--"].concat()
+    };
+    for (charset, title, expected) in [
+        ("utf-8", "Café =E8=8C=\r\n=B6".as_bytes(), "Café 茶"),
+        ("koi8-r", b"\xde=C1\xca=\xde", "чай=ч"),
+        ("iso-2022-jp", b"\x1b$BCc\x1b(B", "茶"),
+    ] {
+        let headers =
+            format!("Content-Type: text/html; charset={charset}\r\nContent-Transfer-Encoding: Quoted-Printable");
+        let (sandbox, _) = load(message(&headers, &[b"<title>", title, b"</title>"].concat()));
+        assert_eq!(sandbox.lines("SELECT title FROM pages"), [expected]);
+    }
+    for (location, expected) in [
+        ("https://example.com/a/\r\n\tlong\r\n  ?b=1#part", "https://example.com/a/long?b=1"),
+        ("\r\n \"https://example.com/a\"", "https://example.com/a"),
+        ("=?utf-8?Q?https://example.com/?=\r\n =?utf-8?Q?a=23b?=", "https://example.com/a"),
+        ("cid:frame-1@mhtml.blink", "https://example.com/outer"),
+    ] {
+        let (sandbox, _) = load(message(&format!("Content-Type: text/html\r\nContent-Location: {location}"), b"<p>"));
+        assert_eq!(sandbox.lines("SELECT url FROM pages"), [expected]);
+    }
+    let whole =
+        message("Content-Type: text/html\r\nContent-Transfer-Encoding: base64", b"PHRpdGxlPkE=\r\nPC90aXRsZT48cD5h");
+    assert_eq!(load(&whole[..whole.len() - 12]).0.lines("SELECT title, is_complete FROM pages"), ["A,false"]);
+}
+
+/// Firecrawl's reply with these fields before and after the pages of these numbers.
+fn reply(before: &str, pages: std::ops::Range<u32>, after: &str) -> String {
+    let page = |number| json!({"rawHtml": "<p>", "metadata": {"sourceURL": format!("https://example.com/{number}")}});
+    format!("{{{before}\"data\": {}{after}}}\n", pages.map(page).collect::<serde_json::Value>())
+}
+
+const DELETE: [(&str, &str); 2] =
+    [("PAGELAKE_INGEST_AFTER_LOAD", "delete"), ("PAGELAKE_INGEST_AFTER_LOAD_SECONDS", "0")];
+
+#[test]
+fn a_firecrawl_reply_that_lacks_pages_keeps_its_own_and_is_rejected() {
+    let next = r#""next": "https://api.example/crawl/1?skip=2""#;
+    let other_crawl = reply(r#""total": 7, "#, 2..9, "");
+    for (text, pages, remedy) in [
+        (reply(&format!(r#""success": true, {next}, "#), 0..2, ""), 2, "\"next\" address"),
+        (reply(r#""completed": 2, "#, 0..2, &format!(r#", {next}, "total": 2"#)), 2, "\"next\" address"),
+        (reply("", 0..2, r#", "next": null, "total": 5"#), 2, "(2 of 5)"),
+        (reply(r#""status": "scraping", "total": 0, "#, 0..0, ""), 0, "\"completed\""),
+        (reply(&format!(r#""total": 4, {next}, "#), 0..2, "") + &other_crawl, 9, "(2 of 4)"),
+        (
+            reply(&format!(r#""total": 6, {next}, "#), 0..2, "").repeat(2) + &reply(r#""total": 6, "#, 2..4, ""),
+            4,
+            "(4 of 6)",
+        ),
+        (reply(r#""success": true, "#, 0..2, r#", "ne"#), 2, "cut short"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("inbox/crawl.json", &text);
+        sandbox.run_with(&["ingest"], &DELETE).exits(3);
+        let rejects = sandbox.sql("SELECT code, message FROM rejects");
+        assert!(rejects.len() == 1 && rejects[0]["message"].as_str().unwrap().contains(remedy), "{text}: {rejects:?}");
+        assert_eq!((sandbox.count("pages"), sandbox.names_in("inbox").len()), (pages, 1), "{text}");
+    }
+}
+
+#[test]
+fn a_firecrawl_crawl_is_whole_once_its_file_has_every_reply() {
+    let sandbox = Sandbox::new();
+    let part = |pages: std::ops::Range<u32>| {
+        let next =
+            if pages.end < 5 { format!("\"https://api.example/crawl/1?skip={}\"", pages.end) } else { "null".into() };
+        // A checkpoint could follow the line after the reply.
+        reply(&format!(r#""status": "completed", "total": 5, "next": {next}, "#), pages, "") + &json_line("other")
+    };
+    for (pages, status) in [(0..2, 3), (2..4, 3), (4..5, 0)] {
+        sandbox.append("inbox/crawl.jsonl", part(pages));
+        sandbox.run(&["ingest"]).exits(status);
+    }
+    sandbox.run_with(&["ingest"], &DELETE).exits(0);
+    assert_eq!((sandbox.count("pages"), sandbox.count("rejects"), sandbox.names_in("inbox").len()), (6, 0, 0));
 }
 
 #[test]

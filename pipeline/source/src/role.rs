@@ -4,7 +4,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pagelake_parse::{MirrorAddresses, has_html, is_asset, is_host_folder, is_json, is_surely_dump, utf16_as_utf8};
+use pagelake_parse::{
+    FILES_SUFFIXES, MirrorAddresses, has_html, is_asset, is_host_folder, is_json, is_surely_dump, utf16_as_utf8,
+};
 
 use crate::httrack::Fetches;
 
@@ -27,9 +29,6 @@ const CLUTTER_FOLDERS: [&str; 8] = [
     "lost+found",
     "hts-cache",
 ];
-/// What browsers append to a page's name for the folder of its pictures and frames, by their language.
-const FILES_SUFFIXES: &str = "_files .files _file _fichiers -Dateien _archivos _arquivos _ficheiros _bestanden _pliki \
-    _soubory _elemei _tiedostot _dosyalar -filer";
 
 const SAVED_PAGE_EXTENSIONS: [&str; 3] = ["html", "htm", "xhtml"];
 

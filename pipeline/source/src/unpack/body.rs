@@ -1,10 +1,12 @@
 //! Undoes the chunking and the compression of an HTTP body.
 
 use std::borrow::Cow;
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 
 use flate2::bufread::{DeflateDecoder, GzDecoder, MultiGzDecoder, ZlibDecoder};
-use pagelake_parse::{Code, Fault, Limits, is_binary, utf16_as_utf8};
+use pagelake_parse::{Code, Fault, Limits, has_html, is_binary, utf16_as_utf8};
+
+use super::zstd::Frames;
 
 /// More layers of compression than any server applies.
 const MOST_LAYERS: usize = 4;
@@ -23,10 +25,10 @@ pub(crate) fn decompress<'a>(
         codings.rsplit(',').map(str::trim).filter(|coding| !matches!(*coding, "" | "identity" | "chunked"));
     let mut is_cut = false;
     for _ in 0..MOST_LAYERS {
-        let is_text = !is_binary(&body) || utf16_as_utf8(&body[..body.len().min(8)]).is_some();
+        let is_text = is_text(&body);
         let decoder: Box<dyn Read> = match (&*body, codings.next()) {
             ([0x1f, 0x8b, ..], _) => Box::new(MultiGzDecoder::new(&*body)),
-            ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Box::new(zstd::Decoder::with_buffer(&*body).map_err(damaged)?),
+            ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Box::new(Frames::new(&*body, &[]).map_err(damaged)?),
             ([0x78, 0x01 | 0x5e | 0x9c | 0xda, ..], _) => Box::new(ZlibDecoder::new(&*body)),
             (_, None) => break,
             _ if is_text && body.trim_ascii_start().starts_with(b"<") => break,
@@ -37,7 +39,7 @@ pub(crate) fn decompress<'a>(
                 Box::new(ZlibDecoder::new(&*body))
             }
             (_, Some("deflate")) => Box::new(DeflateDecoder::new(&*body)),
-            (_, Some("br")) => Box::new(brotli_decompressor::Decompressor::new(&*body, 4096)),
+            (_, Some("br")) => Box::new(brotli_decompressor::Decompressor::new(body.chain(EarlyEnd), 4096)),
             _ if is_text => break,
             (_, Some("gzip" | "x-gzip" | "zstd")) => return Err(damaged("its first bytes are wrong")),
             (_, Some(other)) => {
@@ -52,20 +54,54 @@ pub(crate) fn decompress<'a>(
         match decoder.take(limits.page_bytes as u64 + 1).read_to_end(&mut plain) {
             _ if plain.len() > limits.page_bytes => return Err(limits.page_too_large()),
             Ok(_) => {}
-            Err(_) if is_text && !body.starts_with(&[0x1f, 0x8b]) => break,
-            // Crawlers cut long bodies short.
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof && !plain.is_empty() => is_cut = true,
-            Err(_) if is_gzip_before_other_bytes(&body, plain.len()) => {}
-            Err(error) => return Err(damaged(error)),
+            Err(error) => {
+                // Crawlers cut long bodies short.
+                let ends_early = error.kind() == ErrorKind::UnexpectedEof;
+                if is_stored_plain(&body) && !(ends_early && has_html(&plain)) {
+                    break;
+                } else if ends_early && plain.is_empty() {
+                    let message = "the response's compressed body ends before any of the page; fetch the page again";
+                    return Err(Fault::new(Code::Truncated, message));
+                } else if !ends_early && !is_gzip_before_other_bytes(&body, plain.len()) {
+                    return Err(error.downcast().unwrap_or_else(damaged));
+                }
+                is_cut |= ends_early;
+            }
         }
         body = Cow::Owned(plain);
+    }
+    // Brotli and deflate have no signature, so any bytes may pass for the start of a stream.
+    if is_cut && !is_text(&body) {
+        return Err(damaged("it ends early, and what it holds is not text"));
     }
     Ok((body, is_cut))
 }
 
+fn is_text(body: &[u8]) -> bool {
+    !is_binary(body) || is_utf16(body)
+}
+
+fn is_utf16(body: &[u8]) -> bool {
+    utf16_as_utf8(&body[..body.len().min(8)]).is_some()
+}
+
+/// Whether a body that cannot be decoded was not compressed. A few compressed bytes may lack control characters.
+fn is_stored_plain(body: &[u8]) -> bool {
+    is_utf16(body) || (!is_binary(body) && (has_html(body) || std::str::from_utf8(body).is_ok()))
+}
+
+/// Stands after a Brotli stream, whose decoder would give one error for a stream that is cut and one that is damaged.
+struct EarlyEnd;
+
+impl Read for EarlyEnd {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(ErrorKind::UnexpectedEof.into())
+    }
+}
+
 /// Browsers ignore what a server appends to a whole gzip member of `length` bytes.
 fn is_gzip_before_other_bytes(body: &[u8], length: usize) -> bool {
-    std::io::copy(&mut GzDecoder::new(body).take(length as u64 + 1), &mut std::io::sink())
+    io::copy(&mut GzDecoder::new(body).take(length as u64 + 1), &mut io::sink())
         .is_ok_and(|count| count == length as u64)
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::entry::Entry;
 use super::halt::Step;
 use super::headers::{charset_of, markup_of};
-use super::http::is_success;
+use super::http::{is_get, is_success};
 use super::unpacker::Unpacker;
 
 #[derive(Deserialize)]
@@ -22,6 +22,7 @@ struct Exchange {
 
 #[derive(Deserialize)]
 struct Request {
+    method: Option<String>,
     url: String,
 }
 
@@ -48,6 +49,9 @@ pub(super) fn emit(unpacker: &mut Unpacker, record: &[u8]) -> Step {
         return if is_page { Err(unpacker.limits.page_too_large().into()) } else { unpacker.emit(Entry::Skipped) };
     }
     let Exchange { started_date_time, request, response } = read_json(&String::from_utf8_lossy(record))?;
+    if request.method.is_some_and(|method| !method.is_empty() && !is_get(&method)) {
+        return unpacker.emit(Entry::Skipped);
+    }
     let (status, content) = response.map_or((None, None), |response| (response.status, response.content));
     let Some(Content { mime_type: Some(mime_type), size, text, encoding }) = content else {
         return unpacker.emit(Entry::Skipped);

@@ -18,7 +18,9 @@ impl Headers {
             match (fields.last_mut(), line.split_once(':')) {
                 _ if line.trim().is_empty() => break,
                 // A folded value goes on in an indented line.
-                (Some((_, value)), _) if line.starts_with([' ', '\t']) => value.extend([" ", line.trim()]),
+                (Some((name, value)), _) if line.starts_with([' ', '\t']) => {
+                    value.extend([fold_of(name, line.trim()), line.trim()]);
+                }
                 (_, Some((name, value))) => fields.push((name.trim().to_owned(), value.trim().to_owned())),
                 (_, None) => {}
             }
@@ -49,6 +51,14 @@ impl Headers {
     pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.all(name).last()
     }
+}
+
+/// What stands for the line break before `rest` in a folded header. An address is folded at any character, so the
+/// break is no part of it; but encoded words such as `=?utf-8?Q?...?=` must stay apart.
+fn fold_of(name: &str, rest: &str) -> &'static str {
+    const ADDRESSES: [&str; 3] = ["content-location", "snapshot-content-location", "warc-target-uri"];
+    let is_address = ADDRESSES.iter().any(|address| name.eq_ignore_ascii_case(address));
+    if is_address && !(rest.starts_with("=?") && rest.ends_with("?=")) { "" } else { " " }
 }
 
 /// The syntax that a `Content-Type` names, if it is a page's.

@@ -24,6 +24,18 @@ pub(super) fn is_success(status: u16) -> bool {
     (200..300).contains(&status) && status != 206
 }
 
+/// Only the reply to a GET is a capture of its address. That to a POST shows the result of a form.
+pub(super) fn is_get(method: &str) -> bool {
+    method.eq_ignore_ascii_case("GET")
+}
+
+/// The method of the HTTP request that `block` starts with.
+pub(super) fn method_of(block: &[u8]) -> Option<&str> {
+    let line = block.split(|&byte| byte == b'\n').next()?;
+    memchr::memmem::find(line, b" HTTP/")?;
+    std::str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()
+}
+
 impl Response {
     /// The response that `block` starts with, unless it is an error, a redirect or of another type.
     pub(super) fn of_page(block: &[u8]) -> Option<Self> {

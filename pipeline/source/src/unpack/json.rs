@@ -59,14 +59,16 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
             _ => unpacker.emit(Entry::Dump { bytes: &record, envelope: Envelope::default(), lines_above }),
         };
         // A file that is one object is the dump itself, so that gets no member name.
-        if number == 1 && list.is_none() && !(unpacker.questions.is_quiet)() && splitter.is_at_end() {
+        let is_first = number == 1 && list.is_none() && splitter.crawls().are_whole();
+        if is_first && !(unpacker.questions.is_quiet)() && splitter.is_at_end() {
             return emit(unpacker);
         }
         unpacker.within(&number.to_string(), emit)?;
     }
     let message = "the array has no end: the file is cut short, or its last record is damaged and hides the rest, \
                    which is not loaded; it loads once it is whole";
-    splitter.list().map_or(Ok(()), |_| Err(Fault::new(Code::Truncated, message).at_line(splitter.lines() + 1).into()))
+    let open_list = splitter.list().map(|_| Fault::new(Code::Truncated, message).at_line(splitter.lines() + 1));
+    open_list.or_else(|| splitter.crawls().shortfall()).map_or(Ok(()), |fault| Err(fault.into()))
 }
 
 #[cfg(test)]
@@ -167,6 +169,15 @@ mod tests {
         let reply = r#"{"success": true, "data": [{"a": 1}, {"a": 2}], "next": {"b": ["}"]}}"#;
         assert_eq!(entries(&format!("{reply}\n{{}}")), ["!1 1: {\"a\": 1}", "!2 1: {\"a\": 2}", "!3 2: {}"]);
         let dump = r#"{"status": 200, "html": "<p>", "data": [{}]}"#;
+        assert_eq!(entries(dump), [format!(" 1: {dump}")]);
+    }
+
+    #[test]
+    fn a_replys_fields_may_follow_its_pages() {
+        let reply = "{\"data\": [\n{\"a\": 1}], \"warnings\": [], \"total\": 2}";
+        assert_eq!(entries(&format!("{{}}\n{reply}")), ["!1 1: {}", "!2 3: {\"a\": 1}", " 2: truncated"]);
+        assert_eq!(entries(r#"{"success": true, "data": [{}], "ne"#), ["!1 1: {}", " 1: truncated"]);
+        let dump = r#"{"data": [{}], "status": 200, "html": "<p>"}"#;
         assert_eq!(entries(dump), [format!(" 1: {dump}")]);
     }
 

@@ -3,17 +3,10 @@
 //! A parser would give up on the whole stream at the first bad record. Counting brackets lets a bad
 //! record spoil only itself: once one cannot be whole, the lines that it ran into are read again.
 
-use std::collections::HashMap;
 use std::io::{self, BufRead};
 
-use pagelake_parse::read_json;
-use serde::de::IgnoredAny;
-
+use super::firecrawl::{Crawls, Reply};
 use super::rewind::Rewind;
-
-/// Firecrawl's reply to a crawl has some of these fields before its pages, and none of a page's own.
-const REPLY_FIELDS: [&str; 5] = ["success", "status", "total", "completed", "next"];
-const PAGE_FIELDS: [&str; 5] = ["url", "html", "title", "meta", "links"];
 
 /// The array that the records are in.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,12 +32,21 @@ pub(super) struct Splitter<'a> {
     next_error: Option<io::Error>,
     /// Whether the input has ended inside a record.
     has_run_out: bool,
+    /// In a reply's list: the fields before it, the records so far, and the line on which it starts.
+    reply: (Reply, u64, usize),
+    crawls: Crawls,
 }
 
 impl<'a> Splitter<'a> {
     /// `lines` is the number of line ends before `input`.
     pub(super) fn new(input: &'a mut dyn BufRead, most: usize, lines: usize) -> Self {
-        Self { input: Rewind::new(input), most, lines, indent: 0, list: None, next_error: None, has_run_out: false }
+        let (list, next_error, reply, crawls) = Default::default();
+        Self { input: Rewind::new(input), most, lines, indent: 0, list, next_error, has_run_out: false, reply, crawls }
+    }
+
+    /// The crawls of the replies whose ends have been read.
+    pub(super) fn crawls(&self) -> &Crawls {
+        &self.crawls
     }
 
     pub(super) fn has_run_out(&self) -> bool {
@@ -52,12 +54,12 @@ impl<'a> Splitter<'a> {
     }
 
     /// Goes to where the next record starts or would start, and returns the number of bytes before that.
-    /// `None` inside a list.
+    /// `None` inside a list, and after a crawl that lacks pages: a reading that resumed there would not know of it.
     pub(super) fn place_of_next(&mut self) -> Option<u64> {
         if self.next_error.is_none() {
             self.next_error = self.skip_space().err();
         }
-        (self.list.is_none() && !self.has_run_out).then(|| self.input.position())
+        (self.list.is_none() && !self.has_run_out && self.crawls.are_whole()).then(|| self.input.position())
     }
 
     pub(super) fn lines(&self) -> usize {
@@ -74,6 +76,8 @@ impl<'a> Splitter<'a> {
 
     /// Reads the next record, and returns the number of lines above it.
     pub(super) fn next(&mut self, record: &mut Vec<u8>) -> io::Result<Option<usize>> {
+        // Whether the object that is about to be read again is a reply.
+        let mut is_known_reply = false;
         loop {
             record.clear();
             self.next_error.take().map_or(Ok(()), Err)?;
@@ -92,6 +96,9 @@ impl<'a> Splitter<'a> {
                     // The rest of the object around the list.
                     scan.depth = if list == List::HarEntries { 2 } else { usize::from(list == List::Reply) };
                     while scan.depth > 0 && matches!(self.read(&mut scan, record)?, End::AtArray) {}
+                    if list == List::Reply {
+                        self.end_reply(record);
+                    }
                     continue;
                 }
                 (b'[', None) => {
@@ -106,19 +113,51 @@ impl<'a> Splitter<'a> {
                 }
                 _ => scan.is_text = first != b'{' && self.list.is_none(),
             }
-            loop {
+            self.reply.1 += 1;
+            let mut has_data = false;
+            while self.list.is_none() || scan.is_in_list {
                 match self.read(&mut scan, record)? {
+                    // Only the fields after `data` show that this is a reply.
+                    End::Whole
+                        if has_data
+                            && !is_known_reply
+                            && record.len() <= self.most
+                            && is_reply(record)
+                            && self.input.take_back(record) =>
+                    {
+                        (self.lines, self.indent, is_known_reply) = (lines_above, scan.indent, true);
+                        break;
+                    }
                     End::Whole => return Ok(Some(lines_above)),
                     End::Broken => {
                         self.take_back_later_records(record, &scan);
                         return Ok(Some(lines_above));
                     }
-                    End::AtArray => self.list = list_at_end(record, scan.depth),
-                }
-                if self.list.is_some() {
-                    break;
+                    End::AtArray if scan.depth == 3 && is_at_har_entries(record) => self.list = Some(List::HarEntries),
+                    End::AtArray
+                        if scan.depth == 2
+                            && !has_data
+                            && let Some(before) = before_data(record) =>
+                    {
+                        has_data = true;
+                        let reply = Reply::default().with_fields(&before).ok();
+                        if let Some(reply) = reply.filter(|reply| reply.is_reply() || is_known_reply) {
+                            (self.list, self.reply) = (Some(List::Reply), (reply, 0, self.lines + 1));
+                            is_known_reply = false;
+                        }
+                    }
+                    End::AtArray => {}
                 }
             }
+        }
+    }
+
+    /// `rest` is what follows the reply's list, up to the end of its object.
+    fn end_reply(&mut self, rest: &[u8]) {
+        let (reply, pages, line) = std::mem::take(&mut self.reply);
+        match reply.with_fields(&format!("{{\"data\": null{}", String::from_utf8_lossy(rest))) {
+            Ok(reply) => self.crawls.add(reply, pages, line),
+            Err(_) => self.crawls.add_unreadable(line),
         }
     }
 
@@ -174,17 +213,24 @@ impl<'a> Splitter<'a> {
     }
 }
 
-/// The list that `start`, the start of an object up to a `[`, opens.
-fn list_at_end(start: &[u8], depth: usize) -> Option<List> {
+/// `start`, the start of an object up to a `[`, without that `[` and the name before it, if that is `name`.
+fn before_array<'a>(start: &'a [u8], name: &str) -> Option<&'a [u8]> {
     let key = start.strip_suffix(b"[")?.trim_ascii_end().strip_suffix(b":")?.trim_ascii_end();
-    if depth == 3 {
-        let is_har = key.ends_with(b"\"entries\"") && start[1..].trim_ascii_start().starts_with(b"\"log\"");
-        return is_har.then_some(List::HarEntries);
-    }
-    let before = std::str::from_utf8(key.strip_suffix(b"\"data\"").filter(|before| before.len() < 4096)?).ok()?;
-    let fields: HashMap<String, IgnoredAny> = read_json(&format!("{}}}", before.trim_end().strip_suffix(',')?)).ok()?;
-    let has_any = |names: [&str; 5]| names.iter().any(|&name| fields.contains_key(name));
-    (has_any(REPLY_FIELDS) && !has_any(PAGE_FIELDS)).then_some(List::Reply)
+    key.strip_suffix(b"\"")?.strip_suffix(name.as_bytes())?.strip_suffix(b"\"")
+}
+
+fn is_at_har_entries(start: &[u8]) -> bool {
+    before_array(start, "entries").is_some() && start[1..].trim_ascii_start().starts_with(b"\"log\"")
+}
+
+/// If `start` ends where the array `data` opens, the fields before that as an object.
+fn before_data(start: &[u8]) -> Option<String> {
+    let before = std::str::from_utf8(before_array(start, "data").filter(|before| before.len() < 4096)?).ok()?;
+    Some(format!("{before}\"data\": null}}"))
+}
+
+fn is_reply(object: &[u8]) -> bool {
+    std::str::from_utf8(object).is_ok_and(|text| Reply::default().with_fields(text).is_ok_and(|it| it.is_reply()))
 }
 
 enum End {

@@ -3,11 +3,14 @@
 
 use std::io::{self, BufRead, Read};
 
-use mailparse::body::Body;
-use pagelake_parse::{Code, Envelope, Fault, parse_time};
+use base64::engine::general_purpose::PAD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use base64::{Engine, alphabet};
+use pagelake_parse::{Code, Envelope, Fault, parse_time, without_fragment};
 
 use super::halt::{Halt, Step};
 use super::headers::{Headers, LONGEST_HEADER, charset_of, markup_of};
+use super::quoted_printable;
 use super::unpacker::Unpacker;
 
 /// Quoted-printable text takes at most this many bytes for one.
@@ -52,19 +55,17 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
         _ => {}
     }
     let encoding = part.get("content-transfer-encoding").map(str::to_ascii_lowercase);
-    if let Body::Base64(body) | Body::QuotedPrintable(body) = Body::new(&content, &Default::default(), &encoding) {
-        let damaged =
-            |error| Fault::new(Code::Malformed, format!("the MHTML is damaged ({error}); save the page again"));
-        content = body.get_decoded().map_err(damaged)?;
+    match encoding.as_deref() {
+        Some("quoted-printable") => content = quoted_printable::decode(&content),
+        Some("base64") => content = decode_base64(content, has_ended)?,
+        _ => {}
     }
     if content.len() > unpacker.limits.page_bytes {
         return Err(unpacker.limits.page_too_large().into());
     }
-    let url = part.get("content-location").or_else(|| message.get("snapshot-content-location"));
-    // The library decodes words such as `=?utf-8?Q?...?=` only in a header that it has parsed.
-    let url = url.and_then(|url| Some(mailparse::parse_header(format!("a: {url}").as_bytes()).ok()?.0.get_value()));
+    let locations = [part.get("content-location"), message.get("snapshot-content-location")];
     let envelope = Envelope {
-        url: url.filter(|url| pagelake_parse::host(url).is_some()),
+        url: locations.into_iter().flatten().find_map(address),
         captured_at: message.get("date").and_then(parse_time),
         markup: markup_of(content_type),
         charset: charset_of(content_type),
@@ -72,6 +73,32 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
         ..Envelope::default()
     };
     unpacker.emit_dump(&content, envelope)
+}
+
+/// The address in a `Content-Location`, unless it is only a name for the part, such as `cid:frame-1`.
+fn address(location: &str) -> Option<String> {
+    // The library decodes words such as `=?utf-8?Q?...?=` only in a header that it has parsed.
+    let decoded = mailparse::parse_header(format!("a: {location}").as_bytes()).ok()?.0.get_value();
+    let url = decoded.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&decoded);
+    pagelake_parse::host(url).map(|_| without_fragment(url).to_owned())
+}
+
+fn decode_base64(mut digits: Vec<u8>, is_whole: bool) -> Result<Vec<u8>, Fault> {
+    const LENIENT: GeneralPurposeConfig =
+        PAD.with_decode_allow_trailing_bits(true).with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    digits.retain(|byte| !byte.is_ascii_whitespace());
+    // One digit of a group is less than a byte.
+    if !is_whole && digits.len() % 4 == 1 {
+        digits.pop();
+    }
+    // Some writers encode a part piece by piece, and pad each piece.
+    let (engine, mut decoded) = (GeneralPurpose::new(&alphabet::STANDARD, LENIENT), Vec::new());
+    for piece in digits.split(|&byte| byte == b'=') {
+        engine.decode_vec(piece, &mut decoded).map_err(|error| {
+            Fault::new(Code::Malformed, format!("the MHTML's base64 is damaged ({error}); save the page again"))
+        })?;
+    }
+    Ok(decoded)
 }
 
 /// Reads up to the end of the next boundary's line, and keeps a little over `most` bytes of what

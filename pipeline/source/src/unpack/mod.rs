@@ -4,6 +4,7 @@
 mod arc;
 mod body;
 mod entry;
+mod firecrawl;
 mod gzip;
 mod halt;
 mod har;
@@ -15,11 +16,13 @@ mod marks;
 mod meter;
 mod mhtml;
 mod questions;
+mod quoted_printable;
 mod rewind;
 mod stream_type;
 mod tar;
 mod unpacker;
 mod warc;
+mod warc_captures;
 mod zip;
 mod zstd;
 

@@ -1,18 +1,16 @@
-//! WARC files: the HTML of successful responses and of `resource` records is dumps, and every other
-//! record is skipped.
+//! WARC files, split into records. A damaged record spoils only itself.
 
 use std::io::{self, BufRead, Read};
 
 use memchr::memmem;
-use pagelake_parse::{Code, Envelope, Fault, parse_time};
+use pagelake_parse::{Code, Fault};
 
-use super::entry::Entry;
 use super::halt::{Halt, Step, is_gap, lost_record, truncated};
 use super::headers::{Headers, LONGEST_HEADER};
-use super::http::Response;
 use super::marks::Records;
 use super::rewind::Rewind;
 use super::unpacker::Unpacker;
+use super::warc_captures::{Captures, Record};
 
 const RECORD_START: &[u8] = b"WARC/";
 
@@ -48,13 +46,33 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
     let (has_fetches, next_error) = (start.is_some(), None);
     let mut reader =
         Reader { input, line, block, is_in_damaged_record: false, has_fetches, next_error, has_run_out: false };
-    let mut number = start.map_or(0, |start| start.records);
+    let (mut captures, mut number) = (Captures::default(), start.map_or(0, |start| start.records));
     loop {
-        reader.mark(unpacker, number);
+        // The next record of a pipe may be long in coming, and the last page must not wait for it.
+        if captures.waits_just_in_case() && (unpacker.questions.is_quiet)() {
+            captures.release_whole(unpacker)?;
+        }
+        let (checkpoint, records_before) = (reader.checkpoint(), number);
+        let mark = |unpacker: &Unpacker, position: Option<u64>| {
+            position.inspect(|&position| unpacker.marks.note(Records::Warc, position, records_before, 0));
+        };
+        mark(unpacker, checkpoint.filter(|_| captures.is_at_checkpoint()));
         let was_damaged = reader.is_in_damaged_record;
         let next = reader.next(unpacker.limits.page_bytes);
-        if reader.has_run_out && unpacker.waits_for_more() {
-            return Ok(());
+        let has_ended = next.as_ref().map_or_else(|error| !is_gap(error), |found| matches!(found, Found::End));
+        if has_ended || reader.has_run_out {
+            if !captures.expects_more() {
+                captures.release_whole(unpacker)?;
+                let is_at_end = matches!(next, Ok(Found::End)) && !reader.has_run_out;
+                let checkpoint = if is_at_end { reader.checkpoint() } else { checkpoint };
+                mark(unpacker, checkpoint.filter(|_| captures.is_at_checkpoint()));
+            }
+            if (reader.has_run_out || captures.expects_more()) && unpacker.waits_for_more() {
+                return Ok(());
+            }
+        }
+        if has_ended {
+            captures.release_all(unpacker)?;
         }
         let found = match next {
             Ok(found) => found,
@@ -64,28 +82,24 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
         };
         number += 1;
         match found {
-            Found::End => {
-                reader.mark(unpacker, number - 1);
-                return Ok(());
-            }
+            Found::End => return Ok(()),
             Found::Damage(fault) => {
                 reader.is_in_damaged_record = true;
                 unpacker.within(&number.to_string(), |_| Err(fault.into()))?;
             }
             Found::Record { headers, is_cut } => {
                 reader.refuse_extracts(&headers)?;
-                unpacker.within(&number.to_string(), |unpacker| emit(unpacker, &headers, &reader.block, is_cut))?;
+                let record = Record::new(number, headers, is_cut);
+                captures.add(unpacker, record, &mut reader.block, |unpacker| mark(unpacker, checkpoint))?;
             }
         }
     }
 }
 
 impl Reader<'_> {
-    /// Notes that a later reading can start here, if it would be in the same state as this one.
-    fn mark(&self, unpacker: &Unpacker, records: u64) {
-        if self.has_fetches && !self.is_in_damaged_record {
-            unpacker.marks.note(Records::Warc, self.input.position(), records, 0);
-        }
+    /// The present position, if a reader that started there would be in the same state as this one.
+    fn checkpoint(&self) -> Option<u64> {
+        (self.has_fetches && !self.is_in_damaged_record).then(|| self.input.position())
     }
 
     fn next(&mut self, page_bytes: usize) -> io::Result<Found> {
@@ -164,29 +178,6 @@ impl Reader<'_> {
         };
         Err(Fault::new(Code::UnknownFormat, format!("this is {what}; load the WARC file that it was made from")).into())
     }
-}
-
-fn emit(unpacker: &mut Unpacker, headers: &Headers, block: &[u8], is_cut: bool) -> Step {
-    // WARC 1.0 shows the address in angle brackets, and some writers follow that.
-    let url = headers.get("warc-target-uri").map(|url| url.trim_matches(['<', '>'])).filter(|url| !url.is_empty());
-    // Crawlers keep their own reports and renderings under such addresses.
-    let is_crawlers_own = url.is_some_and(|url| url.starts_with("urn:") || url.starts_with("metadata:"));
-    let response = match &*headers.get("warc-type").unwrap_or_default().to_ascii_lowercase() {
-        "response" if block.starts_with(b"HTTP/") => Response::of_page(block),
-        "response" | "resource" if !is_crawlers_own => headers.get("content-type").and_then(Response::of_body),
-        _ => None,
-    };
-    let Some(response) = response else { return unpacker.emit(Entry::Skipped) };
-    if block.len() > unpacker.limits.page_bytes {
-        return Err(unpacker.limits.page_too_large().into());
-    }
-    let envelope = Envelope {
-        url: url.map(str::to_owned),
-        captured_at: headers.get("warc-date").and_then(parse_time),
-        is_cut: is_cut || headers.get("warc-truncated").or(headers.get("warc-segment-number")).is_some(),
-        ..Envelope::default()
-    };
-    response.emit(unpacker, block, envelope)
 }
 
 fn damaged(how: &str) -> Fault {
