@@ -3,13 +3,15 @@
 import gzip
 import json
 import os
+import subprocess
+import zipfile
 import zlib
 from datetime import UTC, datetime
 from itertools import pairwise
 
 import pytest
 
-from lake import SAMPLES, Lake
+from lake import SAMPLES, Lake, wait_for
 from web_site import Answer, running_site
 
 PAGE = Answer(b"""<!doctype html><html><head><title>Tea &amp; tides</title>
@@ -107,6 +109,104 @@ def test_a_saved_page_keeps_its_url_its_time_and_all_that_the_html_shows(lake, s
         assert lake.sql(query) == direct.sql(query) != []
 
 
+def warc(url, content_type, body, record_headers=""):
+    block = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\nSet-Cookie: id=fict10nal\r\n\r\n".encode() + body
+    head = f"WARC/1.1\r\nWARC-Type: response\r\nWARC-Target-URI: {url}\r\nWARC-Date: 2026-01-31T09:30:00Z\r\n"
+    return f"{head}{record_headers}Content-Length: {len(block)}\r\n\r\n".encode() + block + b"\r\n\r\n"
+
+
+XHTML = b'<html><head><script src="a.js"/><title>Tides</title></head><body><a href="b">B</a></body></html>'
+HEADLESS = {
+    "html": "<a href=b>B</a>",
+    "metadata": {"title": "Tides", "og:type": "a", "sourceURL": "https://a.example/"},
+}
+INPUTS = {
+    "xhtml.warc": warc("https://a.example/", "application/xhtml+xml", XHTML),
+    "cut.warc": warc("https://a.example/", "text/html", b"<a href=b>B</a>", "WARC-Truncated: length\r\n"),
+    "koi8.warc": warc("https://a.example/", "text/html; charset=koi8-r", "<a href=?q=чай>B</a>".encode("koi8-r")),
+    "archived.warc": warc("https://web.archive.org/web/20190506070809/https://a.example/", "text/html", b"<a href=b>B"),
+    "firecrawl.json": json.dumps(HEADLESS).encode(),
+    "listing.json": b'{"url": "https://a.example/", "links": ["b"]}',
+    "dump.txt": (SAMPLES / "almanac-kettles.txt").read_bytes(),
+    "mirror.zip": b"<a href=../b.example/index.html>B</a>",
+}
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_a_saved_file_gives_the_same_rows_under_the_same_id(lake, name):
+    direct = Lake(lake.folder / "direct")
+    path = direct.inbox / name
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("a.example/tides.html", INPUTS[name])
+    else:
+        path.write_bytes(INPUTS[name])
+    explore(lake, path, "--save", "inbox")
+    for each in (lake, direct):
+        each.run("ingest")
+    assert lake.count("links") > 0
+    for rows in (
+        "* EXCEPT (source, ingested_at, modified_at) FROM pages",
+        "* FROM page_html",
+        "* FROM links",
+        "* FROM meta",
+    ):
+        assert lake.sql(f"SELECT {rows}") == direct.sql(f"SELECT {rows}")
+
+
+def test_a_fetched_page_that_is_xhtml_or_cut_is_so_after_saving(lake, site):
+    xhtml = site.add("/a", Answer(XHTML, headers={"Content-Type": "application/xhtml+xml"}))
+    cut = site.add("/b", Answer(gzip.compress(b"<title>Cut</title><p>High")[:-8], headers={"Content-Encoding": "gzip"}))
+    explore(lake, xhtml, cut, "--save", "inbox")
+    (lake.inbox / "listed.json").write_text(explore(lake, cut, "--format", "json").stdout)
+    lake.run("ingest")
+    pages = lake.sql("SELECT title, is_complete FROM pages ORDER BY url")
+    assert [tuple(page.values()) for page in pages] == [("Tides", True), ("Cut", False), ("Cut", False)]
+
+
+SECRET = "fict10nal"
+
+
+def test_no_message_has_the_password_of_an_address(lake, site):
+    base = site.add("").replace("//", f"//heron:{SECRET}@")
+    site.add("/robots.txt", robots("User-agent: *\nDisallow: /private"))
+    site.add("/empty", Answer(b" "))
+    site.add("/ftp", redirect(base.replace("http", "ftp")))
+    site.add("/malformed", redirect(base.replace("@", "/@")))
+    mistyped = [base.replace("http", "ftp"), base.replace("@", "#@"), f"{base}/a b", base.removeprefix("http://")]
+    targets = [
+        f"{base}/{path}" for path in ("gone", f"private?password={SECRET}", "empty", "ftp", "malformed")
+    ] + mistyped
+    (lake.folder / "urls.txt").write_text("\n".join(targets))
+    for args in (targets, ["urls.txt"]):
+        errors = explore(lake, *args, status=1).stderr
+        assert errors.count("127.0.0.1") >= errors.count("error: ") == len(targets)
+        assert SECRET not in errors
+
+
+@pytest.mark.parametrize("output", ["text", "json"])
+def test_no_password_or_header_is_shown_or_saved(lake, site, output):
+    url, link = f"https://heron:{SECRET}@a.example/", f"ftp://heron:{SECRET}@b.example/"
+    html = f'<meta name="csrf-token" content="{SECRET}"><a href="next">Next</a><a href="{link}">Files</a>'
+    files = {
+        "crawl.warc": warc(url, "text/html", html.encode()),
+        "headers.json": json.dumps({"url": "https://a.example/", "links": ["next"], "headers": {"Cookie": SECRET}}),
+        "listing.json": json.dumps({"url": url, "links": ["next", link]}),
+        "wrapper.json": json.dumps({"url": url, "html": html, "headers": {"Authorization": SECRET}}),
+        "dump.txt": f"| og:type | website |\n| Files | {link} |\n",
+    }
+    for name, content in files.items():
+        (lake.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    fetched = site.add("/tea", Answer(html.encode(), headers={"Set-Cookie": SECRET})).replace(
+        "//", f"//heron:{SECRET}@"
+    )
+    result = explore(lake, fetched, *files, "--format", output, "--save", "inbox")
+    saved = [path.name + path.read_text() for path in lake.inbox.iterdir()]
+    assert len(saved) == len(files) + 1
+    assert "b.example" in result.stdout
+    assert [text for text in (result.stdout, result.stderr, *saved) if SECRET in text] == []
+
+
 @pytest.mark.parametrize(
     ("wrapper", "args"), [((), ("urls.txt",)), (("sh", "-c", 'cat urls.txt | "$@"', "sh"), ())], ids=["file", "pipe"]
 )
@@ -133,6 +233,13 @@ def test_robots_txt_is_obeyed(lake, site, agent):
     site.add("/robots.txt", robots(f"User-agent: {agent}\nDisallow: /private\n"))
     assert "robots.txt" in explore(lake, site.add("/private/tea", PAGE), site.add("/tea", PAGE), status=3).stderr
     assert site.paths == ["/robots.txt", "/tea"]
+
+
+@pytest.mark.parametrize("rule", ["/a?b=https://c", "/a?b=https%3A%2F%2Fc", "/*https://c"])
+def test_a_rule_blocks_a_query_however_it_is_escaped(lake, site, rule):
+    site.add("/robots.txt", robots(f"User-agent: *\nDisallow: {rule}"))
+    explore(lake, *(site.add(f"/a?b={value}", PAGE) for value in ("https://c", "https%3a%2F%2Fc", "d")), status=3)
+    assert site.paths == ["/robots.txt", "/a?b=d"]
 
 
 @pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
@@ -186,6 +293,29 @@ def test_requests_to_one_host_keep_the_delay(lake, site):
     explore(lake, site.add("/a", PAGE), site.add("/b", redirect("/a")), env={"PAGELAKE_EXPLORE_DELAY_MS": "300"})
     assert site.paths == ["/robots.txt", "/a", "/b", "/a"]
     assert min(gaps(site.requests)) >= 0.3
+
+
+def test_crawl_delay_is_kept(lake, site):
+    site.add("/robots.txt", robots("User-agent: *\nCrawl-delay: 0.3"))
+    explore(lake, site.add("/a", PAGE), site.add("/b", PAGE))
+    assert min(gaps(site.requests)) >= 0.3
+
+
+def test_a_long_crawl_delay_gives_the_first_page_and_is_waited_out_before_the_next(lake, site):
+    site.add("/robots.txt", robots("User-agent: *\nCrawl-delay: 600"))
+    log = lake.folder / "log"
+    urls = site.add("/a", PAGE), site.add("/b", PAGE)
+    with log.open("w") as errors, lake.start("explore", *urls, stdout=subprocess.PIPE, stderr=errors) as process:
+        assert "waiting" in wait_for(log.read_text, "a notice of the wait")
+        assert process.poll() is None
+        assert process.stdout.readline().split() == ["URL:", urls[0]]
+    assert site.paths == ["/robots.txt", "/a"]
+
+
+def test_a_long_retry_after_ends_the_requests_to_a_host(lake, site):
+    busy = site.add("/a", Answer(status=429, headers={"Retry-After": "600"}))
+    assert explore(lake, busy, site.add("/b", PAGE), status=1).stderr.count("asks for a wait") == 2
+    assert site.paths == ["/robots.txt", "/a"]
 
 
 @pytest.mark.parametrize("status", [429, 503])

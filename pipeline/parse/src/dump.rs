@@ -78,14 +78,32 @@ impl<'a> Dump<'a> {
         PageId::of(self.text(), self.envelope.url.as_deref(), self.envelope.captured_at)
     }
 
-    /// The text of a file that gives the same page under the same id, and an extension for it.
-    pub fn self_contained(&self) -> (Cow<'_, str>, &'static str) {
-        let Envelope { url, captured_at, .. } = &self.envelope;
-        match self.format {
-            Format::Html => (json::html_as_json(self.text(), url.as_deref(), *captured_at).into(), "json"),
-            Format::Json => (self.text().into(), "json"),
-            Format::Table | Format::Plain => (self.text().into(), "txt"),
+    /// The text of a file that gives the same rows as `page`, which is this dump's, and an extension for it.
+    /// `redact` takes the secrets out of a page. The file keeps the page's id unless something has to be left out.
+    ///
+    /// `None` if the rows depend on HTTrack's list of a whole mirror.
+    pub fn self_contained(
+        &self,
+        page: &Page<'_>,
+        redact: impl FnOnce(&mut Page<'_>),
+    ) -> Option<(Cow<'_, str>, &'static str)> {
+        let mut redacted = page.clone();
+        // The address that was fetched is not the page's own if it is that of a web archive.
+        if let Some(url) = self.envelope.url.clone() {
+            redacted.url = Some(url.into());
         }
+        redact(&mut redacted);
+        let has_same_addresses = redacted.url == page.url && redacted.links == page.links;
+        Some(match self.format {
+            Format::Html if self.envelope.mirror_addresses.is_some() => return None,
+            Format::Html => (json::html_as_json(&redacted, &self.envelope).into(), "json"),
+            Format::Table | Format::Plain if has_same_addresses => (self.text().into(), "txt"),
+            // A crawler's other fields may hold the headers of its request, cookies and all.
+            Format::Json if redacted == *page && json::has_only_listed_fields(self.text()) => {
+                (self.text().into(), "json")
+            }
+            _ => (json::page_as_json(&redacted).into(), "json"),
+        })
     }
 
     /// Reads the page, with the rules of the first of `sites` that owns it.

@@ -42,7 +42,7 @@ mod writers;
 pub use bookmark::{Bookmark, Comparison};
 #[cfg(target_os = "linux")]
 pub use cache::{is_uncached, prefetch};
-pub use fetch::{FetchError, FetchSettings, Fetcher};
+pub use fetch::{FetchError, FetchSettings, Fetcher, shown_address};
 pub use filter::Filter;
 pub use find::Inputs;
 pub use input::{Callbacks, Extent, Input};

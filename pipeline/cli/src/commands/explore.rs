@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
+use pagelake_normalize::{Redaction, without_secrets};
 use pagelake_parse::{Dump, Envelope, Fault, Limits, Page, Site, format_time, host, page_as_json};
 use pagelake_query::{printable, printable_json};
-use pagelake_source::{Entry, Fetcher, unpack};
+use pagelake_source::{Entry, Fetcher, shown_address, unpack};
 
 use super::ingest::describe_fault;
 use crate::args::{Explore, Report};
@@ -35,6 +36,7 @@ struct Explorer<'a> {
     args: &'a Explore,
     limits: Limits,
     sites: &'a [&'static dyn Site],
+    redaction: Redaction,
     fetcher: Fetcher,
     bar: ProgressBar,
     pages: usize,
@@ -51,6 +53,7 @@ pub(super) fn run(args: &Explore, config: &Config) -> Result<Outcome> {
         args,
         limits: config.limits(),
         sites: &config.extractors.sites,
+        redaction: Redaction::new(config.engine().redact),
         fetcher,
         bar,
         pages: 0,
@@ -92,14 +95,15 @@ fn url_list(bytes: &[u8]) -> Option<Vec<String>> {
 impl Explorer<'_> {
     fn fail(&mut self, message: &str) {
         self.failures += 1;
-        self.bar.suspend(|| note(format_args!("error: {}", printable(message))));
+        self.bar.suspend(|| note(format_args!("error: {}", printable(&without_secrets(message)))));
     }
 
     fn url(&mut self, url: &str) -> Result<()> {
-        self.bar.set_message(printable(url).into_owned());
+        let shown = without_secrets(&shown_address(url));
+        self.bar.set_message(printable(&shown).into_owned());
         match self.fetcher.fetch(url) {
-            Ok((bytes, envelope)) => self.dump(url, &bytes, envelope)?,
-            Err(error) => self.fail(&format!("{url}: {error}")),
+            Ok((bytes, envelope)) => self.dump(&shown, &bytes, envelope)?,
+            Err(error) => self.fail(&format!("{shown}: {error}")),
         }
         self.bar.inc(1);
         Ok(())
@@ -129,6 +133,8 @@ impl Explorer<'_> {
             if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         if let Err(error) = input.and_then(|mut input| unpack(&mut input, &limits, &mut Vec::new(), &mut take)) {
+            // It may be an address that is mistyped.
+            let name = shown_address(&name);
             self.fail(&format!("cannot read {name}: {error}; an address starts with https://"));
         }
         self.bar.inc(1);
@@ -147,12 +153,24 @@ impl Explorer<'_> {
             Ok(_) => return Ok(()),
             Err(fault) => return self.reject(source, &fault),
         };
-        let page = match dump.parse(&self.limits, self.sites) {
+        let mut page = match dump.parse(&self.limits, self.sites) {
             Ok(page) => page,
             Err(fault) => return self.reject(source, &fault),
         };
+        let redact = |page: &mut Page<'_>| {
+            self.redaction.apply(page);
+        };
+        let file = self.args.save.as_deref().map(|folder| (folder, dump.self_contained(&page, redact)));
+        redact(&mut page);
+        let saved = match file {
+            Some((folder, Some((text, extension)))) => Some(save(folder, &text, extension, &page)?),
+            Some((_, None)) => {
+                self.fail(&format!("{source}: its links need HTTrack's list of the mirror; ingest the archive itself"));
+                return Ok(());
+            }
+            None => None,
+        };
         self.pages += 1;
-        let saved = self.args.save.as_deref().map(|folder| save(folder, &dump, &page)).transpose()?;
         let out = &mut io::stdout().lock();
         Ok(self.bar.suspend(|| match (self.args.format, saved) {
             (None, Some(path)) => writeln!(out, "{}", words::path(&path)),
@@ -163,8 +181,8 @@ impl Explorer<'_> {
 }
 
 /// Writes the dump under a hidden name and then renames it, so that no daemon sees half of it.
-fn save(folder: &Path, dump: &Dump<'_>, page: &Page<'_>) -> Result<PathBuf> {
-    let (text, extension) = dump.self_contained();
+fn save(folder: &Path, text: &str, extension: &str, page: &Page<'_>) -> Result<PathBuf> {
+    let id = Dump::decode(text.as_bytes(), Envelope::default())?.id();
     let site = page.url.as_deref().and_then(host).unwrap_or("page".into());
     let site: String = site
         .chars()
@@ -172,7 +190,7 @@ fn save(folder: &Path, dump: &Dump<'_>, page: &Page<'_>) -> Result<PathBuf> {
         .skip_while(|&c| c == '.')
         .take(100)
         .collect();
-    let path = folder.join(format!("{site}-{}.{extension}", dump.id()));
+    let path = folder.join(format!("{site}-{id}.{extension}"));
     let write = || {
         fs::create_dir_all(folder)?;
         let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;

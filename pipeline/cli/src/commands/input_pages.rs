@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pagelake_normalize::Redaction;
+use pagelake_normalize::{Redaction, without_secrets};
 use pagelake_parse::{Dump, Envelope, Fault, Page};
-use pagelake_source::{Callbacks, Entry, Input, Inputs};
+use pagelake_source::{Callbacks, Entry, Input, Inputs, shown_address};
 
 use super::ingest::describe_fault;
 use crate::config::Config;
@@ -23,7 +23,9 @@ pub(super) fn for_each_input_page(
 ) -> Result<()> {
     let lake = config.lake.canonicalize().unwrap_or_else(|_| config.lake.clone());
     let inputs = Inputs::find(paths, config.filter(&[], &[])?, &lake);
-    let cannot_read = |path: &Path, error: &io::Error| format!("cannot read {}: {error}", words::path(path));
+    let cannot_read = |path: &Path, error: &io::Error| {
+        format!("cannot read {}: {error}", without_secrets(&shown_address(&words::path(path))))
+    };
     if let Some((path, error)) = inputs.unreachable.first() {
         return Err(failure(cannot_read(path, error), "check the path; `pagelake explore --save` fetches an address"));
     }

@@ -22,6 +22,10 @@ impl<'a> Json<'a> {
         self.0.is_none()
     }
 
+    pub(super) fn is_true(self) -> bool {
+        self.source() == "true"
+    }
+
     pub(super) fn is_string(self) -> bool {
         self.source().starts_with('"')
     }

@@ -27,6 +27,12 @@ struct Fields<'a> {
     title: Json<'a>,
     meta: Json<'a>,
     links: Json<'a>,
+    /// What `explore` keeps of a page's envelope.
+    is_xhtml: Json<'a>,
+    is_cut: Json<'a>,
+    charset: Json<'a>,
+    mirror_path: Json<'a>,
+    removed_head: Json<'a>,
     /// Firecrawl's: the page as it came. Its `html` lacks the head and the menus.
     #[serde(alias = "rawHtml")]
     raw_html: Json<'a>,
@@ -38,6 +44,7 @@ struct Fields<'a> {
     text: Json<'a>,
     content: Json<'a>,
     status: Json<'a>,
+    method: Json<'a>,
 }
 
 /// What a JSON object holds.
@@ -45,7 +52,7 @@ pub(crate) enum Record {
     Html(String, Box<Envelope>),
     /// Lists of meta tags and links, or nothing known. [`parse`] tells which.
     Listing,
-    /// A crawler's record of an error page.
+    /// A crawler's record of an error page, or of the reply to a form.
     NoPage,
 }
 
@@ -98,6 +105,11 @@ impl<'a> Fields<'a> {
         })
     }
 
+    /// Other words than these are a scraped item's own values, such as a recipe's method.
+    fn is_reply_to_other_than_get(&self) -> bool {
+        text_of(self.method).is_some_and(|it| matches!(&*it, "POST" | "PUT" | "PATCH" | "DELETE" | "HEAD" | "OPTIONS"))
+    }
+
     /// The meta tags in Firecrawl's `metadata`, in the order of their keys.
     fn firecrawl_meta(&self) -> Result<Vec<Meta<'static>>, Fault> {
         /// Each value of a list repeats its key, so the tags can be far larger than their JSON.
@@ -139,7 +151,7 @@ pub(crate) fn record(text: &str) -> Result<Record, Fault> {
     let lists_rows = fields.meta.is_array() || (fields.links.is_array() && !first_of(fields.links).is_string());
     let is_own_shape = !fields.is_firecrawl() && (fields.html.is_string() || lists_rows);
     let raw_html = text_of(fields.raw_html).filter(|html| !is_own_shape && !html.trim().is_empty());
-    if !is_own_shape && fields.is_error_page() {
+    if !is_own_shape && (fields.is_error_page() || fields.is_reply_to_other_than_get()) {
         return Ok(Record::NoPage);
     }
     let lacks_head = !is_own_shape && raw_html.is_none();
@@ -152,13 +164,26 @@ pub(crate) fn record(text: &str) -> Result<Record, Fault> {
     let mut envelope = Envelope {
         url: fields.url(),
         captured_at: fields.captured_at()?,
-        markup: Some(Markup::Html),
+        markup: Some(if fields.is_xhtml.is_true() { Markup::Xhtml } else { Markup::Html }),
+        is_cut: fields.is_cut.is_true(),
+        charset: fields.charset.text().map(Cow::into_owned),
+        mirror_path: fields.mirror_path.text().map(Cow::into_owned),
         ..Envelope::default()
     };
     if lacks_head {
         (envelope.title, envelope.meta) = (fields.title(), fields.firecrawl_meta()?);
+    } else {
+        let [title, meta] = fields.removed_head.fields(["title", "meta"]);
+        (envelope.title, envelope.meta) =
+            (title.text().map(Cow::into_owned), meta.items().filter_map(meta_of).collect());
     }
     Ok(Record::Html(html.into_owned(), Box::new(envelope)))
+}
+
+/// Whether a JSON dump has no field that [`page_as_json`](super::page_as_json) would not write.
+pub(crate) fn has_only_listed_fields(text: &str) -> bool {
+    const LISTED: [&str; 7] = ["url", "title", "description", "captured_at", "is_cut", "meta", "links"];
+    serde_json::from_str::<Json<'_>>(text).is_ok_and(|dump| dump.members().all(|(name, _)| LISTED.contains(&&*name)))
 }
 
 pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Page<'static>, Fault> {
@@ -172,7 +197,7 @@ pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Page<'static>, Fault>
         return Err(Fault::new(Code::UnknownFormat, message).at_line(1));
     }
     page.captured_at = fields.captured_at()?;
-    page.is_complete = Some(true);
+    page.is_complete = Some(!fields.is_cut.is_true());
     page.meta = if fields.meta.is_null() {
         fields.firecrawl_meta()?
     } else {

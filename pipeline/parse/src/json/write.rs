@@ -2,13 +2,30 @@
 
 use serde::Serialize;
 
-use crate::{Micros, Page, format_time};
+use crate::{Envelope, Html, Markup, Page, format_time};
 
 #[derive(Serialize)]
 struct Wrapper<'a> {
     url: Option<&'a str>,
     captured_at: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_xhtml: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_cut: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    charset: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mirror_path: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removed_head: Option<Head<'a>>,
     html: &'a str,
+}
+
+/// What a crawler took out of the HTML.
+#[derive(Serialize)]
+struct Head<'a> {
+    title: Option<&'a str>,
+    meta: Vec<ListedMeta<'a>>,
 }
 
 #[derive(Serialize)]
@@ -17,6 +34,8 @@ struct Listing<'a> {
     title: Option<&'a str>,
     description: Option<&'a str>,
     captured_at: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_cut: bool,
     meta: Vec<ListedMeta<'a>>,
     links: Vec<ListedLink<'a>>,
 }
@@ -43,14 +62,29 @@ struct ListedLink<'a> {
     rel: Option<&'a str>,
 }
 
-/// A JSON dump that wraps `html`, on one line.
-pub(crate) fn html_as_json(html: &str, url: Option<&str>, captured_at: Option<Micros>) -> String {
-    serde_json::to_string(&Wrapper { url, captured_at: captured_at.map(format_time), html }).unwrap_or_default()
+/// A JSON dump, on one line, that wraps a page's HTML with all that its envelope says. The values come from `page`,
+/// whose secrets have been taken out.
+pub(crate) fn html_as_json(page: &Page<'_>, envelope: &Envelope) -> String {
+    let has_removed_head = envelope.title.is_some() || !envelope.meta.is_empty();
+    let wrapper = Wrapper {
+        url: envelope.url.as_ref().and(page.url.as_deref()),
+        captured_at: envelope.captured_at.map(format_time),
+        is_xhtml: envelope.markup == Some(Markup::Xhtml),
+        is_cut: envelope.is_cut,
+        charset: envelope.charset.as_deref(),
+        mirror_path: envelope.mirror_path.as_deref(),
+        removed_head: has_removed_head.then(|| Head { title: page.title.as_deref(), meta: listed_meta(page) }),
+        html: page.html.as_ref().map_or("", Html::text),
+    };
+    serde_json::to_string(&wrapper).unwrap_or_default()
+}
+
+fn listed_meta<'a>(page: &'a Page<'_>) -> Vec<ListedMeta<'a>> {
+    page.meta.iter().map(|meta| ListedMeta { key: meta.key.as_deref(), value: meta.value.as_deref() }).collect()
 }
 
 /// A JSON dump that lists all of `page`, on one line.
 pub fn page_as_json(page: &Page<'_>) -> String {
-    let meta = page.meta.iter().map(|meta| ListedMeta { key: meta.key.as_deref(), value: meta.value.as_deref() });
     let links = page.links.iter().map(|link| {
         let around = link.surroundings.as_deref();
         ListedLink {
@@ -68,7 +102,8 @@ pub fn page_as_json(page: &Page<'_>) -> String {
         title: page.title.as_deref(),
         description: page.description(),
         captured_at: page.captured_at.map(format_time),
-        meta: meta.collect(),
+        is_cut: page.is_complete == Some(false),
+        meta: listed_meta(page),
         links: links.collect(),
     };
     serde_json::to_string(&listing).unwrap_or_default()

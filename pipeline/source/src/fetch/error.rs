@@ -1,6 +1,7 @@
 //! Why a page was not fetched.
 
 use reqwest::StatusCode;
+use url::Url;
 
 pub(super) const MOST_REDIRECTS: usize = 10;
 
@@ -33,8 +34,27 @@ pub enum FetchError {
 }
 
 impl FetchError {
+    pub(super) fn not_web(address: &str) -> Self {
+        Self::NotWeb(shown_address(address))
+    }
+
     /// The innermost cause: the outer ones only repeat the address.
     pub(super) fn network(error: &(dyn std::error::Error + 'static)) -> Self {
         Self::Network(std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string())
+    }
+}
+
+/// An address for a message: without its user name and password, even if it is malformed.
+pub fn shown_address(address: &str) -> String {
+    if let Some(mut url) = Url::parse(address).ok().filter(Url::has_host) {
+        let has_userinfo = !url.username().is_empty() || url.password().is_some();
+        let _ = (url.set_username(""), url.set_password(None));
+        return if has_userinfo { url.into() } else { address.to_owned() };
+    }
+    // A password with a `/` or a `#` in it is a common reason why an address does not parse.
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + "://".len()));
+    match rest.rsplit_once('@') {
+        Some((userinfo, rest)) if !scheme.is_empty() || userinfo.contains(':') => [scheme, rest].concat(),
+        _ => address.to_owned(),
     }
 }

@@ -17,15 +17,19 @@ use reqwest::{StatusCode, header};
 use url::Url;
 
 use crate::unpack::{charset_of, decompress, markup_of};
-pub use error::FetchError;
 use error::MOST_REDIRECTS;
+pub use error::{FetchError, shown_address};
 use robots::Robots;
 
 const USER_AGENT: &str =
     concat!("pagelake/", env!("CARGO_PKG_VERSION"), " (explore; fetches only the pages that its user names)");
 const RETRIES: usize = 2;
-/// A server that asks for a longer wait than this gets no further request.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// A server whose `Retry-After` asks for a longer wait than this gets no request until then.
+const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(120);
+/// `Crawl-delay` is the time between pages. The first page follows robots.txt after no more than this.
+const LONGEST_WAIT_AFTER_ROBOTS: Duration = Duration::from_secs(5);
+/// A longer wait is logged, so that it is not taken for a hang.
+const QUIET_WAIT: Duration = Duration::from_secs(10);
 
 /// How to fetch.
 #[derive(Clone, Copy, Debug)]
@@ -42,11 +46,37 @@ pub struct FetchSettings {
 pub struct Fetcher {
     settings: FetchSettings,
     robots: HashMap<url::Origin, Robots>,
-    /// The moment from which each host's delay counts.
-    delay_starts: HashMap<String, Instant>,
+    paces: HashMap<String, Pace>,
     last_client: Option<PinnedClient>,
     /// `HTTPS_PROXY`, `NO_PROXY` and the like, read as the client reads them.
     proxies: Matcher,
+}
+
+/// When a host was last asked for something.
+#[derive(Default)]
+struct Pace {
+    last_request: Option<Instant>,
+    /// The last request that was not for robots.txt.
+    last_page: Option<Instant>,
+    /// The end of the wait that its `Retry-After` asked for.
+    retry_at: Option<Instant>,
+}
+
+impl Pace {
+    /// How long to wait before the next request.
+    fn wait(&self, delay: Duration, crawl_delay: Duration) -> Result<Duration, FetchError> {
+        let left = |since: Option<Instant>, wait: Duration| {
+            since.map_or(Duration::ZERO, |since| (since + wait).saturating_duration_since(Instant::now()))
+        };
+        let asked = left(self.retry_at, Duration::ZERO);
+        let between_requests = delay.max(crawl_delay.min(LONGEST_WAIT_AFTER_ROBOTS));
+        let usual = left(self.last_request, between_requests).max(left(self.last_page, crawl_delay));
+        if asked > LONGEST_RETRY_WAIT.max(usual) {
+            Err(FetchError::Wait(asked.as_secs()))
+        } else {
+            Ok(asked.max(usual))
+        }
+    }
 }
 
 /// A client that reaches one host only at these addresses or, with none, through the proxy.
@@ -62,7 +92,7 @@ impl Fetcher {
         Self {
             settings,
             robots: HashMap::new(),
-            delay_starts: HashMap::new(),
+            paces: HashMap::new(),
             last_client: None,
             proxies: Matcher::from_system(),
         }
@@ -70,7 +100,7 @@ impl Fetcher {
 
     /// The HTML at an address, with the address that it finally came from and the time.
     pub fn fetch(&mut self, url: &str) -> Result<(Vec<u8>, Envelope), FetchError> {
-        let url = Url::parse(url).map_err(|_| FetchError::NotWeb(url.to_owned()))?;
+        let url = Url::parse(url).map_err(|_| FetchError::not_web(url))?;
         check_proxy_variables()?;
         let (mut url, response) = self.follow(url, &mut Vec::new(), true)?;
         if !response.status().is_success() {
@@ -80,6 +110,7 @@ impl Fetcher {
         if let Some(other) = content_type.clone().filter(|content_type| markup_of(content_type).is_none()) {
             return Err(FetchError::NotHtml(other));
         }
+        let is_partial = response.status() == StatusCode::PARTIAL_CONTENT;
         let (bytes, is_cut) = read_body(response, &self.settings.limits)?;
         // A password in the address must not be stored in the lake.
         let _ = url.set_username("");
@@ -93,22 +124,23 @@ impl Fetcher {
                 captured_at,
                 charset: content_type.as_deref().and_then(charset_of),
                 markup: content_type.as_deref().and_then(markup_of),
-                is_cut,
+                is_cut: is_cut || is_partial,
                 ..Envelope::default()
             },
         ))
     }
 
     /// Requests an address and those that it redirects to. `visited` is the IP addresses visited so far.
+    /// `is_page` is false for robots.txt, which no rule can forbid.
     fn follow(
         &mut self,
         mut url: Url,
         visited: &mut Vec<IpAddr>,
-        obeys_robots: bool,
+        is_page: bool,
     ) -> Result<(Url, Response), FetchError> {
         for _ in 0..=MOST_REDIRECTS {
             if !matches!(url.scheme(), "http" | "https") {
-                return Err(FetchError::NotWeb(url.into()));
+                return Err(FetchError::not_web(url.as_str()));
             }
             // Behind a proxy, only the proxy can look a name up.
             let origin = url.origin().ascii_serialization().parse();
@@ -121,15 +153,15 @@ impl Fetcher {
                 (addresses, ips)
             };
             if !address::may_redirect(visited, &ips) {
-                return Err(FetchError::PrivateRedirect(url.into()));
+                return Err(FetchError::PrivateRedirect(shown_address(url.as_str())));
             }
             visited.extend(ips);
-            if obeys_robots {
+            if is_page {
                 self.check_robots(&url, visited)?;
             }
-            let response = self.request(&url, addresses)?;
+            let response = self.request(&url, addresses, is_page)?;
             match text_header(&response, header::LOCATION).filter(|_| response.status().is_redirection()) {
-                Some(target) => url = url.join(&target).map_err(|_| FetchError::NotWeb(target))?,
+                Some(target) => url = url.join(&target).map_err(|_| FetchError::not_web(&target))?,
                 None => return Ok((url, response)),
             }
         }
@@ -138,7 +170,7 @@ impl Fetcher {
 
     fn check_robots(&mut self, url: &Url, visited: &[IpAddr]) -> Result<(), FetchError> {
         if !self.robots.contains_key(&url.origin()) {
-            let robots_url = url.join("/robots.txt").map_err(|_| FetchError::NotWeb(url.to_string()))?;
+            let robots_url = url.join("/robots.txt").map_err(|_| FetchError::not_web(url.as_str()))?;
             let (_, response) = self.follow(robots_url, &mut visited.to_vec(), false)?;
             let status = response.status();
             let (mut body, _) =
@@ -151,18 +183,16 @@ impl Fetcher {
     }
 
     /// Waits out the host's delay and sends a request. Retries if the answer has `Retry-After`.
-    fn request(&mut self, url: &Url, addresses: Vec<SocketAddr>) -> Result<Response, FetchError> {
+    fn request(&mut self, url: &Url, addresses: Vec<SocketAddr>, is_page: bool) -> Result<Response, FetchError> {
         let host = url.host_str().unwrap_or_default();
-        let delay = self.settings.delay.max(self.robots.get(&url.origin()).map_or(Duration::ZERO, Robots::delay));
+        let crawl_delay = self.robots.get(&url.origin()).map_or(Duration::ZERO, Robots::delay);
         let client = self.client(host, addresses)?;
+        let pace = self.paces.entry(host.to_owned()).or_default();
         let mut retries = 0;
         loop {
-            let wait = self
-                .delay_starts
-                .get(host)
-                .map_or(Duration::ZERO, |last| (*last + delay).saturating_duration_since(Instant::now()));
-            if wait > LONGEST_WAIT.max(self.settings.delay) {
-                return Err(FetchError::Wait(wait.as_secs()));
+            let wait = pace.wait(self.settings.delay, crawl_delay)?;
+            if wait > QUIET_WAIT.max(self.settings.delay) {
+                tracing::warn!("waiting {} s before the next request, as {host} asks", wait.as_secs_f32().ceil());
             }
             std::thread::sleep(wait);
             let response = client
@@ -172,10 +202,14 @@ impl Fetcher {
                 .timeout(self.settings.timeout)
                 .send();
             let asked_wait = response.as_ref().ok().and_then(retry_after);
-            self.delay_starts
-                .insert(host.to_owned(), Instant::now() + asked_wait.unwrap_or_default().saturating_sub(delay));
+            let now = Instant::now();
+            *pace = Pace {
+                last_request: Some(now),
+                last_page: if is_page { Some(now) } else { pace.last_page },
+                retry_at: asked_wait.map(|wait| now + wait),
+            };
             if asked_wait.is_none() || retries == RETRIES {
-                return response.map_err(|error| FetchError::network(&error));
+                return response.map_err(|error| FetchError::network(&error.without_url()));
             }
             retries += 1;
         }

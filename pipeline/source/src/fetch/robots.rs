@@ -72,7 +72,7 @@ impl Rules {
                 let rules = rules.get_or_insert_default();
                 match &*key {
                     b"allow" | b"disallow" if !value.is_empty() => {
-                        rules.patterns.push((spelled(value, true), key == b"allow"))
+                        rules.patterns.push((spelled(value, true, Query::Decoded), key == b"allow"))
                     }
                     b"crawl-delay" => {
                         let seconds = String::from_utf8_lossy(value).parse().unwrap_or(0_f32).clamp(0.0, DAY);
@@ -87,25 +87,40 @@ impl Rules {
 
     /// The longest pattern that matches decides, and `Allow` wins a tie.
     fn allow(&self, url: &Url) -> bool {
-        let path = spelled(url[Position::BeforePath..Position::AfterQuery].as_bytes(), false);
-        let matching = self.patterns.iter().filter(|(pattern, _)| matches(pattern, &path));
-        path == "/robots.txt"
+        let path = url[Position::BeforePath..Position::AfterQuery].as_bytes();
+        // After a `*`, a pattern may stand in the query without a `?` to show it, so both spellings are tried.
+        let paths = [Query::Decoded, Query::Encoded].map(|query| spelled(path, false, query));
+        let matching = self.patterns.iter().filter(|(pattern, _)| paths.iter().any(|path| matches(pattern, path)));
+        paths[0] == "/robots.txt"
             || matching.map(|(pattern, allows)| (pattern.len(), *allows)).max().is_none_or(|(_, allows)| allows)
     }
 }
 
-/// A path or a pattern in the one spelling in which they are compared: `%7E` is `~`, `é` is `%C3%A9`,
-/// and `*` and a last `$` stand for themselves only in a pattern.
-fn spelled(text: &[u8], is_pattern: bool) -> String {
-    let (mut spelled, mut rest) = (String::new(), text);
+/// How to spell a `/` or a `?` in a query, where neither is a delimiter and so each equals its escape.
+#[derive(Clone, Copy, PartialEq)]
+enum Query {
+    Decoded,
+    Encoded,
+}
+
+/// A path or a pattern in the spelling in which they are compared: `%7E` is `~`, `%3A` is `:` and `é` is `%C3%A9`.
+/// Before the query, `%2F` and `%3F` stay apart from `/` and `?`. `*` and a last `$` are special only in a pattern.
+fn spelled(text: &[u8], is_pattern: bool, query: Query) -> String {
+    let (mut spelled, mut rest, mut is_in_query) = (String::new(), text, false);
     while let [first, after @ ..] = rest {
         let digit = |at: usize| char::from(*after.get(at)?).to_digit(16);
         let escaped = digit(0).zip(digit(1)).filter(|_| *first == b'%').map(|(high, low)| (high * 16 + low) as u8);
         rest = if escaped.is_some() { &after[2..] } else { after };
         let byte = escaped.unwrap_or(*first);
-        let is_reserved =
-            b":/?#[]@!&()+,;=".contains(&byte) || (is_pattern && (byte == b'*' || (byte == b'$' && rest.is_empty())));
-        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) || (is_reserved && escaped.is_none()) {
+        let is_plain = match byte {
+            b'/' | b'?' if is_in_query => query == Query::Decoded,
+            b'/' | b'?' => escaped.is_none(),
+            b'*' => is_pattern && escaped.is_none(),
+            b'$' => is_pattern && escaped.is_none() && rest.is_empty(),
+            _ => byte.is_ascii_alphanumeric() || b"-._~:[]@!&()+,;=".contains(&byte),
+        };
+        is_in_query |= *first == b'?';
+        if is_plain {
             spelled.push(char::from(byte));
         } else {
             let _ = write!(spelled, "%{byte:02X}");
@@ -144,6 +159,13 @@ mod tests {
             ("/a*b*c", "/a-c-b-c-d", "/a-c-b"),
             ("/%2A%24", "/*$", "/x"),
             ("/*?q=", "/find?q=1", "/find"),
+            ("/a?b=https://c", "/a?b=https%3A%2F%2Fc", "/a%3Fb=https://c"),
+            ("/a?b=https%3a%2f%2fc", "/a?b=https://c", "/a?b=https:c"),
+            ("/a?b=https://c?d=e", "/a?b=https%3A//c%3Fd%3De", "/a?b=https://c"),
+            ("/*https://c", "/a?b=https%3A%2F%2Fc", "/a?b=http://c"),
+            ("/*%2F%2Fc", "/a?b=//c", "/a//c"),
+            ("/wiki/Talk:", "/wiki/Talk%3ATides", "/wiki/Talk"),
+            ("/%40heron", "/@heron", "/heron"),
             ("/", "/a", "/robots.txt"),
         ] {
             let rules = format!("User-agent: *\nDisallow: {pattern} # why");
