@@ -171,7 +171,7 @@ fn mhtml_may_name_its_page_and_encode_its_address() {
     };
     let message =
         format!("Content-Type: multipart/related; boundary=cut; start=\"<b>\"\n\n{}{}--cut--", part("a"), part("b"));
-    assert_eq!(load(message).0.lines("SELECT url FROM pages"), ["https://example.com/bé"]);
+    assert_eq!(load(message).0.lines("SELECT url FROM pages"), ["https://example.com/b%C3%A9"]);
 }
 
 #[test]
