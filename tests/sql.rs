@@ -107,6 +107,20 @@ fn an_error_points_at_its_place_and_suggests_a_name() {
 }
 
 #[test]
+fn a_query_gives_the_same_rows_when_a_statement_keeps_it() {
+    let sandbox = two_pulls();
+    let query = "SELECT sum(n) / 2 AS a, sum(k) / 2 AS b, max(k * 0.1) = 0.3 AS c, to_timestamp(min(n))::date AS d \
+        FROM (VALUES (3::bigint, 3::int)) t(n, k)";
+    for kind in ["VIEW", "TABLE"] {
+        assert_eq!(
+            sandbox.lines(&format!("CREATE {kind} kept AS {query}; SELECT * FROM kept")),
+            ["1.5,1,true,1970-01-01"]
+        );
+    }
+    assert_eq!(sandbox.lines("PREPARE p(INT) AS SELECT 0.07 * 100 = 7, $1 * 0.1 = 0.3; EXECUTE p(3)"), ["true,true"]);
+}
+
+#[test]
 fn a_pages_text_stays_text() {
     let sandbox = Sandbox::new();
     sandbox.write("inbox/a", "| =HYPERLINK(\"x\") | https://example.com/1 |\n| \x1b]0;owned\x07\u{9b}2J\u{202e} | https://example.com/2 |\n| <b>a\\|b</b> | https://example.com/3 |");
@@ -173,6 +187,49 @@ fn a_constant_filter_removes_the_row_of_a_total() {
         let totals = format!("SELECT n FROM (SELECT 'a' AS kind, count(*) AS n FROM pages {grouping})");
         assert_eq!(sandbox.lines(&format!("{totals} WHERE kind = 'b'")), [""; 0]);
         assert_eq!(sandbox.lines(&format!("{totals} WHERE kind = 'a'"))[0], "2");
+    }
+}
+
+#[test]
+fn a_view_keeps_the_types_that_decide_a_quotient() {
+    let sandbox = two_pulls();
+    let totals = "SELECT sum(n) AS of_bigints, sum(k) AS of_integers, max(k * 0.1) AS tenths \
+        FROM (VALUES (3::bigint, 3::int)) t(n, k)";
+    sandbox.write("views/totals.sql", totals);
+    sandbox.write("views/again.sql", "SELECT * FROM totals");
+    for view in ["totals", "again"] {
+        let query = format!("SELECT of_bigints, of_bigints / 2, of_integers / 2, tenths * 3 = 0.9 FROM {view}");
+        assert_eq!(sandbox.lines(&query), ["3,1.5,1,true"]);
+    }
+}
+
+#[test]
+fn shares_and_fractions_are_floats_and_sums_are_integers() {
+    let query = "SELECT arrow_typeof(s), arrow_typeof(s / 2), arrow_typeof(s * 0.1) FROM (SELECT sum(3::bigint) AS s)";
+    assert_eq!(two_pulls().lines(query), ["Int64,Float64,Float64"]);
+}
+
+#[test]
+fn a_with_query_that_could_vary_is_computed_once() {
+    let sandbox = two_pulls();
+    let rows = "SELECT n FROM generate_series(1, 50000) n GROUP BY n";
+    for varying in
+        [format!("{rows} LIMIT 9000"), format!("SELECT * FROM ({rows}) QUALIFY row_number() OVER () <= 9000")]
+    {
+        let query = format!("WITH s AS ({varying}) SELECT count(*) FROM s JOIN s t USING (n)");
+        assert_eq!(sandbox.lines(&query), ["9000"]);
+        assert!(sandbox.lines(&format!("EXPLAIN {query}")).concat().contains("TableScan: shared_"));
+    }
+}
+
+#[test]
+fn a_correlated_not_in_needs_little_memory() {
+    let sandbox = two_pulls();
+    let rows = "SELECT n % 2 AS key, md5(n::text) AS a, md5((n + 10)::text) AS b FROM generate_series(1, 30000) n";
+    for test in ["a NOT IN (SELECT b FROM t u WHERE u.key = t.key)", "(key, a) NOT IN (SELECT key, b FROM t)"] {
+        let query = format!("WITH t AS ({rows}) SELECT count(*) AS n FROM t WHERE {test}");
+        let run = sandbox.run_with(&["sql", "--format", "csv", &query], &[("PAGELAKE_QUERY_MEMORY_MB", "64")]);
+        assert_eq!(run.exits(0).out, "n\n10\n");
     }
 }
 

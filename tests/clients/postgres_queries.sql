@@ -49,7 +49,6 @@ SELECT DISTINCT author FROM pull_requests WHERE author NOT IN (SELECT merged_by 
 SELECT count(*) FROM pull_requests WHERE milestone NOT IN (SELECT code FROM rejects);
 SELECT repo, number FROM pull_requests p WHERE author NOT IN (SELECT merged_by FROM pull_requests q WHERE q.number = p.number);
 SELECT repo, number FROM pull_requests WHERE number = 100 OR author NOT IN (SELECT merged_by FROM pull_requests);
--- refused: IN with several columns
 SELECT repo, number FROM pull_requests WHERE (repo, number) IN (SELECT repo, number FROM pr_labels WHERE label = 'API');
 SELECT title FROM pull_requests WHERE (author, number) IN (('ghost', 103), ('sample-otter', 100));
 SELECT repo, number FROM pull_requests p WHERE author_is_bot OR EXISTS (SELECT 1 FROM pr_commits c WHERE c.page_id = p.page_id AND c.position > 8);
@@ -116,9 +115,7 @@ SELECT m.n, i.number FROM issues i LEFT JOIN (SELECT 110 AS n) m ON m.n < i.numb
 SELECT array_agg(p.number ORDER BY i.state, p.number) FROM pull_requests p LEFT JOIN issues i ON i.repo = p.repo AND i.number = p.number + 1 AND i.state = 'open';
 
 -- LATERAL
--- refused: LATERAL with LIMIT
 SELECT p.repo, p.number, e.kind FROM pull_requests p, LATERAL (SELECT kind FROM pr_events e WHERE e.page_id = p.page_id ORDER BY position DESC LIMIT 2) e;
--- refused: LATERAL with LIMIT
 SELECT p.repo, p.number, t.path FROM pull_requests p LEFT JOIN LATERAL (SELECT path FROM pr_review_threads t WHERE t.page_id = p.page_id ORDER BY position LIMIT 1) t ON true;
 SELECT p.repo, p.number, t.* FROM pull_requests p CROSS JOIN LATERAL (SELECT count(*) AS n, max(path) AS path FROM pr_review_threads t WHERE t.page_id = p.page_id) t;
 SELECT repo, number, days FROM pull_requests, LATERAL (SELECT merged_on - opened_on AS days) d WHERE days > 5;
@@ -181,7 +178,6 @@ SELECT page_id, position, string_agg(text, ',' ORDER BY position) FROM links WHE
 SELECT string_agg(code, ',' ORDER BY line) FROM rejects;
 SELECT regexp_replace(text, '[aeiou]', '-', 'g'), regexp_count(host, 'o'), regexp_match(url, '/pull/([0-9]+)'), count(*) FROM links GROUP BY 1, 2, 3;
 SELECT percentile_cont(0.9) WITHIN GROUP (ORDER BY days_to_merge), percentile_cont(0.5) WITHIN GROUP (ORDER BY comments) FROM pr_facts;
--- refused: no percentile_disc or mode
 SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY commit_count), mode() WITHIN GROUP (ORDER BY author) FROM pull_requests;
 SELECT count(DISTINCT (repo, author)) FROM pull_requests;
 SELECT number / 10 AS decade, count(*) FROM pull_requests GROUP BY decade ORDER BY decade;
@@ -481,6 +477,7 @@ SELECT (SELECT count(*) FROM (VALUES (1)) u(y) WHERE y > x) FROM (SELECT ceil(v)
 SELECT (SELECT sum(x)) FROM (VALUES (1), (2)) t(x);
 
 -- exact numbers
+SELECT greatest(x, 15), CASE WHEN x < 16 THEN 'low' END FROM (SELECT round(number::numeric / 7, 2) x FROM pull_requests ORDER BY 1 LIMIT 40) t;
 SELECT 99999999999999.99::numeric(20, 2)::text, 98765432.1::numeric(30, 12)::text, (-1234567890.12)::numeric::text;
 SELECT ('{0.00000000001,1.123456789012}'::numeric[])[2]::text, round(10000000000000000::numeric(38, 0) / 7)::text;
 SELECT (extract(month FROM opened_on) - 2) / 2, extract(year FROM opened_on) / 10 FROM pull_requests;
@@ -510,8 +507,96 @@ SELECT array_remove(reviewers, merged_by), array_remove(ARRAY['a', NULL], NULL),
 SELECT repo, is_merged, count(*) FROM pull_requests GROUP BY ROLLUP (1, 2);
 SELECT ROW(1, NULL::int) = ROW(1, NULL::int), '{"2024": [5]}'::jsonb #>> '{2024,0}', "isnull" FROM (SELECT 1 AS "isnull") t;
 SELECT count(*) BETWEEN 400 AND 600 FROM generate_series(1, 1000) WHERE random() > ALL (ARRAY[0.5, 0.5, 0.5, 0.5]);
--- refused: a WITH query is computed at each use
+-- refused: random values in a WITH query that is used twice
 WITH s AS (SELECT page_id FROM pages ORDER BY random() LIMIT 10) SELECT count(*) FROM s JOIN s t USING (page_id);
+
+-- shares of sums
+SELECT sum(merged) / sum(opened), 100 * sum(merged) / sum(opened), sum(merged) % 7 FROM (SELECT count(*) opened, count(merged_on) merged FROM pull_requests GROUP BY author) t;
+SELECT author, count(*) / sum(count(*)) OVER (), sum(commit_count) / count(*) FROM pull_requests GROUP BY author;
+SELECT sum(CASE WHEN is_merged THEN 1 ELSE 0 END) / count(*), sum(number + 1) / 7, sum(number::bigint) / 7, sum(merged_on - opened_on) / 7 FROM pull_requests;
+WITH a AS (SELECT repo, count(*) n FROM pull_requests GROUP BY 1), b(total) AS (SELECT sum(n) FROM a) SELECT repo, n / total, n / (SELECT sum(n) FROM a) FROM a, b;
+WITH a AS (SELECT sum(number::bigint) s FROM pull_requests) SELECT coalesce(s, 0) / 11, -s / 11, abs(s) / 11, nullif(s, 0) / 11, greatest(s, 1) / 11, CASE WHEN s < 0 THEN 1 ELSE s END / 11, s::bigint / 11 FROM a;
+SELECT x / 11 FROM (SELECT 3 x UNION ALL SELECT sum(number::bigint) FROM pull_requests) t;
+SELECT max(s) / 11, min(previous) / 11 FROM (SELECT s, lag(s) OVER (ORDER BY s) previous FROM (SELECT sum(github_id % 100) s FROM pull_requests GROUP BY author) t) u;
+SELECT author FROM pull_requests GROUP BY author HAVING sum(commit_count::bigint) / count(*) > 4 ORDER BY sum(number::bigint) / 1000, author;
+SELECT s, (SELECT count(*) FROM pull_requests WHERE commit_count < s / 1000) FROM (SELECT sum(number::bigint) / 3 s FROM pull_requests GROUP BY repo) t;
+SELECT share FROM (SELECT sum(number::bigint) s FROM pull_requests) t, LATERAL (SELECT s / 11 AS share) l;
+SELECT sum(n) / 4, sum(b) / 4 FROM generate_series(1, 5) n, generate_series(1::bigint, 2) b;
+SELECT s / 4 FROM (SELECT unnest(array_agg(s)) s FROM (SELECT sum(3::bigint) s) t) u;
+SELECT floor(number) / 8, round(number) / 8, round(number, 1) / 8, sign(number) / 2, power(number, 2) / 8 FROM pull_requests;
+
+-- parts of dates through subqueries
+SELECT ceil(m / 3), y / 10 FROM (SELECT extract(month FROM opened_on) m, date_part('year', opened_on) y FROM pull_requests) t;
+SELECT m / 4, count(*) FROM (SELECT DISTINCT ON (number) extract(month FROM opened_on) m FROM pull_requests ORDER BY number, repo) t GROUP BY ROLLUP (m / 4);
+SELECT max(extract(day FROM opened_on)) / 4, sum(extract(dow FROM opened_on)) / count(*), max(extract(day FROM opened_on)::int) / 4 FROM pull_requests;
+SELECT x / 2 FROM (VALUES (extract(month FROM date '2026-05-01')), (3)) t(x);
+
+-- decimal fractions
+SELECT 0.1 + 0.2 = 0.3, 7 >= 0.07 * 100, floor(0.29 * 100), ceil(0.07 * 100), 1.1 * 1.1 = 1.21, 1 - 0.9 = 0.1, 0.3 % 0.1, mod(0.7, 0.1), trunc(0.29, 2);
+SELECT count(*) FROM generate_series(1, 2000) n WHERE n * 0.07 = (n * 7) / 100 OR n * 1.1 IN (3.3, 7.7);
+SELECT sum(x) = 1, avg(x) = 0.1, count(DISTINCT x * 3 - 0.3) FROM (SELECT 0.1 x FROM generate_series(1, 10)) t;
+SELECT n, sum(0.1) OVER (ORDER BY n) = n * 0.1 FROM generate_series(1, 30) n;
+SELECT x * 3 = 0.3, CASE WHEN x = 1 THEN 1 ELSE x END + 0.2 = 0.3 FROM (VALUES (1), (0.1), (NULL)) t(x);
+SELECT x + 0.2 = 0.3 FROM (SELECT 1 x UNION ALL SELECT 0.1) t;
+SELECT 0.1::float8 + 0.2 = 0.3, 7::numeric * 0.1 = 0.7, 2.5::float8::int, (0.5 * 5)::int, (0.285 * 100)::int;
+WITH RECURSIVE t(x, y) AS (SELECT 0.0, 1.0 UNION ALL SELECT x + 0.1, y * 1.05 FROM t WHERE x < 1) SELECT count(*), max(y) FROM t;
+SELECT lag(number, 1, 0.5) OVER (ORDER BY repo, number) FROM pull_requests;
+-- refused: the ends of the frame would be floats
+SELECT count(*) OVER (ORDER BY number * 0.1 RANGE 0.1 PRECEDING) FROM pull_requests;
+
+-- the text of a decimal
+SELECT round(75.0, 1) || '%', (1.10 * 3)::text, concat(2 * 0.5, ' ', 2.50), round(2.5)::text, format('%s', 0.1 + 0.2);
+SELECT author, share || '%' FROM (SELECT author, round(100.0 * count(merged_on) / count(*), 1) share FROM pull_requests GROUP BY 1) t;
+
+-- a WITH query has the same rows at each use
+WITH s AS (SELECT page_id, position FROM links LIMIT 50) SELECT count(*) FROM s JOIN s t USING (page_id, position);
+WITH s AS (SELECT page_id, position FROM links ORDER BY host LIMIT 50) SELECT * FROM s EXCEPT ALL SELECT * FROM s;
+WITH s AS (SELECT page_id, position, row_number() OVER (ORDER BY host) n FROM links) SELECT count(*) FROM s JOIN s t USING (n) WHERE s.page_id <> t.page_id OR s.position <> t.position;
+WITH s AS (SELECT host, sum(sqrt(position)) x FROM links GROUP BY 1) SELECT host FROM s WHERE x = (SELECT max(x) FROM s);
+SELECT * FROM (SELECT * FROM generate_series(1, 2) n LIMIT 5) t UNION ALL SELECT * FROM (SELECT * FROM generate_series(7, 9) n LIMIT 5) t;
+SELECT n, (SELECT count(*) FROM pull_requests WHERE number < n) FROM (SELECT number n FROM pull_requests ORDER BY number LIMIT 5) t;
+-- refused: random values in a WITH query that is used twice
+WITH s AS (SELECT random() r), t AS (SELECT * FROM s) SELECT count(*) FROM t JOIN t u USING (r);
+
+-- IN with several columns, or correlated
+SELECT repo, number FROM pull_requests WHERE (repo, number) NOT IN (SELECT repo, number FROM pr_labels);
+SELECT a, b, (a, b) IN (SELECT * FROM (VALUES (1, 1), (2, NULL)) u), (a, b) <> ALL (SELECT 1, 1) FROM (VALUES (1, 1), (1, 2), (2, 2), (1, NULL), (3, NULL), (NULL, NULL)) t(a, b);
+SELECT repo, number FROM pull_requests WHERE (repo, opened_on) IN (SELECT repo, max(opened_on) FROM pull_requests GROUP BY repo) OR number = 100;
+SELECT count(*) FROM links l WHERE url NOT IN (SELECT url FROM links m WHERE m.host = l.host AND m.position < 5);
+SELECT number, milestone IN (SELECT milestone FROM pull_requests q WHERE q.author = p.merged_by), milestone NOT IN (SELECT milestone FROM pull_requests q WHERE q.number < p.number - 20) FROM pull_requests p;
+
+-- LATERAL with LIMIT
+SELECT p.number, s.number FROM pull_requests p, LATERAL (SELECT number FROM issues i ORDER BY abs(i.number - p.number), number LIMIT 2) s;
+SELECT x, y FROM (VALUES (1), (1), (NULL), (9)) t(x) LEFT JOIN LATERAL (SELECT y FROM generate_series(1, 5) y WHERE y > coalesce(x, 2) ORDER BY y DESC LIMIT 2 OFFSET 1) s ON y > 3;
+SELECT r.repo, a.* FROM (SELECT repo FROM repositories ORDER BY repo LIMIT 2) r JOIN LATERAL (SELECT author, count(*) n FROM pull_requests p WHERE p.repo = r.repo GROUP BY 1 ORDER BY n DESC, author LIMIT 2) a ON true;
+SELECT number, l FROM pull_requests, LATERAL (SELECT l FROM unnest(labels) l ORDER BY l LIMIT 1) s;
+
+-- DISTINCT ON before a set operation
+SELECT DISTINCT ON (a) b FROM (VALUES (1, 7), (2, 7), (3, 7)) t(a, b) EXCEPT ALL SELECT 7;
+SELECT DISTINCT ON (a) b FROM (VALUES (1, 7), (2, 7), (3, 7)) t(a, b) INTERSECT ALL VALUES (7), (7);
+
+-- two spellings of one interval
+SELECT count(DISTINCT i), count(*) FILTER (WHERE i IN (SELECT interval '1440 minutes')) FROM (VALUES (interval '1 day'), (interval '24 hours'), (interval '1 hour')) t(i);
+SELECT i, count(*) FROM (VALUES (interval '1 day'), (interval '24 hours'), (NULL)) t(i) GROUP BY i;
+SELECT DISTINCT i, count(*) OVER (PARTITION BY i) FROM (VALUES (interval '1 day'), (interval '24 hours')) t(i);
+SELECT DISTINCT ON (i) n FROM (VALUES (interval '1 day', 1), (interval '24 hours', 2), (interval '2 hours', 3)) t(i, n) ORDER BY i, n;
+VALUES (interval '1 day'), (interval '24 hours') EXCEPT ALL SELECT interval '1440 minutes';
+SELECT interval '1 day' UNION SELECT interval '24 hours';
+
+-- a cast has its column's name
+SELECT max(captured_at), min(number) FROM (SELECT captured_at::date, CAST(p.number AS text) FROM pull_requests p) t;
+WITH t AS (SELECT captured_at::date, count(*) FROM pages GROUP BY captured_at::date ORDER BY captured_at::date) SELECT captured_at FROM t;
+SELECT commit_count::text FROM pull_requests ORDER BY -commit_count;
+
+-- a result with the name of a table's column
+SELECT -number AS number FROM pull_requests ORDER BY number + 0 LIMIT 3;
+SELECT author, sum(commit_count) AS commit_count, count(*) FROM pull_requests GROUP BY author ORDER BY -sum(commit_count), commit_count, author;
+SELECT DISTINCT ON (author) lower(author) AS author, -p.number AS number FROM pull_requests p JOIN pages USING (page_id) ORDER BY author, abs(number - 120), number;
+SELECT top.number AS sample FROM pull_requests top ORDER BY sample;
+
+-- quoted literals among the arguments of coalesce
+SELECT coalesce(merged_on, '2026-01-02'), coalesce(merged_at, '2026-01-02 10:00'), coalesce(merged_at - opened_at, '1 day'), coalesce(labels, '{}') FROM pull_requests;
+SELECT greatest(opened_on, '2026-01-02'), least('9', commit_count), coalesce(milestone_number, '0') + 1, coalesce(author_is_bot, 'f') FROM pull_requests;
 
 -- in Los Angeles
 SET TIME ZONE 'America/Los_Angeles';
@@ -546,6 +631,27 @@ SELECT to_date('2026-13-01', 'YYYY-MM-DD');
 SELECT '{1,2'::int[];
 SELECT '{"a":'::jsonb;
 SELECT count(*) FROM pull_requests WHERE number = 'abc';
+
+-- errors of unrelated types
+SELECT count(*) FROM pull_requests WHERE opened_on > 2026-01-01;
+SELECT count(*) FROM pull_requests WHERE opened_on BETWEEN 2025 AND 2027;
+SELECT count(*) FROM pull_requests WHERE opened_on IN (20260101);
+SELECT count(*) FROM pull_requests WHERE opened_on IN (SELECT number FROM issues);
+SELECT count(*) FROM pull_requests WHERE captured_at > 0;
+SELECT count(*) FROM pull_requests WHERE merged_at - opened_at > 7;
+SELECT count(*) FROM pull_requests WHERE number::text > 99;
+SELECT count(*) FROM pull_requests WHERE number LIKE '1%';
+SELECT coalesce(merged_on, 0) FROM pull_requests;
+SELECT coalesce(milestone, number) FROM pull_requests;
+SELECT CASE WHEN is_merged THEN number ELSE 'none' END FROM pull_requests;
+SELECT opened_on FROM pull_requests UNION SELECT number FROM pull_requests;
+SELECT length(number) FROM pull_requests;
+SELECT lower(labels) FROM pull_requests;
+SELECT 20260101::date;
+SELECT captured_at::float8 FROM pages;
+SELECT (merged_at - opened_at)::bigint FROM pull_requests;
+SELECT lag(opened_on, 1, 0) OVER (ORDER BY number) FROM pull_requests;
+SELECT opened_on > ALL (SELECT 1) FROM pull_requests;
 
 -- errors in queries
 SELECT (SELECT number FROM pull_requests);

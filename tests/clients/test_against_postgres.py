@@ -143,21 +143,12 @@ def command_line_answer(lake, query):
     return Failure(stderr, has_hint="\nhint: " in stderr)
 
 
-def as_timedelta(interval):
-    """Converts as psycopg does: whole years have 365 days, and the months left over have 30."""
-    years, months = divmod(abs(interval.months), 12)
-    days = (365 * years + 30 * months) * (-1 if interval.months < 0 else 1)
-    return timedelta(days=days + interval.days, microseconds=interval.nanoseconds // 1000)
-
-
 def is_number(value):
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
 def is_same(expected, actual):
     """Whether our value, row or list of rows equals PostgreSQL's."""
-    if isinstance(actual, pa.MonthDayNano):
-        actual = as_timedelta(actual)
     if isinstance(expected, Json) and isinstance(actual, str):
         # Arrow holds JSON as text.
         try:

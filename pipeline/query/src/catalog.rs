@@ -183,7 +183,7 @@ impl Catalog {
                 self.view(table.table(), file).await?;
             }
         }
-        state.statement_to_plan(statement).await
+        dialect::analyse_kept_query(state.statement_to_plan(statement).await?, state)
     }
 
     /// A table of `pg_catalog`, or one of `information_schema` if the name is qualified with that.

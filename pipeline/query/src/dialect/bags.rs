@@ -8,7 +8,7 @@ use std::sync::Arc;
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{Column, NullEquality, Result};
 use datafusion::functions_window::expr_fn::row_number;
-use datafusion::logical_expr::{Expr, ExprFunctionExt, Join, JoinType, LogicalPlan, LogicalPlanBuilder};
+use datafusion::logical_expr::{Distinct, Expr, ExprFunctionExt, Join, JoinType, LogicalPlan, LogicalPlanBuilder};
 
 const COPY: &str = "pg_copy_";
 
@@ -40,6 +40,6 @@ fn is_of_bags(join: &Join) -> bool {
     let is_done = join.left.schema().fields().iter().any(|field| field.name().starts_with(COPY));
     matches!(join.join_type, JoinType::LeftSemi | JoinType::LeftAnti)
         && join.null_equality == NullEquality::NullEqualsNull
-        && !matches!(*join.left, LogicalPlan::Distinct(_))
+        && !matches!(*join.left, LogicalPlan::Distinct(Distinct::All(_)))
         && !is_done
 }

@@ -1,7 +1,7 @@
 //! Postgres's names of types, and the casts that mean more than a change of type.
 
 use datafusion::sql::sqlparser::ast::{
-    ArrayElemTypeDef, CharacterLength, DataType, ExactNumberInfo, Expr, UnaryOperator, Value,
+    ArrayElemTypeDef, BinaryOperator, CharacterLength, DataType, ExactNumberInfo, Expr, UnaryOperator, Value,
 };
 use pagelake_functions::parse_array;
 
@@ -76,6 +76,30 @@ pub(super) fn rewrite(cast: &mut Expr) {
     }
 }
 
+/// Whether it is a conversion to text, or may be one.
+pub(super) fn makes_text(expr: &Expr) -> bool {
+    match expr {
+        Expr::Cast { data_type, .. } => matches!(data_type, DataType::Text | DataType::Varchar(_)),
+        Expr::BinaryOp { op, .. } => *op == BinaryOperator::StringConcat,
+        Expr::Function(function) => ["concat", "concat_ws", "format"].contains(&last_name(&function.name).as_str()),
+        _ => false,
+    }
+}
+
+/// The planner reads `1.50` as the float `1.5`. `round(1.5, 2)` has its two places again.
+pub(super) fn keep_trailing_zeros(expr: &mut Expr) {
+    if let Expr::Value(value) = expr
+        && let Value::Number(digits, _) = &value.value
+        && let Some((_, fraction)) = digits.split_once('.')
+        && digits.len() <= 16
+        && fraction.len() > 1
+        && fraction.ends_with('0')
+        && fraction.bytes().all(|digit| digit.is_ascii_digit())
+    {
+        *expr = expression(&format!("round($1, {})", fraction.len()), &[expr]);
+    }
+}
+
 /// The digits and the sign of a number that is not whole.
 fn written_fraction(expr: &Expr) -> Option<String> {
     match unwrapped(expr) {
@@ -105,7 +129,7 @@ fn widen<'a>(size: &mut ExactNumberInfo, numbers: impl IntoIterator<Item = &'a s
     }
 }
 
-fn decimal_places(number: &str) -> u64 {
+pub(super) fn decimal_places(number: &str) -> u64 {
     let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
     let places = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.trim_end_matches('0').len() as u64);
     places.saturating_sub_signed(exponent.parse().unwrap_or(0))

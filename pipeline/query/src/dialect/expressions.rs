@@ -34,8 +34,15 @@ pub(super) fn rewrite_before_operands(expr: &mut Expr) -> Result<()> {
             quantified(left, compare_op, right, Quantifier::All)?.unwrap_or_else(|| expr.clone())
         }
         Expr::Like { .. } | Expr::ILike { .. } => return like(expr),
+        Expr::InSubquery { .. } => return rows_in_subquery(expr),
         _ => return Ok(()),
     };
+    // `= ANY (SELECT ...)` has become `IN`.
+    rows_in_subquery(expr)
+}
+
+fn rows_in_subquery(expr: &mut Expr) -> Result<()> {
+    rows::in_subquery(expr, false)?.into_iter().for_each(|condition| *expr = condition);
     Ok(())
 }
 
@@ -169,12 +176,6 @@ fn function(function: &mut Function) -> Result<Option<Expr>> {
         ("string_to_table", [_, _]) => "unnest(string_to_array($1, $2))",
         ("generate_subscripts", [_, _]) => "unnest(generate_series(1, CAST(array_length($1, $2) AS BIGINT)))",
         ("_pg_expandarray", [_]) => "unnest(pg_numbered($1))",
-        ("regexp_replace", [_, _, replacement, ..])
-            if let Some(whole) = text_of(replacement).filter(|text| text.contains(r"\&")) =>
-        {
-            let replacement = text(whole.replace(r"\&", "${0}"));
-            return Ok(Some(call(&name, &[&arguments[..2], &[&replacement], &arguments[3..]].concat())));
-        }
         ("every" | "variance", _) => {
             function.name = ObjectName::from(vec![quoted(if name == "every" { "bool_and" } else { "var_samp" })]);
             return Ok(None);

@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    DataType, Expr, FunctionArg, FunctionArgExpr, Ident, Select, TableAlias, TableAliasColumnDef, TableFactor, Value,
-    visit_expressions,
+    DataType, Expr, FunctionArg, FunctionArgExpr, Ident, Query, Select, SetExpr, TableAlias, TableAliasColumnDef,
+    TableFactor, Value, visit_expressions,
 };
 
 use super::syntax::{
@@ -78,6 +78,29 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
         }
     }
     Ok(())
+}
+
+/// A sum of `bigint`s is a `numeric`, and one of `integer`s is not. DataFusion's series has one type
+/// for both, so a series of `bigint`s goes under a cast that shows it to be one.
+pub(super) fn mark_bigint_series(factor: &mut TableFactor) {
+    let TableFactor::Table { args: Some(bounds), alias, .. } = factor else { return };
+    let is_bigint = |part: &Expr| match part {
+        Expr::Cast { data_type: DataType::BigInt(_) | DataType::Int8(_), .. } => ControlFlow::Break(()),
+        Expr::Value(value) if matches!(&value.value, Value::Number(digits, _) if digits.parse::<i32>().is_err()) => {
+            ControlFlow::Break(())
+        }
+        _ => ControlFlow::Continue(()),
+    };
+    if visit_expressions(&bounds.args, is_bigint).is_continue() {
+        return;
+    }
+    let alias = alias.take();
+    let mut subquery: Box<Query> =
+        build("SELECT CAST(value AS BIGINT) FROM series", &[], |parser| parser.parse_query());
+    if let SetExpr::Select(select) = &mut *subquery.body {
+        select.from[0].relation = factor.clone();
+    }
+    *factor = TableFactor::Derived { lateral: false, subquery, alias, sample: None };
 }
 
 /// The rows of a series, made as one list.

@@ -7,9 +7,13 @@ use datafusion::sql::sqlparser::ast::{Expr, UnaryOperator};
 use datafusion::sql::sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Word};
 
 const POSTGRES: PostgreSqlDialect = PostgreSqlDialect {};
+
+/// Words that the library reserves for other databases' clauses. In Postgres they are plain names.
+const FOREIGN_KEYWORDS: [Keyword; 6] =
+    [Keyword::TOP, Keyword::SAMPLE, Keyword::SORT, Keyword::CLUSTER, Keyword::SETTINGS, Keyword::OUTPUT];
 
 /// The grammar for one statement.
 #[derive(Debug)]
@@ -115,6 +119,10 @@ pub(crate) fn tokenize(script: &str) -> Result<Vec<TokenWithSpan>, ParserError> 
         match (&token.token, &kept[..]) {
             (Token::Whitespace(_), _) => {}
             (Token::Period, [.., schema]) if is_word(schema, "pg_catalog") => drop(kept.pop()),
+            (Token::Word(word), _) if FOREIGN_KEYWORDS.contains(&word.keyword) => {
+                let name = Word { keyword: Keyword::NoKeyword, ..word.clone() };
+                kept.push(TokenWithSpan { token: Token::Word(name), ..token })
+            }
             // The library takes it for a parameter.
             (Token::Placeholder(name), _) if name == "?" => {
                 kept.push(TokenWithSpan { token: Token::Question, ..token })

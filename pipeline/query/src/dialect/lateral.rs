@@ -8,7 +8,12 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema, NullHandling, Result};
-use datafusion::logical_expr::{Distinct, Expr, JoinType, LogicalPlan, LogicalPlanBuilder, lit};
+use datafusion::functions_window::expr_fn::row_number;
+use datafusion::logical_expr::{
+    Distinct, Expr, ExprFunctionExt, FetchType, Join, JoinType, Limit, LogicalPlan, LogicalPlanBuilder, Projection,
+    SkipType, lit,
+};
+use pagelake_functions::call;
 
 /// Outer rows, under names that no inner column has.
 pub(super) struct Outer {
@@ -63,7 +68,7 @@ impl Outer {
     }
 
     /// The rows of `plan` for each outer row, with that row's columns. `None` if `plan` has a step,
-    /// such as `LIMIT`, that would mix the rows of different outer ones.
+    /// such as a window, that would mix the rows of different outer ones.
     pub(super) fn apply(&self, plan: &LogicalPlan) -> Result<Option<LogicalPlanBuilder>> {
         if matches!(plan, LogicalPlan::EmptyRelation(empty) if empty.produce_one_row) {
             return Ok(Some(self.rows.clone().into()));
@@ -71,6 +76,9 @@ impl Outer {
         if plan.all_out_ref_exprs().is_empty() {
             return Ok((!self.keeps_unmatched)
                 .then_some(LogicalPlanBuilder::from(self.rows.clone()).cross_join(plan.clone())?));
+        }
+        if let LogicalPlan::Limit(limit) = plan {
+            return self.limited(limit);
         }
         let Some(input) = plan.inputs().first().map(|input| self.apply(input)).transpose()?.flatten() else {
             return Ok(None);
@@ -127,13 +135,95 @@ impl Outer {
             _ => return Ok(None),
         }))
     }
+
+    /// `LIMIT`, by numbering the rows of each outer row.
+    fn limited(&self, limit: &Limit) -> Result<Option<LogicalPlanBuilder>> {
+        let (rows, order) = match &*limit.input {
+            LogicalPlan::Projection(projection) if matches!(*projection.input, LogicalPlan::Sort(_)) => {
+                let input =
+                    Arc::new(LogicalPlan::Limit(Limit { input: Arc::clone(&projection.input), ..limit.clone() }));
+                return self.apply(&LogicalPlan::Projection(Projection::try_new(projection.expr.clone(), input)?));
+            }
+            LogicalPlan::Sort(sort) => (&*sort.input, &sort.expr[..]),
+            other => (other, &[][..]),
+        };
+        let (SkipType::Literal(skip), FetchType::Literal(fetch), true) =
+            (limit.get_skip_type()?, limit.get_fetch_type()?, self.is_distinct)
+        else {
+            return Ok(None);
+        };
+        let Some(applied) = self.apply(rows)? else { return Ok(None) };
+        let columns: Vec<Expr> = applied.schema().columns().into_iter().map(Expr::Column).collect();
+        // DataFusion cannot plan a window that is ordered by some computed keys, so they become columns first.
+        let (mut keys, mut sorts) = (Vec::new(), Vec::new());
+        for (at, key) in order.iter().enumerate() {
+            let name = format!("pg_order_{at}");
+            keys.push(self.resolve(&key.expr.clone().unalias())?.alias(&name));
+            sorts.push(key.with_expr(Expr::Column(Column::from_name(name))));
+        }
+        let applied = applied.project(columns.iter().cloned().chain(keys))?;
+        let mut number = row_number().partition_by(self.carried().collect());
+        if !sorts.is_empty() {
+            number = number.order_by(sorts);
+        }
+        let place = Expr::Column(Column::from_name("pg_place"));
+        let last = skip.saturating_add(fetch.unwrap_or(usize::MAX)) as u64;
+        let kept = place.clone().gt(lit(skip as u64)).and(place.lt_eq(lit(last)));
+        applied.window([number.build()?.alias("pg_place")])?.filter(kept)?.project(columns).map(Some)
+    }
 }
 
-/// Rewrites a join with a `LATERAL` subquery that has no table, which DataFusion cannot run.
+/// The columns that outer references name.
+pub(super) fn outer_columns(references: &[Expr]) -> Vec<Column> {
+    let column = |reference: &Expr| {
+        if let Expr::OuterReferenceColumn(_, column) = reference { Some(column.clone()) } else { None }
+    };
+    references.iter().filter_map(column).collect()
+}
+
+/// Whether two copies of a plan give the same rows. The optimizer computes a step once if its result
+/// depends on the order of rows, but not one with random values.
+pub(super) fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
+    Ok(!plan.exists(|node| Ok(node.expressions().iter().any(Expr::is_volatile)))?)
+}
+
+/// Whether a copy of a plan can supply the values of its columns to a subquery.
+pub(super) fn can_be_outer(plan: &LogicalPlan) -> Result<bool> {
+    Ok(plan.all_out_ref_exprs().is_empty() && is_repeatable(plan)?)
+}
+
+/// Computes a `LATERAL` subquery once for each distinct outer value that it uses, and joins the result on those.
+fn joined_by_key(join: &Join, lateral: &LogicalPlan) -> Result<Option<LogicalPlan>> {
+    let references = outer_columns(&lateral.all_out_ref_exprs());
+    let has_all = references.iter().all(|column| join.left.schema().has_column(column));
+    if !matches!(join.join_type, JoinType::Inner | JoinType::Left) || !has_all || !can_be_outer(&join.left)? {
+        return Ok(None);
+    }
+    let outer = Outer::new(Arc::clone(&join.left), references.clone(), true)?;
+    let Some(rows) = outer.apply(lateral)? else { return Ok(None) };
+    let columns = outer.named(lateral.schema().columns().into_iter().map(Expr::Column), join.right.schema())?;
+    let rows = rows.project(columns.into_iter().chain([call("pg_key", outer.carried()).alias("pg_key")]))?;
+    let same_key =
+        call("pg_key", references.into_iter().map(Expr::Column)).eq(Expr::Column(Column::from_name("pg_key")));
+    let written = join.on.iter().map(|(left, right)| left.clone().eq(right.clone())).chain(join.filter.clone());
+    LogicalPlanBuilder::from(Arc::clone(&join.left))
+        .join_on(rows.build()?, join.join_type, written.chain([same_key]))?
+        .project(join.schema.columns().into_iter().map(Expr::Column))?
+        .build()
+        .map(Some)
+}
+
+/// Rewrites a join with a `LATERAL` subquery that has no table or has a `LIMIT`, which DataFusion cannot run.
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     let LogicalPlan::Join(join) = &node else { return Ok(Transformed::no(node)) };
     let lateral = if let LogicalPlan::SubqueryAlias(alias) = &*join.right { &alias.input } else { &join.right };
     let LogicalPlan::Subquery(lateral) = &**lateral else { return Ok(Transformed::no(node)) };
+    let is_limit =
+        |step: &LogicalPlan| Ok(matches!(step, LogicalPlan::Limit(_)) && !step.all_out_ref_exprs().is_empty());
+    if lateral.subquery.exists(is_limit)? {
+        let joined = joined_by_key(join, &lateral.subquery)?;
+        return joined.map_or_else(crate::error_messages::unsupported_correlation, |plan| Ok(Transformed::yes(plan)));
+    }
     let is_unconditional = join.on.is_empty() && join.filter.as_ref().is_none_or(|filter| *filter == lit(true));
     let mut outer = Outer::new(Arc::clone(&join.left), join.left.schema().columns(), false)?;
     outer.keeps_unmatched = join.join_type == JoinType::Left;

@@ -5,9 +5,10 @@
 //! | stage | knows | modules |
 //! |---|---|---|
 //! | parsing | tokens | `grammar` |
-//! | the syntax tree | names | `expressions`, `casts`, `quantifiers`, `rows`, `selects`, `names`, `from`, `using` |
+//! | the syntax tree | names | `expressions`, `casts`, `quantifiers`, `rows`, `selects`, `names`, `shadowing`, `from`, `using` |
 //! | planning an operator | types, and may change the result's | `operators` |
-//! | the finished plan | types and outer references, and keeps every column's name and type | `subqueries`, `lateral`, `bags`, `literals`, `orders`, `values` |
+//! | typing the plan | Postgres's type of every column, and may change Arrow's | `types`, `literals` |
+//! | the finished plan | types and outer references, and keeps every column's name and type | `subqueries`, `lateral`, `bags`, `orders`, `interval_keys`, `values` |
 //!
 //! `syntax` has the helpers for rewriting a syntax tree, and `plan_node` the one for rewriting a plan.
 
@@ -16,6 +17,7 @@ mod casts;
 mod expressions;
 mod from;
 pub(crate) mod grammar;
+mod interval_keys;
 mod lateral;
 mod literals;
 mod names;
@@ -25,8 +27,10 @@ mod plan_node;
 mod quantifiers;
 mod rows;
 mod selects;
+mod shadowing;
 mod subqueries;
 pub(crate) mod syntax;
+mod types;
 mod using;
 mod values;
 
@@ -36,9 +40,9 @@ use std::sync::Arc;
 
 use datafusion::common::Result as PlanResult;
 use datafusion::common::config::ConfigOptions;
-use datafusion::common::tree_node::Transformed;
-use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::{DdlStatement, LogicalPlan, Statement as PlanStatement};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use datafusion::sql::parser::Statement;
@@ -46,25 +50,47 @@ use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, VisitorM
 
 use crate::{Error, Result};
 use syntax::{Flow, flow};
+pub(crate) use types::RemoveTypes;
 
-/// Adds the later two stages to a session that has DataFusion's default features.
+/// Adds the later three stages to a session that has DataFusion's default features.
 pub(crate) fn install(mut state: SessionStateBuilder) -> SessionStateBuilder {
     state.expr_planners().get_or_insert_default().insert(0, Arc::new(operators::Operators));
+    state.scalar_functions().get_or_insert_default().extend(literals::functions());
     let mut rules = Analyzer::new().rules;
-    rules.insert(0, Arc::new(ShapeRule));
+    rules.insert(0, Arc::new(TypeRule));
+    rules.insert(1, Arc::new(ShapeRule));
     rules.push(Arc::new(ValueRule));
     state.with_analyzer_rules(rules)
 }
 
 /// Rewrites a syntax tree into forms that DataFusion plans correctly.
 pub(crate) fn rewrite(statement: &mut Statement) -> Result<()> {
-    let mut rewriter = Rewriter { names: HashSet::new(), expressions_left: 1_000_000 };
+    let mut rewriter = Rewriter { names: HashSet::new(), expressions_left: 1_000_000, makes_text: false };
     syntax::each_expression(statement, |expr| {
         rewriter.names.extend(syntax::column_name(expr));
         rewriter.expressions_left += 4;
+        rewriter.makes_text |= casts::makes_text(expr);
         Ok(())
     })?;
     syntax::visit(statement, &mut rewriter)
+}
+
+/// Analyses the query of a `CREATE VIEW`, `CREATE TABLE ... AS` or `PREPARE`. DataFusion would coerce or
+/// optimize it first, after which its casts and constants no longer show Postgres's types.
+pub(crate) fn analyse_kept_query(plan: LogicalPlan, state: &SessionState) -> PlanResult<LogicalPlan> {
+    let fills_a_table = match &plan {
+        LogicalPlan::Ddl(DdlStatement::CreateView(_)) | LogicalPlan::Statement(PlanStatement::Prepare(_)) => false,
+        LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)) => {
+            !matches!(*table.input, LogicalPlan::EmptyRelation(_))
+        }
+        _ => return Ok(plan),
+    };
+    let analyse = |query| {
+        let query = state.analyzer().execute_and_check(query, state.config_options(), |_, _| {})?;
+        // A table's query is analysed once more after it is optimized, unless it is behind a scan.
+        if fills_a_table { crate::optimizer::shared(&query) } else { Ok(query) }.map(Transformed::yes)
+    };
+    Ok(plan.map_children(analyse)?.data)
 }
 
 struct Rewriter {
@@ -72,12 +98,16 @@ struct Rewriter {
     names: HashSet<String>,
     /// Some rewrites copy an operand, so nesting them grows a statement exponentially.
     expressions_left: usize,
+    /// Whether it may turn a number into text, which shows how many places the number was written with.
+    makes_text: bool,
 }
 
 impl VisitorMut for Rewriter {
     type Break = Error;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> Flow {
+        names::name_casts(&mut query.body);
+        shadowing::rewrite(query);
         flow(selects::rewrite_query(query))
     }
 
@@ -100,6 +130,11 @@ impl VisitorMut for Rewriter {
         flow(from::rewrite(factor, &self.names))
     }
 
+    fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> Flow {
+        from::mark_bigint_series(factor);
+        ControlFlow::Continue(())
+    }
+
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> Flow {
         let Some(left) = self.expressions_left.checked_sub(1) else {
             return ControlFlow::Break(crate::guard::limits::too_nested());
@@ -109,7 +144,24 @@ impl VisitorMut for Rewriter {
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> Flow {
+        if self.makes_text {
+            casts::keep_trailing_zeros(expr);
+        }
         flow(expressions::rewrite(expr))
+    }
+}
+
+/// Runs first, while every cast in the plan is one that the user wrote.
+#[derive(Debug)]
+struct TypeRule;
+
+impl AnalyzerRule for TypeRule {
+    fn name(&self) -> &str {
+        "postgres_types"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> PlanResult<LogicalPlan> {
+        types::resolve(plan)
     }
 }
 
@@ -123,7 +175,7 @@ impl AnalyzerRule for ShapeRule {
     }
 
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> PlanResult<LogicalPlan> {
-        let steps = [literals::rewrite, orders::rewrite, bags::rewrite, lateral::rewrite, subqueries::rewrite];
+        let steps = [bags::rewrite, orders::rewrite, interval_keys::rewrite, lateral::rewrite, subqueries::rewrite];
         let reshape = |node| steps.iter().try_fold(Transformed::no(node), |node, step| node.transform_data(step));
         Ok(plan.transform_up_with_subqueries(reshape)?.data)
     }

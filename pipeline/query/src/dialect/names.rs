@@ -9,8 +9,40 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::syntax::{
     call, column_name, each_own_expression, expression, folded, item_expression, item_name, last_name, null, quoted,
-    text,
+    text, unwrapped,
 };
+
+/// `x::date` is named `x`. DataFusion would name it `t.x`, which a query around it cannot use.
+pub(super) fn name_casts(body: &mut SetExpr) {
+    let select = match body {
+        SetExpr::Select(select) => select,
+        SetExpr::SetOperation { left, .. } => return name_casts(left),
+        _ => return,
+    };
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for item in &select.projection {
+        let name = match item {
+            SelectItem::UnnamedExpr(expr) => column_name(uncast(expr)),
+            SelectItem::ExprWithAlias { .. } => item_name(item),
+            _ => return,
+        };
+        name.into_iter().for_each(|name| *counts.entry(name).or_default() += 1);
+    }
+    for item in &mut select.projection {
+        let SelectItem::UnnamedExpr(cast) = item else { continue };
+        let is_cast = matches!(unwrapped(cast), Expr::Cast { .. });
+        if let Some(name) = column_name(uncast(cast)).filter(|name| is_cast && counts[name] == 1) {
+            *item = SelectItem::ExprWithAlias { expr: cast.clone(), alias: quoted(name) };
+        }
+    }
+}
+
+fn uncast(mut expr: &Expr) -> &Expr {
+    while let Expr::Cast { expr: inner, .. } | Expr::Nested(inner) = expr {
+        expr = inner;
+    }
+    expr
+}
 
 /// DataFusion refuses two columns of one name, so the later one becomes `NAME_2`.
 pub(super) fn make_distinct(select: &mut Select) {
@@ -39,10 +71,7 @@ pub(super) fn make_distinct(select: &mut Select) {
             SelectItem::ExprWithAlias { alias, .. } => (folded(alias), !seen.insert(folded(alias))),
             SelectItem::UnnamedExpr(expr) => {
                 // A cast has the name of its operand.
-                let mut inner = expr;
-                while let Expr::Cast { expr, .. } | Expr::Nested(expr) = inner {
-                    inner = expr;
-                }
+                let inner = uncast(expr);
                 match column_name(inner) {
                     Some(name) => {
                         (name.clone(), !seen.insert(name.clone()) || aliases.contains(&name) || is_in_wildcard(inner))

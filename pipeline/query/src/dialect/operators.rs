@@ -9,7 +9,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit};
 use datafusion::sql::sqlparser::ast::BinaryOperator as Op;
 use pagelake_functions::{call, parse_array};
 
-const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+pub(super) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
 #[derive(Debug)]
 pub(super) struct Operators;
@@ -72,18 +72,9 @@ fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
         // A quotient of decimals has only four more places than its dividend.
         (_, DataType::Decimal128(..)) if *op == Op::Divide && own.is_integer() => DataType::Decimal128(38, 10),
         (DataType::Decimal128(..=20, ..10), _) if *op == Op::Divide => DataType::Decimal128(38, 10),
-        // A part of a date is `numeric` in Postgres, so dividing it keeps the fraction.
-        _ if *op == Op::Divide && own.is_integer() && has_date_part(&expr) => DataType::Float64,
         _ => return expr,
     };
     cast(expr, wanted)
-}
-
-fn has_date_part(expr: &Expr) -> bool {
-    match expr {
-        Expr::BinaryExpr(arithmetic) => has_date_part(&arithmetic.left) || has_date_part(&arithmetic.right),
-        _ => matches!(expr, Expr::ScalarFunction(function) if function.name() == "date_part"),
-    }
 }
 
 /// `json -> step`, or `json #> '{path}'`. `function` takes the last step.

@@ -1,6 +1,6 @@
 //! Rewrites the expressions of one node of a plan, without changing the names of its columns.
 
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
@@ -15,8 +15,18 @@ pub(super) fn map_expressions(
 ) -> Result<Transformed<LogicalPlan>> {
     stop_if_cancelled()?;
     let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
-    node.map_expressions(|expr| {
-        let name = names.save(&expr);
-        Ok(rewrite(expr, &schema)?.update_data(|expr| name.restore(expr)))
-    })
+    node.map_expressions(|expr| keeping_name(expr, &names, &mut |expr| rewrite(expr, &schema)))
+}
+
+/// Rewrites one of a node's expressions. In `ROLLUP` and its like, each key is a column with a name.
+pub(super) fn keeping_name(
+    expr: Expr,
+    names: &NamePreserver,
+    rewrite: &mut dyn FnMut(Expr) -> Result<Transformed<Expr>>,
+) -> Result<Transformed<Expr>> {
+    if matches!(expr, Expr::GroupingSet(_)) {
+        return expr.map_children(|key| keeping_name(key, names, rewrite));
+    }
+    let name = names.save(&expr);
+    Ok(rewrite(expr)?.update_data(|expr| name.restore(expr)))
 }

@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::syntax::{each_own_expression, expression, folded, is_volatile, item_expression, last_name};
-use super::{casts, from, using};
+use super::{casts, from, rows, using};
 use crate::{Error, Result};
 
 pub(super) fn rewrite_query(query: &mut Query) -> Result<()> {
@@ -24,26 +24,40 @@ pub(super) fn rewrite_query(query: &mut Query) -> Result<()> {
         let limit = Some(fetch.quantity.unwrap_or_else(|| expression("1", &[])));
         query.limit_clause = Some(LimitClause::LimitOffset { limit, offset, limit_by: Vec::new() });
     }
-    for named in query.with.iter().flat_map(|with| &with.cte_tables).filter(|named| is_volatile(&named.query)) {
-        let mut uses = 0;
-        let _ = visit_relations(&*query, |table| {
-            uses += usize::from(last_name(table) == folded(&named.alias.name));
-            ControlFlow::<()>::Continue(())
-        });
-        // DataFusion computes a `WITH` query again at each use.
-        if uses > 1 {
-            return Err(Error::unsupported(
-                "using a WITH query twice that calls random()",
-                "sample by a hash instead, as in ORDER BY md5(page_id)",
-            ));
-        }
-    }
+    refuse_repeated_samples(query)?;
     if query.for_clause.is_some() {
         return Err(Error::unsupported("FOR XML or FOR JSON", "use `pagelake sql --format json`"));
     }
     if let (SetExpr::Select(select), Some(order)) = (&mut *query.body, &mut query.order_by) {
         using::rewrite_order(select, order)?;
         complete_windows(order, &select.named_window);
+    }
+    Ok(())
+}
+
+/// A plan does not show whether two equal subqueries are one `WITH` query, whose random values must be
+/// the same at each use, or two that must differ.
+fn refuse_repeated_samples(query: &Query) -> Result<()> {
+    let uses = |user: &Query, name: &str| {
+        let mut count = 0;
+        let _ = visit_relations(user, |table| {
+            count += usize::from(last_name(table) == name);
+            ControlFlow::<()>::Continue(())
+        });
+        count
+    };
+    let mut samples: Vec<String> = Vec::new();
+    for named in query.with.iter().flat_map(|with| &with.cte_tables) {
+        if is_volatile(&named.query) || samples.iter().any(|sample| uses(&named.query, sample) > 0) {
+            let name = folded(&named.alias.name);
+            if uses(query, &name) > 1 {
+                return Err(Error::unsupported(
+                    "using a WITH query twice that calls random()",
+                    "sample by a hash instead, as in ORDER BY md5(page_id)",
+                ));
+            }
+            samples.push(name);
+        }
     }
     Ok(())
 }
@@ -83,7 +97,8 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
     }
     complete_windows(&mut select.projection, &select.named_window);
     complete_windows(&mut select.qualify, &select.named_window);
-    using::rewrite(select)
+    using::rewrite(select)?;
+    select.selection.iter_mut().try_for_each(rows::in_condition)
 }
 
 /// In a select list, `generate_series` gives rows. As an argument it stays DataFusion's list.

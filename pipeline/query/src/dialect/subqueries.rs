@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column, Result, plan_err};
+use datafusion::common::{Column, ExprSchema, Result, ScalarValue, plan_err};
 use datafusion::functions::expr_fn::coalesce;
 use datafusion::functions_aggregate::expr_fn::{array_agg, count};
 use datafusion::functions_nested::expr_fn::{array_slice, make_array};
@@ -16,12 +16,12 @@ use datafusion::logical_expr::expr::{Exists, InSubquery, SetComparison, SetQuant
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{
-    Aggregate, BinaryExpr, Distinct, Expr, ExprFunctionExt, FetchType, Filter, JoinType, LogicalPlan,
-    LogicalPlanBuilder, Operator, SkipType, Subquery, cast, lit, scalar_subquery,
+    Aggregate, BinaryExpr, Expr, ExprFunctionExt, FetchType, Filter, JoinType, LogicalPlan, LogicalPlanBuilder,
+    Operator, SkipType, Subquery, cast, lit, scalar_subquery,
 };
 use pagelake_functions::{call, list_of};
 
-use super::lateral::Outer;
+use super::lateral::{Outer, can_be_outer, is_repeatable, outer_columns};
 
 /// The function that `ARRAY(SELECT ...)` is planned as.
 pub(super) const ARRAY: &str = "pg_array";
@@ -111,11 +111,17 @@ fn value(expr: Expr, outer: &Arc<LogicalPlan>) -> Result<Transformed<Expr>> {
             {
                 rows = &limit.input;
             }
-            let found = total(
-                &LogicalPlanBuilder::from(Arc::clone(rows)).aggregate(Vec::<Expr>::new(), [count(lit(1))])?.build()?,
-                outer,
-            )?;
-            if *negated { found.eq(lit(0_i64)) } else { found.gt(lit(0_i64)) }
+            let found = has_rows(Arc::clone(rows).into(), outer)?;
+            if *negated { !found } else { found }
+        }
+        Expr::InSubquery(InSubquery { expr, subquery, negated })
+            if let Some(is_in) = counted_membership(expr, &subquery.subquery, outer)? =>
+        {
+            if *negated {
+                !is_in
+            } else {
+                is_in
+            }
         }
         Expr::InSubquery(InSubquery { expr, subquery, negated: false }) => any(expr, "=", subquery)?,
         Expr::InSubquery(InSubquery { expr, subquery, negated: true }) => !any(expr, "=", subquery)?,
@@ -129,6 +135,34 @@ fn value(expr: Expr, outer: &Arc<LogicalPlan>) -> Result<Transformed<Expr>> {
         _ => return expr.map_children(|operand| value(operand, outer)),
     };
     Ok(Transformed::yes(replacement))
+}
+
+fn has_rows(rows: LogicalPlanBuilder, outer: &Arc<LogicalPlan>) -> Result<Expr> {
+    Ok(total(&rows.aggregate(Vec::<Expr>::new(), [count(lit(1))])?.build()?, outer)?.gt(lit(0_i64)))
+}
+
+/// A correlated `IN`, from counts of the subquery's rows. Giving each outer row a list of them takes quadratic memory.
+fn counted_membership(tested: &Expr, rows: &Arc<LogicalPlan>, outer: &Arc<LogicalPlan>) -> Result<Option<Expr>> {
+    let is_correlated = !rows.all_out_ref_exprs().is_empty() && is_filtered_by(rows, &|_| true);
+    let [column] = &rows.schema().columns()[..] else { return Ok(None) };
+    if !is_correlated || has_subquery(tested) || tested.is_volatile() || !is_repeatable(rows)? {
+        return Ok(None);
+    }
+    let from_inside = tested.clone().transform_up(|part| {
+        let Expr::Column(column) = part else { return Ok(Transformed::no(part)) };
+        Ok(Transformed::yes(Expr::OuterReferenceColumn(Arc::clone(outer.schema().field_from_column(&column)?), column)))
+    })?;
+    let (element, from_inside) = (Expr::Column(column.clone()), from_inside.data);
+    let has =
+        |condition: Expr| has_rows(LogicalPlan::Filter(Filter::try_new(condition, Arc::clone(rows))?).into(), outer);
+    // Without a key to count by, each outer row is joined with every inner one, so only those that need it are.
+    let is_null_among_rows = if is_filtered_by(rows, &is_inner_equals_outer) {
+        tested.clone().is_null().and(has_rows(Arc::clone(rows).into(), outer)?)
+    } else {
+        has(from_inside.clone().is_null())?
+    };
+    let is_unknown = has(element.clone().is_null())?.or(is_null_among_rows);
+    Ok(Some(has(element.eq(from_inside))?.or(is_unknown.and(lit(ScalarValue::Boolean(None))))))
 }
 
 /// Whether a plan ends in an aggregate without `GROUP BY`.
@@ -177,12 +211,7 @@ fn total(plan: &LogicalPlan, outer: &Arc<LogicalPlan>) -> Result<Expr> {
 /// Computes a total's rows for each distinct outer value, and then picks by `inner = outer`.
 fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan> {
     let references = LogicalPlan::Aggregate(total.clone()).all_out_ref_exprs();
-    let columns: Vec<Column> = references
-        .iter()
-        .filter_map(
-            |reference| if let Expr::OuterReferenceColumn(_, column) = reference { Some(column.clone()) } else { None },
-        )
-        .collect();
+    let columns = outer_columns(&references);
     // More outer values than are needed do no harm, and one side of a join is far cheaper than both.
     let has_all = |plan: &&Arc<LogicalPlan>| columns.iter().all(|column| plan.schema().has_column(column));
     while let LogicalPlan::Join(join) = &**outer
@@ -193,7 +222,7 @@ fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan>
     }
     // In Postgres, an aggregate of outer columns alone belongs to the outer query.
     let is_outer_total = total.aggr_expr.iter().any(|expr| expr.contains_outer() && !expr.any_column_refs());
-    if is_outer_total || !has_all(&outer) || !is_repeatable(outer)? {
+    if is_outer_total || !has_all(&outer) || !can_be_outer(outer)? {
         return crate::error_messages::unsupported_correlation();
     }
     let values = Outer::new(Arc::clone(outer), columns, true)?;
@@ -224,23 +253,6 @@ fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan>
 
 fn all_columns(plan: &LogicalPlan) -> impl Iterator<Item = Expr> + use<> {
     plan.schema().columns().into_iter().map(Expr::Column)
-}
-
-/// Whether running a plan twice gives the same rows. Ties, random values and the order of adding floats can differ.
-fn is_repeatable(plan: &LogicalPlan) -> Result<bool> {
-    let varies = |node: &LogicalPlan| {
-        let has_floats = node.schema().fields().iter().any(|field| field.data_type().is_floating());
-        Ok(matches!(node, LogicalPlan::Limit(_) | LogicalPlan::Window(_) | LogicalPlan::Distinct(Distinct::On(_)))
-            || (matches!(node, LogicalPlan::Aggregate(_)) && (has_floats || node.expressions().iter().any(gathers)))
-            || node.contains_outer_reference()
-            || node.expressions().iter().any(Expr::is_volatile))
-    };
-    Ok(!plan.exists(varies)?)
-}
-
-/// Whether an aggregate's value depends on the order of its rows.
-fn gathers(expr: &Expr) -> bool {
-    matches!(expr.clone().unalias(), Expr::AggregateFunction(call) if ["array_agg", "string_agg", "first_value", "last_value", "nth_value"].contains(&call.func.name()))
 }
 
 /// The first column of a subquery's rows, in their order.

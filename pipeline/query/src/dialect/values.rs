@@ -6,6 +6,7 @@ use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::functions::expr_fn::{date_trunc, round, to_local_time};
+use datafusion::functions_nested::expr_fn::array_compact;
 use datafusion::logical_expr::expr::{InList, ScalarFunction};
 use datafusion::logical_expr::{
     Between, BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, cast, lit,
@@ -47,6 +48,11 @@ fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
                 Operator::Divide if right_type == DataType::Float64 && !is_nonzero_constant(right) => {
                     Some(call("pg_divide", operands()))
                 }
+                Operator::RegexMatch | Operator::RegexIMatch | Operator::RegexNotMatch | Operator::RegexNotIMatch
+                    if !matches!(&**right, Expr::ScalarFunction(call) if call.name() == "pg_regex") =>
+                {
+                    Some(binary_expr((**left).clone(), *op, call("pg_regex", [(**right).clone()])))
+                }
                 // Arrow compares the months first, then the days, and so finds 48 hours less than a day.
                 _ if matches!(right_type, DataType::Interval(_)) && op.negate().is_some() => {
                     Some(binary_expr(length(left), *op, length(right)))
@@ -74,6 +80,10 @@ fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
                 }
                 ("greatest" | "least", _) if matches!(type_of(expr)?, DataType::Interval(_)) => {
                     call("pg_interval", [func.call(args.iter().map(length).collect())])
+                }
+                // A NULL element matches nothing.
+                ("array_has_all" | "array_has_any", [list, other]) if !matches!(list, Expr::ScalarFunction(call) if call.name() == "array_compact") => {
+                    call(func.name(), [array_compact(list.clone()), other.clone()])
                 }
                 ("regexp_match", _) => call("pg_regexp_match", args.clone()),
                 ("sqrt" | "ln" | "log" | "log2" | "log10" | "power" | "exp" | "asin" | "acos", _)

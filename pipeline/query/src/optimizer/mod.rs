@@ -4,6 +4,7 @@ mod constants;
 mod null_keys;
 mod safe_conditions;
 mod same_names;
+mod shared_results;
 
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ use constants::ForgetConstants;
 use null_keys::NullKeysAsFilter;
 use safe_conditions::SafeConditionsFirst;
 use same_names::WhereNamesDiffer;
+use shared_results::ShareResults;
+pub(crate) use shared_results::shared;
 
 /// Gives a session DataFusion's rules, with guards against their wrong results.
 pub fn with_guarded_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
@@ -32,6 +35,8 @@ fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     rules.push(Arc::clone(&rules[finds_keys]));
     rules.insert(finds_keys + 1, Arc::new(NullKeysAsFilter));
     rules.insert(0, Arc::new(NullKeysAsFilter));
+    rules.insert(0, Arc::new(crate::dialect::RemoveTypes));
+    rules.insert(1, Arc::new(ShareResults));
     rules.push(Arc::new(SafeConditionsFirst));
     rules.into_iter().map(|rule| Arc::new(Guarded(rule)) as _).collect()
 }
