@@ -7,10 +7,10 @@ import os
 from collections import Counter
 
 import pytest
+
 from differential import tables
 from differential.engines import Verdict, engines
 from differential.generator import generate
-
 from lake import Lake
 
 SEED = os.environ.get("QUERY_SEED", "1")

@@ -47,7 +47,12 @@ fn micros(interval: IntervalMonthDayNano) -> Result<i64> {
 
 pub(crate) fn scaled(interval: IntervalMonthDayNano, factor: f64) -> Result<IntervalMonthDayNano> {
     let micros = (interval.nanoseconds / 1000) as f64;
-    spread(f64::from(interval.months) * factor, f64::from(interval.days) * factor, micros * factor)
+    let months = f64::from(interval.months) * factor;
+    // PostgreSQL and DuckDB round the days in a fraction of a month to six places.
+    let spare_days = (months.fract() * 30.0 * 1e6).round() / 1e6;
+    let (months, spare_days) =
+        if spare_days.abs() == 30.0 { (months.round(), 0.0) } else { (months.trunc(), spare_days) };
+    spread(months, f64::from(interval.days) * factor + spare_days, micros * factor)
 }
 
 fn scale(call: &Call) -> Result<datafusion::arrow::array::ArrayRef> {

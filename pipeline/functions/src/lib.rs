@@ -38,14 +38,13 @@ use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
 use datafusion::logical_expr::{AggregateUDF, Expr, ScalarUDF};
 
 pub use function::{Call, Function, Row};
-pub use string_agg::string_agg;
 pub use templates::is_percent_pattern;
 pub use text::{ColumnValues, parse_array, parse_interval, quote_element};
 pub use types::list_of;
 pub use zone::Zone;
 
 /// Those of `datafusion-pg-functions` that DataFusion lacks, and that agree with Postgres.
-const BORROWED: [&str; 11] = [
+const BORROWED: [&str; 9] = [
     "age",
     "div",
     "justify_days",
@@ -54,8 +53,6 @@ const BORROWED: [&str; 11] = [
     "mod",
     "quote_literal",
     "quote_nullable",
-    "regexp_split_to_array",
-    "regexp_substr",
     "width_bucket",
 ];
 
@@ -89,6 +86,7 @@ fn wrapped(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
         regexp::with_sql_syntax,
         letters::with_simple_case,
         lists::with_null_lists,
+        numbers::with_checked_divisor,
         sizes::bounded,
         repeats::once_per_value,
     ];
@@ -121,7 +119,7 @@ pub fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
 
 /// Every aggregate function, to be registered after DataFusion's own, some of which they replace.
 pub fn aggregates() -> impl Iterator<Item = Arc<AggregateUDF>> {
-    ordered_set::aggregates().into_iter().chain([string_agg()])
+    ordered_set::aggregates().into_iter().chain([string_agg::string_agg()])
 }
 
 /// A call of one of [`all`]. Any other name is a bug in the caller, and panics.

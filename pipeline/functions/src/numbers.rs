@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, Datum, Float64Array, Scalar};
+use datafusion::arrow::compute::cast;
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::datatypes::DataType::{self, Float64, Int64};
 use datafusion::arrow::datatypes::{Float64Type, TimeUnit};
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::{Result, exec_err};
+use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
 
 use crate::function::{Call, Function};
+use crate::wrapper::wrap;
 
 type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<ArrayRef, ArrowError>;
 
@@ -77,6 +80,22 @@ pub(crate) fn functions() -> Vec<Function> {
 fn nearest_decimal(number: f64, places: i32) -> f64 {
     let unit = 10_f64.powi(places);
     if (number * unit).abs() < 1e15 { (number * unit).round() / unit + 0.0 } else { number }
+}
+
+/// The function made to fail on a division by zero, if it is `mod` or `div`, which would give NULL.
+pub(crate) fn with_checked_divisor(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
+    matches!(function.name(), "mod" | "div").then(|| wrap(function, call_unless_by_zero))
+}
+
+fn call_unless_by_zero(function: &ScalarUDF, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+    if let [dividends, divisors] = &ColumnarValue::values_to_arrays(&call.args)?[..] {
+        let (nulls, divisors) = (dividends.logical_nulls(), cast(divisors, &Float64)?);
+        let fails = |(row, divisor)| divisor == Some(0.0) && nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+        if divisors.as_primitive::<Float64Type>().iter().enumerate().any(fails) {
+            return Err(ArrowError::DivideByZero.into());
+        }
+    }
+    function.invoke_with_args(call)
 }
 
 fn apply(call: &Call, kernel: Kernel) -> Result<ArrayRef> {

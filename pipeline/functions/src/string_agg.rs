@@ -18,7 +18,7 @@ use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, Emit
 use datafusion::physical_expr::expressions::Literal;
 
 /// To be registered in place of DataFusion's `string_agg`, whose results it gives.
-pub fn string_agg() -> Arc<AggregateUDF> {
+pub(crate) fn string_agg() -> Arc<AggregateUDF> {
     Arc::new(AggregateUDF::from(SortingStringAgg(StringAgg::new())))
 }
 

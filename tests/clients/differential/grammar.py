@@ -199,7 +199,7 @@ AGGREGATES = {
     "date": ["mode() WITHIN GROUP (ORDER BY {date})", *_picked("date")],
     "time": _picked("time"),
     "interval": [
-        "[[avg;sum]]({interval})",
+        "avg({time column} - {time column})",
         *_picked("interval"),
     ],
 }

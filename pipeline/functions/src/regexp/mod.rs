@@ -5,10 +5,10 @@ mod syntax;
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, StringViewArray};
+use datafusion::arrow::array::{ArrayRef, AsArray, StringArray, StringViewArray};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::DataType::{self, Int64, LargeUtf8, Utf8, Utf8View};
-use datafusion::common::{Result, ScalarValue};
+use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
 use regex::Regex;
 
@@ -16,8 +16,8 @@ use crate::function::{Call, Function};
 use crate::types::{converts, list_of};
 use crate::wrapper::wrap;
 
-/// Functions of other crates whose second argument is a pattern.
-const BORROWED: [&str; 5] = ["regexp_count", "regexp_instr", "regexp_like", "regexp_split_to_array", "regexp_substr"];
+/// DataFusion's functions whose second argument is a pattern.
+const BORROWED: [&str; 3] = ["regexp_count", "regexp_instr", "regexp_like"];
 
 pub(crate) fn functions() -> Vec<Function> {
     let replace_types = |given: &[DataType]| {
@@ -53,6 +53,25 @@ pub(crate) fn functions() -> Vec<Function> {
             },
         ),
         Function::typed("regexp_replace(text, pattern, replacement[, flags])", replace_types, replace),
+        Function::new(
+            "regexp_split_to_array(text, pattern[, flags])",
+            [Utf8View, Utf8View, Utf8View],
+            list_of(Utf8),
+            |call| {
+                let mut patterns = Patterns::default();
+                let lists = call.map_to_lists(|row| {
+                    let regex = patterns.compile(row.text(1), if row.count() > 2 { row.text(2) } else { "" })?;
+                    Ok(Some(split(row.text(0), regex)))
+                })?;
+                Ok(cast(&lists, &call.returns)?)
+            },
+        ),
+        Function::new(
+            "regexp_substr(text, pattern[, start[, n[, flags[, group]]]])",
+            [Utf8View, Utf8View, Int64, Int64, Utf8View, Int64],
+            Utf8,
+            nth_match,
+        ),
         // The right operand of `~`, as DataFusion's operator must get it.
         Function::typed(
             "pg_regex(pattern)",
@@ -107,6 +126,45 @@ fn replace(call: &Call) -> Result<ArrayRef> {
         Ok(Some(regex.replacen(texts.value(row.index(0)), limit, &template.1)))
     })?;
     Ok(cast(&replaced, &call.returns)?)
+}
+
+/// The `n`th match from the character `start` on, or a group of it.
+fn nth_match(call: &Call) -> Result<ArrayRef> {
+    let mut patterns = Patterns::default();
+    call.map::<StringArray, _>(|row| {
+        let counted_from = |least: i64, argument: usize| {
+            let given = if row.count() > argument { row.integer(argument) } else { least };
+            usize::try_from(given.saturating_sub(least)).or_else(|_| {
+                exec_err!("regexp_substr cannot take {given}\nhint: start and n count from 1, and groups from 0")
+            })
+        };
+        let (start, skipped, group) = (counted_from(1, 2)?, counted_from(1, 3)?, counted_from(0, 5)?);
+        let regex = patterns.compile(row.text(1), if row.count() > 4 { row.text(4) } else { "" })?;
+        let text = row.text(0);
+        let Some(mut from) = text.char_indices().map(|(at, _)| at).chain([text.len()]).nth(start) else {
+            return Ok(None);
+        };
+        for _ in 0..skipped {
+            let Some(found) = regex.find_at(text, from) else { return Ok(None) };
+            let step = if found.is_empty() { text[found.end()..].chars().next().map(char::len_utf8) } else { Some(0) };
+            let Some(step) = step else { return Ok(None) };
+            from = found.end() + step;
+        }
+        // In a pattern without groups, the whole match counts as the first.
+        let group = if regex.captures_len() == 1 && group == 1 { 0 } else { group };
+        Ok(regex.captures_at(text, from).and_then(|groups| groups.get(group)).map(|group| group.as_str()))
+    })
+}
+
+/// An empty match at either end of the text splits nothing off.
+fn split<'a>(text: &'a str, regex: &Regex) -> Vec<Option<&'a str>> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for found in regex.find_iter(text).filter(|found| found.end() > 0 && found.start() < text.len()) {
+        parts.push(Some(&text[start..found.start()]));
+        start = found.end();
+    }
+    parts.push(Some(&text[start..]));
+    parts
 }
 
 /// Caches compiled patterns. Every row usually has the same, but a join with a table of patterns cycles through them.
