@@ -64,7 +64,7 @@ fn a_lake_of_format_2_opens_whole_and_takes_more() {
 }
 
 #[test]
-fn an_upgrade_rewrites_every_file_and_has_containers_read_again() {
+fn an_upgrade_rewrites_every_file_and_trusts_no_input_to_be_loaded_whole() {
     for format in [1, 2] {
         let sandbox = frozen(format);
         sandbox.ok(&["compact"]);
@@ -76,9 +76,9 @@ fn an_upgrade_rewrites_every_file_and_has_containers_read_again() {
 
         let file = File::open(sandbox.path(sandbox.file_of("_inputs"))).unwrap();
         let rows = SerializedFileReader::new(file).unwrap().into_iter().map(Result::unwrap);
-        let is_container = |row: &Row| row.get_string(4).is_err();
-        let fingerprints: Vec<_> = rows.filter(is_container).map(|row| row.get_long(1).unwrap()).collect();
-        assert!(!fingerprints.is_empty() && fingerprints.iter().all(|&fingerprint| fingerprint == 0));
+        let files: Vec<Row> = rows.filter(|row| row.get_string(0).unwrap().starts_with('/')).collect();
+        let is_trusted = |row: &Row| row.get_string(8).is_ok() && row.get_timestamp_micros(10).is_err();
+        assert!(!files.is_empty() && !files.iter().any(is_trusted));
     }
 }
 

@@ -72,7 +72,7 @@ fn rebuild_changes_no_row_and_after_forget_the_earlier_captures_have_all_theirs(
 #[test]
 fn repair_restores_the_best_captures_rows_without_their_html() {
     let sandbox = lake(&["page_html"], true);
-    sandbox.ok(&["rebuild"]);
+    assert!(sandbox.run(&["rebuild", "--redact"]).exits(1).err.contains("may still hold secrets"));
     sandbox.assert_clean();
     let loaded = rows(&sandbox);
     ["pr_events", "comments", "latest"].into_iter().for_each(|table| sandbox.remove(&sandbox.file_of(table)));

@@ -34,8 +34,8 @@ table! {
         holds: Nullable<Text>,
         /// For a file of records: where to go on reading if it grows, as JSON.
         bookmark: Nullable<Text>,
-        /// When to look at it again even if it has not changed: its last record was unfinished, or only a sample of
-        /// its start was compared.
+        /// When to look at it again even if it has not changed: its last record was unfinished, only a sample of
+        /// its start was compared, or an older release read it.
         recheck_at: Nullable<Timestamp>,
     }
 }

@@ -92,7 +92,7 @@ impl<'a> Refill<'a> {
                 transaction.define(&family)?;
             }
         }
-        migrate::reread_containers(transaction)?;
+        migrate::recheck_inputs(transaction)?;
         let made: Vec<&FromStored> = raw.iter().filter_map(|raw| self.made.get(&raw.content_id())).collect();
         let without_html: HashSet<PageId> = made.iter().flat_map(|made| &made.without_html).copied().collect();
         for extractor in &self.extractors {

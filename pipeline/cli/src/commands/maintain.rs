@@ -11,7 +11,7 @@ use pagelake_store::{Compaction, Damage, SnapshotName, Version, Writer};
 use super::open::{open_database, open_writer};
 use super::signals::control_runtime;
 use crate::config::Config;
-use crate::exit::{Outcome, note};
+use crate::exit::{Outcome, failure, note};
 use crate::progress::with_bar;
 use crate::words;
 
@@ -51,6 +51,12 @@ pub(super) fn rebuild(redacts: bool, config: &Config) -> Result<Outcome> {
     writer.expire(settings.grace)?;
     writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(rebuilt.pages, "page"))?;
     warn_of_lacking_html(rebuilt.without_html, "whose rows from it stay as they were");
+    if redacts && rebuilt.without_html > 0 {
+        return Err(failure(
+            "the derived rows of the pages without stored HTML could not be checked, and may still hold secrets",
+            "read their files again with `pagelake ingest --reparse`, or `pagelake forget` them",
+        ));
+    }
     Ok(Outcome::Done)
 }
 

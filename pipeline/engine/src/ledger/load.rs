@@ -152,6 +152,9 @@ impl Ledger {
         let mut has_changed = false;
         for segment in segments {
             segment.for_each::<inputs::Reader>(&inputs::TABLE, |row| {
+                // An older release's bookmark has no hash of what was read, so its file is due to be read from its start.
+                let bookmark = row.bookmark.and_then(|json| serde_json::from_str(json).ok());
+                let recheck_at = if bookmark.is_none() && row.bookmark.is_some() { Some(0) } else { row.recheck_at };
                 let file = InputFile {
                     fingerprint: row.fingerprint,
                     identity: row.identity,
@@ -161,9 +164,8 @@ impl Ledger {
                     rejected: row.rejected.into_iter().map(str::to_owned).collect(),
                     rejects_digest: row.rejects_digest,
                     holds: row.holds.and_then(Holds::named),
-                    // Without it the file is read from its start, which is never wrong.
-                    bookmark: row.bookmark.and_then(|json| serde_json::from_str(json).ok()),
-                    recheck_at: row.recheck_at,
+                    bookmark,
+                    recheck_at,
                 };
                 if self.file(row.path) != Some(&file) {
                     self.insert_file(row.path.into(), file);

@@ -9,8 +9,18 @@ use super::{Change, Ledger};
 impl Ledger {
     /// Makes the next scan read some files again, from their starts.
     pub(crate) fn read_again(&mut self, is_meant: impl Fn(&InputFile) -> bool, change: &mut Change) {
+        self.update_files(is_meant, InputFile::unread, change);
+    }
+
+    /// Changes the rows of some files.
+    pub(crate) fn update_files(
+        &mut self,
+        is_meant: impl Fn(&InputFile) -> bool,
+        update: impl Fn(InputFile) -> InputFile,
+        change: &mut Change,
+    ) {
         let files = self.files().filter(|(name, file)| is_real_name(name) && is_meant(file));
-        let files: Vec<_> = files.map(|(name, file)| (Arc::clone(name), file.clone().unread())).collect();
+        let files: Vec<_> = files.map(|(name, file)| (Arc::clone(name), update(file.clone()))).collect();
         for (name, file) in files {
             self.set_file(name, Some(file), change);
         }

@@ -13,6 +13,8 @@ pub(super) struct Past {
     renamed_from: Option<i64>,
     /// Provisional pages that it held, each with its size then.
     held: Vec<(PageId, u64)>,
+    /// Whether it is as it was then. Another page from it is then a newer parser's correction of the old one.
+    is_unchanged: bool,
 }
 
 impl Past {
@@ -28,6 +30,7 @@ impl Past {
         Self {
             renamed_from: renamed.map(|file| file.fingerprint),
             held: files.filter_map(|file| Some((file.provisional_page()?, file.size))).collect(),
+            is_unchanged: ledger.file(source).is_some_and(|file| file.fingerprint == stamp.fingerprint),
         }
     }
 
@@ -54,7 +57,8 @@ impl Past {
             _ => (page, size),
         };
         let has_outgrown = |&(old, old_size): &(PageId, u64)| {
-            !has_members && Some(old) != page && old_size < size && input.starts_with_page(old_size, old, limits)
+            let has_grown = || old_size < size && input.starts_with_page(old_size, old, limits);
+            !has_members && Some(old) != page && (self.is_unchanged || has_grown())
         };
         FileOutcome {
             fingerprint: stamp.fingerprint,
