@@ -71,3 +71,32 @@ impl Past {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use pagelake_source::Inputs;
+
+    use super::*;
+    use crate::ledger::Change;
+
+    #[test]
+    fn another_page_replaces_the_old_one_only_if_the_file_is_unchanged() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("page.html");
+        std::fs::write(&path, "<p>Tea").unwrap();
+        let selection = Inputs::find(std::slice::from_ref(&path), Default::default(), Path::new("lake")).selection;
+        let input = Input::open(&path, &selection).unwrap();
+        let (stamp, [old, new]) = (input.stamp().unwrap(), [1, 2].map(|id| format!("{id:032x}").parse().unwrap()));
+        for (fingerprint, replaced) in [(stamp.fingerprint, vec![old]), (stamp.fingerprint ^ 2, vec![])] {
+            let (mut ledger, mut change) = (Ledger::default(), Change::default());
+            ledger.add_page(old, false, 0, &mut change);
+            let earlier = FileOutcome { fingerprint, size: stamp.size, page: Some(old), ..FileOutcome::default() };
+            ledger.record_file("/page.html".into(), earlier, Vec::new(), &mut change);
+            let past = Past::of(&ledger, "/page.html", &stamp);
+            assert_eq!(
+                past.outcome(&input, &stamp, stamp.size, Some(new), false, &Limits::default()).outgrown,
+                replaced
+            );
+        }
+    }
+}
