@@ -6,7 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use crate::harness::packing::{json_line, tar};
+use serde_json::json;
+
+use crate::harness::packing::{json_line, record, tar, warc_page};
 use crate::harness::{Daemon, Pull, Sandbox, eventually};
 
 const DELETE: &str = "[ingest]\nafter_load = 'delete'\nafter_load_seconds = 0";
@@ -164,4 +166,25 @@ fn scans_do_not_undo_a_slow_removal() {
     let daemon = Daemon::start(&sandbox, &["--poll"], &[("FAILPOINTS", "after_load.hidden=sleep(1000)")]);
     eventually(1.0, || daemon.metric("removed_files_total"));
     assert_eq!((sandbox.names_in("inbox").len(), sandbox.count("pages")), (0, 1));
+}
+
+#[test]
+fn a_file_stays_if_it_has_the_only_copy_of_a_reply_to_a_form() {
+    let sandbox = Sandbox::new();
+    for (name, method) in [("goes", "GET"), ("stays", "POST")] {
+        let (url, html) = (format!("https://example.com/{name}"), "<title>Results</title></html>");
+        let entry = |method, url: &str| {
+            let response = json!({"status": 200, "content": {"mimeType": "text/html", "text": html}});
+            json!({"request": {"method": method, "url": url}, "response": response})
+        };
+        let entries = [entry("GET", "https://example.com/"), entry(method, &url)];
+        sandbox.write(format!("inbox/{name}.har"), json!({"log": {"entries": entries}}).to_string());
+        let item = json!({"url": url, "method": method, "body": html});
+        sandbox.write(format!("inbox/{name}.jsonl"), format!("{}{item}\n", json_line(1)));
+        let request = record("request", name, format!("{method} /{name} HTTP/1.1\r\n\r\n").as_bytes());
+        sandbox.write(format!("inbox/{name}.warc"), [warc_page("first"), request, warc_page(name)].concat());
+    }
+    sandbox.write("config.toml", DELETE);
+    sandbox.ok(&["ingest"]);
+    assert_eq!(sandbox.names_in("inbox"), ["stays.har", "stays.jsonl", "stays.warc"]);
 }

@@ -17,6 +17,7 @@ pub struct Dump<'a> {
     format: Format,
     envelope: Envelope,
     is_page: bool,
+    is_form_reply: bool,
 }
 
 impl<'a> Dump<'a> {
@@ -33,6 +34,7 @@ impl<'a> Dump<'a> {
             Record::Html(html, envelope) => Self::from_text(Cow::Owned(html), *envelope),
             Record::Listing => Ok(dump),
             Record::NoPage => Ok(Self { is_page: false, ..dump }),
+            Record::FormReply => Ok(Self { is_page: false, is_form_reply: true, ..dump }),
         }
     }
 
@@ -61,12 +63,17 @@ impl<'a> Dump<'a> {
             }
         };
         let is_page = format != Format::Html || envelope.url.is_some() || !html::is_made_by_tool(text);
-        Ok(Self { trimmed: start..start + text.len(), untrimmed, format, envelope, is_page })
+        Ok(Self { trimmed: start..start + text.len(), untrimmed, format, envelope, is_page, is_form_reply: false })
     }
 
     /// False for what a tool writes among the pages that it saves: its own index, or a record of an error.
     pub fn is_page(&self) -> bool {
         self.is_page
+    }
+
+    /// Whether it is no page because it answered another method than GET.
+    pub fn is_form_reply(&self) -> bool {
+        self.is_form_reply
     }
 
     fn text(&self) -> &str {

@@ -128,7 +128,7 @@ impl Explorer<'_> {
                     None => self.dump(&source, bytes, envelope),
                 },
                 Entry::Fault(fault) => self.reject(&source, &fault),
-                Entry::Skipped => Ok(()),
+                Entry::Skipped | Entry::FormReply => Ok(()),
             };
             if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };

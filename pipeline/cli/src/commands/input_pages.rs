@@ -47,7 +47,7 @@ pub(super) fn for_each_input_page(
                     read(bytes, envelope).map_err(|it| it.below(lines_above))
                 }
                 Entry::Fault(fault) => Err(fault),
-                Entry::Skipped => Ok(flow),
+                Entry::Skipped | Entry::FormReply => Ok(flow),
             };
             match result {
                 Ok(next) => flow = next,

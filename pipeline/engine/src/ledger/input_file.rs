@@ -26,7 +26,7 @@ pub(crate) enum Holds {
     #[default]
     Nothing,
     Whole,
-    /// A page is cut short, or blocked.
+    /// A page is cut short or blocked, or the reply to a form was skipped.
     Part,
 }
 

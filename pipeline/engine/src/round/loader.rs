@@ -36,6 +36,7 @@ pub(super) struct Loader<'a> {
 enum Failure {
     Input(Fault),
     NoPage,
+    FormReply,
     /// The round's failure, not the input's.
     Lake(Error),
 }
@@ -134,6 +135,10 @@ impl<'a> Loader<'a> {
         match self.try_load(file, name, bytes, envelope) {
             Ok(id) => Ok(Some(id)),
             Err(Failure::Lake(error)) => Err(error),
+            Err(Failure::FormReply) => {
+                self.skip_form_reply(file);
+                Ok(None)
+            }
             Err(Failure::NoPage) => {
                 self.contents().summary.skipped += 1;
                 self.appending.share(file);
@@ -155,6 +160,9 @@ impl<'a> Loader<'a> {
     ) -> Result<PageId, Failure> {
         let ingester = self.context.ingester;
         let dump = guarded(|| Dump::decode(bytes, envelope))??;
+        if dump.is_form_reply() {
+            return Err(Failure::FormReply);
+        }
         if !dump.is_page() {
             return Err(Failure::NoPage);
         }
@@ -248,6 +256,13 @@ impl<'a> Loader<'a> {
             contents.confirmed.extend(is_confirmed.then_some(page));
             self.appending.share(file);
         }
+    }
+
+    /// Skips the HTML of a reply to a form, and keeps `after_load` from removing the only copy.
+    pub(super) fn skip_form_reply(&mut self, file: &Arc<Reading>) {
+        self.contents().summary.skipped += 1;
+        file.note_page(Holds::Part);
+        self.appending.share(file);
     }
 
     /// Rejects a file or one of its members, and takes a share of the file.

@@ -41,6 +41,7 @@ fn unpack(context: &Context<'_>, opened: Opened, running: &Running<'_>) -> Resul
                 Item::Dump { name: member.to_owned(), bytes: bytes.to_vec(), envelope, lines_above }
             }
             Entry::Skipped => Item::Skipped,
+            Entry::FormReply => Item::FormReply,
             Entry::Fault(fault) => Item::Fault(member.to_owned(), fault),
         };
         if member.is_empty() && matches!(item, Item::Dump { .. }) {

@@ -29,6 +29,7 @@ pub(super) struct Job {
 pub(super) enum Item {
     Dump { name: String, bytes: Vec<u8>, envelope: Envelope, lines_above: usize },
     Skipped,
+    FormReply,
     Fault(String, Fault),
 }
 

@@ -172,6 +172,7 @@ impl<'a> Worker<'a> {
                 self.entry(file, &name, Entry::Dump { bytes: &bytes, envelope, lines_above })
             }
             Item::Skipped => self.entry(file, "", Entry::Skipped),
+            Item::FormReply => self.entry(file, "", Entry::FormReply),
             Item::Fault(name, fault) => self.entry(file, &name, Entry::Fault(fault)),
         }
     }
@@ -180,6 +181,7 @@ impl<'a> Worker<'a> {
     fn entry(&mut self, file: &Arc<Reading>, name: &str, entry: Entry<'_>) -> Result<Option<PageId>> {
         match entry {
             Entry::Skipped => self.loader.contents().summary.skipped += 1,
+            Entry::FormReply => self.loader.skip_form_reply(file),
             Entry::Fault(fault) => self.loader.reject(file, name, fault),
             Entry::Dump { bytes, envelope, lines_above } if name.is_empty() => {
                 return self.loader.load(file, name, bytes, envelope, lines_above);

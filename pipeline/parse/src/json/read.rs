@@ -52,8 +52,10 @@ pub(crate) enum Record {
     Html(String, Box<Envelope>),
     /// Lists of meta tags and links, or nothing known. [`parse`] tells which.
     Listing,
-    /// A crawler's record of an error page, or of the reply to a form.
+    /// A crawler's record of an error page.
     NoPage,
+    /// A crawler's record of the reply to another method than GET.
+    FormReply,
 }
 
 /// A field's text. Scrapy's item loaders put each value in a list.
@@ -152,7 +154,7 @@ pub(crate) fn record(text: &str) -> Result<Record, Fault> {
     let is_own_shape = !fields.is_firecrawl() && (fields.html.is_string() || lists_rows);
     let raw_html = text_of(fields.raw_html).filter(|html| !is_own_shape && !html.trim().is_empty());
     if !is_own_shape && (fields.is_error_page() || fields.is_reply_to_other_than_get()) {
-        return Ok(Record::NoPage);
+        return Ok(if fields.is_error_page() { Record::NoPage } else { Record::FormReply });
     }
     let lacks_head = !is_own_shape && raw_html.is_none();
     let mut bodies = [fields.body, fields.text, fields.content].into_iter().filter_map(text_of);

@@ -18,6 +18,8 @@ pub enum Entry<'a> {
     },
     /// A record or member that is no page, such as a redirect, a picture or a dotfile.
     Skipped,
+    /// HTML that answered another method than GET, and so is no capture of its address. The input is its only copy.
+    FormReply,
     /// Something that cannot be read.
     Fault(Fault),
 }

@@ -49,9 +49,7 @@ pub(super) fn emit(unpacker: &mut Unpacker, record: &[u8]) -> Step {
         return if is_page { Err(unpacker.limits.page_too_large().into()) } else { unpacker.emit(Entry::Skipped) };
     }
     let Exchange { started_date_time, request, response } = read_json(&String::from_utf8_lossy(record))?;
-    if request.method.is_some_and(|method| !method.is_empty() && !is_get(&method)) {
-        return unpacker.emit(Entry::Skipped);
-    }
+    let is_get = request.method.is_none_or(|method| method.is_empty() || is_get(&method));
     let (status, content) = response.map_or((None, None), |response| (response.status, response.content));
     let Some(Content { mime_type: Some(mime_type), size, text, encoding }) = content else {
         return unpacker.emit(Entry::Skipped);
@@ -61,6 +59,7 @@ pub(super) fn emit(unpacker: &mut Unpacker, record: &[u8]) -> Step {
     // After "304 Not Modified", a browser records the page from its cache.
     let is_page = markup_of(&mime_type).is_some() && (is_fetched || status == Some(304));
     let bytes = match text {
+        Some(_) if is_page && !is_get => return unpacker.emit(Entry::FormReply),
         Some(text) if is_page && encoding.as_deref() == Some("base64") => {
             let digits: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
             BASE64_STANDARD.decode(digits).map_err(|error| {
@@ -71,7 +70,7 @@ pub(super) fn emit(unpacker: &mut Unpacker, record: &[u8]) -> Step {
             })?
         }
         Some(text) if is_page => text.into_bytes(),
-        None if is_page && is_fetched && size.is_some_and(|size| size > 0) => {
+        None if is_page && is_get && is_fetched && size.is_some_and(|size| size > 0) => {
             let message =
                 "the HAR file lists this page but lacks its HTML; export it with content, before leaving the page";
             return Err(Fault::new(Code::Empty, message).into());

@@ -91,7 +91,7 @@ mod tests {
                         format!("{member} {}: {}", lines_above + 1, String::from_utf8_lossy(bytes))
                     }
                     Entry::Fault(fault) => format!("{member} {}: {}", fault.line.unwrap(), fault.code.name()),
-                    Entry::Skipped => unreachable!("no JSON record is skipped"),
+                    Entry::Skipped | Entry::FormReply => unreachable!("no JSON record is skipped"),
                 });
                 ControlFlow::Continue(())
             };

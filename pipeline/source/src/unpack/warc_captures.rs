@@ -257,7 +257,6 @@ impl Capture {
         // Crawlers keep their own reports and renderings under such addresses.
         let is_crawlers_own = record.url().is_some_and(|url| url.starts_with("urn:") || url.starts_with("metadata:"));
         let response = match record.kind {
-            _ if self.is_get == Some(false) => None,
             Kind::Response if block.starts_with(b"HTTP/") => Response::of_page(block),
             Kind::Response | Kind::Resource if !is_crawlers_own => {
                 record.headers.get("content-type").and_then(Response::of_body)
@@ -266,6 +265,9 @@ impl Capture {
         };
         let Some(response) = response else { return skip(unpacker, record) };
         unpacker.within(&record.number.to_string(), |unpacker| {
+            if self.is_get == Some(false) {
+                return unpacker.emit(Entry::FormReply);
+            }
             if block.len() > unpacker.limits.page_bytes {
                 return Err(unpacker.limits.page_too_large().into());
             }
