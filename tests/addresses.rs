@@ -89,9 +89,18 @@ fn a_browsers_local_copy_gets_no_address() {
     for evidence in
         ["<!-- saved from url=(0021)https://example.com/a -->", "<link rel=canonical href=https://example.com/a>"]
     {
+        let sandbox = Sandbox::new();
+        sandbox.write("inbox/Tides.html", format!("<html>{evidence}{}", markup(&addresses)));
+        sandbox.write("t.toml", "rows = 'img'\n[columns]\nurl = { attribute = 'src', type = 'url' }");
+        sandbox.ok(&["ingest"]);
+        sandbox.ok(&["table", "add", "t.toml"]);
+        for table in ["resources WHERE tag = 'img'", "t"] {
+            let urls = sandbox.lines(&format!("SELECT url FROM {table} ORDER BY position"));
+            assert_eq!(urls, [addresses[0], addresses[1], "https://example.com/b_files/a.png"]);
+        }
         assert_eq!(
-            resolved("Tides.html", format!("<html>{evidence}{}", markup(&addresses))),
-            [addresses[0], addresses[1], "https://example.com/b_files/a.png"]
+            sandbox.lines("SELECT count(host) FROM links"),
+            [if evidence.contains("saved from") { "1" } else { "3" }]
         );
     }
     assert_eq!(fetched("https://example.com/a", &markup(&addresses[..1])), ["https://example.com/Tides_files/a.png"]);

@@ -37,7 +37,7 @@ fn a_password_in_an_address_is_in_no_table() {
     let sandbox = Sandbox::new();
     let html = r#"<link rel=canonical href="//u:SECRET@example.com/a"><meta property=og:image content="https://u:SECRET@cdn.example/i">
         <a href=b>B</a><a href="ftp://u:SECRET@files.example/">F</a><a href="/in?to=https%3A%2F%2Fu%3ASECRET%40a.example">I</a>
-        <img src=c.png><img src="//u:other&#64;cdn.example/"><script type=application/ld+json>{"url": "https:\/\/u:SECRET@example.com\/"}</script>"#;
+        <img src=c.png><img src="//u:other&commat;cdn.example/"><script type=application/ld+json>{"url": "https:\/\/u:SECRET@example.com\/"}</script>"#;
     let block = format!("HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nSet-Cookie: a=SECRET\r\n\r\n{html}");
     let warc = String::from_utf8(record("response", "a", block.as_bytes())).unwrap();
     sandbox.write("inbox/a.warc", warc.replacen("<https://", "<https://u:SECRET@", 1));
@@ -66,6 +66,8 @@ fn every_marked_value_is_blanked() {
         .map(|name| format!("<input value='SECRET' type=HIDDEN name={name}>"));
     let others = r#"<input type=password value="my SECRET"><input type=hidden data-csrf=true value=SECRET>
         <meta http-equiv=Set-Cookie content="id=SECRET; path=/"><input hidden name=csrf value=SECRET>
+        <textarea name=SAMLResponse hidden>SECRET</textarea><input type=hidden name=password_confirmation value=SECRET>
+        <img src="https://me:SECRET&#64;example.com/?userPwd=SECRET&ASPSESSIONIDQAZW=SECRET0010&api-key=SECRET0011">
         <template><input type=hidden name=csrf value=SECRET></template><!-- <input type=password value=SECRET> -->
         <input type=hidden name=token value=SECRET0001><body data-csrf-token=SECRET0002 id=b>
         <a href="/b;jsessionid=SECRET0003?password=SECRET&amp;access_token=SECRET0004&amp;page=2">B</a>
@@ -115,6 +117,8 @@ fn what_a_page_shows_is_never_blanked() {
         <input type=hidden name=id_annonce value=24681357><meta name=csrf-param content=authenticity_token>
         <pre>postgres://me:pw@localhost/db?access_token=example1234 {"csrfToken": "example5678"}</pre>
         <script type=application/ld+json>{"token": "0x24681357ee", "url": "/coin?token=0x24681357ff"}</script>
+        <input type=hidden name=platform_key value=ps5-standard-2024><script>talk = {"sessionId": "3f2a9c1e77aa"}</script>
+        <meta name=description content="Use postgres://me:pw@localhost/db"><a href=/talks/3f2a9c1e77aa>Talk</a>
         <input name=csrf value=typed12345><script type=application/json>{"body": "Use postgres://me:pw@localhost"}</script>"#;
     let (sandbox, _) = lake_of("https://example.com/coin/0x24681357cc", html);
     assert_eq!(sandbox.sql("SELECT html FROM page_html"), [json!({"html": html})]);
@@ -124,7 +128,7 @@ fn what_a_page_shows_is_never_blanked() {
     );
     assert_eq!(
         sandbox.lines("SELECT substr(url, 20) FROM links ORDER BY position"),
-        ["/coin/0x24681357bb", "/coin?token=0x24681357dd&session_id=4711"]
+        ["/coin/0x24681357bb", "/coin?token=0x24681357dd&session_id=4711", "/talks/3f2a9c1e77aa"]
     );
 
     let html =

@@ -104,7 +104,8 @@ fn add_resources(page_id: &str, found: &[Resource<'_>], resolver: &Resolver, out
         if added_bytes > MOST_ADDED_BYTES {
             return false;
         }
-        let url = &resolver.resolve(&resource.url);
+        let written = &*resource.url;
+        let url = &if resolver.is_local_copy(written) { written.into() } else { resolver.resolve(written) };
         output.add(&[resources::Row {
             page_id,
             position,

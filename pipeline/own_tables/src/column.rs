@@ -81,6 +81,9 @@ impl Column {
         let found = found.filter(|text| !self.is_denied_by(text));
         let mut texts =
             found.flat_map(|text| self.matches_in(text, count, &reading.bytes)).take_while(is_paid).peekable();
+        if let Some(local_copy) = texts.next_if(|text| self.is_for_resource() && reading.resolver.is_local_copy(text)) {
+            return Ok(Cell::Text(local_copy));
+        }
         let value = match texts.next_if(|text| self.mistakes_for_address(text)) {
             Some(words) => Err(words),
             None => self.value_type.value(texts, &reading.resolver),
@@ -111,6 +114,12 @@ impl Column {
     /// What says `false` must not give true for being there.
     fn is_denied_by(&self, text: &str) -> bool {
         self.value_type == ValueType::Boolean && self.pattern.is_none() && text.eq_ignore_ascii_case("false")
+    }
+
+    /// Whether it reads the address of something other than a link's target, such as a picture.
+    fn is_for_resource(&self) -> bool {
+        self.value_type == ValueType::Url
+            && matches!(&self.source, Source::Element { attribute: Some(name), .. } if !name.eq_ignore_ascii_case("href"))
     }
 
     /// A link's words, such as `More`, would pass for a relative address.

@@ -217,7 +217,8 @@ impl Extractor for OwnTable {
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
         let Some(rows) = self.rows(page) else { return };
         if self.keeps_latest {
-            output.capture_of(page.url.as_deref().unwrap_or(page_id).to_owned());
+            // A page that an older parser stored may have another spelling of the address, or its password.
+            output.capture_of(Resolver::default().resolve(page.url.as_deref().unwrap_or(page_id)).into_owned());
         }
         let page_id = Cell::Text(page_id.to_owned());
         let url = page.url.as_deref().map_or(Cell::Null, |url| Cell::Text(url.to_owned()));

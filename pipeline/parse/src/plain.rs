@@ -114,7 +114,7 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> 
     page.meta.extend(lines(trailer).filter_map(|(_, line)| labelled_meta(line)));
     limits.check_rows(page.meta.len().max(page.links.len()))?;
     page.is_complete = Some(lines(trailer).last().is_some_and(|(_, line)| is_footer(line)));
-    page.normalize_addresses();
+    page.normalize_links();
     page.set_address(own_address(&page, sites));
     // Of dumps joined end to end, the page has only the last one's links, so the site could not tell from it.
     if let Some(fragment) = site::owner(sites, &page).and_then(Site::skip_fragment) {

@@ -27,6 +27,8 @@ pub struct Resolver {
     mirror_files: HashMap<String, Url>,
     /// Whether a browser may have saved the page, with its pictures in a folder beside it.
     may_have_files_folder: bool,
+    /// Whether a tool's note gave the page's address. A browser that writes one makes every real link absolute.
+    has_note: bool,
 }
 
 impl Resolver {
@@ -40,6 +42,7 @@ impl Resolver {
             rewriter: delivery.map(|delivery| delivery.rewriter).unwrap_or_default(),
             mirror_url: None,
             mirror_files: HashMap::new(),
+            has_note: page.url_from == Some(UrlFrom::Note),
             may_have_files_folder: html.is_some() && mirror_url.is_none() && page.url_from != Some(UrlFrom::Envelope),
         };
         // Browsers ignore a base such as `javascript:;`.
@@ -61,8 +64,12 @@ impl Resolver {
         is_relative(url).then(base).flatten().map_or(0, |base| base.as_str().len())
     }
 
-    /// The absolute address. A relative one stays as written if the page's own is unknown, or if it names a
-    /// browser's local copy of a file.
+    /// Whether the address of a picture, a script or a frame names a browser's local copy, whose origin is unknown.
+    pub fn is_local_copy(&self, url: &str) -> bool {
+        self.may_have_files_folder && is_relative(url) && is_in_files_folder(url)
+    }
+
+    /// The absolute address. A relative one stays as written if the page's own is unknown.
     pub fn resolve<'a>(&self, url: &'a str) -> Cow<'a, str> {
         let mut url = Cow::Borrowed(url);
         // Browsers ignore these anywhere in a URL.
@@ -106,7 +113,7 @@ impl Resolver {
         if let Some(listed) = self.listed(relative) {
             return join(listed, relative.find('#').map_or("", |at| &relative[at..]), None);
         }
-        if self.may_have_files_folder && is_in_files_folder(relative) {
+        if self.has_note && self.is_local_copy(relative) {
             return None;
         }
         let is_by_httrack = self.rewriter == Rewriter::Httrack;
@@ -129,13 +136,11 @@ fn is_in_files_folder(relative: &str) -> bool {
 }
 
 impl Page<'_> {
-    /// Gives the page's address and its absolute links a browser's spelling, as in `https://example.com/th%C3%A9`.
-    pub fn normalize_addresses(&mut self) {
-        let encoding = self.html.as_ref().and_then(|html| Encoding::for_label(html.delivery.charset?.as_bytes()));
-        let links = self.links.iter_mut().map(|link| (&mut link.url, encoding));
-        for (url, encoding) in self.url.iter_mut().map(|url| (url, None)).chain(links) {
-            if let Some(normal) = normalized(url, encoding) {
-                *url = Cow::Owned(normal);
+    /// Gives the links of a text dump a browser's spelling. They are all absolute.
+    pub(crate) fn normalize_links(&mut self) {
+        for link in &mut self.links {
+            if let Some(normal) = normalized(&link.url, None) {
+                link.url = Cow::Owned(normal);
             }
         }
     }

@@ -27,7 +27,7 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> 
             Fault::unknown_format()
         });
     }
-    page.normalize_addresses();
+    page.normalize_links();
     page.set_address(own_address(&page, sites));
     page.is_complete = table.is_cut.then_some(false);
     Ok(page)

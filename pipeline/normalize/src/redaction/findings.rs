@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
-use pagelake_parse::{Exposure, Html, Page, host};
+use pagelake_parse::{Exposure, FieldKind, Html, Page, host};
 use percent_encoding::percent_decode_str;
 
 use super::marks::{self, Mark};
@@ -25,6 +25,8 @@ pub(super) struct Stated {
     pub(super) span: Range<usize>,
     pub(super) value: String,
     pub(super) rule: Rule,
+    /// Whether sites give its name to public ids too.
+    pub(super) may_be_id: bool,
 }
 
 /// What may be secret in one page.
@@ -46,6 +48,16 @@ fn rule_of(mark: &Mark) -> Rule {
     if matches!(mark.kind, Kind::Password | Kind::Header) { Rule::Always } else { Rule::UnlessShown }
 }
 
+/// Whether a meta tag with this key sums the page up, and so may quote what it shows.
+fn is_summary(key: &str) -> bool {
+    key.ends_with("description") || key.ends_with("title")
+}
+
+/// A mark with the `://` or the end of the name before it, by which a quotation is known.
+fn quotation<'t>(text: &'t str, mark: &Mark) -> &'t str {
+    &text[text.floor_char_boundary(mark.whole.start.saturating_sub(3))..mark.whole.end]
+}
+
 impl Findings {
     pub(super) fn add_candidate(&mut self, value: &str, as_written: &str, spreads: bool) {
         self.candidates.push(Candidate { value: value.to_owned(), as_written: as_written.to_owned(), spreads });
@@ -58,6 +70,9 @@ impl Findings {
         // A long word may be the name of a function or a page.
         let is_generated = has_credential(&value) && value.contains(|c: char| c.is_ascii_digit());
         self.add_candidate(&value, as_written, is_generated && mark.kind != Kind::Unclear);
+        if mark.kind == Kind::Password {
+            self.add_candidate(quotation(text, mark), "", false);
+        }
         value
     }
 
@@ -72,12 +87,21 @@ impl Findings {
         let mut places: Vec<usize> = marks.iter().map(place).collect();
         places.sort_unstable();
         let prose = prose_in_json(html, &exposure, &places);
+        let fields = html.fields();
+        let tags = fields.iter().filter(|it| it.kind == FieldKind::Meta && is_summary(&html.text()[it.name.clone()]));
+        let summaries = merged(tags.map(|tag| tag.value.clone()).collect());
         for mark in &marks {
             let is_shown = is_within(&exposure.shown, place(mark)) || is_within(&prose, place(mark));
             // In an attribute or in JSON-LD, a plain `token` is as often the id of a product or a coin.
             if !is_shown && (mark.kind != Kind::Unclear || is_within(&exposure.scripts, place(mark))) {
                 let value = self.add_mark(html.text(), mark);
-                self.stated.push(Stated { span: mark.whole.clone(), value, rule: rule_of(mark) });
+                let (value, rule) = if mark.kind == Kind::Password && is_within(&summaries, place(mark)) {
+                    (quotation(html.text(), mark).to_owned(), Rule::UnlessShown)
+                } else {
+                    (value, rule_of(mark))
+                };
+                let may_be_id = matches!(mark.kind, Kind::Session | Kind::Unclear);
+                self.stated.push(Stated { span: mark.whole.clone(), value, rule, may_be_id });
             }
         }
         self.exposure = Some(exposure);
@@ -107,10 +131,11 @@ impl Findings {
             let around = link.surroundings.iter().flat_map(|around| [&*around.text_before, &around.text_after]);
             around.chain([&*link.text])
         });
-        let unclear: HashSet<&str> =
-            self.stated.iter().filter(|stated| stated.rule == Rule::UnlessShown).map(|it| &*it.value).collect();
-        // A value that is a segment of the page's own path names the page, as a product's id does.
-        let own_ids = url.split(['?', '#']).take(1).flat_map(|it| it.split('/')).filter(|it| unclear.contains(it));
+        let ids: HashSet<&str> = self.stated.iter().filter(|it| it.may_be_id).map(|it| &*it.value).collect();
+        // A value that is a segment of a path names a page, as a product's id does.
+        let urls = page.links.iter().map(|link| &*link.url).chain([url]).filter(|_| !ids.is_empty());
+        let paths = urls.filter_map(|url| url.split(['?', '#']).next());
+        let own_ids = paths.flat_map(|path| path.split('/')).filter(|segment| ids.contains(segment));
         let texts =
             [self.exposure.as_ref().map(|exposure| &*exposure.text), page.title.as_deref(), own_host.as_deref()];
         Repeats::new(&self.candidates, texts.into_iter().flatten().chain(links).chain(own_ids))
@@ -134,10 +159,15 @@ pub(super) fn blank_columns(page: &mut Page<'_>, repeats: &Repeats) -> bool {
     let mut is_changed = false;
     let deliveries = page.html.iter_mut().map(|html| &mut html.delivery);
     let of_mirror = deliveries.flat_map(|it| it.mirror_url.iter_mut().chain(&mut it.mirror_files));
-    let tags = page.meta.iter_mut().filter_map(|tag| tag.value.as_mut());
-    for url in page.links.iter_mut().map(|link| &mut link.url).chain(tags).chain(&mut page.url).chain(of_mirror) {
-        let is_secret =
-            |mark: &Mark| rule_of(mark) == Rule::Always || !repeats.is_shown(&decoded(&url[mark.value.clone()]));
+    let tags =
+        page.meta.iter_mut().filter_map(|tag| Some((tag.value.as_mut()?, tag.key.as_deref().is_some_and(is_summary))));
+    let urls = page.links.iter_mut().map(|link| &mut link.url).chain(&mut page.url).chain(of_mirror);
+    for (url, may_quote) in urls.map(|url| (url, false)).chain(tags) {
+        let is_secret = |mark: &Mark| match rule_of(mark) {
+            _ if may_quote && mark.kind == Kind::Password => !repeats.is_shown(quotation(url, mark)),
+            Rule::Always => true,
+            Rule::UnlessShown => !repeats.is_shown(&decoded(&url[mark.value.clone()])),
+        };
         let marked = marks::in_address(url).into_iter().filter(is_secret).map(|mark| mark.whole);
         let spans = marked.chain(repeats.find_all(url)).collect();
         is_changed |= remove(url, spans);

@@ -10,8 +10,8 @@ use memchr::{memchr_iter, memmem};
 use super::names::{Kind, has_credential, is_flag, is_random, kind_of, longest_run};
 
 /// A part of every name that has a [`Kind`]. The search is vectorized only for exact case and a few dozen patterns.
-const NAME_PARTS: &str = "oken OKEN once ONCE csrf Csrf CSRF xsrf Xsrf XSRF sess Sess SESS sid= SID= assw ASSW pwd= \
-    pwd\" cret CRET okie OKIE oriz ORIZ SAML m_ke i_ke I_KE iKey ikey fkey jwt= jwt\"";
+const NAME_PARTS: &str = "oken OKEN once ONCE srf SRF sess Sess SESS sid Sid SID pass Pass PASS pwd Pwd PWD cret CRET \
+    okie OKIE oriz ORIZ saml Saml SAML key Key KEY jwt Jwt JWT";
 const LONGEST_NAME: usize = 96;
 /// The ways to write a quote: as it is, in a string, in an attribute and in an address.
 const QUOTES: [&str; 11] = ["\"", "'", "`", "\\\"", "\\'", "\\u0022", "&quot;", "&#34;", "&#39;", "&#039;", "%22"];
@@ -48,16 +48,25 @@ pub(super) fn in_address(url: &str) -> Vec<Mark> {
     in_html(url)
 }
 
+static AT_SIGNS: LazyLock<[memmem::Finder<'_>; 3]> =
+    LazyLock::new(|| ["%40", "&#64;", "&#x40;"].map(memmem::Finder::new));
+
 fn add_passwords(text: &str, marks: &mut Vec<Mark>) {
-    static ESCAPED_AT: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("%40"));
+    let [escaped_at, references @ ..] = &*AT_SIGNS;
     let bytes = text.as_bytes();
+    let mut signs: Vec<Range<usize>> = memchr_iter(b'@', bytes).map(|at| at..at + 1).collect();
+    signs.extend(references.iter().flat_map(|it| it.find_iter(bytes).map(|at| at..at + it.needle().len())));
+    signs.sort_by_key(|sign| sign.start);
     // Each search back stops where the one before began, so the time is linear.
     let (mut searched, mut start, mut colon) = (0, 0, None);
-    for at in memchr_iter(b'@', bytes) {
+    for Range { start: at, end } in signs {
         let ends_authority = |&before: &usize| match bytes[before] {
             // The end of a script's string, as in `'https://host:'+port`.
             b'\'' => b"+,;) ".contains(&bytes[before + 1]),
-            byte => byte.is_ascii_whitespace() || b"/\\?#\"<>".contains(&byte),
+            b'&' => after_quote(&text[before..]).is_some(),
+            // The next parameter, after an address in a query.
+            b'=' => bytes[searched..before].iter().rev().take(LONGEST_NAME).any(|&byte| byte == b'&'),
+            byte => byte.is_ascii_whitespace() || b"/\\?#\"`<>".contains(&byte),
         };
         if let Some(before) = (searched..at).rfind(ends_authority) {
             (start, searched, colon) = (before + 1, before + 1, None);
@@ -69,12 +78,12 @@ fn add_passwords(text: &str, marks: &mut Vec<Mark>) {
         if let Some(colon) = colon.filter(|_| is_address) {
             // A password may itself have an `@`.
             marks.pop_if(|last| last.whole.start == start);
-            marks.push(Mark { value: colon + 1..at, whole: start..at + 1, kind: Kind::Password });
+            marks.push(Mark { value: colon + 1..at, whole: start..end, kind: Kind::Password });
         }
     }
     // An address in the query of another.
     let mut searched = 0;
-    for at in ESCAPED_AT.find_iter(bytes) {
+    for at in escaped_at.find_iter(bytes) {
         let is_escaped = |byte: &u8| byte.is_ascii_alphanumeric() || b"%-_.~!*".contains(byte);
         let from = at - bytes[searched..at].iter().rev().take_while(|byte| is_escaped(byte)).count();
         searched = at;
@@ -100,10 +109,10 @@ fn named_values(text: &str) -> Vec<Mark> {
         let (before, after) = text.as_bytes().split_at(part.start());
         let start = part.start() - before.iter().rev().take(LONGEST_NAME).take_while(is_of_name).count();
         from = part.start() + after.iter().take_while(is_of_name).count();
-        let Some((value, syntax)) = value_after(text, start..from) else { continue };
         let name = &text[start..from];
         // Only the value of a secret's name is skipped: that of any other may hold more names.
         let Some(kind) = kind_of(name) else { continue };
+        let Some((value, syntax)) = value_after(text, start..from) else { continue };
         let value = value..value + syntax.value_len(&text[value..]);
         from = value.end;
         marks.extend(judge(name, kind, &text[value.clone()], syntax).map(|kind| Mark::at(value, kind)));
@@ -195,7 +204,7 @@ fn judge(name: &str, kind: Kind, value: &str, syntax: Syntax) -> Option<Kind> {
             values.any(|value| has_digit(value) && is_random(value))
         }
         Kind::Header => has_credential(value),
-        Kind::Token | Kind::Nonce | Kind::Unclear => is_random(value),
+        Kind::Token | Kind::Session | Kind::Nonce | Kind::Unclear => is_random(value),
     };
     let is_jwt = value.starts_with("eyJ") && value.matches('.').count() == 2;
     let is_session = !name.to_ascii_lowercase().ends_with("token") && longest_run(value) >= 16;
@@ -240,6 +249,7 @@ mod tests {
             ("ftp://me:p@ss@host/a@b", "me:p@ss@"),
             ("src=//me:it's@host", "me:it's@"),
             (r"https:\/\/key:@host", "key:@"),
+            ("https://me:a&b&#64;host", "me:a&b&#64;"),
             ("?to=http%3a%2f%2fme%3apw%40host", "me%3apw%40"),
         ] {
             assert_eq!(found(text), [userinfo]);
@@ -250,6 +260,8 @@ mod tests {
     fn what_only_resembles_a_secret_is_left() {
         for text in [
             "https://host:8080/@me?to=a:b@c mailto:me@host ssh://git@host",
+            "?url=https://a.example&subject=Re:hi&to=a@b {a:`https://a.example`,b:`a@b`}",
+            "{&quot;a&quot;:&quot;https://a.example&quot;,&quot;b&quot;:&quot;a@b&quot;}",
             "/a?session_id=4711&sid=columnists&reset_password=1&session=2026-spring-keynote",
             r#"password: "Passwort", a ? "password" : "text", "csrfUrl": "https:\/\/a.example\/b12345678""#,
             r#"document.cookie=encodeURIComponent(a); document.cookie="consent-v2="+b; editionCookie="PreferredEdition""#,

@@ -76,7 +76,7 @@ impl Redaction {
     fn rule_for(&self, name: &str, value: &str) -> Option<Rule> {
         match kind_of(name) {
             _ if self.keys.matches(name) => Some(Rule::Always),
-            Some(Kind::Token | Kind::Nonce) => Some(Rule::Always),
+            Some(Kind::Token | Kind::Session | Kind::Nonce) => Some(Rule::Always),
             Some(Kind::Password) => (!is_flag(value)).then_some(Rule::Always),
             Some(Kind::Header) => (value.contains('=') || has_credential(value)).then_some(Rule::Always),
             Some(Kind::Unclear) => is_random(value).then_some(Rule::UnlessShown),
@@ -96,7 +96,8 @@ impl Redaction {
             if is_listed || has_credential(&value) {
                 findings.add_candidate(&value, html.text()[field.value.clone()].trim(), true);
             }
-            findings.stated.push(Stated { span: field.value.clone(), value: value.into_owned(), rule });
+            let may_be_id = matches!(kind_of(&name), Some(Kind::Session | Kind::Unclear));
+            findings.stated.push(Stated { span: field.value.clone(), value: value.into_owned(), rule, may_be_id });
         }
     }
 

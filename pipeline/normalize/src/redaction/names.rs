@@ -9,6 +9,8 @@ pub(super) enum Kind {
     Header,
     /// A session, CSRF or access token.
     Token,
+    /// A session's id: a visitor's as a rule, but conferences have sessions too.
+    Session,
     /// A token that is good for one page or one form.
     Nonce,
     /// A name such as `token`, which sites also give to public ids.
@@ -16,23 +18,30 @@ pub(super) enum Kind {
 }
 
 /// How the names of each kind end, in lower case and with only their letters. The first match counts.
-const ENDINGS: [(Kind, &str); 5] = [
-    (Kind::Password, "password passwd pwd"),
+const ENDINGS: [(Kind, &str); 6] = [
+    (Kind::Password, "password passwd pwd passphrase passwordconfirmation passwordconfirm userpass loginpass"),
     (Kind::Header, "cookie authorization"),
     (
         Kind::Token,
-        "sessionid sessid sessionkey sesskey sessiontoken authenticitytoken requestverificationtoken requesttoken \
+        "jsessionid sessid sessionkey sesskey sessiontoken authenticitytoken requestverificationtoken requesttoken \
          antiforgerytoken securitytoken formtoken formkey atltoken xftoken accesstoken refreshtoken idtoken authtoken \
          bearertoken apikey secret jwt samlresponse",
     ),
+    (Kind::Session, "sessionid"),
     (Kind::Nonce, "nonce"),
     (Kind::Unclear, "token session"),
 ];
 
-/// Every name of some kind has `srf` in it, or ends in one of these. Most names are ruled out by that alone.
-const LAST_LETTERS: [[u8; 3]; 13] = [
-    *b"ord", *b"swd", *b"pwd", *b"kie", *b"ion", *b"nid", *b"sid", *b"key", *b"ken", *b"ret", *b"jwt", *b"nse", *b"nce",
+/// The endings that count only at the start of a word, since `platform_key` and `validToken` have them too.
+const WHOLE_WORDS: [&str; 7] = ["formtoken", "formkey", "atltoken", "xftoken", "idtoken", "apikey", "session"];
+
+/// A name of some kind ends in one of these, with few exceptions. Most names are ruled out by that alone.
+const LAST_LETTERS: [[u8; 3]; 16] = [
+    *b"ord", *b"swd", *b"pwd", *b"kie", *b"ion", *b"nid", *b"sid", *b"key", *b"ken", *b"ret", *b"jwt", *b"nse",
+    *b"nce", *b"ase", *b"irm", *b"ass",
 ];
+/// Classic ASP appends eight letters to this.
+const ASP_SESSION: &str = "ASPSESSIONID";
 
 /// The kind of secret that a field, a parameter or a variable of this name holds.
 #[inline]
@@ -40,12 +49,17 @@ pub(super) fn kind_of(name: &str) -> Option<Kind> {
     let mut letters = name.bytes().rev().filter(u8::is_ascii_alphabetic).map(|letter| letter | 0x20);
     let [third, second, first] = [letters.next()?, letters.next()?, letters.next()?];
     let has_srf = || name.as_bytes().array_windows().any(|letters| letters.map(|letter| letter | 0x20) == *b"srf");
-    (LAST_LETTERS.contains(&[first, second, third]) || has_srf()).then(|| kind_by_letters(name))?
+    (LAST_LETTERS.contains(&[first, second, third]) || has_srf() || name.starts_with(ASP_SESSION))
+        .then(|| kind_by_letters(name))?
 }
 
 fn kind_by_letters(name: &str) -> Option<Kind> {
     let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
-    let ends_in = |endings: &str| endings.split(' ').any(|ending| letters.ends_with(ending));
+    let ends_in = |endings: &str| {
+        endings.split(' ').any(|ending| {
+            letters.ends_with(ending) && (!WHOLE_WORDS.contains(&ending) || starts_word(name, ending.len()))
+        })
+    };
     if letters.contains("csrf") || letters.contains("xsrf") {
         // As a rule, `csrf-param` holds the name of the token and not the token.
         let is_about_token = ends_in("param parameter header name field url uri path endpoint");
@@ -54,10 +68,22 @@ fn kind_by_letters(name: &str) -> Option<Kind> {
     match &*letters {
         // Laravel and Symfony write `_token`, and Stack Exchange `fkey`.
         _ if name == "_token" || name.ends_with("[_token]") || name == "fkey" => Some(Kind::Token),
+        _ if name.starts_with(ASP_SESSION) => Some(Kind::Token),
         "sid" => Some(Kind::Unclear),
         // French for an advert.
         _ if ends_in("annonce") => None,
         _ => ENDINGS.iter().find(|(_, endings)| ends_in(endings)).map(|&(kind, _)| kind),
+    }
+}
+
+/// Whether the last `letters` letters of a name start a word of it, as in `form_key` and `myFormKey`.
+fn starts_word(name: &str, letters: usize) -> bool {
+    let first = name.bytes().enumerate().rev().filter(|(_, byte)| byte.is_ascii_alphabetic()).nth(letters - 1);
+    match first.map(|(at, _)| &name.as_bytes()[..=at]) {
+        Some([.., before, first]) if before.is_ascii_alphabetic() => {
+            before.is_ascii_lowercase() && first.is_ascii_uppercase()
+        }
+        _ => true,
     }
 }
 
@@ -98,15 +124,32 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_ending_passes_the_quick_test() {
+    fn every_ending_is_found_in_any_case() {
         for (kind, endings) in ENDINGS {
-            endings.split(' ').for_each(|ending| assert_eq!(kind_of(&format!("my_{ending}")), Some(kind), "{ending}"));
+            for ending in endings.split(' ') {
+                let camel = format!("my{}{}", ending[..1].to_uppercase(), &ending[1..]);
+                for name in [format!("my_{ending}"), ending.to_uppercase(), camel] {
+                    assert_eq!(kind_of(&name), Some(kind), "{name}");
+                    assert_eq!(super::super::marks::in_html(&format!("{name}: 'k1te2k1te3'")).len(), 1, "{name}");
+                }
+            }
         }
     }
 
     #[test]
     fn names_that_only_resemble_a_secrets_have_no_kind() {
-        for name in ["id_annonce", "tokenAddress", "password_hint", "newsid", "keywords", "author", "description"] {
+        for name in [
+            "id_annonce",
+            "platform_key",
+            "transformKey",
+            "possession",
+            "tokenAddress",
+            "password_hint",
+            "newsid",
+            "keywords",
+            "author",
+            "description",
+        ] {
             assert_eq!(kind_of(name), None, "{name}");
         }
     }

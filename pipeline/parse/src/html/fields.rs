@@ -60,6 +60,10 @@ impl Html<'_> {
 pub(super) fn add_fields(piece: Piece<'_>, tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
     match piece {
         Piece::StartTag(_, None) if matches!(&*tag.name, "meta" | "input") => add_of_tag(tag, html, fields),
+        Piece::StartTag(_, Some(text)) if tag.name == "textarea" && tag.is_not_displayed() && !text.is_empty() => {
+            let field = |name| Field { name: span_in(html, name), value: span_in(html, text), kind: FieldKind::Hidden };
+            fields.extend(tag.get(Attribute::Name).map(field));
+        }
         // These show their content as it is.
         Piece::StartTag(_, Some(_)) if matches!(&*tag.name, "textarea" | "xmp" | "plaintext" | "style") => {}
         Piece::StartTag(_, Some(text)) | Piece::Comment(text) => add_quoted(text, html, fields),

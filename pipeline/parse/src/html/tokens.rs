@@ -152,6 +152,8 @@ pub(super) struct Tokenizer<'a> {
     pub(super) reads_cdata: bool,
     /// Whether the text ends inside a tag or a comment.
     pub(super) is_cut: bool,
+    /// If they are asked for: where the attributes' values that have no quotes start.
+    pub(super) unquoted_values: Option<Vec<usize>>,
     /// The most attributes that any tag has had.
     pub(super) most_attributes: usize,
     /// Those of all `<html>` and `<body>` tags, which a browser gathers on two elements.
@@ -170,6 +172,7 @@ impl<'a> Tokenizer<'a> {
             tag: Tag::default(),
             reads_cdata: false,
             is_cut: false,
+            unquoted_values: None,
             most_attributes: 0,
             root_attributes: 0,
         }
@@ -289,7 +292,10 @@ impl<'a> Tokenizer<'a> {
                     self.at = len.map_or(self.html.len(), |len| start + len + 1);
                     &self.html[start..len.map_or(self.html.len(), |len| start + len)]
                 }
-                _ => self.take_until(0, |byte| byte.is_ascii_whitespace() || byte == b'>'),
+                _ => {
+                    self.unquoted_values.iter_mut().for_each(|starts| starts.push(self.at));
+                    self.take_until(0, |byte| byte.is_ascii_whitespace() || byte == b'>')
+                }
             };
         }
         // Of two attributes with one name, the first counts.
