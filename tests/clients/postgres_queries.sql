@@ -511,6 +511,8 @@ SELECT count(*) BETWEEN 400 AND 600 FROM generate_series(1, 1000) WHERE random()
 WITH s AS (SELECT page_id FROM pages ORDER BY random() LIMIT 10) SELECT count(*) FROM s JOIN s t USING (page_id);
 
 -- shares of sums
+SELECT sum(place) / 7, sum(size) / 7 FROM (SELECT row_number() OVER () place, cardinality(labels) + 1 size FROM pull_requests) t;
+SELECT round(sum(number)::numeric, 2) / 13, sum(number::numeric(18, 2)) / 13 FROM pull_requests;
 SELECT sum(merged) / sum(opened), 100 * sum(merged) / sum(opened), sum(merged) % 7 FROM (SELECT count(*) opened, count(merged_on) merged FROM pull_requests GROUP BY author) t;
 SELECT author, count(*) / sum(count(*)) OVER (), sum(commit_count) / count(*) FROM pull_requests GROUP BY author;
 SELECT sum(CASE WHEN is_merged THEN 1 ELSE 0 END) / count(*), sum(number + 1) / 7, sum(number::bigint) / 7, sum(merged_on - opened_on) / 7 FROM pull_requests;

@@ -40,6 +40,7 @@ impl ExprPlanner for Operators {
             _ => {
                 let (left, right) =
                     (operand(left, &left_type, &op, &right_type), operand(right, &right_type, &op, &left_type));
+                let left = if op == Op::Divide { dividend(left, &left_type, &right_type) } else { left };
                 match op {
                     Op::PGOverlap => array_has_any(left, right),
                     _ => return Ok(PlannerResult::Original(RawBinaryExpr { op, left, right })),
@@ -69,12 +70,16 @@ fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
         (DataType::Date32, _) if is_arithmetic && is_interval(other) => {
             DataType::Timestamp(TimeUnit::Microsecond, None)
         }
-        // A quotient of decimals has only four more places than its dividend.
-        (_, DataType::Decimal128(..)) if *op == Op::Divide && own.is_integer() => DataType::Decimal128(38, 10),
-        (DataType::Decimal128(..=20, ..10), _) if *op == Op::Divide => DataType::Decimal128(38, 10),
         _ => return expr,
     };
     cast(expr, wanted)
+}
+
+/// A quotient of decimals has only four more places than its dividend.
+fn dividend(expr: Expr, own: &DataType, divisor: &DataType) -> Expr {
+    let has_few_places = matches!(own, DataType::Decimal128(_, ..10))
+        || (own.is_integer() && matches!(divisor, DataType::Decimal128(..)));
+    if has_few_places { cast(expr, DataType::Decimal128(38, 10)) } else { expr }
 }
 
 /// `json -> step`, or `json #> '{path}'`. `function` takes the last step.

@@ -205,7 +205,13 @@ impl Scope<'_> {
         // The type of a long chain of these would be worked out again at every link.
         let is_no_number = matches!(&expr.data, Expr::BinaryExpr(binary) if !binary.op.is_numerical_operators());
         let data_type = if is_no_number { None } else { expr.data.get_type(schema).ok() };
-        let number = data_type.as_ref().and_then(|data_type| Number::of(&expr.data, data_type, &numbers));
+        let number = match (&expr.data, &data_type) {
+            // `operators` adds this cast to DataFusion's unsigned counts, which leaves their type in Postgres as it is.
+            (Expr::Cast(cast), Some(DataType::Int64)) if matches!(cast.expr.get_type(schema), Ok(DataType::UInt64)) => {
+                numbers.first().copied().flatten()
+            }
+            (expr, data_type) => data_type.as_ref().and_then(|data_type| Number::of(expr, data_type, &numbers)),
+        };
         let has_rounding_error =
             data_type == Some(DataType::Float64) && arithmetic::adds_error(&expr.data, number, &numbers);
         let expr = expr.transform_data(|expr| arithmetic::rewrite(expr, &numbers, schema))?;
