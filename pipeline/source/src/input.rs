@@ -12,7 +12,7 @@ use pagelake_parse::{Dump, Limits, PageId};
 use crate::digest::{Digest, Digester};
 use crate::pipe::Pipe;
 use crate::role::Role;
-use crate::unpack::{Job, Mark, Questions};
+use crate::unpack::{Job, Mark, Questions, may_hold_records};
 use crate::{Bookmark, Comparison, Entry, Selection, Sink, Stamp, unpack};
 
 /// The path that `-` stands for, and so the `source` of what comes from standard input.
@@ -176,7 +176,7 @@ struct DigestingReader<'a> {
 impl Read for DigestingReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
-        if self.position == 0 && self.digester.is_none() && Mark::may_occur_in(&buffer[..count], self.extension) {
+        if self.position == 0 && self.digester.is_none() && may_hold_records(&buffer[..count], self.extension) {
             self.digester = Some(Digester::after_blocks_of(&Digest::default()));
         }
         if let Some(digester) = &mut self.digester {

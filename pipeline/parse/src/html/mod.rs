@@ -26,7 +26,6 @@ use crate::{Delivery, Envelope, Fault, Limits, Markup, Page, Resolver, Rewriter,
 use crate::{address, mirror, site, wayback};
 use collector::Collected;
 pub use exposure::Exposure;
-pub use fields::{Field, FieldKind};
 pub(crate) use notes::is_made_by_tool;
 use notes::{Note, Tool};
 pub(crate) use stated_charset::{encoding_named, stated_charset};

@@ -5,8 +5,6 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::stream_type::StreamType;
-
 /// The formats to which a writer appends.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,13 +24,6 @@ pub(crate) struct Mark {
     pub(crate) format: Records,
     /// Whether a gzip member starts there.
     pub(crate) is_gzip: bool,
-}
-
-impl Mark {
-    /// Whether a file that starts with these bytes may be one of records.
-    pub(crate) fn may_occur_in(head: &[u8], extension: &str) -> bool {
-        matches!(StreamType::of(head, extension), StreamType::Json | StreamType::Warc | StreamType::Gzip)
-    }
 }
 
 /// What is between the file and the stream that is being read.

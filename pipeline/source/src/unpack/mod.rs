@@ -41,6 +41,7 @@ use marks::{Marks, Records, Wrapping};
 use meter::Meter;
 pub(crate) use questions::Questions;
 use stream_type::StreamType;
+pub(crate) use stream_type::may_hold_records;
 use unpacker::Unpacker;
 
 /// Enough to tell a stream's type, and to hold most text dumps whole.

@@ -52,6 +52,11 @@ impl StreamType {
     }
 }
 
+/// Whether a file that starts with these bytes may be one to which a writer appends records.
+pub(crate) fn may_hold_records(head: &[u8], extension: &str) -> bool {
+    matches!(StreamType::of(head, extension), StreamType::Json | StreamType::Warc | StreamType::Gzip)
+}
+
 /// JSON Lines may start with a line of a log, or with the end of a record.
 fn is_mostly_json_lines(head: &[u8]) -> bool {
     let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
