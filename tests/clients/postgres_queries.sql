@@ -446,6 +446,8 @@ SELECT ceil(-1.5), floor(-1.5), ceiling(1.2), abs(-3), sign(-0.5);
 SELECT @ -4, |/ 16.0;
 SELECT sqrt(2), cbrt(27), exp(1), ln(10), log(1000), log(2, 8), pi(), degrees(pi()), atan2(1, 2);
 SELECT gcd(12, 18), lcm(4, 6), factorial(10), width_bucket(5.5, 0, 10, 5);
+SELECT n, width_bucket(n / 10.0, 0, 1, 10), width_bucket(n / 10.0, 1, 0, 10), width_bucket(0.7, 0, 1, 10) AS c FROM generate_series(-1, 11) t(n);
+SELECT sum(r) / 4 FROM (SELECT row_number() OVER () AS r FROM generate_series(1, 6)) t;
 SELECT 2147483647::bigint + 1, 9223372036854775807 - 1, 1e3;
 -- refused: past bigint
 SELECT 9223372036854775808 - 9223372036854775807;

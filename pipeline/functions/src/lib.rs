@@ -87,6 +87,7 @@ fn wrapped(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
         letters::with_simple_case,
         lists::with_null_lists,
         numbers::with_checked_divisor,
+        numbers::with_exact_buckets,
         sizes::bounded,
         repeats::once_per_value,
     ];

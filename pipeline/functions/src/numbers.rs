@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, Datum, Float64Array, Scalar};
+use datafusion::arrow::array::{ArrayRef, AsArray, Datum, Float64Array, Int32Array, Scalar};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::datatypes::DataType::{self, Float64, Int64};
-use datafusion::arrow::datatypes::{Float64Type, TimeUnit};
+use datafusion::arrow::datatypes::{Float64Type, Int32Type, TimeUnit};
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::{Result, exec_err};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
@@ -67,13 +67,14 @@ pub(crate) fn functions() -> Vec<Function> {
         }),
         // The same where the places are unknown: a decimal of 12 digits, if the float is within rounding error of one.
         Function::new("pg_short_decimal(number)", [Float64], Float64, |call| {
-            call.map::<Float64Array, _>(|row| {
-                let number = row.float(0);
-                let short = nearest_decimal(number, (11.0 - number.abs().log10().floor()).clamp(0.0, 22.0) as i32);
-                Ok(Some(if (short - number).abs() <= number.abs() * 2e-15 { short } else { number }))
-            })
+            call.map::<Float64Array, _>(|row| Ok(Some(short_decimal(row.float(0)))))
         }),
     ]
+}
+
+fn short_decimal(number: f64) -> f64 {
+    let short = nearest_decimal(number, (11.0 - number.abs().log10().floor()).clamp(0.0, 22.0) as i32);
+    if (short - number).abs() <= number.abs() * 2e-15 { short } else { number }
 }
 
 /// Past 15 digits a float cannot tell neighbouring decimals apart, and stays as it is.
@@ -96,6 +97,29 @@ fn call_unless_by_zero(function: &ScalarUDF, call: ScalarFunctionArgs) -> Result
         }
     }
     function.invoke_with_args(call)
+}
+
+/// `width_bucket` made to put a value on an edge into the upper bucket. It would divide by a rounded width.
+pub(crate) fn with_exact_buckets(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
+    (function.name() == "width_bucket").then(|| wrap(function, call_with_exact_edges))
+}
+
+fn call_with_exact_edges(function: &ScalarUDF, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+    if call.args.len() != 4 {
+        return function.invoke_with_args(call);
+    }
+    let (rows, mut arguments) = (call.number_rows, Vec::new());
+    for argument in &call.args {
+        arguments.push(cast(&argument.to_array(rows)?, &Float64)?.as_primitive::<Float64Type>().clone());
+    }
+    // It checks the arguments, and is right about NULLs and values outside the bounds.
+    let buckets = function.invoke_with_args(call)?.into_array(rows)?;
+    let exact = buckets.as_primitive::<Int32Type>().iter().enumerate().map(|(row, bucket)| {
+        let [value, first, last, count] = std::array::from_fn(|at| arguments[at].value(row));
+        let inside = || (short_decimal(count * (value - first) / (last - first)).floor() + 1.0).min(count) as i32;
+        bucket.map(|bucket| if (1.0..=count).contains(&f64::from(bucket)) { inside() } else { bucket })
+    });
+    Ok(ColumnarValue::Array(Arc::new(exact.collect::<Int32Array>())))
 }
 
 fn apply(call: &Call, kernel: Kernel) -> Result<ArrayRef> {
