@@ -71,7 +71,13 @@ fn has_display_none(style: &str) -> bool {
 
 /// The keyword that a `style` attribute gives a property: the last `!important` one, or else the last.
 fn declared<'a>(style: &'a str, property: &str) -> Option<&'a str> {
-    let values = style.split(';').filter_map(|declaration| {
+    // A semicolon in parentheses, as in a `data:` URL, ends no declaration.
+    let mut depth = 0_usize;
+    let ends_declaration = |c: char| {
+        depth = (depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+        c == ';' && depth == 0
+    };
+    let values = style.split(ends_declaration).filter_map(|declaration| {
         let (name, value) = declaration.split_once(':')?;
         without_comments(name).eq_ignore_ascii_case(property).then_some(value)
     });
@@ -102,7 +108,13 @@ mod tests {
         ] {
             assert!(has_display_none(style), "{style}");
         }
-        for style in ["display:none;display:block", "display:nonesuch", "--display:none", "/* display:none */"] {
+        for style in [
+            "display:none;display:block",
+            "display:nonesuch",
+            "--display:none",
+            "/* display:none */",
+            "background:url(a;display:none;b)",
+        ] {
             assert!(!has_display_none(style), "{style}");
         }
     }
