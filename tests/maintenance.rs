@@ -269,3 +269,16 @@ fn rebuild_with_redact_gives_the_rows_of_a_lake_that_always_had_the_key() {
     assert_eq!(old.lines("SELECT count(*) FROM page_log WHERE change = 'replaced'"), ["1"]);
     old.assert_clean();
 }
+
+#[test]
+fn forget_finds_an_address_in_any_spelling() {
+    let sandbox = Sandbox::new();
+    let spellings =
+        ["https://example.com/thé", "HTTPS://Example.com:443/th%C3%A9/", "https://me:pw@example.com/a/../thé#top"];
+    let captures = (1..).zip(spellings).map(|(day, url)| capture(url, day, "<title>Tea</title>"));
+    sandbox.write("inbox/a.jsonl", captures.collect::<String>() + &capture("https://example.com/the", 1, "<p>Other"));
+    sandbox.ok(&["ingest"]);
+    for url in spellings {
+        assert!(sandbox.ok(&["forget", "--dry-run", "--url", url]).out.contains(" 3 pages"), "{url}");
+    }
+}

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pagelake_parse::PageId;
+use pagelake_normalize::without_secrets;
+use pagelake_parse::{PageId, normal_spelling, without_fragment};
 use pagelake_schemas::{FORGOTTEN, INPUTS, RAW, Table, forgotten, page_urls, pages};
 use pagelake_store::{Error, Result, Segment, Version, Writer, map_in_parallel};
 
@@ -16,7 +17,8 @@ use crate::{Settings, commit};
 pub struct Selector {
     /// Those with any of these ids,
     pub ids: HashSet<PageId>,
-    /// and every capture of any of these addresses, with or without a fragment or a final `/`.
+    /// and every capture of any of these addresses, however it is spelled, and with or without a fragment, a final
+    /// `/` or a secret.
     pub urls: Vec<String>,
 }
 
@@ -31,9 +33,14 @@ pub struct ForgottenPage {
 
 impl Selector {
     fn within(&self, segment: &Segment, table: &Table) -> Result<Vec<ForgottenPage>> {
+        let wanted: HashSet<String> = self.urls.iter().map(|url| comparable(url)).collect();
         let mut found = Vec::new();
         segment.for_each::<page_urls::Reader>(table, |row| {
-            found.extend(self.select(parse_id(segment, row.page_id)?, row.url));
+            let id = parse_id(segment, row.page_id)?;
+            let has_url = !wanted.is_empty() && row.url.is_some_and(|url| wanted.contains(&comparable(url)));
+            if has_url || self.ids.contains(&id) {
+                found.push(ForgottenPage { id, url: row.url.map(str::to_owned) });
+            }
             Ok(())
         })?;
         Ok(found)
@@ -42,14 +49,11 @@ impl Selector {
     fn among(&self, segments: &[Segment], table: &Table) -> Result<Vec<ForgottenPage>> {
         Ok(segments.iter().map(|segment| self.within(segment, table)).collect::<Result<Vec<_>>>()?.concat())
     }
+}
 
-    fn select(&self, id: PageId, url: Option<&str>) -> Option<ForgottenPage> {
-        fn bare(url: &str) -> &str {
-            url.split('#').next().unwrap_or(url).trim_end_matches('/')
-        }
-        let has_url = url.is_some_and(|url| self.urls.iter().any(|wanted| bare(wanted) == bare(url)));
-        (has_url || self.ids.contains(&id)).then(|| ForgottenPage { id, url: url.map(str::to_owned) })
-    }
+/// One form for all spellings of an address. A page of an older release has its address as the input wrote it.
+fn comparable(url: &str) -> String {
+    without_fragment(&normal_spelling(&without_secrets(url))).trim_end_matches('/').to_owned()
 }
 
 /// The selected pages that a version or a snapshot holds.

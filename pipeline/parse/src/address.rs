@@ -78,6 +78,15 @@ pub(crate) fn is_relative(url: &str) -> bool {
     scheme_len(url).is_none_or(|len| matches!(&url[..len], "http" | "https") && !url[len..].starts_with("://"))
 }
 
+/// `url` as a browser spells it, and so as the tables do.
+///
+/// ```
+/// assert_eq!(pagelake_parse::normal_spelling("HTTPS://Example.com:443/thé"), "https://example.com/th%C3%A9");
+/// ```
+pub fn normal_spelling(url: &str) -> Cow<'_, str> {
+    normalized(url, None).map_or(Cow::Borrowed(url), Cow::Owned)
+}
+
 /// A browser's spelling of an absolute web address, if that is another one. Its query is put in `encoding`.
 #[inline]
 pub(crate) fn normalized(url: &str, encoding: Option<&'static Encoding>) -> Option<String> {

@@ -43,7 +43,7 @@ mod text;
 mod time;
 mod wayback;
 
-pub use address::{host, without_fragment};
+pub use address::{host, normal_spelling, without_fragment};
 pub use charset::utf16_as_utf8;
 pub use dump::Dump;
 pub use envelope::{Envelope, Markup, MirrorAddresses};
