@@ -107,7 +107,7 @@ fn what_the_lake_has_twice_needs_no_input() {
     sandbox.ok(&["snapshot", "create", "q3"]);
     let flip_format = || {
         let text = fs::read_to_string(sandbox.path("lake/current/manifest.json")).unwrap();
-        sandbox.write("lake/current/manifest.json", text.replacen("\"format\":2", "\"format\":3", 1));
+        sandbox.write("lake/current/manifest.json", text.replacen("\"format\":3", "\"format\":7", 1));
     };
     let damages: [&dyn Fn(); 4] = [
         &|| sandbox.remove(&sandbox.file_of("links")),

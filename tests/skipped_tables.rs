@@ -28,16 +28,20 @@ fn pull_request(day: u32, team: &str) -> String {
 fn lake(skipped: &[&str], has_later: bool) -> Sandbox {
     let sandbox = Sandbox::new();
     let sample = |name: &str| fs::read_to_string(repository(&format!("samples/{name}.html"))).unwrap();
+    let issue = |day, verb| {
+        let html = sample("moon-ferry-114").replace("stalls", verb);
+        capture("https://github.com/fictional-labs/moon-ferry/issues/114", day, &html)
+    };
     sandbox.write("config.toml", format!("[ingest]\nskip_tables = {skipped:?}"));
     sandbox.write("latest.toml", LATEST);
     sandbox.write("inbox/pull-earlier", pull_request(1, "cooks"));
-    sandbox.write("inbox/issue-earlier", sample("teapot-scheduler-130-earlier"));
+    sandbox.write("inbox/issue-earlier", issue(1, "stalls"));
     sandbox.ok(&["ingest"]);
     sandbox.ok(&["table", "add", "latest.toml"]);
     sandbox.write("inbox/shop-earlier", sample("sites/shop-kettles-earlier"));
     if has_later {
         sandbox.write("inbox/pull-later", pull_request(2, "tasters"));
-        sandbox.write("inbox/issue-later", sample("teapot-scheduler-130"));
+        sandbox.write("inbox/issue-later", issue(2, "hangs"));
         sandbox.write("inbox/shop-later", sample("sites/shop-kettles"));
     }
     sandbox.ok(&["ingest"]);
