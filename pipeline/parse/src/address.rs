@@ -106,13 +106,31 @@ fn is_surely_normal(url: &str) -> bool {
     let end = rest.bytes().position(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'));
     let (host, path) = rest.as_bytes().split_at(end.unwrap_or(rest.len()));
     // A host whose last label is a number, even `0xf`, is an IP address.
-    let ([.., b'a'..=b'z', b'a'..=b'z'], [b'/', after @ ..]) = (host, path) else { return false };
-    // Without an early exit, the compiler vectorizes the loop.
-    let is_odd = path.iter().zip(after).fold(false, |is_odd, (&before, &byte)| {
-        let is_plain = matches!(byte, b'a'..=b'z' | b'?'..=b'[' | b'('..=b';' | b'#'..=b'&' | b'=' | b'_' | b'~');
-        is_odd | !is_plain | ((before == b'/') & ((byte == b'.') | (byte == b'%')))
-    });
+    let ([.., b'a'..=b'z', b'a'..=b'z'], [b'/', ..]) = (host, path) else { return false };
+    // Chunks of a fixed size compile to vector instructions. The last overlaps the one before, or the host, whose
+    // bytes are all plain.
+    let Some(last) = url.as_bytes().last_chunk() else { return false };
+    let (mut is_odd, mut rest) = (has_odd_byte(last), path);
+    while let Some(chunk) = rest.first_chunk() {
+        is_odd |= has_odd_byte(chunk);
+        rest = &rest[chunk.len() - 1..];
+    }
     !is_odd && !host.starts_with(b"0x")
+}
+
+/// Whether a byte after the first may need escaping, or may start a step such as `/..`.
+#[inline(never)]
+fn has_odd_byte(bytes: &[u8; 17]) -> bool {
+    let mut is_odd = false;
+    for at in 1..bytes.len() {
+        let (before, byte) = (bytes[at - 1], bytes[at]);
+        // `matches!` would branch.
+        let is_in = |first: u8, last: u8| byte.wrapping_sub(first) <= last - first;
+        let is_plain = is_in(b'a', b'z') | is_in(b'?', b'[') | is_in(b'(', b';') | is_in(b'#', b'&');
+        let is_plain = is_plain | (byte == b'=') | (byte == b'_') | (byte == b'~');
+        is_odd |= !is_plain | ((before == b'/') & ((byte == b'.') | (byte == b'%')));
+    }
+    is_odd
 }
 
 fn parse(base: Option<&Url>, url: &str, encoding: Option<&'static Encoding>) -> Option<String> {

@@ -1,5 +1,7 @@
 //! The names that mark a value as a secret, and the values that look like one.
 
+use std::sync::LazyLock;
+
 /// What a name says of its value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -55,14 +57,18 @@ pub(super) fn kind_of(name: &str) -> Option<Kind> {
 
 fn kind_by_letters(name: &str) -> Option<Kind> {
     let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
-    let ends_in = |endings: &str| {
-        endings.split(' ').any(|ending| {
-            letters.ends_with(ending) && (!WHOLE_WORDS.contains(&ending) || starts_word(name, ending.len()))
-        })
+    /// Each ending on its own, since this runs for several names of every page.
+    static EACH_ENDING: LazyLock<Vec<(Kind, &str)>> = LazyLock::new(|| {
+        ENDINGS.iter().flat_map(|&(kind, endings)| endings.split(' ').map(move |ending| (kind, ending))).collect()
+    });
+    let ends_in = |ending: &str| {
+        letters.as_bytes().last() == ending.as_bytes().last()
+            && letters.ends_with(ending)
+            && (!WHOLE_WORDS.contains(&ending) || starts_word(name, ending.len()))
     };
     if letters.contains("csrf") || letters.contains("xsrf") {
         // As a rule, `csrf-param` holds the name of the token and not the token.
-        let is_about_token = ends_in("param parameter header name field url uri path endpoint");
+        let is_about_token = "param parameter header name field url uri path endpoint".split(' ').any(ends_in);
         return Some(if is_about_token { Kind::Unclear } else { Kind::Token });
     }
     match &*letters {
@@ -72,7 +78,7 @@ fn kind_by_letters(name: &str) -> Option<Kind> {
         "sid" => Some(Kind::Unclear),
         // French for an advert.
         _ if ends_in("annonce") => None,
-        _ => ENDINGS.iter().find(|(_, endings)| ends_in(endings)).map(|&(kind, _)| kind),
+        _ => EACH_ENDING.iter().find(|(_, ending)| ends_in(ending)).map(|&(kind, _)| kind),
     }
 }
 

@@ -21,14 +21,30 @@ pub(super) struct Search {
     tokens: BTreeSet<String>,
     /// The samples that those bytes can give.
     samples: HashSet<u32>,
+    /// A Bloom filter of those, which rules out most samples without a look-up.
+    filter: [u64; 64],
     automaton: OnceCell<AhoCorasick>,
+}
+
+/// The word and the bit of a sample in the filter.
+#[inline]
+fn filter_bit(sample: u32) -> (usize, u64) {
+    let hash = sample.wrapping_mul(0x9e37_79b1);
+    ((hash >> 26) as usize, 1 << ((hash >> 20) & 63))
 }
 
 impl Search {
     pub(super) fn new(tokens: BTreeSet<String>) -> Self {
         let samples = tokens.iter().flat_map(|token| token.as_bytes().array_windows().take(STEP));
-        let samples = samples.copied().map(u32::from_ne_bytes).collect();
-        Self { tokens, samples, automaton: OnceCell::new() }
+        let (samples, mut filter): (HashSet<u32>, _) = (samples.copied().map(u32::from_ne_bytes).collect(), [0; 64]);
+        samples.iter().map(|&sample| filter_bit(sample)).for_each(|(word, bit)| filter[word] |= bit);
+        Self { tokens, samples, filter, automaton: OnceCell::new() }
+    }
+
+    #[inline]
+    fn has_sample(&self, sample: u32) -> bool {
+        let (word, bit) = filter_bit(sample);
+        self.filter[word] & bit != 0 && self.samples.contains(&sample)
     }
 
     /// Where a text has the tokens.
@@ -41,7 +57,7 @@ impl Search {
         loop {
             let mut samples = text.as_bytes().get(from..)?.array_windows().step_by(STEP);
             let first = from
-                + (samples.position(|sample| self.samples.contains(&u32::from_ne_bytes(*sample)))? * STEP)
+                + (samples.position(|sample| self.has_sample(u32::from_ne_bytes(*sample)))? * STEP)
                     .saturating_sub(STEP);
             // A token that starts before `sure` ends within the part that is searched.
             let sure = first + LONGEST;
