@@ -1,11 +1,13 @@
 """Same name, same rows: pandas, Polars and DuckDB read a table's folder as `pagelake sql` reads the table."""
 
 import os
+import re
 import signal
 from collections import Counter
 from datetime import date, datetime
 from functools import cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import duckdb
 import pandas as pd
@@ -207,9 +209,10 @@ def test_a_file_of_several_row_groups_has_the_links_of_its_dumps(large):
     pages = pl.read_parquet(large.root / "pages").select("page_id", "source")
     links = pl.read_parquet(large.root / "links").join(pages, on="page_id").sort("position")
     for (source,), page in links.group_by("source"):
-        dump, at = " ".join((large.inbox / source).read_text().replace("\\|", "|").split()), 0
+        dump, at = unquote(" ".join((large.inbox / source).read_text().replace("\\|", "|").split())), 0
         for position, text, url in page.select("position", "text", "url").rows():
-            for part in (text, url):
+            # An address is stored as a browser spells it: escaped, and with a `/` after a bare host.
+            for part in (unquote(text), unquote(re.sub(r"^(https?://[^/]+)/(?=$|[?#]).*", r"\1", url))):
                 at = dump.find(part, at)
                 assert at >= 0, f"link {position} of {source} is not {text!r} at {url}"
                 at += len(part)
