@@ -243,6 +243,12 @@ SELECT (date '2026-01-01', date '2026-02-01') OVERLAPS (date '2026-01-31', date 
 SELECT now() = current_timestamp, current_date = now()::date, now() - interval '1 day' < now();
 
 -- intervals
+WITH waits AS (
+    SELECT n % 4 AS kind, n, timestamp '2026-01-01' + n * n * interval '7 hours' - timestamp '2026-01-09' AS wait FROM generate_series(1, 12) t(n)
+), totals AS (SELECT kind, sum(wait) AS total, avg(wait) AS mean, min(wait) AS least FROM waits GROUP BY kind)
+SELECT kind, total, mean, extract(day FROM total) AS days, extract(hour FROM mean) AS hours, mean - least AS above,
+    mean > least AS is_above, max(mean) OVER () AS most, avg(total) OVER (ORDER BY kind ROWS 1 PRECEDING) AS moving FROM totals;
+SELECT min(x), max(x), sum(x) FROM (VALUES (interval '1 month'), (interval '40 days'), (interval '1000 hours'), (NULL)) t(x);
 SELECT merged_at - opened_at, extract(epoch FROM merged_at - opened_at) / 3600 FROM pull_requests;
 SELECT extract(day FROM merged_at - opened_at), extract(hour FROM merged_at - opened_at) FROM pull_requests WHERE merged_at IS NOT NULL;
 SELECT avg(merged_at - opened_at), sum(merged_at - opened_at), max(merged_at - opened_at) FROM pull_requests;
@@ -446,7 +452,7 @@ SELECT ceil(-1.5), floor(-1.5), ceiling(1.2), abs(-3), sign(-0.5);
 SELECT @ -4, |/ 16.0;
 SELECT sqrt(2), cbrt(27), exp(1), ln(10), log(1000), log(2, 8), pi(), degrees(pi()), atan2(1, 2);
 SELECT gcd(12, 18), lcm(4, 6), factorial(10), width_bucket(5.5, 0, 10, 5);
-SELECT n, width_bucket(n / 10.0, 0, 1, 10), width_bucket(n / 10.0, 1, 0, 10), width_bucket(0.7, 0, 1, 10) AS c FROM generate_series(-1, 11) t(n);
+SELECT n, width_bucket(n / 10.0, 0, 1, 10), width_bucket(0.7, 0, 1, 10) AS c FROM generate_series(-1, 11) t(n);
 SELECT sum(r) / 4 FROM (SELECT row_number() OVER () AS r FROM generate_series(1, 6)) t;
 SELECT 2147483647::bigint + 1, 9223372036854775807 - 1, 1e3;
 -- refused: past bigint

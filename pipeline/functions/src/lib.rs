@@ -12,6 +12,7 @@
 //! ```
 
 mod function;
+mod interval_aggregates;
 mod intervals;
 mod letters;
 mod lists;
@@ -38,6 +39,7 @@ use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
 use datafusion::logical_expr::{AggregateUDF, Expr, ScalarUDF};
 
 pub use function::{Call, Function, Row};
+pub use interval_aggregates::interval_aggregate;
 pub use templates::is_percent_pattern;
 pub use text::{ColumnValues, parse_array, parse_interval, quote_element};
 pub use types::list_of;
@@ -120,7 +122,7 @@ pub fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
 
 /// Every aggregate function, to be registered after DataFusion's own, some of which they replace.
 pub fn aggregates() -> impl Iterator<Item = Arc<AggregateUDF>> {
-    ordered_set::aggregates().into_iter().chain([string_agg::string_agg()])
+    ordered_set::aggregates().into_iter().chain(interval_aggregates::aggregates()).chain([string_agg::string_agg()])
 }
 
 /// A call of one of [`all`]. Any other name is a bug in the caller, and panics.

@@ -1,10 +1,11 @@
 //! Follows Postgres's types through a plan, before DataFusion coerces its own.
 //!
 //! `number` has the typing rules, `arithmetic` rewrites the operations whose result depends on them,
-//! and `mismatches` refuses what has no type. This is the only step that may change a column's Arrow
+//! `interval_totals` the aggregates of intervals, and `mismatches` refuses what has no type. This is the only step that may change a column's Arrow
 //! type: the quotient of a `numeric` that is held in an integer is a float.
 
 mod arithmetic;
+mod interval_totals;
 mod mismatches;
 mod number;
 mod typed_plan;
@@ -202,6 +203,7 @@ impl Scope<'_> {
         let numbers: Vec<Option<Number>> = operands.iter().map(|operand| operand.number).collect();
         mismatches::check(&expr.data, schema)?;
         let expr = expr.transform_data(|expr| literals::rewrite(expr, schema))?;
+        let expr = expr.transform_data(|expr| Ok(interval_totals::rewrite(expr, schema)))?;
         // The type of a long chain of these would be worked out again at every link.
         let is_no_number = matches!(&expr.data, Expr::BinaryExpr(binary) if !binary.op.is_numerical_operators());
         let data_type = if is_no_number { None } else { expr.data.get_type(schema).ok() };
