@@ -4,7 +4,7 @@ use std::fs;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use pagelake_normalize::{Extractor, Keeps, Output};
+use pagelake_extractor::{Extractor, Keeps, Output};
 use pagelake_parse::Page;
 use pagelake_schemas::{Table, table};
 use serde_json::{Value, json};
@@ -264,7 +264,7 @@ fn its_table_can_change_which_captures_it_keeps() {
 #[test]
 #[should_panic = "is used twice"]
 fn two_extractors_cannot_share_a_name() {
-    pagelake_normalize::Extractors::new(vec![Box::new(Products), Box::new(AllProducts)]);
+    pagelake_extractor::Extractors::new(vec![Box::new(Products), Box::new(AllProducts)]);
 }
 
 #[test]

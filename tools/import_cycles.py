@@ -7,7 +7,6 @@ or re-exporting an item is no dependency, and neither is anything in a comment o
 
 import re
 import sys
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,8 +110,7 @@ def cycles(modules: dict[Name, Module]) -> list[dict[Name, set[Name]]]:
 
 
 def main() -> int:
-    members = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["members"]
-    roots = [file for member in members for stem in ("lib", "main") for file in ROOT.glob(f"{member}/src/{stem}.rs")]
+    roots = [file for folder in ("pipeline", "schemas") for file in (ROOT / folder).rglob("src/lib.rs")]
     count = 0
     for root in sorted(roots):
         modules = read_modules(root)

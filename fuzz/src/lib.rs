@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use pagelake_content::Content;
 use pagelake_github::{IssuesAndComments, PullRequests};
-use pagelake_normalize::{Extractors, RawRows, Redaction};
+use pagelake_extractor::{Extractors, RawRows, Redaction};
 use pagelake_parse::{Dump, Envelope, Limits};
 
 /// Small, so that the fuzzer can reach them.

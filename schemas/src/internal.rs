@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::{Family, Table};
+use crate::{Table, TableGroup};
 
-/// The family of [`inputs`].
-pub static INPUTS: LazyLock<Arc<Family>> = LazyLock::new(|| Family::loaded("inputs", "path", &[&inputs::TABLE]).into());
+/// The table group of [`inputs`].
+pub static INPUTS: LazyLock<Arc<TableGroup>> =
+    LazyLock::new(|| TableGroup::loaded("inputs", "path", &[&inputs::TABLE]).into());
 
-/// The family of [`forgotten`].
-pub static FORGOTTEN: LazyLock<Arc<Family>> =
-    LazyLock::new(|| Family::loaded("forgotten", "page_id", &[&forgotten::TABLE]).into());
+/// The table group of [`forgotten`].
+pub static FORGOTTEN: LazyLock<Arc<TableGroup>> =
+    LazyLock::new(|| TableGroup::loaded("forgotten", "page_id", &[&forgotten::TABLE]).into());
 
 table! {
     /// One row per input file, as it was when last read.

@@ -3,7 +3,7 @@
 //! A [`Table`] is a value: a name, a key and columns. A lake's manifest holds those of its own
 //! tables, so they need not be known when pagelake is compiled. One that is known then is a
 //! [`table!`] declaration, from which come the value, a typed row that an encoder can take, and a
-//! reader of such rows. Tables that are stored together form a [`Family`].
+//! reader of such rows. Tables that are stored together form a [`TableGroup`].
 //!
 //! ```
 //! pagelake_schemas::table! {
@@ -31,13 +31,13 @@ mod buffer;
 mod column_type;
 mod definitions;
 mod excerpts;
-mod family;
 mod internal;
 mod pandas;
 mod raw;
 mod reader;
 mod record;
 mod table;
+mod table_group;
 #[doc(hidden)]
 pub mod typed;
 mod view;
@@ -46,10 +46,10 @@ pub use buffer::{Cell, RowBuffer};
 pub use column_type::ColumnType;
 pub use definitions::{Check, Definitions};
 pub use excerpts::{entities, page_ends, page_ids, page_urls, ranks, saved_rows};
-pub use family::{Family, Origin, SEGMENT_KEYS};
 pub use internal::{FORGOTTEN, INPUTS, captures, captures_of, forgotten, inputs};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;
 pub use record::{ColumnSink, Record, Values};
 pub use table::{Column, Table, is_internal, is_plain_name};
+pub use table_group::{Origin, SEGMENT_KEYS, TableGroup};
 pub use view::View;

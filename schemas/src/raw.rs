@@ -2,20 +2,20 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::Family;
+use crate::TableGroup;
 
 /// [`pages`], [`meta`], [`links`] and [`page_html`], which together hold all that extractors need of a page.
-pub static RAW: LazyLock<Arc<Family>> = LazyLock::new(|| {
-    Family::loaded("raw", "page_id", &[&pages::TABLE, &meta::TABLE, &links::TABLE, &page_html::TABLE]).into()
+pub static RAW: LazyLock<Arc<TableGroup>> = LazyLock::new(|| {
+    TableGroup::loaded("raw", "page_id", &[&pages::TABLE, &meta::TABLE, &links::TABLE, &page_html::TABLE]).into()
 });
 
-/// The family of [`rejects`].
-pub static REJECTS: LazyLock<Arc<Family>> =
-    LazyLock::new(|| Family::loaded("rejects", "source", &[&rejects::TABLE]).into());
+/// The table group of [`rejects`].
+pub static REJECTS: LazyLock<Arc<TableGroup>> =
+    LazyLock::new(|| TableGroup::loaded("rejects", "source", &[&rejects::TABLE]).into());
 
-/// The family of [`page_log`]. No row ever leaves it, so its segments can be large.
-pub static PAGE_LOG: LazyLock<Arc<Family>> = LazyLock::new(|| {
-    Family { segment_keys: 1 << 16, ..Family::loaded("page_log", "page_id", &[&page_log::TABLE]) }.into()
+/// The table group of [`page_log`]. No row ever leaves it, so its segments can be large.
+pub static PAGE_LOG: LazyLock<Arc<TableGroup>> = LazyLock::new(|| {
+    TableGroup { segment_keys: 1 << 16, ..TableGroup::loaded("page_log", "page_id", &[&page_log::TABLE]) }.into()
 });
 
 table! {

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
 use pagelake_parse::PageId;
-use pagelake_query::Format;
+use pagelake_session::Format;
 use pagelake_store::SnapshotName;
 
 use crate::config::LogFormat;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use pagelake_query::printable;
+use pagelake_session::printable;
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,13 +62,13 @@ pub(crate) fn conclude(result: anyhow::Result<Outcome>) -> ExitCode {
 
 /// Prints what failed, and then the hint on a line of its own.
 pub(crate) fn report(error: &anyhow::Error) {
-    let query_error = error.downcast_ref::<pagelake_query::Error>();
+    let query_error = error.downcast_ref::<pagelake_session::Error>();
     let hint = (error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.as_str()))
         .or_else(|| query_error?.hint())
         .or_else(|| error.downcast_ref::<pagelake_store::Error>()?.hint());
     let message = format!("{error:#}");
     note(format_args!("error: {}", message.lines().map(printable).collect::<Vec<_>>().join("\n  ")));
-    if let Some(pagelake_query::Error::Sql { excerpt: Some(excerpt), .. }) = query_error {
+    if let Some(pagelake_session::Error::Sql { excerpt: Some(excerpt), .. }) = query_error {
         excerpt.lines().for_each(|line| note(format_args!("  {line}")));
     }
     if let Some(hint) = hint {

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use pagelake_normalize::{Extractor, Extractors};
+use pagelake_extractor::{Extractor, Extractors};
 
 /// What fills the tables besides the raw ones. A new extractor is one more line here.
 pub fn extractors() -> Vec<Box<dyn Extractor>> {

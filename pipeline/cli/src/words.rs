@@ -5,7 +5,7 @@ use std::path::Path;
 
 use indicatif::{DecimalBytes, HumanCount};
 use pagelake_parse::format_time;
-use pagelake_query::{Grid, printable};
+use pagelake_session::{Grid, printable};
 
 /// `1 page`, `2,048 pages`.
 pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use pagelake_schemas::Family;
+use pagelake_schemas::TableGroup;
 
 use crate::error::Context;
 use crate::merge_plan::plan;
@@ -11,9 +11,9 @@ use crate::parallel::cores;
 use crate::segment::SEGMENT_BYTES;
 use crate::{Compaction, Progress, Result, Segment, Transaction, Version, Writer, failpoint, map_in_parallel};
 
-/// Some segments of a family that are to become one.
-struct Group {
-    family: Arc<Family>,
+/// Some segments of a table group that are to become one.
+struct Merge {
+    group: Arc<TableGroup>,
     segments: Vec<Segment>,
 }
 
@@ -22,25 +22,25 @@ impl Writer {
     /// happens outside the commit lock. If a group cannot be merged, the others still are.
     pub fn compact(&self, compaction: Compaction, progress: Progress<'_>) -> Result<usize> {
         let version = self.lake.pin()?;
-        let groups: Vec<Group> =
-            version.families().iter().flat_map(|family| self.groups_of(&version, family, compaction)).collect();
-        if groups.is_empty() {
+        let merges: Vec<Merge> =
+            version.groups().iter().flat_map(|group| self.groups_of(&version, group, compaction)).collect();
+        if merges.is_empty() {
             return Ok(0);
         }
         let done = AtomicU64::new(0);
         let threads = if compaction == Compaction::Full { cores() } else { 1 };
-        let merged = map_in_parallel(&groups, threads, |group| {
-            progress(done.fetch_add(1, Ordering::Relaxed), groups.len() as u64);
-            self.merge(&group.family, &group.segments).inspect_err(|_| self.checkup.examine(&group.segments))
+        let merged = map_in_parallel(&merges, threads, |merge| {
+            progress(done.fetch_add(1, Ordering::Relaxed), merges.len() as u64);
+            self.merge(&merge.group, &merge.segments).inspect_err(|_| self.checkup.examine(&merge.segments))
         });
         Segment::sync(merged.iter().flatten().flatten())?;
         failpoint("compact.merged").cannot("compact", self.lake.root())?;
 
         let mut transaction = self.begin()?;
         let (mut replaced, mut failure) = (0, None);
-        for (group, merged) in groups.iter().zip(merged) {
+        for (merge, merged) in merges.iter().zip(merged) {
             match merged {
-                Ok(merged) => replaced += self.replace(&mut transaction, group, merged)?,
+                Ok(merged) => replaced += self.replace(&mut transaction, merge, merged)?,
                 Err(error) => failure = Some(error),
             }
         }
@@ -51,49 +51,49 @@ impl Writer {
 
     /// The result is one segment, unless format 1 has left no count of the uncompressed bytes and
     /// they turn out to be too many.
-    fn merge(&self, family: &Arc<Family>, segments: &[Segment]) -> Result<Vec<Segment>> {
-        let (mut merged, mut open) = (Vec::new(), self.segment(family));
+    fn merge(&self, group: &Arc<TableGroup>, segments: &[Segment]) -> Result<Vec<Segment>> {
+        let (mut merged, mut open) = (Vec::new(), self.segment(group));
         for segment in segments {
             open.copy(segment)?;
             if open.is_large() {
                 merged.push(open.finish()?);
-                open = self.segment(family);
+                open = self.segment(group);
             }
         }
         merged.push(open.finish()?);
         Ok(merged)
     }
 
-    /// Puts `merged` in the place of a group, and returns how many segments that removed.
-    fn replace(&self, transaction: &mut Transaction<'_>, group: &Group, merged: Vec<Segment>) -> Result<usize> {
-        if !transaction.base().families().contains(&group.family) {
+    /// Puts `merged` in the place of the segments that it was merged from, and returns how many segments that removed.
+    fn replace(&self, transaction: &mut Transaction<'_>, merge: &Merge, merged: Vec<Segment>) -> Result<usize> {
+        if !transaction.base().groups().contains(&merge.group) {
             // It has been defined anew meanwhile.
             return Ok(0);
         }
-        let is_of_group = |segment: &mut Segment| group.segments.iter().any(|old| old.id == segment.id);
-        let now: Vec<Segment> = transaction.draft(&group.family).segments.extract_if(.., is_of_group).collect();
+        let is_merged = |segment: &mut Segment| merge.segments.iter().any(|old| old.id == segment.id);
+        let now: Vec<Segment> = transaction.draft(&merge.group).segments.extract_if(.., is_merged).collect();
         // If rows were removed meanwhile, merging again here ends the race, at a bounded cost.
-        let is_unchanged = now.len() == group.segments.len()
-            && now.iter().all(|new| group.segments.iter().any(|old| old.content_id() == new.content_id()));
-        let merged = if is_unchanged { merged } else { self.merge(&group.family, &now)? };
+        let is_unchanged = now.len() == merge.segments.len()
+            && now.iter().all(|new| merge.segments.iter().any(|old| old.content_id() == new.content_id()));
+        let merged = if is_unchanged { merged } else { self.merge(&merge.group, &now)? };
         merged.into_iter().for_each(|segment| transaction.add(segment));
         Ok(now.len())
     }
 
-    fn groups_of(&self, version: &Version, family: &Arc<Family>, compaction: Compaction) -> Vec<Group> {
-        let mut segments = version.segments(family);
+    fn groups_of(&self, version: &Version, group: &Arc<TableGroup>, compaction: Compaction) -> Vec<Merge> {
+        let mut segments = version.segments(group);
         segments.retain(|segment| !self.checkup.has_found_damage_in(segment));
         // A segment's size in keys, or in bytes on the same scale if that is more.
         let size = |segment: &Segment| {
-            segment.keys().max(segment.uncompressed_bytes().saturating_mul(family.segment_keys).div_ceil(SEGMENT_BYTES))
+            segment.keys().max(segment.uncompressed_bytes().saturating_mul(group.segment_keys).div_ceil(SEGMENT_BYTES))
         };
-        let group = |indexes: Vec<usize>| Group {
-            family: Arc::clone(family),
+        let merge = |indexes: Vec<usize>| Merge {
+            group: Arc::clone(group),
             segments: indexes.into_iter().map(|at| segments[at].clone()).collect(),
         };
-        plan(&segments.iter().map(size).collect::<Vec<_>>(), family.segment_keys, compaction)
+        plan(&segments.iter().map(size).collect::<Vec<_>>(), group.segment_keys, compaction)
             .into_iter()
-            .map(group)
+            .map(merge)
             .collect()
     }
 }

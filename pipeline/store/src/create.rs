@@ -6,25 +6,25 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, is_internal};
+use pagelake_schemas::{TableGroup, is_internal};
 
 use crate::error::Context;
 use crate::layout::CURRENT;
+use crate::location::Location;
 use crate::lock::CommitLock;
 use crate::manifest::Manifest;
 use crate::next_version::{Draft, NextVersion};
-use crate::place::Place;
 use crate::staging::{StagedFile, Staging};
 use crate::{Error, Result, Version, disk, publish};
 
-pub(crate) fn empty_lake(root: &Path, families: &[Arc<Family>]) -> Result<()> {
+pub(crate) fn empty_lake(root: &Path, groups: &[Arc<TableGroup>]) -> Result<()> {
     if root.exists() && !root.is_dir() {
         return Err(Error::InTheWay(root.to_owned()));
     }
     let is_own =
         |name: &str| fs::read_link(root.join(name)).is_ok_and(|target| target == Path::new(CURRENT).join(name));
     let is_taken = |name: &&str| !is_internal(name) && root.join(name).symlink_metadata().is_ok() && !is_own(name);
-    if let Some(name) = families.iter().flat_map(|family| &family.tables).map(|table| &*table.name).find(is_taken) {
+    if let Some(name) = groups.iter().flat_map(|group| &group.tables).map(|table| &*table.name).find(is_taken) {
         return Err(Error::InTheWay(root.join(name)));
     }
     disk::create_folder(root)?;
@@ -36,8 +36,8 @@ pub(crate) fn empty_lake(root: &Path, families: &[Arc<Family>]) -> Result<()> {
     let staging = Staging::create(root, &lock)?;
     check_links(&staging).map_err(|source| Error::NoLinks { path: root.clone(), source })?;
     publish::remove_unpublished(root, 0, &lock)?;
-    let nothing = Version::unpinned(Manifest::default(), Place::folder(root.clone()));
-    let mut first = NextVersion::new(&nothing, &families.iter().map(Draft::empty).collect::<Vec<_>>(), 0, &staging)?;
+    let nothing = Version::unpinned(Manifest::default(), Location::folder(root.clone()));
+    let mut first = NextVersion::new(&nothing, &groups.iter().map(Draft::empty).collect::<Vec<_>>(), 0, &staging)?;
     first.manifest.committed_at = disk::now();
     publish::publish(root, &staging, &nothing, &first, &lock)?;
     root.parent().map_or(Ok(()), disk::sync)

@@ -8,7 +8,7 @@ use md5::{Digest, Md5};
 
 use crate::error::{Context, MustExist};
 use crate::layout::{MANIFEST, UNFINISHED};
-use crate::place::Place;
+use crate::location::Location;
 use crate::{Error, Progress, Result, TableFile, Version, failpoint, map_in_parallel};
 
 /// Starts the name of each extra file, so that a later try knows them for an earlier one's.
@@ -31,13 +31,13 @@ impl Version {
     /// The manifest goes last, so nothing takes an unfinished export for a lake.
     /// `extras` are local files that go along, each with its name there, `FOLDER/NAME.parquet`.
     pub fn export(&self, destination: &Path, extras: &[(String, PathBuf)], progress: Progress<'_>) -> Result<Exported> {
-        let place = Place::at(destination)?;
-        let present = place.list()?;
-        if !present.contains_key(UNFINISHED) && present.keys().any(|name| !Place::is_draft(name)) {
+        let location = Location::at(destination)?;
+        let present = location.list()?;
+        if !present.contains_key(UNFINISHED) && present.keys().any(|name| !Location::is_draft(name)) {
             return Err(Error::NotEmpty(destination.to_owned()));
         }
-        place.write(UNFINISHED, b"This export is not finished. Run the same `pagelake export` again.\n".to_vec())?;
-        place.sync(&[""])?;
+        location.write(UNFINISHED, b"This export is not finished. Run the same `pagelake export` again.\n".to_vec())?;
+        location.sync(&[""])?;
 
         // The earlier try may have been of another version, whose rows plain readers would add.
         let files: Vec<TableFile> = self.stored_tables().flat_map(|table| self.files(table)).collect();
@@ -47,12 +47,12 @@ impl Version {
                 (file.starts_with(|c: char| c.is_ascii_digit()) || file.starts_with(EXTRA_PREFIX))
                     && file.ends_with(".parquet")
             });
-            is_in_table || name == MANIFEST || (Place::is_draft(name) && !name.ends_with(UNFINISHED))
+            is_in_table || name == MANIFEST || (Location::is_draft(name) && !name.ends_with(UNFINISHED))
         };
         present
             .keys()
             .filter(|name| is_ours(name) && !wanted.contains(name.as_str()))
-            .try_for_each(|name| place.delete(name))?;
+            .try_for_each(|name| location.delete(name))?;
 
         let (done, bytes, has_failed) =
             (AtomicU64::new(0), files.iter().map(|file| file.bytes).sum(), AtomicBool::new(false));
@@ -62,7 +62,7 @@ impl Version {
                 return Ok(false);
             }
             let copied = self
-                .copy(file, &place, present.get(&file.relative_path))
+                .copy(file, &location, present.get(&file.relative_path))
                 .inspect_err(|_| has_failed.store(true, Ordering::Relaxed));
             progress(done.fetch_add(file.bytes, Ordering::Relaxed) + file.bytes, bytes);
             copied
@@ -73,32 +73,32 @@ impl Version {
         for (name, source) in extras {
             let content = std::fs::read(source).cannot("read", source)?;
             extra_bytes += content.len() as u64;
-            place.write(name, content)?;
+            location.write(name, content)?;
         }
         let extra_folders = extras.iter().filter_map(|(name, _)| name.split('/').next());
-        place.sync(&self.stored_tables().chain(extra_folders).chain([""]).collect::<Vec<_>>())?;
-        place.write(MANIFEST, self.manifest.for_readers().to_bytes())?;
-        place.sync(&[""])?;
-        place.delete(UNFINISHED)?;
+        location.sync(&self.stored_tables().chain(extra_folders).chain([""]).collect::<Vec<_>>())?;
+        location.write(MANIFEST, self.manifest.for_readers().to_bytes())?;
+        location.sync(&[""])?;
+        location.delete(UNFINISHED)?;
         Ok(Exported { files: files.len() + extras.len(), resumed, bytes: bytes + extra_bytes })
     }
 
     /// Returns false if the file was there already. `present` is its tag, if its name is taken.
-    fn copy(&self, file: &TableFile, place: &Place, present: Option<&Option<String>>) -> Result<bool> {
+    fn copy(&self, file: &TableFile, location: &Location, present: Option<&Option<String>>) -> Result<bool> {
         let (name, source) = (&file.relative_path, self.folder().join(&file.relative_path));
-        let bytes = self.place.read(name).must_exist(&source)?;
+        let bytes = self.location.read(name).must_exist(&source)?;
         if let Some(problem) = file.entry.problem(&bytes) {
             return Err(Error::damaged(&source, format!("it {problem}")));
         }
         let is_there = match present {
             // The tag of an object that was put whole is its MD5, unless the bucket encrypts it.
             Some(Some(tag)) => tag.trim_matches('"') == format!("{:x}", Md5::digest(&bytes)),
-            Some(None) => place.read(name).is_ok_and(|there| there == bytes),
+            Some(None) => location.read(name).is_ok_and(|there| there == bytes),
             None => false,
         };
         if !is_there {
-            place.write(name, bytes)?;
-            failpoint("export.copied").cannot("write", &place.location)?;
+            location.write(name, bytes)?;
+            failpoint("export.copied").cannot("write", &location.path)?;
         }
         Ok(!is_there)
     }

@@ -14,18 +14,18 @@ use crate::{Keys, Result, Segment, map_in_parallel};
 /// The sorted hashes of a column's values in each segment, by the segment's content id.
 type Hashes = HashMap<String, Vec<u64>>;
 
-/// [`Hashes`] by family and column, read when first needed. A false match costs a needless read or
+/// [`Hashes`] by table group and column, read when first needed. A false match costs a needless read or
 /// rewrite, and nothing else.
 #[derive(Debug, Default)]
 pub(crate) struct KeyIndex(Mutex<HashMap<(String, String), Hashes>>);
 
 impl KeyIndex {
-    /// Reads the column of those of a family's segments that are new, forgets the segments that are
+    /// Reads the column of those of a table group's segments that are new, forgets the segments that are
     /// gone, and hands each segment's hashes to `ask`.
     pub(crate) fn update<T>(&self, segments: &[Segment], column: &str, ask: impl Fn(&[u64]) -> T) -> Result<Vec<T>> {
         let Some(first) = segments.first() else { return Ok(Vec::new()) };
         let mut index = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = index.entry((first.family.name.clone(), column.to_owned())).or_default();
+        let known = index.entry((first.group.name.clone(), column.to_owned())).or_default();
         let ids: Vec<String> = segments.iter().map(Segment::content_id).collect();
         let live: HashSet<&String> = ids.iter().collect();
         known.retain(|id, _| live.contains(id));
@@ -40,7 +40,7 @@ impl KeyIndex {
         failure.map_or_else(|| Ok(ids.iter().map(|id| ask(&known[id])).collect()), Err)
     }
 
-    /// For each of a family's segments, whether it may have one of the keys in a column.
+    /// For each of a table group's segments, whether it may have one of the keys in a column.
     pub(crate) fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<bool>> {
         let mut wanted: Vec<u64> = keys.0.iter().map(|key| hash(key)).collect();
         wanted.sort_unstable();
@@ -57,7 +57,7 @@ fn hash(key: &str) -> u64 {
 }
 
 fn hashes_of(segment: &Segment, column: &str) -> Result<Vec<u64>> {
-    let is_first_enough = segment.family.first_has_every_key && column == segment.family.key_column;
+    let is_first_enough = segment.group.first_has_every_key && column == segment.group.key_column;
     let mut hashes = Vec::new();
     for file in segment.files.iter().take(if is_first_enough { 1 } else { usize::MAX }) {
         if file.table.column(column).is_some_and(|column| column.column_type == ColumnType::Text) {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use crate::error::Context;
 use crate::layout::{self, CURRENT, MANIFEST, UNFINISHED};
+use crate::location::Location;
 use crate::manifest::Manifest;
-use crate::place::Place;
 use crate::version::LastRead;
 use crate::{Error, IngestLock, LockHolder, Result, Version};
 
@@ -26,7 +26,7 @@ pub(crate) enum Storage {
     /// One version, in this folder: an export, a snapshot, or a copy that followed the links.
     Frozen(PathBuf),
     /// An export in a bucket.
-    Remote(Place, Arc<Manifest>),
+    Remote(Location, Arc<Manifest>),
 }
 
 /// The lake, snapshot or export that a path lies in once its links are followed. The path need not exist.
@@ -59,9 +59,9 @@ fn resolve(path: &Path, links_left: u8) -> PathBuf {
 impl Lake {
     /// Opens the lake in a folder, or the export at an `s3://` prefix.
     pub fn open(root: &Path) -> Result<Self> {
-        let place = Place::at(root)?;
-        if place.bucket.is_some() {
-            return Self::open_remote(place);
+        let location = Location::at(root)?;
+        if location.bucket.is_some() {
+            return Self::open_remote(location);
         }
         let root = match root.canonicalize() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -92,17 +92,17 @@ impl Lake {
         Self { root, storage, last_read: LastRead::default() }
     }
 
-    fn open_remote(place: Place) -> Result<Self> {
-        let (root, path) = (place.location.clone(), place.location.join(MANIFEST));
-        match place.read(MANIFEST) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(if place.read(UNFINISHED).is_ok() {
+    fn open_remote(location: Location) -> Result<Self> {
+        let (root, path) = (location.path.clone(), location.path.join(MANIFEST));
+        match location.read(MANIFEST) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(if location.read(UNFINISHED).is_ok() {
                 Error::Unfinished(root)
             } else {
                 Error::NoLake(root.display().to_string())
             }),
             bytes => {
                 let manifest = Manifest::parse(&bytes.cannot("fetch", &path)?, &path)?;
-                Ok(Self::new(root, Storage::Remote(place, manifest.into())))
+                Ok(Self::new(root, Storage::Remote(location, manifest.into())))
             }
         }
     }
@@ -116,7 +116,9 @@ impl Lake {
     pub fn pin(&self) -> Result<Version> {
         match &self.storage {
             Storage::Frozen(folder) => return Version::pin(folder.clone(), &self.last_read),
-            Storage::Remote(place, manifest) => return Ok(Version::unpinned(Arc::clone(manifest), place.clone())),
+            Storage::Remote(location, manifest) => {
+                return Ok(Version::unpinned(Arc::clone(manifest), location.clone()));
+            }
             Storage::Live => {}
         }
         let mut folder = layout::current_folder(&self.root)?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, is_internal, is_plain_name};
+use pagelake_schemas::{TableGroup, is_internal, is_plain_name};
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::Tail;
@@ -34,8 +34,8 @@ pub(crate) struct Manifest {
     /// Microseconds since 1970.
     pub(crate) committed_at: i64,
     /// The tables' schemas, and what fills them. Format 1 has none.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) families: Vec<Arc<Family>>,
+    #[serde(rename = "families", default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) groups: Vec<Arc<TableGroup>>,
     pub(crate) tables: BTreeMap<String, TableEntry>,
     /// Whether it has a checksum, and in a lake a spare copy. Format 1 has neither.
     #[serde(skip)]
@@ -57,7 +57,7 @@ pub(crate) struct FileEntry {
     pub(crate) bytes: u64,
     /// The first 128 bits of BLAKE3, in hex.
     pub(crate) checksum: String,
-    /// The distinct values of the family's key column. 0 for a file that format 1 wrote.
+    /// The distinct values of the table group's key column. 0 for a file that format 1 wrote.
     #[serde(default)]
     pub(crate) keys: u64,
     /// The size of its values in memory, each counted as often as it occurs. 0 for a file that format 1 wrote.
@@ -128,7 +128,7 @@ impl Manifest {
     /// Why no reader would accept it, if none would.
     pub(crate) fn flaw(&self) -> Option<String> {
         let mut defined = HashSet::new();
-        for table in self.families.iter().flat_map(|family| &family.tables) {
+        for table in self.groups.iter().flat_map(|group| &group.tables) {
             let is_first = defined.insert(&table.name);
             if !is_first {
                 return Some(format!("it defines the table {:?} twice", table.name));
@@ -162,10 +162,10 @@ impl Manifest {
     pub(crate) fn for_readers(&self) -> Self {
         let mut manifest = self.clone();
         manifest.tables.retain(|name, _| !is_internal(name));
-        for family in &mut manifest.families {
-            Arc::make_mut(family).tables.retain(|table| !is_internal(&table.name));
+        for group in &mut manifest.groups {
+            Arc::make_mut(group).tables.retain(|table| !is_internal(&table.name));
         }
-        manifest.families.retain(|family| !family.tables.is_empty());
+        manifest.groups.retain(|group| !group.tables.is_empty());
         manifest
     }
 }

@@ -1,6 +1,6 @@
 //! Which segments to merge, from their sizes alone.
 
-/// How many small segments a family gathers before a merge. Each merge renames the table's files,
+/// How many small segments a table group gathers before a merge. Each merge renames the table's files,
 /// which can fail a plain reader, so it should be seldom.
 const SMALL_SEGMENTS: usize = 32;
 
@@ -33,21 +33,21 @@ pub(crate) fn plan(sizes: &[u64], capacity: u64, compaction: Compaction) -> Vec<
         }
         small.truncate(taking_part);
     }
-    let mut groups: Vec<Vec<usize>> = Vec::new();
+    let mut merges: Vec<Vec<usize>> = Vec::new();
     let mut room = 0;
     for at in small {
-        match groups.last_mut() {
-            Some(group) if sizes[at] <= room => group.push(at),
+        match merges.last_mut() {
+            Some(merge) if sizes[at] <= room => merge.push(at),
             _ => {
-                groups.push(vec![at]);
+                merges.push(vec![at]);
                 room = capacity;
             }
         }
         room -= sizes[at];
     }
-    groups.retain(|group| group.len() > 1);
-    groups.iter_mut().for_each(|group| group.sort_unstable());
-    groups
+    merges.retain(|merge| merge.len() > 1);
+    merges.iter_mut().for_each(|merge| merge.sort_unstable());
+    merges
 }
 
 #[cfg(test)]
@@ -72,8 +72,8 @@ mod tests {
         let (mut rng, mut sizes, mut rewritten) = (fastrand::Rng::with_seed(1), Vec::new(), 0);
         for _ in 0..5000 {
             sizes.push(rng.u64(1..20));
-            for group in plan(&sizes, 2048, Compaction::WhenDue) {
-                let merged: u64 = group.iter().map(|&at| std::mem::take(&mut sizes[at])).sum();
+            for merge in plan(&sizes, 2048, Compaction::WhenDue) {
+                let merged: u64 = merge.iter().map(|&at| std::mem::take(&mut sizes[at])).sum();
                 assert!(merged <= 2048);
                 rewritten += merged;
                 sizes.push(merged);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, Table};
+use pagelake_schemas::{Table, TableGroup};
 
 use crate::encode::FileWriter;
 use crate::file::SegmentFile;
@@ -11,19 +11,19 @@ use crate::manifest::{FORMAT, Manifest, NO_SEGMENT, TableEntry};
 use crate::staging::Staging;
 use crate::{Error, Result, Segment, Version};
 
-/// A family as the next version will have it.
+/// A table group as the next version will have it.
 pub(crate) struct Draft {
-    pub(crate) family: Arc<Family>,
+    pub(crate) group: Arc<TableGroup>,
     pub(crate) segments: Vec<Segment>,
     /// The tables of which no old file may be kept, not even one without rows.
     pub(crate) renewed: HashSet<String>,
 }
 
 impl Draft {
-    /// The family with none of its old files.
-    pub(crate) fn empty(family: &Arc<Family>) -> Self {
-        let renewed = family.tables.iter().map(|table| table.name.clone()).collect();
-        Self { family: Arc::clone(family), segments: Vec::new(), renewed }
+    /// The table group with none of its old files.
+    pub(crate) fn empty(group: &Arc<TableGroup>) -> Self {
+        let renewed = group.tables.iter().map(|table| table.name.clone()).collect();
+        Self { group: Arc::clone(group), segments: Vec::new(), renewed }
     }
 
     /// A table's files in name order. An empty table has one with no rows, since most readers cannot
@@ -34,7 +34,7 @@ impl Draft {
         files.sort_by(|a, b| a.entry.segment.cmp(&b.entry.segment));
         if files.is_empty() {
             let may_keep = |file: &SegmentFile| file.entry.segment == NO_SEGMENT && !self.renewed.contains(&table.name);
-            let write = || FileWriter::create(staging, &self.family, table)?.finish(NO_SEGMENT);
+            let write = || FileWriter::create(staging, &self.group, table)?.finish(NO_SEGMENT);
             files.push(base.segment_files(table).find(may_keep).map_or_else(write, Ok)?);
         }
         Ok(files)
@@ -48,16 +48,16 @@ pub(crate) struct NextVersion {
 }
 
 impl NextVersion {
-    /// `base` with these families in place of its own. Every other table is carried along.
+    /// `base` with these table groups in place of its own. Every other table is carried along.
     pub(crate) fn new(base: &Version, drafts: &[Draft], version: u64, staging: &Staging) -> Result<Self> {
         let mut manifest = Manifest { format: FORMAT, version, is_checked: true, ..Manifest::clone(&base.manifest) };
         let mut changed = BTreeMap::new();
         for draft in drafts {
-            match manifest.families.iter_mut().find(|family| family.name == draft.family.name) {
-                Some(family) => *family = Arc::clone(&draft.family),
-                None => manifest.families.push(Arc::clone(&draft.family)),
+            match manifest.groups.iter_mut().find(|group| group.name == draft.group.name) {
+                Some(group) => *group = Arc::clone(&draft.group),
+                None => manifest.groups.push(Arc::clone(&draft.group)),
             }
-            for table in &draft.family.tables {
+            for table in &draft.group.tables {
                 let (before, files) = (base.manifest.table(&table.name), draft.files_of(table, base, staging)?);
                 let kept: HashSet<_> = files.iter().map(|file| &file.entry).collect();
                 let only_grows = before.files.iter().all(|file| kept.contains(file));
@@ -71,10 +71,10 @@ impl NextVersion {
                 manifest.tables.insert(table.name.clone(), entry);
             }
         }
-        manifest.families.retain(|family| !family.tables.is_empty());
-        // A table that its family no longer has leaves the lake.
-        let has = |families: &[Arc<Family>], table: &str| families.iter().any(|family| family.table(table).is_some());
-        manifest.tables.retain(|table, _| has(&manifest.families, table) || !has(base.families(), table));
+        manifest.groups.retain(|group| !group.tables.is_empty());
+        // A table that its table group no longer has leaves the lake.
+        let has = |groups: &[Arc<TableGroup>], table: &str| groups.iter().any(|group| group.table(table).is_some());
+        manifest.tables.retain(|table, _| has(&manifest.groups, table) || !has(base.groups(), table));
         manifest.flaw().map_or(Ok(Self { manifest, changed }), |flaw| Err(Error::BadManifest(flaw)))
     }
 }

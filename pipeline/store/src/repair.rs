@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pagelake_schemas::Family;
+use pagelake_schemas::TableGroup;
 
 use crate::error::Context;
 use crate::layout::{self, CURRENT};
@@ -29,8 +29,8 @@ impl Writer {
 
 impl<'w> Repair<'w> {
     /// A transaction that has only the sound segments. Its commit also mends the manifest and the links.
-    /// `families` are the definitions to use in place of the manifest's.
-    pub fn without_damage(self, families: &[Arc<Family>]) -> Result<Transaction<'w>> {
+    /// `groups` are the definitions to use in place of the manifest's.
+    pub fn without_damage(self, groups: &[Arc<TableGroup>]) -> Result<Transaction<'w>> {
         let Self { survey, writer, lock } = self;
         let root = writer.lake.root();
         if let Some((_, Fallback::OlderVersion(aside) | Fallback::Nothing(aside))) = &survey.fallback {
@@ -48,13 +48,13 @@ impl<'w> Repair<'w> {
                 disk::rename(&link, &link.with_extension(format!("before-{}", survey.next_number)))?;
             }
         }
-        let is_other = |stored: &&Arc<Family>| families.iter().all(|own| own.name != stored.name);
-        let all = families.iter().chain(survey.version.families().iter().filter(is_other));
-        let sound: Vec<_> = all.map(|family| (Arc::clone(family), survey.sound_segments(family))).collect();
+        let is_other = |stored: &&Arc<TableGroup>| groups.iter().all(|own| own.name != stored.name);
+        let all = groups.iter().chain(survey.version.groups().iter().filter(is_other));
+        let sound: Vec<_> = all.map(|group| (Arc::clone(group), survey.sound_segments(group))).collect();
         let mut transaction = Transaction::new(writer, survey.version, survey.next_number, lock);
         transaction.is_repair = true;
-        for (family, segments) in sound {
-            transaction.clear(&family);
+        for (group, segments) in sound {
+            transaction.clear(&group);
             segments.into_iter().for_each(|segment| transaction.add(segment));
         }
         Ok(transaction)
@@ -62,9 +62,9 @@ impl<'w> Repair<'w> {
 }
 
 impl Transaction<'_> {
-    /// Removes some of a family's segments without reading them.
-    pub fn drop_segments(&mut self, family: &Arc<Family>, segments: &[Segment]) {
+    /// Removes some of a table group's segments without reading them.
+    pub fn drop_segments(&mut self, group: &Arc<TableGroup>, segments: &[Segment]) {
         let ids: HashSet<&str> = segments.iter().map(|segment| segment.id.as_str()).collect();
-        self.draft(family).segments.retain(|segment| !ids.contains(segment.id.as_str()));
+        self.draft(group).segments.retain(|segment| !ids.contains(segment.id.as_str()));
     }
 }

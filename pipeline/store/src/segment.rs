@@ -1,8 +1,8 @@
-//! A segment: the rows of some keys, in one file for each table of a family that has any.
+//! A segment: the rows of some keys, in one file for each table of a table group that has any.
 
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, RowReader, Table};
+use pagelake_schemas::{RowReader, Table, TableGroup};
 
 use crate::file::{RowStream, SegmentFile, sync_with};
 use crate::manifest::FileEntry;
@@ -15,9 +15,9 @@ pub(crate) const SEGMENT_BYTES: u64 = 256 << 20;
 /// The rows of some keys. It may be part of a version, or staged for one.
 #[derive(Clone, Debug)]
 pub struct Segment {
-    pub(crate) family: Arc<Family>,
+    pub(crate) group: Arc<TableGroup>,
     pub(crate) id: String,
-    /// In the order of the family's tables.
+    /// In the order of the table group's tables.
     pub(crate) files: Vec<SegmentFile>,
 }
 
@@ -44,7 +44,7 @@ impl Segment {
         self.files.iter().map(|file| file.entry.uncompressed_bytes).sum::<u64>().max(self.bytes())
     }
 
-    /// Equal for two segments of a family only if they hold the same rows.
+    /// Equal for two segments of a table group only if they hold the same rows.
     pub fn content_id(&self) -> String {
         self.files.iter().map(|file| file.entry.checksum.as_str()).collect()
     }
@@ -61,7 +61,7 @@ impl Segment {
             entry: FileEntry { segment: self.id.clone(), ..file.entry.clone() },
             ..file.clone()
         }));
-        self.files.sort_by_key(|file| self.family.tables.iter().position(|table| table.name == file.table.name));
+        self.files.sort_by_key(|file| self.group.tables.iter().position(|table| table.name == file.table.name));
     }
 
     /// The rows of one table.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, Record, RowBuffer, Table, Values};
+use pagelake_schemas::{Record, RowBuffer, Table, TableGroup, Values};
 
 use crate::encode::{Buffered, FileWriter, Records, Rows};
 use crate::file::SegmentFile;
@@ -14,16 +14,16 @@ use crate::{Keys, Result, Segment, map_in_parallel};
 /// Encodes rows into a new segment. Nothing of it is visible or durable before a commit.
 pub struct SegmentWriter<'w> {
     staging: &'w Staging,
-    family: Arc<Family>,
+    group: Arc<TableGroup>,
     files: Vec<Option<FileWriter>>,
 }
 
 impl<'w> SegmentWriter<'w> {
-    pub(crate) fn new(staging: &'w Staging, family: &Arc<Family>) -> Self {
-        Self { staging, family: Arc::clone(family), files: family.tables.iter().map(|_| None).collect() }
+    pub(crate) fn new(staging: &'w Staging, group: &Arc<TableGroup>) -> Self {
+        Self { staging, group: Arc::clone(group), files: group.tables.iter().map(|_| None).collect() }
     }
 
-    /// Appends every row of a segment of the family.
+    /// Appends every row of a segment of the table group.
     pub(crate) fn copy(&mut self, segment: &Segment) -> Result<()> {
         for file in &segment.files {
             file.rows(None)?.try_for_each(|batch| self.write_to(&file.table.name, batch?))?;
@@ -31,7 +31,7 @@ impl<'w> SegmentWriter<'w> {
         Ok(())
     }
 
-    /// Appends rows to one of the family's tables.
+    /// Appends rows to one of the table group's tables.
     pub fn write<R: Record>(&mut self, rows: impl Values<R> + ExactSizeIterator) -> Result<()> {
         self.write_to(R::TABLE_NAME, Records::<R, _>::new(rows))
     }
@@ -52,11 +52,11 @@ impl<'w> SegmentWriter<'w> {
     }
 
     fn write_to(&mut self, table: &str, rows: impl Rows) -> Result<()> {
-        let at = self.family.tables.iter().position(|own| own.name == table).expect("a table of the family");
+        let at = self.group.tables.iter().position(|own| own.name == table).expect("a table of the group");
         match &mut self.files[at] {
             _ if rows.count() == 0 => Ok(()),
             Some(file) => file.write(rows),
-            slot => slot.insert(FileWriter::create(self.staging, &self.family, &self.family.tables[at])?).write(rows),
+            slot => slot.insert(FileWriter::create(self.staging, &self.group, &self.group.tables[at])?).write(rows),
         }
     }
 
@@ -69,7 +69,7 @@ impl<'w> SegmentWriter<'w> {
     pub fn finish(self) -> Result<Segment> {
         let id = unique_name();
         let files = self.files.into_iter().flatten().map(|file| file.finish(&id)).collect::<Result<_>>()?;
-        Ok(Segment { family: self.family, id, files })
+        Ok(Segment { group: self.group, id, files })
     }
 }
 
@@ -82,11 +82,11 @@ pub(crate) fn rewrite(
 ) -> Result<()> {
     let mut jobs = Vec::new();
     for (segment, keys) in &*segments {
-        jobs.extend(segment.files.iter().filter(|file| is_chosen(file)).map(|file| (&*segment.family, file, *keys)));
+        jobs.extend(segment.files.iter().filter(|file| is_chosen(file)).map(|file| (&*segment.group, file, *keys)));
     }
-    let rewrite_file = |&(family, file, keys): &(&Family, &SegmentFile, &Keys)| {
-        let mut writer = FileWriter::create(staging, family, &file.table)?;
-        file.rows(None)?.try_for_each(|batch| writer.write(keys.remove_from(&batch?, &family.key_column)))?;
+    let rewrite_file = |&(group, file, keys): &(&TableGroup, &SegmentFile, &Keys)| {
+        let mut writer = FileWriter::create(staging, group, &file.table)?;
+        file.rows(None)?.try_for_each(|batch| writer.write(keys.remove_from(&batch?, &group.key_column)))?;
         writer.finish(&file.entry.segment)
     };
     let rewritten = map_in_parallel(&jobs, cores(), rewrite_file).into_iter().collect::<Result<Vec<_>>>()?;

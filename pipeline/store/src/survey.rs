@@ -5,12 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pagelake_schemas::Family;
+use pagelake_schemas::TableGroup;
 
 use crate::lake::Storage;
 use crate::layout::{self, MANIFEST, VERSIONS};
+use crate::location::Location;
 use crate::manifest::{FileEntry, Manifest};
-use crate::place::Place;
 use crate::verify::read_spare;
 use crate::{Damage, Error, Lake, Progress, Result, Segment, Version};
 
@@ -42,16 +42,16 @@ pub enum Fallback {
 }
 
 impl Survey {
-    /// The segments of a family that can be read whole.
-    pub fn sound_segments(&self, family: &Arc<Family>) -> Vec<Segment> {
-        let mut segments = self.version.segments(family);
+    /// The segments of a table group that can be read whole.
+    pub fn sound_segments(&self, group: &Arc<TableGroup>) -> Vec<Segment> {
+        let mut segments = self.version.segments(group);
         segments.retain(|segment| !segment.files.iter().any(|file| self.lost.contains(&file.path)));
         segments
     }
 
-    /// Whether some rows of a family cannot be read.
-    pub fn has_lost_rows(&self, family: &Arc<Family>) -> bool {
-        self.sound_segments(family).len() < self.version.segments(family).len()
+    /// Whether some rows of a table group cannot be read.
+    pub fn has_lost_rows(&self, group: &Arc<TableGroup>) -> bool {
+        self.sound_segments(group).len() < self.version.segments(group).len()
     }
 
     /// How many damaged files have a sound copy.
@@ -129,10 +129,10 @@ impl Lake {
             if let Some(manifest) = texts.iter().flatten().find_map(|bytes| Manifest::parse(bytes, &folder).ok()) {
                 let fallback =
                     if Some(number) == newest { Fallback::SameVersion } else { Fallback::OlderVersion(aside) };
-                return (Version::unpinned(manifest, Place::folder(folder)), fallback);
+                return (Version::unpinned(manifest, Location::folder(folder)), fallback);
             }
         }
-        let nothing = Version::unpinned(Manifest::default(), Place::folder(self.root.join(VERSIONS).join("none")));
+        let nothing = Version::unpinned(Manifest::default(), Location::folder(self.root.join(VERSIONS).join("none")));
         (nothing, Fallback::Nothing(aside))
     }
 }

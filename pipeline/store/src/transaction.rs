@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, Record};
+use pagelake_schemas::{Record, TableGroup};
 
 use crate::lock::CommitLock;
 use crate::next_version::{Draft, NextVersion};
@@ -13,7 +13,7 @@ use crate::{Keys, Result, Segment, Version, Writer, disk, layout, publish};
 /// Holds the commit lock, so the version that it starts from stays the newest. Dropping it
 /// changes nothing.
 ///
-/// The next version defines each family as the transaction was first given it. A family that has
+/// The next version defines each table group as the transaction was first given it. A table group that has
 /// gained columns must first go through [`define`](Self::define) or [`clear`](Self::clear).
 pub struct Transaction<'w> {
     writer: &'w Writer,
@@ -23,7 +23,7 @@ pub struct Transaction<'w> {
     /// A repair publishes a version even if no table changes.
     pub(crate) is_repair: bool,
     is_spent: bool,
-    /// The families that have been touched.
+    /// The table groups that have been touched.
     drafts: Vec<Draft>,
     time: i64,
     rewritten_bytes: u64,
@@ -80,20 +80,20 @@ impl<'w> Transaction<'w> {
         self.rewritten_bytes
     }
 
-    pub(crate) fn draft(&mut self, family: &Arc<Family>) -> &mut Draft {
-        let at = self.drafts.iter().position(|draft| draft.family.name == family.name).unwrap_or_else(|| {
-            let segments = self.base.segments(family);
-            self.drafts.push(Draft { family: Arc::clone(family), segments, renewed: HashSet::new() });
+    pub(crate) fn draft(&mut self, group: &Arc<TableGroup>) -> &mut Draft {
+        let at = self.drafts.iter().position(|draft| draft.group.name == group.name).unwrap_or_else(|| {
+            let segments = self.base.segments(group);
+            self.drafts.push(Draft { group: Arc::clone(group), segments, renewed: HashSet::new() });
             self.drafts.len() - 1
         });
         &mut self.drafts[at]
     }
 
-    /// Makes `family` the definition of its tables, and keeps their rows. The files of a table that has gained
+    /// Makes `group` the definition of its tables, and keeps their rows. The files of a table that has gained
     /// columns are written again, with NULL in those, and so are the files of an older lake format.
-    pub fn define(&mut self, family: &Arc<Family>) -> Result<()> {
+    pub fn define(&mut self, group: &Arc<TableGroup>) -> Result<()> {
         let mut outdated = HashSet::new();
-        for table in &family.tables {
+        for table in &group.tables {
             // All files of a table have one schema, so any that is not damaged can tell.
             let has_older_schema = || self.base.segment_files(table).find_map(|file| file.has_older_schema().ok());
             if self.base.has_old_files(&table.name) || has_older_schema() == Some(true) {
@@ -101,9 +101,9 @@ impl<'w> Transaction<'w> {
             }
         }
         let stored: HashSet<_> =
-            self.base.segments(family).into_iter().flat_map(|it| it.files).map(|it| it.entry).collect();
-        let (writer, draft, no_keys) = (self.writer, self.draft(family), Keys::default());
-        draft.family = Arc::clone(family);
+            self.base.segments(group).into_iter().flat_map(|it| it.files).map(|it| it.entry).collect();
+        let (writer, draft, no_keys) = (self.writer, self.draft(group), Keys::default());
+        draft.group = Arc::clone(group);
         let mut segments: Vec<_> = draft.segments.iter_mut().map(|segment| (segment, &no_keys)).collect();
         rewrite(&writer.staging, &mut segments, |file| {
             outdated.contains(&file.table.name) && stored.contains(&file.entry)
@@ -112,22 +112,22 @@ impl<'w> Transaction<'w> {
         Ok(())
     }
 
-    /// Makes `family` the definition of its tables, and removes all their rows without reading any.
-    pub fn clear(&mut self, family: &Arc<Family>) {
-        *self.draft(family) = Draft::empty(family);
+    /// Makes `group` the definition of its tables, and removes all their rows without reading any.
+    pub fn clear(&mut self, group: &Arc<TableGroup>) {
+        *self.draft(group) = Draft::empty(group);
     }
 
-    /// A family's segments, with the changes so far.
-    pub fn segments(&mut self, family: &Arc<Family>) -> Vec<Segment> {
-        self.draft(family).segments.clone()
+    /// A table group's segments, with the changes so far.
+    pub fn segments(&mut self, group: &Arc<TableGroup>) -> Vec<Segment> {
+        self.draft(group).segments.clone()
     }
 
-    /// Those of a family's segments, added ones included, that may have one of the keys in a text column.
-    pub fn search(&mut self, family: &Arc<Family>, column: &str, keys: &Keys) -> Result<Vec<Segment>> {
+    /// Those of a table group's segments, added ones included, that may have one of the keys in a text column.
+    pub fn search(&mut self, group: &Arc<TableGroup>, column: &str, keys: &Keys) -> Result<Vec<Segment>> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        let (writer, segments) = (self.writer, &self.draft(family).segments);
+        let (writer, segments) = (self.writer, &self.draft(group).segments);
         let hits = writer.key_index.search(segments, column, keys)?;
         Ok(segments.iter().zip(hits).filter(|&(_, is_hit)| is_hit).map(|(segment, _)| segment.clone()).collect())
     }
@@ -135,14 +135,14 @@ impl<'w> Transaction<'w> {
     /// Adds a segment's rows.
     pub fn add(&mut self, segment: Segment) {
         if !segment.files.is_empty() {
-            self.draft(&Arc::clone(&segment.family)).segments.push(segment);
+            self.draft(&Arc::clone(&segment.group)).segments.push(segment);
         }
     }
 
-    /// Adds short rows, one for each key, to a family that has one table.
-    pub fn add_rows(&mut self, family: &Arc<Family>, rows: &[impl Record]) -> Result<()> {
-        for rows in rows.chunks(family.segment_keys as usize) {
-            let mut segment = self.writer.segment(family);
+    /// Adds short rows, one for each key, to a table group that has one table.
+    pub fn add_rows(&mut self, group: &Arc<TableGroup>, rows: &[impl Record]) -> Result<()> {
+        for rows in rows.chunks(group.segment_keys as usize) {
+            let mut segment = self.writer.segment(group);
             segment.write_slice(rows)?;
             self.add(segment.finish()?);
         }
@@ -159,12 +159,12 @@ impl<'w> Transaction<'w> {
     }
 
     /// Removes the rows of these keys, from added segments too.
-    pub fn remove(&mut self, family: &Arc<Family>, keys: &Keys) -> Result<()> {
+    pub fn remove(&mut self, group: &Arc<TableGroup>, keys: &Keys) -> Result<()> {
         if keys.is_empty() {
             return Ok(());
         }
-        let (writer, segments) = (self.writer, &mut self.draft(family).segments);
-        let hits = writer.key_index.search(segments, &family.key_column, keys)?;
+        let (writer, segments) = (self.writer, &mut self.draft(group).segments);
+        let hits = writer.key_index.search(segments, &group.key_column, keys)?;
         let holding = segments.iter_mut().zip(hits).filter(|&(_, is_hit)| is_hit);
         let mut holding: Vec<_> = holding.map(|(segment, _)| (segment, keys)).collect();
         let bytes: u64 = holding.iter().map(|(segment, _)| segment.bytes()).sum();
@@ -193,7 +193,7 @@ impl<'w> Transaction<'w> {
         let mut next = NextVersion::new(&self.base, &self.drafts, number, staging)?;
         if self.is_repair {
             next.manifest.repaired_version = number;
-        } else if next.changed.is_empty() && next.manifest.families == self.base.families() {
+        } else if next.changed.is_empty() && next.manifest.groups == self.base.groups() {
             return Ok(None);
         }
         next.manifest.content_version = content_version;

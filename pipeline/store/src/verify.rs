@@ -36,7 +36,7 @@ impl Version {
     pub fn damage_in(&self, files: &[TableFile], progress: Progress<'_>) -> Vec<Damage> {
         let (done, total) = (AtomicU64::new(0), files.iter().map(|file| file.bytes).sum());
         let checked = map_in_parallel(files, cores(), |file| {
-            let problem = match self.place.read(&file.relative_path) {
+            let problem = match self.location.read(&file.relative_path) {
                 Ok(bytes) => file.entry.problem(&bytes),
                 Err(error) => Some(problem_of(&error)),
             };
@@ -57,7 +57,7 @@ fn strays(version: &Version, files: &[TableFile]) -> Result<Vec<Damage>> {
         problem: "is not part of the table, but plain readers would read it; move it out of the lake to keep it"
             .to_owned(),
     };
-    let names = version.place.list()?.into_keys();
+    let names = version.location.list()?.into_keys();
     Ok(names.filter(|name| is_in_table(name) && !listed.contains(name.as_str())).map(stray).collect())
 }
 

@@ -7,20 +7,20 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use pagelake_schemas::{Definitions, Family, Table, is_internal};
+use pagelake_schemas::{Definitions, Table, TableGroup, is_internal};
 
 use crate::error::{Context, MustExist};
 use crate::file::SegmentFile;
 use crate::layout::MANIFEST;
+use crate::location::Location;
 use crate::manifest::{FileEntry, Manifest, NO_SEGMENT};
-use crate::place::Place;
 use crate::{Bucket, Result, Segment};
 
 /// The content of a lake after one commit. Its files stay in place for as long as this lives.
 #[derive(Debug)]
 pub struct Version {
     pub(crate) manifest: Arc<Manifest>,
-    pub(crate) place: Place,
+    pub(crate) location: Location,
     /// The manifest, under a shared lock that expiry respects.
     pub(crate) _pin: Option<File>,
     /// During a repair: sound copies elsewhere in the lake, by the path of the damaged file.
@@ -66,8 +66,8 @@ pub struct TableFile {
 
 impl Version {
     /// A version that nothing keeps from expiring.
-    pub(crate) fn unpinned(manifest: impl Into<Arc<Manifest>>, place: Place) -> Self {
-        Self { manifest: manifest.into(), place, _pin: None, copies: HashMap::new() }
+    pub(crate) fn unpinned(manifest: impl Into<Arc<Manifest>>, location: Location) -> Self {
+        Self { manifest: manifest.into(), location, _pin: None, copies: HashMap::new() }
     }
 
     /// Pins the version in a folder. Needs no write access.
@@ -88,7 +88,7 @@ impl Version {
                 manifest
             }
         };
-        Ok(Self { _pin: Some(pin), ..Self::unpinned(manifest, Place::folder(folder)) })
+        Ok(Self { _pin: Some(pin), ..Self::unpinned(manifest, Location::folder(folder)) })
     }
 
     /// The version's number, which each commit raises by one.
@@ -118,22 +118,22 @@ impl Version {
 
     /// The folder that holds one folder for each table.
     pub fn folder(&self) -> &Path {
-        &self.place.location
+        &self.location.path
     }
 
     /// The bucket, if the version is an export in one. [`folder`](Self::folder) is then its URL.
     pub fn bucket(&self) -> Option<&Bucket> {
-        self.place.bucket.as_ref()
+        self.location.bucket.as_ref()
     }
 
-    /// The families that the manifest defines. In format 1 it defines none.
-    pub fn families(&self) -> &[Arc<Family>] {
-        &self.manifest.families
+    /// The table groups that the manifest defines. In format 1 it defines none.
+    pub fn groups(&self) -> &[Arc<TableGroup>] {
+        &self.manifest.groups
     }
 
     /// The tables to offer a reader: the version's, and those of `definitions` that it lacks.
     pub fn tables(&self, definitions: &Definitions) -> Vec<Arc<Table>> {
-        definitions.tables_with(self.families())
+        definitions.tables_with(self.groups())
     }
 
     /// The names of the tables that have a folder, without the internal ones.
@@ -168,19 +168,15 @@ impl Version {
         self.manifest.table(table).files.iter().map(|file| file.bytes).sum()
     }
 
-    /// The segments of a family.
-    pub fn segments(&self, family: &Arc<Family>) -> Vec<Segment> {
+    /// The segments of a table group.
+    pub fn segments(&self, group: &Arc<TableGroup>) -> Vec<Segment> {
         let mut segments: Vec<Segment> = Vec::new();
         let mut index = HashMap::new();
-        for table in &family.tables {
+        for table in &group.tables {
             for file in self.segment_files(table).filter(|file| file.entry.segment != NO_SEGMENT) {
                 let at = *index.entry(file.entry.segment.clone()).or_insert(segments.len());
                 if at == segments.len() {
-                    segments.push(Segment {
-                        family: Arc::clone(family),
-                        id: file.entry.segment.clone(),
-                        files: vec![],
-                    });
+                    segments.push(Segment { group: Arc::clone(group), id: file.entry.segment.clone(), files: vec![] });
                 }
                 segments[at].files.push(file);
             }

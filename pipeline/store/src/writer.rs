@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pagelake_schemas::Family;
+use pagelake_schemas::TableGroup;
 
 use crate::bucket::is_url;
 use crate::key_index::KeyIndex;
@@ -53,13 +53,13 @@ impl Writer {
         Ok(Self { lake, staging, key_index: KeyIndex::default(), checkup: Checkup::default() })
     }
 
-    /// As [`open`](Self::open), after making a lake of these families, with no rows, if there is none.
-    pub fn create(root: &Path, families: &[Arc<Family>]) -> Result<Self> {
+    /// As [`open`](Self::open), after making a lake of these table groups, with no rows, if there is none.
+    pub fn create(root: &Path, groups: &[Arc<TableGroup>]) -> Result<Self> {
         if is_url(root) {
             return Err(Error::Frozen(root.to_owned()));
         }
         if let Err(Error::NoLake(_)) = Lake::open(root) {
-            create::empty_lake(root, families)?;
+            create::empty_lake(root, groups)?;
         }
         Self::open(root)
     }
@@ -80,11 +80,11 @@ impl Writer {
     }
 
     /// Starts a new segment.
-    pub fn segment(&self, family: &Arc<Family>) -> SegmentWriter<'_> {
-        SegmentWriter::new(&self.staging, family)
+    pub fn segment(&self, group: &Arc<TableGroup>) -> SegmentWriter<'_> {
+        SegmentWriter::new(&self.staging, group)
     }
 
-    /// Reads now what a transaction's search of a family's segments by a column would have to read
+    /// Reads now what a transaction's search of a table group's segments by a column would have to read
     /// under the commit lock.
     pub fn index(&self, segments: &[Segment], column: &str) -> Result<()> {
         self.key_index.update(segments, column, |_| ()).map(drop)

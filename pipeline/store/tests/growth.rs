@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, RAW, Table, table};
+use pagelake_schemas::{RAW, Table, TableGroup, table};
 use pagelake_store::{Compaction, Keys, Writer};
 
 table! {
@@ -27,18 +27,18 @@ table! {
     }
 }
 
-fn family(table: &Arc<Table>) -> Arc<Family> {
-    Arc::new(Family { tables: vec![Arc::clone(table)], ..Family::clone(&RAW) })
+fn group(table: &Arc<Table>) -> Arc<TableGroup> {
+    Arc::new(TableGroup { tables: vec![Arc::clone(table)], ..TableGroup::clone(&RAW) })
 }
 
 /// A lake with one segment for each commit, all of whose rows have one text.
 fn lake(folder: &tempfile::TempDir, commits: usize, rows: usize, text: &str) -> Writer {
-    let writer = Writer::create(folder.path(), &[family(&notes::TABLE)]).unwrap();
+    let writer = Writer::create(folder.path(), &[group(&notes::TABLE)]).unwrap();
     for commit in 0..commits {
         let ids: Vec<String> = (0..rows).map(|row| format!("{commit}-{row}")).collect();
         let rows: Vec<_> = ids.iter().map(|page_id| notes::Row { page_id, text }).collect();
         let mut transaction = writer.begin().unwrap();
-        transaction.add_rows(&family(&notes::TABLE), &rows).unwrap();
+        transaction.add_rows(&group(&notes::TABLE), &rows).unwrap();
         transaction.commit().unwrap();
     }
     writer
@@ -47,7 +47,7 @@ fn lake(folder: &tempfile::TempDir, commits: usize, rows: usize, text: &str) -> 
 #[test]
 fn a_new_column_reads_as_null_and_then_is_in_every_file() {
     for commits in [0, 2] {
-        let (folder, dated) = (tempfile::tempdir().unwrap(), family(&dated_notes::TABLE));
+        let (folder, dated) = (tempfile::tempdir().unwrap(), group(&dated_notes::TABLE));
         let writer = lake(&folder, commits, 3, "hello");
         let read = || {
             let mut rows = Vec::new();
@@ -89,6 +89,6 @@ fn a_segment_of_more_than_2_gb_of_text_can_be_rewritten() {
     let (folder, text) = (tempfile::tempdir().unwrap(), "x".repeat(2_300_000));
     let writer = lake(&folder, 1, 1000, &text);
     let mut transaction = writer.begin().unwrap();
-    transaction.remove(&family(&notes::TABLE), &Keys::from_iter(["0-7"])).unwrap();
+    transaction.remove(&group(&notes::TABLE), &Keys::from_iter(["0-7"])).unwrap();
     assert_eq!(transaction.commit().unwrap().unwrap().rows("notes"), 999);
 }

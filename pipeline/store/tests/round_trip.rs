@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use pagelake_schemas::{Family, RAW, RowBuffer};
+use pagelake_schemas::{RAW, RowBuffer, TableGroup};
 use pagelake_store::{Keys, Segment, Writer};
 use samples::{Reader, Row, TABLE};
 
@@ -97,7 +97,7 @@ fn assert_holds<'a>(segment: &Segment, mut rows: impl Iterator<Item = &'a Row<'a
 
 #[test]
 fn rows_survive_being_written_and_rewritten() {
-    let family = Arc::new(Family { tables: vec![Arc::clone(&TABLE)], ..Family::clone(&RAW) });
+    let group = Arc::new(TableGroup { tables: vec![Arc::clone(&TABLE)], ..TableGroup::clone(&RAW) });
     // Rows and distinct texts around each bound: a packed group, one-byte codes, a row group.
     for (count, distinct) in [(1, 1), (7, 2), (9, 9), (900, 256), (900, 257), (66_000, 66_000)] {
         let mut rng = Rng::with_seed(count as u64 + distinct as u64);
@@ -108,7 +108,7 @@ fn rows_survive_being_written_and_rewritten() {
 
         let folder = tempfile::tempdir().unwrap();
         let writer = Writer::create(folder.path(), &[]).unwrap();
-        let mut segment = writer.segment(&family);
+        let mut segment = writer.segment(&group);
         let mut rest = &rows[..];
         while let Some(some) = rest.split_off(..rng.usize(1..900).min(rest.len())).filter(|some| !some.is_empty()) {
             if rng.bool() {
@@ -129,6 +129,6 @@ fn rows_survive_being_written_and_rewritten() {
         let version = writer.lake().pin().unwrap();
         let kept = rows.iter().filter(|row| row.page_id != gone);
         assert_eq!(version.rows("samples"), kept.clone().count() as u64);
-        version.segments(&family).iter().for_each(|segment| assert_holds(segment, kept.clone()));
+        version.segments(&group).iter().for_each(|segment| assert_holds(segment, kept.clone()));
     }
 }

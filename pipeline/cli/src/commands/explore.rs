@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use pagelake_normalize::{Redaction, without_secrets};
+use pagelake_extractor::{Redaction, without_secrets};
 use pagelake_parse::{Dump, Envelope, Fault, Limits, Page, Site, format_time, host, page_as_json};
-use pagelake_query::{printable, printable_json};
+use pagelake_session::{printable, printable_json};
 use pagelake_source::{Entry, Fetcher, shown_address, unpack};
 
 use super::ingest::describe_fault;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use pagelake_query::write_views;
+use pagelake_session::write_views;
 use pagelake_store::{Error, SnapshotName};
 
 use super::open::open_database;

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use pagelake_engine::{Selector, find_pages, forget, forgotten_pages, undo_forget};
+use pagelake_ingest::{Selector, find_pages, forget, forgotten_pages, undo_forget};
 use pagelake_parse::PageId;
-use pagelake_query::{printable, select_pages};
+use pagelake_session::{printable, select_pages};
 
 use super::open::{open_database, open_lake, open_writer};
 use super::signals::control_runtime;

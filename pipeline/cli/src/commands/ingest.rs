@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
-use pagelake_engine::{AfterLoad, FILE_STEPS, Ingester, Observer, Summary};
+use pagelake_ingest::{AfterLoad, FILE_STEPS, Ingester, Observer, Summary};
 use pagelake_parse::Fault;
-use pagelake_query::printable;
+use pagelake_session::printable;
 use pagelake_source::Inputs;
 
 use super::signals::{control_runtime, stop_signal};

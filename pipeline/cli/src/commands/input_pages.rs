@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pagelake_normalize::{Redaction, without_secrets};
+use pagelake_extractor::{Redaction, without_secrets};
 use pagelake_parse::{Dump, Envelope, Fault, Page};
 use pagelake_source::{Callbacks, Entry, Input, Inputs, shown_address};
 

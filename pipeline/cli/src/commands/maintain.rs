@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::Result;
-use pagelake_engine::redact_and_rebuild;
-use pagelake_query::{Database, printable, violations};
+use pagelake_ingest::redact_and_rebuild;
+use pagelake_session::{Database, printable, violations};
 use pagelake_store::{Compaction, Damage, SnapshotName, Version, Writer};
 
 use super::open::{open_database, open_writer};
@@ -46,7 +46,7 @@ pub(super) fn rebuild(redacts: bool, config: &Config) -> Result<Outcome> {
         ));
         rebuilt
     } else {
-        with_bar("rebuilding", |progress| pagelake_engine::rebuild(&writer, &settings, progress))?
+        with_bar("rebuilding", |progress| pagelake_ingest::rebuild(&writer, &settings, progress))?
     };
     writer.expire(settings.grace)?;
     writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(rebuilt.pages, "page"))?;

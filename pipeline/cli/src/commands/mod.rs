@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use pagelake_normalize::Extractors;
+use pagelake_extractor::Extractors;
 
 use self::supervisor::Child;
 use crate::args::{Args, Command, Table};

@@ -1,7 +1,7 @@
 //! Opening the configured lake.
 
 use anyhow::Result;
-use pagelake_query::Database;
+use pagelake_session::Database;
 use pagelake_store::{Lake, SnapshotName, Writer};
 
 use crate::config::Config;
@@ -20,6 +20,6 @@ pub(super) fn open_database(config: &Config, snapshot: Option<SnapshotName>) -> 
 /// The configured lake, for writing. It is upgraded first if it needs that.
 pub(super) fn open_writer(config: &Config) -> Result<Writer> {
     let writer = Writer::open(&config.lake)?;
-    with_bar("upgrading", |progress| pagelake_engine::upgrade(&writer, &config.engine(), progress))?;
+    with_bar("upgrading", |progress| pagelake_ingest::upgrade(&writer, &config.engine(), progress))?;
     Ok(writer)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use pagelake_query::{Parameter, Parameters, type_named};
+use pagelake_session::{Parameter, Parameters, type_named};
 
 use crate::words;
 

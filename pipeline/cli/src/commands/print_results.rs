@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::Result;
-use pagelake_query::{Destination, Printer, Session, Statement};
+use pagelake_session::{Destination, Printer, Session, Statement};
 use rustix::fs::{FileType, fstat};
 
 /// What standard output leads to.

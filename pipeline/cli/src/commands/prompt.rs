@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use pagelake_query::{Format, Printer, Session, Statement, Style, describe};
+use pagelake_session::{Format, Printer, Session, Statement, Style, describe};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use pagelake_engine::RepairPlan;
-use pagelake_query::printable;
+use pagelake_ingest::RepairPlan;
+use pagelake_session::printable;
 use pagelake_store::{Fallback, Lake, Survey, Writer};
 
 use super::maintain::broken_rules;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use pagelake_query::{Description, describe, printable};
+use pagelake_session::{Description, describe, printable};
 
 use super::open::open_lake;
 use super::signals::control_runtime;

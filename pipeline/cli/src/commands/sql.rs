@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use pagelake_query::{Database, Destination, Format, Printer, Session, Statement, Style};
+use pagelake_session::{Database, Destination, Format, Printer, Session, Statement, Style};
 
 use super::open::open_database;
 use super::output_file::write_file;

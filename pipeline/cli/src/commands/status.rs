@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use pagelake_engine::DaemonState;
-use pagelake_query::{findings, printable};
+use pagelake_ingest::DaemonState;
+use pagelake_session::{findings, printable};
 use pagelake_store::{Checkup, Version};
 use serde_json::json;
 

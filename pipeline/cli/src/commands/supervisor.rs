@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use pagelake_query::has_stuck_statement;
+use pagelake_session::has_stuck_statement;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::signals::{control_runtime, reload_signal, stop_signal};

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use indicatif::HumanCount;
 use pagelake_own_tables::{OwnTable, extractor_name};
-use pagelake_query::printable;
 use pagelake_schemas::{Table, is_internal};
+use pagelake_session::printable;
 use pagelake_store::{Version, Writer};
 
 use super::maintain::warn_of_lacking_html;
@@ -34,7 +34,7 @@ pub(super) fn read(file: &Path, config: &Config) -> Result<(String, OwnTable)> {
     let name = name.trim_end_matches(".txt").trim_end_matches(".toml");
     let definitions = &config.extractors.definitions;
     let is_taken = RESERVED.contains(&name)
-        || definitions.families.iter().any(|family| family.table(name).is_some())
+        || definitions.groups.iter().any(|group| group.table(name).is_some())
         || definitions.views.iter().any(|view| view.name == name);
     if is_taken {
         let hint = format!("the file's name is the table's: call it my_{name}.toml");
@@ -50,9 +50,9 @@ pub(super) fn read(file: &Path, config: &Config) -> Result<(String, OwnTable)> {
 /// Each of a version's own tables by name, with the text that defines it.
 fn own_tables(version: &Version) -> BTreeMap<&str, (&Arc<Table>, &str)> {
     let mut found = BTreeMap::new();
-    for family in version.families() {
-        let Some((_, text)) = family.definition() else { continue };
-        let tables = family.tables.iter().filter(|table| !is_internal(&table.name));
+    for group in version.groups() {
+        let Some((_, text)) = group.definition() else { continue };
+        let tables = group.tables.iter().filter(|table| !is_internal(&table.name));
         found.extend(tables.map(|table| (table.name.as_str(), (table, text))));
     }
     found
@@ -64,8 +64,8 @@ fn no_such_table(name: &str) -> anyhow::Error {
 
 pub(super) fn add(file: &Path, config: &Config) -> Result<Outcome> {
     let ((name, table), settings) = (read(file, config)?, config.engine());
-    let writer = Writer::create(&config.lake, &settings.extractors.definitions.families)?;
-    with_bar("upgrading", |progress| pagelake_engine::upgrade(&writer, &settings, progress))?;
+    let writer = Writer::create(&config.lake, &settings.extractors.definitions.groups)?;
+    with_bar("upgrading", |progress| pagelake_ingest::upgrade(&writer, &settings, progress))?;
     let is_replaced = own_tables(&writer.lake().pin()?).contains_key(&*name);
     let folder = writer.lake().root().join(&name);
     if !is_replaced && folder.exists() {
@@ -73,7 +73,7 @@ pub(super) fn add(file: &Path, config: &Config) -> Result<Outcome> {
     }
     let keeps_latest = table.keeps_latest();
     let filled =
-        with_bar("filling", |progress| pagelake_engine::add_table(&writer, &settings, Box::new(table), progress))?;
+        with_bar("filling", |progress| pagelake_ingest::add_table(&writer, &settings, Box::new(table), progress))?;
     writer.expire(settings.grace)?;
     let rows = writer.lake().pin()?.rows(&name);
     writeln!(
@@ -114,7 +114,7 @@ pub(super) fn list(name: Option<&str>, config: &Config) -> Result<Outcome> {
 pub(super) fn drop(name: &str, config: &Config) -> Result<Outcome> {
     // No upgrade comes first, since this table may have the name of one that the upgrade would add.
     let writer = Writer::open(&config.lake)?;
-    if !pagelake_engine::drop_table(&writer, &extractor_name(&name.to_lowercase()))? {
+    if !pagelake_ingest::drop_table(&writer, &extractor_name(&name.to_lowercase()))? {
         return Err(no_such_table(name));
     }
     writer.expire(config.engine().grace)?;

@@ -9,8 +9,8 @@ use anyhow::Result;
 use indicatif::HumanCount;
 use pagelake_own_tables::{OwnTable, Row};
 use pagelake_parse::{Format, Page, format_time};
-use pagelake_query::{Grid, printable};
 use pagelake_schemas::{Cell, Column, ColumnType};
+use pagelake_session::{Grid, printable};
 
 use super::input_pages::for_each_input_page;
 use super::maintain::warn_of_lacking_html;
@@ -112,7 +112,7 @@ pub(super) fn run(file: &Path, inputs: &[PathBuf], config: &Config) -> Result<Ou
     };
     let mut outcome = Outcome::Done;
     if inputs.is_empty() {
-        pagelake_engine::for_each_page(&open_lake(config)?.pin()?, is_for, take)?;
+        pagelake_ingest::for_each_page(&open_lake(config)?.pin()?, is_for, take)?;
     } else {
         let take =
             &mut |page: &Page<'_>| if is_for(page.url.as_deref()) { take(page) } else { ControlFlow::Continue(()) };

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pagelake_engine::{Assignment, Daemon, Ingester, Monitor, serve_http};
+use pagelake_ingest::{Assignment, Daemon, Ingester, Monitor, serve_http};
 use pagelake_source::{Selection, WatchSettings};
 use pagelake_store::real_path;
 

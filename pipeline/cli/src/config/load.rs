@@ -166,7 +166,7 @@ impl Layers {
             else {
                 note(format_args!(
                     "warning: the variable {} is not a setting, and is ignored",
-                    pagelake_query::printable(name)
+                    pagelake_session::printable(name)
                 ));
                 continue;
             };

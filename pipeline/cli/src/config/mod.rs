@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use pagelake_normalize::Extractors;
+use pagelake_extractor::Extractors;
 use pagelake_source::Filter;
 use pagelake_store::real_path;
 use serde::Deserialize;
@@ -198,8 +198,8 @@ impl Config {
         pagelake_parse::Limits { page_bytes: page_mb << 20, links_per_page, nesting, expansion }
     }
 
-    pub(crate) fn engine(&self) -> pagelake_engine::Settings {
-        pagelake_engine::Settings {
+    pub(crate) fn engine(&self) -> pagelake_ingest::Settings {
+        pagelake_ingest::Settings {
             extractors: Arc::clone(&self.extractors),
             limits: self.limits(),
             redact: self.ingest.redact.clone(),
@@ -207,9 +207,9 @@ impl Config {
             threads: self.ingest.threads,
             grace: Duration::from_secs(self.store.grace_seconds),
             after_load: match self.ingest.after_load {
-                AfterLoad::Keep => pagelake_engine::AfterLoad::Keep,
-                AfterLoad::Delete => pagelake_engine::AfterLoad::Delete,
-                AfterLoad::Move => pagelake_engine::AfterLoad::Move(self.ingest.archive.clone()),
+                AfterLoad::Keep => pagelake_ingest::AfterLoad::Keep,
+                AfterLoad::Delete => pagelake_ingest::AfterLoad::Delete,
+                AfterLoad::Move => pagelake_ingest::AfterLoad::Move(self.ingest.archive.clone()),
             },
             after_load_delay: Duration::from_secs(self.ingest.after_load_seconds),
         }
@@ -238,8 +238,8 @@ impl Config {
         pagelake_source::FetchSettings { delay, timeout, limits: self.limits() }
     }
 
-    pub(crate) fn querying(&self) -> pagelake_query::Settings {
-        pagelake_query::Settings {
+    pub(crate) fn querying(&self) -> pagelake_session::Settings {
+        pagelake_session::Settings {
             definitions: Arc::clone(&self.extractors.definitions),
             memory_bytes: self.query.memory_mb << 20,
             views: given(&self.views),

@@ -14,7 +14,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-use pagelake_schemas::{Family, Table};
+use pagelake_schemas::{Table, TableGroup};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::KeyValue;
@@ -43,9 +43,9 @@ pub(crate) struct FileWriter {
 }
 
 impl FileWriter {
-    pub(crate) fn create(staging: &Staging, family: &Family, table: &Arc<Table>) -> Result<Self> {
+    pub(crate) fn create(staging: &Staging, group: &TableGroup, table: &Arc<Table>) -> Result<Self> {
         let (staged, file) = StagedFile::create(staging)?;
-        let encoder = Encoder::new(table, &family.key_column, file).cannot("write", &staged.path)?;
+        let encoder = Encoder::new(table, &group.key_column, file).cannot("write", &staged.path)?;
         Ok(Self { table: Arc::clone(table), staged, encoder })
     }
 
@@ -128,7 +128,7 @@ impl Encoder {
                 .columns
                 .iter()
                 .position(|column| column.name == key_column)
-                .expect("a family's key column"),
+                .expect("a group's key column"),
             ended_keys: 0,
         })
     }
@@ -153,13 +153,13 @@ impl Encoder {
 
     fn end_group(&mut self) -> ParquetResult<()> {
         self.ended_keys = self.keys();
-        let mut group = self.file.next_row_group()?;
+        let mut row_group = self.file.next_row_group()?;
         for chunk in &mut self.chunks {
             let (bytes, closed) = chunk.take(self.group_rows)?;
-            group.append_column(&bytes, closed)?;
+            row_group.append_column(&bytes, closed)?;
         }
         self.group_rows = 0;
-        group.close().map(drop)
+        row_group.close().map(drop)
     }
 
     fn finish(mut self) -> ParquetResult<Sink> {

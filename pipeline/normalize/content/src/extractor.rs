@@ -1,0 +1,121 @@
+//! Makes rows of a page's outline.
+
+use std::sync::Arc;
+
+use pagelake_extractor::{Extractor, Keeps, Output, int};
+use pagelake_parse::{Page, Resolver, collapse_to_string, host};
+use pagelake_schemas::View;
+
+use crate::facts::Facts;
+use crate::json_ld::{Item, items_of};
+use crate::main_text::main_lines;
+use crate::outline::{MOST_ROWS, Outline, Resource};
+use crate::tables::{headings, json_ld, page_content, resources};
+
+/// The page has more rows or lines than are kept.
+const TOO_LARGE: &str = "content_too_large";
+/// See [`Resolver::cost_of`].
+const MOST_ADDED_BYTES: usize = 32 << 20;
+
+/// Fills `page_content`, `headings`, `resources` and `json_ld` from every HTML page.
+#[derive(Clone, Copy, Debug)]
+pub struct Content;
+
+impl Extractor for Content {
+    fn name(&self) -> &str {
+        "content"
+    }
+
+    fn version(&self) -> u32 {
+        2
+    }
+
+    fn tables(&self) -> Vec<Keeps> {
+        let tables = [&page_content::TABLE, &headings::TABLE, &resources::TABLE, &json_ld::TABLE];
+        tables.map(|table| Keeps::Every(Arc::clone(table))).into()
+    }
+
+    fn needs_html(&self) -> bool {
+        true
+    }
+
+    fn warnings(&self) -> Vec<&'static str> {
+        vec![TOO_LARGE]
+    }
+
+    fn views(&self) -> Vec<View> {
+        vec![View { name: "page_changes".into(), sql: include_str!("../views/page_changes.sql").into() }]
+    }
+
+    fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
+        let Some(html) = &page.html else { return };
+        let outline = Outline::of(html);
+        let resolver = Resolver::new(page, Some(html), outline.base.as_deref());
+        let mut items = Vec::new();
+        for script in &outline.json_ld {
+            items.extend(items_of(script, MOST_ROWS - items.len()));
+        }
+        add_content(page_id, page, &outline, &items, &resolver, output);
+        for (position, heading) in (0..).zip(&outline.headings) {
+            let (level, text) = (heading.level.into(), &collapse_to_string(&heading.text));
+            output.add(&[headings::Row { page_id, position, level, text }]);
+        }
+        let has_all_resources = add_resources(page_id, &outline.resources, &resolver, output);
+        for (position, Item { types, json }) in items.iter().enumerate() {
+            let types = types.iter().map(String::as_str).collect();
+            output.add(&[json_ld::Row { page_id, position: int(position), types, json }]);
+        }
+        if outline.is_too_large || !has_all_resources || items.len() == MOST_ROWS {
+            output.warn(TOO_LARGE);
+        }
+    }
+}
+
+fn add_content(
+    page_id: &str,
+    page: &Page<'_>,
+    outline: &Outline<'_>,
+    items: &[Item],
+    resolver: &Resolver,
+    output: &mut Output,
+) {
+    let lines = if outline.has_every_part() { main_lines(outline) } else { Vec::new() };
+    let main_range = lines.first().zip(lines.last()).map(|(first, last)| first.text.start..last.text.end);
+    let main_text = lines.iter().map(|line| &outline.lines.text[line.text.clone()]).collect::<Vec<_>>().join("\n");
+    let (facts, text) = (Facts::new(page, outline, items), outline.lines.text.trim_end_matches('\n'));
+    let canonical = outline.canonical.as_deref().filter(|url| !url.is_empty());
+    output.add(&[page_content::Row {
+        page_id,
+        lang: facts.lang().as_deref(),
+        canonical_url: canonical.map(|url| resolver.resolve(url)).as_deref(),
+        author: facts.author().as_deref(),
+        published_on: facts.published_on(main_range).map(|date| date.to_epoch_days()),
+        text,
+        main_text: Some(&*main_text).filter(|text| !text.is_empty()),
+        text_hash: &blake3::hash(text.as_bytes()).to_hex()[..32],
+    }]);
+}
+
+/// Returns whether it added them all.
+fn add_resources(page_id: &str, found: &[Resource<'_>], resolver: &Resolver, output: &mut Output) -> bool {
+    let mut added_bytes = 0;
+    for (position, resource) in (0..).zip(found) {
+        added_bytes += resolver.cost_of(&resource.url);
+        if added_bytes > MOST_ADDED_BYTES {
+            return false;
+        }
+        let written = &*resource.url;
+        let url = &if resolver.is_local_copy(written) { written.into() } else { resolver.resolve(written) };
+        output.add(&[resources::Row {
+            page_id,
+            position,
+            tag: resource.tag,
+            rel: resource.rel.as_deref(),
+            r#type: resource.media_type.as_deref(),
+            url,
+            host: host(url).as_deref(),
+            alt: resource.alt.as_deref(),
+        }]);
+    }
+    true
+}

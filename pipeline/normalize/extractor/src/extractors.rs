@@ -1,0 +1,183 @@
+//! A program's extractors, and the table groups in which their tables are stored.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use pagelake_parse::{Page, Site};
+use pagelake_schemas::{ColumnType, Definitions, Origin, SEGMENT_KEYS, Table, TableGroup, captures_of, is_plain_name};
+
+use crate::{Extractor, Keeps, Output};
+
+/// Makes the extractor of a name from the text that defines it, unless that cannot be read.
+pub type ReadDefinition = fn(name: &str, text: &str) -> Option<Box<dyn Extractor>>;
+
+/// The extractors of a program, or of a program and a lake, with all that follows from them.
+#[derive(Default)]
+pub struct Extractors {
+    /// Each of them: the program's in the order given, and then the lake's.
+    pub all: Vec<Arc<Registered>>,
+    /// Their tables, views and checks, after those that every lake has.
+    pub definitions: Arc<Definitions>,
+    /// Their sites' rules, for the parser.
+    pub sites: Vec<&'static dyn Site>,
+    read_definition: Option<ReadDefinition>,
+}
+
+/// One extractor, with its tables sorted into two table groups. Either may have no tables.
+pub struct Registered {
+    extractor: Box<dyn Extractor>,
+    /// The tables that keep the best capture.
+    pub best: Arc<TableGroup>,
+    /// The tables that keep every capture, with `histories` and `captures`.
+    pub every: Arc<TableGroup>,
+    /// Each table that keeps every capture of another's rows, and that other.
+    pub histories: Vec<(Arc<Table>, Arc<Table>)>,
+    /// The internal table from which the best captures are chosen, if any table keeps them.
+    pub captures: Option<Arc<Table>>,
+}
+
+impl Extractors {
+    /// Asks each extractor for its definitions. It panics on a mistake in them, before any lake is touched.
+    pub fn new(extractors: Vec<Box<dyn Extractor>>) -> Self {
+        Self::of(extractors.into_iter().map(|extractor| Arc::new(Registered::new(extractor))).collect(), None)
+    }
+
+    /// The same, able to fill the tables that a lake defines.
+    pub fn with_own_tables(self, read_definition: ReadDefinition) -> Self {
+        Self { read_definition: Some(read_definition), ..self }
+    }
+
+    /// The program's extractors, and one for each definition in a lake's table groups. Those that are at hand
+    /// are used again, and if nothing differs, so is the whole.
+    pub fn for_lake(self: &Arc<Self>, groups: &[Arc<TableGroup>]) -> Arc<Self> {
+        let mut all: Vec<_> = self.all.iter().filter(|extractor| extractor.definition().is_none()).cloned().collect();
+        for (name, text) in groups.iter().filter_map(|group| group.definition()) {
+            if all.iter().any(|extractor| extractor.name() == name) {
+                continue;
+            }
+            let known =
+                self.all.iter().find(|extractor| extractor.name() == name && extractor.definition() == Some(text));
+            let read = || Some(Arc::new(Registered::new(self.read_definition?(name, text)?)));
+            let found = known.cloned().or_else(read);
+            all.extend(found.filter(|found| !all.iter().any(|other| other.shares_a_table_with(found))));
+        }
+        let is_same = all.len() == self.all.len() && all.iter().zip(&self.all).all(|(a, b)| Arc::ptr_eq(a, b));
+        if is_same { Arc::clone(self) } else { Arc::new(Self::of(all, self.read_definition)) }
+    }
+
+    fn of(all: Vec<Arc<Registered>>, read_definition: Option<ReadDefinition>) -> Self {
+        let sites = all.iter().filter_map(|registered| registered.extractor.site()).collect();
+        let mut definitions = Definitions::default();
+        for registered in &all {
+            definitions.groups.extend(registered.groups().cloned());
+            definitions.views.extend(registered.extractor.views());
+            definitions.checks.extend(registered.extractor.checks());
+        }
+        let tables = definitions.groups.iter().flat_map(|group| &group.tables);
+        assert_distinct_and_plain(tables.map(|table| table.name.as_str()));
+        assert_distinct_and_plain(all.iter().map(|extractor| extractor.name()));
+        Self { all, definitions: Arc::new(definitions), sites, read_definition }
+    }
+}
+
+fn assert_distinct_and_plain<'a>(names: impl Iterator<Item = &'a str>) {
+    let mut seen = HashSet::new();
+    for name in names {
+        assert!(is_plain_name(name), "the name {name:?} may have only a to z, digits and `_`");
+        let is_first = seen.insert(name);
+        assert!(is_first, "the name {name:?} is used twice");
+    }
+}
+
+impl Registered {
+    /// Asks an extractor for its tables. It panics on a mistake in them.
+    pub fn new(extractor: Box<dyn Extractor>) -> Self {
+        let (mut best, mut every, mut histories) = (Vec::new(), Vec::new(), Vec::new());
+        for keeps in extractor.tables() {
+            match keeps {
+                Keeps::Best(table) => best.push(table),
+                Keeps::Every(table) => every.push(table),
+                Keeps::History { table, of } => {
+                    assert!(table.has_columns_of(&of), "{} must have the columns of {}", table.name, of.name);
+                    every.push(Arc::clone(&table));
+                    histories.push((table, of));
+                }
+            }
+        }
+        let name = extractor.name();
+        assert!(extractor.version() > 0, "the versions of {name} must count from 1");
+        for table in best.iter().chain(&every) {
+            let has_id = table.column("page_id").is_some_and(|id| id.column_type == ColumnType::Text && !id.nullable);
+            assert!(has_id, "the table {} needs the column `page_id: Text`", table.name);
+        }
+        let captures = (!best.is_empty()).then(|| Arc::new(captures_of(name)));
+        every.extend(captures.clone());
+        let group = |suffix: &str, keeps_best, tables| {
+            Arc::new(TableGroup {
+                name: format!("{name}.{suffix}"),
+                origin: Origin::Extractor {
+                    name: name.to_owned(),
+                    version: extractor.version(),
+                    keeps_best,
+                    definition: extractor.definition().map(str::to_owned),
+                },
+                key_column: "page_id".to_owned(),
+                first_has_every_key: false,
+                segment_keys: SEGMENT_KEYS,
+                tables,
+            })
+        };
+        Self { best: group("best", true, best), every: group("every", false, every), histories, captures, extractor }
+    }
+
+    /// The extractor's name.
+    pub fn name(&self) -> &str {
+        self.extractor.name()
+    }
+
+    /// The names of the extractor's self-checks.
+    pub fn warnings(&self) -> Vec<&'static str> {
+        self.extractor.warnings()
+    }
+
+    /// Those of its two table groups that have tables.
+    pub fn groups(&self) -> impl Iterator<Item = &Arc<TableGroup>> {
+        [&self.best, &self.every].into_iter().filter(|group| !group.tables.is_empty())
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.groups().flat_map(|group| &group.tables)
+    }
+
+    fn shares_a_table_with(&self, other: &Self) -> bool {
+        self.tables().any(|own| other.tables().any(|table| table.name == own.name))
+    }
+
+    /// See [`Extractor::reads_html`].
+    pub fn reads_html(&self) -> bool {
+        self.extractor.reads_html()
+    }
+
+    /// See [`Extractor::needs_html`].
+    pub fn needs_html(&self) -> bool {
+        self.extractor.needs_html()
+    }
+
+    /// See [`Extractor::definition`].
+    pub fn definition(&self) -> Option<&str> {
+        self.extractor.definition()
+    }
+
+    /// An output to use for page after page. It drops the rows of the `skipped` tables.
+    pub fn output(&self, skipped: &[String]) -> Output {
+        Output::new(self.tables(), skipped)
+    }
+
+    /// Replaces what `output` holds with the rows of a page.
+    pub fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
+        output.clear();
+        if (page.html.is_some() || !self.needs_html()) && !output.drops_all() {
+            self.extractor.extract(page_id, page, output);
+        }
+    }
+}

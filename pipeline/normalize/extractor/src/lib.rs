@@ -1,0 +1,37 @@
+//! Turns a [`Page`] into rows. Pure: no I/O, no clock.
+//!
+//! [`RawRows`] are those of `pages`, `meta`, `links` and `page_html`, and [`StoredPage`] makes a page of them
+//! again. Every other table is filled by an [`Extractor`], from a fresh page or a stored one alike.
+//! `docs/extending.md` shows how to write one.
+//!
+//! ```
+//! use pagelake_extractor::{RawRows, Redaction};
+//! use pagelake_parse::{Dump, Envelope, Limits};
+//!
+//! let bytes = b"| csrf-token | s3cret |\n| About | https://example.com/about |";
+//! let dump = Dump::decode(bytes, Envelope::default())?;
+//! let mut page = dump.parse(&Limits::default(), &[])?;
+//! Redaction::default().apply(&mut page);
+//! assert_eq!(page.meta[0].value, None);
+//!
+//! let id = dump.id().to_string();
+//! let rows = RawRows::of(&id, &page);
+//! assert_eq!(rows.links().map(|link| link.host).collect::<Vec<_>>(), [Some("example.com")]);
+//! # Ok::<(), pagelake_parse::Fault>(())
+//! ```
+//!
+//! [`Page`]: pagelake_parse::Page
+
+mod extractor;
+mod extractors;
+mod output;
+mod raw;
+mod redaction;
+mod stored;
+
+pub use extractor::{Extractor, Keeps};
+pub use extractors::{Extractors, ReadDefinition, Registered};
+pub use output::Output;
+pub use raw::{Provenance, RawRows, int};
+pub use redaction::{Redaction, without_secrets};
+pub use stored::StoredPage;

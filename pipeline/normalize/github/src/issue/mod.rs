@@ -1,0 +1,105 @@
+//! The extractor of issues, and of what people wrote in issues and pull requests.
+//!
+//! An issue's page is of one of three kinds. `embedded` reads the JSON that GitHub has put into it since 2025.
+//! `markup` reads the other two: the same page as a browser saves it, and the older one that the server rendered.
+//! Both give a `model`, which `warnings` checks and `rows` turns into rows of `tables`.
+
+mod embedded;
+mod identity;
+mod markup;
+mod model;
+mod rows;
+mod tables;
+mod timeline;
+mod warnings;
+
+use std::sync::Arc;
+
+use pagelake_extractor::{Extractor, Keeps, Output};
+use pagelake_parse::Page;
+use pagelake_schemas::{Check, View};
+
+use self::identity::Identity;
+use self::model::Issue;
+use self::tables::{comments, issue_events, issue_history, issues};
+use crate::tree::Tree;
+use crate::views::views;
+use crate::{bodies, checks, pull_request, urls};
+
+/// Fills `issues`, `issue_history`, `issue_events` and `comments` from HTML pages. Its views need the tables of
+/// [`PullRequests`](crate::PullRequests) too.
+#[derive(Clone, Copy, Debug)]
+pub struct IssuesAndComments;
+
+impl Extractor for IssuesAndComments {
+    fn name(&self) -> &str {
+        "issues"
+    }
+
+    fn version(&self) -> u32 {
+        2
+    }
+
+    fn tables(&self) -> Vec<Keeps> {
+        vec![
+            Keeps::Best(Arc::clone(&issues::TABLE)),
+            Keeps::Best(Arc::clone(&issue_events::TABLE)),
+            Keeps::Best(Arc::clone(&comments::TABLE)),
+            Keeps::History { table: issue_history(), of: Arc::clone(&issues::TABLE) },
+        ]
+    }
+
+    fn needs_html(&self) -> bool {
+        true
+    }
+
+    fn warnings(&self) -> Vec<&'static str> {
+        warnings::names()
+    }
+
+    fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
+        let Some(html) = &page.html else { return };
+        let is_cut = page.is_complete == Some(false);
+        let tree = || {
+            let mut tree = Tree::of(html);
+            if is_cut {
+                tree.drop_last_body();
+            }
+            tree
+        };
+        if let Some(identity) = Identity::of(page) {
+            let tree = tree();
+            let Some(issue) = read(&tree, &identity, is_cut) else { return };
+            output.capture_of(urls::entity(identity.repo, identity.number));
+            let warnings = warnings::of(&issue, page, &tree);
+            warnings.iter().for_each(|warning| output.warn(warning));
+            rows::add_issue(output, page_id, page, &identity, &issue, warnings);
+        } else if let Some(posts) = pull_request::Posts::of(page) {
+            output.capture_of(urls::entity(posts.repo, posts.number));
+            rows::add_posts(output, page_id, &posts, &bodies::by_anchor(tree().elements()));
+        }
+    }
+
+    fn views(&self) -> Vec<View> {
+        views!["issue_facts", "contributors", "repositories", "coverage"]
+    }
+
+    fn checks(&self) -> Vec<Check> {
+        let mut all = checks::of_best_captures("issues", "issue_history", &["issue_events"]);
+        all.push(checks::of_comments());
+        all
+    }
+}
+
+/// `None` for a sign-in wall or an error, which can be served under an issue's address.
+fn read(tree: &Tree<'_>, identity: &Identity<'_>, is_cut: bool) -> Option<Issue> {
+    let comment_count = embedded::comment_count(tree, identity);
+    let issue = match (embedded::read(tree, identity), markup::read(tree, identity, is_cut)) {
+        // A browser saves the JSON as it first came, and the markup as it is by then.
+        (Some(first), Some(shown)) if shown.events.len() > first.events.len() || shown.differs_in_state(&first) => {
+            shown
+        }
+        (first, shown) => first.or(shown)?,
+    };
+    Some(Issue { comment_count: issue.comment_count.or(comment_count), ..issue })
+}

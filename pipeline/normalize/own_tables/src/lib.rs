@@ -1,0 +1,37 @@
+//! Users' own tables. Pure: no I/O, no clock.
+//!
+//! An [`OwnTable`] is read from a definition in TOML, and is an [`Extractor`](pagelake_extractor::Extractor) like
+//! any other. `docs/own-tables.md` describes the definitions.
+//!
+//! | module | does |
+//! |---|---|
+//! | `read`, `entries` | Check a definition, and name the line of a mistake |
+//! | `table` | Makes the rows of a page |
+//! | `column`, `value_type` | Find a column's texts, and give them its type |
+//! | `tree`, `metered`, `budget` | Build and search a page's tree, at a bounded cost |
+//!
+//! ```
+//! use pagelake_own_tables::OwnTable;
+//! use pagelake_parse::{Dump, Envelope, Limits};
+//! use pagelake_schemas::Cell;
+//!
+//! let table = OwnTable::read("prices", "rows = 'li'\n[columns]\nprice = { type = 'float' }")?;
+//! let dump = Dump::decode(b"<html><li>1,200.50<li>sold out</html>", Envelope::default())?;
+//! let rows = table.rows(&dump.parse(&Limits::default(), &[])?).unwrap_or_default();
+//! assert_eq!(rows[0].cells, [Cell::Float(1200.5)]);
+//! assert_eq!(rows[1].problems[0].to_string(), "price: sold out");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod budget;
+mod column;
+mod entries;
+mod metered;
+mod read;
+mod table;
+mod tree;
+mod value_type;
+
+pub use entries::Mistake;
+pub use read::stored_extractor;
+pub use table::{OwnTable, Problem, Row, extractor_name};

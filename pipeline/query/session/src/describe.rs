@@ -1,0 +1,109 @@
+//! Tables and views with their columns, for `pagelake schema`. It needs no lake.
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::catalog::SchemaProvider;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use pagelake_schemas::Table;
+use pagelake_store::Version;
+use serde::Serialize;
+
+use crate::catalog::Catalog;
+use crate::context::{install_catalog, session_config, session_state};
+use crate::error_messages::no_table;
+use crate::scan::LakeTable;
+use crate::views::{self, ViewFile};
+use crate::{Result, Settings};
+
+/// A table or a view.
+#[derive(Debug, Serialize)]
+pub struct Description {
+    /// Its name.
+    pub name: String,
+    /// `table` or `view`.
+    pub kind: &'static str,
+    /// What one row stands for; or, of a broken view, what is wrong.
+    pub description: String,
+    /// Its columns.
+    pub columns: Vec<ColumnDescription>,
+}
+
+/// A column of a table or a view.
+#[derive(Debug, Serialize)]
+pub struct ColumnDescription {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Whether it is part of a table's key.
+    pub is_key: bool,
+    /// What it means.
+    pub description: String,
+}
+
+/// Describes the table or view of a name, or all of them: the built-in ones, and those that `version` has besides.
+pub async fn describe(settings: &Settings, version: Option<&Version>, name: Option<&str>) -> Result<Vec<Description>> {
+    let tables = settings.definitions.tables_with(version.map_or(&[], Version::groups));
+    let context = SessionContext::new_with_state(session_state(
+        SessionStateBuilder::new().with_config(session_config(SessionConfig::new())),
+    ));
+    let catalog = install_catalog(&context, Box::new(LakeTable::provider), settings, &tables);
+    views::warn_of_ignored(settings, &tables);
+    let files = catalog.views();
+    let is_wanted = |found: &str| name.is_none_or(|name| name.eq_ignore_ascii_case(found));
+    let mut descriptions: Vec<_> =
+        tables.iter().filter(|table| is_wanted(&table.name)).map(|table| describe_table(table)).collect();
+    let mut views: Vec<_> = files.iter().filter(|(name, _)| is_wanted(name)).collect();
+    let built_in = &settings.definitions.views;
+    views.sort_by_key(|(name, _)| built_in.iter().position(|view| view.name == **name).unwrap_or(built_in.len()));
+    for (name, file) in views {
+        descriptions.push(describe_view(&catalog, name, file).await);
+    }
+    match name {
+        Some(name) if descriptions.is_empty() => Err(no_table(name, &catalog.table_names())),
+        _ => Ok(descriptions),
+    }
+}
+
+fn describe_table(table: &Table) -> Description {
+    let columns = table.columns.iter().map(|column| ColumnDescription {
+        name: column.name.clone(),
+        type_name: column.column_type.name().to_owned(),
+        is_key: table.key.contains(&column.name),
+        description: column.description.clone(),
+    });
+    Description {
+        name: table.name.clone(),
+        kind: "table",
+        description: table.description.clone(),
+        columns: columns.collect(),
+    }
+}
+
+async fn describe_view(catalog: &Catalog, name: &str, file: &ViewFile) -> Description {
+    let (description, columns) = match (catalog.view(name, file).await, &file.view) {
+        (Ok(planned), Ok(view)) => {
+            let schema = planned.schema();
+            let columns = schema.fields().iter().map(|field| ColumnDescription {
+                name: field.name().clone(),
+                type_name: type_name(field.data_type()),
+                is_key: false,
+                description: view.column_description(field.name()).unwrap_or_default().to_owned(),
+            });
+            (view.description(), columns.collect())
+        }
+        (planned, _) => (planned.err().map(|error| error.message().into_owned()).unwrap_or_default(), Vec::new()),
+    };
+    Description { name: name.to_owned(), kind: "view", description, columns }
+}
+
+fn type_name(data_type: &DataType) -> String {
+    match data_type {
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "string".to_owned(),
+        DataType::Date32 => "date".to_owned(),
+        DataType::Timestamp(..) => "timestamp".to_owned(),
+        DataType::List(element) => format!("list<{}>", type_name(element.data_type())),
+        other => other.to_string().to_lowercase(),
+    }
+}

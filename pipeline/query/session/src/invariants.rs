@@ -1,0 +1,92 @@
+//! What must hold among a version's tables. Each check is SQL that shares no code with the
+//! ingester, and lists the pages that break its rule.
+
+use pagelake_schemas::{Check, TableGroup, captures_of, page_log};
+use pagelake_store::{Progress, Version};
+
+use crate::{Result, Session};
+
+fn repeated(table: &str, key: &str) -> String {
+    format!("SELECT min(page_id) AS page_id FROM \"{table}\" GROUP BY {key} HAVING count(*) > 1")
+}
+
+fn missing(these: &str, from: &str) -> String {
+    format!("SELECT DISTINCT page_id FROM ({these}) WHERE page_id NOT IN ({from})")
+}
+
+/// Pages whose rows in `table` are not those numbered from 0 to their count.
+fn miscounted(table: &str, count: &str) -> String {
+    format!(
+        "SELECT coalesce(p.page_id, t.page_id) AS page_id FROM pages p
+         FULL JOIN (SELECT page_id, count(*) AS n, sum(position) AS total FROM {table} GROUP BY page_id) t ON t.page_id = p.page_id
+         WHERE p.page_id IS NULL OR coalesce(t.n, 0) <> p.{count} OR 2 * t.total <> t.n * (t.n - 1)"
+    )
+}
+
+fn ids(table: &str) -> String {
+    format!("SELECT page_id FROM \"{table}\"")
+}
+
+fn check(problem: impl Into<String>, sql: String) -> Check {
+    Check { problem: problem.into(), sql }
+}
+
+fn raw_checks(version: &Version) -> Vec<Check> {
+    let mut checks = vec![
+        check("pages has a page twice", repeated("pages", "page_id")),
+        check("meta does not match pages.n_meta", miscounted("meta", "n_meta")),
+        check("links does not match pages.n_links", miscounted("links", "n_links")),
+    ];
+    if !version.files(&page_log::TABLE.name).is_empty() {
+        let present = "SELECT page_id FROM page_log GROUP BY page_id
+            HAVING max(version) > coalesce(max(CASE WHEN change = 'removed' THEN version END), -1)";
+        checks.push(check("page_log lacks a page", missing(&ids("pages"), present)));
+        checks.push(check("page_log has a page that pages lacks", missing(present, &ids("pages"))));
+    }
+    checks
+}
+
+/// What holds for the tables of any extractor.
+fn derived_checks(version: &Version, group: &TableGroup) -> Vec<Check> {
+    let Some((extractor, _)) = group.extractor() else { return Vec::new() };
+    // Snapshots, exports and format 1 have no table of captures.
+    let captures = Some(captures_of(extractor).name).filter(|table| !version.files(table).is_empty());
+    let mut checks = Vec::new();
+    for table in &group.tables {
+        let name = &table.name;
+        let key: Vec<String> = table.key.iter().map(|column| format!("\"{column}\"")).collect();
+        checks.push(check(format!("{name} has a row twice"), repeated(name, &key.join(", "))));
+        checks.push(check(format!("{name} has a page that pages lacks"), missing(&ids(name), &ids("pages"))));
+        if let Some(captures) = captures.as_ref().filter(|_| group.keeps_best()) {
+            let best = format!(
+                "SELECT page_id FROM (
+                    SELECT page_id, row_number() OVER (
+                        PARTITION BY entity ORDER BY is_complete DESC, captured_at DESC NULLS LAST, n_links DESC, page_id DESC
+                    ) AS place FROM \"{captures}\"
+                ) WHERE place = 1"
+            );
+            checks.push(check(format!("{name} has rows of a capture that another beats"), missing(&ids(name), &best)));
+        }
+    }
+    checks
+}
+
+/// The rules that the session's version breaks, each with an example.
+pub async fn violations(session: &Session, progress: Progress<'_>) -> Result<Vec<String>> {
+    let (session, version) = (Session { sees_internal: true, ..session.clone() }, session.pin()?);
+    let mut checks = raw_checks(&version);
+    let groups = session.groups(&version);
+    let derived = groups.iter().flat_map(|group| derived_checks(&version, group));
+    let own = session.database.settings.definitions.checks.iter().cloned();
+    checks.extend(derived.chain(own));
+    let mut violations = Vec::new();
+    let total = checks.len() as u64;
+    for (done, Check { problem, sql: pages }) in (0..).zip(checks) {
+        progress(done, total);
+        let rows = session.json_rows(&format!("SELECT count(*) AS n, min(page_id) AS example FROM ({pages})")).await?;
+        if let Some((count, example)) = rows.first().and_then(|row| row["n"].as_u64().zip(row["example"].as_str())) {
+            violations.push(format!("{problem} ({count} in all, such as page {example})"));
+        }
+    }
+    Ok(violations)
+}

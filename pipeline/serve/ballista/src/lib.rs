@@ -1,0 +1,77 @@
+//! `ballista-node scheduler|executor [OPTIONS]`: Ballista's own two servers, with their own options.
+//!
+//! They differ from Ballista's published binaries in three ways: both know pagelake's SQL functions, the scheduler
+//! plans with pagelake's optimizer rules, and the executor has DataFusion's list functions, such as `array_has`.
+
+mod guards;
+
+use std::error::Error;
+use std::sync::Arc;
+
+use ballista_core::object_store::{
+    runtime_env_with_s3_support, session_config_with_s3_support, session_state_with_s3_support,
+};
+use ballista_core::registry::BallistaFunctionRegistry;
+use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
+use ballista_scheduler::cluster::BallistaCluster;
+use ballista_scheduler::config::SchedulerConfig;
+use ballista_scheduler::scheduler_process::start_server;
+use clap::Parser;
+use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
+use datafusion::functions_nested::all_default_nested_functions;
+
+/// Runs the server that the command line names, until it stops.
+pub fn run() -> Result<(), Box<dyn Error>> {
+    tracing_subscriber::fmt().with_ansi(false).with_env_filter("info").init();
+    // Plans are decoded recursively.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(64 << 20).build()?;
+    match std::env::args().nth(1).as_deref() {
+        Some("scheduler") => runtime.block_on(scheduler()),
+        Some("executor") => runtime.block_on(executor()),
+        _ => Err("usage: ballista-node scheduler|executor [OPTIONS]".into()),
+    }
+}
+
+/// Ballista has no authentication, and on its own listens on every address.
+fn arguments() -> Vec<String> {
+    let mut arguments: Vec<String> = std::env::args().skip(1).collect();
+    if !arguments.iter().any(|argument| argument.starts_with("--bind-host")) {
+        arguments.push("--bind-host=127.0.0.1".to_owned());
+    }
+    arguments
+}
+
+async fn scheduler() -> Result<(), Box<dyn Error>> {
+    let options = ballista_scheduler::config::Config::parse_from(arguments());
+    let address = format!("{}:{}", options.bind_host, options.bind_port).parse()?;
+    let mut config = SchedulerConfig::try_from(options)?;
+    config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
+    config.override_session_builder = Some(Arc::new(|config| {
+        let builder = SessionStateBuilder::new_from_existing(session_state_with_s3_support(config)?);
+        let builder = pagelake_session::with_guarded_rules(builder);
+        let mut state = builder.with_physical_optimizer_rule(Arc::new(guards::SafeToSplit)).build();
+        pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
+        pagelake_functions::aggregates().try_for_each(|function| state.register_udaf(function).map(drop))?;
+        Ok(state)
+    }));
+    Ok(start_server(BallistaCluster::new_from_config(&config).await?, address, Arc::new(config)).await?)
+}
+
+async fn executor() -> Result<(), Box<dyn Error>> {
+    let mut functions = BallistaFunctionRegistry::default();
+    functions.scalar_functions.extend(
+        all_default_nested_functions()
+            .into_iter()
+            .chain(pagelake_functions::all())
+            .map(|function| (function.name().to_owned(), function)),
+    );
+    let aggregates = pagelake_functions::aggregates().map(|function| (function.name().to_owned(), function));
+    functions.aggregate_functions.extend(aggregates);
+    let config = ExecutorProcessConfig {
+        override_function_registry: Some(Arc::new(functions)),
+        override_config_producer: Some(Arc::new(session_config_with_s3_support)),
+        override_runtime_producer: Some(Arc::new(runtime_env_with_s3_support)),
+        ..ballista_executor::config::Config::parse_from(arguments()).try_into()?
+    };
+    Ok(start_executor_process(Arc::new(config)).await?)
+}

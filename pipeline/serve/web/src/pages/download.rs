@@ -1,0 +1,90 @@
+//! All rows of a query, as a file.
+
+use std::io::{self, BufWriter, Write};
+
+use axum::body::{Body, Bytes};
+use axum::http::Version;
+use axum::response::{IntoResponse, Response};
+use futures::{StreamExt, stream};
+use maud::{Markup, html};
+use pagelake_session::{Format, Printer, Session, Style};
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use crate::failure::{Failure, Result};
+use crate::params::Params;
+use crate::parts::value::sql_path;
+use crate::rows::one_statement;
+
+/// An error within the first piece is an answer of its own. A later one breaks the connection.
+const PIECE_BYTES: usize = 256 << 10;
+
+const FORMATS: [(&str, Format, &str); 5] = [
+    ("csv", Format::Csv, "text/csv; charset=utf-8"),
+    ("json", Format::Json, "application/json"),
+    ("ndjson", Format::Ndjson, "application/x-ndjson"),
+    ("arrow", Format::Arrow, "application/vnd.apache.arrow.file"),
+    ("parquet", Format::Parquet, "application/vnd.apache.parquet"),
+];
+
+pub(super) fn links(sql: &str) -> Markup {
+    html! {
+        @for (label, format) in [("CSV", "csv"), ("JSON", "json"), ("Parquet", "parquet")] {
+            a href=(sql_path(sql).and("format", format)) { (label) }
+        }
+    }
+}
+
+/// A failure, for a program.
+pub(super) fn as_json(failure: &Failure) -> Response {
+    let body = json!({"error": failure.message, "excerpt": failure.excerpt, "hint": failure.hint});
+    (failure.status, [("content-type", "application/json")], format!("{body}\n")).into_response()
+}
+
+/// It waits while the client has not taken the last piece.
+struct Pieces(mpsc::Sender<Result<Bytes>>);
+
+impl Write for Pieces {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes))).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub(super) async fn send(session: &Session, params: &Params, name: &str, version: Version) -> Result<Response> {
+    let unknown =
+        || Failure::bad_request(format!("there is no format {name}"), "write csv, json, ndjson, arrow or parquet");
+    let (name, format, media_type) = FORMATS.into_iter().find(|&(own, ..)| own == name).ok_or_else(unknown)?;
+    let is_raw = match params.get("raw") {
+        None | Some("false" | "0") => false,
+        Some("true" | "1") => true,
+        Some(other) => return Err(Failure::bad_request(format!("raw is {other}"), "write raw=true or raw=false")),
+    };
+    // Parsing megabytes of SQL must not hold up the other clients.
+    let statement = tokio::task::block_in_place(|| one_statement(params.get("q").unwrap_or_default()))?;
+    let (rows, (sender, mut pieces)) = (session.run(statement).await?, mpsc::channel(1));
+    tokio::task::spawn_blocking(move || {
+        let mut out = BufWriter::with_capacity(PIECE_BYTES, Pieces(sender.clone()));
+        let printer = Printer::new(format, Style { is_raw, ..Style::default() });
+        let printed = futures::executor::block_on(async {
+            // The query stops as soon as the client has gone.
+            tokio::select! { printed = printer.print(rows, &mut out) => printed.map(drop), () = sender.closed() => Ok(()) }
+        });
+        if let Err(error) = printed.and_then(|()| Ok(out.flush()?)) {
+            let _ = sender.blocking_send(Err(error.into()));
+        }
+    });
+    let first = pieces.recv().await.transpose()?;
+    // HTTP/1.0 ends every answer by closing the connection, so a broken one would look whole.
+    if version == Version::HTTP_10 && pieces.recv().await.transpose()?.is_some() {
+        let hint = "use HTTP/1.1; for nginx, set proxy_http_version 1.1";
+        return Err(Failure::bad_request("the result is too large to send safely over HTTP/1.0", hint));
+    }
+    let body = stream::iter(first.map(Ok)).chain(stream::poll_fn(move |context| pieces.poll_recv(context)));
+    let file = format!("attachment; filename=\"rows.{name}\"");
+    Ok(([("content-type", media_type), ("content-disposition", &file)], Body::from_stream(body)).into_response())
+}

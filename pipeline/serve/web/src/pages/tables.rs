@@ -1,0 +1,165 @@
+//! The list of tables and views, and the rows of one.
+
+use axum::extract::Path;
+use indicatif::HumanCount;
+use maud::{Markup, html};
+use pagelake_session::Description;
+
+use super::download;
+use crate::failure::{Failure, Result};
+use crate::params::Params;
+use crate::parts::frame::{Frame, Section};
+use crate::parts::grid::{folded, grid_with, link_of, paging};
+use crate::parts::value::{count, sql_path, table_path, value};
+use crate::quote::{all_of, identifier, literal};
+use crate::rows::{Column, Kind, Row, Rows, elements};
+use crate::visit::Visit;
+
+const ROWS_SHOWN: usize = 50;
+
+pub(crate) async fn list(visit: Visit) -> Result<Frame> {
+    let all = visit.describe(None).await?;
+    let content = html! {
+        h1 { "Tables" }
+        @for (kind, heading) in [("table", "Stored as Parquet"), ("view", "Views, worked out by SQL")] {
+            section.card {
+                h2 { (heading) }
+                ul.catalog {
+                    @for table in all.iter().filter(|table| table.kind == kind) {
+                        li {
+                            a href=(table_path(&table.name)) { (table.name) }
+                            span.num { @if kind == "table" { (count(visit.version.rows(&table.name), "row")) } }
+                            span.muted { (prose(&table.description)) }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    Ok(Frame::new(Section::Tables, "Tables", content))
+}
+
+/// A description, in which backticks mark code.
+fn prose(text: &str) -> Markup {
+    html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
+/// A parameter such as `is.state=open`, `has.labels=bug` or `null.title=`.
+struct Filter<'p> {
+    at: usize,
+    condition: String,
+    column: &'p str,
+    words: &'static str,
+    value: Option<&'p str>,
+}
+
+fn filters(params: &Params) -> Vec<Filter<'_>> {
+    let pairs = params.pairs.iter().enumerate();
+    let filters = pairs.filter_map(|(at, (key, value))| {
+        let (how, column) = key.split_once('.')?;
+        let (name, text) = (identifier(column), literal(value));
+        let (condition, words, value) = match how {
+            "is" => (format!("{name} = {text}"), "is", Some(&**value)),
+            "has" => (format!("array_has({name}, {text})"), "has", Some(&**value)),
+            "null" => (format!("{name} IS NULL"), "is", None),
+            _ => return None,
+        };
+        Some(Filter { at, condition, column, words, value })
+    });
+    filters.collect()
+}
+
+/// Further columns break ties, so that no row is on two pages.
+fn order(table: &Description, sort: &str) -> String {
+    let (column, direction) = sort.strip_prefix('-').map_or((sort, ""), |column| (column, " DESC"));
+    let has_key = table.columns.iter().any(|column| column.is_key);
+    let ties = table.columns.iter().filter(|other| other.name != column && (other.is_key || !has_key));
+    let ties: String = ties.map(|other| format!(", {}", identifier(&other.name))).collect();
+    format!("\nORDER BY {}{direction} NULLS LAST{ties}", identifier(column))
+}
+
+pub(crate) async fn show(Path(name): Path<String>, visit: Visit) -> Result<Frame> {
+    let not_found = |failure| Failure { status: axum::http::StatusCode::NOT_FOUND, ..failure };
+    let table = visit.describe(Some(&name)).await.map_err(not_found)?.swap_remove(0);
+    let (params, page) = (&visit.params, visit.params.page()?);
+    let (filters, sort, skipped) = (filters(params), params.get("sort"), (page - 1) * ROWS_SHOWN);
+    let conditions = all_of(filters.iter().map(|filter| filter.condition.clone()));
+    let unsorted = format!("SELECT * FROM {}{conditions}", identifier(&table.name));
+    let sql = format!("{unsorted}{}", sort.map_or(String::new(), |sort| order(&table, sort)));
+    let session = if sort.is_some() { visit.session.clone() } else { visit.session.clone().in_file_order() };
+    let rows = Rows::of(&session, &format!("{sql}\nLIMIT {} OFFSET {skipped}", ROWS_SHOWN + 1), ROWS_SHOWN).await;
+    let total = match &rows {
+        Ok(rows) if !rows.has_more => Some((skipped + rows.len()) as u64),
+        // A view would have to be worked out whole.
+        Ok(_) if table.kind == "table" => Some(Rows::count(&visit.session, &unsorted).await?),
+        _ => None,
+    };
+    let content = html! {
+        h1 { (table.name) " " span.chip { (table.kind) } }
+        p.muted { (prose(&table.description)) }
+        details.card {
+            summary { (count(table.columns.len() as u64, "column")) }
+            dl.facts {
+                @for column in &table.columns {
+                    dt { code { (column.name) } }
+                    dd { span.muted { (column.type_name) @if column.is_key { ", key" } } " " (prose(&column.description)) }
+                }
+            }
+        }
+        p.toolbar {
+            @if let Ok(rows) = &rows {
+                span #shown {
+                    @if rows.is_empty() { "No rows" } @else { "Rows " (HumanCount(skipped as u64 + 1)) " to " (HumanCount((skipped + rows.len()) as u64)) }
+                    @if let Some(total) = total.filter(|_| !rows.is_empty()) { " of " (HumanCount(total)) }
+                }
+            }
+            @for filter in &filters {
+                a.chip.filter href=(without_filter(params, filter)) title="Remove this filter" {
+                    (filter.column) " " (filter.words) " " (value(Kind::Text, filter.value)) " ×"
+                }
+            }
+            @if filters.is_empty() { span.muted { "Click a value to filter, or a heading to sort." } }
+            span.links { a href=(sql_path(&sql)) { "SQL" } (download::links(&sql)) }
+        }
+        @match &rows {
+            Ok(rows) => {
+                (grid_with(rows, |column| heading(params, &table, column), |row, column, text| cell(params, row, column, text)))
+                (paging(params, page, rows.has_more))
+            }
+            Err(failure) => (failure),
+        }
+    };
+    Ok(Frame::new(Section::Tables, &table.name, content))
+}
+
+fn without_filter(params: &Params, filter: &Filter<'_>) -> Params {
+    let mut other = params.clone();
+    other.pairs.remove(filter.at);
+    other.without("page")
+}
+
+fn heading(params: &Params, table: &Description, column: &Column) -> Markup {
+    let (name, sort) = (&column.name, params.get("sort").unwrap_or_default());
+    let (next, arrow) = match sort {
+        _ if sort == name => (format!("-{name}"), " ↑"),
+        _ if sort.strip_prefix('-') == Some(name) => (name.clone(), " ↓"),
+        _ => (name.clone(), ""),
+    };
+    let described = table.columns.iter().find(|described| described.name == *name);
+    html! { a href=(params.with("sort", next)) title=[described.map(|it| &it.description)] { (name) (arrow) } }
+}
+
+fn cell(params: &Params, row: Row<'_>, column: &Column, text: Option<&str>) -> Markup {
+    let filter =
+        |how: &str, text: Option<&str>| params.with(&format!("{how}.{}", column.name), text.unwrap_or_default());
+    let listed = text.filter(|_| column.kind == Kind::List).and_then(elements).unwrap_or_default();
+    html! {
+        @if let Some(folded) = folded(column, text) { (folded) }
+        @else if column.kind != Kind::List || text.is_none() {
+            a.quiet href=(filter(if text.is_some() { "is" } else { "null" }, text)) { (value(column.kind, text)) }
+            @if let Some(link) = link_of(row, column, text, &html! { span role="img" aria-label="Open" { "↗" } }) { "\u{a0}" (link) }
+        }
+        @else if listed.is_empty() { (value(column.kind, text)) }
+        @for element in &listed { a.chip.quiet href=(filter("has", element.as_deref())) { (value(Kind::Text, element.as_deref())) } " " }
+    }
+}

@@ -1,0 +1,93 @@
+//! Tables whose rows are written, removed and merged together.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Table;
+
+/// The most keys in a segment, as a rule. Removing a key rewrites its segment, so this bounds the
+/// cost of that whatever the lake's size.
+pub const SEGMENT_KEYS: u64 = 2048;
+
+/// Tables that share a key column. A *segment* is the rows of some keys, in one file for each of them.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct TableGroup {
+    /// Its name in the manifest.
+    pub name: String,
+    /// Where its rows come from.
+    pub origin: Origin,
+    /// The text column by which rows are removed.
+    pub key_column: String,
+    /// Whether the first table has a row for every key, so that a search for one can skip the others.
+    pub first_has_every_key: bool,
+    /// The most keys in a segment.
+    pub segment_keys: u64,
+    /// The tables.
+    pub tables: Vec<Arc<Table>>,
+}
+
+/// Where a table group's rows come from.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// From loading inputs. Nothing else in the lake can give them again.
+    Loading,
+    /// From an extractor, which can derive them again from the raw tables.
+    Extractor {
+        /// The extractor's name.
+        name: String,
+        /// Its version. 0 if pages have come or gone without it.
+        version: u32,
+        /// Whether the tables hold only the best capture of each entity.
+        keeps_best: bool,
+        /// For a user's own table: the text that defines it, from which any pagelake can make the extractor.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        definition: Option<String>,
+    },
+}
+
+impl TableGroup {
+    /// A table group that loading fills, and whose first table has a row for every key.
+    pub(crate) fn loaded(name: &str, key_column: &str, tables: &[&Arc<Table>]) -> Self {
+        Self {
+            name: name.to_owned(),
+            origin: Origin::Loading,
+            key_column: key_column.to_owned(),
+            first_has_every_key: true,
+            segment_keys: SEGMENT_KEYS,
+            tables: tables.iter().copied().cloned().collect(),
+        }
+    }
+
+    /// Its table of a name.
+    pub fn table(&self, name: &str) -> Option<&Arc<Table>> {
+        self.tables.iter().find(|table| table.name == name)
+    }
+
+    /// The name and the version of the extractor that fills it, if one does.
+    pub fn extractor(&self) -> Option<(&str, u32)> {
+        match &self.origin {
+            Origin::Loading => None,
+            Origin::Extractor { name, version, .. } => Some((name, *version)),
+        }
+    }
+
+    /// If it is part of a user's own table: the name of its extractor, and the text that defines that.
+    pub fn definition(&self) -> Option<(&str, &str)> {
+        match &self.origin {
+            Origin::Loading => None,
+            Origin::Extractor { name, definition, .. } => Some((name, definition.as_deref()?)),
+        }
+    }
+
+    /// Whether its tables hold only the best capture of each entity.
+    pub fn keeps_best(&self) -> bool {
+        matches!(self.origin, Origin::Extractor { keeps_best: true, .. })
+    }
+
+    /// Whether it has every table and column of `other`.
+    pub fn extends(&self, other: &Self) -> bool {
+        other.tables.iter().all(|table| self.table(&table.name).is_some_and(|own| own.extends(table)))
+    }
+}

@@ -1,0 +1,10 @@
+//! What the extractors make of pages.
+
+mod content;
+mod issues;
+mod own_tables;
+mod own_tables_in_a_lake;
+mod pull_requests;
+mod samples;
+mod secrets;
+mod skipped_tables;

@@ -1,0 +1,3 @@
+//! SQL at the command line.
+
+mod sql;

@@ -1,0 +1,10 @@
+//! Where inputs come from: folders, pipes and containers.
+
+mod after_load;
+mod containers;
+mod damaged_records;
+mod following;
+mod growth;
+mod saved_pages;
+mod watch;
+mod web_archives;

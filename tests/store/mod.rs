@@ -1,0 +1,5 @@
+//! The lake's files.
+
+mod damage;
+mod export;
+mod format;
