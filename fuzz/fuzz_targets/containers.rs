@@ -4,12 +4,12 @@
 use std::ops::ControlFlow;
 
 use pagelake_fuzz::{LIMITS, load};
-use pagelake_source::{Entry, unpack};
+use pagelake_source::{Record, unpack};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let _ = unpack(&mut &*bytes, &LIMITS, &mut Vec::new(), &mut |_, entry| {
-        if let Entry::Dump { bytes, envelope, .. } = entry {
-            load(bytes, envelope);
+    let _ = unpack(&mut &*bytes, &LIMITS, &mut |_, record| {
+        if let Record::Dump { bytes, envelope, .. } = record {
+            load(&bytes, envelope);
         }
         ControlFlow::Continue(())
     });

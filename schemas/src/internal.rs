@@ -13,30 +13,30 @@ pub static FORGOTTEN: LazyLock<Arc<TableGroup>> =
     LazyLock::new(|| TableGroup::loaded("forgotten", "page_id", &[&forgotten::TABLE]).into());
 
 table! {
-    /// One row per input file, as it was when last read.
+    /// One row per input: its checkpoint, and what the lake made of it.
     inputs "_inputs", key(path) {
-        /// The file's absolute path.
+        /// The input's name, such as a file's absolute path.
         path: Text,
-        /// A digest of the file's size, times and inode. 0 asks for the file to be read again.
+        /// Changes whenever its content may have. 0 asks for the input to be read again.
         fingerprint: Int64,
-        /// A digest of the file's inode and birth time, which a rename keeps.
+        /// Identifies it across renames, or 0.
         identity: Int64,
         /// The bytes that were read.
         size: Int64,
-        /// The page that the file held, if it was a single dump.
+        /// Its page, if it is a single dump.
         page_id: Nullable<Text>,
-        /// Whether that page is to be withdrawn if the file turns out to have been half-written.
+        /// Whether that page is to be withdrawn if the input turns out to have been half-written.
         is_provisional: Bool,
-        /// The `source` of each of the file's rows in `rejects`.
+        /// The `source` of each of its rows in `rejects`.
         rejected: TextList,
         /// A digest of those rows, which tells whether a later read found the same faults.
         rejects_digest: Int64,
-        /// `nothing` if the file has no page, `whole` if the lake has each of its pages whole, and else `part`.
+        /// Its coverage: `nothing` if it has no page, `whole` if the lake has each of its pages whole, and else `part`.
+        /// NULL if that is not known.
         holds: Nullable<Text>,
-        /// For a file of records: where to go on reading if it grows, as JSON.
+        /// Its position: where to resume if it grows, in its source's own format.
         bookmark: Nullable<Text>,
-        /// When to look at it again even if it has not changed: its last record was unfinished, only a sample of
-        /// its start was compared, or an older release read it.
+        /// When to look at it again even if it has not changed.
         recheck_at: Nullable<Timestamp>,
     }
 }

@@ -5,6 +5,7 @@ mod containers;
 mod damaged_records;
 mod following;
 mod growth;
+mod in_memory;
 mod saved_pages;
 mod watch;
 mod web_archives;

@@ -132,17 +132,10 @@ fn any_first_write_upgrades_format_1_and_logs_every_page() {
 }
 
 #[test]
-fn neither_a_mistake_nor_a_command_beside_an_older_daemon_upgrades_it() {
+fn a_mistyped_forget_does_not_upgrade_it() {
     let (sandbox, url) = (format_1(), "https://github.com/fictional-labs/teapot-scheduler/pull/106");
     sandbox.run(&["forget", "--url", "https://example.com/never"]).exits(1);
-    sandbox.write("lake/.locks/ingest", r#"{"pid": 7, "command": "watch"}"#);
-    let daemon = File::open(sandbox.path("lake/.locks/ingest")).unwrap();
-    daemon.lock().unwrap();
-    for args in [&["compact"][..], &["rebuild"], &["forget", "--url", url]] {
-        assert!(sandbox.run(args).exits(1).err.contains("`pagelake watch`, process 7"));
-    }
     assert_eq!(sandbox.manifest()["format"], 1);
-    daemon.unlock().unwrap();
     sandbox.ok(&["forget", "--url", url]);
     assert_eq!((sandbox.count("pr_history"), sandbox.count("page_log")), (0, 6));
     sandbox.assert_clean();

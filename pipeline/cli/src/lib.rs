@@ -1,7 +1,7 @@
 //! The `pagelake` command: arguments, configuration, progress and messages.
 //!
 //! Flags, variables and `config.toml` resolve into one checked configuration. Each command then
-//! calls the engine, the store or the query crate, and puts what they return into words. Results go
+//! calls the crate of a stage, and formats what that returns. Results go
 //! to standard output, and all else to standard error.
 
 mod args;

@@ -24,7 +24,7 @@ pub(crate) fn time(micros: i64) -> String {
 
 /// A path that is safe to print.
 pub(crate) fn path(path: &Path) -> String {
-    printable(&pagelake_source::source_name(path)).into_owned()
+    printable(&pagelake_source::folder::source_name(path)).into_owned()
 }
 
 /// The width of the terminal, if standard output is one.

@@ -1,76 +1,64 @@
-//! Wires the stages together: files in, commits out.
+//! Loads sources into a lake, exactly once: records in, commits out.
 //!
 //! ```text
-//!            ┌─ worker: read, hash, parse, extract, encode ─┐
-//! files ─────┤                                              ├── batches ──> committer ──> lake
-//!            └─ worker: ...                                 ┘                   │
-//!                  └──────────────── reads ── ledger ── changes ────────────────┘
+//!              ┌─ worker: read, hash, parse, extract, encode ─┐
+//! Source ──────┤                                              ├── batches ──> committer ──> lake
+//!   inputs     └─ worker: ...                                 ┘                   │
+//!                    └──────────────── reads ── ledger ── updates ────────────────┘
 //! ```
 //!
-//! A *round* loads one list of files. [`Ingester::ingest`] runs one, and a [`Daemon`] runs one after
-//! another on what arrives. Each worker takes a dump all the way to Parquet, so its bytes never
-//! leave one core's cache. A large file or a pipe is a *stream*: a thread of its own unpacks it for the
-//! workers, from one round to the next. The committer alone *settles* which pages are new, which capture is best
-//! and which page was half-written. It asks the *ledger*, a cache of the lake's own tables.
-//! Extractors are seen only through their trait.
+//! A *round* loads one list of inputs. [`Ingester::ingest`] runs one round, and a [`Daemon`] runs one after another on
+//! the inputs that arrive. Sources and extractors are seen only through their traits.
+//!
+//! Exactly once rests on two rules:
+//!
+//! - **No page twice.** A page's id is a hash of its content. A worker skips a page that the *ledger* (the lake's page
+//!   ids and checkpoints, in memory) has, or that another worker has claimed.
+//! - **No page lost.** An input's checkpoint is committed in the same transaction as the last of its rows
+//!   (`load::in_flight`). After a crash the input is read again from its old checkpoint, and the first rule drops the repeats.
+//!
+//! | module | job |
+//! |---|---|
+//! | `load` | A round: workers, batches, deduplication and the committer |
+//! | `ledger` | What the lake has, in memory |
+//! | `derive` | Running extractors, on new pages and on stored ones |
+//! | `commit` | Writing a change of the ledger to the lake's tables |
+//! | `daemon` | The loop over a watched source, background work, and metrics |
+//! | `maintenance` | `forget`, `repair`, `rebuild`, upgrades and users' own tables |
 //!
 //! ```
-//! use pagelake_ingest::{Ingester, Settings};
-//! use pagelake_source::Inputs;
+//! use pagelake_ingest::{IngestSettings, Ingester};
+//! use pagelake_source::folder::FolderSource;
+//! use pagelake_store::Writer;
 //!
 //! let folder = tempfile::tempdir()?;
-//! let dump = folder.path().join("page.txt");
+//! let (dump, lake) = (folder.path().join("page.txt"), folder.path().join("lake"));
 //! std::fs::write(&dump, "| About | https://example.com/about |")?;
-//! let ingester = Ingester::open(&folder.path().join("lake"), Settings::default(), "ingest")?;
-//! let inputs = Inputs::find(&[dump], Default::default(), ingester.root());
-//! assert_eq!(ingester.ingest(&inputs, false, &())?.loaded, 1);
-//! assert_eq!(ingester.ingest(&inputs, false, &())?.duplicate, 1);
+//! let source = FolderSource::scan(&[dump], Default::default(), &lake, None);
+//! let ingester = Ingester::new(Writer::create(&lake, &[])?, IngestSettings::default(), "ingest")?;
+//! assert_eq!(ingester.ingest(&source, false, &())?.loaded, 1);
+//! assert_eq!(ingester.ingest(&source, false, &())?.duplicate, 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod after_load;
-mod capture;
 mod commit;
 mod daemon;
 mod derive;
-mod forget;
-mod gone;
-mod housekeeping;
-mod http;
-mod ingest;
 mod ingester;
 mod ledger;
-mod memory;
-mod metrics;
-mod migrate;
-mod monitor;
-mod outdated;
-mod own_tables;
-mod page_log;
+mod load;
+mod maintenance;
 mod panics;
-mod redact;
-mod refill;
-mod repair;
 mod report;
-mod round;
-mod saved_rows;
-mod session;
 mod settings;
-mod stored;
-mod take_over;
-mod upgrade;
-mod upkeep;
+mod source_context;
 
-pub use daemon::Daemon;
-pub use forget::{ForgottenPage, Selector, find_pages, forget, forgotten_pages, undo_forget};
-pub use http::serve_http;
+pub use daemon::{Daemon, DaemonHandle, DaemonState, serve_http};
+pub use derive::for_each_page;
 pub use ingester::Ingester;
-pub use monitor::{Assignment, DaemonState, Monitor};
-pub use own_tables::{add_table, drop_table};
-pub use redact::redact_and_rebuild;
-pub use refill::Refilled;
-pub use repair::RepairPlan;
-pub use report::{FILE_STEPS, Observer, Summary};
-pub use settings::{AfterLoad, Settings};
-pub use stored::for_each_page;
-pub use upgrade::{rebuild, upgrade};
+pub use maintenance::{
+    Backfilled, ForgottenPage, RepairPlan, Selector, add_table, drop_table, find_pages, forget, forgotten_pages,
+    rebuild, redact_and_rebuild, undo_forget, upgrade,
+};
+pub use report::{Observer, STEPS_PER_INPUT, Summary};
+pub use settings::IngestSettings;

@@ -1,4 +1,4 @@
-//! Living with a panic: one page's must not stop the others.
+//! Containing panics, so that one on a single page does not stop the load.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{LockResult, PoisonError};

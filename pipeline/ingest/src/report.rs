@@ -6,17 +6,17 @@ use std::time::Duration;
 use pagelake_parse::Fault;
 use pagelake_store::Error;
 
-/// The steps of progress that one file counts for. A container advances through them.
-pub const FILE_STEPS: u64 = 1024;
+/// The steps of progress that one input counts for. A large one reports them as it is read.
+pub const STEPS_PER_INPUT: u64 = 1024;
 
 /// How each input ended. A container counts as its members, unless it is unchanged and not read.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     /// Pages that were added, or read again on request.
     pub loaded: u64,
-    /// Pages that the lake had, and files that have not changed since they were read.
+    /// Pages that the lake had, and inputs that have not changed since they were read.
     pub duplicate: u64,
-    /// Files, members and records that are not pages.
+    /// Inputs, members and records that are not pages.
     pub skipped: u64,
     /// Pages that `forget` blocks.
     pub forgotten: u64,
@@ -24,7 +24,7 @@ pub struct Summary {
     pub rejected: u64,
     /// The self-checks that loaded pages failed, with how often.
     pub warnings: BTreeMap<&'static str, u64>,
-    /// Whether a stop left files, or a part of one, unread.
+    /// Whether a stop left inputs, or a part of one, unread.
     pub was_interrupted: bool,
 }
 
@@ -41,21 +41,24 @@ impl Summary {
     }
 }
 
-/// Hears of a round's work as it happens, from any thread. `()` hears nothing.
+/// Receives a round's events as they happen, from any thread. `()` ignores them.
 pub trait Observer: Sync {
-    /// More of the files has been read: so many [`FILE_STEPS`], and so many dumps.
+    /// The source has listed this many inputs.
+    fn listed(&self, _inputs: u64) {}
+
+    /// More has been read: so many [`STEPS_PER_INPUT`], and so many dumps.
     fn advanced(&self, _steps: u64, _dumps: u64) {}
 
     /// An input cannot be loaded.
     fn rejected(&self, _source: &str, _fault: &Fault) {}
 
-    /// A file ends inside a record and is still being written. That record is left for a later reading.
+    /// An input ends in the middle of a record and is still being written. That record is left for a later read.
     fn unfinished(&self, _source: &str) {}
 
-    /// `after_load` has taken a file out of its folder, or has failed to.
+    /// A source has deleted or moved a loaded input, or has failed to.
     fn removed(&self, _source: &str, _outcome: Result<(), &std::io::Error>) {}
 
-    /// Some inputs have been settled. If that took a new version, it now survives a power cut.
+    /// Some batches are done. If they made a new version, it now survives a power cut.
     fn committed(&self, _summary: &Summary, _version: Option<u64>, _took: Duration) {}
 
     /// Whether to stop reading, commit what has been read, and return.

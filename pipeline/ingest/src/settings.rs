@@ -1,16 +1,15 @@
-//! How to load.
+//! The settings for loading.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use pagelake_extractor::{Extractors, Redaction};
 use pagelake_parse::Limits;
 
-/// How to load.
+/// The settings for loading, and for the commands that maintain a lake.
 #[derive(Clone)]
-pub struct Settings {
-    /// What fills the tables besides the raw ones, without those that a lake defines.
+pub struct IngestSettings {
+    /// The program's extractors. Those of users' own tables come from the lake.
     pub extractors: Arc<Extractors>,
     /// Bounds on one input.
     pub limits: Limits,
@@ -20,26 +19,11 @@ pub struct Settings {
     pub skip_tables: Vec<String>,
     /// The number of workers; 0 for one per core.
     pub threads: usize,
-    /// How long a replaced version stays, for readers that do not pin it.
+    /// How long a replaced version stays on disk, for readers that do not pin it.
     pub grace: Duration,
-    /// What becomes of a file in an inbox that is loaded whole,
-    pub after_load: AfterLoad,
-    /// once it has been unchanged for this long.
-    pub after_load_delay: Duration,
 }
 
-/// What becomes of a loaded file.
-#[derive(Clone, Debug, PartialEq)]
-pub enum AfterLoad {
-    /// It stays.
-    Keep,
-    /// It is deleted.
-    Delete,
-    /// It moves to the same place in this folder as it had in its inbox.
-    Move(PathBuf),
-}
-
-impl Default for Settings {
+impl Default for IngestSettings {
     fn default() -> Self {
         let redact = Redaction::DEFAULT_KEYS.map(str::to_owned).into();
         Self {
@@ -49,13 +33,11 @@ impl Default for Settings {
             skip_tables: Vec::new(),
             threads: 0,
             grace: Duration::from_secs(60),
-            after_load: AfterLoad::Keep,
-            after_load_delay: Duration::from_secs(600),
         }
     }
 }
 
-impl Settings {
+impl IngestSettings {
     pub(crate) fn workers(&self) -> usize {
         if self.threads > 0 { self.threads } else { std::thread::available_parallelism().map_or(1, usize::from) }
     }

@@ -1,17 +1,26 @@
-//! Finds input files, and gets the dumps out of them.
+//! Where inputs come from, and how the dumps get out of them.
 //!
-//! [`Inputs`] lists the files under some paths, and an [`Inbox`] keeps listing those that arrive.
-//! An [`Input`] reads one. [`unpack`] opens whatever it is, compressed or a container, and hands over the bytes of each
-//! dump in it. A [`Fetcher`] gets a page from the web. Only a [`Removal`] changes an input.
+//! A [`Source`] lists [`Input`]s, such as the files of a folder. Opening one gives a [`Reader`], which yields
+//! [`Record`]s and then a [`Checkpoint`]. The ingester commits that checkpoint together with the input's last rows, and
+//! hands it back the next time, so that the source can skip the input or resume where it stopped.
+//!
+//! | module | has |
+//! |---|---|
+//! | `traits`, `record`, `checkpoint` | What a source implements, and what it yields |
+//! | `context`, `inputs` | What the ingester offers a source: the committed state of every input |
+//! | `watch`, `queue` | What a daemon needs besides, to follow a source as it changes |
+//! | [`folder`], `pipe` | The two sources. `folder` explains how a growing file is loaded exactly once. |
+//! | `containers` | Compression, archives, WARC and JSON Lines, which any source may hold |
+//! | `fetch` | The HTTP client of `pagelake explore` |
 //!
 //! ```
 //! use pagelake_parse::Limits;
-//! use pagelake_source::{Entry, unpack};
+//! use pagelake_source::{Record, unpack};
 //!
 //! let lines = "{\"html\": \"<p>one\"}\n{\"html\": \"<p>two\"}\n";
 //! let mut members = Vec::new();
-//! unpack(&mut lines.as_bytes(), &Limits::default(), &mut Vec::new(), &mut |member, entry| {
-//!     assert!(matches!(entry, Entry::Dump { .. }));
+//! unpack(&mut lines.as_bytes(), &Limits::default(), &mut |member, record| {
+//!     assert!(matches!(record, Record::Dump { .. }));
 //!     members.push(member.to_owned());
 //!     std::ops::ControlFlow::Continue(())
 //! })?;
@@ -19,37 +28,25 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-mod bookmark;
-#[cfg(target_os = "linux")]
-mod cache;
-mod digest;
+mod checkpoint;
+mod containers;
+mod context;
 mod fetch;
-mod filter;
-mod find;
-mod httrack;
-mod input;
-mod names;
+pub mod folder;
+mod inputs;
 mod pipe;
-mod removal;
-mod role;
-mod scan;
-mod selection;
-mod stamp;
-mod unpack;
+mod queue;
+mod record;
+mod traits;
 mod watch;
-mod writers;
 
-pub use bookmark::{Bookmark, Comparison};
-#[cfg(target_os = "linux")]
-pub use cache::{is_uncached, prefetch};
+pub use checkpoint::{Checkpoint, ReadOutcome};
+pub use containers::unpack;
+pub use context::SourceContext;
 pub use fetch::{FetchError, FetchSettings, Fetcher, shown_address};
-pub use filter::Filter;
-pub use find::Inputs;
-pub use input::{Callbacks, Extent, Input};
-pub use names::{path_of, source_name};
-pub use removal::{Removal, is_gone};
-pub use selection::Selection;
-pub use stamp::Stamp;
-pub use unpack::{Entry, Sink, unpack};
-pub use watch::{Arrival, Inbox, InboxCounters, InboxHandle, Memory, WatchSettings};
-pub use writers::files_being_written;
+pub use inputs::{Coverage, InputState, InputTable, is_placeholder};
+pub use pipe::PipeSource;
+pub use queue::{Arrival, InputQueue};
+pub use record::{Record, RecordSink};
+pub use traits::{Input, OpenInput, OpenOptions, ReadControl, Reader, Source};
+pub use watch::{Watch, WatchCounters};

@@ -50,17 +50,11 @@ impl CheckedFile {
         ranges.iter().zip(&blocks).zip(self.fetch(&blocks).await?).map(check).collect()
     }
 
-    /// Returns the block checksums, and verified bytes that end with the footer. A file of lake format 1 or 2 has
-    /// only the checksum of all its bytes, so it is read whole.
+    /// Returns the block checksums, and verified bytes that end with the footer.
     async fn read_tail(&self) -> Result<(&BlockChecksums, Bytes)> {
         let entry = &self.file.entry;
-        let range = entry.tail.map_or(0, |tail| tail.offset.min(entry.bytes))..entry.bytes;
-        let bytes = self.fetch(&[range]).await?.pop().unwrap_or_default();
-        let checksums = match entry.tail {
-            Some(tail) => BlockChecksums::from_tail(tail, &bytes),
-            None => entry.problem(&bytes).is_none().then(|| BlockChecksums::of(&bytes)),
-        };
-        let checksums = checksums.ok_or_else(|| self.mismatch())?;
+        let bytes = self.fetch(&[entry.tail_range()]).await?.pop().unwrap_or_default();
+        let checksums = entry.block_checksums(&bytes).ok_or_else(|| self.mismatch())?;
         Ok((self.checksums.get_or_init(|| checksums), bytes))
     }
 

@@ -38,8 +38,6 @@ pub enum Error {
     NotOwner { path: PathBuf, owner: u32 },
     #[error("the lake already has an ingester: {0}")]
     Busy(String),
-    #[error("the lake needs an upgrade, which would stop its ingester: {0}")]
-    UpgradeBlocked(String),
     #[error("there is no snapshot named {0}")]
     NoSnapshot(String),
     #[error("there is already a snapshot named {0}")]
@@ -48,6 +46,8 @@ pub enum Error {
     SnapshotInUse(String),
     #[error("{path} is damaged")]
     Damaged { path: String, source: Box<dyn std::error::Error + Send + Sync> },
+    #[error("a source of inputs failed")]
+    Source(#[source] io::Error),
     #[error("cannot {action} {}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
 }
@@ -62,12 +62,11 @@ impl Error {
             Self::NotEmpty(_) => "export to a new folder or prefix; an export never replaces anything",
             Self::Unfinished(_) => "run the same `pagelake export` again; it goes on where it stopped",
             Self::NewerFormat { .. } | Self::NewerTable(_) => "upgrade pagelake; nothing was changed",
-            Self::NoLinks { .. } => "keep the lake on a local file system of Linux, macOS or WSL, such as ext4 or APFS",
+            Self::NoLinks { .. } => "keep the lake on a local file system that has both, such as ext4",
             Self::NotOwner { .. } => {
                 "run the command as that user, with `sudo -u`, or take the lake over with `chown -R`"
             }
             Self::Busy(_) => "drop the files into the folder that it watches, or wait until it ends",
-            Self::UpgradeBlocked(_) => "stop that process, and start it again with this pagelake; nothing was changed",
             Self::NoSnapshot(_) => "`pagelake snapshot list` shows those there are",
             Self::WouldLoseRows(_) => {
                 "store their HTML with `pagelake ingest --reparse`, or give the rows up with `pagelake table drop`"

@@ -11,7 +11,7 @@
 //! Readers open a [`Lake`] and pin a [`Version`]; they write nothing. A [`Writer`] encodes rows
 //! into [`Segment`]s, and a [`Transaction`] adds and removes rows in all tables at once. The store
 //! knows only the tables that a manifest or its caller gives it, and not what their rows mean.
-//! It takes rows only from files that match their checksums.
+//! It takes rows only from files that match their checksums. `legacy` has what earlier lake formats need.
 //!
 //! ```
 //! use pagelake_schemas::{REJECTS, rejects};
@@ -44,6 +44,7 @@ mod key_index;
 mod keys;
 mod lake;
 mod layout;
+mod legacy;
 mod location;
 mod lock;
 mod manifest;

@@ -24,9 +24,8 @@ pub struct Segment {
 impl Segment {
     /// The most keys that any of its files has.
     pub fn keys(&self) -> u64 {
-        let counted = self.files.iter().map(|file| file.entry.keys).max().filter(|&keys| keys > 0);
-        // In format 1, the first table has one row for each key.
-        counted.unwrap_or_else(|| self.files.first().map_or(0, |file| file.entry.rows))
+        let counted = self.files.iter().map(|file| file.entry.keys).max();
+        counted.max(self.files.first().map(|file| file.entry.key_count())).unwrap_or(0)
     }
 
     /// The number of rows that it has in one table.
@@ -39,7 +38,7 @@ impl Segment {
         self.files.iter().map(|file| file.entry.bytes).sum()
     }
 
-    /// Where format 1 has left no count, the compressed size stands in.
+    /// The size of its values in memory, and at least that of its files.
     pub(crate) fn uncompressed_bytes(&self) -> u64 {
         self.files.iter().map(|file| file.entry.uncompressed_bytes).sum::<u64>().max(self.bytes())
     }

@@ -90,13 +90,13 @@ impl<'w> Transaction<'w> {
     }
 
     /// Makes `group` the definition of its tables, and keeps their rows. The files of a table that has gained
-    /// columns are written again, with NULL in those, and so are the files of an older lake format.
+    /// columns are written again, with NULL in those, and so are legacy files.
     pub fn define(&mut self, group: &Arc<TableGroup>) -> Result<()> {
         let mut outdated = HashSet::new();
         for table in &group.tables {
             // All files of a table have one schema, so any that is not damaged can tell.
             let has_older_schema = || self.base.segment_files(table).find_map(|file| file.has_older_schema().ok());
-            if self.base.has_old_files(&table.name) || has_older_schema() == Some(true) {
+            if self.base.has_legacy_files(&table.name) || has_older_schema() == Some(true) {
                 outdated.insert(table.name.clone());
             }
         }

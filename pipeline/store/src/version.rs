@@ -153,11 +153,6 @@ impl Version {
         entry.files.iter().map(file).collect()
     }
 
-    /// Whether lake format 1 or 2 wrote a table's files. An upgrade rewrites all files of a table together.
-    pub fn has_old_files(&self, table: &str) -> bool {
-        self.manifest.table(table).files.first().is_some_and(|file| file.tail.is_none())
-    }
-
     /// The number of rows in a table.
     pub fn rows(&self, table: &str) -> u64 {
         self.manifest.table(table).files.iter().map(|file| file.rows).sum()

@@ -6,11 +6,14 @@ use std::sync::Arc;
 use pagelake_schemas::TableGroup;
 
 use crate::bucket::is_url;
+use crate::error::Context;
 use crate::key_index::KeyIndex;
 use crate::lake::Storage;
 use crate::lock::CommitLock;
 use crate::staging::{self, Staging};
-use crate::{Checkup, Error, IngestLock, Lake, Result, Segment, SegmentWriter, create, disk, owner, publish};
+use crate::{
+    Checkup, Error, IngestLock, Lake, Result, Segment, SegmentWriter, create, disk, failpoint, owner, publish,
+};
 
 /// Writes to a lake. Any number may, in any processes; their commits take turns.
 #[derive(Debug)]
@@ -77,6 +80,11 @@ impl Writer {
     /// Makes this process the lake's one ingester, or fails at once and names the other.
     pub fn lock_ingest(&self, command: &str) -> Result<IngestLock> {
         IngestLock::acquire(&self.lake.root, command)
+    }
+
+    /// A [`failpoint`] whose error is the lake's.
+    pub fn failpoint(&self, name: &str) -> Result<()> {
+        failpoint(name).cannot("write", &self.lake.root)
     }
 
     /// Starts a new segment.

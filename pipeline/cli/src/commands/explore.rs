@@ -11,7 +11,7 @@ use indicatif::ProgressBar;
 use pagelake_extractor::{Redaction, without_secrets};
 use pagelake_parse::{Dump, Envelope, Fault, Limits, Page, Site, format_time, host, page_as_json};
 use pagelake_session::{printable, printable_json};
-use pagelake_source::{Entry, Fetcher, shown_address, unpack};
+use pagelake_source::{Fetcher, Record, shown_address, unpack};
 
 use super::ingest::describe_fault;
 use crate::args::{Explore, Report};
@@ -53,7 +53,7 @@ pub(super) fn run(args: &Explore, config: &Config) -> Result<Outcome> {
         args,
         limits: config.limits(),
         sites: &config.extractors.sites,
-        redaction: Redaction::new(config.engine().redact),
+        redaction: Redaction::new(config.ingesting().redact),
         fetcher,
         bar,
         pages: 0,
@@ -117,22 +117,22 @@ impl Explorer<'_> {
             File::open(path).map(|file| Box::new(file) as _)
         };
         let mut result = Ok(());
-        let mut take = |member: &str, entry: Entry<'_>| {
+        let mut take = |member: &str, record: Record<'_>| {
             let source = format!("{name}{member}");
-            result = match entry {
-                Entry::Dump { bytes, envelope, .. } => match url_list(bytes).filter(|_| member.is_empty()) {
+            result = match record {
+                Record::Dump { bytes, envelope, .. } => match url_list(&bytes).filter(|_| member.is_empty()) {
                     Some(urls) => {
                         self.bar.inc_length(urls.len() as u64);
                         urls.iter().try_for_each(|url| self.url(url))
                     }
-                    None => self.dump(&source, bytes, envelope),
+                    None => self.dump(&source, &bytes, envelope),
                 },
-                Entry::Fault(fault) => self.reject(&source, &fault),
-                Entry::Skipped | Entry::FormReply => Ok(()),
+                Record::Fault(fault) => self.reject(&source, &fault),
+                Record::Skipped | Record::FormReply => Ok(()),
             };
             if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
-        if let Err(error) = input.and_then(|mut input| unpack(&mut input, &limits, &mut Vec::new(), &mut take)) {
+        if let Err(error) = input.and_then(|mut input| unpack(&mut input, &limits, &mut take)) {
             // It may be an address that is mistyped.
             let name = shown_address(&name);
             self.fail(&format!("cannot read {name}: {error}; an address starts with https://"));

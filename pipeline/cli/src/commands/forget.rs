@@ -30,8 +30,8 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         // A mistyped address must not upgrade the lake.
         (false, false) if selected.is_empty() => (selected, "forgot"),
         (true, false) if selected.is_empty() => (selected, "unblocked"),
-        (false, false) => (forget(&open_writer(config)?, &config.engine(), &selector)?, "forgot"),
-        (true, false) => (undo_forget(&open_writer(config)?, &config.engine(), &selector)?, "unblocked"),
+        (false, false) => (forget(&open_writer(config)?, &config.ingesting(), &selector)?, "forgot"),
+        (true, false) => (undo_forget(&open_writer(config)?, &config.ingesting(), &selector)?, "unblocked"),
     };
     // A rule for retention often has nothing to do.
     if pages.is_empty() && blocked.is_empty() && args.condition.is_none() {
@@ -64,7 +64,7 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         }
     }
     if !args.dry_run && !pages.is_empty() {
-        let grace = config.engine().grace.as_secs();
+        let grace = config.ingesting().grace.as_secs();
         note(format_args!(
             "older versions keep the rows for {grace} s; a daemon then deletes them, or `pagelake compact` does"
         ));

@@ -7,12 +7,15 @@ use std::time::Instant;
 
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
-use pagelake_ingest::{AfterLoad, FILE_STEPS, Ingester, Observer, Summary};
+use pagelake_ingest::{Ingester, Observer, STEPS_PER_INPUT, Summary};
 use pagelake_parse::Fault;
 use pagelake_session::printable;
-use pagelake_source::Inputs;
+use pagelake_source::Source;
+use pagelake_source::folder::FolderSource;
+use pagelake_store::{Error, Lake, Writer};
 
 use super::signals::{control_runtime, stop_signal};
+use super::sources::Sources;
 use crate::args::Ingest;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, note};
@@ -24,12 +27,12 @@ const REJECTS_SHOWN: u64 = 50;
 pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     let started = Instant::now();
     let paths = if args.paths.is_empty() { &config.inbox } else { &args.paths };
-    let lake = config.lake.canonicalize().unwrap_or_else(|_| config.lake.clone());
-    let inputs = Inputs::find(paths, config.filter(&args.globs.include, &args.globs.exclude)?, &lake);
+    let sources = Sources::new(paths, config.filter(&args.globs.include, &args.globs.exclude)?, config);
+    let FolderSource { unreachable, .. } = &sources.folder;
     let cannot_reach =
         |(path, error): &(std::path::PathBuf, io::Error)| format!("cannot read {}: {error}", words::path(path));
-    if inputs.files.is_empty() && inputs.unreachable.len() == paths.len() {
-        let causes: Vec<String> = inputs.unreachable.iter().map(cannot_reach).collect();
+    if unreachable.len() == paths.len() && sources.list()?.is_empty() {
+        let causes: Vec<String> = unreachable.iter().map(cannot_reach).collect();
         let hint = if args.paths.is_empty() {
             "name the files or folders to load, or run `pagelake init` to make an inbox"
         } else {
@@ -37,14 +40,18 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         };
         return Err(failure(causes.join("\n"), hint));
     }
-    config.check_archive(inputs.selection.folders())?;
+    config.check_archive(sources.folder.folders())?;
+    let settings = config.ingesting();
     let ingester = if args.dry_run {
-        Ingester::dry_run(&config.lake, config.engine())
+        let version = match Lake::open(&config.lake) {
+            Err(Error::NoLake(_)) => None,
+            lake => Some(lake?.pin()?),
+        };
+        Ingester::dry_run(version, settings)
     } else {
-        Ingester::open(&config.lake, config.engine(), "ingest")
+        Ingester::new(Writer::create(&config.lake, &settings.extractors.definitions.groups)?, settings, "ingest")
     }?;
-    inputs
-        .unreachable
+    unreachable
         .iter()
         .for_each(|unreachable| note(format_args!("rejected: {}; check the path", cannot_reach(unreachable))));
 
@@ -54,7 +61,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         stop_requested.await;
         flag.store(true, Ordering::Relaxed);
     });
-    let bar = progress::bar("loading", inputs.files.len() as u64 * FILE_STEPS);
+    let bar = progress::bar("loading", 0);
     let display = Display {
         is_shown: !bar.is_hidden(),
         bar,
@@ -65,11 +72,12 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         not_removed: AtomicU64::new(0),
         is_stopping,
     };
-    let mut summary = ingester.ingest(&inputs, args.reparse, &display)?;
+    let mut summary = ingester.ingest(&sources, args.reparse, &display)?;
     let [removed, not_removed] = [&display.removed, &display.not_removed].map(|count| count.load(Ordering::Relaxed));
+    let found_nothing = display.bar.length() == Some(0);
     drop(display);
     if removed + not_removed > 0 {
-        let done = if config.engine().after_load == AfterLoad::Delete { "deleted" } else { "archived" };
+        let done = if config.after_load().is_some_and(|it| it.archive.is_some()) { "archived" } else { "deleted" };
         let failed =
             if not_removed > 0 { format!(", and failed on {}", HumanCount(not_removed)) } else { String::new() };
         note(format_args!("after_load {done} {}{failed}", words::count(removed, "file")));
@@ -83,12 +91,13 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     for (warning, &pages) in &summary.warnings {
         note(format_args!("warning: {} failed the self-check {warning}", words::count(pages, "page")));
     }
-    if inputs.files.is_empty() {
+    if found_nothing {
         note(
             "warning: no file was found; dotfiles, *.part, *.tmp, *.crdownload, the lake itself and what --include or --exclude leaves out are skipped",
         );
     }
-    summary.rejected += inputs.unreachable.len() as u64;
+    summary.skipped += sources.folder.skipped;
+    summary.rejected += unreachable.len() as u64;
     let Summary { loaded, duplicate, skipped, forgotten, rejected, was_interrupted, .. } = summary;
     let forgotten = if forgotten > 0 { format!(", {} forgotten", HumanCount(forgotten)) } else { String::new() };
     let [loaded, duplicate, skipped] = [loaded, duplicate, skipped].map(HumanCount);
@@ -123,6 +132,10 @@ struct Display {
 }
 
 impl Observer for Display {
+    fn listed(&self, inputs: u64) {
+        self.bar.set_length(inputs * STEPS_PER_INPUT);
+    }
+
     fn advanced(&self, steps: u64, dumps: u64) {
         /// How many dumps pass between two updates of the rate.
         const RATE_EVERY: u64 = 64;

@@ -2,14 +2,16 @@
 
 use std::io;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use pagelake_extractor::{Redaction, without_secrets};
 use pagelake_parse::{Dump, Envelope, Fault, Page};
-use pagelake_source::{Callbacks, Entry, Input, Inputs, shown_address};
+use pagelake_session::printable;
+use pagelake_source::{OpenOptions, ReadControl, Record, Source, shown_address};
 
 use super::ingest::describe_fault;
+use super::sources::Sources;
 use crate::config::Config;
 use crate::exit::failure;
 use crate::words;
@@ -21,15 +23,16 @@ pub(super) fn for_each_input_page(
     take: &mut dyn FnMut(&Page<'_>) -> ControlFlow<()>,
     reject: &mut dyn FnMut(String),
 ) -> Result<()> {
-    let lake = config.lake.canonicalize().unwrap_or_else(|_| config.lake.clone());
-    let inputs = Inputs::find(paths, config.filter(&[], &[])?, &lake);
-    let cannot_read = |path: &Path, error: &io::Error| {
-        format!("cannot read {}: {error}", without_secrets(&shown_address(&words::path(path))))
-    };
-    if let Some((path, error)) = inputs.unreachable.first() {
-        return Err(failure(cannot_read(path, error), "check the path; `pagelake explore --save` fetches an address"));
+    let sources = Sources::new(paths, config.filter(&[], &[])?, config);
+    let cannot_read =
+        |name: &str, error: &io::Error| format!("cannot read {}: {error}", without_secrets(&shown_address(name)));
+    if let Some((path, error)) = sources.folder.unreachable.first() {
+        return Err(failure(
+            cannot_read(&words::path(path), error),
+            "check the path; `pagelake explore --save` fetches an address",
+        ));
     }
-    let (limits, redaction) = (config.limits(), Redaction::new(config.engine().redact));
+    let (limits, redaction) = (config.limits(), Redaction::new(config.ingesting().redact));
     let mut read = |bytes: &[u8], envelope: Envelope| -> Result<ControlFlow<()>, Fault> {
         let dump = Dump::decode(bytes, envelope)?;
         if !dump.is_page() {
@@ -40,25 +43,26 @@ pub(super) fn for_each_input_page(
         Ok(take(&page))
     };
     let mut flow = ControlFlow::Continue(());
-    for path in &inputs.files {
-        let mut sink = |member: &str, entry: Entry<'_>| {
-            let result = match entry {
-                Entry::Dump { bytes, envelope, lines_above } => {
-                    read(bytes, envelope).map_err(|it| it.below(lines_above))
+    for input in sources.list()? {
+        let name = printable(input.name());
+        let mut sink = |member: &str, record: Record<'_>| {
+            let result = match record {
+                Record::Dump { bytes, envelope, lines_above } => {
+                    read(&bytes, envelope).map_err(|it| it.below(lines_above))
                 }
-                Entry::Fault(fault) => Err(fault),
-                Entry::Skipped | Entry::FormReply => Ok(flow),
+                Record::Fault(fault) => Err(fault),
+                Record::Skipped | Record::FormReply => Ok(flow),
             };
             match result {
                 Ok(next) => flow = next,
-                Err(fault) => reject(describe_fault(&format!("{}{member}", words::path(path)), &fault)),
+                Err(fault) => reject(describe_fault(&format!("{name}{member}"), &fault)),
             }
             flow
         };
-        let callbacks = Callbacks { may_grow: &|| false, should_stop: &|| false, before_expanding: &|| {} };
-        let opened = Input::open(path, &inputs.selection);
-        if let Err(error) = opened.and_then(|input| input.read(&limits, callbacks, &mut Vec::new(), &mut sink)) {
-            reject(cannot_read(path, &error));
+        let options = OpenOptions { committed: None, max_skipped_records: 0, may_block: true, limits, context: &() };
+        let control = ReadControl { should_stop: &|| false, before_expanding: &|| {}, progress: &|_| {} };
+        if let Err(error) = input.open(&options).and_then(|mut open| open.reader.read(&control, &mut sink)) {
+            reject(cannot_read(&name, &error));
         }
         if flow.is_break() {
             break;

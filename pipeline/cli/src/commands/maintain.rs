@@ -23,7 +23,7 @@ pub(super) fn compact(config: &Config) -> Result<Outcome> {
     let writer = open_writer(config)?;
     let before = file_count(&writer.lake().pin()?);
     with_bar("merging", |progress| writer.compact(Compaction::Full, progress))?;
-    let old_versions = writer.expire(config.engine().grace)?;
+    let old_versions = writer.expire(config.ingesting().grace)?;
     let after = file_count(&writer.lake().pin()?);
     writeln!(
         io::stdout(),
@@ -35,7 +35,7 @@ pub(super) fn compact(config: &Config) -> Result<Outcome> {
 }
 
 pub(super) fn rebuild(redacts: bool, config: &Config) -> Result<Outcome> {
-    let (writer, settings) = (Writer::open(&config.lake)?, config.engine());
+    let (writer, settings) = (Writer::open(&config.lake)?, config.ingesting());
     let rebuilt = if redacts {
         let (rebuilt, pages) = with_bar("redacting", |progress| redact_and_rebuild(&writer, &settings, progress))?;
         writeln!(io::stdout(), "blanked secrets in {}", words::count(pages, "page"))?;

@@ -19,6 +19,7 @@ mod schema;
 mod serve;
 mod signals;
 mod snapshot;
+mod sources;
 mod sql;
 mod status;
 mod supervisor;

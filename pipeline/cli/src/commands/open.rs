@@ -20,6 +20,6 @@ pub(super) fn open_database(config: &Config, snapshot: Option<SnapshotName>) -> 
 /// The configured lake, for writing. It is upgraded first if it needs that.
 pub(super) fn open_writer(config: &Config) -> Result<Writer> {
     let writer = Writer::open(&config.lake)?;
-    with_bar("upgrading", |progress| pagelake_ingest::upgrade(&writer, &config.engine(), progress))?;
+    with_bar("upgrading", |progress| pagelake_ingest::upgrade(&writer, &config.ingesting(), progress))?;
     Ok(writer)
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use indicatif::HumanCount;
 use pagelake_ingest::RepairPlan;
 use pagelake_session::printable;
+use pagelake_source::folder;
 use pagelake_store::{Fallback, Lake, Survey, Writer};
 
 use super::maintain::broken_rules;
@@ -19,7 +20,7 @@ use crate::words;
 const MOST_LISTED: usize = 50;
 
 pub(super) fn run(is_dry_run: bool, config: &Config) -> Result<Outcome> {
-    let (lake, settings) = (Lake::open_damaged(&config.lake)?, config.engine());
+    let (lake, settings) = (Lake::open_damaged(&config.lake)?, config.ingesting());
     // A daemon's commits wait during a repair, so a sound lake is checked without the lock.
     let survey = with_bar("checking files", |progress| lake.survey(progress))?;
     let find_broken = || {
@@ -35,14 +36,14 @@ pub(super) fn run(is_dry_run: bool, config: &Config) -> Result<Outcome> {
         }
     }
     if is_dry_run {
-        say(describe(&lake, &survey, &broken, &RepairPlan::new(&lake, &survey, &settings)?));
+        say(describe(&lake, &survey, &broken, &RepairPlan::new(&survey, &settings, &folder::modified_at)?));
         say(["a dry run: nothing was changed".to_owned()]);
         return Ok(Outcome::Done);
     }
     drop(survey);
     let writer = Writer::of(lake.clone())?;
     let repair = with_bar("checking files", |progress| writer.begin_repair(progress))?;
-    let plan = RepairPlan::new(&lake, &repair.survey, &settings)?;
+    let plan = RepairPlan::new(&repair.survey, &settings, &folder::modified_at)?;
     say(describe(&lake, &repair.survey, &broken, &plan));
     let number = with_bar("repairing", |progress| plan.apply(repair, &settings, progress))?;
     writer.expire(settings.grace)?;
@@ -105,7 +106,7 @@ fn describe(lake: &Lake, survey: &Survey, broken_rules: &[String], plan: &Repair
     } else if !matches!(survey.fallback, Some((_, Fallback::OlderVersion(_) | Fallback::Nothing(_)))) {
         lines.push("no page is lost".to_owned());
     }
-    lines.extend(plan.rereads_files.then(|| "some inputs that were known will be read once more".to_owned()));
+    lines.extend(plan.rereads_inputs.then(|| "some inputs that were known will be read once more".to_owned()));
     lines.extend(plan.needs_reparse.then(|| {
         "pages without stored HTML lose their rows in the damaged tables; `pagelake ingest --reparse` reads them again"
             .to_owned()

@@ -63,7 +63,7 @@ fn no_such_table(name: &str) -> anyhow::Error {
 }
 
 pub(super) fn add(file: &Path, config: &Config) -> Result<Outcome> {
-    let ((name, table), settings) = (read(file, config)?, config.engine());
+    let ((name, table), settings) = (read(file, config)?, config.ingesting());
     let writer = Writer::create(&config.lake, &settings.extractors.definitions.groups)?;
     with_bar("upgrading", |progress| pagelake_ingest::upgrade(&writer, &settings, progress))?;
     let is_replaced = own_tables(&writer.lake().pin()?).contains_key(&*name);
@@ -117,7 +117,7 @@ pub(super) fn drop(name: &str, config: &Config) -> Result<Outcome> {
     if !pagelake_ingest::drop_table(&writer, &extractor_name(&name.to_lowercase()))? {
         return Err(no_such_table(name));
     }
-    writer.expire(config.engine().grace)?;
+    writer.expire(config.ingesting().grace)?;
     writeln!(io::stdout(), "dropped {name}")?;
     Ok(Outcome::Done)
 }

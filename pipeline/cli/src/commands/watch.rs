@@ -2,11 +2,12 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
-use pagelake_ingest::{Assignment, Daemon, Ingester, Monitor, serve_http};
-use pagelake_source::{Selection, WatchSettings};
-use pagelake_store::real_path;
+use pagelake_ingest::{Daemon, DaemonHandle, serve_http};
+use pagelake_source::folder::{FolderWatch, Selection, WatchSettings, source_name};
+use pagelake_store::{Lake, Writer, real_path};
 
 use super::serve::Server;
 use super::signals::{control_runtime, listen, reload_signal, stop_signal};
@@ -26,29 +27,28 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
     let (stop_requested, mut hangups) = (stop_signal(&control)?, reload_signal(&control)?);
 
     // A new lake is made only once the folders are known to be good.
-    let open = || Ingester::open(&config.lake, config.engine(), "watch");
-    let old_lake = pagelake_store::Lake::open(&config.lake).is_ok().then(open).transpose()?;
-    let is_known = |folder: &Path| old_lake.as_ref().is_some_and(|ingester| ingester.has_files_in(folder));
-    let Assignment { selection, watching, .. } = assignment(args, &config, &config.lake, &is_known)?;
-    let ingester = old_lake.map_or_else(open, Ok)?;
+    let open = || Daemon::new(Writer::create(&config.lake, &config.extractors.definitions.groups)?, config.ingesting());
+    let on_old_lake = Lake::open(&config.lake).is_ok().then(open).transpose()?;
+    let lake = real_path(&config.lake)?;
+    let (folders, source) = source(args, &config, &lake, on_old_lake.as_ref().map(Daemon::handle).as_ref())?;
+    let daemon = on_old_lake.map_or_else(open, Ok)?;
     let http = http.map(listen).transpose()?;
     postgres.map(|server| server.start(&config)).transpose()?;
     ui.map(Ui::start).transpose()?;
 
-    tracing::info!(folders = ?selection.folders(), lake = ?ingester.root(), "watching");
-    let daemon = Daemon::new(ingester, selection, watching)?;
+    tracing::info!(?folders, ?lake, "watching");
     if let Some(listener) = http {
         tracing::info!(address = %listener.local_addr()?, "serving /healthz and /metrics");
         let _context = control.enter();
-        control.spawn(serve_http(tokio::net::TcpListener::from_std(listener)?, daemon.monitor()));
+        control.spawn(serve_http(tokio::net::TcpListener::from_std(listener)?, daemon.handle()));
     }
-    let monitor = daemon.monitor();
+    let handle = daemon.handle();
     control.spawn(async move {
         stop_requested.await;
         tracing::info!("stopping");
-        monitor.stop();
+        handle.stop();
     });
-    let mut reloader = Reloader { args, first: &config, current: None, monitor: daemon.monitor() };
+    let mut reloader = Reloader { args, first: &config, lake: &lake, current: None, daemon: daemon.handle() };
     let (running, mut ended) = tokio::sync::oneshot::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -61,7 +61,7 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
             }
         });
         let _running = running;
-        daemon.run()
+        daemon.run(source)
     })?;
     tracing::info!("stopped");
     Ok(Outcome::Done)
@@ -71,9 +71,10 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
 struct Reloader<'a> {
     args: &'a Watch,
     first: &'a Config,
+    lake: &'a Path,
     /// The settings that it was last given, if any.
     current: Option<Config>,
-    monitor: Monitor,
+    daemon: DaemonHandle,
 }
 
 impl Reloader<'_> {
@@ -86,10 +87,10 @@ impl Reloader<'_> {
         };
         let changed: Vec<&str> =
             config.differences(self.current.as_ref().unwrap_or(self.first)).filter(|key| !needs_restart(key)).collect();
-        // A new assignment reads a large file from its start again, if it comes in the middle of one.
+        // A reload abandons a large file that is being read, so it is avoided where it is not needed.
         if changed.iter().any(|&key| key != "log.level" && !key.starts_with("explore.")) {
-            let is_known = |folder: &Path| self.monitor.has_files_in(folder);
-            self.monitor.reassign(assignment(self.args, &config, &self.first.lake, &is_known)?);
+            let (_, source) = source(self.args, &config, self.lake, Some(&self.daemon))?;
+            self.daemon.reload(config.ingesting(), source);
         }
         tracing::info!(changed = changed.join(", "), "reloaded the settings");
         let fixed: Vec<&str> = config.differences(self.first).filter(needs_restart).collect();
@@ -101,14 +102,23 @@ impl Reloader<'_> {
     }
 }
 
-/// `is_known` tells whether the lake has read files in a folder.
-fn assignment(args: &Watch, config: &Config, lake: &Path, is_known: &dyn Fn(&Path) -> bool) -> Result<Assignment> {
+/// The folders to watch, and the source that does so. `daemon` is `None` if there is no lake yet.
+fn source(
+    args: &Watch,
+    config: &Config,
+    lake: &Path,
+    daemon: Option<&DaemonHandle>,
+) -> Result<(Vec<PathBuf>, Arc<FolderWatch>)> {
+    let is_known = &|folder: &Path| {
+        let folder = source_name(folder);
+        daemon.is_some_and(|daemon| daemon.ingester().has_input(|name| Path::new(name).starts_with(&*folder)))
+    };
     let filter = config.filter(&args.globs.include, &args.globs.exclude)?;
     let named = if args.folders.is_empty() { &config.inbox } else { &args.folders };
     let mut folders = Vec::new();
     for folder in named.iter().map(|folder| inbox(folder, is_known)) {
         let folder = folder?;
-        if folder == real_path(lake)? {
+        if folder == lake {
             return Err(usage("the lake cannot be the folder that is watched", "name another folder with --lake"));
         }
         if !folders.contains(&folder) {
@@ -117,7 +127,8 @@ fn assignment(args: &Watch, config: &Config, lake: &Path, is_known: &dyn Fn(&Pat
     }
     config.check_archive(&folders)?;
     let watching = WatchSettings { poll: config.watch.poll || args.poll, ..config.watching() };
-    Ok(Assignment { settings: config.engine(), selection: Selection::new(folders, filter), watching })
+    let selection = Selection::new(folders.clone(), filter);
+    Ok((folders, FolderWatch::new(selection, lake.to_owned(), watching, config.after_load()).into()))
 }
 
 /// The absolute path of a folder to watch. If it is missing and its parent exists, it is created, unless

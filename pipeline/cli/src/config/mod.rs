@@ -11,7 +11,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::ValueEnum;
 use pagelake_extractor::Extractors;
-use pagelake_source::Filter;
+use pagelake_ingest::IngestSettings;
+use pagelake_source::folder::{AfterLoad, Filter, WatchSettings};
 use pagelake_store::real_path;
 use serde::Deserialize;
 
@@ -52,14 +53,14 @@ struct Ingest {
     include: Vec<String>,
     #[serde(deserialize_with = "globs")]
     exclude: Vec<String>,
-    after_load: AfterLoad,
+    after_load: AfterLoadAction,
     after_load_seconds: u64,
     archive: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum AfterLoad {
+enum AfterLoadAction {
     Keep,
     Delete,
     Move,
@@ -163,7 +164,7 @@ pub(crate) enum LogLevel {
 impl Config {
     /// Checks the settings that depend on each other.
     fn check(&self) -> Result<()> {
-        if self.ingest.after_load == AfterLoad::Move && given(&self.ingest.archive).is_none() {
+        if self.ingest.after_load == AfterLoadAction::Move && given(&self.ingest.archive).is_none() {
             return Err(usage(
                 "ingest.after_load is \"move\", and ingest.archive is empty",
                 "name the folder to move to",
@@ -174,7 +175,7 @@ impl Config {
 
     /// Refuses an archive whose files would be read again, or would lie in a lake. `folders` are absolute.
     pub(crate) fn check_archive(&self, folders: &[PathBuf]) -> Result<()> {
-        if self.ingest.after_load != AfterLoad::Move {
+        if self.ingest.after_load != AfterLoadAction::Move {
             return Ok(());
         }
         let (archive, lake) = (real_path(&self.ingest.archive)?, real_path(&self.lake)?);
@@ -198,21 +199,21 @@ impl Config {
         pagelake_parse::Limits { page_bytes: page_mb << 20, links_per_page, nesting, expansion }
     }
 
-    pub(crate) fn engine(&self) -> pagelake_ingest::Settings {
-        pagelake_ingest::Settings {
+    pub(crate) fn ingesting(&self) -> IngestSettings {
+        IngestSettings {
             extractors: Arc::clone(&self.extractors),
             limits: self.limits(),
             redact: self.ingest.redact.clone(),
             skip_tables: self.ingest.skip_tables.clone(),
             threads: self.ingest.threads,
             grace: Duration::from_secs(self.store.grace_seconds),
-            after_load: match self.ingest.after_load {
-                AfterLoad::Keep => pagelake_ingest::AfterLoad::Keep,
-                AfterLoad::Delete => pagelake_ingest::AfterLoad::Delete,
-                AfterLoad::Move => pagelake_ingest::AfterLoad::Move(self.ingest.archive.clone()),
-            },
-            after_load_delay: Duration::from_secs(self.ingest.after_load_seconds),
         }
+    }
+
+    pub(crate) fn after_load(&self) -> Option<AfterLoad> {
+        let archive = (self.ingest.after_load == AfterLoadAction::Move).then(|| self.ingest.archive.clone());
+        let delay = Duration::from_secs(self.ingest.after_load_seconds);
+        (self.ingest.after_load != AfterLoadAction::Keep).then_some(AfterLoad { archive, delay })
     }
 
     /// A flag's globs replace those of its setting.
@@ -223,8 +224,8 @@ impl Config {
             .map_err(|error| usage(error.to_string(), "write a glob such as '*.html' or 'news/**'"))
     }
 
-    pub(crate) fn watching(&self) -> pagelake_source::WatchSettings {
-        pagelake_source::WatchSettings {
+    pub(crate) fn watching(&self) -> WatchSettings {
+        WatchSettings {
             poll: self.watch.poll,
             poll_interval: Duration::from_millis(self.watch.poll_ms),
             rescan_interval: Duration::from_secs(self.watch.rescan_seconds),

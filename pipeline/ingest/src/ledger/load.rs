@@ -1,4 +1,4 @@
-//! Reading the ledger from a version, whole or as far as that differs from the one before.
+//! Loading the ledger from a version: all of it, or only the segments that other processes have added.
 
 use std::sync::Arc;
 
@@ -6,90 +6,64 @@ use pagelake_extractor::Extractors;
 use pagelake_schemas::{
     FORGOTTEN, INPUTS, PAGE_LOG, RAW, TableGroup, entities, forgotten, inputs, page_ends, page_ids, pages,
 };
+use pagelake_source::{Checkpoint, Coverage, InputState, InputTable};
 use pagelake_store::{Result, Segment, Version, map_in_parallel};
 
-use super::Ledger;
-use super::input_file::{Holds, InputFile};
-use super::state::{Mirrored, entity_hash};
-use crate::page_log;
-use crate::stored::parse_id;
+use super::state::{CachedVersion, Ledger};
+use crate::commit::page_log;
+use crate::derive::parse_id;
 
-/// Two extractors may have segments with the same rows.
+/// The group's name is part of it, because two extractors may have segments with the same rows.
 fn segment_key(group: &TableGroup, segment: &Segment) -> String {
     segment.content_id() + &group.name
 }
 
 impl Ledger {
-    /// Reads the pages, the entities and the files at the same time.
+    /// Reads the pages, the entities and the inputs in parallel.
     pub(crate) fn load(version: &Version, extractors: &Extractors) -> Result<Self> {
-        type Part<'a> = &'a (dyn Fn() -> Result<Ledger> + Sync);
-        let parts: [Part<'_>; 3] = [&|| Self::of_pages(version), &|| Self::of_entities(version, extractors), &|| {
-            Self::of_files(&version.segments(&INPUTS))
-        }];
-        let mut parts = map_in_parallel(&parts, parts.len(), |load| load());
-        let (of_files, of_entities, of_pages) = (parts.remove(2)?, parts.remove(1)?, parts.remove(0)?);
-        let mut ledger = Self { pages: of_pages.pages, cut: of_pages.cut, entities: of_entities.entities, ..of_files };
-        ledger.take_in_forgotten(version)?;
-        ledger.mirror(version, extractors);
+        type Step<'a> = &'a (dyn Fn(&mut Ledger) -> Result<()> + Sync);
+        let steps: [Step<'_>; 3] = [
+            &|part| part.read_pages(version),
+            &|part| part.read_entities(extractors, |group| version.segments(group)),
+            &|part| load_inputs(&version.segments(&INPUTS)).map(|inputs| part.inputs = inputs),
+        ];
+        let mut parts = map_in_parallel(&steps, steps.len(), |step| {
+            let mut part = Self::default();
+            step(&mut part).map(|()| part)
+        });
+        let (inputs, entities) = (parts.remove(2)?.inputs, parts.remove(1)?.entities);
+        let mut ledger = Self { inputs, entities, ..parts.remove(0)? };
+        ledger.read_forgotten(version)?;
+        ledger.mark_matching(version, extractors);
         Ok(ledger)
     }
 
-    fn of_pages(version: &Version) -> Result<Self> {
-        let mut ledger = Self::default();
-        ledger.pages.reserve(version.rows(&pages::TABLE.name) as usize);
-        for segment in version.segments(&RAW) {
-            segment.for_each::<page_ends::Reader>(&pages::TABLE, |row| {
-                let id = parse_id(&segment, row.page_id)?;
-                ledger.pages.insert(id);
-                ledger.cut.extend((row.is_complete == Some(false)).then_some(id));
-                Ok(())
-            })?;
-        }
-        Ok(ledger)
+    /// Whether the ledger has exactly the rows of this version.
+    pub(crate) fn matches(&self, version: &Version) -> bool {
+        self.version.as_ref().is_some_and(|cached| cached.content_number == version.content_number())
     }
 
-    fn of_entities(version: &Version, extractors: &Extractors) -> Result<Self> {
-        let mut ledger = Self::default();
-        ledger.take_in_entities(extractors, |group| version.segments(group))?;
-        Ok(ledger)
-    }
-
-    /// A ledger that knows only the input files.
-    pub(crate) fn of_files(segments: &[Segment]) -> Result<Self> {
-        let (mut ledger, count) = (Self::default(), segments.iter().map(Segment::keys).sum::<u64>() as usize);
-        ledger.files.reserve(count);
-        ledger.by_identity.reserve(count);
-        ledger.provisional.reserve(count);
-        ledger.take_in_files(segments)?;
-        Ok(ledger)
-    }
-
-    /// Whether the ledger has the rows of this version.
-    pub(crate) fn mirrors(&self, version: &Version) -> bool {
-        self.mirrored.as_ref().is_some_and(|mirrored| mirrored.content_number == version.content_number())
-    }
-
-    /// Notes that the ledger has the rows of a version, and which segments hold them.
-    pub(crate) fn mirror(&mut self, version: &Version, extractors: &Extractors) {
+    /// Notes that the ledger has exactly the rows of a version.
+    pub(crate) fn mark_matching(&mut self, version: &Version, extractors: &Extractors) {
         let groups = extractors.all.iter().map(|extractor| &extractor.every).chain([&*INPUTS, &*PAGE_LOG]);
         let segments = groups.flat_map(|group| version.segments(group).into_iter().map(|it| segment_key(group, &it)));
-        self.mirrored = Some(Mirrored {
+        self.version = Some(CachedVersion {
             content_number: version.content_number(),
             repaired_number: version.repaired_number(),
             segments: segments.collect(),
         });
     }
 
-    /// Notes that the ledger may have rows which no version has.
+    /// Notes that the ledger may have changes that were not committed, so that it must be loaded again.
     pub(crate) fn invalidate(&mut self) {
-        self.mirrored = None;
+        self.version = None;
     }
 
-    /// Takes in what other processes have committed, reading only the segments that are new.
-    /// Returns whether the files may have changed.
+    /// Applies what other processes have committed, reading only the new segments if it can.
+    /// Returns whether any input's state may have changed.
     pub(crate) fn catch_up(&mut self, version: &Version, extractors: &Extractors) -> Result<bool> {
-        let mirrored = self.mirrored.take().filter(|mirrored| mirrored.repaired_number == version.repaired_number());
-        if let Some(Mirrored { content_number, segments: known, .. }) = mirrored {
+        let cached = self.version.take().filter(|cached| cached.repaired_number == version.repaired_number());
+        if let Some(CachedVersion { content_number, segments: known, .. }) = cached {
             let unread = |group: &Arc<TableGroup>| {
                 let mut segments = version.segments(group);
                 segments.retain(|segment| !known.contains(&segment_key(group, segment)));
@@ -102,23 +76,36 @@ impl Ledger {
                     self.pages.remove(&page)
                 };
             }
-            self.take_in_entities(extractors, unread)?;
-            self.take_in_forgotten(version)?;
-            let have_files_changed = self.take_in_files(&unread(&INPUTS))?;
+            self.read_entities(extractors, unread)?;
+            self.read_forgotten(version)?;
+            let have_inputs_changed = read_inputs(&mut self.inputs, &unread(&INPUTS))?;
             // New segments do not show rows that were deleted from `_inputs`, but the count does.
-            let counts = [(self.pages.len(), &pages::TABLE), (self.files.len(), &inputs::TABLE)];
+            let counts = [(self.pages.len(), &pages::TABLE), (self.inputs.iter().len(), &inputs::TABLE)];
             if counts.iter().all(|(count, table)| *count as u64 == version.rows(&table.name)) {
-                self.mirror(version, extractors);
-                return Ok(have_files_changed);
+                self.mark_matching(version, extractors);
+                return Ok(have_inputs_changed);
             }
         }
-        // The old content goes first, so that memory never holds two ledgers.
+        // The old content is freed first, so that memory never holds two ledgers.
         *self = Self::default();
         *self = Self::load(version, extractors)?;
         Ok(true)
     }
 
-    fn take_in_entities(
+    fn read_pages(&mut self, version: &Version) -> Result<()> {
+        self.pages.reserve(version.rows(&pages::TABLE.name) as usize);
+        for segment in version.segments(&RAW) {
+            segment.for_each::<page_ends::Reader>(&pages::TABLE, |row| {
+                let id = parse_id(&segment, row.page_id)?;
+                self.pages.insert(id);
+                self.truncated.extend((row.is_complete == Some(false)).then_some(id));
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn read_entities(
         &mut self,
         extractors: &Extractors,
         segments: impl Fn(&Arc<TableGroup>) -> Vec<Segment>,
@@ -127,7 +114,7 @@ impl Ledger {
             let Some(table) = &extractor.captures else { continue };
             for segment in segments(&extractor.every) {
                 segment.for_each::<entities::Reader>(table, |row| {
-                    self.entities.insert(entity_hash(extractor.name(), row.entity));
+                    self.add_entity(extractor.name(), row.entity);
                     Ok(())
                 })?;
             }
@@ -135,7 +122,7 @@ impl Ledger {
         Ok(())
     }
 
-    fn take_in_forgotten(&mut self, version: &Version) -> Result<()> {
+    fn read_forgotten(&mut self, version: &Version) -> Result<()> {
         self.forgotten.clear();
         for segment in version.segments(&FORGOTTEN) {
             segment.for_each::<page_ids::Reader>(&forgotten::TABLE, |row| {
@@ -145,36 +132,34 @@ impl Ledger {
         }
         Ok(())
     }
+}
 
-    /// Returns whether any file was not known in that state.
-    fn take_in_files(&mut self, segments: &[Segment]) -> Result<bool> {
-        let mut has_changed = false;
-        for segment in segments {
-            segment.for_each::<inputs::Reader>(&inputs::TABLE, |row| {
-                // An older release's bookmark has no hash of what was read, so its file is due to be read from its start.
-                let bookmark = row.bookmark.and_then(|json| serde_json::from_str(json).ok());
-                let recheck_at = if bookmark.is_none() && row.bookmark.is_some() { Some(0) } else { row.recheck_at };
-                let file = InputFile {
-                    fingerprint: row.fingerprint,
-                    identity: row.identity,
-                    size: row.size.cast_unsigned(),
-                    page: row.page_id.map(|id| parse_id(segment, id)).transpose()?,
-                    is_provisional: row.is_provisional,
-                    rejected: row.rejected.into_iter().map(str::to_owned).collect(),
-                    rejects_digest: row.rejects_digest,
-                    holds: row.holds.and_then(Holds::named),
-                    bookmark,
-                    recheck_at,
-                };
-                if self.file(row.path) != Some(&file) {
-                    self.insert_file(row.path.into(), file);
-                    has_changed = true;
-                }
-                Ok(())
-            })?;
-        }
-        Ok(has_changed)
+/// Reads segments of `_inputs`.
+pub(crate) fn load_inputs(segments: &[Segment]) -> Result<InputTable> {
+    let mut table = InputTable::with_capacity(segments.iter().map(Segment::keys).sum::<u64>() as usize);
+    read_inputs(&mut table, segments).map(|_| table)
+}
+
+/// Returns whether any row differs from the one that the table had.
+fn read_inputs(table: &mut InputTable, segments: &[Segment]) -> Result<bool> {
+    let mut has_changed = false;
+    for segment in segments {
+        segment.for_each::<inputs::Reader>(&inputs::TABLE, |row| {
+            let inputs::Row { fingerprint, identity, recheck_at, is_provisional, rejects_digest, .. } = row;
+            let (size, position) = (row.size.cast_unsigned(), row.bookmark.map(Box::from));
+            let state = InputState {
+                checkpoint: Checkpoint { fingerprint, identity, size, position, recheck_at },
+                page: row.page_id.map(|id| parse_id(segment, id)).transpose()?,
+                is_provisional,
+                rejected: row.rejected.into_iter().map(str::to_owned).collect(),
+                rejects_digest,
+                coverage: Coverage::from_stored(row.holds),
+            };
+            has_changed |= table.load_row(row.path, state);
+            Ok(())
+        })?;
     }
+    Ok(has_changed)
 }
 
 #[cfg(test)]
@@ -183,26 +168,31 @@ mod tests {
     use pagelake_store::Writer;
 
     use super::*;
-    use crate::ledger::{Change, FileOutcome};
-    use crate::page_log::PageChange;
+    use crate::commit::page_log::PageChange;
+    use crate::ledger::{Change, FinishedInput};
 
-    /// Commits a page and its file, as another process would.
+    /// Commits a page and its input, as another process would.
     fn add_page(writer: &Writer, id: PageId, fingerprint: i64) {
         let (mut transaction, page_id) = (writer.begin().unwrap(), id.to_string());
         transaction.add_rows(&RAW, &[pages::Row { page_id: &page_id, ..Default::default() }]).unwrap();
         page_log::write(&mut transaction, vec![(id, PageChange::Added)]).unwrap();
-        let (mut ledger, mut change) = (Ledger::of_files(&transaction.segments(&INPUTS)).unwrap(), Change::default());
-        ledger.record_file("/a".into(), FileOutcome { fingerprint, ..FileOutcome::default() }, Vec::new(), &mut change);
-        crate::commit::apply_files(&mut transaction, &ledger, &change).unwrap();
+        let inputs = load_inputs(&transaction.segments(&INPUTS)).unwrap();
+        let (mut ledger, mut change) = (Ledger { inputs, ..Ledger::default() }, Change::default());
+        let mut input = FinishedInput { name: "a".into(), ..FinishedInput::default() };
+        input.outcome.checkpoint.fingerprint = fingerprint;
+        ledger.record_input(input, &mut change);
+        ledger.finish_change(&mut change);
+        crate::commit::write_inputs(&mut transaction, &ledger.inputs, &change).unwrap();
         transaction.commit().unwrap();
     }
 
     #[test]
-    fn it_takes_in_other_commits_without_loading_itself_again() {
-        let (folder, settings) = (tempfile::tempdir().unwrap(), crate::Settings::default());
+    fn it_catches_up_with_other_commits_without_loading_itself_again() {
+        let (folder, settings) = (tempfile::tempdir().unwrap(), crate::IngestSettings::default());
         let (extractors, [one, two]) = (&settings.extractors, [1, 2].map(|id| format!("{id:032x}").parse().unwrap()));
         let writer = Writer::create(folder.path(), &extractors.definitions.groups).unwrap();
         let current = || writer.lake().pin().unwrap();
+        let fingerprint = |ledger: &Ledger| ledger.inputs.get("a").unwrap().checkpoint.fingerprint;
         add_page(&writer, one, 1);
         let mut ledger = Ledger::load(&current(), extractors).unwrap();
         // No table has this, so loading would lose it.
@@ -210,17 +200,17 @@ mod tests {
 
         add_page(&writer, two, 3);
         assert!(ledger.catch_up(&current(), extractors).unwrap());
-        assert!(ledger.has_page(two) && ledger.file("/a").unwrap().fingerprint == 3);
+        assert!(ledger.has_page(two) && fingerprint(&ledger) == 3);
 
         let selector = crate::Selector { ids: [one].into(), urls: Vec::new() };
         crate::forget(&writer, &settings, &selector).unwrap();
         writer.compact(pagelake_store::Compaction::Full, &|_, _| {}).unwrap();
         assert!(!ledger.catch_up(&current(), extractors).unwrap());
-        assert!(ledger.is_forgotten(one) && !ledger.has_page(one) && ledger.mirrors(&current()));
+        assert!(ledger.is_forgotten(one) && !ledger.has_page(one) && ledger.matches(&current()));
 
         crate::undo_forget(&writer, &settings, &selector).unwrap();
         assert!(ledger.catch_up(&current(), extractors).unwrap());
-        assert!(!ledger.is_forgotten(one) && ledger.file("/a").unwrap().fingerprint == 0);
+        assert!(!ledger.is_forgotten(one) && fingerprint(&ledger) == 0);
         assert!(ledger.may_have_entity("marker", "marker"));
 
         ledger.invalidate();

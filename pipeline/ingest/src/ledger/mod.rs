@@ -1,14 +1,14 @@
-//! What the ingester needs to know of a lake, in memory. It is a cache of one version's tables and
-//! never a second truth: it takes in what other processes commit, and after a failed commit it is read again.
+//! The ledger: the lake's page ids, entities, blocked pages and checkpoints, in memory.
+//!
+//! It is a cache of one version's tables. The committer changes it first, and records the same changes in a [`Change`]
+//! that is then written to the lake. If that commit fails, the ledger is loaded again.
 
 mod change;
-mod files;
-mod input_file;
+mod inputs;
 mod load;
 mod state;
-mod upkeep;
 
 pub(crate) use change::{Change, Reject};
-pub(crate) use files::FileOutcome;
-pub(crate) use input_file::{Holds, InputFile};
-pub(crate) use state::{Ledger, is_real_name};
+pub(crate) use inputs::FinishedInput;
+pub(crate) use load::load_inputs;
+pub(crate) use state::Ledger;

@@ -16,7 +16,7 @@ use reqwest::blocking::{Client, Response};
 use reqwest::{StatusCode, header};
 use url::Url;
 
-use crate::unpack::{charset_of, decompress, markup_of};
+use crate::containers::{charset_of, decompress, markup_of};
 use error::MOST_REDIRECTS;
 pub use error::{FetchError, shown_address};
 use robots::Robots;

@@ -2,7 +2,7 @@
 //!
 //! The `parquet` crate writes the file's structure, and `chunk` encodes the columns. Fresh rows go
 //! from the dump's own bytes straight into their dictionaries: a general writer would first copy
-//! every repeated id, host and menu link into an array. With `ArrowWriter`, dumps take 1.5 times as long.
+//! every repeated id, host and menu link into an array. `docs/performance.md` has the gain.
 
 mod chunk;
 mod dictionary;

@@ -1,0 +1,14 @@
+//! Writes a [`Change`](crate::ledger::Change) of the ledger to a transaction, so that the lake has it too.
+
+mod inputs;
+pub(crate) mod page_log;
+mod pages;
+mod promote;
+mod rivals;
+mod staged;
+
+pub(crate) use inputs::write_inputs;
+pub(crate) use pages::{carry_unknown_tables, write_pages};
+pub(crate) use promote::{promote, warn_of_missing_rows};
+pub(crate) use rivals::{captures_in, index_captures};
+pub(crate) use staged::StagedPages;

@@ -1,0 +1,192 @@
+//! Recording in the ledger that an input has been read.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use pagelake_parse::PageId;
+use pagelake_source::{Coverage, InputState, ReadOutcome};
+
+use super::{Change, Ledger, Reject};
+
+/// An input that has been read to its end: what its source said, and what the workers found.
+#[derive(Default)]
+pub(crate) struct FinishedInput {
+    pub(crate) name: Arc<str>,
+    pub(crate) outcome: ReadOutcome,
+    /// Whether its source may withdraw its page later.
+    pub(crate) may_withdraw: bool,
+    pub(crate) coverage: Coverage,
+    /// Its pages that were skipped because `forget` blocked them.
+    pub(crate) blocked: Vec<PageId>,
+    pub(crate) rejects: Vec<Reject>,
+    /// The names of the rejects in the part that a resumed read skipped.
+    pub(crate) earlier_rejects: Vec<String>,
+    /// Whether the read began in an earlier epoch, and so must be done again.
+    pub(crate) is_stale: bool,
+}
+
+impl Ledger {
+    /// Stores an input's checkpoint and rejects. Its pages must have been added already.
+    pub(crate) fn record_input(&mut self, input: FinishedInput, change: &mut Change) {
+        let FinishedInput { name, outcome, mut rejects, mut earlier_rejects, .. } = input;
+        rejects.sort_by(|a, b| a.source.cmp(&b.source));
+        rejects.dedup_by(|a, b| a.source == b.source);
+        earlier_rejects.retain(|name| rejects.binary_search_by(|reject| reject.source.cmp(name)).is_err());
+        let new_page = outcome.page.filter(|page| change.added.contains_key(page) && !change.removed.contains(page));
+        // A page that the lake already has for good does not become provisional again.
+        let is_unconfirmed = |page| new_page.is_some() || self.inputs.is_provisional(page) || self.is_forgotten(page);
+        let mut state = InputState {
+            checkpoint: outcome.checkpoint.clone(),
+            page: outcome.page,
+            is_provisional: input.may_withdraw && outcome.page.is_some_and(is_unconfirmed),
+            rejected: earlier_rejects.iter().chain(rejects.iter().map(|reject| &reject.source)).cloned().collect(),
+            rejects_digest: digest(&rejects),
+            coverage: input.coverage,
+        };
+        // A page that was blocked during the read may have been unblocked since.
+        if input.is_stale || !outcome.page.iter().chain(&input.blocked).all(|&page| self.is_accounted_for(page)) {
+            state.reset();
+        }
+        // If the user has forgotten a half-written page, the complete one is blocked too.
+        if let Some((page, &forgotten)) = new_page.zip(outcome.withdrawn.iter().find(|&&old| self.is_forgotten(old))) {
+            self.remove_page(page, change);
+            self.forgotten.insert(page);
+            change.blocked.push((page, forgotten));
+        }
+        let old = self.inputs.get(&name);
+        if old == Some(&state) {
+            return;
+        }
+        // Unchanged rejects keep their rows, and so their times.
+        let has_same_rejects =
+            old.is_some_and(|old| (old.rejects_digest, &old.rejected) == (state.rejects_digest, &state.rejected));
+        let [renamed, replaced] = self.inputs.record(name, state, &outcome);
+        let kept: HashSet<String> = earlier_rejects.into_iter().collect();
+        let old_rejects =
+            renamed.into_iter().chain(replaced.filter(|_| !has_same_rejects)).flat_map(|old| old.rejected);
+        change.removed_rejects.extend(old_rejects.filter(|name| !kept.contains(name)));
+        change.added_rejects.extend(rejects.into_iter().filter(|_| !has_same_rejects));
+    }
+
+    /// Ends a change, after all its inputs are recorded: removes the pages that sources have withdrawn.
+    pub(crate) fn finish_change(&mut self, change: &mut Change) {
+        self.inputs.take_withdrawn().into_iter().for_each(|page| self.remove_page(page, change));
+        change.inputs = self.inputs.take_changes();
+    }
+}
+
+fn digest(rejects: &[Reject]) -> i64 {
+    if rejects.is_empty() {
+        return 0;
+    }
+    let mut hasher = blake3::Hasher::new();
+    for Reject { source, fault } in rejects {
+        hasher.update(format!("{source}\0{}\0{:?}\0", fault.message, fault.line).as_bytes());
+    }
+    i64::from_le_bytes(hasher.finalize().as_bytes().as_chunks().0[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use pagelake_parse::{Code, Fault};
+    use pagelake_source::Checkpoint;
+
+    use super::*;
+
+    fn page(number: u32) -> PageId {
+        format!("{number:032x}").parse().unwrap()
+    }
+
+    fn finished(name: &str, fingerprint: i64) -> FinishedInput {
+        let outcome =
+            ReadOutcome { checkpoint: Checkpoint { fingerprint, ..Default::default() }, ..Default::default() };
+        FinishedInput { name: name.into(), outcome, may_withdraw: true, ..Default::default() }
+    }
+
+    /// One commit, in which the input with an identity gave a page, and withdrew some.
+    fn read(ledger: &mut Ledger, name: &str, identity: i64, number: u32, withdrawn: &[u32]) -> Change {
+        let mut change = Change::default();
+        if !ledger.has_page(page(number)) {
+            ledger.add_page(page(number), false, 0, &mut change);
+        }
+        let earlier_name = ledger.inputs.iter().find(|(old, it)| it.checkpoint.identity == identity && &***old != name);
+        let mut input = finished(name, identity * 100 + i64::from(number));
+        (input.outcome.checkpoint.identity, input.outcome.page) = (identity, Some(page(number)));
+        input.outcome.renamed_from = earlier_name.map(|(_, state)| state.checkpoint.fingerprint);
+        input.outcome.withdrawn = withdrawn.iter().copied().map(page).collect();
+        ledger.record_input(input, &mut change);
+        ledger.finish_change(&mut change);
+        change
+    }
+
+    fn pages(ledger: &Ledger) -> Vec<u32> {
+        (1..10).filter(|&number| ledger.has_page(page(number))).collect()
+    }
+
+    #[test]
+    fn a_page_leaves_when_the_last_input_that_gave_it_withdraws_it() {
+        let ledger = &mut Ledger::default();
+        read(ledger, "a", 1, 1, &[]);
+        read(ledger, "copy", 2, 1, &[]);
+        assert!(read(ledger, "a", 1, 2, &[1]).removed.is_empty());
+        assert!(read(ledger, "copy", 2, 2, &[1]).removed.contains(&page(1)));
+        assert_eq!(pages(ledger), [2]);
+    }
+
+    #[test]
+    fn a_page_stays_if_its_input_was_overwritten_or_a_container_has_it() {
+        let ledger = &mut Ledger::default();
+        read(ledger, "a", 1, 1, &[]);
+        read(ledger, "copy", 2, 1, &[]);
+        read(ledger, "a", 1, 2, &[]);
+        read(ledger, "copy", 2, 3, &[1]);
+        ledger.inputs.confirm_page(page(3));
+        read(ledger, "copy", 2, 4, &[3]);
+        assert_eq!(pages(ledger), [1, 2, 3, 4]);
+    }
+
+    #[test]
+    fn a_renamed_input_keeps_one_row_and_can_still_grow() {
+        let ledger = &mut Ledger::default();
+        read(ledger, "a", 1, 1, &[]);
+        read(ledger, "b", 1, 1, &[]);
+        assert!(ledger.inputs.get("a").is_none());
+        read(ledger, "c", 1, 2, &[1]);
+        assert_eq!((pages(ledger), ledger.inputs.iter().len()), (vec![2], 1));
+    }
+
+    #[test]
+    fn what_a_forgotten_page_grows_into_is_blocked_too() {
+        let ledger = &mut Ledger::default();
+        read(ledger, "a", 1, 1, &[]);
+        ledger.pages.remove(&page(1));
+        ledger.forgotten.insert(page(1));
+        assert_eq!(read(ledger, "a", 1, 2, &[1]).blocked, [(page(2), page(1))]);
+        assert_eq!(read(ledger, "a", 1, 3, &[2]).blocked, [(page(3), page(2))]);
+        read(ledger, "a", 1, 4, &[]);
+        assert_eq!(pages(ledger), [4]);
+    }
+
+    #[test]
+    fn a_container_is_read_again_if_a_page_of_it_was_unblocked_before_its_commit() {
+        let ledger = &mut Ledger::default();
+        ledger.forgotten.insert(page(1));
+        for (blocked, fingerprint) in [(1, 7), (2, 0)] {
+            let input = FinishedInput { blocked: vec![page(blocked)], ..finished("all.zip", 7) };
+            ledger.record_input(input, &mut Change::default());
+            assert_eq!(ledger.inputs.get("all.zip").unwrap().checkpoint.fingerprint, fingerprint);
+        }
+    }
+
+    #[test]
+    fn rejects_are_rewritten_only_when_they_differ() {
+        let ledger = &mut Ledger::default();
+        let mut reject = |fingerprint, message: &str| {
+            let rejects = vec![Reject { source: "a".to_owned(), fault: Fault::new(Code::Malformed, message) }];
+            let mut change = Change::default();
+            ledger.record_input(FinishedInput { rejects, ..finished("a", fingerprint) }, &mut change);
+            (change.removed_rejects.len(), change.added_rejects.len())
+        };
+        assert_eq!([reject(1, "cut"), reject(3, "cut"), reject(5, "garbled")], [(0, 1), (0, 0), (1, 1)]);
+    }
+}

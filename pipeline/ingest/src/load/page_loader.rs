@@ -1,0 +1,247 @@
+//! Takes one record after another from its bytes to staged Parquet: deduplicate, parse, redact, extract, encode.
+
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use pagelake_extractor::{Extractors, Output, Provenance, Registered};
+use pagelake_parse::{Dump, Envelope, Fault, PageId};
+use pagelake_source::{Coverage, ReadOutcome, Record};
+use pagelake_store::{Result, failpoint};
+
+use super::batch::{Batch, BatchKind, SealedBatch};
+use super::context::{LoadContext, Reread};
+use super::in_flight::InFlight;
+use super::reconcile::PendingDuplicate;
+use super::round::Round;
+use crate::Summary;
+use crate::panics::{guarded, unpoisoned};
+
+/// Pages up to this size are parsed without a permit, since each thread has only one at a time.
+const LARGE_PAGE: usize = 256 << 10;
+
+/// One worker's two open batches. Pages that replace rows are kept apart, so that the others need not wait for the
+/// rewrite budget.
+pub(super) struct PageLoader<'a> {
+    round: &'a Round<'a>,
+    context: &'a LoadContext<'a>,
+    sealed: SyncSender<SealedBatch>,
+    /// It also takes everything that has no rows, such as duplicates and rejects.
+    appending: Batch<'a>,
+    rewriting: Batch<'a>,
+    extractors: Arc<Extractors>,
+    /// Each of those extractors, with its rows for the page that was parsed last.
+    outputs: Vec<(Arc<Registered>, Output)>,
+}
+
+/// What the lake and the uncommitted batches have of a page.
+#[derive(Clone, Copy)]
+enum DedupStatus {
+    /// `forget` blocks it.
+    Forgotten,
+    /// The lake has it.
+    Committed(Coverage),
+    /// Another worker, or an earlier batch, is loading it.
+    Claimed,
+    /// It is to be loaded. If it `is_in_lake`, the new rows replace the old.
+    Wanted { is_in_lake: bool },
+}
+
+fn outputs_of(extractors: &Extractors, context: &LoadContext<'_>) -> Vec<(Arc<Registered>, Output)> {
+    let skipped = &context.ingester.settings.skip_tables;
+    extractors.all.iter().map(|extractor| (Arc::clone(extractor), extractor.output(skipped))).collect()
+}
+
+impl<'a> PageLoader<'a> {
+    pub(super) fn new(round: &'a Round<'a>, sealed: SyncSender<SealedBatch>) -> Self {
+        let context = round.context;
+        let [appending, rewriting] =
+            [BatchKind::Append, BatchKind::Rewrite].map(|kind| Batch::new(context.ingester, kind));
+        let extractors = context.ingester.extractors();
+        Self { round, context, sealed, appending, rewriting, outputs: outputs_of(&extractors, context), extractors }
+    }
+
+    /// Counts the records that add no rows.
+    pub(super) fn summary(&mut self) -> &mut Summary {
+        &mut self.appending.contents.summary
+    }
+
+    /// Gives a batch a reference to an input. A worker must do this before it drops its own, which may be the last
+    /// one: only the committer may drop that, or the checkpoint would never be stored.
+    pub(super) fn hold(&mut self, input: &Arc<InFlight>) {
+        self.appending.hold(input);
+    }
+
+    /// Puts the checkpoint of a finished input into a batch.
+    ///
+    /// If the input is one dump, this is the batch that has its page. The ledger marks a page as provisional only if
+    /// the page and its input are in the same commit.
+    pub(super) fn finish_input(&mut self, input: &Arc<InFlight>, outcome: ReadOutcome) {
+        let withdraws = !outcome.withdrawn.is_empty();
+        let batch =
+            if withdraws || self.rewriting.has_just_held(input) { &mut self.rewriting } else { &mut self.appending };
+        batch.contents.withdraws_pages |= withdraws;
+        batch.hold(input);
+        input.finish(outcome);
+    }
+
+    /// Sends the full batches to the committer. If a user has added or dropped a table, it sends both batches, and
+    /// switches to the new extractors.
+    pub(super) fn seal_full(&mut self) -> Result<()> {
+        let extractors = self.context.ingester.extractors();
+        if !Arc::ptr_eq(&extractors, &self.extractors) {
+            self.seal_all()?;
+            (self.outputs, self.extractors) = (outputs_of(&extractors, self.context), extractors);
+        }
+        self.seal(Batch::is_full)
+    }
+
+    pub(super) fn seal_all(&mut self) -> Result<()> {
+        self.seal(|_| true)
+    }
+
+    fn seal(&mut self, is_due: impl Fn(&Batch<'a>) -> bool) -> Result<()> {
+        for batch in [&mut self.appending, &mut self.rewriting].into_iter().filter(|batch| is_due(batch)) {
+            let sealed = batch.seal()?;
+            if !sealed.contents.is_empty() {
+                // The committer only closes the channel after a failure, which it reports.
+                let _ = self.sealed.send(sealed);
+            }
+        }
+        Ok(())
+    }
+
+    /// Loads, skips or rejects one record. If it is a dump and the whole input, returns its page, new or known.
+    /// An error is the lake's, and fails the round.
+    pub(super) fn load(&mut self, input: &Arc<InFlight>, member: &str, record: Record<'_>) -> Result<Option<PageId>> {
+        let mut page = None;
+        match record {
+            Record::Skipped => self.summary().skipped += 1,
+            Record::FormReply => self.skip_form_reply(input),
+            Record::Fault(fault) => self.reject(input, member, fault),
+            Record::Dump { bytes, envelope, lines_above } => match self.load_dump(input, member, &bytes, envelope) {
+                Ok(loaded) => page = loaded?,
+                Err(fault) => self.reject(input, member, fault.below(lines_above)),
+            },
+        }
+        // An input that is one dump must stay in the open batch until `finish_input`.
+        if member.is_empty() { Ok(page) } else { self.seal_full().map(|()| None) }
+    }
+
+    /// The outer error is the dump's, and the inner one the lake's.
+    fn load_dump(
+        &mut self,
+        input: &Arc<InFlight>,
+        member: &str,
+        bytes: &[u8],
+        envelope: Envelope,
+    ) -> Result<Result<Option<PageId>>, Fault> {
+        let LoadContext { ingester, observer, parsing, .. } = self.context;
+        observer.advanced(0, 1);
+        let _permit = (bytes.len() > LARGE_PAGE).then(|| parsing.acquire(bytes.len()));
+        let dump = guarded(|| Dump::decode(bytes, envelope))??;
+        if dump.is_form_reply() || !dump.is_page() {
+            let skipped = if dump.is_form_reply() { Record::FormReply } else { Record::Skipped };
+            return Ok(self.load(input, "", skipped));
+        }
+        let id = dump.id();
+        // A page is provisional only if it is a whole input, and its source says that this may be half-written.
+        let is_confirmed = !member.is_empty() || input.provisional.is_none();
+        // An input that had one record has gained more. The first is now a member, and is loaded again under that name.
+        let is_renamed = !member.is_empty() && input.withdrawable().contains(&id);
+        let status = self.dedup_status(id, is_renamed, false);
+        if !matches!(status, DedupStatus::Wanted { .. }) {
+            self.skip_known_page(id, status, input, is_confirmed);
+            return Ok(Ok(Some(id)));
+        }
+        let page_id = id.to_string();
+        let mut page = guarded(|| {
+            let _ = failpoint("input.parse");
+            dump.parse(&ingester.settings.limits, &self.extractors.sites)
+        })??;
+        ingester.redaction.apply(&mut page);
+        for (extractor, output) in &mut self.outputs {
+            guarded(|| extractor.extract(&page_id, &page, output))?;
+        }
+
+        // The page is claimed only after it has parsed, so that every copy of a bad dump is rejected, not only the first.
+        let may_withdraw = member.is_empty() && !input.withdrawable().is_empty();
+        let batch = match self.dedup_status(id, is_renamed, true) {
+            DedupStatus::Wanted { is_in_lake } if is_in_lake || may_withdraw || self.is_recapture() => {
+                &mut self.rewriting
+            }
+            DedupStatus::Wanted { .. } => &mut self.appending,
+            status => {
+                self.skip_known_page(id, status, input, is_confirmed);
+                return Ok(Ok(Some(id)));
+            }
+        };
+        batch.hold(input);
+        input.note_coverage(if page.is_complete == Some(false) { Coverage::Partial } else { Coverage::Whole });
+        batch.contents.confirmed.extend(is_confirmed.then_some(id));
+        let (source, ingested_at) = (&[&input.name, member].concat(), chrono::Utc::now().timestamp_micros());
+        let provenance = Provenance { source, modified_at: input.modified_at, ingested_at };
+        Ok(batch.push((id, &page_id), &page, &self.outputs, &provenance).map(|()| Some(id)))
+    }
+
+    /// With `replace`, a page is wanted even if the lake has it. With `claim`, a wanted page is claimed for this worker.
+    fn dedup_status(&self, id: PageId, replace: bool, claim: bool) -> DedupStatus {
+        // The committer adds a page to the ledger before it drops the claim. Holding the ledger while
+        // looking at the claims therefore cannot miss both.
+        let ledger = self.context.ingester.ledger();
+        let is_in_lake = ledger.has_page(id);
+        if ledger.is_forgotten(id) {
+            return DedupStatus::Forgotten;
+        }
+        if is_in_lake && !replace && self.context.reread != Reread::Everything {
+            return DedupStatus::Committed(ledger.coverage(id));
+        }
+        let mut claimed = unpoisoned(self.round.claimed.lock());
+        let is_free = if claim { claimed.insert(id) } else { !claimed.contains(&id) };
+        if is_free { DedupStatus::Wanted { is_in_lake } } else { DedupStatus::Claimed }
+    }
+
+    /// Whether the lake may have another capture of the entity that the last parsed page shows.
+    fn is_recapture(&self) -> bool {
+        let ledger = self.context.ingester.ledger();
+        self.outputs.iter().any(|(extractor, output)| {
+            output.entity().is_some_and(|entity| ledger.may_have_entity(extractor.name(), entity))
+        })
+    }
+
+    /// Counts a page that is a duplicate or forgotten.
+    fn skip_known_page(&mut self, page: PageId, status: DedupStatus, input: &Arc<InFlight>, is_confirmed: bool) {
+        let contents = &mut self.appending.contents;
+        match status {
+            DedupStatus::Forgotten => {
+                contents.summary.forgotten += 1;
+                input.note_blocked(page);
+                input.note_coverage(Coverage::Partial);
+            }
+            DedupStatus::Committed(coverage) => {
+                contents.summary.duplicate += 1;
+                input.note_coverage(coverage);
+            }
+            _ => {
+                contents.summary.duplicate += 1;
+                return contents.duplicates.push(PendingDuplicate { page, input: Arc::clone(input), is_confirmed });
+            }
+        }
+        contents.confirmed.extend(is_confirmed.then_some(page));
+        self.hold(input);
+    }
+
+    /// The input has the only copy of the reply, so its coverage is partial, which keeps it from being deleted.
+    fn skip_form_reply(&mut self, input: &Arc<InFlight>) {
+        self.summary().skipped += 1;
+        input.note_coverage(Coverage::Partial);
+    }
+
+    /// Rejects an input, or one of its members.
+    pub(super) fn reject(&mut self, input: &Arc<InFlight>, member: &str, fault: Fault) {
+        let source = [&input.name, member].concat();
+        self.summary().rejected += 1;
+        self.context.observer.rejected(&source, &fault);
+        input.reject(source, fault);
+        self.hold(input);
+    }
+}

@@ -1,0 +1,96 @@
+//! Opening an input from its checkpoint, and reading its records. Workers and streamers both do this.
+
+use std::cell::{Cell, OnceCell};
+use std::io;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use pagelake_parse::Fault;
+use pagelake_source::{Checkpoint, Input, OpenInput, OpenOptions, ReadControl, Reader, RecordSink};
+use pagelake_store::failpoint;
+
+use super::context::{LoadContext, Reread};
+use super::in_flight::{InFlight, numbered_rejects};
+use crate::STEPS_PER_INPUT;
+use crate::panics::guarded;
+
+/// Why an input was not read to its end.
+pub(super) enum ReadError {
+    /// Its reader panicked.
+    Panicked(Fault),
+    /// Opening or reading failed. It may work later.
+    Io(io::Error),
+    /// The round has failed, or the process is stopping.
+    Stopped,
+}
+
+/// An open input.
+pub(super) struct InputRead {
+    pub(super) in_flight: Arc<InFlight>,
+    pub(super) reader: Box<dyn Reader>,
+    /// As in [`OpenInput::bytes`]: `None` for a live stream.
+    pub(super) bytes: Option<u64>,
+}
+
+impl InputRead {
+    /// `may_block` is as in [`OpenOptions::may_block`].
+    pub(super) fn open(context: &LoadContext<'_>, input: &dyn Input, may_block: bool) -> Result<Self, ReadError> {
+        failpoint("input.open").map_err(ReadError::Io)?;
+        let (name, epoch) = (input.name(), context.ingester.epoch());
+        let committed = context.ingester.ledger().inputs.get(name).cloned();
+        let rejects = || committed.iter().flat_map(|state| numbered_rejects(name, state));
+        let max_skipped_records = match context.reread {
+            Reread::Nothing => u64::MAX,
+            Reread::Incomplete => rejects().map(|(number, _)| number.saturating_sub(1)).min().unwrap_or(u64::MAX),
+            Reread::Everything => 0,
+        };
+        let (limits, lake) = (context.ingester.settings.limits, context.for_sources());
+        let options =
+            OpenOptions { committed: committed.as_ref(), max_skipped_records, may_block, limits, context: &lake };
+        let OpenInput { reader, bytes, skipped_records, modified_at, identity, provisional } =
+            input.open(&options).map_err(ReadError::Io)?;
+
+        let mut in_flight =
+            InFlight { name: name.into(), identity, modified_at, provisional, epoch, ..Default::default() };
+        if let Some(state) = committed.as_ref().filter(|_| skipped_records > 0) {
+            let skipped = rejects().filter(|&(number, _)| number <= skipped_records);
+            in_flight.earlier_rejects = skipped.map(|(_, source)| source.clone()).collect();
+            in_flight.earlier_coverage = state.coverage;
+        }
+        Ok(Self { in_flight: in_flight.into(), reader, bytes })
+    }
+
+    /// Hands each record to `sink`, and reports progress to the observer.
+    ///
+    /// A streamer passes `is_cancelled`. A worker passes `None`, and must then get a permit before its input expands to
+    /// many megabytes, since there may be any number of workers.
+    pub(super) fn read(
+        &mut self,
+        context: &LoadContext<'_>,
+        is_cancelled: Option<&dyn Fn() -> bool>,
+        sink: &mut RecordSink<'_>,
+    ) -> Result<Checkpoint, ReadError> {
+        let (observer, size, steps, permit) = (context.observer, self.bytes, Cell::new(0), OnceCell::new());
+        let advance_to = |step: u64| observer.advanced(step.saturating_sub(steps.replace(step.max(steps.get()))), 0);
+        let control = ReadControl {
+            should_stop: &|| observer.should_stop() || is_cancelled.is_some_and(|is_cancelled| is_cancelled()),
+            before_expanding: &|| {
+                _ = permit.get_or_init(|| is_cancelled.is_none().then(|| context.expanding.acquire(1)))
+            },
+            progress: &|bytes| advance_to(size.map_or(0, |size| bytes.min(size) / (size / STEPS_PER_INPUT + 1))),
+        };
+        let mut is_stopped = false;
+        let checkpoint = guarded(|| {
+            self.reader.read(&control, &mut |member, record| {
+                // On a stop, a container is abandoned between two members. A live stream cannot be read again, so its
+                // reader decides where to end.
+                let may_abandon = !member.is_empty() && size.is_some();
+                is_stopped |= sink(member, record).is_break() || (may_abandon && observer.should_stop());
+                if is_stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })
+        });
+        advance_to(STEPS_PER_INPUT);
+        let checkpoint = checkpoint.map_err(ReadError::Panicked)?;
+        if is_stopped { Err(ReadError::Stopped) } else { checkpoint.map_err(ReadError::Io) }
+    }
+}

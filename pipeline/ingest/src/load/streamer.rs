@@ -1,0 +1,57 @@
+//! A thread that reads streams, and queues their records for the workers.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use pagelake_source::Record;
+
+use super::context::LoadContext;
+use super::read::{InputRead, ReadError};
+use super::stream_queue::{RunningJob, StreamChunk, StreamEnd, StreamJob, StreamQueue};
+
+/// Records are queued in chunks of this size, since waking a thread is costly: one by one, pages of 30 KB take 5% longer.
+const CHUNK_BYTES: usize = 256 << 10;
+/// The size that the end of a stream counts as in the queue. This bounds the number of inputs that are held open.
+const END_BYTES: usize = 64 << 10;
+
+pub(super) fn run(context: &LoadContext<'_>, streams: &StreamQueue) {
+    while let Some((StreamJob { input, live, is_recent }, running)) = streams.next_job() {
+        let read = match live {
+            Some(read) => Ok(read),
+            None if context.observer.should_stop() => Err(ReadError::Stopped),
+            None => InputRead::open(context, &*input, true),
+        };
+        let result = read.and_then(|read| stream(context, read, &running));
+        let bytes = END_BYTES + result.iter().flat_map(|end| &end.only_dump).map(size_of_record).sum::<usize>();
+        running.send(StreamChunk::End { name: input.name().into(), is_recent, result }, bytes);
+    }
+}
+
+fn stream(
+    context: &LoadContext<'_>,
+    mut read: InputRead,
+    running: &RunningJob<'_>,
+) -> Result<Box<StreamEnd>, ReadError> {
+    // The next record of a live stream may take long to come, so each is sent at once.
+    let (input, chunk_bytes) = (Arc::clone(&read.in_flight), if read.bytes.is_some() { CHUNK_BYTES } else { 0 });
+    let send = |records, bytes| running.send(StreamChunk::Records(Arc::clone(&input), records), bytes);
+    let (mut records, mut bytes, mut only_dump) = (Vec::new(), 0, None);
+    let checkpoint = read.read(context, Some(&|| running.is_cancelled()), &mut |member, record| {
+        if member.is_empty() && matches!(record, Record::Dump { .. }) {
+            only_dump = Some(record.into_owned());
+            return ControlFlow::Continue(());
+        }
+        bytes += member.len() + size_of_record(&record);
+        records.push((member.to_owned(), record.into_owned()));
+        let is_wanted = bytes < chunk_bytes || send(std::mem::take(&mut records), std::mem::take(&mut bytes));
+        if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    if !records.is_empty() {
+        send(records, bytes);
+    }
+    Ok(Box::new(StreamEnd { read, checkpoint: checkpoint?, only_dump }))
+}
+
+fn size_of_record(record: &Record<'_>) -> usize {
+    size_of::<Record<'_>>() + if let Record::Dump { bytes, .. } = record { bytes.len() } else { 0 }
+}

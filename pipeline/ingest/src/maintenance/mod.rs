@@ -1,0 +1,17 @@
+//! The commands that change a lake without reading any input. Each is one commit, and can run beside a daemon.
+
+mod backfill;
+mod forget;
+mod outdated;
+mod own_tables;
+mod redact;
+mod repair;
+mod upgrade;
+
+pub use backfill::Backfilled;
+pub use forget::{ForgottenPage, Selector, find_pages, forget, forgotten_pages, undo_forget};
+pub use own_tables::{add_table, drop_table};
+pub use redact::redact_and_rebuild;
+pub use repair::RepairPlan;
+pub(crate) use upgrade::begin_upgraded;
+pub use upgrade::{rebuild, upgrade};

@@ -1,0 +1,209 @@
+//! `repair`: making a damaged lake consistent again, in one commit.
+//!
+//! The store drops the segments that cannot be read. This makes the other tables agree with what is
+//! left: it derives the extractors' tables again, logs the pages that went, and has their inputs read again.
+
+use foldhash::{HashMap, HashSet};
+use pagelake_parse::{Format, Micros, PageId};
+use pagelake_schemas::{
+    FORGOTTEN, INPUTS, PAGE_LOG, RAW, REJECTS, forgotten, links, meta, page_html, page_ids, pages, rejects,
+};
+use pagelake_source::{Coverage, InputTable};
+use pagelake_store::{Progress, Repair, Result, Segment, Survey, Version};
+
+use super::backfill::Backfill;
+use crate::commit::page_log::{self, PageChange};
+use crate::derive::parse_id;
+use crate::ledger::{Change, load_inputs};
+use crate::{IngestSettings, commit};
+
+/// Looks up an input by its name. If it still exists, this gives what `pages.modified_at` would be for its pages now.
+type FindInput<'a> = &'a dyn Fn(&str) -> Option<Option<Micros>>;
+
+/// What a repair would lose, and what it would do.
+#[derive(Default)]
+pub struct RepairPlan {
+    /// The pages that leave the lake.
+    pub lost: u64,
+    /// How many of those load again, since an input that held them still exists.
+    pub returning: u64,
+    /// The others, as far as they are known: each one's address and source, or else its id.
+    pub gone: Vec<String>,
+    /// Whether some of those may load again after all: the lake no longer says which input they came from.
+    pub may_return: bool,
+    /// Whether the lake has lost the checkpoints of some inputs, which are then read once more.
+    pub rereads_inputs: bool,
+    /// Whether rows of `page_log` are lost. Their pages are logged as added once more.
+    pub loses_log: bool,
+    /// Whether rows may be lost that cannot be derived again, since the lake has not kept their pages' HTML.
+    pub needs_reparse: bool,
+    /// If the list of forgotten pages is damaged: how many pages that the log shows as removed are blocked.
+    pub blocked_again: Option<usize>,
+
+    present: HashSet<PageId>,
+    /// Whether some of those are HTML that is not stored.
+    lacks_html: bool,
+    /// Raw segments whose files are intact and whose rows disagree.
+    inconsistent: Vec<Segment>,
+    removed: HashSet<PageId>,
+    /// Whether the lake had each page, by the last entry that is left of it in the log.
+    logged: HashMap<PageId, bool>,
+    to_block: Vec<PageId>,
+    inputs: InputTable,
+}
+
+impl RepairPlan {
+    /// Works out the plan. It writes nothing.
+    pub fn new(survey: &Survey, settings: &IngestSettings, find_input: FindInput<'_>) -> Result<Self> {
+        let mut plan = Self {
+            rereads_inputs: survey.has_lost_rows(&INPUTS),
+            loses_log: survey.has_lost_rows(&PAGE_LOG),
+            logged: page_log::read_after(&survey.sound_segments(&PAGE_LOG), 0)?.into_iter().collect(),
+            inputs: load_inputs(&survey.sound_segments(&INPUTS))?,
+            ..Self::default()
+        };
+        for segment in survey.sound_segments(&RAW) {
+            plan.keep_if_consistent(segment)?;
+        }
+        plan.count_losses(&survey.version, find_input);
+        let extractors = settings.extractors.for_lake(survey.version.groups());
+        let mut of_html = extractors.all.iter().filter(|it| it.reads_html()).flat_map(|it| it.groups());
+        plan.needs_reparse = plan.lacks_html && of_html.any(|group| survey.has_lost_rows(group));
+        if survey.has_lost_rows(&FORGOTTEN) {
+            plan.find_pages_to_block(&survey.sound_segments(&FORGOTTEN))?;
+        }
+        Ok(plan)
+    }
+
+    fn keep_if_consistent(&mut self, segment: Segment) -> Result<()> {
+        let (mut ids, mut counts, mut html_pages) = (HashSet::default(), [0; 2], 0);
+        segment.for_each::<pages::Reader>(&pages::TABLE, |row| {
+            ids.insert(parse_id(&segment, row.page_id)?);
+            counts = [counts[0] + row.n_meta as u64, counts[1] + row.n_links as u64];
+            html_pages += u64::from(row.format == Format::Html.name());
+            Ok(())
+        })?;
+        let rows = [&pages::TABLE, &meta::TABLE, &links::TABLE].map(|table| segment.row_count(table));
+        if rows == [ids.len() as u64, counts[0], counts[1]] && ids.is_disjoint(&self.present) {
+            self.present.extend(ids);
+            self.lacks_html |= segment.row_count(&page_html::TABLE) < html_pages;
+        } else {
+            self.inconsistent.push(segment);
+        }
+        Ok(())
+    }
+
+    fn count_losses(&mut self, version: &Version, find_input: FindInput<'_>) {
+        let logged = self.logged.iter().filter(|&(page, &is_in)| is_in && !self.present.contains(page));
+        // Each lost page, with how to name it and whether its source still has it, if that is known.
+        let mut lost: HashMap<PageId, (String, Option<bool>)> =
+            logged.map(|(&page, _)| (page, (page.to_string(), None))).collect();
+        let (listed, mut has_containers) = (version.rows(&pages::TABLE.name), false);
+        for segment in version.segments(&RAW).iter().filter(|_| listed > self.present.len() as u64) {
+            // The file of `pages` may be the damaged one.
+            let _ = segment.for_each::<pages::Reader>(&pages::TABLE, |row| {
+                let page = parse_id(segment, row.page_id)?;
+                if !self.present.contains(&page) {
+                    let name = format!("{} from {}", row.url.unwrap_or(row.page_id), row.source);
+                    // A member's source is `INPUT!member`, and the input's own name may have a `!` too.
+                    let inputs = row.source.match_indices('!').map(|(end, _)| &row.source[..end]).chain([row.source]);
+                    // Inputs that are one dump are handled below, by their rows.
+                    let mut containers = inputs.filter(|name| self.inputs.get(name).is_none_or(|it| it.page.is_none()));
+                    let is_back = match containers.find_map(find_input) {
+                        // If it has been modified since, it may or may not still have the page.
+                        Some(modified_at) => (modified_at == row.modified_at).then_some(true),
+                        None => Some(false),
+                    };
+                    has_containers |= is_back.is_none();
+                    lost.insert(page, (name, is_back));
+                }
+                Ok(())
+            });
+        }
+        self.removed = lost.keys().copied().collect();
+        self.lost = listed.saturating_sub(self.present.len() as u64).max(lost.len() as u64);
+        for (name, input) in self.inputs.iter().filter(|_| self.lost > 0) {
+            match input.page.map(|page| lost.get_mut(&page)) {
+                Some(Some((_, is_back))) if find_input(name).is_some() => *is_back = Some(true),
+                None if !has_containers && input.coverage != Coverage::NoPages => {
+                    has_containers = find_input(name).is_some()
+                }
+                _ => {}
+            }
+        }
+        let has_unknown_sources = self.lost > lost.len() as u64 || lost.values().any(|(_, is_back)| is_back.is_none());
+        self.may_return = has_unknown_sources && (has_containers || self.rereads_inputs);
+        self.returning = lost.values().filter(|(_, is_back)| *is_back == Some(true)).count() as u64;
+        self.gone = lost.into_values().filter(|(_, is_back)| *is_back != Some(true)).map(|(name, _)| name).collect();
+        self.gone.sort_unstable();
+    }
+
+    /// The list of forgotten pages is damaged, so every page that the log shows as removed is blocked, to be safe.
+    fn find_pages_to_block(&mut self, still_listed: &[Segment]) -> Result<()> {
+        let removed = self.logged.iter().filter(|&(page, &is_in)| !is_in && !self.present.contains(page));
+        let mut removed: HashSet<PageId> = removed.map(|(&page, _)| page).collect();
+        for segment in still_listed {
+            segment.for_each::<page_ids::Reader>(&forgotten::TABLE, |row| {
+                removed.remove(&parse_id(segment, row.page_id)?);
+                Ok(())
+            })?;
+        }
+        self.blocked_again = Some(removed.len());
+        self.to_block = removed.into_iter().collect();
+        Ok(())
+    }
+
+    /// Carries the plan out, and returns the new version's number. `repair` must have the survey that it was made from.
+    pub fn apply(mut self, repair: Repair<'_>, settings: &IngestSettings, progress: Progress<'_>) -> Result<u64> {
+        let mut transaction = repair.without_damage(&settings.extractors.definitions.groups)?;
+        transaction.writer().failpoint("repair.dropped")?;
+        transaction.drop_segments(&RAW, &self.inconsistent);
+        let extractors = settings.extractors.for_lake(transaction.base().groups());
+        Backfill::new(transaction.writer(), settings, extractors.all.clone()).run_within(&mut transaction, progress)?;
+        commit::carry_unknown_tables(&mut transaction, &extractors, &self.removed.iter().collect())?;
+        transaction.writer().failpoint("repair.derived")?;
+
+        let unlogged = self.present.iter().filter(|page| self.logged.get(page) != Some(&true));
+        let left = self.removed.iter().map(|&page| (page, PageChange::Removed));
+        page_log::write(&mut transaction, unlogged.map(|&page| (page, PageChange::Added)).chain(left).collect())?;
+        let ids: Vec<String> = self.to_block.iter().map(PageId::to_string).collect();
+        let rows: Vec<_> = ids.iter().map(|page_id| forgotten::Row { page_id, url: None }).collect();
+        transaction.add_rows(&FORGOTTEN, &rows)?;
+
+        let mut change = Change::default();
+        if self.lost > 0 {
+            // Any container may hold a lost page.
+            self.inputs.reset_where(|input| input.page.is_none_or(|page| !self.present.contains(&page)));
+        }
+        self.match_rejects(&transaction.segments(&REJECTS), &mut change)?;
+        change.inputs = self.inputs.take_changes();
+        commit::write_inputs(&mut transaction, &self.inputs, &change)?;
+        let number = transaction.next_number();
+        transaction.commit()?;
+        Ok(number)
+    }
+
+    /// Makes `rejects` and `_inputs` agree: an input that has lost a reject is read again, and a reject that no input
+    /// lists is removed.
+    fn match_rejects(&mut self, segments: &[Segment], change: &mut Change) -> Result<()> {
+        let mut stored = HashSet::default();
+        for segment in segments {
+            segment.for_each::<rejects::Reader>(&rejects::TABLE, |row| {
+                stored.insert(row.source.to_owned());
+                Ok(())
+            })?;
+        }
+        self.inputs.reset_where(|input| {
+            let has_lost_reject = input.rejected.iter().any(|name| !stored.contains(name));
+            if has_lost_reject {
+                input.rejected = Box::default();
+            }
+            has_lost_reject
+        });
+        for name in self.inputs.iter().flat_map(|(_, input)| &input.rejected) {
+            stored.remove(name);
+        }
+        change.removed_rejects.extend(stored);
+        Ok(())
+    }
+}

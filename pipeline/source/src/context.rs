@@ -1,0 +1,53 @@
+//! What the ingester offers a source.
+
+use std::io;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use pagelake_parse::PageId;
+
+use crate::{InputState, InputTable};
+
+/// A source's view of the lake. `()` is a lake with nothing in it.
+pub trait SourceContext: Sync {
+    /// The state of every input that the lake has read. This holds a read lock, so drop it before calling another
+    /// method. During a commit it is ahead of the lake.
+    fn inputs(&self) -> Box<dyn Deref<Target = InputTable> + '_>;
+
+    /// Whether the lake has a page.
+    fn has_page(&self, page: PageId) -> bool;
+
+    /// Those of these inputs whose pages the lake has in full, in files that are checksummed and fsynced. Only they are
+    /// safe to delete. There are none if the lake is damaged, since a repair may need any input.
+    fn safe_to_delete(&self, names: &[Arc<str>]) -> io::Result<Vec<(Arc<str>, InputState)>>;
+
+    /// Commits the removal of these inputs' checkpoints and rejects. Their pages stay. An input whose state is no
+    /// longer the given one is left alone.
+    fn remove_checkpoints(&self, inputs: Vec<(Arc<str>, InputState)>) -> io::Result<()>;
+
+    /// Reports that the source has deleted or moved a loaded input, or has failed to.
+    fn report_removal(&self, _name: &str, _result: Result<(), &io::Error>) {}
+
+    /// Whether the process is stopping.
+    fn should_stop(&self) -> bool {
+        false
+    }
+}
+
+impl SourceContext for () {
+    fn inputs(&self) -> Box<dyn Deref<Target = InputTable>> {
+        Box::new(Box::<InputTable>::default())
+    }
+
+    fn has_page(&self, _: PageId) -> bool {
+        false
+    }
+
+    fn safe_to_delete(&self, _: &[Arc<str>]) -> io::Result<Vec<(Arc<str>, InputState)>> {
+        Ok(Vec::new())
+    }
+
+    fn remove_checkpoints(&self, _: Vec<(Arc<str>, InputState)>) -> io::Result<()> {
+        Ok(())
+    }
+}

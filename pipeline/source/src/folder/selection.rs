@@ -1,0 +1,66 @@
+//! What the user asked to have read.
+
+use std::collections::HashSet;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::filter::Filter;
+use super::paths::source_name;
+use crate::containers::{HttrackLists, Role, has_files_folder, is_ignored, saved_pages_around};
+
+/// Folders, with a filter for what is in them, and files that were named explicitly.
+#[derive(Debug, Default)]
+pub struct Selection {
+    /// Absolute paths, as are those of `named`.
+    pub(super) folders: Vec<PathBuf>,
+    pub(super) named: HashSet<PathBuf>,
+    filter: Filter,
+    httrack_lists: HttrackLists,
+}
+
+impl Selection {
+    /// What `filter` admits of some folders, given as absolute paths.
+    pub fn new(folders: Vec<PathBuf>, filter: Filter) -> Self {
+        Self { folders, filter, ..Self::default() }
+    }
+
+    /// The outermost of its folders that a path is in.
+    pub(super) fn folder_around(&self, path: &Path) -> Option<&Path> {
+        self.folders.iter().filter(|folder| path.starts_with(folder)).min().map(PathBuf::as_path)
+    }
+
+    /// Whether a file that has been loaded may leave its folder. A scan must be able to find it. Its path must have no
+    /// symlink, since the file is then kept elsewhere. And it must not be a saved page with a folder of frames, which
+    /// would then be loaded as pages.
+    pub(super) fn may_remove(&self, path: &Path) -> bool {
+        let Some(inbox) = self.folder_around(path) else { return false };
+        let mut below_inbox = path.ancestors().take_while(|&step| step != inbox);
+        !self.named.contains(path)
+            && below_inbox.all(|step| self.admits(step, step != path))
+            && path.canonicalize().is_ok_and(|real| real == path)
+            && !has_files_folder(path)
+    }
+
+    /// Whether a file or folder that is met in one of the folders is to be looked at.
+    pub(super) fn admits(&self, path: &Path, is_folder: bool) -> bool {
+        let mut relative = self.folders.iter().filter_map(|folder| path.strip_prefix(folder).ok());
+        !path.file_name().is_some_and(|name| is_ignored(name.as_bytes()))
+            && (self.filter.is_empty() || relative.any(|relative| self.filter.admits(relative, is_folder)))
+    }
+
+    /// What the path says about a file. The names above the folder that was asked for do not count: `/srv/example.org/dumps` is no mirror.
+    pub(super) fn role_of(&self, path: &Path) -> Role {
+        let folder = self.folder_around(path).or(path.parent()).unwrap_or(path);
+        let below = |folder: &Path| source_name(path.strip_prefix(folder).unwrap_or(path));
+        let mut role = Role::of(&below(folder.parent().unwrap_or(folder)));
+        if let Some(fetches) = role.mirror_path.as_deref().and_then(|inside| self.httrack_lists.around(path, inside)) {
+            role.apply(&fetches);
+        }
+        if self.named.contains(path) {
+            return role.named_by_user();
+        }
+        let is_part_of_page =
+            role.mirror_path.is_none() && saved_pages_around(&below(folder)).any(|page| folder.join(page).is_file());
+        if is_part_of_page { Role::clutter() } else { role }
+    }
+}

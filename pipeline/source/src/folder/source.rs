@@ -1,0 +1,83 @@
+//! The files under some paths, listed once.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::file::FileInput;
+use super::filter::Filter;
+use super::scan::{Scanned, scan};
+use super::selection::Selection;
+use super::shared::{AfterLoad, Folders};
+use super::{after_load, gone};
+use crate::{Input, Source, SourceContext};
+
+/// The files and folders that `pagelake ingest` is given.
+pub struct FolderSource {
+    /// The dotfiles, unfinished downloads and special files that the scan met, and what the filter left out.
+    pub skipped: u64,
+    /// Paths that do not exist, and folders that cannot be listed.
+    pub unreachable: Vec<(PathBuf, io::Error)>,
+    files: Vec<Arc<dyn Input>>,
+    folders: Arc<Folders>,
+}
+
+impl FolderSource {
+    /// Scans `paths` without entering the `lake`. A file that is named explicitly is read whatever its name.
+    pub fn scan(paths: &[PathBuf], filter: Filter, lake: &Path, after_load: Option<AfterLoad>) -> Self {
+        let (mut files, mut folders, mut skipped, mut unreachable) = (Vec::new(), Vec::new(), 0, Vec::new());
+        for path in paths {
+            match absolute(path) {
+                Ok(found) if found.is_dir() => folders.push(found),
+                Ok(found) => files.push(found),
+                Err(error) => unreachable.push((path.clone(), error)),
+            }
+        }
+        let mut selection = Selection::new(folders, filter);
+        selection.named.extend(files.iter().cloned());
+        scan(&selection.folders, &selection, lake, &mut |scanned| match scanned {
+            Scanned::File(path) => files.push(path),
+            Scanned::Skipped => skipped += 1,
+            Scanned::Unlistable(folder, error) => unreachable.push((folder, error)),
+            Scanned::Folder(_) => {}
+        });
+        if !selection.named.is_empty() {
+            files.sort();
+            files.dedup();
+        }
+        let folders = Arc::new(Folders::new(selection, after_load, None));
+        let files = files.into_iter().map(|path| FileInput::new(path, &folders) as _).collect();
+        Self { skipped, unreachable, files, folders }
+    }
+
+    /// The folders among its paths, as absolute paths.
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.folders.selection.folders
+    }
+}
+
+impl Source for FolderSource {
+    fn list(&self) -> io::Result<Vec<Arc<dyn Input>>> {
+        Ok(self.files.clone())
+    }
+
+    fn committed(&self, context: &dyn SourceContext) -> io::Result<()> {
+        // After a stop, a missing file may only have been renamed to one of those that were not read.
+        if context.should_stop() {
+            return Ok(());
+        }
+        let listed: HashSet<&str> = self.files.iter().map(|file| file.name()).collect();
+        context.remove_checkpoints(gone::find(&self.folders, context, |name| listed.contains(name)))?;
+        after_load::remove_files(&self.folders, &after_load::due_files(&self.folders, context), context)
+    }
+}
+
+/// The absolute path that a scan of its folder would give. A symlink to a file keeps its own name.
+fn absolute(path: &Path) -> io::Result<PathBuf> {
+    let (metadata, absolute) = (path.metadata()?, std::path::absolute(path)?);
+    match (absolute.parent(), absolute.file_name()) {
+        (Some(parent), Some(name)) if !metadata.is_dir() => Ok(parent.canonicalize()?.join(name)),
+        _ => absolute.canonicalize(),
+    }
+}

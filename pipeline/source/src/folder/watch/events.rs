@@ -1,0 +1,79 @@
+//! Turns the system's file events into queued files and requests for scans.
+
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc;
+use std::thread::Scope;
+
+use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
+use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, Watcher};
+
+use super::state::{ScanRequest, Watching};
+use crate::containers::saved_pages_around;
+use crate::folder::paths::is_named_like_log;
+
+/// macOS allows a process few watches, and each covers all folders below it anyway. Elsewhere each
+/// folder is watched alone, since a recursive watch would enter the lake and hidden folders.
+pub(super) const WATCHES_WHOLE_TREE: bool = cfg!(target_os = "macos");
+
+/// Past this many unhandled events, the kernel's queue fills, and its overflow causes a scan.
+const QUEUED_EVENTS: usize = 1024;
+
+/// Returns a watcher that watches nothing yet, and starts a thread that handles its events until it is dropped.
+pub(super) fn start<'s>(scope: &'s Scope<'s, '_>, watching: &'s Watching<'_>) -> notify::Result<RecommendedWatcher> {
+    // `CORE` lacks the close after a write, and `ALL` would also report our own reads.
+    let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+    let (sender, events) = mpsc::sync_channel(QUEUED_EVENTS);
+    scope.spawn(move || events.into_iter().for_each(|event| handle(watching, event)));
+    RecommendedWatcher::new(move |event| drop(sender.send(event)), config)
+}
+
+fn handle(watching: &Watching<'_>, event: notify::Result<Event>) {
+    let (selection, queue) = (&watching.folders.selection, watching.queue);
+    let request = |scan| drop(watching.scans.send(scan));
+    let event = match event {
+        Ok(event) if !event.need_rescan() => event,
+        lost => {
+            watching.counters.overflows.fetch_add(1, Ordering::Relaxed);
+            tracing::warn!(
+                cause = lost.err().map(|error| error.to_string()),
+                "file events were lost; scanning the inbox"
+            );
+            return request(ScanRequest::Everything);
+        }
+    };
+    let is_finished = match event.kind {
+        EventKind::Access(AccessKind::Close(AccessMode::Write)) => true,
+        // Reads change nothing, and the event for both names of a rename repeats those for each.
+        EventKind::Access(_) | EventKind::Modify(ModifyKind::Name(RenameMode::Both)) => return,
+        EventKind::Modify(ModifyKind::Name(_)) => true,
+        _ => false,
+    };
+    for path in event.paths {
+        if selection.folders.contains(&path) {
+            request(ScanRequest::Everything);
+        } else if let Ok(metadata) = path.metadata()
+            && selection.admits(&path, metadata.is_dir())
+            && !(WATCHES_WHOLE_TREE && is_in_unscanned_folder(watching, &path))
+        {
+            // A browser may finish a page's frames before the page. Until that exists, they would be loaded as pages.
+            let may_be_frame = saved_pages_around(&path.to_string_lossy()).next().is_some();
+            match (metadata.is_file(), is_finished && !may_be_frame) {
+                (true, _) if watching.can_resume(&path) => queue.push_appended(watching.input(path)),
+                (true, false) if is_named_like_log(&path) => queue.push_appended(watching.input(path)),
+                (true, true) => queue.push_finished(watching.input(path)),
+                (true, false) => queue.push_changed(watching.input(path)),
+                // A symlink to a folder may close a loop, which only a scan from the top can detect.
+                _ if metadata.is_dir() && path.is_symlink() => request(ScanRequest::Everything),
+                _ if metadata.is_dir() => request(ScanRequest::Folder(path)),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn is_in_unscanned_folder(watching: &Watching<'_>, path: &Path) -> bool {
+    let selection = &watching.folders.selection;
+    let mut folders = path.ancestors().skip(1).take_while(|folder| !selection.folders.iter().any(|top| top == folder));
+    path.starts_with(watching.lake) || folders.any(|folder| !selection.admits(folder, true))
+}

@@ -1,0 +1,78 @@
+//! One row of `_inputs`.
+
+use pagelake_parse::PageId;
+
+use crate::Checkpoint;
+
+/// What the last read of an input committed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct InputState {
+    /// What its source returned.
+    pub checkpoint: Checkpoint,
+    /// Its page, if the whole input is one dump.
+    pub page: Option<PageId>,
+    /// Whether a later read may withdraw that page.
+    pub is_provisional: bool,
+    /// The `source` of each of its rows in `rejects`.
+    pub rejected: Box<[String]>,
+    /// A hash of those rows, which tells whether a later read found the same faults.
+    pub rejects_digest: i64,
+    /// How much of its pages the lake has.
+    pub coverage: Coverage,
+}
+
+/// How much of an input's pages the lake has. The coverage of several records is the maximum of theirs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Coverage {
+    /// The input has no page.
+    #[default]
+    NoPages,
+    /// The lake has all of each page.
+    Whole,
+    /// A page is truncated or blocked by `forget`, or the reply to a form was skipped.
+    Partial,
+    /// The input must be read again to tell. Migrating a lake of format 1 or 2 sets this.
+    Unknown,
+}
+
+impl Coverage {
+    /// Its value in the column `holds`.
+    pub fn to_stored(self) -> Option<&'static str> {
+        match self {
+            Self::NoPages => Some("nothing"),
+            Self::Whole => Some("whole"),
+            Self::Partial => Some("part"),
+            Self::Unknown => None,
+        }
+    }
+
+    /// The inverse of [`to_stored`](Self::to_stored).
+    pub fn from_stored(value: Option<&str>) -> Self {
+        [Self::NoPages, Self::Whole, Self::Partial]
+            .into_iter()
+            .find(|it| it.to_stored() == value)
+            .unwrap_or(Self::Unknown)
+    }
+}
+
+impl InputState {
+    /// Whether the input was skipped, has rejects or awaits a recheck.
+    pub fn is_incomplete(&self) -> bool {
+        self.checkpoint.size == 0 || !self.rejected.is_empty() || self.checkpoint.recheck_at.is_some()
+    }
+
+    /// Whether everything in the input was loaded.
+    pub fn is_loaded_whole(&self) -> bool {
+        self.coverage == Coverage::Whole && self.checkpoint.fingerprint != 0 && !self.is_incomplete()
+    }
+
+    /// Its page, if a later read may withdraw that.
+    pub fn provisional_page(&self) -> Option<PageId> {
+        self.page.filter(|_| self.is_provisional)
+    }
+
+    /// Makes the next scan read the input again, from its start.
+    pub fn reset(&mut self) {
+        (self.checkpoint.fingerprint, self.checkpoint.position) = (0, None);
+    }
+}

@@ -1,0 +1,119 @@
+//! The traits that a source implements. `docs/extending.md` has a whole source as an example.
+
+use std::io;
+use std::sync::Arc;
+
+use pagelake_parse::{Limits, Micros, PageId};
+
+use crate::{Checkpoint, InputState, ReadOutcome, RecordSink, SourceContext};
+
+/// A place that has inputs, such as a folder.
+pub trait Source {
+    /// Its inputs, each name once. The ingester skips those that are [unchanged](Input::is_unchanged).
+    fn list(&self) -> io::Result<Vec<Arc<dyn Input>>>;
+
+    /// Called after the last commit of a load. A source may now acknowledge or delete what the lake has.
+    fn committed(&self, _context: &dyn SourceContext) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// One thing to read, such as a file. It has one checkpoint.
+pub trait Input: Send + Sync {
+    /// The key of its checkpoint, and the start of `pages.source`. No two sources may give the same name to different
+    /// inputs, so use an absolute path or a URL.
+    fn name(&self) -> &str;
+
+    /// A cheap value that changes whenever the content may have, such as a hash of an ETag. Never 0.
+    /// An input without one is always opened.
+    fn fingerprint(&self) -> Option<i64> {
+        None
+    }
+
+    /// Whether it need not be opened, given what the last read of it committed.
+    fn is_unchanged(&self, committed: &InputState) -> bool {
+        self.fingerprint().is_some_and(|fingerprint| committed.checkpoint.is_current(fingerprint))
+    }
+
+    /// Prepares to read it, from its checkpoint if possible.
+    ///
+    /// This should be cheap. A large input is opened once to learn its size, and again by the thread that reads it.
+    /// `NotFound` counts the input as skipped. Any other error rejects it, and it is tried again later.
+    fn open(&self, options: &OpenOptions<'_>) -> io::Result<OpenInput>;
+
+    /// Whether [`prefetch`](Self::prefetch) would speed up its read. Only a sample of the inputs is asked.
+    fn wants_prefetch(&self) -> bool {
+        false
+    }
+
+    /// Starts fetching its content without waiting, because it will be opened soon.
+    fn prefetch(&self) {}
+}
+
+/// Reads one open input.
+pub trait Reader: Send {
+    /// Hands each record to `sink`, and returns the checkpoint that covers them all. It is called once.
+    ///
+    /// If the sink returns `Break`, stop; the result is then ignored. After that, an error or a crash, the input keeps
+    /// its old checkpoint and is read again from there. Pages that were already committed then count as duplicates.
+    fn read(&mut self, control: &ReadControl<'_>, sink: &mut RecordSink<'_>) -> io::Result<Checkpoint>;
+
+    /// Called once the records are parsed, with the input's page if the whole input was one dump. Only a source with
+    /// [provisional](OpenInput::provisional) pages needs it.
+    fn finish(&self, checkpoint: Checkpoint, _page: Option<PageId>) -> ReadOutcome {
+        ReadOutcome { checkpoint, ..ReadOutcome::default() }
+    }
+}
+
+/// What [`Input::open`] is given.
+pub struct OpenOptions<'a> {
+    /// What the last read of this input committed.
+    pub committed: Option<&'a InputState>,
+    /// Resume only if that skips no more records than this, and else read from the start. It is 0 for `--reparse`,
+    /// and stops short of a rejected record that is to be tried again.
+    pub max_skipped_records: u64,
+    /// False on a worker thread, where slow checks of the checkpoint would hold up other inputs. Report the input's
+    /// whole size instead, and it is opened again on a thread of its own.
+    pub may_block: bool,
+    /// The limits for [`unpack`](crate::unpack).
+    pub limits: Limits,
+    /// For looking up other inputs.
+    pub context: &'a dyn SourceContext,
+}
+
+/// What [`Input::open`] returns.
+pub struct OpenInput {
+    /// Yields the records.
+    pub reader: Box<dyn Reader>,
+    /// About how many bytes there are to read. `None` for a live stream such as a pipe, which is opened only once, and
+    /// whose records are committed as they come.
+    pub bytes: Option<u64>,
+    /// How many records the reader skips because it resumes.
+    pub skipped_records: u64,
+    /// The value for `pages.modified_at`.
+    pub modified_at: Option<Micros>,
+    /// As in [`Checkpoint::identity`]. Two inputs with one identity are not read in overlapping rounds.
+    pub identity: Option<i64>,
+    /// `Some` if the input may be half-written, so that its page is provisional: a later read may
+    /// [withdraw](ReadOutcome::withdrawn) it. Lists the pages that this read may withdraw.
+    pub provisional: Option<Vec<PageId>>,
+}
+
+impl OpenInput {
+    /// An input that is read from its start, and whose pages are final.
+    pub fn new(reader: impl Reader + 'static, bytes: Option<u64>) -> Self {
+        let (skipped_records, modified_at, identity, provisional) = Default::default();
+        Self { reader: Box::new(reader), bytes, skipped_records, modified_at, identity, provisional }
+    }
+}
+
+/// The ingester's callbacks during a read. A reader may ignore all of them.
+#[derive(Clone, Copy)]
+pub struct ReadControl<'a> {
+    /// Whether the process is stopping. A reader that may wait long for its next record should poll this.
+    pub should_stop: &'a dyn Fn() -> bool,
+    /// Call before decompressed data grows to many megabytes. It blocks until there is memory for that.
+    pub before_expanding: &'a dyn Fn(),
+    /// Reports how many of [`OpenInput::bytes`] have been read, for the progress bar.
+    pub progress: &'a dyn Fn(u64),
+}
