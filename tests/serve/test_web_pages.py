@@ -186,6 +186,23 @@ def test_a_conversation_has_its_timeline_and_comments(page, loaded, number, tabl
     expect(page.locator(".timeline time").first).to_contain_text("UTC")
 
 
+def test_the_generic_pages_lead_to_the_pages_of_a_site(page, loaded):
+    [row] = loaded[0].sql(f"SELECT page_id FROM pull_requests WHERE repo = '{TEAPOT}' AND number = 130")
+    conversation = f"/github/{TEAPOT}/130"
+    page.goto(f"/pages/{row['page_id']}")
+    expect(page.get_by_role("link", name="Timeline and comments")).to_have_attribute("href", conversation)
+    page.goto(f"/sql?q=SELECT '{TEAPOT}' AS repo, 130 AS number")
+    expect(page.get_by_role("link", name="130", exact=True)).to_have_attribute("href", conversation)
+    assert page.goto("/nowhere").status == 404
+    assert page.get_by_label("Sections").locator("a").all_inner_texts() == [
+        "Overview",
+        "GitHub",
+        "Pages",
+        "Tables",
+        "SQL",
+    ]
+
+
 def test_a_search_leads_to_a_page_and_to_what_changed(page):
     page.goto("/pages")
     page.get_by_label("Words").fill('"forty CABINS" bicycles')

@@ -12,8 +12,8 @@ use crate::words;
 
 pub(super) fn run(args: &DashboardReport, config: &Config) -> Result<Outcome> {
     let (_, database) = open_database(config, None)?;
-    let making = pagelake_web::report(database.session(), args.repo.as_deref(), args.since, args.until);
-    let html = control_runtime()?.block_on(making).map_err(|error| match &error.hint {
+    let report = pagelake_web::report(database.session(), args.repo.as_deref(), args.since, args.until);
+    let html = control_runtime()?.block_on(report).map_err(|error| match &error.hint {
         Some(hint) => failure(&error, hint),
         None => error.into(),
     })?;

@@ -1,8 +1,8 @@
-//! Who may see the lake.
+//! Access control: the password, and defences against DNS rebinding and cross-site request forgery.
 //!
-//! A browser sends requests to loopback for any site that it shows. Such a site cannot read the answer unless it
-//! makes its own name point here, which `Host` gives away; and it must not even start a query, which `Origin` and the
-//! `Sec-Fetch` headers give away.
+//! Any site that is open in a browser can send requests to loopback. To read the responses it must point its own name
+//! at this server (DNS rebinding), which the `Host` header reveals. It must not even start a query, so requests whose
+//! `Origin` or `Sec-Fetch` headers show another site are refused.
 
 use std::net::IpAddr;
 
@@ -26,10 +26,10 @@ fn is_from_another_site(headers: &HeaderMap) -> bool {
     header(headers, "sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"))
 }
 
-/// Whether a request that got past [`refusal`] may be a link from another site.
+/// Whether a request that [`refusal`] let through may come from a link on another site.
 ///
-/// Over plain HTTP a browser sends `Sec-Fetch` headers only to loopback. Elsewhere, only `Referer` shows that a
-/// page which it opens was asked for by one of ours.
+/// Over plain HTTP a browser sends `Sec-Fetch` headers only to loopback. On other addresses, only `Referer` shows that
+/// a navigation started on one of our pages.
 pub(crate) fn may_be_linked(headers: &HeaderMap) -> bool {
     let is_opened_by_browser = headers.contains_key("upgrade-insecure-requests");
     let is_referred_by_us = header(headers, "referer").is_some_and(|page| is_own(page, headers));
@@ -37,17 +37,17 @@ pub(crate) fn may_be_linked(headers: &HeaderMap) -> bool {
         || (is_opened_by_browser && !headers.contains_key("sec-fetch-site") && !is_referred_by_us)
 }
 
-/// Whether an address is on the host that the request is for.
+/// Whether a URL has the host that the request's `Host` header names.
 fn is_own(address: &str, headers: &HeaderMap) -> bool {
     let name = address.split_once("://").and_then(|(_, rest)| rest.split('/').next());
     name.zip(header(headers, "host")).is_some_and(|(name, host)| name.eq_ignore_ascii_case(host))
 }
 
-/// The answer to a request that must not be served.
+/// The error response if the request must be refused, or `None` if it may be served.
 pub(crate) fn refusal(request: &Parts, password: Option<&str>) -> Option<Response> {
     let headers = &request.headers;
     let host = header(headers, "host").unwrap_or_default();
-    // A browser gives a password only to the name that asked for it, so with one any name is safe.
+    // A browser sends a password only to the host that asked for it, so with a password DNS rebinding is harmless.
     if password.is_none() && !is_loopback(host) {
         let message = "without a password, pagelake answers only as localhost; set PAGELAKE_UI_PASSWORD\n";
         return Some((StatusCode::FORBIDDEN, message).into_response());
@@ -81,8 +81,8 @@ fn given_password(headers: &HeaderMap) -> Option<Vec<u8>> {
     Some(pair.splitn(2, |&byte| byte == b':').nth(1)?.to_vec())
 }
 
-/// Tells the browser to load nothing from elsewhere, and to let no other site use the answer.
-pub(crate) fn protect(mut response: Response) -> Response {
+/// Tells the browser to load nothing from other origins, and to let no other site embed or read the response.
+pub(crate) fn add_security_headers(mut response: Response) -> Response {
     for (name, value) in [
         ("content-security-policy", POLICY),
         ("x-content-type-options", "nosniff"),

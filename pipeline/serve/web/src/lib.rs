@@ -1,29 +1,39 @@
-//! A lake's web pages, and the report that can be sent.
+//! The web interface of a lake: pages for browsers, SQL over HTTP for programs, and a report in one HTML file.
 //!
-//! [`serve`] answers browsers and programs, and [`report`] makes the GitHub dashboard one file. Pages are rendered here
-//! by `maud`, which escapes all that it is given, and all state is in their address.
+//! [`serve`] answers requests. Each one is checked by `access`, routed by `server`, and given a `RequestContext` that
+//! pins one version of the lake. Its handler runs SQL through `pagelake-session` and renders the result with `maud`,
+//! which escapes all text. The server keeps no state for a visitor: it is all in the URL.
 //!
 //! | module | holds |
 //! |---|---|
-//! | `server`, `access` | The routes, and who may use them |
-//! | `visit`, `params`, `failure` | One request: its version of the lake, its address, and what can go wrong |
-//! | `rows`, `quote` | Running SQL, and putting a visitor's words into it |
-//! | `pages`, `github` | A module for each page |
-//! | `parts` | What pages are made of: the frame, values, grids and charts |
+//! | `server`, `access` | Connections and routes; the password and the checks against cross-site requests |
+//! | `context`, `params`, `error` | One request: its version of the lake, its URL, and its errors |
+//! | `result_set`, `quote` | Running SQL, and quoting user input for it |
+//! | `components` | What pages are built from: the layout, values, grids and charts |
+//! | `pages` | The generic pages, which know no particular web site |
+//! | `hooks` | `SiteHooks`, through which the generic pages link to the pages about one web site |
+//! | `github` | The dashboard, the page of a pull request or issue, and the [`report`] |
+//!
+//! To add pages about another site, give them a module like `github`, and add its hooks and routes in [`serve`].
 
 mod access;
-mod failure;
+mod components;
+mod context;
+mod error;
 mod github;
+mod hooks;
 mod pages;
 mod params;
-mod parts;
 mod quote;
-mod rows;
+mod result_set;
 mod server;
-mod visit;
 
-pub use failure::Failure;
+pub use context::WebSettings;
+pub use error::WebError;
 pub use github::report::report;
 pub use params::date;
-pub use server::serve;
-pub use visit::Settings;
+
+/// Answers requests for as long as the future is polled.
+pub async fn serve(listener: tokio::net::TcpListener, settings: WebSettings) {
+    server::serve(listener, settings, &[github::HOOKS], github::routes()).await;
+}

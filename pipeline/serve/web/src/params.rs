@@ -1,4 +1,4 @@
-//! An address with its parameters, which hold all of a page's state.
+//! A path with its query parameters, which hold all of a page's state.
 
 use std::fmt;
 
@@ -7,9 +7,9 @@ use chrono::NaiveDate;
 use maud::Render;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 
-use crate::failure::{Failure, Result};
+use crate::error::{Result, WebError};
 
-/// Skipping more rows than this takes long, and a filter finds them sooner.
+/// The highest page number. A larger `OFFSET` is slow, and a filter finds those rows sooner.
 const LAST_PAGE: usize = 100_000;
 
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub(crate) struct Params {
     pub(crate) pairs: Vec<(String, String)>,
 }
 
-/// A text as one part of a path.
+/// Percent-encodes one segment of a path.
 pub(crate) fn segment(text: &str) -> PercentEncode<'_> {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, ESCAPED)
@@ -38,32 +38,32 @@ impl Params {
         self
     }
 
-    /// A form sends the fields that are left empty too. They count as not given.
+    /// A parameter's last value. Blank values are ignored, because a form also sends its empty fields.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.pairs.iter().rfind(|(own, value)| own == name && !value.trim().is_empty()).map(|(_, value)| &**value)
     }
 
     pub(crate) fn date(&self, name: &str) -> Result<Option<NaiveDate>> {
         let wrong =
-            |text| Failure::bad_request(format!("{name} is {text}, which is no date"), "write it as 2026-03-31");
+            |text| WebError::bad_request(format!("{name} is {text}, which is no date"), "write it as 2026-03-31");
         self.get(name).map(|text| date(text).ok_or_else(|| wrong(text))).transpose()
     }
 
-    /// Which page of a long list, from 1.
+    /// The page number in a paginated list, counting from 1.
     pub(crate) fn page(&self) -> Result<usize> {
         let page =
             self.get("page").map_or(Some(1), |page| page.parse().ok()).filter(|page| (1..=LAST_PAGE).contains(page));
-        page.ok_or_else(|| Failure::bad_request("there is no such page of rows", "pages count from 1 to 100,000"))
+        page.ok_or_else(|| WebError::bad_request("there is no such page of rows", "pages count from 1 to 100,000"))
     }
 
-    /// The same address without a parameter, at its first page.
+    /// A copy without a parameter, and with the page number reset.
     pub(crate) fn without(&self, name: &str) -> Self {
         let mut other = self.clone();
         other.pairs.retain(|(own, _)| own != name && own != "page");
         other
     }
 
-    /// The same address with a parameter set, at its first page.
+    /// A copy with a parameter replaced, and with the page number reset.
     pub(crate) fn with(&self, name: &str, value: impl ToString) -> Self {
         self.without(name).and(name, value)
     }
@@ -74,7 +74,7 @@ impl Params {
     }
 }
 
-/// A day, with a year of four digits.
+/// Parses a date such as `2026-03-31`. The year must have four digits.
 pub fn date(text: &str) -> Option<NaiveDate> {
     text.trim().parse().ok().filter(|_| text.trim().find('-') == Some(4))
 }

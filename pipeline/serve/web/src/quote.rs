@@ -1,4 +1,4 @@
-//! Puts a visitor's words into SQL. They are quoted and not passed as parameters, since a page shows its SQL to be run again.
+//! Quotes user input for SQL. Bind parameters would not do: each page links to its SQL, which must run as it is.
 
 use chrono::NaiveDate;
 
@@ -10,19 +10,19 @@ pub(crate) fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// The pattern for `ILIKE` that finds a text anywhere.
+/// An `ILIKE` pattern that matches any value containing `text`.
 pub(crate) fn containing(text: &str) -> String {
     literal(&format!("%{}%", text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")))
 }
 
-/// The conditions that a day is in a period, whose ends belong to it.
+/// The conditions that the SQL expression `day` is between two optional dates, inclusive.
 pub(crate) fn within(day: &str, since: Option<NaiveDate>, until: Option<NaiveDate>) -> impl Iterator<Item = String> {
     let ends = [(">=", since), ("<=", until)].into_iter();
     ends.filter_map(move |(comparison, end)| Some(format!("{day} {comparison} DATE '{}'", end?)))
 }
 
-/// A `WHERE` clause on a line of its own, or nothing.
-pub(crate) fn all_of(conditions: impl IntoIterator<Item = String>) -> String {
+/// A `WHERE` clause that starts a new line, or an empty string if there are no conditions.
+pub(crate) fn where_clause(conditions: impl IntoIterator<Item = String>) -> String {
     let conditions: Vec<String> = conditions.into_iter().collect();
     if conditions.is_empty() { String::new() } else { format!("\nWHERE {}", conditions.join("\n    AND ")) }
 }

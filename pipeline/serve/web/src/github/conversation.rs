@@ -6,22 +6,22 @@ use axum::extract::Path;
 use futures::try_join;
 use maud::{Markup, html};
 
-use crate::failure::{Failure, Result};
-use crate::params::Params;
-use crate::parts::frame::{Frame, Section};
-use crate::parts::grid::grid;
-use crate::parts::value::{facts, outside_link, page_path, time, value};
+use crate::components::grid::grid;
+use crate::components::layout::HtmlPage;
+use crate::components::value::{external_link, facts, page_path, time, value};
+use crate::context::RequestContext;
+use crate::error::{Result, WebError};
+use crate::params::{Params, segment};
 use crate::quote::literal;
-use crate::rows::{Kind, Row, Rows, elements};
-use crate::visit::Visit;
+use crate::result_set::{CellType, ResultRow, ResultSet, elements};
 
-const MOST_ROWS: usize = 5000;
+const MAX_ROWS: usize = 5000;
 
-/// Each is shown if the table has it.
+/// The label and the column of each fact in the sidebar. Columns that the table lacks are skipped.
 const FACTS: [(&str, &str); 17] = [
     ("Author", "author"),
-    ("Opened", "opened"),
-    ("Merged", "merged"),
+    ("Opened", "opened_at"),
+    ("Merged", "merged_at"),
     ("Merged by", "merged_by"),
     ("Closed", "closed_at"),
     ("Reason", "state_reason"),
@@ -38,14 +38,23 @@ const FACTS: [(&str, &str); 17] = [
     ("Warnings", "warnings"),
 ];
 
-pub(crate) async fn show(Path((owner, name, number)): Path<(String, String, String)>, visit: Visit) -> Result<Frame> {
+/// The path of the pull request or issue that a row's `repo` and `number` identify.
+pub(super) fn path(row: ResultRow<'_>) -> Option<String> {
+    let ((owner, name), number) = (row.get("repo")?.split_once('/')?, row.get("number")?.parse::<u32>().ok()?);
+    Some(format!("/github/{}/{}/{number}", segment(owner), segment(name)))
+}
+
+pub(super) async fn show(
+    Path((owner, name, number)): Path<(String, String, String)>,
+    ctx: RequestContext,
+) -> Result<HtmlPage> {
     let repo = format!("{owner}/{name}");
     let not_found = || {
-        Failure::not_found(format!("the lake has no page of {repo}#{number}"), "save it from github.com, and load it")
+        WebError::not_found(format!("the lake has no page of {repo}#{number}"), "save it from github.com, and load it")
     };
     let number: i32 = number.parse().map_err(|_| not_found())?;
     let of_this = format!("WHERE number = {number} AND lower(repo) = {}", literal(&repo.to_lowercase()));
-    let select = async |sql: String| Rows::of(&visit.session, &sql, MOST_ROWS).await;
+    let select = async |sql: String| ResultSet::query(&ctx.session, &sql, MAX_ROWS).await;
     let (pulls, issues, comments) = try_join!(
         select(format!("SELECT * FROM pull_requests {of_this}")),
         select(format!("SELECT * FROM issues {of_this}")),
@@ -64,22 +73,10 @@ pub(crate) async fn show(Path((owner, name, number)): Path<(String, String, Stri
     let bodies: HashMap<&str, &str> =
         comments.iter().filter_map(|row| row.get("anchor").zip(row.get("body"))).collect();
     let (title, repo) = (row.get("title").unwrap_or("Without a title"), row.get("repo").unwrap_or_default());
-    // A text dump gives the day alone.
+    // A text dump has dates but no times.
     let column_of = |name| match name {
-        "opened" => {
-            if row.get("opened_at").is_some() {
-                "opened_at"
-            } else {
-                "opened_on"
-            }
-        }
-        "merged" => {
-            if row.get("merged_at").is_some() {
-                "merged_at"
-            } else {
-                "merged_on"
-            }
-        }
+        "opened_at" if row.get(name).is_none() => "opened_on",
+        "merged_at" if row.get(name).is_none() => "merged_on",
         name => name,
     };
     let content = html! {
@@ -88,14 +85,14 @@ pub(crate) async fn show(Path((owner, name, number)): Path<(String, String, Stri
             @let state = row.get("state");
             span class={ "chip state-" (state.unwrap_or("unknown")) } { (state.unwrap_or("not merged, maybe closed")) }
             span { (if is_pull { "Pull request" } else { "Issue" }) " in " a href=(Params::at("/github").and("repo", repo)) { (repo) } }
-            span.links { a href=(page_path(id)) { "The capture" } (outside_link(row.get("url").unwrap_or_default(), &html! { "On GitHub" })) }
+            span.links { a href=(page_path(id)) { "The capture" } (external_link(row.get("url").unwrap_or_default(), &html! { "On GitHub" })) }
         }
         .beside {
             div {
                 @if is_pull && comments.is_empty() { p.notice { "A text dump has no comments and few verbs. Load the page as HTML to see them." } }
                 @if row.get("warnings").is_some_and(|all| all.contains("timeline_folded")) { p.notice { "The page hid a part of this timeline." } }
                 ol.timeline { @for event in events.iter() { (entry(event, &bodies)) } }
-                @if is_pull && !more.is_empty() { section.card { h2 { "Commits" } (grid(&more)) } }
+                @if is_pull && !more.is_empty() { section.card { h2 { "Commits" } (grid(&more, ctx.sites)) } }
             }
             aside.card aria-label="Facts" {
                 (facts(row, &FACTS.map(|(label, name)| (label, column_of(name)))))
@@ -103,10 +100,10 @@ pub(crate) async fn show(Path((owner, name, number)): Path<(String, String, Stri
             }
         }
     };
-    Ok(Frame::new(Section::GitHub, &format!("{title} · {repo}#{number}"), content))
+    Ok(HtmlPage::new("/github", &format!("{title} · {repo}#{number}"), content))
 }
 
-fn entry(event: Row<'_>, bodies: &HashMap<&str, &str>) -> Markup {
+fn entry(event: ResultRow<'_>, bodies: &HashMap<&str, &str>) -> Markup {
     let (anchor, kind) = (event.get("anchor").unwrap_or_default(), event.get("kind").unwrap_or_default());
     let words = match event.get("review_state").unwrap_or(kind) {
         "comment" => "commented".to_owned(),
@@ -118,15 +115,15 @@ fn entry(event: Row<'_>, bodies: &HashMap<&str, &str>) -> Markup {
     let (body, targets) =
         (bodies.get(anchor), event.get("targets").filter(|list| elements(list).is_some_and(|all| !all.is_empty())));
     html! {
-        // No anchor of GitHub's is the id of a part of this page.
+        // GitHub's anchors are safe as ids: none collides with an id that the layout uses.
         li.card[body.is_some()] id=(anchor) {
             .entry {
                 @if let Some(actor) = event.get("actor") { strong { bdi { (actor) } } }
                 @if event.get("actor_is_bot") == Some("true") { span.chip { "bot" } }
                 span { (words) }
-                @if targets.is_some() { span { (value(Kind::List, targets)) } }
+                @if targets.is_some() { span { (value(CellType::List, targets)) } }
                 a.muted.when href={ "#" (anchor) } {
-                    @match event.get("occurred_at") { Some(at) => (time(at)), None => (value(Kind::Date, event.get("occurred_on"))) }
+                    @match event.get("occurred_at") { Some(at) => (time(at)), None => (value(CellType::Date, event.get("occurred_on"))) }
                 }
             }
             @if let Some(body) = body { .written dir="auto" { (body) } }

@@ -1,4 +1,4 @@
-//! How pull requests and issues fare, in a repository and a period.
+//! The dashboard: figures and charts of pull requests and issues, by repository and period.
 
 use axum::http::StatusCode;
 use futures::future::try_join_all;
@@ -7,50 +7,53 @@ use indicatif::HumanCount;
 use maud::{Markup, html};
 use pagelake_session::Session;
 
-use super::questions::{Question, Scope};
-use crate::failure::{Failure, Result};
-use crate::parts::chart::chart;
-use crate::parts::frame::{Frame, Section};
-use crate::parts::grid::{grid, grid_with};
-use crate::parts::value::{count, figure, sql_path, table_path, value};
-use crate::rows::{Column, Row, Rows};
-use crate::visit::Visit;
+use super::questions::{DashboardFilter, Question};
+use crate::components::chart::chart;
+use crate::components::grid::{grid, grid_with};
+use crate::components::layout::HtmlPage;
+use crate::components::value::{count, figure, sql_path, table_path, value};
+use crate::context::RequestContext;
+use crate::error::{Result, WebError};
+use crate::hooks::Sites;
+use crate::result_set::{ResultColumn, ResultRow, ResultSet};
 
 const REPOSITORIES: &str =
     "SELECT min(repo) AS repo FROM (SELECT repo FROM pull_requests UNION SELECT repo FROM issues) r
     GROUP BY lower(repo) ORDER BY lower(repo)";
-const MOST_REPOSITORIES: usize = 5000;
+const MAX_REPOSITORIES: usize = 5000;
 
-/// A report is read without the lake, so it has a chart's numbers under it, and its links lead to GitHub.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Medium {
-    Page,
+/// Where the dashboard is shown.
+#[derive(Clone, Copy)]
+pub(super) enum RenderTarget {
+    /// A page of the server, which links to its other pages.
+    Page(Sites),
+    /// A file that is read without a server. It lists each chart's numbers, and its links lead to github.com.
     Report,
 }
 
-/// The lake's repositories. It fails if the scope's is not among them.
-pub(super) async fn repositories(session: &Session, scope: &Scope) -> Result<Rows> {
-    let all = Rows::of(session, REPOSITORIES, MOST_REPOSITORIES).await?;
+/// The lake's repositories. Fails if `filter` names one that is not among them.
+pub(super) async fn repositories(session: &Session, filter: &DashboardFilter) -> Result<ResultSet> {
+    let all = ResultSet::query(session, REPOSITORIES, MAX_REPOSITORIES).await?;
     let names = || all.iter().filter_map(|row| row.at(0));
-    match &scope.repo {
+    match &filter.repo {
         Some(repo) if !all.has_more && !names().any(|name| name.eq_ignore_ascii_case(repo)) => {
             let hint = names()
                 .next()
                 .map_or("load its pages first".to_owned(), |name| format!("write it as OWNER/NAME, such as {name}"));
-            Err(Failure::not_found(format!("the lake has no pull request or issue of {repo}"), hint))
+            Err(WebError::not_found(format!("the lake has no pull request or issue of {repo}"), hint))
         }
         _ => Ok(all),
     }
 }
 
-pub(crate) async fn show(visit: Visit) -> Result<(StatusCode, Frame)> {
-    let params = &visit.params;
+pub(super) async fn show(ctx: RequestContext) -> Result<(StatusCode, HtmlPage)> {
+    let params = &ctx.params;
     let repo = params.get("repo").map(|repo| repo.trim().to_owned());
-    let scope = Scope { repo, since: params.date("since")?, until: params.date("until")? };
+    let filter = DashboardFilter { repo, since: params.date("since")?, until: params.date("until")? };
     let (repositories, answers) =
-        join!(repositories(&visit.session, &scope), answers(&visit.session, &scope, Medium::Page));
+        join!(repositories(&ctx.session, &filter), answers(&ctx.session, &filter, RenderTarget::Page(ctx.sites)));
     let (repositories, status) =
-        (repositories?, answers.as_ref().map_or_else(|failure| failure.status, |_| StatusCode::OK));
+        (repositories?, answers.as_ref().map_or_else(|error| error.status, |_| StatusCode::OK));
     let content = html! {
         h1 { "GitHub" }
         @if repositories.is_empty() {
@@ -65,7 +68,7 @@ pub(crate) async fn show(visit: Visit) -> Result<(StatusCode, Frame)> {
                     select name="repo" {
                         option value="" { "All repositories" }
                         @for name in repositories.iter().filter_map(|row| row.at(0)) {
-                            option selected[scope.repo.as_ref().is_some_and(|repo| repo.eq_ignore_ascii_case(name))] { (name) }
+                            option selected[filter.repo.as_ref().is_some_and(|repo| repo.eq_ignore_ascii_case(name))] { (name) }
                         }
                     }
                 }
@@ -73,22 +76,22 @@ pub(crate) async fn show(visit: Visit) -> Result<(StatusCode, Frame)> {
                 label { "To" input type="date" name="until" value=[params.get("until")]; }
                 button.primary { "Show" }
             }
-            @match &answers { Ok(answers) => (answers), Err(failure) => (failure) }
+            @match &answers { Ok(answers) => (answers), Err(error) => (error) }
             p.muted { "Days are in UTC, and a chart's first and last week or month may be partial. " a href=(table_path("coverage")) { "coverage" } " tells how much the pages did not show." }
         }
     };
-    Ok((status, Frame::new(Section::GitHub, scope.repo.as_deref().unwrap_or("GitHub"), content)))
+    Ok((status, HtmlPage::new("/github", filter.repo.as_deref().unwrap_or("GitHub"), content)))
 }
 
-pub(super) async fn answers(session: &Session, scope: &Scope, medium: Medium) -> Result<Markup> {
-    if scope.since.zip(scope.until).is_some_and(|(since, until)| until < since) {
-        return Err(Failure::bad_request("the period ends before it starts", "swap the two dates"));
+pub(super) async fn answers(session: &Session, filter: &DashboardFilter, target: RenderTarget) -> Result<Markup> {
+    if filter.since.zip(filter.until).is_some_and(|(since, until)| until < since) {
+        return Err(WebError::bad_request("the period ends before it starts", "swap the two dates"));
     }
-    let questions = scope.questions();
-    let figures = scope.figures().into_iter().map(async |sql| Rows::of(session, &sql, 1).await);
+    let questions = filter.questions();
+    let figures = filter.figures().into_iter().map(async |sql| ResultSet::query(session, &sql, 1).await);
     let (figures, panels) = try_join!(
         try_join_all(figures),
-        try_join_all(questions.iter().map(|question| panel(session, question, medium)))
+        try_join_all(questions.iter().map(|question| panel(session, question, target)))
     )?;
     let total = |at: usize, column| figures[at].first().map_or(0, |row| row.count(column));
     let median = |at: usize| html! { (figures[at].first().and_then(|row| row.get("median")).unwrap_or("–")) };
@@ -103,33 +106,33 @@ pub(super) async fn answers(session: &Session, scope: &Scope, medium: Medium) ->
     })
 }
 
-async fn panel(session: &Session, question: &Question, medium: Medium) -> Result<Markup> {
-    let rows = &Rows::of(session, &question.sql, 1000).await?;
+async fn panel(session: &Session, question: &Question, target: RenderTarget) -> Result<Markup> {
+    let rows = &ResultSet::query(session, &question.sql, 1000).await?;
     let total = match question.shape {
-        None => Some(Rows::count(session, &question.rows).await?),
+        None => Some(ResultSet::count(session, &question.rows).await?),
         Some(_) => None,
     };
-    let table = || match medium {
-        Medium::Page => grid(rows),
-        Medium::Report => grid_with(rows, |column| html! { (column.name.replace('_', " ")) }, cell_of_report),
+    let table = || match target {
+        RenderTarget::Page(sites) => grid(rows, sites),
+        RenderTarget::Report => grid_with(rows, |column| html! { (column.name.replace('_', " ")) }, cell_of_report),
     };
     Ok(html! {
         section.card.whole[question.shape.is_none()] {
             h2 { (question.title) }
             p.muted { @if let Some(total) = total { strong { (HumanCount(total)) " in all. " } } (question.note) }
             @match question.shape.and_then(|shape| chart(rows, shape)) {
-                Some(chart) => { (chart) @if medium == Medium::Report { details.numbers { summary { "Numbers" } (table()) } } }
+                Some(chart) => { (chart) @if matches!(target, RenderTarget::Report) { details.numbers { summary { "Numbers" } (table()) } } }
                 None if rows.is_empty() => p.nothing { "None in this period." },
                 None => (table()),
             }
-            @if medium == Medium::Page {
+            @if matches!(target, RenderTarget::Page(_)) {
                 p.links { a href=(sql_path(&question.rows)) { "Rows" } a href=(sql_path(&question.sql)) { "SQL" } }
             }
         }
     })
 }
 
-fn cell_of_report(row: Row<'_>, column: &Column, text: Option<&str>) -> Markup {
+fn cell_of_report(row: ResultRow<'_>, column: &ResultColumn, text: Option<&str>) -> Markup {
     // GitHub redirects an issue's address to the pull request of that number.
     let url = row.get("repo").zip(text).filter(|_| column.name == "number");
     match url {

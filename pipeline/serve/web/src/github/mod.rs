@@ -1,6 +1,30 @@
-//! The pages of pull requests and issues, and the report.
+//! The pages about GitHub's pull requests and issues, and the report.
 
-pub(crate) mod conversation;
-pub(crate) mod dashboard;
+mod conversation;
+mod dashboard;
 mod questions;
 pub(crate) mod report;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+
+use crate::context::AppState;
+use crate::hooks::SiteHooks;
+
+pub(crate) const HOOKS: SiteHooks = SiteHooks {
+    menu_entry: ("/github", "GitHub"),
+    title_table: ("pr_history", "h"),
+    entity_captures: "SELECT page_id, repo, number, title FROM pr_history
+        UNION ALL SELECT page_id, repo, number, title FROM issue_history",
+    entity_path: conversation::path,
+    entity_column: "number",
+    entity_link_text: "Timeline and comments",
+};
+
+pub(crate) fn routes() -> Router<Arc<AppState>> {
+    Router::new()
+        .route("/github", get(dashboard::show))
+        .route("/github/{owner}/{name}/{number}", get(conversation::show))
+}

@@ -1,4 +1,4 @@
-//! The dashboard as one file, which has no script and asks for nothing.
+//! The dashboard as a self-contained HTML file, with no scripts and no external requests.
 
 use chrono::NaiveDate;
 use futures::try_join;
@@ -6,23 +6,27 @@ use maud::{PreEscaped, html};
 use pagelake_parse::format_time;
 use pagelake_session::Session;
 
-use super::dashboard::{Medium, answers, repositories};
-use super::questions::Scope;
-use crate::failure::{Failure, Result};
-use crate::parts::frame::{STYLE, document};
-use crate::parts::value::time;
+use super::dashboard::{RenderTarget, answers, repositories};
+use super::questions::DashboardFilter;
+use crate::components::layout::{STYLE, document};
+use crate::components::value::time;
+use crate::error::{Result, WebError};
 
-/// The report on one repository or on all, in a period that may be open at either end.
+/// Renders the report for one repository or for all. Both ends of the period are optional and inclusive.
 pub async fn report(
     session: Session,
     repo: Option<&str>,
     since: Option<NaiveDate>,
     until: Option<NaiveDate>,
-) -> Result<String, Failure> {
-    let (session, scope) = (session.fixed()?, Scope { repo: repo.map(str::to_owned), since, until });
-    let (repositories, answers) = try_join!(repositories(&session, &scope), answers(&session, &scope, Medium::Report))?;
+) -> Result<String, WebError> {
+    let (session, filter) = (session.fixed()?, DashboardFilter { repo: repo.map(str::to_owned), since, until });
+    let (repositories, answers) =
+        try_join!(repositories(&session, &filter), answers(&session, &filter, RenderTarget::Report))?;
     if repositories.is_empty() {
-        return Err(Failure::not_found("the lake has no pull request or issue", "load some pages of github.com first"));
+        return Err(WebError::not_found(
+            "the lake has no pull request or issue",
+            "load some pages of github.com first",
+        ));
     }
     let title = format!("Pull requests and issues of {}", repo.unwrap_or("all repositories"));
     let head = html! {

@@ -1,17 +1,18 @@
-//! All that the lake has of one capture of a page. Its HTML is never shown.
+//! The page that shows one capture: its facts, text, tags and links. Stored HTML is never rendered.
 
 use axum::extract::Path;
+use futures::future::try_join_all;
 use futures::try_join;
 use maud::{Markup, html};
 
 use super::changes;
-use crate::failure::{Failure, Result};
-use crate::parts::frame::{Frame, Section};
-use crate::parts::grid::grid;
-use crate::parts::value::{conversation_path, count, facts, outside_link, table_path, value};
+use crate::components::grid::grid;
+use crate::components::layout::HtmlPage;
+use crate::components::value::{count, external_link, facts, table_path, value};
+use crate::context::RequestContext;
+use crate::error::{Result, WebError};
 use crate::quote::literal;
-use crate::rows::{Kind, Row, Rows};
-use crate::visit::Visit;
+use crate::result_set::{CellType, ResultRow, ResultSet};
 
 const ROWS_SHOWN: usize = 200;
 
@@ -26,35 +27,34 @@ const OF_CAPTURE: [(&str, &str); 6] = [
 const OF_CONTENT: [(&str, &str); 4] =
     [("Author", "author"), ("Published", "published_on"), ("Language", "lang"), ("Canonical", "canonical_url")];
 
-pub(crate) async fn show(Path(id): Path<String>, visit: Visit) -> Result<Frame> {
-    let (session, of_page) = (&visit.session, format!("WHERE page_id = {}", literal(&id)));
+pub(crate) async fn show(Path(id): Path<String>, ctx: RequestContext) -> Result<HtmlPage> {
+    let (session, of_page) = (&ctx.session, format!("WHERE page_id = {}", literal(&id)));
     let select = async |columns: &str, table: &str, order: &str| {
-        Rows::of(session, &format!("SELECT {columns} FROM {table} {of_page} {order}"), ROWS_SHOWN).await
+        ResultSet::query(session, &format!("SELECT {columns} FROM {table} {of_page} {order}"), ROWS_SHOWN).await
     };
     let pages = select("*", "pages", "").await?;
     let not_found =
-        || Failure::not_found("the lake has no page with this id", "it may have been forgotten; search under Pages");
+        || WebError::not_found("the lake has no page with this id", "it may have been forgotten; search under Pages");
     let page = pages.first().ok_or_else(not_found)?;
-    let (content, meta, social, links, items, conversation, changes) = try_join!(
+    let entity_tables: Vec<_> = ctx.sites.iter().map(|hooks| format!("({}) entities", hooks.entity_captures)).collect();
+    let (content, meta, social, links, items, entities, changes) = try_join!(
         select("*", "page_content", ""),
         select("key, value", "meta", "ORDER BY position"),
         select("key, value", "meta", "AND (key LIKE 'og:%' OR key LIKE 'twitter:%') ORDER BY position"),
         select("text, url, region", "links", "ORDER BY position"),
         select("types, json", "json_ld", "ORDER BY position"),
-        select(
-            "*",
-            "(SELECT page_id, repo, number, title FROM pr_history UNION ALL SELECT page_id, repo, number, title FROM issue_history) h",
-            ""
-        ),
-        changes::section(&visit, page),
+        try_join_all(entity_tables.iter().map(|table| select("*", table, ""))),
+        changes::section(&ctx, page),
     )?;
-    let (content, conversation) = (content.first(), conversation.first());
-    let title = page.get("title").or(conversation.and_then(|row| row.get("title"))).unwrap_or("A page without a title");
-    let listed = |heading: &str, table: &str, rows: &Rows, total: u64| {
+    let content = content.first();
+    let entity = ctx.sites.iter().zip(&entities).find_map(|(hooks, rows)| Some((hooks, rows.first()?)));
+    let title = page.get("title").or(entity.and_then(|(_, row)| row.get("title"))).unwrap_or("A page without a title");
+    let entity_link = entity.and_then(|(hooks, row)| Some(((hooks.entity_path)(row)?, hooks.entity_link_text)));
+    let listed = |heading: &str, table: &str, rows: &ResultSet, total: u64| {
         html! {
             details.card {
                 summary { (heading) " " span.muted { (count(total, "row")) } }
-                (grid(rows))
+                (grid(rows, ctx.sites))
                 @if rows.has_more { p.links { a href=(table_path(table).and("is.page_id", &id)) { "All of them" } } }
             }
         }
@@ -63,8 +63,8 @@ pub(crate) async fn show(Path(id): Path<String>, visit: Visit) -> Result<Frame> 
         h1 { bdi { (title) } }
         p {
             @let url = page.get("url");
-            @if let Some(url) = url { (outside_link(url, &html! { bdi { (url) } })) } @else { span.muted { "No address" } }
-            @if let Some(path) = conversation.and_then(conversation_path) { " · " a href=(path) { "Timeline and comments" } }
+            @if let Some(url) = url { (external_link(url, &html! { bdi { (url) } })) } @else { span.muted { "No address" } }
+            @if let Some((path, text)) = entity_link { " · " a href=(path) { (text) } }
         }
         .panels {
             section.card {
@@ -81,7 +81,7 @@ pub(crate) async fn show(Path(id): Path<String>, visit: Visit) -> Result<Frame> 
                 h2 { "JSON-LD" }
                 @for item in items.iter() {
                     details {
-                        summary { (value(Kind::List, item.get("types"))) }
+                        summary { (value(CellType::List, item.get("types"))) }
                         pre { (indented(item.get("json").unwrap_or_default())) }
                     }
                 }
@@ -91,25 +91,25 @@ pub(crate) async fn show(Path(id): Path<String>, visit: Visit) -> Result<Frame> 
         (listed("Meta tags", "meta", &meta, page.count("n_meta")))
         (listed("Links", "links", &links, page.count("n_links")))
     };
-    Ok(Frame::new(Section::Pages, title, page))
+    Ok(HtmlPage::new("/pages", title, page))
 }
 
-fn social_tags(tags: &Rows) -> Markup {
+fn social_tags(tags: &ResultSet) -> Markup {
     html! {
         section.card {
             h2 { "Open Graph and X" }
             @if tags.is_empty() { p.muted { "The page has no such tags." } }
             dl.facts {
                 @for row in tags.iter() {
-                    dt { (value(Kind::Text, row.get("key"))) }
-                    dd { (outside_link(row.get("value").unwrap_or_default(), &value(Kind::Text, row.get("value")))) }
+                    dt { (value(CellType::Text, row.get("key"))) }
+                    dd { (external_link(row.get("value").unwrap_or_default(), &value(CellType::Text, row.get("value")))) }
                 }
             }
         }
     }
 }
 
-fn text(content: Row<'_>) -> Markup {
+fn text(content: ResultRow<'_>) -> Markup {
     let lines = |text: &str| html! { .prose { @for line in text.lines() { p dir="auto" { (line) } } } };
     html! {
         section.card {
@@ -120,7 +120,7 @@ fn text(content: Row<'_>) -> Markup {
     }
 }
 
-/// JSON that has no white space, with a line for each value. Unlike a parser, this keeps numbers and order as they are.
+/// Pretty-prints minified JSON. Parsing and printing it again could change numbers and the order of keys.
 fn indented(json: &str) -> String {
     const DEEPEST: usize = 20;
     let (mut text, mut depth, mut is_in_string, mut is_escaped) = (String::new(), 0_usize, false, false);

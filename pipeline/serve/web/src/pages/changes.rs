@@ -1,4 +1,4 @@
-//! A page's other captures, and what changed since the one before.
+//! The section that lists the captures of a URL, with a diff against the previous one.
 
 use std::time::{Duration, Instant};
 
@@ -6,29 +6,29 @@ use futures::try_join;
 use maud::{Markup, html};
 use similar::{Algorithm, ChangeTag, capture_diff_slices_deadline};
 
-use crate::failure::Result;
-use crate::parts::value::{page_path, table_path, time};
+use crate::components::value::{page_path, table_path, time};
+use crate::context::RequestContext;
+use crate::error::Result;
 use crate::quote::literal;
-use crate::rows::{Row, Rows};
-use crate::visit::Visit;
+use crate::result_set::{ResultRow, ResultSet};
 
-const MOST_CAPTURES: usize = 1000;
+const MAX_CAPTURES: usize = 1000;
 const CAPTURES_SHOWN: usize = 20;
 const LINES_SHOWN: usize = 200;
 const LINKS_COMPARED: usize = 10_000;
 
-pub(super) async fn section(visit: &Visit, page: Row<'_>) -> Result<Markup> {
+pub(super) async fn section(ctx: &RequestContext, page: ResultRow<'_>) -> Result<Markup> {
     let Some(url) = page.get("url") else { return Ok(html! {}) };
     let sql = format!(
         "SELECT page_id, title, description, captured_at, ingested_at, format, is_complete FROM pages WHERE url = {}
         ORDER BY captured_at DESC NULLS LAST, ingested_at DESC, page_id",
         literal(url)
     );
-    let captures = Rows::of(&visit.session, &sql, MOST_CAPTURES).await?;
-    let is_this = |capture: Row<'_>| capture.get("page_id") == page.get("page_id");
+    let captures = ResultSet::query(&ctx.session, &sql, MAX_CAPTURES).await?;
+    let is_this = |capture: ResultRow<'_>| capture.get("page_id") == page.get("page_id");
     let own = captures.iter().position(is_this);
     let changes = match own.and_then(|own| captures.iter().nth(own + 1)) {
-        Some(before) => Some(changes(visit, before, page).await?),
+        Some(before) => Some(changes(ctx, before, page).await?),
         None => None,
     };
     let first_shown = own.unwrap_or(0).saturating_sub(CAPTURES_SHOWN / 2);
@@ -56,36 +56,33 @@ pub(super) async fn section(visit: &Visit, page: Row<'_>) -> Result<Markup> {
     })
 }
 
-/// A capture's title and description, and then its text or its links; and whether
-/// those are cut short.
-async fn lines(visit: &Visit, capture: Row<'_>, has_text: bool) -> Result<(Vec<String>, bool)> {
+/// The lines to compare, and whether they are truncated: a capture's title and description, then its text if
+/// `has_text`, or else its links.
+async fn lines(ctx: &RequestContext, capture: ResultRow<'_>, has_text: bool) -> Result<(Vec<String>, bool)> {
     let id = literal(capture.get("page_id").unwrap_or_default());
     let sql = match has_text {
         true => format!("SELECT text FROM page_content WHERE page_id = {id}"),
         false => format!("SELECT concat(text, ' → ', url) FROM links WHERE page_id = {id} ORDER BY position"),
     };
-    let rows = Rows::of(&visit.session, &sql, LINKS_COMPARED).await?;
+    let rows = ResultSet::query(&ctx.session, &sql, LINKS_COMPARED).await?;
     let stated = [("Title", "title"), ("Description", "description")].into_iter();
     let stated = stated.filter_map(|(label, column)| Some(format!("{label}: {}", capture.get(column)?)));
     let lines = rows.iter().filter_map(|row| row.at(0)).flat_map(str::lines).map(str::to_owned);
-    Ok((stated.chain(lines).collect(), rows.is_cut()))
+    Ok((stated.chain(lines).collect(), rows.is_truncated()))
 }
 
-async fn changes(visit: &Visit, before: Row<'_>, after: Row<'_>) -> Result<Markup> {
+async fn changes(ctx: &RequestContext, before: ResultRow<'_>, after: ResultRow<'_>) -> Result<Markup> {
     let has_text = [before, after].iter().all(|capture| capture.get("format") == Some("html"))
-        && visit.version.rows("page_content") > 0;
-    let mut both = try_join!(lines(visit, before, has_text), lines(visit, after, has_text))?;
+        && ctx.version.rows("page_content") > 0;
+    let mut both = try_join!(lines(ctx, before, has_text), lines(ctx, after, has_text))?;
+    // If the whole texts are equal, compare the links instead.
     if has_text && both.0 == both.1 && !both.0.1 {
-        both = try_join!(lines(visit, before, false), lines(visit, after, false))?;
+        both = try_join!(lines(ctx, before, false), lines(ctx, after, false))?;
     }
     let ((old, is_old_cut), (new, is_new_cut)) = both;
-    // Past the deadline the differences are still true, but no longer the fewest.
-    let steps = capture_diff_slices_deadline(
-        Algorithm::Patience,
-        &old,
-        &new,
-        Some(Instant::now() + Duration::from_millis(200)),
-    );
+    // After the deadline the diff is still correct, but may not be minimal.
+    let deadline = Instant::now() + Duration::from_millis(200);
+    let steps = capture_diff_slices_deadline(Algorithm::Patience, &old, &new, Some(deadline));
     let changed: Vec<_> = steps
         .iter()
         .flat_map(|step| step.iter_changes(&old, &new))

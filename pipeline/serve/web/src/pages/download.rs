@@ -1,4 +1,4 @@
-//! All rows of a query, as a file.
+//! Streams all rows of a query as a file download.
 
 use std::io::{self, BufWriter, Write};
 
@@ -11,13 +11,13 @@ use pagelake_session::{Format, Printer, Session, Style};
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use crate::failure::{Failure, Result};
+use crate::components::value::sql_path;
+use crate::error::{Result, WebError};
 use crate::params::Params;
-use crate::parts::value::sql_path;
-use crate::rows::one_statement;
+use crate::result_set::one_statement;
 
-/// An error within the first piece is an answer of its own. A later one breaks the connection.
-const PIECE_BYTES: usize = 256 << 10;
+/// An error within the first chunk gets an error response. A later one aborts the connection, as the status is sent.
+const CHUNK_BYTES: usize = 256 << 10;
 
 const FORMATS: [(&str, Format, &str); 5] = [
     ("csv", Format::Csv, "text/csv; charset=utf-8"),
@@ -35,16 +35,16 @@ pub(super) fn links(sql: &str) -> Markup {
     }
 }
 
-/// A failure, for a program.
-pub(super) fn as_json(failure: &Failure) -> Response {
-    let body = json!({"error": failure.message, "excerpt": failure.excerpt, "hint": failure.hint});
-    (failure.status, [("content-type", "application/json")], format!("{body}\n")).into_response()
+/// An error as JSON, for clients that are programs.
+pub(super) fn as_json(error: &WebError) -> Response {
+    let body = json!({"error": error.message, "excerpt": error.excerpt, "hint": error.hint});
+    (error.status, [("content-type", "application/json")], format!("{body}\n")).into_response()
 }
 
-/// It waits while the client has not taken the last piece.
-struct Pieces(mpsc::Sender<Result<Bytes>>);
+/// Passes chunks to the response body. A write blocks until the client has taken the previous chunk (backpressure).
+struct ChunkWriter(mpsc::Sender<Result<Bytes>>);
 
-impl Write for Pieces {
+impl Write for ChunkWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes))).map_err(|_| io::ErrorKind::BrokenPipe)?;
         Ok(bytes.len())
@@ -57,18 +57,18 @@ impl Write for Pieces {
 
 pub(super) async fn send(session: &Session, params: &Params, name: &str, version: Version) -> Result<Response> {
     let unknown =
-        || Failure::bad_request(format!("there is no format {name}"), "write csv, json, ndjson, arrow or parquet");
+        || WebError::bad_request(format!("there is no format {name}"), "write csv, json, ndjson, arrow or parquet");
     let (name, format, media_type) = FORMATS.into_iter().find(|&(own, ..)| own == name).ok_or_else(unknown)?;
     let is_raw = match params.get("raw") {
         None | Some("false" | "0") => false,
         Some("true" | "1") => true,
-        Some(other) => return Err(Failure::bad_request(format!("raw is {other}"), "write raw=true or raw=false")),
+        Some(other) => return Err(WebError::bad_request(format!("raw is {other}"), "write raw=true or raw=false")),
     };
     // Parsing megabytes of SQL must not hold up the other clients.
     let statement = tokio::task::block_in_place(|| one_statement(params.get("q").unwrap_or_default()))?;
-    let (rows, (sender, mut pieces)) = (session.run(statement).await?, mpsc::channel(1));
+    let (rows, (sender, mut chunks)) = (session.run(statement).await?, mpsc::channel(1));
     tokio::task::spawn_blocking(move || {
-        let mut out = BufWriter::with_capacity(PIECE_BYTES, Pieces(sender.clone()));
+        let mut out = BufWriter::with_capacity(CHUNK_BYTES, ChunkWriter(sender.clone()));
         let printer = Printer::new(format, Style { is_raw, ..Style::default() });
         let printed = futures::executor::block_on(async {
             // The query stops as soon as the client has gone.
@@ -78,13 +78,13 @@ pub(super) async fn send(session: &Session, params: &Params, name: &str, version
             let _ = sender.blocking_send(Err(error.into()));
         }
     });
-    let first = pieces.recv().await.transpose()?;
-    // HTTP/1.0 ends every answer by closing the connection, so a broken one would look whole.
-    if version == Version::HTTP_10 && pieces.recv().await.transpose()?.is_some() {
+    let first = chunks.recv().await.transpose()?;
+    // HTTP/1.0 ends every response by closing the connection, so a truncated one would look complete.
+    if version == Version::HTTP_10 && chunks.recv().await.transpose()?.is_some() {
         let hint = "use HTTP/1.1; for nginx, set proxy_http_version 1.1";
-        return Err(Failure::bad_request("the result is too large to send safely over HTTP/1.0", hint));
+        return Err(WebError::bad_request("the result is too large to send safely over HTTP/1.0", hint));
     }
-    let body = stream::iter(first.map(Ok)).chain(stream::poll_fn(move |context| pieces.poll_recv(context)));
+    let body = stream::iter(first.map(Ok)).chain(stream::poll_fn(move |context| chunks.poll_recv(context)));
     let file = format!("attachment; filename=\"rows.{name}\"");
     Ok(([("content-type", media_type), ("content-disposition", &file)], Body::from_stream(body)).into_response())
 }

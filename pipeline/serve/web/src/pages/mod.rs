@@ -1,4 +1,4 @@
-//! The pages that are the same for any site.
+//! The generic pages. They know a particular web site only through its `SiteHooks`.
 
 pub(crate) mod capture;
 mod changes;

@@ -1,4 +1,4 @@
-//! What is loading, and what is in the lake.
+//! The overview page: the daemon's state, the lake's size, warnings and rejects.
 
 use std::sync::Arc;
 
@@ -11,40 +11,37 @@ use pagelake_parse::format_time;
 use pagelake_session::{Findings, findings};
 use pagelake_store::{Lake, Version};
 
-use crate::failure::{Failure, Result};
-use crate::parts::chart::{Shape, chart};
-use crate::parts::frame::{Frame, Section};
-use crate::parts::grid::grid;
-use crate::parts::value::{count, figure, sql_path, table_path, time};
-use crate::parts::welcome::welcome;
+use crate::components::chart::{ChartType, chart};
+use crate::components::grid::grid;
+use crate::components::layout::HtmlPage;
+use crate::components::value::{count, figure, sql_path, table_path, time};
+use crate::components::welcome::welcome;
+use crate::context::{AppState, RequestContext};
+use crate::error::{Result, WebError};
 use crate::quote::{identifier, literal};
-use crate::rows::Rows;
-use crate::visit::{Site, Visit};
+use crate::result_set::ResultSet;
 
 const LATEST_REJECTS: &str =
     "SELECT source, code, message, line FROM rejects ORDER BY rejected_at DESC, source LIMIT 10";
 
-/// A text that changes whenever the overview would. It takes no query.
+/// A token that changes whenever the overview would. It runs no query, so browsers can poll it cheaply.
 fn pulse_of(lake: &Lake, version: &Version) -> String {
     let (ingester, state) = (lake.ingester().map(|ingester| ingester.pid), DaemonState::of(lake));
-    format!(
-        "{} {ingester:?} {:?}",
-        version.number(),
-        state.map(|it| (it.backlog, it.paused.is_some(), it.damage.len()))
-    )
+    let state = state.map(|state| (state.backlog, state.paused.is_some(), state.damage.len()));
+    format!("{} {ingester:?} {state:?}", version.number())
 }
 
-pub(crate) async fn pulse(State(site): State<Arc<Site>>) -> String {
-    let Ok((lake, database)) = site.open() else { return String::new() };
+pub(crate) async fn pulse(State(app): State<Arc<AppState>>) -> String {
+    let Ok((lake, database)) = app.open() else { return String::new() };
     database.pin().map(|version| pulse_of(lake, &version)).unwrap_or_default()
 }
 
-pub(crate) async fn show(visit: Visit) -> Frame {
-    let (pulse, state, version) = (pulse_of(&visit.lake, &visit.version), DaemonState::of(&visit.lake), &visit.version);
-    let tables = version.tables(&visit.querying.definitions);
+pub(crate) async fn show(ctx: RequestContext) -> HtmlPage {
+    let (pulse, state, version) = (pulse_of(&ctx.lake, &ctx.version), DaemonState::of(&ctx.lake), &ctx.version);
+    let tables = version.tables(&ctx.querying.definitions);
     let bytes: u64 = tables.iter().map(|table| version.bytes(&table.name)).sum();
     let (pages, rejects) = (version.rows("pages"), version.rows("rejects"));
-    let (daemon, detail) = match (visit.lake.ingester(), &state) {
+    let (daemon, detail) = match (ctx.lake.ingester(), &state) {
         (Some(ingester), _) if ingester.command != "watch" => ("Not running", format!("{ingester} is loading")),
         (Some(_), Some(state)) if state.paused.is_some() => ("Paused", "see below".to_owned()),
         (Some(_), state) => {
@@ -53,11 +50,11 @@ pub(crate) async fn show(visit: Visit) -> Frame {
         (None, _) => ("Not running", "start it with pagelake watch".to_owned()),
     };
     let backlog = state.as_ref().map_or_else(|| "–".to_owned(), |state| HumanCount(state.backlog as u64).to_string());
-    // A damaged table must not hide the rest, which says what to do.
-    let queried = queried(&visit, pages).await.unwrap_or_else(|failure| html! { (failure) });
+    // If a table is damaged, its query fails. The rest of the page must still render, because it says how to repair it.
+    let query_panels = query_panels(&ctx, pages).await.unwrap_or_else(|error| html! { (error) });
     let content = html! {
         h1 { "Overview" }
-        p.muted { bdi { (visit.lake.root().display()) } ", version " (version.number()) " of " (time(&format_time(version.committed_at()))) }
+        p.muted { bdi { (ctx.lake.root().display()) } ", version " (version.number()) " of " (time(&format_time(version.committed_at()))) }
         .figures {
             (figure("Daemon", &html! { span.dot.on[daemon == "Running"] {} (daemon) }, &html! { (detail) }))
             (figure("Pages", &html! { (HumanCount(pages)) }, &html! { (DecimalBytes(bytes)) " in all tables" }))
@@ -68,7 +65,7 @@ pub(crate) async fn show(visit: Visit) -> Frame {
             p.notice.bad role="alert" { (trouble) }
         }
         @if pages == 0 { (welcome(state.as_ref().map_or(&[], |state| &state.folders))) }
-        (queried)
+        (query_panels)
         @if pages > 0 {
             section.card {
                 h2 { "Tables" }
@@ -84,19 +81,19 @@ pub(crate) async fn show(visit: Visit) -> Frame {
             }
         }
     };
-    Frame::new(Section::Overview, "Overview", content).live(pulse)
+    HtmlPage::new("/", "Overview", content).live(pulse)
 }
 
-async fn queried(visit: &Visit, pages: u64) -> Result<Markup> {
-    let found = findings(&visit.session).map_err(Failure::from);
-    let ((sql, loaded), Findings { rejects, warnings }, latest) =
-        try_join!(loaded(visit), found, Rows::of(&visit.session, LATEST_REJECTS, 10))?;
+async fn query_panels(ctx: &RequestContext, pages: u64) -> Result<Markup> {
+    let found = findings(&ctx.session).map_err(WebError::from);
+    let ((sql, load_histogram), Findings { rejects, warnings }, latest) =
+        try_join!(load_histogram(ctx), found, ResultSet::query(&ctx.session, LATEST_REJECTS, 10))?;
     Ok(html! {
         .panels {
             @if pages > 0 {
                 section.card {
                     h2 { "Pages loaded over time" }
-                    @if let Some(chart) = chart(&loaded, Shape::Bar) { (chart) }
+                    @if let Some(chart) = chart(&load_histogram, ChartType::Bar) { (chart) }
                     p.links { a href=(table_path("pages").and("sort", "-ingested_at")) { "Rows" } a href=(sql_path(&sql)) { "SQL" } }
                 }
                 section.card {
@@ -104,7 +101,7 @@ async fn queried(visit: &Visit, pages: u64) -> Result<Markup> {
                     p.muted { @if warnings.is_empty() { "No page failed a self-check." } @else { "Self-checks that pages failed. Their rows may lack something." } }
                     ul.counts {
                         @for (name, pages) in &warnings {
-                            li { a href=(sql_path(&warned_of(visit, name))) { (name) } span.num { (count(*pages, "page")) } }
+                            li { a href=(sql_path(&warning_sql(ctx, name))) { (name) } span.num { (count(*pages, "page")) } }
                         }
                     }
                 }
@@ -114,16 +111,16 @@ async fn queried(visit: &Visit, pages: u64) -> Result<Markup> {
             section.card {
                 h2 { "Latest rejects" }
                 p { @for (code, inputs) in &rejects { a.chip href=(table_path("rejects").and("is.code", code)) { (code) ": " (HumanCount(*inputs)) } " " } }
-                (grid(&latest))
+                (grid(&latest, ctx.sites))
             }
         }
     })
 }
 
-/// The pages by when they were loaded, in steps that give at most a few hundred bars.
-async fn loaded(visit: &Visit) -> Result<(String, Rows)> {
+/// A histogram of load times, and its SQL. The bucket size gives at most a few hundred bars.
+async fn load_histogram(ctx: &RequestContext) -> Result<(String, ResultSet)> {
     const SPAN: &str = "SELECT CAST(extract(epoch FROM max(ingested_at)) - extract(epoch FROM min(ingested_at)) AS BIGINT) / 3600 AS hours FROM pages";
-    let step = match Rows::of(&visit.session, SPAN, 1).await?.first().map_or(0, |row| row.count("hours")) {
+    let step = match ResultSet::query(&ctx.session, SPAN, 1).await?.first().map_or(0, |row| row.count("hours")) {
         0..2 => "minute",
         2..96 => "hour",
         96..3000 => "day",
@@ -132,20 +129,17 @@ async fn loaded(visit: &Visit) -> Result<(String, Rows)> {
     let sql = format!(
         "SELECT date_trunc('{step}', ingested_at) AS \"{step}\", count(*) AS pages\nFROM pages\nGROUP BY 1\nORDER BY 1"
     );
-    let rows = Rows::of(&visit.session, &sql, 1000).await?;
+    let rows = ResultSet::query(&ctx.session, &sql, 1000).await?;
     Ok((sql, rows))
 }
 
 /// The query for the best captures that failed a self-check.
-fn warned_of(visit: &Visit, warning: &str) -> String {
-    let tables = visit.version.groups().iter().filter(|group| group.keeps_best()).flat_map(|group| &group.tables);
+fn warning_sql(ctx: &RequestContext, warning: &str) -> String {
+    let tables = ctx.version.groups().iter().filter(|group| group.keeps_best()).flat_map(|group| &group.tables);
     let tables = tables.filter(|table| ["url", "warnings"].iter().all(|name| table.column(name).is_some()));
     let select = |name: &str| {
-        format!(
-            "SELECT page_id, url, warnings FROM {} WHERE array_has(warnings, {})",
-            identifier(name),
-            literal(warning)
-        )
+        let (name, warning) = (identifier(name), literal(warning));
+        format!("SELECT page_id, url, warnings FROM {name} WHERE array_has(warnings, {warning})")
     };
     tables.map(|table| select(&table.name)).collect::<Vec<_>>().join("\nUNION ALL\n")
 }

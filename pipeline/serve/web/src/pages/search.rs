@@ -1,22 +1,23 @@
-//! Finding pages by words, host and date.
+//! The search page, which finds captures by words, host and date.
 
 use maud::{Markup, html};
 use regex::{Regex, RegexBuilder};
 
-use crate::failure::{Failure, Result};
+use crate::components::grid::paging;
+use crate::components::layout::HtmlPage;
+use crate::components::value::{count, page_path, sql_path, time};
+use crate::context::RequestContext;
+use crate::error::{Result, WebError};
+use crate::hooks::Sites;
 use crate::params::Params;
-use crate::parts::frame::{Frame, Section};
-use crate::parts::grid::paging;
-use crate::parts::value::{count, page_path, sql_path, time};
-use crate::quote::{all_of, containing, literal, within};
-use crate::rows::Rows;
-use crate::visit::Visit;
+use crate::quote::{containing, literal, where_clause, within};
+use crate::result_set::ResultSet;
 
 const PAGES_SHOWN: usize = 20;
-const MOST_WORDS: usize = 12;
+const MAX_WORDS: usize = 12;
 const SNIPPET_BYTES: usize = 240;
 
-/// What is in quotes is one phrase.
+/// Splits a search into terms. A quoted phrase is one term.
 fn words(typed: &str) -> Vec<&str> {
     let parts = typed.split(['"', '“', '”']).enumerate();
     let words =
@@ -24,13 +25,18 @@ fn words(typed: &str) -> Vec<&str> {
     words.filter(|word| !word.is_empty()).collect()
 }
 
-fn query(params: &Params, words: &[&str]) -> Result<String> {
-    // Each word is looked for before the join, which then need not carry any text.
+fn query(params: &Params, words: &[&str], sites: Sites) -> Result<String> {
+    let (mut titles, mut title_joins) = ("p.title".to_owned(), String::new());
+    for (table, alias) in sites.iter().map(|hooks| hooks.title_table) {
+        titles += &format!(", {alias}.title");
+        title_joins += &format!("\nLEFT JOIN {table} {alias} ON {alias}.page_id = p.page_id");
+    }
+    // Match each word in a subquery, so that the join carries booleans instead of whole texts.
     let in_text: String =
         words.iter().enumerate().map(|(at, word)| format!(", text ILIKE {} AS has_{at}", containing(word))).collect();
     let text = format!("\nLEFT JOIN (SELECT page_id{in_text} FROM page_content) c ON c.page_id = p.page_id");
     let has_word = |(at, word): (usize, &&str)| {
-        format!("(c.has_{at} OR concat_ws(' ', p.url, p.title, h.title, p.description) ILIKE {})", containing(word))
+        format!("(c.has_{at} OR concat_ws(' ', p.url, {titles}, p.description) ILIKE {})", containing(word))
     };
     let on_host = |typed: &str| {
         let url = if typed.contains("://") { typed.trim().to_owned() } else { format!("https://{}", typed.trim()) };
@@ -38,42 +44,36 @@ fn query(params: &Params, words: &[&str]) -> Result<String> {
         format!("(p.host = {} OR ends_with(p.host, {}))", literal(&host), literal(&format!(".{host}")))
     };
     let day = "CAST(coalesce(p.captured_at, p.ingested_at) AS DATE)";
-    let conditions = (words.iter().enumerate().map(has_word)).chain(params.get("host").map(on_host)).chain(within(
-        day,
-        params.date("since")?,
-        params.date("until")?,
-    ));
+    let in_period = within(day, params.date("since")?, params.date("until")?);
+    let conditions = words.iter().enumerate().map(has_word).chain(params.get("host").map(on_host)).chain(in_period);
     Ok(format!(
-        "SELECT p.page_id, coalesce(p.title, h.title) AS title, p.url, p.description, p.captured_at, p.ingested_at\n\
-        FROM pages p\nLEFT JOIN pr_history h ON h.page_id = p.page_id{}{}",
+        "SELECT p.page_id, coalesce({titles}) AS title, p.url, p.description, p.captured_at, p.ingested_at\n\
+        FROM pages p{title_joins}{}{}",
         if words.is_empty() { "" } else { &text },
-        all_of(conditions)
+        where_clause(conditions)
     ))
 }
 
-pub(crate) async fn show(visit: Visit) -> Result<Frame> {
-    let (params, page) = (&visit.params, visit.params.page()?);
+pub(crate) async fn show(ctx: RequestContext) -> Result<HtmlPage> {
+    let (params, page) = (&ctx.params, ctx.params.page()?);
     let words = words(params.get("q").unwrap_or_default());
-    if words.len() > MOST_WORDS {
-        return Err(Failure::bad_request(format!("a search has at most {MOST_WORDS} words"), "put a phrase in quotes"));
+    if words.len() > MAX_WORDS {
+        return Err(WebError::bad_request(format!("a search has at most {MAX_WORDS} words"), "put a phrase in quotes"));
     }
-    let sql = query(params, &words)?;
+    let sql = query(params, &words, ctx.sites)?;
     let in_order = format!(
         "SELECT *, count(*) OVER () AS total FROM ({sql}) found
         ORDER BY coalesce(captured_at, ingested_at) DESC, page_id LIMIT {} OFFSET {}",
         PAGES_SHOWN + 1,
         (page - 1) * PAGES_SHOWN
     );
-    let found = Rows::of(&visit.session, &in_order, PAGES_SHOWN).await?;
+    let found = ResultSet::query(&ctx.session, &in_order, PAGES_SHOWN).await?;
     let ids: Vec<String> = found.iter().filter_map(|row| row.get("page_id")).map(literal).collect();
     let pattern = words.iter().map(|word| regex::escape(word)).collect::<Vec<_>>().join("|");
     let pattern = RegexBuilder::new(&pattern).case_insensitive(true).build().ok().filter(|_| !words.is_empty());
+    let texts_sql = format!("SELECT page_id, main_text, text FROM page_content WHERE page_id IN ({})", ids.join(", "));
     let texts = match pattern.is_some() && !ids.is_empty() {
-        true => {
-            let sql =
-                format!("SELECT page_id, main_text, text FROM page_content WHERE page_id IN ({})", ids.join(", "));
-            Some(Rows::of(&visit.session, &sql, PAGES_SHOWN).await?)
-        }
+        true => Some(ResultSet::query(&ctx.session, &texts_sql, PAGES_SHOWN).await?),
         false => None,
     };
     let content = html! {
@@ -93,7 +93,7 @@ pub(crate) async fn show(visit: Visit) -> Result<Frame> {
         ol.results {
             @for row in found.iter() {
                 @let id = row.get("page_id").unwrap_or_default();
-                @let text = texts.iter().flat_map(Rows::iter).find(|text| text.get("page_id") == Some(id));
+                @let text = texts.iter().flat_map(ResultSet::iter).find(|text| text.get("page_id") == Some(id));
                 @let candidates = text.iter().flat_map(|text| [text.get("main_text"), text.get("text")]).flatten();
                 @let matching = candidates.chain(row.get("description")).find(|text| pattern.as_ref().is_some_and(|it| it.is_match(text)));
                 li {
@@ -111,7 +111,7 @@ pub(crate) async fn show(visit: Visit) -> Result<Frame> {
         }
         (paging(params, page, found.has_more))
     };
-    Ok(Frame::new(Section::Pages, "Pages", content))
+    Ok(HtmlPage::new("/pages", "Pages", content))
 }
 
 /// The part of a text around the first match, with the matches marked.

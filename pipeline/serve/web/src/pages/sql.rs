@@ -1,4 +1,4 @@
-//! The SQL editor, and the same route for programs.
+//! The route `/sql`: an editor for browsers, and SQL over HTTP for programs.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,22 +14,23 @@ use percent_encoding::percent_decode;
 
 use super::download;
 use crate::access::may_be_linked;
-use crate::failure::{Failure, Result};
+use crate::components::chart::{ChartType, chart};
+use crate::components::grid::grid;
+use crate::components::layout::HtmlPage;
+use crate::components::value::{count, sql_path};
+use crate::context::{AppState, RequestContext};
+use crate::error::{Result, WebError};
+use crate::hooks::Sites;
 use crate::params::Params;
-use crate::parts::chart::{Shape, chart};
-use crate::parts::frame::{Frame, Section};
-use crate::parts::grid::grid;
-use crate::parts::value::{count, sql_path};
 use crate::quote::identifier;
-use crate::rows::Rows;
-use crate::visit::{Site, Visit};
+use crate::result_set::ResultSet;
 
 const ROWS_SHOWN: usize = 1000;
 
-/// A statement may have 8 MB, and a form can take three bytes for each.
+/// A statement may have 8 MB, and percent-encoding can triple that.
 pub(crate) const MAX_BODY_BYTES: usize = 25 << 20;
 
-/// Each question of the manual, with its query.
+/// The example questions in `docs/queries.md`, each with its SQL.
 fn starters() -> impl Iterator<Item = (&'static str, &'static str)> {
     include_str!("../../../../../docs/queries.md")
         .split("\n## ")
@@ -38,7 +39,7 @@ fn starters() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 pub(crate) async fn answer(
-    State(site): State<Arc<Site>>,
+    State(app): State<Arc<AppState>>,
     method: Method,
     uri: Uri,
     version: Version,
@@ -47,17 +48,17 @@ pub(crate) async fn answer(
 ) -> Response {
     let body = match body.map_err(unreadable) {
         Ok(body) => body,
-        Err(failure) => return download::as_json(&failure),
+        Err(error) => return download::as_json(&error),
     };
     let (in_address, is_posted) = (Params::of(&uri), method == Method::POST);
-    // `curl --data` calls anything a form.
+    // `curl --data` labels any body as a form, so `Content-Type` does not tell a form from bare SQL.
     let is_form = [&b"q="[..], b"format=", b"raw="].iter().any(|start| body.starts_with(start));
     let is_statement = is_posted && !is_form && in_address.get("q").is_none();
-    // Replacing the bad bytes would run another query than the one that was sent.
+    // Refuse invalid UTF-8: a lossy conversion would run a different query than the one that was sent.
     let is_utf8 = |encoded: &[u8]| percent_decode(encoded).decode_utf8().is_ok();
     let is_body_utf8 = if is_statement { str::from_utf8(&body).is_ok() } else { is_utf8(&body) };
     if !is_body_utf8 || !is_utf8(uri.query().unwrap_or_default().as_bytes()) {
-        return download::as_json(&Failure::bad_request("the SQL is not UTF-8", "send it as UTF-8"));
+        return download::as_json(&WebError::bad_request("the SQL is not UTF-8", "send it as UTF-8"));
     }
     let params = match is_statement {
         true => in_address.and("q", String::from_utf8_lossy(&body)),
@@ -67,34 +68,34 @@ pub(crate) async fn answer(
     match (format, may_be_linked(&headers)) {
         (Some(format), false) => {
             let sent = async {
-                let visit = Visit::new(&site, params)?;
-                download::send(&visit.session, &visit.params, &format, version).await
+                let ctx = RequestContext::new(&app, params)?;
+                download::send(&ctx.session, &ctx.params, &format, version).await
             };
-            sent.await.unwrap_or_else(|failure| download::as_json(&failure))
+            sent.await.unwrap_or_else(|error| download::as_json(&error))
         }
-        (_, is_held_back) => editor(&site, params.without("format"), is_held_back).await.into_response(),
+        (_, is_held_back) => editor(&app, params.without("format"), is_held_back).await.into_response(),
     }
 }
 
-fn unreadable(rejection: BytesRejection) -> Failure {
+fn unreadable(rejection: BytesRejection) -> WebError {
     let message = match rejection.status() {
         StatusCode::PAYLOAD_TOO_LARGE => "the request is too large",
         _ => "cannot read the request's body",
     };
-    Failure { status: rejection.status(), ..Failure::bad_request(message, "send one statement of at most 8 MB") }
+    WebError { status: rejection.status(), ..WebError::bad_request(message, "send one statement of at most 8 MB") }
 }
 
-/// A query that another site links to `is_held_back` until the user runs it.
-async fn editor(site: &Site, params: Params, is_held_back: bool) -> Result<(StatusCode, Frame)> {
-    let visit = Visit::new(site, params)?;
-    let sql = visit.params.get("q").map(|sql| sql.replace("\r\n", "\n"));
+/// If `is_held_back`, the query is shown but not run, because it may come from a link on another site.
+async fn editor(app: &AppState, params: Params, is_held_back: bool) -> Result<(StatusCode, HtmlPage)> {
+    let ctx = RequestContext::new(app, params)?;
+    let sql = ctx.params.get("q").map(|sql| sql.replace("\r\n", "\n"));
     let run = async {
         let started = Instant::now();
-        let rows = Rows::of(&visit.session, sql.as_deref().filter(|_| !is_held_back)?, ROWS_SHOWN).await;
+        let rows = ResultSet::query(&ctx.session, sql.as_deref().filter(|_| !is_held_back)?, ROWS_SHOWN).await;
         Some((rows, started.elapsed()))
     };
-    let (outcome, tables) = (run.await, visit.describe(None).await);
-    let (sql, shape) = (sql.as_deref().unwrap_or_default(), visit.params.get("chart").unwrap_or_default());
+    let (outcome, tables) = (run.await, ctx.describe(None).await);
+    let (sql, shape) = (sql.as_deref().unwrap_or_default(), ctx.params.get("chart").unwrap_or_default());
     let status = outcome.as_ref().and_then(|(rows, _)| Some(rows.as_ref().err()?.status)).unwrap_or(StatusCode::OK);
     let content = html! {
         h1 { "SQL" }
@@ -118,8 +119,8 @@ async fn editor(site: &Site, params: Params, is_held_back: bool) -> Result<(Stat
                     }
                 }
                 @match &outcome {
-                    Some((Ok(rows), time)) => (result(sql, rows, shape, time.as_millis())),
-                    Some((Err(failure), _)) => (failure),
+                    Some((Ok(rows), time)) => (result(sql, rows, shape, time.as_millis(), ctx.sites)),
+                    Some((Err(error), _)) => (error),
                     None if !sql.is_empty() => p.notice { "This query came from a link. Read it, and then run it." },
                     None => {}
                 }
@@ -131,11 +132,11 @@ async fn editor(site: &Site, params: Params, is_held_back: bool) -> Result<(Stat
             (schema(&tables?))
         }
     };
-    Ok((status, Frame::new(Section::Sql, "SQL", content)))
+    Ok((status, HtmlPage::new("/sql", "SQL", content)))
 }
 
-fn result(sql: &str, rows: &Rows, shape: &str, milliseconds: u128) -> Markup {
-    let shape = [("bar", Shape::Bar), ("line", Shape::Line)].into_iter().find(|&(name, _)| name == shape);
+fn result(sql: &str, rows: &ResultSet, shape: &str, milliseconds: u128, sites: Sites) -> Markup {
+    let shape = [("bar", ChartType::Bar), ("line", ChartType::Line)].into_iter().find(|&(name, _)| name == shape);
     html! {
         p.toolbar {
             span #shown { @if rows.has_more { "The first " } (count(rows.len() as u64, "row")) }
@@ -148,7 +149,7 @@ fn result(sql: &str, rows: &Rows, shape: &str, milliseconds: u128) -> Markup {
                 None => p.notice { "A chart needs a column of labels, dates or numbers, and then one or more of numbers." },
             }
         }
-        (grid(rows))
+        (grid(rows, sites))
     }
 }
 

@@ -6,19 +6,19 @@ use maud::{Markup, html};
 use pagelake_session::Description;
 
 use super::download;
-use crate::failure::{Failure, Result};
+use crate::components::grid::{collapsed, grid_with, link_of, paging};
+use crate::components::layout::HtmlPage;
+use crate::components::value::{count, sql_path, table_path, value};
+use crate::context::RequestContext;
+use crate::error::{Result, WebError};
 use crate::params::Params;
-use crate::parts::frame::{Frame, Section};
-use crate::parts::grid::{folded, grid_with, link_of, paging};
-use crate::parts::value::{count, sql_path, table_path, value};
-use crate::quote::{all_of, identifier, literal};
-use crate::rows::{Column, Kind, Row, Rows, elements};
-use crate::visit::Visit;
+use crate::quote::{identifier, literal, where_clause};
+use crate::result_set::{CellType, ResultColumn, ResultRow, ResultSet, elements};
 
 const ROWS_SHOWN: usize = 50;
 
-pub(crate) async fn list(visit: Visit) -> Result<Frame> {
-    let all = visit.describe(None).await?;
+pub(crate) async fn list(ctx: RequestContext) -> Result<HtmlPage> {
+    let all = ctx.describe(None).await?;
     let content = html! {
         h1 { "Tables" }
         @for (kind, heading) in [("table", "Stored as Parquet"), ("view", "Views, worked out by SQL")] {
@@ -28,7 +28,7 @@ pub(crate) async fn list(visit: Visit) -> Result<Frame> {
                     @for table in all.iter().filter(|table| table.kind == kind) {
                         li {
                             a href=(table_path(&table.name)) { (table.name) }
-                            span.num { @if kind == "table" { (count(visit.version.rows(&table.name), "row")) } }
+                            span.num { @if kind == "table" { (count(ctx.version.rows(&table.name), "row")) } }
                             span.muted { (prose(&table.description)) }
                         }
                     }
@@ -36,7 +36,7 @@ pub(crate) async fn list(visit: Visit) -> Result<Frame> {
             }
         }
     };
-    Ok(Frame::new(Section::Tables, "Tables", content))
+    Ok(HtmlPage::new("/tables", "Tables", content))
 }
 
 /// A description, in which backticks mark code.
@@ -44,8 +44,9 @@ fn prose(text: &str) -> Markup {
     html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
-/// A parameter such as `is.state=open`, `has.labels=bug` or `null.title=`.
-struct Filter<'p> {
+/// A filter from a URL parameter such as `is.state=open`, `has.labels=bug` or `null.title=`.
+struct ColumnFilter<'p> {
+    /// Its index among the parameters.
     at: usize,
     condition: String,
     column: &'p str,
@@ -53,7 +54,7 @@ struct Filter<'p> {
     value: Option<&'p str>,
 }
 
-fn filters(params: &Params) -> Vec<Filter<'_>> {
+fn filters(params: &Params) -> Vec<ColumnFilter<'_>> {
     let pairs = params.pairs.iter().enumerate();
     let filters = pairs.filter_map(|(at, (key, value))| {
         let (how, column) = key.split_once('.')?;
@@ -64,12 +65,12 @@ fn filters(params: &Params) -> Vec<Filter<'_>> {
             "null" => (format!("{name} IS NULL"), "is", None),
             _ => return None,
         };
-        Some(Filter { at, condition, column, words, value })
+        Some(ColumnFilter { at, condition, column, words, value })
     });
     filters.collect()
 }
 
-/// Further columns break ties, so that no row is on two pages.
+/// The `ORDER BY` clause. Further columns break ties, so that pagination neither repeats nor skips a row.
 fn order(table: &Description, sort: &str) -> String {
     let (column, direction) = sort.strip_prefix('-').map_or((sort, ""), |column| (column, " DESC"));
     let has_key = table.columns.iter().any(|column| column.is_key);
@@ -78,20 +79,21 @@ fn order(table: &Description, sort: &str) -> String {
     format!("\nORDER BY {}{direction} NULLS LAST{ties}", identifier(column))
 }
 
-pub(crate) async fn show(Path(name): Path<String>, visit: Visit) -> Result<Frame> {
-    let not_found = |failure| Failure { status: axum::http::StatusCode::NOT_FOUND, ..failure };
-    let table = visit.describe(Some(&name)).await.map_err(not_found)?.swap_remove(0);
-    let (params, page) = (&visit.params, visit.params.page()?);
+pub(crate) async fn show(Path(name): Path<String>, ctx: RequestContext) -> Result<HtmlPage> {
+    let not_found = |error| WebError { status: axum::http::StatusCode::NOT_FOUND, ..error };
+    let table = ctx.describe(Some(&name)).await.map_err(not_found)?.swap_remove(0);
+    let (params, page) = (&ctx.params, ctx.params.page()?);
     let (filters, sort, skipped) = (filters(params), params.get("sort"), (page - 1) * ROWS_SHOWN);
-    let conditions = all_of(filters.iter().map(|filter| filter.condition.clone()));
+    let conditions = where_clause(filters.iter().map(|filter| filter.condition.clone()));
     let unsorted = format!("SELECT * FROM {}{conditions}", identifier(&table.name));
     let sql = format!("{unsorted}{}", sort.map_or(String::new(), |sort| order(&table, sort)));
-    let session = if sort.is_some() { visit.session.clone() } else { visit.session.clone().in_file_order() };
-    let rows = Rows::of(&session, &format!("{sql}\nLIMIT {} OFFSET {skipped}", ROWS_SHOWN + 1), ROWS_SHOWN).await;
+    let session = if sort.is_some() { ctx.session.clone() } else { ctx.session.clone().in_file_order() };
+    let rows =
+        ResultSet::query(&session, &format!("{sql}\nLIMIT {} OFFSET {skipped}", ROWS_SHOWN + 1), ROWS_SHOWN).await;
     let total = match &rows {
         Ok(rows) if !rows.has_more => Some((skipped + rows.len()) as u64),
-        // A view would have to be worked out whole.
-        Ok(_) if table.kind == "table" => Some(Rows::count(&visit.session, &unsorted).await?),
+        // Only tables are counted, because counting a view would compute all of it.
+        Ok(_) if table.kind == "table" => Some(ResultSet::count(&ctx.session, &unsorted).await?),
         _ => None,
     };
     let content = html! {
@@ -115,7 +117,7 @@ pub(crate) async fn show(Path(name): Path<String>, visit: Visit) -> Result<Frame
             }
             @for filter in &filters {
                 a.chip.filter href=(without_filter(params, filter)) title="Remove this filter" {
-                    (filter.column) " " (filter.words) " " (value(Kind::Text, filter.value)) " ×"
+                    (filter.column) " " (filter.words) " " (value(CellType::Text, filter.value)) " ×"
                 }
             }
             @if filters.is_empty() { span.muted { "Click a value to filter, or a heading to sort." } }
@@ -123,22 +125,22 @@ pub(crate) async fn show(Path(name): Path<String>, visit: Visit) -> Result<Frame
         }
         @match &rows {
             Ok(rows) => {
-                (grid_with(rows, |column| heading(params, &table, column), |row, column, text| cell(params, row, column, text)))
+                (grid_with(rows, |column| heading(params, &table, column), |row, column, text| cell(&ctx, row, column, text)))
                 (paging(params, page, rows.has_more))
             }
-            Err(failure) => (failure),
+            Err(error) => (error),
         }
     };
-    Ok(Frame::new(Section::Tables, &table.name, content))
+    Ok(HtmlPage::new("/tables", &table.name, content))
 }
 
-fn without_filter(params: &Params, filter: &Filter<'_>) -> Params {
+fn without_filter(params: &Params, filter: &ColumnFilter<'_>) -> Params {
     let mut other = params.clone();
     other.pairs.remove(filter.at);
     other.without("page")
 }
 
-fn heading(params: &Params, table: &Description, column: &Column) -> Markup {
+fn heading(params: &Params, table: &Description, column: &ResultColumn) -> Markup {
     let (name, sort) = (&column.name, params.get("sort").unwrap_or_default());
     let (next, arrow) = match sort {
         _ if sort == name => (format!("-{name}"), " ↑"),
@@ -149,17 +151,17 @@ fn heading(params: &Params, table: &Description, column: &Column) -> Markup {
     html! { a href=(params.with("sort", next)) title=[described.map(|it| &it.description)] { (name) (arrow) } }
 }
 
-fn cell(params: &Params, row: Row<'_>, column: &Column, text: Option<&str>) -> Markup {
+fn cell(ctx: &RequestContext, row: ResultRow<'_>, column: &ResultColumn, text: Option<&str>) -> Markup {
     let filter =
-        |how: &str, text: Option<&str>| params.with(&format!("{how}.{}", column.name), text.unwrap_or_default());
-    let listed = text.filter(|_| column.kind == Kind::List).and_then(elements).unwrap_or_default();
+        |how: &str, text: Option<&str>| ctx.params.with(&format!("{how}.{}", column.name), text.unwrap_or_default());
+    let listed = text.filter(|_| column.kind == CellType::List).and_then(elements).unwrap_or_default();
     html! {
-        @if let Some(folded) = folded(column, text) { (folded) }
-        @else if column.kind != Kind::List || text.is_none() {
+        @if let Some(collapsed) = collapsed(column, text) { (collapsed) }
+        @else if column.kind != CellType::List || text.is_none() {
             a.quiet href=(filter(if text.is_some() { "is" } else { "null" }, text)) { (value(column.kind, text)) }
-            @if let Some(link) = link_of(row, column, text, &html! { span role="img" aria-label="Open" { "↗" } }) { "\u{a0}" (link) }
+            @if let Some(link) = link_of(ctx.sites, row, column, text, &html! { span role="img" aria-label="Open" { "↗" } }) { "\u{a0}" (link) }
         }
         @else if listed.is_empty() { (value(column.kind, text)) }
-        @for element in &listed { a.chip.quiet href=(filter("has", element.as_deref())) { (value(Kind::Text, element.as_deref())) } " " }
+        @for element in &listed { a.chip.quiet href=(filter("has", element.as_deref())) { (value(CellType::Text, element.as_deref())) } " " }
     }
 }

@@ -1,8 +1,8 @@
-//! What an empty lake says.
+//! The instructions that are shown while the lake is empty.
 
 use maud::{Markup, html};
 
-/// `folders` are those that a daemon watches.
+/// `folders` are the folders that a running daemon watches.
 pub(crate) fn welcome(folders: &[String]) -> Markup {
     html! {
         section.card.welcome {

@@ -1,30 +1,30 @@
-//! What can go wrong with a page, and how that is shown.
+//! The crate's error type, and how it is rendered as a page.
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, Render, html};
 use pagelake_session::Error;
 
-use crate::parts::frame::{Frame, Section};
-use crate::parts::welcome::welcome;
+use crate::components::layout::HtmlPage;
+use crate::components::welcome::welcome;
 
-pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = WebError> = std::result::Result<T, E>;
 
 /// Why a page or a report cannot be made.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
+pub struct WebError {
     pub(crate) status: StatusCode,
     pub(crate) message: String,
-    /// The line of a statement, and under it a mark at the place.
+    /// The line of SQL that has the error, and below it a caret at the position.
     pub(crate) excerpt: Option<String>,
-    /// What to do.
+    /// What the user can do about it.
     pub hint: Option<String>,
-    /// Whether there is no lake yet, which is no fault.
+    /// Whether the lake does not exist yet. The response is then the welcome page, with status 200.
     pub(crate) has_no_lake: bool,
 }
 
-impl Failure {
+impl WebError {
     fn new(status: StatusCode, message: impl Into<String>, hint: Option<String>) -> Self {
         Self { status, message: message.into(), excerpt: None, hint, has_no_lake: false }
     }
@@ -38,7 +38,7 @@ impl Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for WebError {
     fn from(error: Error) -> Self {
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
         let (message, hint) =
@@ -53,13 +53,13 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<pagelake_store::Error> for Failure {
+impl From<pagelake_store::Error> for WebError {
     fn from(error: pagelake_store::Error) -> Self {
         Error::from(error).into()
     }
 }
 
-impl Render for Failure {
+impl Render for WebError {
     fn render(&self) -> Markup {
         html! {
             .notice.bad role="alert" {
@@ -71,13 +71,13 @@ impl Render for Failure {
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for WebError {
     fn into_response(self) -> Response {
         if self.has_no_lake {
             let content = html! { h1 { "Overview" } p.muted { "So far, " (self.message) "." } (welcome(&[])) };
-            return Frame::new(Section::Overview, "Overview", content).live(String::new()).into_response();
+            return HtmlPage::new("/", "Overview", content).live(String::new()).into_response();
         }
         let title = self.status.canonical_reason().unwrap_or("Error");
-        (self.status, Frame::new(Section::None, title, html! { h1 { (title) } (self) })).into_response()
+        (self.status, HtmlPage::new("", title, html! { h1 { (title) } (self) })).into_response()
     }
 }

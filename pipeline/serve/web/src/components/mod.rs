@@ -1,8 +1,8 @@
-//! What pages are made of.
+//! The building blocks of pages.
 
 pub(crate) mod axis;
 pub(crate) mod chart;
-pub(crate) mod frame;
 pub(crate) mod grid;
+pub(crate) mod layout;
 pub(crate) mod value;
 pub(crate) mod welcome;

@@ -1,6 +1,6 @@
 //! The range of a chart's values, and the round numbers that label it.
 
-/// It always holds zero, so that a bar's length is its value.
+/// The range always includes zero, so that a bar's length is proportional to its value.
 pub(super) struct Axis {
     low: f64,
     high: f64,
@@ -19,14 +19,14 @@ impl Axis {
         Self { low, high: ((high / step).ceil() * step).max(low + step), step }
     }
 
-    /// How far along a value is, from 0 to 1.
-    pub(super) fn share(&self, value: f64) -> f64 {
+    /// A value's position on the axis, from 0 to 1.
+    pub(super) fn fraction(&self, value: f64) -> f64 {
         (value / self.step - self.low / self.step) / (self.high / self.step - self.low / self.step)
     }
 
     pub(super) fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
         let ticks = (0..8).map(|at| self.low + f64::from(at) * self.step);
-        ticks.take_while(|&tick| self.share(tick) < 1.001).map(|tick| (tick, self.label(tick)))
+        ticks.take_while(|&tick| self.fraction(tick) < 1.001).map(|tick| (tick, self.label(tick)))
     }
 
     fn label(&self, tick: f64) -> String {
