@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use pagelake_postgres::{Settings, Tls};
+use pagelake_postgres::{PostgresSettings, Tls};
 
 use super::open::{open_database, open_lake};
 use super::password;
@@ -20,7 +20,7 @@ pub(super) fn run(address: Option<&str>, config: &Config) -> Result<Outcome> {
     supervisor::run_until_stopped(|| server.start(config))
 }
 
-/// The process that `serve` and `watch` start to answer the clients.
+/// The process that `serve` and `watch` start to serve Postgres clients.
 pub(super) fn run_child(address: Option<&str>, config: &Config) -> Result<Outcome> {
     let (Server { settings, .. }, (_, database)) = (Server::required(address, config)?, open_database(config, None)?);
     supervisor::serve_as_child(|listener, address| {
@@ -33,7 +33,7 @@ pub(super) fn run_child(address: Option<&str>, config: &Config) -> Result<Outcom
 /// A Postgres server whose settings have been checked.
 pub(super) struct Server {
     address: SocketAddr,
-    settings: Settings,
+    settings: PostgresSettings,
 }
 
 impl Server {
@@ -41,7 +41,7 @@ impl Server {
         Self::configure(address, config)?.ok_or_else(|| usage("there is no address to serve on", "add --postgres 5432"))
     }
 
-    /// `None` if neither the flag nor the configuration asks for one.
+    /// `None` if neither the flag nor the configuration gives an address.
     pub(super) fn configure(address: Option<&str>, config: &Config) -> Result<Option<Self>> {
         let postgres = &config.postgres;
         let Some(address) = listen_address(address.unwrap_or(&postgres.address))? else {
@@ -66,7 +66,7 @@ impl Server {
         let timeout = Duration::from_secs(postgres.timeout_seconds);
         Ok(Some(Self {
             address,
-            settings: Settings { password, tls, max_connections: postgres.max_connections, timeout },
+            settings: PostgresSettings { password, tls, max_connections: postgres.max_connections, timeout },
         }))
     }
 

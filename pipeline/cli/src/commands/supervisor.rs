@@ -1,8 +1,8 @@
-//! Runs each server as a child process, and starts it again if it ends.
+//! Runs each server as a child process, and restarts it if it exits.
 //!
-//! The memory limit of queries cannot see every allocation, and a process that fails to allocate
-//! ends. So the process that loads pages runs no client's SQL. It holds the listening socket, and a
-//! client that connects during a restart only waits.
+//! The memory limit of queries does not cover every allocation, and a failed allocation aborts the process. So
+//! clients' SQL never runs in the process that loads pages. That parent holds the listening socket, so a client that
+//! connects during a restart waits instead of being refused.
 
 use std::io::{self, Read};
 use std::net::{SocketAddr, TcpListener};
@@ -18,14 +18,15 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use super::signals::{control_runtime, reload_signal, stop_signal};
 use crate::exit::Outcome;
 
-/// Set in a child to its [`section`](Child::section). It has the same arguments and so the same settings as its parent.
-const IS_CHILD: &str = "_PAGELAKE_CHILD";
+/// The environment variable that marks a child, and holds its [`section`](Child::section). A child gets its parent's
+/// arguments, and so has the same settings.
+const CHILD_VARIABLE: &str = "_PAGELAKE_CHILD";
 
 /// How often a child looks for a cancelled statement that does not stop.
 const WATCHDOG_INTERVAL: Duration = Duration::from_millis(100);
 
-/// A child that cannot start is tried again no more often than this.
-const SHORTEST_LIFE: Duration = Duration::from_secs(2);
+/// The least time between two starts of a child.
+const RESTART_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Child {
@@ -34,13 +35,13 @@ pub(super) enum Child {
 }
 
 impl Child {
-    /// The one that this process is.
+    /// Which server this process is, or `None` if it is not a child.
     pub(super) fn this() -> Option<Self> {
-        let section = std::env::var(IS_CHILD).ok()?;
+        let section = std::env::var(CHILD_VARIABLE).ok()?;
         [Self::Postgres, Self::Ui].into_iter().find(|child| child.section() == section)
     }
 
-    /// That of its settings.
+    /// The server's section in `config.toml`.
     pub(super) fn section(self) -> &'static str {
         if self == Self::Postgres { "postgres" } else { "ui" }
     }
@@ -68,7 +69,7 @@ pub(super) fn supervise(kind: Child, listener: TcpListener) -> Result<()> {
     let start = move || {
         // The socket is passed as standard output. In its own process group, the child does not get Ctrl-C.
         let mut command = Command::new(&program);
-        command.args(std::env::args_os().skip(1)).env(IS_CHILD, kind.section()).process_group(0);
+        command.args(std::env::args_os().skip(1)).env(CHILD_VARIABLE, kind.section()).process_group(0);
         command.stdin(Stdio::piped()).stdout(OwnedFd::from(listener.try_clone()?)).spawn()
     };
     let mut child = start().with_context(|| format!("cannot start {name}"));
@@ -80,7 +81,7 @@ pub(super) fn supervise(kind: Child, listener: TcpListener) -> Result<()> {
                 Ok((_, status)) => tracing::warn!(%status, "{name} ended, and starts again"),
                 Err(error) => tracing::error!(error = format!("{error:#}"), "{name} is down"),
             }
-            std::thread::sleep(SHORTEST_LIFE.saturating_sub(started.elapsed()));
+            std::thread::sleep(RESTART_INTERVAL.saturating_sub(started.elapsed()));
             child = start().with_context(|| format!("cannot start {name}"));
         }
     };
@@ -91,7 +92,7 @@ pub(super) fn supervise(kind: Child, listener: TcpListener) -> Result<()> {
         .context("cannot start a thread")
 }
 
-/// In the child: runs a server on the parent's socket, until a statement is stuck.
+/// In the child: runs a server on the parent's socket. Returns if a cancelled statement does not stop, to be restarted.
 pub(super) fn serve_as_child<F: Future<Output = ()> + Send + 'static>(
     serve: impl FnOnce(tokio::net::TcpListener, SocketAddr) -> F,
 ) -> Result<Outcome> {
@@ -107,12 +108,12 @@ pub(super) fn serve_as_child<F: Future<Output = ()> + Send + 'static>(
     Ok(Outcome::Failed)
 }
 
-/// Takes the socket, and arranges to give way to the parent and to end with it.
+/// Gives this process low priority, makes it exit with its parent, and returns the inherited socket.
 fn become_child() -> Result<TcpListener> {
     let _ = rustix::process::nice(10);
     // Each client and each running statement holds several descriptors, and the soft limit is often only 1,024.
-    let most_files = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: most_files, maximum: most_files });
+    let hard_limit = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: hard_limit, maximum: hard_limit });
     // Ask Linux's OOM killer to pick this process first.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     std::thread::spawn(|| {

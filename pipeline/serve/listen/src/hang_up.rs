@@ -1,4 +1,4 @@
-//! Notices that a client has gone while the server is busy with its request.
+//! Detects that a client has disconnected while the server is busy with its request.
 
 use std::io;
 use std::os::fd::AsFd;
@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use tokio::io::Interest;
 use tokio::net::TcpStream;
 
-/// A second handle on a connection, which reads nothing from it. The connection stays open until this is dropped too.
+/// A duplicate of a socket, which is polled but never read. The connection stays open until this is dropped too.
 pub struct HangUp(TcpStream);
 
 impl HangUp {
@@ -15,7 +15,7 @@ impl HangUp {
         TcpStream::from_std(socket.as_fd().try_clone_to_owned()?.into()).map(Self)
     }
 
-    /// Ends once the client has closed its end, even if some of what it sent is still unread.
+    /// Returns once the client has closed its end, even if some of what it sent is still unread.
     pub async fn wait(&self) {
         while self.0.ready(Interest::READABLE).await.is_ok_and(|ready| !ready.is_read_closed()) {
             // Data has arrived for the other handle. `WouldBlock` makes tokio wait for the next event.

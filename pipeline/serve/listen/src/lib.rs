@@ -1,8 +1,10 @@
 //! Accepts connections, and limits how many may be waiting to log in or to send a request.
 //!
-//! Each connection costs a file descriptor, which loading needs too. So a client has ten seconds to
-//! make its request or to log in, and when too many are waiting the oldest is dropped. Sockets that
-//! stay silent then neither use up the descriptors nor keep a new client out.
+//! Every server calls [`accept`] with its own handshake. Each connection costs a file descriptor, which loading needs
+//! too. So a handshake has a timeout of ten seconds, and when 64 are pending the oldest is dropped. Idle sockets then
+//! neither use up the descriptors nor keep a new client out.
+//!
+//! After the handshake, [`HangUp`] tells a server that its client has disconnected, so that it can cancel the query.
 
 mod hang_up;
 

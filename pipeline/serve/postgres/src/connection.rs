@@ -1,100 +1,50 @@
-//! One client's requests, in the simple and the extended protocol.
+//! The message loop of one client, for the simple and the extended query protocol.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::sql::sqlparser::ast::{self, CloseCursor, DiscardObject};
 use futures::{FutureExt, SinkExt};
-use pagelake_session::{Parameter, Parameters, Session, Statement, folded};
-use pgwire::api::Type;
-use pgwire::messages::data::{NoData, ParameterDescription};
-use pgwire::messages::extendedquery::{Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended};
+use pagelake_session::{Session, Statement, folded};
+use pgwire::messages::data::NoData;
+use pgwire::messages::extendedquery::{Bind, BindComplete, CloseComplete, ParseComplete, PortalSuspended};
 use pgwire::messages::response::{CommandComplete, EmptyQueryResponse, ReadyForQuery, TransactionStatus};
 use pgwire::messages::startup::ParameterStatus;
-use pgwire::messages::{PgWireBackendMessage as Answer, PgWireFrontendMessage as Request};
-use tokio::sync::Mutex;
+use pgwire::messages::{PgWireBackendMessage as Backend, PgWireFrontendMessage as Frontend};
 
 use crate::copy::copy_out;
-use crate::cursor::{Cursor, Formats, describe, have_same_description};
-use crate::decode::decode;
-use crate::failure::{Failure, Result};
+use crate::error::{ClientError, Result};
 use crate::login::{Client, reported};
+use crate::portal::Portal;
+use crate::prepared::{PreparedStatement, parse};
 use crate::socket::receive;
-use crate::transaction::Transactions;
+use crate::transaction::TransactionState;
 
 /// Portals are limited because each running one holds a thread.
 const MAX_PORTALS: usize = 64;
 
-/// A script may close its sending side and still read, so a quick answer is sent even after a hang-up.
+/// How long a statement may go on after the client disconnects. A script may half-close its socket and still read.
 const HANG_UP_GRACE: Duration = Duration::from_millis(250);
 
 struct Connection {
     client: Client,
-    transactions: Transactions,
+    transactions: TransactionState,
     /// The settings as last reported to the client.
     reported: HashMap<String, String>,
-    prepared: HashMap<String, Prepared>,
+    prepared: HashMap<String, PreparedStatement>,
     portals: HashMap<String, Portal>,
 }
 
-struct Prepared {
-    /// `None` for an empty text.
-    statement: Option<Statement>,
-    /// The type of each parameter, where the client or the statement tells it.
-    types: Vec<Option<Type>>,
-    has_inferred_types: bool,
-    promised: Option<Promised>,
-    last_described: LastDescribed,
-}
-
-/// The columns of the last portal of a statement that the client had described. JDBC asks only for the first.
-type LastDescribed = Arc<Mutex<Option<SchemaRef>>>;
-
-/// The columns that the client was told for a statement, before its parameters had values.
-#[derive(Clone)]
-struct Promised {
-    columns: SchemaRef,
-    /// The statement with a NULL for each parameter, which gave them.
-    statement: Statement,
-}
-
-/// A statement with its parameters' values, which may have started.
-#[derive(Default)]
-struct Portal {
-    statement: Option<Statement>,
-    formats: Formats,
-    promised: Option<Promised>,
-    last_described: LastDescribed,
-    /// Whether the client asked for this portal's own columns.
-    is_described: bool,
-    cursor: Option<Cursor>,
-}
-
-/// Answers a client until it leaves.
+/// Serves a client until it disconnects.
 pub(crate) async fn serve_client(client: Client, session: Session) {
     *session.variables() = client.variables.clone();
-    let (reported, transactions) = (reported(&client.variables), Transactions::new(session));
+    let (reported, transactions) = (reported(&client.variables), TransactionState::new(session));
     let mut connection =
         Connection { client, transactions, reported, prepared: HashMap::new(), portals: HashMap::new() };
-    if let Some(farewell) = connection.serve().await.err().and_then(|failure| failure.response("FATAL")) {
-        let _ = connection.client.socket.send(farewell).await;
+    if let Some(response) = connection.serve().await.err().and_then(|error| error.response("FATAL")) {
+        let _ = connection.client.socket.send(response).await;
     }
-}
-
-/// Whether the answer has rows, and so a description.
-fn gives_rows(statement: &Statement) -> bool {
-    use ast::Statement::{ExplainTable, Query, ShowColumns, ShowTables, ShowVariable};
-    matches!(
-        statement.syntax(),
-        None | Some(Query(_) | ShowVariable { .. } | ShowTables { .. } | ShowColumns { .. } | ExplainTable { .. })
-    )
-}
-
-async fn parse(sql: String) -> Result<Vec<Statement>> {
-    let parsed = tokio::task::spawn_blocking(move || Statement::parse_all(&sql)).await;
-    Ok(parsed.map_err(|_| Failure::new("42601", "cannot read the statement"))??)
 }
 
 impl Connection {
@@ -105,35 +55,37 @@ impl Connection {
         loop {
             let request = receive(&mut self.client.socket).await?;
             let ends_batch =
-                matches!(request, Request::Sync(_)) || (matches!(request, Request::Query(_)) && !is_skipping);
-            if matches!(request, Request::Terminate(_)) {
+                matches!(request, Frontend::Sync(_)) || (matches!(request, Frontend::Query(_)) && !is_skipping);
+            if matches!(request, Frontend::Terminate(_)) {
                 return Ok(());
             }
             if !is_skipping {
                 let cancelled = self.client.cancels.start_query().await;
                 let outcome = tokio::select! {
-                    outcome = self.answer(request) => outcome,
-                    Ok(()) = cancelled => Err(Failure::new("57014", "canceling statement due to user request")),
-                    () = hang_up.wait().then(|()| tokio::time::sleep(HANG_UP_GRACE)) => return Err(Failure::Gone),
+                    outcome = self.handle(request) => outcome,
+                    Ok(()) = cancelled => Err(ClientError::new("57014", "canceling statement due to user request")),
+                    () = hang_up.wait().then(|()| tokio::time::sleep(HANG_UP_GRACE)) => return Err(ClientError::Disconnected),
                 };
-                if let Err(failure) = outcome {
-                    self.client.socket.send(failure.response("ERROR").ok_or(Failure::Gone)?).await?;
+                if let Err(error) = outcome {
+                    self.client.socket.send(error.response("ERROR").ok_or(ClientError::Disconnected)?).await?;
                     self.transactions.fail();
                     is_skipping = true;
                 }
             }
             if ends_batch {
                 is_skipping = false;
-                self.say_ready().await?;
+                self.send_ready().await?;
             }
         }
     }
 
-    async fn feed(&mut self, answer: Answer) -> Result<()> {
-        Ok(self.client.socket.feed(answer).await?)
+    /// Buffers a message without flushing it.
+    async fn feed(&mut self, message: Backend) -> Result<()> {
+        Ok(self.client.socket.feed(message).await?)
     }
 
-    async fn say_ready(&mut self) -> Result<()> {
+    /// Ends a batch of requests: reports the settings that changed, and sends `ReadyForQuery`.
+    async fn send_ready(&mut self) -> Result<()> {
         let status = self.transactions.status();
         if status == TransactionStatus::Idle {
             self.transactions.end_batch();
@@ -143,54 +95,64 @@ impl Connection {
         for (name, value) in settings {
             let previous = self.reported.insert(name.clone(), value.clone());
             if previous.as_ref() != Some(&value) {
-                self.feed(Answer::ParameterStatus(ParameterStatus::new(name, value))).await?;
+                self.feed(Backend::ParameterStatus(ParameterStatus::new(name, value))).await?;
             }
         }
-        Ok(self.client.socket.send(Answer::ReadyForQuery(ReadyForQuery::new(status))).await?)
+        Ok(self.client.socket.send(Backend::ReadyForQuery(ReadyForQuery::new(status))).await?)
     }
 
-    async fn answer(&mut self, request: Request) -> Result<()> {
+    async fn handle(&mut self, request: Frontend) -> Result<()> {
         match request {
-            Request::Query(query) => self.run_script(query.query).await,
-            Request::Parse(request) => self.prepare(request).await,
-            Request::Bind(request) => self.bind(request).await,
-            Request::Describe(request) if request.target_type == b'S' => {
-                self.describe_statement(&request.name.unwrap_or_default()).await
+            Frontend::Query(query) => self.run_simple_query(query.query).await,
+            Frontend::Parse(request) => {
+                let prepared = PreparedStatement::new(request.query, request.type_oids).await?;
+                self.prepared.insert(request.name.unwrap_or_default(), prepared);
+                self.feed(Backend::ParseComplete(ParseComplete::new())).await
             }
-            Request::Describe(request) => {
+            Frontend::Bind(request) => self.bind(request).await,
+            Frontend::Describe(request) if request.target_type == b'S' => {
+                let name = request.name.unwrap_or_default();
+                let prepared = self.prepared.get_mut(&name).ok_or_else(|| no_statement(&name))?;
+                let [parameters, columns] = prepared.describe(&mut self.transactions).await?;
+                self.feed(parameters).await?;
+                self.feed(columns).await
+            }
+            Frontend::Describe(request) => {
                 let (name, mut portal) = self.take_portal(request.name)?;
                 portal.is_described = true;
-                let description = self.start(&mut portal).await?.map(|cursor| cursor.description());
+                let description = portal.start(&mut self.transactions).await?.map(|cursor| cursor.description());
                 *portal.last_described.lock().await = portal.cursor.as_ref().map(|cursor| Arc::clone(&cursor.columns));
                 self.portals.insert(name, portal);
-                self.feed(description.unwrap_or(Answer::NoData(NoData::new()))).await
+                self.feed(description.unwrap_or(Backend::NoData(NoData::new()))).await
             }
-            Request::Execute(request) => {
+            Frontend::Execute(request) => {
                 let (name, mut portal) = self.take_portal(request.name)?;
-                self.execute(&mut portal, usize::try_from(request.max_rows).ok().filter(|&most| most > 0)).await?;
+                self.execute(&mut portal, usize::try_from(request.max_rows).ok().filter(|&max| max > 0)).await?;
                 self.portals.insert(name, portal);
                 Ok(())
             }
-            Request::Close(request) => {
+            Frontend::Close(request) => {
                 let name = request.name.unwrap_or_default();
                 if request.target_type == b'S' {
                     drop(self.prepared.remove(&name))
                 } else {
                     drop(self.portals.remove(&name))
                 }
-                self.feed(Answer::CloseComplete(CloseComplete::new())).await
+                self.feed(Backend::CloseComplete(CloseComplete::new())).await
             }
-            Request::Flush(_) => Ok(self.client.socket.flush().await?),
+            Frontend::Flush(_) => Ok(self.client.socket.flush().await?),
             _ => Ok(()),
         }
     }
 
-    async fn run_script(&mut self, sql: String) -> Result<()> {
+    /// The simple protocol: runs each statement of a query string in turn.
+    async fn run_simple_query(&mut self, sql: String) -> Result<()> {
         let mut statements: Vec<Option<Statement>> = parse(sql).await?.into_iter().map(Some).collect();
+        // An empty string counts as one empty statement.
         statements.resize(statements.len().max(1), None);
         for statement in statements {
             let mut portal = Portal { statement, ..Portal::default() };
-            if let Some(description) = self.start(&mut portal).await?.map(|cursor| cursor.description()) {
+            if let Some(description) = portal.start(&mut self.transactions).await?.map(|cursor| cursor.description()) {
                 self.feed(description).await?;
             }
             self.execute(&mut portal, None).await?;
@@ -198,133 +160,48 @@ impl Connection {
         Ok(())
     }
 
-    async fn prepare(&mut self, request: Parse) -> Result<()> {
-        let mut statements = parse(request.query).await?;
-        if statements.len() > 1 {
-            return Err(Failure::new("42601", "cannot insert multiple commands into a prepared statement"));
-        }
-        let types = request
-            .type_oids
-            .into_iter()
-            .map(|oid| Type::from_oid(oid).filter(|known| *known != Type::UNKNOWN))
-            .collect();
-        self.prepared.insert(
-            request.name.unwrap_or_default(),
-            Prepared {
-                statement: statements.pop(),
-                types,
-                has_inferred_types: false,
-                promised: None,
-                last_described: Arc::default(),
-            },
-        );
-        self.feed(Answer::ParseComplete(ParseComplete::new())).await
-    }
-
-    async fn describe_statement(&mut self, name: &str) -> Result<()> {
-        let prepared = self.prepared.get_mut(name).ok_or_else(|| no_statement(name))?;
-        prepared.infer_types(&self.transactions.session).await?;
-        let types: Vec<Type> = prepared.types.iter().map(|known| known.clone().unwrap_or(Type::TEXT)).collect();
-        if let Some(statement) = prepared.statement.as_ref().filter(|statement| gives_rows(statement)) {
-            let statement = statement.with(nulls(types.iter().cloned().map(Some)));
-            let columns = self.transactions.current()?.columns(statement.clone()).await?;
-            prepared.promised = Some(Promised { columns, statement });
-        }
-        let description = prepared.promised.as_ref().map(|promised| describe(&promised.columns, &Formats::default()));
-        self.feed(Answer::ParameterDescription(ParameterDescription::new(types.iter().map(Type::oid).collect())))
-            .await?;
-        self.feed(description.unwrap_or(Answer::NoData(NoData::new()))).await
-    }
-
-    async fn bind(&mut self, request: Bind) -> Result<()> {
-        let name = request.statement_name.unwrap_or_default();
+    async fn bind(&mut self, mut request: Bind) -> Result<()> {
+        let name = request.statement_name.take().unwrap_or_default();
+        let portal_name = request.portal_name.take().unwrap_or_default();
         let prepared = self.prepared.get_mut(&name).ok_or_else(|| no_statement(&name))?;
-        if (0..request.parameters.len()).any(|at| prepared.types.get(at).is_none_or(Option::is_none)) {
-            prepared.infer_types(&self.transactions.session).await?;
+        let portal = prepared.bind(request, &self.transactions.session).await?;
+        let cursors = self.portals.values().filter_map(|portal| portal.cursor.as_ref());
+        if cursors.filter(|cursor| !cursor.has_ended()).count() >= MAX_PORTALS {
+            let message = format!("more than {MAX_PORTALS} results are open");
+            return Err(ClientError::with_hint("54000", message, "close one"));
         }
-        if request.parameters.len() != prepared.types.len() {
-            let (given, wanted) = (request.parameters.len(), prepared.types.len());
-            return Err(Failure::new(
-                "08P01",
-                format!("bind message supplies {given} parameters, but the statement requires {wanted}"),
-            ));
-        }
-        let (formats, mut values) = (Formats(request.parameter_format_codes), Parameters::new());
-        for (at, bytes) in request.parameters.iter().enumerate() {
-            let data_type = prepared.types.get(at).cloned().flatten();
-            let text = bytes
-                .as_ref()
-                .map(|bytes| decode(bytes, data_type.as_ref().filter(|_| formats.is_binary(at))))
-                .transpose()?;
-            values.insert((at + 1).to_string(), Parameter { data_type, text });
-        }
-        let statement = prepared.statement.as_ref().map(|statement| statement.with(Arc::new(values)));
-        let portal = Portal {
-            statement,
-            formats: Formats(request.result_column_format_codes),
-            promised: prepared.promised.clone(),
-            last_described: Arc::clone(&prepared.last_described),
-            is_described: false,
-            cursor: None,
-        };
-        if self
-            .portals
-            .values()
-            .filter(|portal| portal.cursor.as_ref().is_some_and(|cursor| !cursor.has_ended()))
-            .count()
-            >= MAX_PORTALS
-        {
-            return Err(Failure::with_hint("54000", format!("more than {MAX_PORTALS} results are open"), "close one"));
-        }
-        self.portals.insert(request.portal_name.unwrap_or_default(), portal);
-        self.feed(Answer::BindComplete(BindComplete::new())).await
+        self.portals.insert(portal_name, portal);
+        self.feed(Backend::BindComplete(BindComplete::new())).await
     }
 
-    /// A portal that fails is not put back, which ends its statement.
+    /// Removes a portal while it runs. The caller puts it back on success, so an error drops it and stops its query.
     fn take_portal(&mut self, name: Option<String>) -> Result<(String, Portal)> {
         let name = name.unwrap_or_default();
         self.portals
             .remove_entry(&name)
-            .ok_or_else(|| Failure::new("34000", format!("portal \"{name}\" does not exist")))
+            .ok_or_else(|| ClientError::new("34000", format!("portal \"{name}\" does not exist")))
     }
 
-    /// Starts a portal's statement, if it gives rows and has not started.
-    async fn start<'a>(&mut self, portal: &'a mut Portal) -> Result<Option<&'a mut Cursor>> {
-        if portal.cursor.is_some() {
-            self.transactions.current()?;
-        }
-        if let Some(statement) =
-            portal.statement.clone().filter(|statement| gives_rows(statement) && portal.cursor.is_none())
-        {
-            let session = self.transactions.current()?;
-            let rows = session.run(statement).await?;
-            portal.check_columns(&rows.schema(), &session).await?;
-            let promised = portal.promised.as_ref().map(|promised| Arc::clone(&promised.columns));
-            portal.cursor = Some(Cursor::new(rows, promised, portal.formats.clone())?);
-        }
-        Ok(portal.cursor.as_mut())
-    }
-
-    async fn execute(&mut self, portal: &mut Portal, most_rows: Option<usize>) -> Result<()> {
-        let tag = match (portal.statement.clone(), self.start(portal).await?) {
-            (None, _) => return self.feed(Answer::EmptyQueryResponse(EmptyQueryResponse::new())).await,
+    async fn execute(&mut self, portal: &mut Portal, max_rows: Option<usize>) -> Result<()> {
+        let tag = match (portal.statement.clone(), portal.start(&mut self.transactions).await?) {
+            (None, _) => return self.feed(Backend::EmptyQueryResponse(EmptyQueryResponse::new())).await,
             (Some(statement), None) => self.command(statement).await?,
             (Some(_), Some(cursor)) => {
                 let mut count = 0;
-                while let Some(row) = if most_rows == Some(count) { None } else { cursor.next().await? } {
-                    self.feed(Answer::DataRow(row.message())).await?;
+                while let Some(row) = if max_rows == Some(count) { None } else { cursor.next().await? } {
+                    self.feed(Backend::DataRow(row.message())).await?;
                     count += 1;
                 }
                 if !cursor.has_ended() {
-                    return self.feed(Answer::PortalSuspended(PortalSuspended::new())).await;
+                    return self.feed(Backend::PortalSuspended(PortalSuspended::new())).await;
                 }
                 format!("SELECT {count}")
             }
         };
-        self.feed(Answer::CommandComplete(CommandComplete::new(tag))).await
+        self.feed(Backend::CommandComplete(CommandComplete::new(tag))).await
     }
 
-    /// Carries out a statement that gives no rows, and returns its tag.
+    /// Runs a statement that returns no rows, and returns its command tag.
     async fn command(&mut self, statement: Statement) -> Result<String> {
         if let Some(tag) = statement.syntax().map(|syntax| self.transactions.control(syntax)).transpose()?.flatten() {
             if self.transactions.status() == TransactionStatus::Idle {
@@ -355,7 +232,7 @@ impl Connection {
                 self.portals.clear();
                 "CLOSE CURSOR ALL"
             }
-            // There are no temporary tables, cached plans or notifications to give up.
+            // There are no temporary tables, cached plans or notifications to release.
             Some(ast::Statement::Discard { .. }) => "DISCARD",
             Some(ast::Statement::UNLISTEN { .. }) => "UNLISTEN",
             // The session applies a `SET` or a `RESET`, and refuses anything else.
@@ -369,44 +246,6 @@ impl Connection {
     }
 }
 
-impl Portal {
-    /// Fails if a view or a table has changed, so that the client would read values under other names or types.
-    async fn check_columns(&self, actual: &Schema, session: &Session) -> Result<()> {
-        let is_as_told = match &self.promised {
-            // The parameters' values can change a type too. The cursor then casts to the promised one.
-            Some(Promised { columns, statement }) => {
-                have_same_description(columns, actual)
-                    || have_same_description(columns, &*session.columns(statement.clone()).await?)
-            }
-            None if self.is_described => true,
-            None => self.last_described.lock().await.as_ref().is_none_or(|last| have_same_description(last, actual)),
-        };
-        if is_as_told { Ok(()) } else { Err(Failure::ColumnsChanged) }
-    }
-}
-
-impl Prepared {
-    async fn infer_types(&mut self, session: &Session) -> Result<()> {
-        let Some(statement) = self.statement.as_ref().filter(|_| !self.has_inferred_types) else { return Ok(()) };
-        for (name, inferred) in session.open_parameters(statement.with(nulls(self.types.iter().cloned()))).await? {
-            let number = name.parse::<u16>().ok().filter(|&number| number > 0).map(usize::from);
-            let number = number.ok_or_else(|| {
-                Failure::with_hint("42P02", format!("there is no parameter ${name}"), "number them $1, $2 and so on")
-            })?;
-            self.types.resize(self.types.len().max(number), None);
-            self.types[number - 1] = inferred;
-        }
-        self.has_inferred_types = true;
-        Ok(())
-    }
-}
-
-/// A NULL for each parameter whose type is known.
-fn nulls(types: impl Iterator<Item = Option<Type>>) -> Arc<Parameters> {
-    let known = types.zip(1..).filter(|(data_type, _)| data_type.is_some());
-    Arc::new(known.map(|(data_type, number)| (format!("{number}"), Parameter { data_type, text: None })).collect())
-}
-
-fn no_statement(name: &str) -> Failure {
-    Failure::new("26000", format!("prepared statement \"{name}\" does not exist"))
+fn no_statement(name: &str) -> ClientError {
+    ClientError::new("26000", format!("prepared statement \"{name}\" does not exist"))
 }

@@ -3,11 +3,11 @@
 use datafusion::sql::sqlparser::ast::{CopyLegacyCsvOption, CopyLegacyOption, CopyOption};
 use futures::SinkExt;
 use pagelake_session::{Rows, csv_quoted};
-use pgwire::messages::PgWireBackendMessage as Answer;
+use pgwire::messages::PgWireBackendMessage as Backend;
 use pgwire::messages::copy::{CopyData, CopyDone, CopyOutResponse};
 
-use crate::cursor::{Cursor, EncodedRow, Formats};
-use crate::failure::{Failure, Result};
+use crate::cursor::{Cursor, EncodedRow, FormatCodes};
+use crate::error::{ClientError, Result};
 use crate::socket::Socket;
 
 /// The signature, no flags and no extension.
@@ -35,22 +35,17 @@ struct CopyLayout {
 pub(crate) async fn copy_out(
     rows: Rows,
     options: &[CopyOption],
-    old_options: &[CopyLegacyOption],
+    legacy_options: &[CopyLegacyOption],
     socket: &mut Socket,
 ) -> Result<usize> {
-    let layout = CopyLayout::new(options, old_options)?;
+    let layout = CopyLayout::new(options, legacy_options)?;
     let (is_binary, data) =
-        (layout.format == CopyFormat::Binary, |bytes: Vec<u8>| Answer::CopyData(CopyData::new(bytes.into())));
-    let mut cursor = Cursor::new(rows, None, Formats(vec![is_binary.into()]))?;
+        (layout.format == CopyFormat::Binary, |bytes: Vec<u8>| Backend::CopyData(CopyData::new(bytes.into())));
+    let mut cursor = Cursor::new(rows, None, FormatCodes(vec![is_binary.into()]))?;
     let names =
         EncodedRow(cursor.columns.fields().iter().map(|field| Some(field.name().clone().into_bytes())).collect());
-    socket
-        .feed(Answer::CopyOutResponse(CopyOutResponse::new(
-            is_binary.into(),
-            names.0.len() as i16,
-            vec![is_binary.into(); names.0.len()],
-        )))
-        .await?;
+    let response = CopyOutResponse::new(is_binary.into(), names.0.len() as i16, vec![is_binary.into(); names.0.len()]);
+    socket.feed(Backend::CopyOutResponse(response)).await?;
     if layout.has_header && !is_binary {
         socket.feed(data(layout.line(&names))).await?;
     }
@@ -65,18 +60,15 @@ pub(crate) async fn copy_out(
     if is_binary {
         socket.feed(data([header, BINARY_TRAILER].concat())).await?;
     }
-    socket.feed(Answer::CopyDone(CopyDone::new())).await?;
+    socket.feed(Backend::CopyDone(CopyDone::new())).await?;
     Ok(count)
 }
 
 impl CopyLayout {
-    fn new(options: &[CopyOption], old_options: &[CopyLegacyOption]) -> Result<Self> {
+    fn new(options: &[CopyOption], legacy_options: &[CopyLegacyOption]) -> Result<Self> {
         let unsupported = |option: &dyn std::fmt::Display| {
-            Failure::with_hint(
-                "0A000",
-                format!("pagelake does not support the COPY option {option}"),
-                "it takes FORMAT text, csv or binary, HEADER, DELIMITER, NULL and QUOTE",
-            )
+            let hint = "it takes FORMAT text, csv or binary, HEADER, DELIMITER, NULL and QUOTE";
+            ClientError::with_hint("0A000", format!("pagelake does not support the COPY option {option}"), hint)
         };
         let mut layout = Self::default();
         for option in options {
@@ -94,7 +86,7 @@ impl CopyLayout {
                 other => return Err(unsupported(other)),
             }
         }
-        for option in old_options {
+        for option in legacy_options {
             match option {
                 CopyLegacyOption::Binary => layout.format = CopyFormat::Binary,
                 CopyLegacyOption::Header => layout.has_header = true,

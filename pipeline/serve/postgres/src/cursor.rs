@@ -1,4 +1,4 @@
-//! A result, one encoded row at a time.
+//! Reads a query's result one row at a time, encoded for the wire.
 
 use bytes::{BufMut, BytesMut};
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
@@ -13,30 +13,24 @@ use pgwire::messages::PgWireBackendMessage;
 use pgwire::messages::data::{DataRow, FieldDescription, RowDescription};
 
 use crate::encode;
-use crate::failure::{Failure, Result};
+use crate::error::{ClientError, Result};
 
 /// The protocol's format codes: none for all text, one for all values, or one for each.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Formats(pub(crate) Vec<i16>);
+pub(crate) struct FormatCodes(pub(crate) Vec<i16>);
 
-impl Formats {
+impl FormatCodes {
     pub(crate) fn is_binary(&self, at: usize) -> bool {
         self.0.get(if self.0.len() == 1 { 0 } else { at }) == Some(&1)
     }
 }
 
-pub(crate) fn describe(columns: &Schema, formats: &Formats) -> PgWireBackendMessage {
+pub(crate) fn describe(columns: &Schema, formats: &FormatCodes) -> PgWireBackendMessage {
     let fields = columns.fields().iter().enumerate().map(|(at, field)| {
         // A zero byte would end the name early.
-        FieldDescription::new(
-            field.name().replace('\0', " "),
-            0,
-            0,
-            postgres_type(field.data_type()).oid(),
-            -1,
-            -1,
-            formats.is_binary(at).into(),
-        )
+        let (name, oid) = (field.name().replace('\0', " "), postgres_type(field.data_type()).oid());
+        // No source table or column (0), and no fixed size or type modifier (-1).
+        FieldDescription::new(name, 0, 0, oid, -1, -1, formats.is_binary(at).into())
     });
     PgWireBackendMessage::RowDescription(RowDescription::new(fields.collect()))
 }
@@ -53,13 +47,13 @@ pub(crate) struct Cursor {
     /// `None` after the end.
     rows: Option<Rows>,
     pub(crate) columns: SchemaRef,
-    formats: Formats,
-    batch: Vec<Column>,
+    formats: FormatCodes,
+    batch: Vec<BatchColumn>,
     /// The rows of the batch that are still to be sent.
     unsent: std::ops::Range<usize>,
 }
 
-struct Column {
+struct BatchColumn {
     values: ColumnValues,
     nulls: Option<NullBuffer>,
     data_type: Type,
@@ -70,17 +64,14 @@ pub(crate) struct EncodedRow(pub(crate) Vec<Option<Vec<u8>>>);
 
 impl Cursor {
     /// `promised` are the columns that were described before the parameters had values.
-    pub(crate) fn new(rows: Rows, promised: Option<SchemaRef>, formats: Formats) -> Result<Self> {
+    pub(crate) fn new(rows: Rows, promised: Option<SchemaRef>, formats: FormatCodes) -> Result<Self> {
         let columns = promised.unwrap_or_else(|| rows.schema());
         if columns.fields().len() != rows.schema().fields().len() {
-            return Err(Failure::ColumnsChanged);
+            return Err(ClientError::ColumnsChanged);
         }
         if i16::try_from(columns.fields().len()).is_err() {
-            return Err(Failure::with_hint(
-                "54011",
-                "the result has more columns than the protocol allows",
-                "select fewer",
-            ));
+            let message = "the result has more columns than the protocol allows";
+            return Err(ClientError::with_hint("54011", message, "select fewer"));
         }
         Ok(Self { rows: Some(rows), columns, formats, batch: Vec::new(), unsent: 0..0 })
     }
@@ -106,7 +97,7 @@ impl Cursor {
         Ok(None)
     }
 
-    fn convert(&self, batch: &RecordBatch) -> Result<Vec<Column>, DataFusionError> {
+    fn convert(&self, batch: &RecordBatch) -> Result<Vec<BatchColumn>, DataFusionError> {
         let column = |array: &ArrayRef, promised: &DataType| {
             let (data_type, exact) = (postgres_type(promised), CastOptions { safe: false, ..CastOptions::default() });
             let is_as_promised = data_type == postgres_type(array.data_type());
@@ -115,20 +106,16 @@ impl Cursor {
             } else {
                 ColumnValues::new(&cast_with_options(array, promised, &exact)?)
             };
-            Ok(Column { values: values?, nulls: array.logical_nulls(), data_type })
+            Ok(BatchColumn { values: values?, nulls: array.logical_nulls(), data_type })
         };
-        batch
-            .columns()
-            .iter()
-            .zip(self.columns.fields())
-            .map(|(array, field)| column(array, field.data_type()))
-            .collect()
+        let columns = batch.columns().iter().zip(self.columns.fields());
+        columns.map(|(array, field)| column(array, field.data_type())).collect()
     }
 
     fn row(&self, at: usize) -> Result<EncodedRow> {
-        let value = |(place, column): (usize, &Column)| match column {
-            Column { nulls: Some(nulls), .. } if nulls.is_null(at) => Ok(None),
-            _ if self.formats.is_binary(place) => encode::binary(&column.values, at, &column.data_type).map(Some),
+        let value = |(index, column): (usize, &BatchColumn)| match column {
+            BatchColumn { nulls: Some(nulls), .. } if nulls.is_null(at) => Ok(None),
+            _ if self.formats.is_binary(index) => encode::binary(&column.values, at, &column.data_type).map(Some),
             _ => Ok(Some(column.values.text(at)?.into_bytes())),
         };
         self.batch.iter().enumerate().map(value).collect::<Result<_>>().map(EncodedRow)

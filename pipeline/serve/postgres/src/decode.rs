@@ -1,4 +1,4 @@
-//! Parameters, from Postgres's binary form to its text form, which is exact for every type.
+//! Converts parameters from Postgres's binary format to its text format, which loses nothing for any type.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use postgres_protocol::types as read;
 use postgres_types::Kind;
 
 use crate::encode::{EPOCH_DAYS, EPOCH_MICROS};
-use crate::failure::{Failure, Result};
+use crate::error::{ClientError, Result};
 
 /// 0001-01-01 and 9999-12-31, in days since 1970. asyncpg sends Python's first and last date or time as `-infinity`
 /// and `infinity`, which Arrow lacks, so those are read as the values that they stand for.
@@ -20,16 +20,16 @@ const FIRST_DAY: i32 = -719_162;
 const LAST_DAY: i32 = 2_932_896;
 const DAY_MICROS: i64 = 86_400_000_000;
 
-type Text = std::result::Result<String, Box<dyn Error + Send + Sync>>;
+type DecodeResult = std::result::Result<String, Box<dyn Error + Send + Sync>>;
 
 /// `binary` is the parameter's type, if it came in binary form.
 pub(crate) fn decode(bytes: &[u8], binary: Option<&Type>) -> Result<String> {
     text(bytes, binary.unwrap_or(&Type::TEXT)).map_err(|cause| {
-        Failure::with_hint("22P03", format!("cannot read a parameter: {cause}"), "send it as UTF-8 text")
+        ClientError::with_hint("22P03", format!("cannot read a parameter: {cause}"), "send it as UTF-8 text")
     })
 }
 
-fn text(mut bytes: &[u8], data_type: &Type) -> Text {
+fn text(mut bytes: &[u8], data_type: &Type) -> DecodeResult {
     let shown = |array: ArrayRef| Ok(ColumnValues::new(&array)?.text(0)?);
     let timestamp = |bytes| {
         let micros = read::timestamp_from_sql(bytes).map(|micros| match micros {
@@ -87,7 +87,7 @@ fn text(mut bytes: &[u8], data_type: &Type) -> Text {
     })
 }
 
-fn numeric(mut bytes: &[u8]) -> Text {
+fn numeric(mut bytes: &[u8]) -> DecodeResult {
     let (count, power, sign, places) =
         (bytes.try_get_u16()?, bytes.try_get_i16()?, bytes.try_get_u16()?, bytes.try_get_u16()?);
     let groups = (0..count).map(|_| bytes.try_get_u16()).collect::<std::result::Result<Vec<_>, _>>()?;

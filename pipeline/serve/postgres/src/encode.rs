@@ -1,4 +1,4 @@
-//! Values in Postgres's binary form.
+//! Encodes values in Postgres's binary format.
 
 use bytes::BufMut;
 use datafusion::arrow::array::Array;
@@ -6,19 +6,19 @@ use pagelake_functions::ColumnValues;
 use pgwire::api::Type;
 use postgres_types::Kind;
 
-use crate::failure::{Failure, Result};
+use crate::error::{ClientError, Result};
 
-/// Postgres counts from 2000, and Arrow from 1970.
+/// Postgres's epoch is 2000-01-01, and Arrow's is 1970-01-01.
 pub(crate) const EPOCH_DAYS: i32 = 10_957;
 pub(crate) const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * 86_400_000_000;
 
-/// A value after its length, or the length -1 for NULL.
+/// Writes a length-prefixed value. NULL is the length -1.
 pub(crate) fn put_sized(out: &mut impl BufMut, value: Option<&[u8]>) {
     out.put_i32(value.map_or(-1, |bytes| bytes.len() as i32));
     out.put_slice(value.unwrap_or_default());
 }
 
-/// A value that is not NULL. `data_type` is that of the array which `values` was made from.
+/// Encodes a value that is not NULL. `data_type` is that of the array which `values` was made from.
 pub(crate) fn binary(values: &ColumnValues, at: usize, data_type: &Type) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     match values {
@@ -46,21 +46,21 @@ pub(crate) fn binary(values: &ColumnValues, at: usize, data_type: &Type) -> Resu
         }
         ColumnValues::List(lists, elements) => {
             let Kind::Array(element_type) = data_type.kind() else { return Err(nested()) };
-            let (places, nulls) = (
+            let (indexes, nulls) = (
                 lists.value_offsets()[at] as usize..lists.value_offsets()[at + 1] as usize,
                 lists.values().logical_nulls(),
             );
             let is_null = |at: usize| nulls.as_ref().is_some_and(|nulls| nulls.is_null(at));
             // The dimensions, whether any element is NULL, the elements' type; then each dimension's length and first index.
             let header = [
-                (!places.is_empty()).into(),
-                places.clone().any(is_null).into(),
+                (!indexes.is_empty()).into(),
+                indexes.clone().any(is_null).into(),
                 element_type.oid(),
-                places.len() as u32,
+                indexes.len() as u32,
                 1,
             ];
-            header.iter().take(if places.is_empty() { 3 } else { 5 }).for_each(|&number| out.put_u32(number));
-            for at in places {
+            header.iter().take(if indexes.is_empty() { 3 } else { 5 }).for_each(|&number| out.put_u32(number));
+            for at in indexes {
                 put_sized(&mut out, (!is_null(at)).then(|| binary(elements, at, element_type)).transpose()?.as_deref());
             }
         }
@@ -68,11 +68,11 @@ pub(crate) fn binary(values: &ColumnValues, at: usize, data_type: &Type) -> Resu
     Ok(out)
 }
 
-fn nested() -> Failure {
-    Failure::with_hint("0A000", "a list of lists cannot be sent in binary form", "cast it to text, or flatten it")
+fn nested() -> ClientError {
+    ClientError::with_hint("0A000", "a list of lists cannot be sent in binary form", "cast it to text, or flatten it")
 }
 
-/// A decimal is digits in base 10,000, after their count, the power of the first, the sign and the decimal places.
+/// Writes a `numeric`: the digit count, the first digit's weight, the sign, the scale, then the base-10,000 digits.
 fn put_numeric(out: &mut Vec<u8>, number: &str) {
     let unsigned = number.trim_start_matches('-');
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));

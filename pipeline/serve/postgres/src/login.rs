@@ -28,11 +28,11 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::failure::{Failure, Result};
+use crate::error::{ClientError, Result};
 use crate::socket::{Socket, receive};
-use crate::{Settings, Tls};
+use crate::{PostgresSettings, Tls};
 
-/// The settings that a client is told of as it logs in, and whenever they change.
+/// The settings that are sent to a client as `ParameterStatus`, at login and whenever they change.
 const REPORTED: [&str; 13] = [
     "application_name",
     "client_encoding",
@@ -50,35 +50,32 @@ const REPORTED: [&str; 13] = [
 ];
 
 pub(crate) fn reported(variables: &Variables) -> HashMap<String, String> {
-    variables
-        .all()
-        .filter(|(name, _)| REPORTED.contains(name))
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .collect()
+    let reported = variables.all().filter(|(name, _)| REPORTED.contains(name));
+    reported.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
-struct Reported(HashMap<String, String>);
+struct ReportedParameters(HashMap<String, String>);
 
-impl ServerParameterProvider for Reported {
+impl ServerParameterProvider for ReportedParameters {
     fn server_parameters<C: ClientInfo>(&self, _: &C) -> Option<HashMap<String, String>> {
         Some(self.0.clone())
     }
 }
 
 /// The password, salted as SCRAM needs it.
-struct Secret {
+struct SaltedPassword {
     salt: Vec<u8>,
     salted: Vec<u8>,
 }
 
-impl fmt::Debug for Secret {
+impl fmt::Debug for SaltedPassword {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Secret")
+        f.write_str("SaltedPassword")
     }
 }
 
 #[async_trait]
-impl AuthSource for Secret {
+impl AuthSource for SaltedPassword {
     async fn get_password(&self, _: &LoginInfo) -> PgWireResult<Password> {
         Ok(Password::new(Some(self.salt.clone()), self.salted.clone()))
     }
@@ -88,7 +85,7 @@ impl AuthSource for Secret {
 pub(crate) struct Client {
     pub(crate) socket: Socket,
     pub(crate) hang_up: Arc<HangUp>,
-    /// As the client asked for them.
+    /// The session's settings, from the start-up message.
     pub(crate) variables: Variables,
     /// Signals a request, made on another connection, to cancel the running statement.
     pub(crate) cancels: Arc<ConnectionHandle>,
@@ -97,7 +94,7 @@ pub(crate) struct Client {
 }
 
 pub(crate) struct Authenticator {
-    secret: Option<Arc<Secret>>,
+    secret: Option<Arc<SaltedPassword>>,
     tls: Option<TlsAcceptor>,
     permits: Arc<Semaphore>,
     cancels: Arc<ConnectionManager>,
@@ -105,10 +102,10 @@ pub(crate) struct Authenticator {
 }
 
 impl Authenticator {
-    pub(crate) fn new(settings: &Settings) -> Self {
+    pub(crate) fn new(settings: &PostgresSettings) -> Self {
         let salted = |password: &String| {
             let salt = random_nonce().into_bytes();
-            Arc::new(Secret { salted: gen_salted_password(password, &salt, SCRAM_ITERATIONS), salt })
+            Arc::new(SaltedPassword { salted: gen_salted_password(password, &salt, SCRAM_ITERATIONS), salt })
         };
         Self {
             secret: settings.password.as_ref().map(salted),
@@ -119,7 +116,7 @@ impl Authenticator {
         }
     }
 
-    /// `None` if the client was refused, left, or came only to cancel a statement.
+    /// `None` if the client was refused, disconnected, or only sent a cancel request.
     pub(crate) async fn admit(&self, socket: TcpStream) -> Option<Client> {
         // A client whose machine went away would otherwise hold its connection permit for ever.
         SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(60))).ok()?;
@@ -131,7 +128,7 @@ impl Authenticator {
                 let (cancels, registration) = self.cancels.register(pid, key);
                 Some(Client { socket, hang_up, variables, cancels, _registration: registration, _permit: permit })
             }
-            Err(failure) => socket.send(failure.response("FATAL")?).await.ok().and(None),
+            Err(error) => socket.send(error.response("FATAL")?).await.ok().and(None),
         }
     }
 
@@ -140,27 +137,28 @@ impl Authenticator {
             PgWireFrontendMessage::Startup(startup) => startup,
             PgWireFrontendMessage::CancelRequest(request) => {
                 self.cancels.cancel(request.pid, &request.secret_key).await;
-                return Err(Failure::Gone);
+                return Err(ClientError::Disconnected);
             }
-            _ => return Err(Failure::new("08P01", "expected a start-up message")),
+            _ => return Err(ClientError::new("08P01", "expected a start-up message")),
         };
         if self.tls.is_some() && !socket.is_secure() {
-            return Err(Failure::new("28000", "this server needs TLS; connect with sslmode=require"));
+            return Err(ClientError::new("28000", "this server needs TLS; connect with sslmode=require"));
         }
         let variables = requested(&startup)?;
-        let (reported, acquire_permit) = (Reported(reported(&variables)), || {
-            let full = |_| Failure::new("53300", "too many connections; close one, or raise postgres.max_connections");
+        let (reported, acquire_permit) = (ReportedParameters(reported(&variables)), || {
+            let full =
+                |_| ClientError::new("53300", "too many connections; close one, or raise postgres.max_connections");
             Arc::clone(&self.permits).try_acquire_owned().map_err(full)
         });
         let Some(secret) = &self.secret else {
             let permit = acquire_permit()?;
-            protocol_negotiation(socket, &startup).await.map_err(|error| Failure::new("0A000", error.to_string()))?;
+            protocol_negotiation(socket, &startup)
+                .await
+                .map_err(|error| ClientError::new("0A000", error.to_string()))?;
             let (pid, key) = self.keys.generate(socket);
             socket.set_pid_and_secret_key(pid, key);
-            return finish_authentication(socket, &reported)
-                .await
-                .map(|()| (variables, permit))
-                .map_err(|_| Failure::Gone);
+            finish_authentication(socket, &reported).await.map_err(|_| ClientError::Disconnected)?;
+            return Ok((variables, permit));
         };
         let scram = SASLAuthStartupHandler::new(Arc::new(reported)).with_scram(ScramAuth::new(Arc::clone(secret) as _));
         let mut message = PgWireFrontendMessage::Startup(startup);
@@ -170,7 +168,7 @@ impl Authenticator {
             let permit = acquire_permit()?;
             if scram.on_startup(socket, message).await.is_err() {
                 tracing::warn!(client = %socket.socket_addr(), "a Postgres client gave a wrong password");
-                return Err(Failure::new("28P01", "password authentication failed"));
+                return Err(ClientError::new("28P01", "password authentication failed"));
             }
             if matches!(socket.state(), PgWireConnectionState::ReadyForQuery) {
                 return Ok((variables, permit));
@@ -192,7 +190,7 @@ fn requested(startup: &Startup) -> Result<Variables> {
                     let option = option.trim_start_matches("-c").trim_start_matches("--").replace('\0', " ");
                     let (name, value) = option
                         .split_once('=')
-                        .ok_or_else(|| Failure::new("42601", format!("the option {option} has no value")))?;
+                        .ok_or_else(|| ClientError::new("42601", format!("the option {option} has no value")))?;
                     variables.set(&name.replace('-', "_"), Some(value), false)?;
                 }
             }

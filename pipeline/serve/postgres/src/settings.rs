@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use crate::Tls;
 
-/// Who may connect, and how much they may ask.
-pub struct Settings {
-    /// The password of every user name, checked with SCRAM.
+/// Authentication and limits of the Postgres server.
+pub struct PostgresSettings {
+    /// The password, which is the same for every user name. It is checked with SCRAM.
     pub password: Option<String>,
     /// With this, clients that do not use TLS are refused.
     pub tls: Option<Tls>,
-    /// Clients that log in past this many are refused.
+    /// The most clients that may be logged in at once.
     pub max_connections: usize,
     /// A statement that takes longer is cancelled.
     pub timeout: Duration,

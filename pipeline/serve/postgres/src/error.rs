@@ -1,4 +1,4 @@
-//! What can end a client's request.
+//! The errors that end a client's request.
 
 use std::io;
 
@@ -7,19 +7,19 @@ use pagelake_session::printable;
 use pgwire::error::ErrorInfo;
 use pgwire::messages::PgWireBackendMessage;
 
-pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = ClientError> = std::result::Result<T, E>;
 
 #[derive(Debug)]
-pub(crate) enum Failure {
-    /// The client is told, with one of Postgres's SQLSTATE codes.
+pub(crate) enum ClientError {
+    /// An error to send to the client. `code` is a SQLSTATE.
     Refused { code: &'static str, message: String, hint: Option<String> },
     /// A prepared statement no longer gives the columns that the client was told.
     ColumnsChanged,
-    /// The socket is broken.
-    Gone,
+    /// The connection is closed or must be, with no message to the client.
+    Disconnected,
 }
 
-impl Failure {
+impl ClientError {
     pub(crate) fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self::Refused { code, message: message.into(), hint: None }
     }
@@ -28,7 +28,7 @@ impl Failure {
         Self::Refused { code, message: message.into(), hint: Some(hint.to_owned()) }
     }
 
-    /// What to tell the client. `severity` is `ERROR`, or `FATAL` if the connection ends.
+    /// The message for the client, if any. `severity` is `ERROR`, or `FATAL` if the connection ends.
     pub(crate) fn response(self, severity: &str) -> Option<PgWireBackendMessage> {
         let info = |code: &str, message: &str, hint: Option<&str>| {
             let message = printable(&message.replace('\n', " ")).into_owned();
@@ -45,30 +45,27 @@ impl Failure {
                 info.routine = Some("RevalidateCachedQuery".to_owned());
                 info
             }
-            Self::Gone => return None,
+            Self::Disconnected => return None,
         };
         Some(PgWireBackendMessage::ErrorResponse(info.into()))
     }
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for ClientError {
     fn from(_: io::Error) -> Self {
-        Self::Gone
+        Self::Disconnected
     }
 }
 
-impl From<pagelake_session::Error> for Failure {
+impl From<pagelake_session::Error> for ClientError {
     fn from(error: pagelake_session::Error) -> Self {
         Self::Refused { code: error.code(), message: error.to_string(), hint: error.hint().map(str::to_owned) }
     }
 }
 
-impl From<DataFusionError> for Failure {
+impl From<DataFusionError> for ClientError {
     fn from(error: DataFusionError) -> Self {
-        Self::with_hint(
-            "22000",
-            format!("cannot send a value: {}", error.find_root().message()),
-            "cast the column to text",
-        )
+        let message = format!("cannot send a value: {}", error.find_root().message());
+        Self::with_hint("22000", message, "cast the column to text")
     }
 }
