@@ -16,7 +16,7 @@ import pytest
 
 import browser
 import postgres_server
-from lake import TIMEOUT_SECONDS, wait_for
+from lake import TIMEOUT_SECONDS, Lake, wait_for
 from postgres_server import value
 
 pytestmark = pytest.mark.skipif(not Path("/proc/thread-self").exists(), reason="it reads Linux's /proc")
@@ -93,6 +93,25 @@ def web(lake, **env):
         yield url, Process(lake.folder / "ui.log")
 
 
+def with_own_folder(lake, folder):
+    """The same lake, for a server whose log the servers of other tests must not overwrite."""
+    other = Lake(folder)
+    other.root = lake.root
+    return other
+
+
+@pytest.fixture(scope="module")
+def shared_postgres(samples, tmp_path_factory):
+    with postgres(with_own_folder(samples, tmp_path_factory.mktemp("postgres"))) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def shared_web(samples, tmp_path_factory):
+    with web(with_own_folder(samples, tmp_path_factory.mktemp("web"))) as running:
+        yield running
+
+
 def start(connection, query):
     connection.pgconn.send_query(query.encode())
 
@@ -111,8 +130,9 @@ def request(url, path, trailer=""):
 
 
 @pytest.mark.parametrize("name", QUERIES)
-def test_a_cancelled_query_stops(samples, name):
-    with postgres(samples) as (server, process), server.connect() as busy, server.connect() as other:
+def test_a_cancelled_query_stops(shared_postgres, name):
+    server, process = shared_postgres
+    with server.connect() as busy, server.connect() as other:
         start(busy, QUERIES[name])
         process.wait_until_busy()
         assert value(other, "SELECT count(DISTINCT page_id) FROM links") > 0
@@ -122,20 +142,20 @@ def test_a_cancelled_query_stops(samples, name):
 
 
 @pytest.mark.parametrize("name", ["nested loop join", "sort", "window", "regular expression"])
-def test_a_query_stops_when_its_web_client_hangs_up(samples, name):
-    with web(samples) as (url, process):
-        with request(url, f"sql?format=csv&q={quote(QUERIES[name])}"):
-            process.wait_until_busy()
-            assert browser.fetch(f"{url}sql?format=csv", b"SELECT 1 AS n") == (200, b"n\n1\n")
-        process.assert_stops_by_itself()
+def test_a_query_stops_when_its_web_client_hangs_up(shared_web, name):
+    url, process = shared_web
+    with request(url, f"sql?format=csv&q={quote(QUERIES[name])}"):
+        process.wait_until_busy()
+        assert browser.fetch(f"{url}sql?format=csv", b"SELECT 1 AS n") == (200, b"n\n1\n")
+    process.assert_stops_by_itself()
 
 
 @pytest.mark.parametrize("trailer", ["", "\r\n"], ids=["plain", "with unread bytes"])
-def test_a_query_of_the_editor_stops_when_the_browser_leaves(samples, trailer):
-    with web(samples) as (url, process):
-        with request(url, f"sql?q={quote(JOIN)}", trailer):
-            process.wait_until_busy()
-        process.assert_stops_by_itself()
+def test_a_query_of_the_editor_stops_when_the_browser_leaves(shared_web, trailer):
+    url, process = shared_web
+    with request(url, f"sql?q={quote(JOIN)}", trailer):
+        process.wait_until_busy()
+    process.assert_stops_by_itself()
 
 
 @pytest.mark.parametrize("says_goodbye", [False, True])

@@ -11,7 +11,7 @@ import sqlalchemy
 from lake import REPOSITORY, SAMPLES, TABLES, wait_for
 from postgres_server import serving, value, watching
 
-VIEWS = sorted(path.stem for path in REPOSITORY.glob("pipeline/*/views/*.sql"))
+VIEWS = sorted(path.stem for path in REPOSITORY.glob("pipeline/normalize/*/views/*.sql"))
 COUNT = "SELECT count(*) FROM pages"
 ENDLESS = "SELECT sum(value % 7) FROM generate_series(1, 1000000000000000)"
 ONE_PULL_REQUEST = "FROM pull_requests WHERE repo = 'fictional-labs/moon-ferry' AND number = 101"

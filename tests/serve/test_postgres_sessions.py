@@ -9,7 +9,7 @@ import pytest
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
-from lake import SAMPLES, TIMEOUT_SECONDS, Lake, wait_for
+from lake import SAMPLES, TIMEOUT_SECONDS, wait_for
 from postgres_server import serving, value, watching
 
 COUNT = "SELECT count(*) FROM pages"
@@ -20,10 +20,8 @@ HOURS = {"UTC": 22, "Asia/Tokyo": 7, "America/New_York": 18}
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("samples"))
-    lake.run("ingest", SAMPLES)
-    with serving(lake) as server:
+def server(samples):
+    with serving(samples) as server:
         yield server
 
 
@@ -255,12 +253,11 @@ def test_an_encoding_that_needs_no_conversion_is_accepted(server, encoding):
     ],
 )
 @pytest.mark.parametrize("described", ["statement", "first portal"])
-def test_a_prepared_statement_never_gives_values_under_old_columns(lake, edited, described):
-    lake.run("ingest", SAMPLES / "almanac-kettles.txt")
-    file = lake.folder / "views/mine.sql"
-    file.parent.mkdir()
+def test_a_prepared_statement_never_gives_values_under_old_columns(server, samples, edited, described):
+    file = samples.folder / "views/mine.sql"
+    file.parent.mkdir(exist_ok=True)
     file.write_text("SELECT 1 AS a, 2 AS b")
-    with serving(lake) as server, server.connect() as connection:
+    with server.connect() as connection:
         # libpq has each portal described, so these messages are written out.
         client = socket.socket(fileno=os.dup(connection.fileno()))
         client.settimeout(TIMEOUT_SECONDS)
