@@ -53,7 +53,7 @@ mod report;
 mod settings;
 mod source_context;
 
-pub use daemon::{Daemon, DaemonHandle, DaemonState, serve_http};
+pub use daemon::{Daemon, DaemonState, serve_http};
 pub use derive::for_each_page;
 pub use ingester::Ingester;
 pub use maintenance::{

@@ -8,7 +8,7 @@ use pagelake_parse::PageId;
 
 use crate::{InputState, InputTable};
 
-/// A source's view of the lake. `()` is a lake with nothing in it.
+/// A source's view of the lake.
 pub trait SourceContext: Sync {
     /// The state of every input that the lake has read. This holds a read lock, so drop it before calling another
     /// method. During a commit it is ahead of the lake.
@@ -26,28 +26,8 @@ pub trait SourceContext: Sync {
     fn remove_checkpoints(&self, inputs: Vec<(Arc<str>, InputState)>) -> io::Result<()>;
 
     /// Reports that the source has deleted or moved a loaded input, or has failed to.
-    fn report_removal(&self, _name: &str, _result: Result<(), &io::Error>) {}
+    fn report_removal(&self, name: &str, result: Result<(), &io::Error>);
 
     /// Whether the process is stopping.
-    fn should_stop(&self) -> bool {
-        false
-    }
-}
-
-impl SourceContext for () {
-    fn inputs(&self) -> Box<dyn Deref<Target = InputTable>> {
-        Box::new(Box::<InputTable>::default())
-    }
-
-    fn has_page(&self, _: PageId) -> bool {
-        false
-    }
-
-    fn safe_to_delete(&self, _: &[Arc<str>]) -> io::Result<Vec<(Arc<str>, InputState)>> {
-        Ok(Vec::new())
-    }
-
-    fn remove_checkpoints(&self, _: Vec<(Arc<str>, InputState)>) -> io::Result<()> {
-        Ok(())
-    }
+    fn should_stop(&self) -> bool;
 }

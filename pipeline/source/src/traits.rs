@@ -77,8 +77,8 @@ pub struct OpenOptions<'a> {
     pub may_block: bool,
     /// The limits for [`unpack`](crate::unpack).
     pub limits: Limits,
-    /// For looking up other inputs.
-    pub context: &'a dyn SourceContext,
+    /// Finds the input that was last read under another name with an [identity](Checkpoint::identity), to detect a rename.
+    pub find_by_identity: &'a dyn Fn(i64) -> Option<(Arc<str>, InputState)>,
 }
 
 /// What [`Input::open`] returns.

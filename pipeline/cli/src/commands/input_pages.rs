@@ -59,7 +59,13 @@ pub(super) fn for_each_input_page(
             }
             flow
         };
-        let options = OpenOptions { committed: None, max_skipped_records: 0, may_block: true, limits, context: &() };
+        let options = OpenOptions {
+            committed: None,
+            max_skipped_records: 0,
+            may_block: true,
+            limits,
+            find_by_identity: &|_| None,
+        };
         let control = ReadControl { should_stop: &|| false, before_expanding: &|| {}, progress: &|_| {} };
         if let Err(error) = input.open(&options).and_then(|mut open| open.reader.read(&control, &mut sink)) {
             reject(cannot_read(&name, &error));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use pagelake_ingest::{Daemon, DaemonHandle, serve_http};
+use pagelake_ingest::{Daemon, serve_http};
 use pagelake_source::folder::{FolderWatch, Selection, WatchSettings, source_name};
 use pagelake_store::{Lake, Writer, real_path};
 
@@ -30,7 +30,7 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
     let open = || Daemon::new(Writer::create(&config.lake, &config.extractors.definitions.groups)?, config.ingesting());
     let on_old_lake = Lake::open(&config.lake).is_ok().then(open).transpose()?;
     let lake = real_path(&config.lake)?;
-    let (folders, source) = source(args, &config, &lake, on_old_lake.as_ref().map(Daemon::handle).as_ref())?;
+    let (folders, source) = source(args, &config, &lake, on_old_lake.as_ref())?;
     let daemon = on_old_lake.map_or_else(open, Ok)?;
     let http = http.map(listen).transpose()?;
     postgres.map(|server| server.start(&config)).transpose()?;
@@ -40,15 +40,15 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
     if let Some(listener) = http {
         tracing::info!(address = %listener.local_addr()?, "serving /healthz and /metrics");
         let _context = control.enter();
-        control.spawn(serve_http(tokio::net::TcpListener::from_std(listener)?, daemon.handle()));
+        control.spawn(serve_http(tokio::net::TcpListener::from_std(listener)?, daemon.clone()));
     }
-    let handle = daemon.handle();
+    let stopped = daemon.clone();
     control.spawn(async move {
         stop_requested.await;
         tracing::info!("stopping");
-        handle.stop();
+        stopped.stop();
     });
-    let mut reloader = Reloader { args, first: &config, lake: &lake, current: None, daemon: daemon.handle() };
+    let mut reloader = Reloader { args, first: &config, lake: &lake, current: None, daemon: daemon.clone() };
     let (running, mut ended) = tokio::sync::oneshot::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -74,7 +74,7 @@ struct Reloader<'a> {
     lake: &'a Path,
     /// The settings that it was last given, if any.
     current: Option<Config>,
-    daemon: DaemonHandle,
+    daemon: Daemon,
 }
 
 impl Reloader<'_> {
@@ -107,7 +107,7 @@ fn source(
     args: &Watch,
     config: &Config,
     lake: &Path,
-    daemon: Option<&DaemonHandle>,
+    daemon: Option<&Daemon>,
 ) -> Result<(Vec<PathBuf>, Arc<FolderWatch>)> {
     let is_known = &|folder: &Path| {
         let folder = source_name(folder);

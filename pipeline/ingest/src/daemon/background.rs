@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use pagelake_source::Watch;
 use pagelake_store::{Compaction, Error, Result, Version, Writer};
 
-use super::handle::DaemonHandle;
+use super::control::Daemon;
 use crate::Ingester;
 use crate::commit::index_captures;
 use crate::report::{REPAIR, describe};
@@ -28,19 +28,19 @@ pub(super) fn start<'s>(
     scope: &'s Scope<'s, '_>,
     context: LakeContext<'s>,
     source: &'s dyn Watch,
-    handle: &'s DaemonHandle,
+    daemon: &'s Daemon,
 ) -> [Sender<()>; 3] {
     let [(compacting, compact), (scrubbing, scrub), (cleaning, clean)] = [(); 3].map(|()| mpsc::channel());
     if let Some(writer) = context.ingester.writer() {
         let mut seen = LastSeen { version: None, old_versions: 0, epoch: context.ingester.epoch() };
-        let maintain = move || maintain_lake(context.ingester, writer, source, handle, &mut seen);
+        let maintain = move || maintain_lake(context.ingester, writer, source, daemon, &mut seen);
         scope.spawn(move || repeat(&compact, "compaction or clean-up", maintain));
         let (mut budget, mut last) = (SCRUB_BURST_BYTES, None);
         scope.spawn(move || {
-            repeat(&scrub, "the search for damage", || find_damage(writer, handle, &mut budget, &mut last))
+            repeat(&scrub, "the search for damage", || find_damage(writer, daemon, &mut budget, &mut last))
         });
     }
-    scope.spawn(move || repeat(&clean, "after_load", || clean_up_source(&context, source, handle)));
+    scope.spawn(move || repeat(&clean, "after_load", || clean_up_source(&context, source, daemon)));
     [compacting, scrubbing, cleaning]
 }
 
@@ -72,7 +72,7 @@ fn maintain_lake(
     ingester: &Ingester,
     writer: &Writer,
     source: &dyn Watch,
-    handle: &DaemonHandle,
+    daemon: &Daemon,
     seen: &mut LastSeen,
 ) -> Result<Duration> {
     seen.version.take_if(|version| !writer.lake().is_current(version));
@@ -91,7 +91,7 @@ fn maintain_lake(
         index_captures(writer, &version, &ingester.extractors());
         let segments = writer.compact(Compaction::WhenDue, &|_, _| {})?;
         if segments > 0 {
-            handle.metrics().compactions.inc();
+            daemon.metrics().compactions.inc();
             tracing::debug!(segments, "compacted");
         }
         seen.version = Some(version);
@@ -103,7 +103,7 @@ fn maintain_lake(
 /// `budget` is the bytes that may be verified now, and `last` is when the last search ended and how long it took.
 fn find_damage(
     writer: &Writer,
-    handle: &DaemonHandle,
+    daemon: &Daemon,
     budget: &mut i64,
     last: &mut Option<(Instant, Duration)>,
 ) -> Result<Duration> {
@@ -117,19 +117,19 @@ fn find_damage(
             Err(error) => return Err(error),
         };
         let (first, files) = (damage.first().cloned(), damage.len());
-        match (handle.metrics().set_damage(damage), first) {
+        match (daemon.metrics().set_damage(damage), first) {
             (false, Some(cause)) => tracing::error!(cause, files, "the lake is damaged"),
             (true, None) => tracing::info!("no damage is left"),
             _ => {}
         }
         *last = Some((Instant::now(), started.elapsed()));
     }
-    handle.publish_state();
+    daemon.publish_state();
     Ok(TICK)
 }
 
-fn clean_up_source(context: &LakeContext<'_>, source: &dyn Watch, handle: &DaemonHandle) -> Result<Duration> {
-    let failures = handle.metrics().failed_removals.get();
+fn clean_up_source(context: &LakeContext<'_>, source: &dyn Watch, daemon: &Daemon) -> Result<Duration> {
+    let failures = daemon.metrics().failed_removals.get();
     let pause = source.committed(context).map_err(from_source)?;
-    Ok(if handle.metrics().failed_removals.get() > failures { pause.max(PAUSE_AFTER_FAILURE) } else { pause })
+    Ok(if daemon.metrics().failed_removals.get() > failures { pause.max(PAUSE_AFTER_FAILURE) } else { pause })
 }

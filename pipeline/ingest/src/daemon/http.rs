@@ -10,11 +10,11 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 
-use super::handle::{DaemonHandle, DaemonState};
+use super::control::{Daemon, DaemonState};
 use crate::report::describe;
 
 /// Answers requests for as long as the future is polled.
-pub async fn serve_http(listener: TcpListener, daemon: DaemonHandle) {
+pub async fn serve_http(listener: TcpListener, daemon: Daemon) {
     let routes = Router::new().route("/healthz", get(health)).route("/metrics", get(measure)).with_state(daemon);
     pagelake_listen::accept(listener, |socket| {
         // One request to a connection, so that none stays open and idle.
@@ -26,7 +26,7 @@ pub async fn serve_http(listener: TcpListener, daemon: DaemonHandle) {
     .await;
 }
 
-async fn health(State(daemon): State<DaemonHandle>) -> impl IntoResponse {
+async fn health(State(daemon): State<Daemon>) -> impl IntoResponse {
     let DaemonState { paused, missing, damage, .. } = off_thread(move || daemon.state()).await;
     let troubles = [("paused", Vec::from_iter(paused)), ("missing", missing), ("damaged", damage)];
     let troubles: String = troubles
@@ -36,7 +36,7 @@ async fn health(State(daemon): State<DaemonHandle>) -> impl IntoResponse {
     if troubles.is_empty() { (StatusCode::OK, "ok\n".to_owned()) } else { (StatusCode::SERVICE_UNAVAILABLE, troubles) }
 }
 
-async fn measure(State(daemon): State<DaemonHandle>) -> impl IntoResponse {
+async fn measure(State(daemon): State<Daemon>) -> impl IntoResponse {
     off_thread(move || daemon.render_metrics())
         .await
         .map(|page| ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], page))

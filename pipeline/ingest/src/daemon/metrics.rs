@@ -26,6 +26,8 @@ pub(super) struct Metrics {
     pub(super) removals: IntCounter,
     pub(super) failed_removals: IntCounter,
     pub(super) watcher: WatchCounters,
+    /// Has the counters and histograms. The other metrics are read anew for each request.
+    registry: Registry,
     files: IntCounterVec,
     warnings: IntCounterVec,
     commit_time: Histogram,
@@ -42,12 +44,11 @@ fn named(name: &str, help: &str) -> Opts {
 
 impl Metrics {
     pub(super) fn new(extractors: &Extractors) -> Self {
-        let counter = |name, help| IntCounter::with_opts(named(name, help)).expect(WELL_NAMED);
-        let counters = |name, help, label| IntCounterVec::new(named(name, help), &[label]).expect(WELL_NAMED);
-        let histogram = |name, help| {
-            Histogram::with_opts(HistogramOpts::from(named(name, help)).buckets(BUCKET_SECONDS.into()))
-                .expect(WELL_NAMED)
-        };
+        let registry = Registry::new();
+        let counter = |name, help| register(&registry, IntCounter::with_opts(named(name, help)));
+        let counters = |name, help, label| register(&registry, IntCounterVec::new(named(name, help), &[label]));
+        let timed = |name, help| HistogramOpts::from(named(name, help)).buckets(BUCKET_SECONDS.into());
+        let histogram = |name, help| register(&registry, Histogram::with_opts(timed(name, help)));
         let metrics = Self {
             inputs_in_progress: AtomicUsize::new(0),
             compactions: counter("compactions_total", "Background compactions."),
@@ -60,6 +61,7 @@ impl Metrics {
             arrival_delay: histogram("arrival_to_commit_seconds", "From noticing a file to its rows being readable."),
             pause: Mutex::default(),
             damage: Mutex::default(),
+            registry,
         };
         // Every outcome and every self-check has a series from the start.
         let warnings = extractors.all.iter().flat_map(|extractor| extractor.warnings()).map(|name| (name, 0)).collect();
@@ -105,49 +107,34 @@ impl Metrics {
     /// The text of `/metrics`: these counts, and the state of the lake and the inbox at this moment.
     pub(super) fn render(&self, lake: &Lake, backlog: usize) -> Result<String> {
         let (version, watcher, registry) = (lake.pin()?, &self.watcher, Registry::new());
-        let gauge = |name, help, value: u64| {
-            register(&registry, IntGauge::with_opts(named(name, help)).expect(WELL_NAMED)).set(value.cast_signed());
-        };
-        let counter = |name, help, value| {
-            register(&registry, IntCounter::with_opts(named(name, help)).expect(WELL_NAMED)).inc_by(value)
-        };
+        let gauge =
+            |name, help, value: u64| register(&registry, IntGauge::with_opts(named(name, help))).set(value as i64);
+        let counter = |name, help, value| register(&registry, IntCounter::with_opts(named(name, help))).inc_by(value);
         let per_table = |name, help, measure: &dyn Fn(&str) -> u64| {
-            let gauges = register(&registry, IntGaugeVec::new(named(name, help), &["table"]).expect(WELL_NAMED));
-            version
-                .stored_tables()
-                .for_each(|table| gauges.with_label_values(&[table]).set(measure(table).cast_signed()));
+            let gauges = register(&registry, IntGaugeVec::new(named(name, help), &["table"]));
+            version.stored_tables().for_each(|table| gauges.with_label_values(&[table]).set(measure(table) as i64));
         };
-        register(&registry, self.files.clone());
-        register(&registry, self.warnings.clone());
-        register(&registry, self.commit_time.clone());
-        register(&registry, self.arrival_delay.clone());
-        register(&registry, self.compactions.clone());
-        register(&registry, self.removals.clone());
-        register(&registry, self.failed_removals.clone());
+        let [overflows, scans] = [&watcher.overflows, &watcher.scans].map(|count| count.load(Ordering::Relaxed));
+        let is_polling = watcher.is_polling.load(Ordering::Relaxed);
         gauge("damaged_files", "Files of the lake that are known to be damaged.", self.damage().len() as u64);
         gauge("backlog_files", "Files that have been noticed and not yet committed.", backlog as u64);
         gauge("paused", "1 while the lake cannot be written.", self.pause().is_some().into());
-        gauge(
-            "polling",
-            "1 if the inbox is polled, with no file events.",
-            watcher.is_polling.load(Ordering::Relaxed).into(),
-        );
-        counter(
-            "watch_overflows_total",
-            "Times that the system dropped file events.",
-            watcher.overflows.load(Ordering::Relaxed),
-        );
-        counter("scans_total", "Finished scans of the inbox.", watcher.scans.load(Ordering::Relaxed));
+        gauge("polling", "1 if the inbox is polled, with no file events.", is_polling.into());
+        counter("watch_overflows_total", "Times that the system dropped file events.", overflows);
+        counter("scans_total", "Finished scans of the inbox.", scans);
         gauge("version", "The current version's number.", version.number());
         gauge("versions_kept", "Versions on disk.", lake.versions_kept()? as u64);
         per_table("table_files", "Parquet files in each table.", &|table| version.files(table).len() as u64);
         per_table("table_rows", "Rows in each table.", &|table| version.rows(table));
         per_table("table_bytes", "Bytes in each table.", &|table| version.bytes(table));
-        Ok(TextEncoder::new().encode_to_string(&registry.gather()).expect(WELL_NAMED))
+        Ok(TextEncoder::new()
+            .encode_to_string(&[self.registry.gather(), registry.gather()].concat())
+            .expect(WELL_NAMED))
     }
 }
 
-fn register<C: Collector + Clone + 'static>(registry: &Registry, metric: C) -> C {
+fn register<C: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<C>) -> C {
+    let metric = metric.expect(WELL_NAMED);
     registry.register(Box::new(metric.clone())).expect(WELL_NAMED);
     metric
 }

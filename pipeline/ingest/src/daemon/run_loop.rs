@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use pagelake_source::{Arrival, InputQueue};
 use pagelake_store::{Error, Result};
 
-use super::handle::DaemonHandle;
+use super::control::Daemon;
 use crate::load::{Retry, RoundReport, Rounds, Schedule};
 use crate::report::describe;
 
@@ -31,7 +31,7 @@ const MOST_DOUBLINGS: u32 = 10;
 /// All maps are by the input's name.
 pub(super) struct RunLoop<'a> {
     queue: &'a InputQueue,
-    handle: &'a DaemonHandle,
+    daemon: &'a Daemon,
     /// How many inputs to give the next round.
     round_size: usize,
     /// The inputs that rounds have opened and not committed.
@@ -54,13 +54,13 @@ fn name_of(arrival: &Arrival) -> Arc<str> {
 }
 
 impl<'a> RunLoop<'a> {
-    pub(super) fn new(queue: &'a InputQueue, handle: &'a DaemonHandle) -> Self {
+    pub(super) fn new(queue: &'a InputQueue, daemon: &'a Daemon) -> Self {
         let (uncommitted, postponed, timers, damage_failures, epoch, read_failures, write_failures) =
             Default::default();
         let round_size = *ROUND_INPUTS.end();
         Self {
             queue,
-            handle,
+            daemon,
             round_size,
             uncommitted,
             postponed,
@@ -98,8 +98,8 @@ impl<'a> RunLoop<'a> {
 
     /// Returns how long to pause if the round failed.
     fn run_round(&mut self, rounds: &mut Rounds<'_>, mut arrivals: Vec<Arrival>) -> Result<Option<Duration>> {
-        let (metrics, queue) = (self.handle.metrics(), self.queue);
-        if std::mem::replace(&mut self.epoch, self.handle.ingester().epoch()) != self.epoch {
+        let (metrics, queue) = (self.daemon.metrics(), self.queue);
+        if std::mem::replace(&mut self.epoch, self.daemon.ingester().epoch()) != self.epoch {
             let backing_off = self.damage_failures.drain().filter_map(|(name, _)| self.timers.remove(&name));
             queue.retry(backing_off.map(|(arrival, _)| arrival), Duration::ZERO);
         }
@@ -132,7 +132,7 @@ impl<'a> RunLoop<'a> {
         arrivals.extend(self.uncommitted.drain().map(|(_, arrival)| arrival));
         arrivals.extend(self.postponed.drain().map(|(_, (arrival, _))| arrival));
         let cause = describe(error);
-        let was_paused = self.handle.metrics().set_pause(Some(cause.clone()));
+        let was_paused = self.daemon.metrics().set_pause(Some(cause.clone()));
         if let Error::Damaged { .. } = error {
             if !was_paused {
                 tracing::error!(cause, "some files cannot load until the lake is repaired; they are tried again");
@@ -191,7 +191,7 @@ impl<'a> RunLoop<'a> {
             if retries.get(&name) != Some(&Retry::Unreadable) {
                 self.read_failures.remove(&name);
                 self.damage_failures.remove(&name);
-                self.handle.metrics().observe_latency(arrival.noticed.elapsed());
+                self.daemon.metrics().observe_latency(arrival.noticed.elapsed());
             }
         }
         let unblocked = self.postponed.extract_if(|name, (_, identity)| !rounds.is_uncommitted(name, *identity));

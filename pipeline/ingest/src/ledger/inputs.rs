@@ -3,32 +3,66 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use pagelake_parse::PageId;
+use pagelake_parse::{Code, Fault, PageId};
 use pagelake_source::{Coverage, InputState, ReadOutcome};
 
 use super::{Change, Ledger, Reject};
 
-/// An input that has been read to its end: what its source said, and what the workers found.
+/// A container with more bad members than this has one row in `rejects` for all the rest.
+const MOST_REJECTS: usize = 10_000;
+/// The member name of that row.
+const THE_REST: &str = "!*";
+
+/// The result of reading an input: what its source said, and what the workers found.
 #[derive(Default)]
-pub(crate) struct FinishedInput {
-    pub(crate) name: Arc<str>,
-    pub(crate) outcome: ReadOutcome,
+pub(crate) struct InputReport {
+    /// `None` unless it was read to its end. It then keeps its old checkpoint.
+    pub(crate) outcome: Option<ReadOutcome>,
     /// Whether its source may withdraw its page later.
     pub(crate) may_withdraw: bool,
     pub(crate) coverage: Coverage,
     /// Its pages that were skipped because `forget` blocked them.
     pub(crate) blocked: Vec<PageId>,
     pub(crate) rejects: Vec<Reject>,
+    pub(crate) unlisted_rejects: usize,
     /// The names of the rejects in the part that a resumed read skipped.
     pub(crate) earlier_rejects: Vec<String>,
     /// Whether the read began in an earlier epoch, and so must be done again.
     pub(crate) is_stale: bool,
 }
 
+impl InputReport {
+    pub(crate) fn add_reject(&mut self, source: String, fault: Fault) {
+        if self.rejects.len() + self.earlier_rejects.len() < MOST_REJECTS {
+            self.rejects.push(Reject { source, fault })
+        } else {
+            self.unlisted_rejects += 1
+        }
+    }
+}
+
+/// The rejects of an input's numbered records, each with its number. The row for all the rest has 0.
+pub(crate) fn numbered_rejects<'a>(name: &str, state: &'a InputState) -> impl Iterator<Item = (u64, &'a String)> {
+    state.rejected.iter().filter_map(move |source| {
+        let member = source.strip_prefix(name)?;
+        Some((if member == THE_REST { 0 } else { member.strip_prefix('!')?.parse().ok()? }, source))
+    })
+}
+
 impl Ledger {
     /// Stores an input's checkpoint and rejects. Its pages must have been added already.
-    pub(crate) fn record_input(&mut self, input: FinishedInput, change: &mut Change) {
-        let FinishedInput { name, outcome, mut rejects, mut earlier_rejects, .. } = input;
+    pub(crate) fn record_input(&mut self, name: Arc<str>, input: InputReport, change: &mut Change) {
+        let InputReport { outcome: Some(outcome), mut rejects, unlisted_rejects, mut earlier_rejects, .. } = input
+        else {
+            return;
+        };
+        if unlisted_rejects > 0 {
+            let at_least = if earlier_rejects.iter().any(|name| name.ends_with(THE_REST)) { "at least " } else { "" };
+            let message = format!(
+                "{at_least}{unlisted_rejects} more members were rejected than are listed; mend those and load it again"
+            );
+            rejects.push(Reject { source: [&name, THE_REST].concat(), fault: Fault::new(Code::Malformed, message) });
+        }
         rejects.sort_by(|a, b| a.source.cmp(&b.source));
         rejects.dedup_by(|a, b| a.source == b.source);
         earlier_rejects.retain(|name| rejects.binary_search_by(|reject| reject.source.cmp(name)).is_err());
@@ -88,7 +122,6 @@ fn digest(rejects: &[Reject]) -> i64 {
 
 #[cfg(test)]
 mod tests {
-    use pagelake_parse::{Code, Fault};
     use pagelake_source::Checkpoint;
 
     use super::*;
@@ -97,10 +130,10 @@ mod tests {
         format!("{number:032x}").parse().unwrap()
     }
 
-    fn finished(name: &str, fingerprint: i64) -> FinishedInput {
+    fn report(fingerprint: i64) -> InputReport {
         let outcome =
             ReadOutcome { checkpoint: Checkpoint { fingerprint, ..Default::default() }, ..Default::default() };
-        FinishedInput { name: name.into(), outcome, may_withdraw: true, ..Default::default() }
+        InputReport { outcome: Some(outcome), may_withdraw: true, ..Default::default() }
     }
 
     /// One commit, in which the input with an identity gave a page, and withdrew some.
@@ -110,11 +143,12 @@ mod tests {
             ledger.add_page(page(number), false, 0, &mut change);
         }
         let earlier_name = ledger.inputs.iter().find(|(old, it)| it.checkpoint.identity == identity && &***old != name);
-        let mut input = finished(name, identity * 100 + i64::from(number));
-        (input.outcome.checkpoint.identity, input.outcome.page) = (identity, Some(page(number)));
-        input.outcome.renamed_from = earlier_name.map(|(_, state)| state.checkpoint.fingerprint);
-        input.outcome.withdrawn = withdrawn.iter().copied().map(page).collect();
-        ledger.record_input(input, &mut change);
+        let mut input = report(identity * 100 + i64::from(number));
+        let outcome = input.outcome.as_mut().unwrap();
+        (outcome.checkpoint.identity, outcome.page) = (identity, Some(page(number)));
+        outcome.renamed_from = earlier_name.map(|(_, state)| state.checkpoint.fingerprint);
+        outcome.withdrawn = withdrawn.iter().copied().map(page).collect();
+        ledger.record_input(name.into(), input, &mut change);
         ledger.finish_change(&mut change);
         change
     }
@@ -172,8 +206,8 @@ mod tests {
         let ledger = &mut Ledger::default();
         ledger.forgotten.insert(page(1));
         for (blocked, fingerprint) in [(1, 7), (2, 0)] {
-            let input = FinishedInput { blocked: vec![page(blocked)], ..finished("all.zip", 7) };
-            ledger.record_input(input, &mut Change::default());
+            let input = InputReport { blocked: vec![page(blocked)], ..report(7) };
+            ledger.record_input("all.zip".into(), input, &mut Change::default());
             assert_eq!(ledger.inputs.get("all.zip").unwrap().checkpoint.fingerprint, fingerprint);
         }
     }
@@ -184,7 +218,7 @@ mod tests {
         let mut reject = |fingerprint, message: &str| {
             let rejects = vec![Reject { source: "a".to_owned(), fault: Fault::new(Code::Malformed, message) }];
             let mut change = Change::default();
-            ledger.record_input(FinishedInput { rejects, ..finished("a", fingerprint) }, &mut change);
+            ledger.record_input("a".into(), InputReport { rejects, ..report(fingerprint) }, &mut change);
             (change.removed_rejects.len(), change.added_rejects.len())
         };
         assert_eq!([reject(1, "cut"), reject(3, "cut"), reject(5, "garbled")], [(0, 1), (0, 0), (1, 1)]);

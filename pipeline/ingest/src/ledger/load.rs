@@ -165,11 +165,12 @@ fn read_inputs(table: &mut InputTable, segments: &[Segment]) -> Result<bool> {
 #[cfg(test)]
 mod tests {
     use pagelake_parse::PageId;
+    use pagelake_source::ReadOutcome;
     use pagelake_store::Writer;
 
     use super::*;
     use crate::commit::page_log::PageChange;
-    use crate::ledger::{Change, FinishedInput};
+    use crate::ledger::{Change, InputReport};
 
     /// Commits a page and its input, as another process would.
     fn add_page(writer: &Writer, id: PageId, fingerprint: i64) {
@@ -178,9 +179,9 @@ mod tests {
         page_log::write(&mut transaction, vec![(id, PageChange::Added)]).unwrap();
         let inputs = load_inputs(&transaction.segments(&INPUTS)).unwrap();
         let (mut ledger, mut change) = (Ledger { inputs, ..Ledger::default() }, Change::default());
-        let mut input = FinishedInput { name: "a".into(), ..FinishedInput::default() };
-        input.outcome.checkpoint.fingerprint = fingerprint;
-        ledger.record_input(input, &mut change);
+        let outcome =
+            ReadOutcome { checkpoint: Checkpoint { fingerprint, ..Default::default() }, ..Default::default() };
+        ledger.record_input("a".into(), InputReport { outcome: Some(outcome), ..Default::default() }, &mut change);
         ledger.finish_change(&mut change);
         crate::commit::write_inputs(&mut transaction, &ledger.inputs, &change).unwrap();
         transaction.commit().unwrap();

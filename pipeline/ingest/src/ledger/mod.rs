@@ -9,6 +9,6 @@ mod load;
 mod state;
 
 pub(crate) use change::{Change, Reject};
-pub(crate) use inputs::FinishedInput;
+pub(crate) use inputs::{InputReport, numbered_rejects};
 pub(crate) use load::load_inputs;
 pub(crate) use state::Ledger;

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::AtomicBool;
 
-use super::semaphore::Semaphore;
+use futures::executor::block_on;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
 use crate::source_context::LakeContext;
 use crate::{Ingester, Observer};
 
@@ -28,14 +30,25 @@ pub(crate) struct LoadContext<'a> {
     pub(super) reread: Reread,
     /// Set when a stop has left an input partly unread.
     pub(super) was_interrupted: AtomicBool,
-    pub(super) parsing: Semaphore,
-    pub(super) expanding: Semaphore,
+    /// These two bound memory. They are fair, so small requests cannot starve a large one.
+    parsing: Semaphore,
+    expanding: Semaphore,
 }
 
 impl<'a> LoadContext<'a> {
     pub(crate) fn new(ingester: &'a Ingester, observer: &'a dyn Observer, reread: Reread) -> Self {
         let (parsing, expanding) = (Semaphore::new(PARSED_BYTES), Semaphore::new(EXPANDING_INPUTS));
         Self { ingester, observer, reread, was_interrupted: false.into(), parsing, expanding }
+    }
+
+    /// Blocks until a large page of this size may be parsed.
+    pub(super) fn permit_to_parse(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
+        block_on(self.parsing.acquire_many(bytes.min(PARSED_BYTES) as u32)).ok()
+    }
+
+    /// Blocks until a worker may go on with an input that decompresses to many megabytes.
+    pub(super) fn permit_to_expand(&self) -> Option<SemaphorePermit<'_>> {
+        block_on(self.expanding.acquire()).ok()
     }
 
     pub(crate) fn for_sources(&self) -> LakeContext<'a> {

@@ -81,7 +81,7 @@ impl<'a> PageLoader<'a> {
             if withdraws || self.rewriting.has_just_held(input) { &mut self.rewriting } else { &mut self.appending };
         batch.contents.withdraws_pages |= withdraws;
         batch.hold(input);
-        input.finish(outcome);
+        input.report().outcome = Some(outcome);
     }
 
     /// Sends the full batches to the committer. If a user has added or dropped a table, it sends both batches, and
@@ -116,7 +116,11 @@ impl<'a> PageLoader<'a> {
         let mut page = None;
         match record {
             Record::Skipped => self.summary().skipped += 1,
-            Record::FormReply => self.skip_form_reply(input),
+            Record::FormReply => {
+                self.summary().skipped += 1;
+                // The input has the only copy of the reply, and so must never be deleted.
+                input.note_coverage(Coverage::Partial);
+            }
             Record::Fault(fault) => self.reject(input, member, fault),
             Record::Dump { bytes, envelope, lines_above } => match self.load_dump(input, member, &bytes, envelope) {
                 Ok(loaded) => page = loaded?,
@@ -135,9 +139,9 @@ impl<'a> PageLoader<'a> {
         bytes: &[u8],
         envelope: Envelope,
     ) -> Result<Result<Option<PageId>>, Fault> {
-        let LoadContext { ingester, observer, parsing, .. } = self.context;
+        let LoadContext { ingester, observer, .. } = self.context;
         observer.advanced(0, 1);
-        let _permit = (bytes.len() > LARGE_PAGE).then(|| parsing.acquire(bytes.len()));
+        let _permit = (bytes.len() > LARGE_PAGE).then(|| self.context.permit_to_parse(bytes.len()));
         let dump = guarded(|| Dump::decode(bytes, envelope))??;
         if dump.is_form_reply() || !dump.is_page() {
             let skipped = if dump.is_form_reply() { Record::FormReply } else { Record::Skipped };
@@ -214,7 +218,7 @@ impl<'a> PageLoader<'a> {
         match status {
             DedupStatus::Forgotten => {
                 contents.summary.forgotten += 1;
-                input.note_blocked(page);
+                input.report().blocked.push(page);
                 input.note_coverage(Coverage::Partial);
             }
             DedupStatus::Committed(coverage) => {
@@ -230,18 +234,12 @@ impl<'a> PageLoader<'a> {
         self.hold(input);
     }
 
-    /// The input has the only copy of the reply, so its coverage is partial, which keeps it from being deleted.
-    fn skip_form_reply(&mut self, input: &Arc<InFlight>) {
-        self.summary().skipped += 1;
-        input.note_coverage(Coverage::Partial);
-    }
-
     /// Rejects an input, or one of its members.
     pub(super) fn reject(&mut self, input: &Arc<InFlight>, member: &str, fault: Fault) {
         let source = [&input.name, member].concat();
         self.summary().rejected += 1;
         self.context.observer.rejected(&source, &fault);
-        input.reject(source, fault);
+        input.report().add_reject(source, fault);
         self.hold(input);
     }
 }

@@ -10,8 +10,9 @@ use pagelake_source::{Checkpoint, Input, OpenInput, OpenOptions, ReadControl, Re
 use pagelake_store::failpoint;
 
 use super::context::{LoadContext, Reread};
-use super::in_flight::{InFlight, numbered_rejects};
+use super::in_flight::InFlight;
 use crate::STEPS_PER_INPUT;
+use crate::ledger::numbered_rejects;
 use crate::panics::guarded;
 
 /// Why an input was not read to its end.
@@ -44,18 +45,21 @@ impl InputRead {
             Reread::Incomplete => rejects().map(|(number, _)| number.saturating_sub(1)).min().unwrap_or(u64::MAX),
             Reread::Everything => 0,
         };
-        let (limits, lake) = (context.ingester.settings.limits, context.for_sources());
-        let options =
-            OpenOptions { committed: committed.as_ref(), max_skipped_records, may_block, limits, context: &lake };
+        let find_by_identity = &|identity| {
+            let ledger = context.ingester.ledger();
+            let (other, state) = ledger.inputs.get_by_identity(identity).filter(|(other, _)| &***other != name)?;
+            Some((Arc::clone(other), state.clone()))
+        };
+        let (committed, limits) = (committed.as_ref(), context.ingester.settings.limits);
+        let options = OpenOptions { committed, max_skipped_records, may_block, limits, find_by_identity };
         let OpenInput { reader, bytes, skipped_records, modified_at, identity, provisional } =
             input.open(&options).map_err(ReadError::Io)?;
 
-        let mut in_flight =
-            InFlight { name: name.into(), identity, modified_at, provisional, epoch, ..Default::default() };
-        if let Some(state) = committed.as_ref().filter(|_| skipped_records > 0) {
+        let in_flight = InFlight { name: name.into(), identity, modified_at, provisional, epoch, ..Default::default() };
+        if let Some(state) = committed.filter(|_| skipped_records > 0) {
             let skipped = rejects().filter(|&(number, _)| number <= skipped_records);
-            in_flight.earlier_rejects = skipped.map(|(_, source)| source.clone()).collect();
-            in_flight.earlier_coverage = state.coverage;
+            in_flight.report().earlier_rejects = skipped.map(|(_, source)| source.clone()).collect();
+            in_flight.note_coverage(state.coverage);
         }
         Ok(Self { in_flight: in_flight.into(), reader, bytes })
     }
@@ -74,9 +78,7 @@ impl InputRead {
         let advance_to = |step: u64| observer.advanced(step.saturating_sub(steps.replace(step.max(steps.get()))), 0);
         let control = ReadControl {
             should_stop: &|| observer.should_stop() || is_cancelled.is_some_and(|is_cancelled| is_cancelled()),
-            before_expanding: &|| {
-                _ = permit.get_or_init(|| is_cancelled.is_none().then(|| context.expanding.acquire(1)))
-            },
+            before_expanding: &|| _ = permit.get_or_init(|| is_cancelled.is_none().then(|| context.permit_to_expand())),
             progress: &|bytes| advance_to(size.map_or(0, |size| bytes.min(size) / (size / STEPS_PER_INPUT + 1))),
         };
         let mut is_stopped = false;

@@ -82,9 +82,7 @@ pub(super) fn reconcile(ledger: &mut Ledger, epoch: u64, batches: Vec<BatchConte
         inputs.push(duplicate.input);
     }
     // `into_inner` gives an input only for its last reference, when no other batch or worker has anything of it.
-    for input in inputs.into_iter().filter_map(Arc::into_inner).filter_map(|input| input.into_finished(epoch)) {
-        ledger.record_input(input, &mut change);
-    }
+    inputs.into_iter().filter_map(Arc::into_inner).for_each(|input| input.record(epoch, ledger, &mut change));
     confirmed.into_iter().for_each(|page| ledger.inputs.confirm_page(page));
     ledger.finish_change(&mut change);
     summary.loaded -= change.blocked.len() as u64;
@@ -105,7 +103,8 @@ mod tests {
     fn input(name: &str, page: Option<PageId>, withdrawn: &[PageId]) -> Arc<InFlight> {
         let input = InFlight { name: name.into(), provisional: Some(withdrawn.to_vec()), ..InFlight::default() };
         let checkpoint = Checkpoint { fingerprint: 1, ..Checkpoint::default() };
-        input.finish(ReadOutcome { checkpoint, page, withdrawn: withdrawn.to_vec(), ..ReadOutcome::default() });
+        input.report().outcome =
+            Some(ReadOutcome { checkpoint, page, withdrawn: withdrawn.to_vec(), ..ReadOutcome::default() });
         input.into()
     }
 

@@ -116,15 +116,7 @@ impl Round<'_> {
     /// mark is set, so the committer cannot take its own reference for the last one and store a checkpoint whose pages
     /// were lost.
     pub(super) fn fail_on_error<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        struct FailOnDrop<'a>(&'a AtomicBool);
-        impl Drop for FailOnDrop<'_> {
-            fn drop(&mut self) {
-                self.0.store(true, Ordering::SeqCst);
-            }
-        }
-        let guard = FailOnDrop(&self.has_failed);
-        let result = work()?;
-        std::mem::forget(guard);
-        Ok(result)
+        let on_failure = scopeguard::guard((), |()| self.has_failed.store(true, Ordering::SeqCst));
+        work().inspect(|_| scopeguard::ScopeGuard::into_inner(on_failure))
     }
 }

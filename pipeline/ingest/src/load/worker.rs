@@ -183,6 +183,6 @@ impl<'a> Worker<'a> {
         let input = Arc::new(InFlight { name: name.into(), provisional, ..InFlight::default() });
         self.loader.reject(&input, "", fault);
         let checkpoint = Checkpoint { recheck_at: None, ..state.checkpoint };
-        input.finish(ReadOutcome { checkpoint, page: state.page, ..ReadOutcome::default() });
+        input.report().outcome = Some(ReadOutcome { checkpoint, page: state.page, ..ReadOutcome::default() });
     }
 }

@@ -50,7 +50,7 @@ impl Input for FileInput {
     }
 
     fn open(&self, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
-        FileReader::open(self.path(), &self.name, &self.folders, options)
+        FileReader::open(self.path(), &self.folders, options)
     }
 
     #[cfg(target_os = "linux")]

@@ -21,16 +21,14 @@ pub(super) struct Growth {
 }
 
 impl Growth {
-    pub(super) fn new(name: &str, metadata: &FileMetadata, options: &OpenOptions<'_>) -> Self {
+    pub(super) fn new(metadata: &FileMetadata, options: &OpenOptions<'_>) -> Self {
         // If the inode is still at its old path, this is a second hard link and not a rename.
         let is_still_at = |old_name: &str| {
             !is_placeholder(old_name)
                 && FileMetadata::at(Path::new(old_name)).is_some_and(|there| there.identity == metadata.identity)
         };
-        let inputs = options.context.inputs();
-        let same_inode = inputs.get_by_identity(metadata.identity);
-        let renamed = same_inode.filter(|(old_name, _)| &***old_name != name && !is_still_at(old_name));
-        let renamed = renamed.map(|(_, state)| state);
+        let renamed = (options.find_by_identity)(metadata.identity).filter(|(old_name, _)| !is_still_at(old_name));
+        let renamed = renamed.as_ref().map(|(_, state)| state);
         let states = options.committed.into_iter().chain(renamed);
         Self {
             renamed_from: renamed.map(|state| state.checkpoint.fingerprint),
@@ -93,10 +91,15 @@ mod tests {
                 is_provisional: true,
                 ..Default::default()
             };
-            let options =
-                OpenOptions { committed: Some(&state), max_skipped_records: 0, may_block: true, limits, context: &() };
+            let options = OpenOptions {
+                committed: Some(&state),
+                max_skipped_records: 0,
+                may_block: true,
+                limits,
+                find_by_identity: &|_| None,
+            };
             let mut outcome = ReadOutcome { checkpoint, page: Some(new), ..ReadOutcome::default() };
-            Growth::new("/page.html", &metadata, &options).withdraw_old_pages(&file, &limits, &mut outcome);
+            Growth::new(&metadata, &options).withdraw_old_pages(&file, &limits, &mut outcome);
             assert_eq!(outcome.withdrawn, withdrawn);
         }
     }

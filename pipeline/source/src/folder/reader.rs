@@ -50,10 +50,10 @@ struct Resume {
 }
 
 impl FileReader {
-    pub(super) fn open(path: &Path, name: &str, folders: &Folders, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
+    pub(super) fn open(path: &Path, folders: &Folders, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
         let mut file = File::open(path)?;
         let metadata = FileMetadata::of(&file.metadata()?);
-        let growth = Growth::new(name, &metadata, options);
+        let growth = Growth::new(&metadata, options);
         // Another file may have taken the name.
         let last = options.committed.map(|state| &state.checkpoint).filter(|last| last.identity == metadata.identity);
         let mut resume = None;

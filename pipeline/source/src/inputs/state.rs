@@ -36,22 +36,16 @@ pub enum Coverage {
 }
 
 impl Coverage {
-    /// Its value in the column `holds`.
+    const STORED: [(Self, &str); 3] = [(Self::NoPages, "nothing"), (Self::Whole, "whole"), (Self::Partial, "part")];
+
+    /// Its value in the column `holds`, where `Unknown` is NULL.
     pub fn to_stored(self) -> Option<&'static str> {
-        match self {
-            Self::NoPages => Some("nothing"),
-            Self::Whole => Some("whole"),
-            Self::Partial => Some("part"),
-            Self::Unknown => None,
-        }
+        Self::STORED.iter().find(|(coverage, _)| *coverage == self).map(|&(_, text)| text)
     }
 
     /// The inverse of [`to_stored`](Self::to_stored).
     pub fn from_stored(value: Option<&str>) -> Self {
-        [Self::NoPages, Self::Whole, Self::Partial]
-            .into_iter()
-            .find(|it| it.to_stored() == value)
-            .unwrap_or(Self::Unknown)
+        Self::STORED.iter().find(|(_, text)| Some(*text) == value).map_or(Self::Unknown, |&(coverage, _)| coverage)
     }
 }
 

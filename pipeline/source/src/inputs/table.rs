@@ -42,7 +42,7 @@ impl InputTable {
     }
 
     /// The row of the input with this identity, under the name that it had when it was last read.
-    pub(crate) fn get_by_identity(&self, identity: i64) -> Option<(&Arc<str>, &InputState)> {
+    pub fn get_by_identity(&self, identity: i64) -> Option<(&Arc<str>, &InputState)> {
         self.rows.get_key_value(self.by_identity.get(&identity)?)
     }
 

@@ -29,8 +29,8 @@ pub(super) fn start<'s>(scope: &'s Scope<'s, '_>, watching: &'s Watching<'_>) ->
 }
 
 fn handle(watching: &Watching<'_>, event: notify::Result<Event>) {
-    let (selection, queue) = (&watching.folders.selection, watching.queue);
-    let request = |scan| drop(watching.scans.send(scan));
+    let (selection, queue) = (&watching.watch.folders.selection, &watching.watch.queue);
+    let request = |scan| drop(watching.watch.scans.send(scan));
     let event = match event {
         Ok(event) if !event.need_rescan() => event,
         lost => {
@@ -73,7 +73,7 @@ fn handle(watching: &Watching<'_>, event: notify::Result<Event>) {
 }
 
 fn is_in_unscanned_folder(watching: &Watching<'_>, path: &Path) -> bool {
-    let selection = &watching.folders.selection;
+    let selection = &watching.watch.folders.selection;
     let mut folders = path.ancestors().skip(1).take_while(|folder| !selection.folders.iter().any(|top| top == folder));
-    path.starts_with(watching.lake) || folders.any(|folder| !selection.admits(folder, true))
+    path.starts_with(&watching.watch.lake) || folders.any(|folder| !selection.admits(folder, true))
 }

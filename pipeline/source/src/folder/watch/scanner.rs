@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use notify::{ErrorKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::events::WATCHES_WHOLE_TREE;
-use super::state::{ScanRequest, WatchSettings, Watching};
+use super::state::{FolderWatch, ScanRequest, WatchSettings, Watching};
 use crate::folder::gone;
 use crate::folder::metadata::FileMetadata;
 use crate::folder::paths::is_named_like_log;
@@ -47,7 +47,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn run(mut self, requests: &Receiver<ScanRequest>) {
-        let WatchSettings { poll_interval, rescan_interval, .. } = *self.watching.settings;
+        let WatchSettings { poll_interval, rescan_interval, .. } = self.watching.watch.settings;
         let (mut next_scan, mut next_poll) = (Instant::now(), None);
         loop {
             let wake = next_poll.map_or(next_scan, |poll: Instant| poll.min(next_scan));
@@ -86,7 +86,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn scan_everything(&mut self) {
-        let Watching { folders, context, counters, .. } = *self.watching;
+        let Watching { watch: FolderWatch { folders, .. }, context, counters } = *self.watching;
         let roots = &folders.selection.folders;
         let missing: Vec<PathBuf> = roots.iter().filter(|root| !root.is_dir()).cloned().collect();
         for root in missing.iter().filter(|root| !self.missing.contains(root)) {
@@ -122,7 +122,7 @@ impl<'a> Scanner<'a> {
     /// Returns the identities of the files that it queued.
     fn scan(&mut self, folders: &[PathBuf], is_wanted: impl Fn(&Path) -> bool) -> HashSet<i64> {
         let (watching, mut unread) = (self.watching, HashSet::new());
-        scan(folders, &watching.folders.selection, watching.lake, &mut |found| match found {
+        scan(folders, &watching.watch.folders.selection, &watching.watch.lake, &mut |found| match found {
             // The watch comes before the listing, so that no file falls between the two.
             Scanned::Folder(folder) => {
                 self.watch(&folder);
@@ -148,24 +148,25 @@ impl<'a> Scanner<'a> {
         let Some(metadata) = FileMetadata::at(&path) else {
             // Reading it will tell whether it is gone or unreadable.
             self.followed.remove(&path);
-            watching.queue.push_finished(watching.input(path));
+            watching.watch.queue.push_finished(watching.input(path));
             return None;
         };
         let is_followed = || is_named_like_log(&path) || watching.can_resume(&path);
         if self.watcher.is_none() && is_followed() {
             self.followed.insert(path.clone(), metadata.age());
         }
-        if watching.was_read(&path, |state| watching.folders.is_unchanged(state, metadata.fingerprint)) {
+        if watching.was_read(&path, |state| watching.watch.folders.is_unchanged(state, metadata.fingerprint)) {
             return None;
         }
         // A file that is appended to may never stop changing, so it does not wait for that.
         let fingerprint = (!is_followed()).then_some(metadata.fingerprint);
-        watching.queue.push_found(watching.input(path), metadata.changed, fingerprint);
+        watching.watch.queue.push_found(watching.input(path), metadata.changed, fingerprint);
         Some(metadata.identity)
     }
 
     fn watch(&mut self, folder: &Path) {
-        let is_covered = WATCHES_WHOLE_TREE && !self.watching.folders.selection.folders.iter().any(|top| top == folder);
+        let is_covered =
+            WATCHES_WHOLE_TREE && !self.watching.watch.folders.selection.folders.iter().any(|top| top == folder);
         let mode = if WATCHES_WHOLE_TREE { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
         let Some(watcher) = self.watcher.as_mut().filter(|_| !is_covered) else { return };
         let Err(error) = watcher.watch(folder, mode) else { return };

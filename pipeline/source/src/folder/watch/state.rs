@@ -1,13 +1,15 @@
 //! What the thread that scans and the thread that handles file events share.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::folder::file::FileInput;
 use crate::folder::paths::source_name;
-use crate::folder::shared::Folders;
+use crate::folder::selection::Selection;
+use crate::folder::shared::{AfterLoad, Folders};
+use crate::queue::MOST_SETTLE_TIMES;
 use crate::{Input, InputQueue, InputState, SourceContext, WatchCounters};
 
 /// How to watch folders.
@@ -30,20 +32,35 @@ pub(super) enum ScanRequest {
     Stop,
 }
 
+/// The folders that `pagelake watch` follows.
+pub struct FolderWatch {
+    pub(super) folders: Arc<Folders>,
+    pub(super) lake: PathBuf,
+    pub(super) settings: WatchSettings,
+    pub(super) queue: InputQueue,
+    pub(super) scans: Sender<ScanRequest>,
+    pub(super) scan_requests: Mutex<Receiver<ScanRequest>>,
+}
+
+impl FolderWatch {
+    /// A watch that never enters the `lake`, which must be given as a canonical path.
+    pub fn new(selection: Selection, lake: PathBuf, settings: WatchSettings, after_load: Option<AfterLoad>) -> Self {
+        let folders = Folders::new(selection, after_load, Some(settings.settle * MOST_SETTLE_TIMES)).into();
+        let (queue, (scans, scan_requests)) = (InputQueue::new(settings.settle), mpsc::channel());
+        Self { folders, lake, settings, queue, scans, scan_requests: scan_requests.into() }
+    }
+}
+
+/// A watch while it runs.
 pub(super) struct Watching<'a> {
-    pub(super) folders: &'a Arc<Folders>,
-    /// It is never entered, even if it is in a watched folder.
-    pub(super) lake: &'a Path,
-    pub(super) settings: &'a WatchSettings,
-    pub(super) queue: &'a InputQueue,
-    pub(super) scans: &'a Sender<ScanRequest>,
+    pub(super) watch: &'a FolderWatch,
     pub(super) context: &'a dyn SourceContext,
     pub(super) counters: &'a WatchCounters,
 }
 
 impl Watching<'_> {
     pub(super) fn input(&self, path: PathBuf) -> Arc<dyn Input> {
-        FileInput::new(path, self.folders)
+        FileInput::new(path, &self.watch.folders)
     }
 
     /// Whether the lake has read the file, with a state that passes `test`.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use pagelake_parse::Fault;
 use pagelake_source::Watch;
-use pagelake_store::{Lake, Result};
+use pagelake_store::{Lake, Result, Writer};
 use serde::{Deserialize, Serialize};
 
 use super::metrics::Metrics;
@@ -37,9 +37,9 @@ impl DaemonState {
     }
 }
 
-/// Lets other threads see a [`Daemon`](crate::Daemon)'s state, stop it, and give it new settings.
+/// Follows a source, and loads what arrives. Other threads use a clone to see its state, stop it or reload it.
 #[derive(Clone)]
-pub struct DaemonHandle(Arc<DaemonInner>);
+pub struct Daemon(Arc<DaemonInner>);
 
 struct DaemonInner {
     /// Under the daemon's first settings.
@@ -60,10 +60,12 @@ struct Control {
     published: Option<DaemonState>,
 }
 
-impl DaemonHandle {
-    pub(super) fn new(ingester: Ingester, lake: Lake) -> Self {
-        let metrics = Metrics::new(&ingester.settings.extractors);
-        Self(Arc::new(DaemonInner { ingester, lake, metrics, is_stopping: false.into(), control: Mutex::default() }))
+impl Daemon {
+    /// Takes the lake's ingest lock, and upgrades the lake.
+    pub fn new(writer: Writer, settings: IngestSettings) -> Result<Self> {
+        let (lake, metrics) = (writer.lake().clone(), Metrics::new(&settings.extractors));
+        let (ingester, control) = (Ingester::new(writer, settings, "watch")?, Mutex::default());
+        Ok(Self(Arc::new(DaemonInner { ingester, lake, metrics, is_stopping: false.into(), control })))
     }
 
     fn control(&self) -> MutexGuard<'_, Control> {
@@ -143,7 +145,7 @@ impl DaemonHandle {
     }
 }
 
-impl Observer for DaemonHandle {
+impl Observer for Daemon {
     fn rejected(&self, source: &str, fault: &Fault) {
         tracing::warn!(source, code = fault.code.name(), line = fault.line, cause = fault.message.as_str(), "rejected");
     }
