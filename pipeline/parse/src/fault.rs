@@ -1,5 +1,7 @@
 //! Why an input cannot be loaded.
 
+use crate::named_enum::named_enum;
+
 /// The cause of a reject, in words that say what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{message}")]
@@ -53,48 +55,30 @@ impl Fault {
     }
 }
 
-/// The values of `rejects.code`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Code {
-    /// Nothing but white space.
-    Empty,
-    /// Not text.
-    Binary,
-    /// Text, but in no format that pagelake reads.
-    UnknownFormat,
-    /// Text whose character encoding cannot be told.
-    UnknownEncoding,
-    /// A known format whose rules the input breaks.
-    Malformed,
-    /// Cut short, so that no page can be read from it.
-    Truncated,
-    /// Past the limit on a page's size or on expansion.
-    TooLarge,
-    /// Past the limit on links per page.
-    TooManyLinks,
-    /// Past the limit on nested containers.
-    TooDeep,
-    /// The operating system could not read it.
-    Unreadable,
-    /// A bug in pagelake itself.
-    Internal,
-}
-
-impl Code {
-    /// The value of `rejects.code`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Empty => "empty",
-            Self::Binary => "binary",
-            Self::UnknownFormat => "unknown_format",
-            Self::UnknownEncoding => "unknown_encoding",
-            Self::Malformed => "malformed",
-            Self::Truncated => "truncated",
-            Self::TooLarge => "too_large",
-            Self::TooManyLinks => "too_many_links",
-            Self::TooDeep => "too_deep",
-            Self::Unreadable => "unreadable",
-            Self::Internal => "internal",
-        }
+named_enum! {
+    /// The category of a [`Fault`]: `rejects.code`.
+    pub enum Code {
+        /// Nothing but white space.
+        Empty = "empty",
+        /// Not text.
+        Binary = "binary",
+        /// Text, but in no format that pagelake reads.
+        UnknownFormat = "unknown_format",
+        /// Text whose character encoding cannot be told.
+        UnknownEncoding = "unknown_encoding",
+        /// A known format whose rules the input breaks.
+        Malformed = "malformed",
+        /// Cut short, so that no page can be read from it.
+        Truncated = "truncated",
+        /// Past the limit on a page's size or on expansion.
+        TooLarge = "too_large",
+        /// Past the limit on links per page.
+        TooManyLinks = "too_many_links",
+        /// Past the limit on nested containers.
+        TooDeep = "too_deep",
+        /// The operating system could not read it.
+        Unreadable = "unreadable",
+        /// A bug in pagelake itself.
+        Internal = "internal",
     }
 }

@@ -31,6 +31,7 @@ mod json;
 mod limits;
 mod meta_keys;
 mod mirror;
+mod named_enum;
 mod page;
 mod page_id;
 mod plain;
@@ -45,11 +46,13 @@ mod wayback;
 
 pub use address::{host, normal_spelling, without_fragment};
 pub use charset::utf16_as_utf8;
+/// The crate whose types [`Html::tree`] returns.
+pub use dom_query;
 pub use dump::Dump;
 pub use envelope::{Envelope, Markup, MirrorAddresses};
 pub use fault::{Code, Fault};
 pub use field::{Field, FieldKind};
-pub use html::{Attribute, Exposure, Tag, Visibility, Visitor, decode_text, is_block};
+pub use html::{Attribute, Exposure, Tag, TooCostly, Visibility, Visitor, decode_text, is_block, span_in};
 pub use json::{page_as_json, read_json};
 pub use limits::Limits;
 pub use meta_keys::MetaKeys;

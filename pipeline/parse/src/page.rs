@@ -1,12 +1,16 @@
 //! The one shape that every format is read into.
 
+use std::any::Any;
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::ops::Range;
+use std::rc::Rc;
 
+use crate::named_enum::named_enum;
 use crate::{Field, Micros, address};
 
 /// A parsed dump: URL, title, meta tags and links, in page order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Page<'a> {
     /// The format that the page was read from.
     pub format: Format,
@@ -28,18 +32,54 @@ pub struct Page<'a> {
     pub html: Option<Html<'a>>,
 }
 
-/// The whole of an HTML page.
-#[derive(Clone, Debug, PartialEq)]
+/// A page's HTML. An extractor can [`walk`](Self::walk) it, ask for its [`tree`](Self::tree), or read its
+/// [`text`](Self::text).
+#[derive(Clone, Debug)]
 pub struct Html<'a> {
     pub(crate) text: Cow<'a, str>,
     /// Whether it is XHTML, in which `/>` closes any element.
     pub is_xhtml: bool,
     /// How it reached pagelake, which decides where its addresses lead.
     pub delivery: Delivery<'a>,
-    /// Its fields, if the parser has noted them on its way.
+    /// The fields found during parsing. `None` for a stored page, and after redaction.
     pub(crate) fields: Option<Vec<Field>>,
-    /// What a walk finds, if the parser has noted that on its way.
-    pub(crate) steps: Option<Vec<Step<'a>>>,
+    /// The steps recorded during parsing. `None` for a stored or very large page, or if redaction may have changed
+    /// its tokens.
+    pub(crate) steps: Option<Vec<Step>>,
+    /// The values that [`cached`](Self::cached) has built, at most one of each type.
+    pub(crate) cache: RefCell<Vec<Rc<dyn Any>>>,
+}
+
+impl<'a> Html<'a> {
+    /// HTML whose URLs no tool has rewritten. Line ends must be LF, as they are in a [`Dump`](crate::Dump).
+    pub fn new(text: &'a str, is_xhtml: bool) -> Self {
+        let (delivery, cache) = Default::default();
+        Self { text: Cow::Borrowed(text), is_xhtml, delivery, fields: None, steps: None, cache }
+    }
+
+    /// The markup, in UTF-8.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Builds a value at most once per page, so that several extractors can share it.
+    ///
+    /// The cache's key is the type `T`, so use a type of your own. The value must depend on the HTML alone.
+    pub fn cached<T: Any>(&self, build: impl FnOnce() -> T) -> Rc<T> {
+        let found = self.cache.borrow().iter().find_map(|value| Rc::clone(value).downcast().ok());
+        found.unwrap_or_else(|| {
+            let value = Rc::new(build());
+            self.cache.borrow_mut().push(value.clone());
+            value
+        })
+    }
+}
+
+/// Ignores the fields that are only derived from the text.
+impl PartialEq for Html<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.text, self.is_xhtml, &self.delivery) == (&other.text, other.is_xhtml, &other.delivery)
+    }
 }
 
 /// What resolving a page's addresses needs to know besides its HTML and its own address.
@@ -56,68 +96,44 @@ pub struct Delivery<'a> {
     pub mirror_files: Vec<Cow<'a, str>>,
 }
 
-/// A tool that rewrites the addresses in the pages that it saves.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Rewriter {
-    /// None of the others.
-    #[default]
-    None,
-    /// wget, or another tool that writes a folder for each host.
-    Mirror,
-    /// HTTrack, which also adds a hash of the query to a file's name.
-    Httrack,
-    /// The Wayback Machine.
-    Wayback,
-}
-
-impl Rewriter {
-    /// The value of `page_html.rewritten_by`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Mirror => "mirror",
-            Self::Httrack => "httrack",
-            Self::Wayback => "wayback",
-        }
-    }
-
-    /// The tool with this [`name`](Self::name).
-    pub fn from_name(name: &str) -> Option<Self> {
-        [Self::None, Self::Mirror, Self::Httrack, Self::Wayback].into_iter().find(|tool| tool.name() == name)
+named_enum! {
+    /// A tool that rewrites the URLs in the pages that it saves: `page_html.rewritten_by`.
+    #[derive(Default)]
+    pub enum Rewriter {
+        /// None of the others.
+        #[default]
+        None = "none",
+        /// wget, or another tool that writes a folder for each host.
+        Mirror = "mirror",
+        /// HTTrack, which also adds a hash of the query to a file's name.
+        Httrack = "httrack",
+        /// The Wayback Machine.
+        Wayback = "wayback",
     }
 }
 
-/// What a [`Visitor`](crate::Visitor) is told. Ranges are offsets into the HTML.
+/// One step of [`Html::walk`]. Ranges are byte offsets into the HTML.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Step<'a> {
-    /// An attribute of the element that opens next, by its place in `Tag::values`.
+pub(crate) enum Step {
+    /// A common attribute of the element that opens next: its index in `Tag::values`, and its value.
     Attribute(usize, Range<usize>),
-    Open {
-        name: Cow<'a, str>,
-        /// As `Tag::present`.
-        attributes: u32,
-    },
+    /// A start tag. `end` is the offset after its `>`, and `present` is `Tag::present`.
+    Open { name: Range<usize>, end: usize, present: u32, is_self_closing: bool },
+    /// The content of an element such as `<script>`, which holds no tags.
     RawText(Range<usize>),
     /// With its character references not yet decoded.
     Text(Range<usize>),
+    /// Text that has no character references.
     Cdata(Range<usize>),
+    /// A block boundary or a `<br>`.
     EndLine,
+    /// The innermost open element ends.
     Close,
 }
 
 impl Page<'_> {
     pub(crate) fn new(format: Format) -> Self {
-        Self {
-            format,
-            url: None,
-            url_from: None,
-            title: None,
-            captured_at: None,
-            is_complete: None,
-            meta: Vec::new(),
-            links: Vec::new(),
-            html: None,
-        }
+        Self { format, ..Self::default() }
     }
 
     pub(crate) fn set_address(&mut self, address: Option<(String, UrlFrom)>) {
@@ -141,40 +157,21 @@ impl Page<'_> {
     }
 }
 
-/// The evidence for a page's address, from the best to the last resort.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UrlFrom {
-    /// The container, or a field of a JSON dump.
-    Envelope,
-    /// A note that the saving tool put into the page.
-    Note,
-    /// The page's "skip to content" link, or a rule of its [`Site`](crate::Site).
-    Site,
-    /// The canonical link.
-    Canonical,
-    /// The `og:url` meta tag.
-    Og,
-    /// The file's path in a mirror.
-    Path,
-}
-
-impl UrlFrom {
-    /// The value of `pages.url_from`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Envelope => "envelope",
-            Self::Note => "note",
-            Self::Site => "site",
-            Self::Canonical => "canonical",
-            Self::Og => "og",
-            Self::Path => "path",
-        }
-    }
-
-    /// The evidence with this [`name`](Self::name).
-    pub fn from_name(name: &str) -> Option<Self> {
-        let all = [Self::Envelope, Self::Note, Self::Site, Self::Canonical, Self::Og, Self::Path];
-        all.into_iter().find(|from| from.name() == name)
+named_enum! {
+    /// Where a page's URL was found, most reliable first: `pages.url_from`.
+    pub enum UrlFrom {
+        /// The container, or a field of a JSON dump.
+        Envelope = "envelope",
+        /// A note that the saving tool put into the page.
+        Note = "note",
+        /// The page's "skip to content" link, or a rule of its [`Site`](crate::Site).
+        Site = "site",
+        /// The canonical link.
+        Canonical = "canonical",
+        /// The `og:url` meta tag.
+        Og = "og",
+        /// The file's path in a mirror.
+        Path = "path",
     }
 }
 
@@ -219,71 +216,38 @@ pub struct Surroundings {
     pub rel: Option<String>,
 }
 
-/// A part of an HTML page, told from its elements, roles and class names.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Region {
-    /// None of the others.
-    #[default]
-    Main,
-    /// Navigation.
-    Nav,
-    /// A footer.
-    Footer,
-    /// A sidebar.
-    Sidebar,
-    /// Text that a user wrote.
-    Comment,
-    /// Not shown until asked for: dialogs, menus, tooltips and templates.
-    Hidden,
-}
-
-impl Region {
-    const ALL: [Self; 6] = [Self::Main, Self::Nav, Self::Footer, Self::Sidebar, Self::Comment, Self::Hidden];
-
-    /// The value of `links.region`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Main => "main",
-            Self::Nav => "nav",
-            Self::Footer => "footer",
-            Self::Sidebar => "sidebar",
-            Self::Comment => "comment",
-            Self::Hidden => "hidden",
-        }
-    }
-
-    /// The region with this [`name`](Self::name).
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|region| region.name() == name)
+named_enum! {
+    /// A part of an HTML page, inferred from elements, roles and class names: `links.region`.
+    #[derive(Default)]
+    pub enum Region {
+        /// None of the others.
+        #[default]
+        Main = "main",
+        /// Navigation.
+        Nav = "nav",
+        /// A footer.
+        Footer = "footer",
+        /// A sidebar.
+        Sidebar = "sidebar",
+        /// Text that a user wrote.
+        Comment = "comment",
+        /// Not shown until asked for: dialogs, menus, tooltips and templates.
+        Hidden = "hidden",
     }
 }
 
-/// How a dump is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// Text, with rows between `|` signs.
-    Table,
-    /// Text, with labelled header lines and glued cells.
-    Plain,
-    /// HTML, whatever envelope it came in.
-    Html,
-    /// A JSON object that lists meta tags and links.
-    Json,
-}
-
-impl Format {
-    /// The value of `pages.format`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Table => "table",
-            Self::Plain => "plain",
-            Self::Html => "html",
-            Self::Json => "json",
-        }
-    }
-
-    /// The format with this [`name`](Self::name).
-    pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Table, Self::Plain, Self::Html, Self::Json].into_iter().find(|f| f.name() == name)
+named_enum! {
+    /// The format of a dump: `pages.format`.
+    #[derive(Default)]
+    pub enum Format {
+        /// Text, with rows between `|` signs.
+        Table = "table",
+        /// Text, with labelled header lines and glued cells.
+        Plain = "plain",
+        /// HTML, whatever envelope it came in.
+        #[default]
+        Html = "html",
+        /// A JSON object that lists meta tags and links.
+        Json = "json",
     }
 }

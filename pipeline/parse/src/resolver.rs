@@ -40,10 +40,9 @@ impl Resolver {
             base: page.url.as_deref().and_then(|url| Url::parse(url).ok()),
             encoding: delivery.and_then(|delivery| Encoding::for_label(delivery.charset?.as_bytes())),
             rewriter: delivery.map(|delivery| delivery.rewriter).unwrap_or_default(),
-            mirror_url: None,
-            mirror_files: HashMap::new(),
             has_note: page.url_from == Some(UrlFrom::Note),
             may_have_files_folder: html.is_some() && mirror_url.is_none() && page.url_from != Some(UrlFrom::Envelope),
+            ..Self::default()
         };
         // Browsers ignore a base such as `javascript:;`.
         let can_be_base = |url: &Url| !url.cannot_be_a_base() && !matches!(url.scheme(), "javascript" | "data");

@@ -97,17 +97,13 @@ pub fn is_asset(head: &[u8]) -> bool {
     media(head).is_some() || first_telling_tag(head).is_some_and(|tag| XML_ASSETS.contains(&tag))
 }
 
-/// Whether bytes start with a doctype or `<html>`, and so are more than a piece of a page.
-fn is_whole_page(head: &[u8]) -> bool {
-    first_telling_tag(head).is_some_and(|tag| HTML_TAGS[..2].contains(&tag))
-}
-
 /// Whether bytes start as only a dump does. This overrules a name such as `page.css`.
 pub fn is_surely_dump(head: &[u8]) -> bool {
     let text = String::from_utf8_lossy(head);
     let has_any = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
     match format(&text) {
-        Some(Format::Html) => is_whole_page(head),
+        // A doctype or `<html>` distinguishes a page from a fragment.
+        Some(Format::Html) => first_telling_tag(head).is_some_and(|tag| HTML_TAGS[..2].contains(&tag)),
         Some(Format::Json) => {
             let has_page = has_any(&["\"<!DOCTYPE", "\"<!doctype", "\"<html"]);
             // A site's search index has addresses and titles too.

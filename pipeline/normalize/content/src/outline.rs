@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use pagelake_parse::{Attribute, Html, Tag, Visibility, Visitor, collapse_to_string};
+use pagelake_parse::{Attribute, Html, Tag, Visibility, Visitor};
 
 use crate::json_ld::is_json_ld;
 use crate::lines::Lines;
@@ -107,9 +107,8 @@ impl<'a> Reader<'a> {
 
     fn add_resource(&mut self, name: &'static str, tag: &Tag<'a>, address: Attribute) {
         let Some(url) = tag.text(address).filter(|url| !url.is_empty()) else { return };
-        let rel = tag.text(Attribute::Rel).map(|rel| collapse_to_string(&rel.to_ascii_lowercase()));
         let (media_type, alt) = (tag.text(Attribute::Type), tag.text(Attribute::Alt));
-        let resource = Resource { tag: name, url, rel: rel.filter(|rel| !rel.is_empty()), media_type, alt };
+        let resource = Resource { tag: name, url, rel: tag.rel(), media_type, alt };
         add(&mut self.outline.resources, resource, &mut self.outline.is_too_large);
     }
 
@@ -120,7 +119,7 @@ impl<'a> Reader<'a> {
             return;
         };
         let is_published =
-            is_marked || tag.get(Attribute::Pubdate).is_some() || tag.has_word(Attribute::Class, "published");
+            is_marked || tag.attribute("pubdate").is_some() || tag.has_word(Attribute::Class, "published");
         let is_of_change = tag.has_word(Attribute::Itemprop, "dateModified")
             || tag.get(Attribute::Class).is_some_and(|class| class.contains("updated") || class.contains("modified"));
         if is_published || !is_of_change {
@@ -155,7 +154,7 @@ impl<'a> Visitor<'a> for Reader<'a> {
             }
             "base" if outline.base.is_none() => outline.base = tag.text(Attribute::Href),
             "html" if outline.lang.is_none() => {
-                outline.lang = tag.text(Attribute::Lang).or(tag.text(Attribute::XmlLang));
+                outline.lang = tag.attribute("lang").or(tag.attribute("xml:lang"));
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! A program's extractors, and the table groups in which their tables are stored.
 
 use std::collections::HashSet;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use pagelake_parse::{Page, Site};
@@ -89,6 +90,14 @@ fn assert_distinct_and_plain<'a>(names: impl Iterator<Item = &'a str>) {
     }
 }
 
+impl Deref for Registered {
+    type Target = dyn Extractor;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.extractor
+    }
+}
+
 impl Registered {
     /// Asks an extractor for its tables. It panics on a mistake in them.
     pub fn new(extractor: Box<dyn Extractor>) -> Self {
@@ -130,47 +139,22 @@ impl Registered {
         Self { best: group("best", true, best), every: group("every", false, every), histories, captures, extractor }
     }
 
-    /// The extractor's name.
-    pub fn name(&self) -> &str {
-        self.extractor.name()
-    }
-
-    /// The names of the extractor's self-checks.
-    pub fn warnings(&self) -> Vec<&'static str> {
-        self.extractor.warnings()
-    }
-
     /// Those of its two table groups that have tables.
     pub fn groups(&self) -> impl Iterator<Item = &Arc<TableGroup>> {
         [&self.best, &self.every].into_iter().filter(|group| !group.tables.is_empty())
     }
 
-    fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+    fn all_tables(&self) -> impl Iterator<Item = &Arc<Table>> {
         self.groups().flat_map(|group| &group.tables)
     }
 
     fn shares_a_table_with(&self, other: &Self) -> bool {
-        self.tables().any(|own| other.tables().any(|table| table.name == own.name))
-    }
-
-    /// See [`Extractor::reads_html`].
-    pub fn reads_html(&self) -> bool {
-        self.extractor.reads_html()
-    }
-
-    /// See [`Extractor::needs_html`].
-    pub fn needs_html(&self) -> bool {
-        self.extractor.needs_html()
-    }
-
-    /// See [`Extractor::definition`].
-    pub fn definition(&self) -> Option<&str> {
-        self.extractor.definition()
+        self.all_tables().any(|own| other.all_tables().any(|table| table.name == own.name))
     }
 
     /// An output to use for page after page. It drops the rows of the `skipped` tables.
     pub fn output(&self, skipped: &[String]) -> Output {
-        Output::new(self.tables(), skipped)
+        Output::new(self.all_tables(), skipped)
     }
 
     /// Replaces what `output` holds with the rows of a page.

@@ -1,24 +1,9 @@
 //! The dates that GitHub writes: `Sep 16, 2025` and `September 26, 2025 21:35`.
 
-use chrono::NaiveDate;
+use chrono::{Month, NaiveDate};
 use pagelake_parse::{Micros, Page, Surroundings};
 
 pub(crate) const MICROS_PER_DAY: Micros = 86_400_000_000;
-
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
 
 /// Whether a page shows a moment that had not come when it was captured.
 pub(crate) fn is_after_capture(at: Micros, page: &Page<'_>) -> bool {
@@ -51,10 +36,10 @@ impl When {
     fn parse(text: &str) -> Option<Self> {
         let mut words = text.split_ascii_whitespace();
         let month = words.next().filter(|month| month.len() >= 3)?;
-        let (month, _) = (1..).zip(MONTHS).find(|(_, name)| name.starts_with(month))?;
+        let month = (1..=12).find(|&number| Month::try_from(number).is_ok_and(|it| it.name().starts_with(month)))?;
         let day = words.next()?.strip_suffix(',')?.parse().ok()?;
         let year = words.next()?.parse().ok().filter(|year| (1970..=9999).contains(year))?;
-        let on = NaiveDate::from_ymd_opt(year, month, day)?.to_epoch_days();
+        let on = NaiveDate::from_ymd_opt(year, month.into(), day)?.to_epoch_days();
         let Some(time) = words.next() else {
             return Some(Self { on: Some(on), at: None });
         };

@@ -1,6 +1,6 @@
 //! The values of `kind` in `pr_events` and `issue_events`.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum EventKind {
     Opened,
     Comment,
@@ -17,6 +17,7 @@ pub(crate) enum EventKind {
     ReviewRequested,
     /// A kind that only the verb in HTML shows, by its name.
     ByVerb(&'static str),
+    #[default]
     Other,
 }
 

@@ -42,6 +42,7 @@ mod byline;
 mod checks;
 mod dates;
 mod event_kind;
+mod history;
 mod issue;
 mod named;
 mod person;

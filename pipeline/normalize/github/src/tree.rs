@@ -1,11 +1,15 @@
-//! The elements of a page that can tell something, each with the text that it shows.
+//! A flat index of a page's elements, each with its visible text. Both extractors share one per page.
 //!
-//! What people wrote is kept as text alone, so nothing in a comment can pass for a part of the page.
+//! It is used instead of `Html::tree`, which is too slow to build for every page of a crawl. It also has what these
+//! extractors need: an element's text is a slice, and its descendants are a range.
+//!
+//! Comment bodies are indexed as text only, so markup that a user wrote cannot be mistaken for GitHub's own.
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::rc::Rc;
 
-use pagelake_parse::{Attribute, Html, Micros, Tag, Visitor, parse_time, push_collapsed};
+use pagelake_parse::{Attribute, Html, Micros, Tag, Visitor, parse_time, push_collapsed, span_in};
 
 /// Far more than the longest real page has. Those after them are left out.
 const MOST_ELEMENTS: usize = 200_000;
@@ -21,20 +25,29 @@ const KEPT: [Attribute; 7] = [
     Attribute::Title,
 ];
 
-#[derive(Default)]
 pub(crate) struct Tree<'a> {
-    /// In page order, so those inside one follow it.
-    nodes: Vec<Node<'a>>,
-    /// All that the page shows, with a line for each block.
-    text: String,
-    /// The content of each script that holds JSON.
-    pub(crate) json: Vec<&'a str>,
-    pub(crate) is_too_large: bool,
+    html: &'a str,
+    data: Rc<IndexData>,
+    /// Whether the page is truncated.
+    is_cut: bool,
 }
 
-struct Node<'a> {
-    /// As written, in the order of [`KEPT`].
-    attributes: [Option<&'a str>; KEPT.len()],
+/// The part of the index that the page caches. It refers to the HTML by byte ranges.
+#[derive(Default)]
+struct IndexData {
+    /// In document order, so an element's descendants directly follow it.
+    nodes: Vec<Node>,
+    /// All visible text, with one line per block.
+    text: String,
+    /// The content of each JSON script.
+    json: Vec<Range<usize>>,
+    is_too_large: bool,
+}
+
+struct Node {
+    /// The values in the HTML, in the order of [`KEPT`]. An absent attribute is an empty range.
+    attributes: [Range<usize>; KEPT.len()],
+    /// Its part of [`IndexData::text`].
     text: Range<usize>,
     /// The index after the last node inside it.
     end: usize,
@@ -44,22 +57,23 @@ struct Node<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub(crate) fn of(html: &'a Html<'_>) -> Self {
-        let mut builder = Builder::default();
-        html.walk(&mut builder);
-        builder.tree
+    pub(crate) fn of(html: &'a Html<'_>, is_cut: bool) -> Self {
+        Self { html: html.text(), data: html.cached(|| Builder::run(html, Open::default())), is_cut }
     }
 
-    /// For a page that is cut short: takes away a body that the cut is in, which would pass for a whole one.
-    pub(crate) fn drop_last_body(&mut self) {
-        if let Some(last) = self.nodes.last_mut().filter(|last| last.text.end == self.text.len()) {
-            last.is_body = false;
-        }
+    /// The content of each JSON script.
+    pub(crate) fn json(&self) -> impl Iterator<Item = &str> {
+        self.data.json.iter().map(|span| &self.html[span.clone()])
+    }
+
+    /// Whether elements were omitted because of [`MOST_ELEMENTS`].
+    pub(crate) fn is_too_large(&self) -> bool {
+        self.data.is_too_large
     }
 
     /// Every element, hidden ones too.
     pub(crate) fn elements(&self) -> impl DoubleEndedIterator<Item = Element<'_>> + Clone {
-        self.between(0..self.nodes.len())
+        self.between(0..self.data.nodes.len())
     }
 
     /// The elements with these [indexes](Element::index).
@@ -76,14 +90,14 @@ pub(crate) struct Element<'t> {
 }
 
 impl<'t> Element<'t> {
-    fn node(self) -> &'t Node<'t> {
-        &self.tree.nodes[self.index]
+    fn node(self) -> &'t Node {
+        &self.tree.data.nodes[self.index]
     }
 
     /// An attribute as written, or `""`.
     pub(crate) fn get(self, attribute: Attribute) -> &'t str {
         let at = KEPT.iter().position(|&kept| kept as usize == attribute as usize);
-        at.and_then(|at| self.node().attributes[at]).unwrap_or_default()
+        at.map_or("", |at| &self.tree.html[self.node().attributes[at].clone()])
     }
 
     pub(crate) fn has_class(self, class: &str) -> bool {
@@ -104,9 +118,11 @@ impl<'t> Element<'t> {
         !self.node().is_hidden
     }
 
-    /// Whether it holds what someone wrote.
+    /// Whether it is the body of a comment. A body that the end of a truncated page cuts short does not count.
     pub(crate) fn is_body(self) -> bool {
-        self.node().is_body
+        let data = &self.tree.data;
+        let ends_page = self.index + 1 == data.nodes.len() && self.node().text.end == data.text.len();
+        self.node().is_body && !(self.tree.is_cut && ends_page)
     }
 
     /// The index after the last element inside it.
@@ -133,7 +149,7 @@ impl<'t> Element<'t> {
     }
 
     fn text_of(self, range: Range<usize>) -> &'t str {
-        let text = self.tree.text.get(range).unwrap_or_default();
+        let text = self.tree.data.text.get(range).unwrap_or_default();
         text.strip_prefix([' ', '\n']).unwrap_or(text)
     }
 
@@ -150,15 +166,12 @@ impl<'t> Element<'t> {
 
 /// The text that a piece of HTML shows, read as the body of a comment is.
 pub(crate) fn text_of_body(html: &str) -> String {
-    let mut builder = Builder { open: vec![Open { is_in_body: true, ..Open::default() }], ..Builder::default() };
-    let html = Html::new(html, false);
-    html.walk(&mut builder);
-    builder.tree.text
+    Builder::run(&Html::new(html, false), Open { is_in_body: true, ..Open::default() }).text
 }
 
-#[derive(Default)]
 struct Builder<'a> {
-    tree: Tree<'a>,
+    html: &'a str,
+    data: IndexData,
     open: Vec<Open>,
     /// What goes before the next word.
     separator: Option<char>,
@@ -207,27 +220,34 @@ fn is_hidden(tag: &Tag<'_>) -> bool {
 }
 
 impl<'a> Builder<'a> {
+    /// Indexes `html` as if it were inside an element with the state `root`.
+    fn run(html: &'a Html<'_>, root: Open) -> IndexData {
+        let mut builder = Self { html: html.text(), data: IndexData::default(), open: vec![root], separator: None };
+        html.walk(&mut builder);
+        builder.data
+    }
+
     fn current(&self) -> Open {
         self.open.last().copied().unwrap_or_default()
     }
 
     /// The text, ready for the next word.
     fn separated_text(&mut self) -> &mut String {
-        let separator = self.separator.take().filter(|_| !self.tree.text.is_empty());
-        self.tree.text.extend(separator);
-        &mut self.tree.text
+        let separator = self.separator.take().filter(|_| !self.data.text.is_empty());
+        self.data.text.extend(separator);
+        &mut self.data.text
     }
 
     fn add_node(&mut self, tag: &Tag<'a>, is_hidden: bool, is_body: bool) -> Option<usize> {
-        let attributes = KEPT.map(|attribute| tag.get(attribute));
-        let (tree, is_link) = (&mut self.tree, tag.name == "a" && tag.get(Attribute::Href).is_some());
-        tree.is_too_large |= tree.nodes.len() == MOST_ELEMENTS;
-        if tree.is_too_large || attributes.iter().all(Option::is_none) {
+        let (data, is_link) = (&mut self.data, tag.name == "a" && tag.get(Attribute::Href).is_some());
+        data.is_too_large |= data.nodes.len() == MOST_ELEMENTS;
+        if data.is_too_large || KEPT.iter().all(|&attribute| tag.get(attribute).is_none()) {
             return None;
         }
-        let text = tree.text.len()..tree.text.len();
-        tree.nodes.push(Node { attributes, text, end: 0, is_link, is_hidden, is_body });
-        Some(tree.nodes.len() - 1)
+        let attributes = KEPT.map(|attribute| tag.get(attribute).map_or(0..0, |value| span_in(self.html, value)));
+        let text = data.text.len()..data.text.len();
+        data.nodes.push(Node { attributes, text, end: 0, is_link, is_hidden, is_body });
+        Some(data.nodes.len() - 1)
     }
 }
 
@@ -249,17 +269,17 @@ impl<'a> Visitor<'a> for Builder<'a> {
     }
 
     fn close(&mut self) {
-        let end = self.tree.nodes.len();
+        let end = self.data.nodes.len();
         if let Some(index) = self.open.pop().and_then(|open| open.node) {
-            let node = &mut self.tree.nodes[index];
-            (node.end, node.text.end) = (end, self.tree.text.len());
+            let node = &mut self.data.nodes[index];
+            (node.end, node.text.end) = (end, self.data.text.len());
         }
     }
 
     fn end_line(&mut self) {
         if !self.current().is_hidden {
             // A `<pre>` may have left some.
-            self.tree.text.truncate(self.tree.text.trim_end().len());
+            self.data.text.truncate(self.data.text.trim_end().len());
             self.separator = Some('\n');
         }
     }
@@ -282,7 +302,7 @@ impl<'a> Visitor<'a> for Builder<'a> {
 
     fn raw_text(&mut self, tag: &Tag<'a>, text: &'a str) {
         if tag.name == "script" && tag.get(Attribute::Type).is_some_and(|kind| kind.ends_with("json")) {
-            self.tree.json.push(text);
+            self.data.json.push(span_in(self.html, text));
         }
     }
 }
@@ -302,8 +322,17 @@ mod tests {
             assert_eq!(text_of_body(html), text);
             let page = format!("<p>x<div class=markdown-body>{html}</div>");
             let page = Html::new(&page, false);
-            let tree = Tree::of(&page);
+            let tree = Tree::of(&page, false);
             assert_eq!(tree.elements().map(Element::text).collect::<Vec<_>>(), [text]);
         }
+    }
+
+    #[test]
+    fn a_page_has_one_index_and_a_truncated_body_is_no_body() {
+        let html = Html::new("<div class=markdown-body>One</div><div class=markdown-body>Tw", false);
+        let [whole, cut] = [false, true].map(|is_cut| Tree::of(&html, is_cut));
+        assert!(Rc::ptr_eq(&whole.data, &cut.data));
+        assert!(whole.elements().map(Element::is_body).eq([true, true]));
+        assert!(cut.elements().map(Element::is_body).eq([true, false]));
     }
 }

@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 
-/// Why a page has no proper rows.
-pub(crate) type TooCostly = &'static str;
+use pagelake_parse::TooCostly;
 
 pub(crate) struct Budget {
     /// `None` once it is overdrawn.
@@ -12,8 +11,8 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub(crate) fn new(amount: usize, when_spent: TooCostly) -> Self {
-        Self { left: Cell::new(Some(amount)), when_spent }
+    pub(crate) fn new(amount: usize, when_spent: &'static str) -> Self {
+        Self { left: Cell::new(Some(amount)), when_spent: TooCostly(when_spent) }
     }
 
     /// Fails from the first time on that there is not enough left.

@@ -52,6 +52,13 @@ impl fmt::Debug for Metered<'_> {
     }
 }
 
+/// Forwards predicates that take constant time to the wrapped node.
+macro_rules! delegate {
+    ($($name:ident),+) => {
+        $(fn $name(&self) -> bool { Element::$name(&self.node) })+
+    };
+}
+
 impl<'a> Element for Metered<'a> {
     type Impl = <NodeRef<'a> as Element>::Impl;
 
@@ -79,32 +86,11 @@ impl<'a> Element for Metered<'a> {
         self.node.opaque()
     }
 
-    fn parent_node_is_shadow_root(&self) -> bool {
-        Element::parent_node_is_shadow_root(&self.node)
-    }
-
-    fn is_pseudo_element(&self) -> bool {
-        Element::is_pseudo_element(&self.node)
-    }
-
-    fn is_html_element_in_html_document(&self) -> bool {
-        Element::is_html_element_in_html_document(&self.node)
-    }
-
-    fn is_link(&self) -> bool {
-        Element::is_link(&self.node)
-    }
-
-    fn is_html_slot_element(&self) -> bool {
-        Element::is_html_slot_element(&self.node)
-    }
+    delegate!(parent_node_is_shadow_root, is_pseudo_element, is_html_element_in_html_document);
+    delegate!(is_link, is_html_slot_element, is_root);
 
     fn is_empty(&self) -> bool {
         self.node.children_it(false).all(|_| self.steps.spend(1).is_ok()) && Element::is_empty(&self.node)
-    }
-
-    fn is_root(&self) -> bool {
-        Element::is_root(&self.node)
     }
 
     fn has_local_name(&self, name: &<Self::Impl as SelectorImpl>::BorrowedLocalName) -> bool {

@@ -6,12 +6,12 @@ use std::sync::{Arc, LazyLock};
 use dom_query::Matcher;
 use pagelake_content::json_ld::{Item, is_json_ld, items_of};
 use pagelake_extractor::{Extractor, Keeps, Output};
-use pagelake_parse::{Page, Resolver};
+use pagelake_parse::{Page, Resolver, TooCostly};
 use pagelake_schemas::{Cell, ColumnType, Table};
 use regex::RegexSet;
 use serde_json::Value;
 
-use crate::budget::{Budget, TooCostly};
+use crate::budget::Budget;
 use crate::column::{Column, Reading, Source};
 use crate::tree::Tree;
 use crate::value_type::ValueType;
@@ -95,7 +95,7 @@ impl OwnTable {
     /// has one row, with nothing but the problem.
     pub fn rows(&self, page: &Page<'_>) -> Option<Vec<Row>> {
         let only_problem = |cause: TooCostly| {
-            let problems = vec![Problem { column: None, text: cause.to_owned() }];
+            let problems = vec![Problem { column: None, text: cause.to_string() }];
             vec![Row { cells: vec![Cell::Null; self.columns.len()], problems }]
         };
         let applies = self.is_for(page.url.as_deref()) && (page.html.is_some() || !self.needs_html());
@@ -202,12 +202,8 @@ impl Extractor for OwnTable {
             fixed(3, ColumnType::Timestamp, true, "When the page was fetched, if the input says so."),
         ];
         columns.extend(self.columns());
-        columns.push(fixed(
-            4,
-            ColumnType::TextList,
-            false,
-            "Each value that does not fit its type, as `column: text`.",
-        ));
+        let problems = "Each value that does not fit its type, as `column: text`.";
+        columns.push(fixed(4, ColumnType::TextList, false, problems));
         let key = FIXED_COLUMNS[..2].iter().map(|&name| name.to_owned()).collect();
         let table =
             Arc::new(Table { name: self.table_name.clone(), description: self.description.clone(), key, columns });

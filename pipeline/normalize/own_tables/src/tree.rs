@@ -1,64 +1,25 @@
-//! A page as the tree that a browser builds of it.
+//! Runs CSS selectors on a page's tree and reads the matches, within a budget of steps.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
+use std::rc::Rc;
 
-use dom_query::{Document, Element, Matcher, NodeData, NodeId, NodeRef};
-use html5ever::tendril::TendrilSink;
-use html5ever::tree_builder::{Tracer, TreeBuilderOpts};
-use html5ever::{ParseOpts, parse_document};
-use pagelake_parse::{Html, Visibility, collapse_to_string, is_block};
+use dom_query::{Document, Element, Matcher, NodeData, NodeRef};
+use pagelake_parse::{Html, TooCostly, Visibility, collapse_to_string, is_block};
 use selectors::context::SelectorCaches;
 
-use crate::budget::{Budget, TooCostly};
+use crate::budget::Budget;
 use crate::metered::{Metered, cost_of};
 
-/// The parser takes the square of each of these two in time.
-const MOST_ATTRIBUTES: usize = 1000;
-const DEEPEST: usize = 1000;
-/// The memory of a tree: enough for 800,000 nodes.
-const TREE_BYTES: usize = 128 << 20;
-const NODE_BYTES: usize = 160;
-const ATTRIBUTE_BYTES: usize = 40;
 /// The steps that selectors may take: this many on any page, and this many more for each selector and node.
 const FREE_STEPS: usize = 5_000_000;
 const STEPS_PER_NODE: usize = 50;
 
+/// One table's search of a page. The tree is shared with other extractors, and the budget is not.
 pub(crate) struct Tree {
-    document: Document,
+    document: Rc<Document>,
     steps: Budget,
     /// What `:nth-child` and `:has` have found out, so that it is not worked out again for each row.
     caches: RefCell<SelectorCaches>,
-}
-
-/// Counts the elements that the parser holds open.
-#[derive(Default)]
-struct Depth(Cell<usize>);
-
-impl Tracer for Depth {
-    type Handle = NodeId;
-
-    fn trace_handle(&self, _: &NodeId) {
-        self.0.update(|depth| depth + 1);
-    }
-}
-
-/// The text in pieces, each with at most one tag's end.
-fn pieces(text: &str) -> impl Iterator<Item = &str> {
-    let mut rest = text;
-    std::iter::from_fn(move || {
-        let head = &rest[..rest.floor_char_boundary(64 << 10)];
-        let piece = head.split_inclusive('>').next()?;
-        rest = &rest[piece.len()..];
-        Some(piece)
-    })
-}
-
-/// If a piece ends in a tag such as `<div/>`, which HTML takes for a start tag: all before the `/>`, and the name.
-fn self_closed(piece: &str) -> Option<(&str, &str)> {
-    let start = piece.strip_suffix("/>")?;
-    let name = start.rsplit_once('<')?.1.split_ascii_whitespace().next()?;
-    // `</br>` would be a second break.
-    (name != "br").then_some((start, name))
 }
 
 /// The visibility of an element inside one that has the visibility `outer`.
@@ -77,35 +38,10 @@ fn starts_with_digit(element: NodeRef<'_>) -> bool {
 impl Tree {
     /// `selectors` is how many will be looked up in it.
     pub(crate) fn of(html: &Html<'_>, selectors: usize) -> Result<Self, TooCostly> {
-        let most_attributes = html.most_attributes();
-        if most_attributes > MOST_ATTRIBUTES {
-            return Err("a tag has more than 1,000 attributes");
-        }
-        let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
-        let mut parser = parse_document(Document::default(), ParseOpts { tree_builder, ..ParseOpts::default() });
-        let (memory, mut nodes) = (Budget::new(TREE_BYTES, "the page has too many elements"), 0);
-        for (count, piece) in pieces(html.text()).enumerate() {
-            match self_closed(piece).filter(|_| html.is_xhtml) {
-                Some((start, name)) => parser.process(format!("{start}></{name}>").into()),
-                None => parser.process(piece.into()),
-            }
-            let builder = &parser.tokenizer.sink;
-            builder.sink.errors.borrow_mut().clear();
-            let added = builder.sink.tree.len() - nodes;
-            nodes += added;
-            // A piece has one text and one tag. Any more nodes may be copies, which the parser makes of misnested tags.
-            memory.spend(added * NODE_BYTES + added.saturating_sub(2) * most_attributes * ATTRIBUTE_BYTES)?;
-            if count % 64 == 0 {
-                let depth = Depth::default();
-                builder.trace_handles(&depth);
-                if depth.0.get() > DEEPEST {
-                    return Err("the page is nested more than 1,000 elements deep");
-                }
-            }
-        }
-        let steps = FREE_STEPS + STEPS_PER_NODE * nodes * selectors;
+        let document = html.tree()?;
+        let steps = FREE_STEPS + STEPS_PER_NODE * document.tree.len() * selectors;
         let steps = Budget::new(steps, "the selectors take too many steps on this page");
-        Ok(Self { document: parser.finish(), steps, caches: RefCell::default() })
+        Ok(Self { document, steps, caches: RefCell::default() })
     }
 
     pub(crate) fn root(&self) -> NodeRef<'_> {

@@ -19,6 +19,7 @@ use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings,
 const MOST_STEPS: usize = 1 << 17;
 
 /// A page with its links as written, and the tags that help to find its address.
+#[derive(Default)]
 pub(super) struct Collected<'a> {
     pub(super) page: Page<'a>,
     pub(super) base: Option<Cow<'a, str>>,
@@ -29,16 +30,8 @@ pub(super) struct Collected<'a> {
 }
 
 pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Result<Collected<'a>, Fault> {
-    let (page, mut fields) = (Page::new(Format::Html), Vec::new());
-    let mut collector = Collector {
-        collected: Collected { page, base: None, canonical: None, selected: Vec::new(), notes: Notes::default() },
-        gap: Gap::default(),
-        title: None,
-        link_text: None,
-        part: Part::Start,
-        has_closed_head: false,
-    };
-    let mut noted = Vec::new();
+    let (mut collector, mut fields, mut noted) = (Collector::default(), Vec::new(), Vec::new());
+    collector.collected.page.format = Format::Html;
     let mut steps = Steps::new(html, |step| {
         if noted.len() < MOST_STEPS {
             noted.push(step);
@@ -72,8 +65,9 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
 }
 
 /// How far the page has come, by its tags.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 enum Part {
+    #[default]
     Start,
     /// After `<head>`.
     Head,
@@ -82,6 +76,7 @@ enum Part {
     End,
 }
 
+#[derive(Default)]
 struct Collector<'a> {
     collected: Collected<'a>,
     gap: Gap<'a>,
@@ -178,13 +173,8 @@ impl<'a> Collector<'a> {
         if memchr::memchr2(b'\t', b'\n', url.as_bytes()).is_some() {
             url.to_mut().retain(|c| !matches!(c, '\t' | '\n'));
         }
-        let rel = tag.text(Attribute::Rel).map(|rel| collapse_to_string(&rel.to_ascii_lowercase()));
-        let surroundings = Surroundings {
-            text_before: self.end_gap(),
-            region: region_of(tag, open.region()),
-            rel: rel.filter(|rel| !rel.is_empty()),
-            ..Surroundings::default()
-        };
+        let (text_before, region) = (self.end_gap(), region_of(tag, open.region()));
+        let surroundings = Surroundings { text_before, region, rel: tag.rel(), ..Surroundings::default() };
         self.collected.page.links.push(Link { text, url, surroundings: Some(Box::new(surroundings)) });
     }
 
@@ -234,11 +224,8 @@ impl<'a> Collector<'a> {
         self.end_link();
         self.end_gap();
         let page = &mut self.collected.page;
-        page.title = self
-            .title
-            .map(|title| collapse_to_string(&decode_text(title)))
-            .filter(|title| !title.is_empty())
-            .map(Cow::Owned);
+        let title = self.title.map(|title| collapse_to_string(&decode_text(title)));
+        page.title = title.filter(|title| !title.is_empty()).map(Cow::Owned);
         self.collected
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::tokens::{Attribute, Tag, decode_attribute, decode_text};
+use super::tokens::{Attribute, Tag, decode_attribute, decode_text, span_in};
 use super::visibility::Visibility;
 use crate::Html;
 use crate::page::Step;
@@ -23,18 +23,16 @@ pub struct Exposure {
 impl Html<'_> {
     /// Walks the page once.
     pub fn exposure(&self) -> Exposure {
-        let (mut exposure, mut tag, mut open) = (Exposure::default(), Tag::default(), Vec::<Visibility>::new());
+        let (mut exposure, mut open) = (Exposure::default(), Vec::<Visibility>::new());
         let (html, mut attributes) = (self.text(), Vec::new());
-        self.for_each_step(|step| {
+        self.for_each_step(|step, tag| {
             let visibility = open.last().copied().unwrap_or_default();
             match step {
-                Step::Attribute(attribute, span) => tag.values[*attribute] = &html[span.clone()],
-                Step::Open { name, attributes: present } => {
-                    (tag.name, tag.present) = (name.clone(), *present);
-                    let visibility = visibility.inside(&tag);
+                Step::Open { .. } => {
+                    let visibility = visibility.inside(tag);
                     open.push(visibility);
-                    for value in shown_attributes(&tag).filter(|_| !visibility.is_hidden()) {
-                        exposure.shown.push(super::steps::span_in(html, value));
+                    for value in shown_attributes(tag).filter(|_| !visibility.is_hidden()) {
+                        exposure.shown.push(span_in(html, value));
                         attributes.push(decode_attribute(value));
                     }
                 }
@@ -48,7 +46,7 @@ impl Html<'_> {
                     exposure.text.push_str(&decode_text(&html[span.clone()]));
                     exposure.shown.push(span.clone());
                 }
-                Step::Text(_) | Step::Cdata(_) | Step::RawText(_) => {}
+                Step::Attribute(..) | Step::Text(_) | Step::Cdata(_) | Step::RawText(_) => {}
                 Step::EndLine => exposure.text.push('\n'),
                 Step::Close => _ = open.pop(),
             }

@@ -6,8 +6,7 @@ use std::ops::Range;
 use memchr::memchr;
 
 use super::reader::{Piece, Reader};
-use super::steps::span_in;
-use super::tokens::{Attribute, Tag, Tokenizer, decode_attribute};
+use super::tokens::{Attribute, Tag, Tokenizer, decode_attribute, span_in};
 use crate::{Field, FieldKind, Html};
 
 impl Html<'_> {

@@ -15,6 +15,7 @@ mod stated_charset;
 mod steps;
 mod stored_delivery;
 mod tokens;
+mod tree;
 mod visibility;
 mod walk;
 
@@ -29,7 +30,8 @@ pub use exposure::Exposure;
 pub(crate) use notes::is_made_by_tool;
 use notes::{Note, Tool};
 pub(crate) use stated_charset::{encoding_named, stated_charset};
-pub use tokens::{Attribute, Tag, decode_text};
+pub use tokens::{Attribute, Tag, decode_text, span_in};
+pub use tree::TooCostly;
 pub use visibility::Visibility;
 pub use walk::{Visitor, is_block};
 

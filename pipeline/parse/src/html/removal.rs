@@ -37,11 +37,16 @@ impl Html<'_> {
             spans.get(passed).map_or(at, |next| at.min(next.start)) - removed[passed]
         };
         for step in self.steps.iter_mut().flatten() {
-            if let Step::Attribute(_, span) | Step::RawText(span) | Step::Text(span) | Step::Cdata(span) = step {
-                *span = moved(span.start)..moved(span.end);
+            match step {
+                Step::Attribute(_, span) | Step::RawText(span) | Step::Text(span) | Step::Cdata(span) => {
+                    *span = moved(span.start)..moved(span.end);
+                }
+                Step::Open { name, end, .. } => (*name, *end) = (moved(name.start)..moved(name.end), moved(*end)),
+                Step::EndLine | Step::Close => {}
             }
         }
         (self.text, self.fields) = (Cow::Owned(text), None);
+        self.cache.get_mut().clear();
     }
 
     fn unquoted_values(&self) -> Vec<usize> {

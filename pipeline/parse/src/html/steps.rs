@@ -1,19 +1,10 @@
 //! Turns a page's tokens into the steps of a walk, in which every element that opens closes.
 
-use std::ops::Range;
-
 use super::elements::{BLOCK, FOREIGN, INERT, MUTE, Traits};
 use super::open_elements::OpenElements;
 use super::reader::{Piece, Reader};
-use super::tokens::Tag;
+use super::tokens::{Tag, span_in};
 use crate::page::Step;
-
-/// Where `part`, which is a slice of `html` or an empty text, is in it.
-#[inline]
-pub(super) fn span_in(html: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr().checked_sub(html.as_ptr().addr()).filter(|&start| start <= html.len());
-    start.map_or(0..0, |start| start..start + part.len())
-}
 
 pub(super) struct Steps<'a, F> {
     html: &'a str,
@@ -22,7 +13,7 @@ pub(super) struct Steps<'a, F> {
     told: Vec<(usize, bool)>,
 }
 
-impl<'a, F: FnMut(Step<'a>)> Steps<'a, F> {
+impl<'a, F: FnMut(Step)> Steps<'a, F> {
     pub(super) fn new(html: &'a str, take: F) -> Self {
         Self { html, take, told: Vec::new() }
     }
@@ -56,7 +47,9 @@ impl<'a, F: FnMut(Step<'a>)> Steps<'a, F> {
             (self.take)(Step::Attribute(attribute, span_in(self.html, tag.values[attribute])));
             left &= left - 1;
         }
-        (self.take)(Step::Open { name: tag.name.clone(), attributes: tag.present });
+        let after_name = span_in(self.html, tag.attribute_text);
+        let (name, end) = (after_name.start - tag.name.len()..after_name.start, after_name.end);
+        (self.take)(Step::Open { name, end, present: tag.present, is_self_closing: tag.is_self_closing });
         self.told.push((number, traits & BLOCK != 0));
         raw_text.map(|text| Step::RawText(span_in(self.html, text))).into_iter().for_each(&mut self.take);
         self.close_inside(open.numbers().next());

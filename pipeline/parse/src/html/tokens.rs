@@ -4,100 +4,96 @@
 //! all; this one jumps over each with one vectorised search, and decodes only what is kept.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
+use foldhash::HashSet;
 use htmlize::Context;
 use memchr::{memchr, memchr_iter, memmem};
 
-/// The attributes that are kept.
-#[derive(Clone, Copy)]
-#[allow(missing_docs, reason = "each is named after the attribute that it stands for")]
-pub enum Attribute {
-    Alt,
-    AriaCurrent,
-    AriaSelected,
-    Charset,
-    Class,
-    Content,
-    DataCsrf,
-    DataTestid,
-    Datetime,
-    Hidden,
-    Href,
-    HttpEquiv,
-    Id,
-    Itemprop,
-    Lang,
-    Name,
-    Open,
-    Popover,
-    Property,
-    Pubdate,
-    Rel,
-    Role,
-    ShadowRootMode,
-    Src,
-    Style,
-    Title,
-    Type,
-    Value,
-    XmlLang,
-    XlinkHref,
-}
+use crate::named_enum::named_enum;
+use crate::space::collapse_to_string;
 
-impl Attribute {
-    const COUNT: usize = Self::XlinkHref as usize + 1;
-
-    #[inline]
-    fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "alt" => Self::Alt,
-            "aria-current" => Self::AriaCurrent,
-            "aria-selected" => Self::AriaSelected,
-            "charset" => Self::Charset,
-            "class" => Self::Class,
-            "content" => Self::Content,
-            "data-csrf" => Self::DataCsrf,
-            "data-testid" => Self::DataTestid,
-            "datetime" => Self::Datetime,
-            "hidden" => Self::Hidden,
-            "href" => Self::Href,
-            "http-equiv" => Self::HttpEquiv,
-            "id" => Self::Id,
-            "itemprop" => Self::Itemprop,
-            "lang" => Self::Lang,
-            "name" => Self::Name,
-            "open" => Self::Open,
-            "popover" => Self::Popover,
-            "property" => Self::Property,
-            "pubdate" => Self::Pubdate,
-            "rel" => Self::Rel,
-            "role" => Self::Role,
-            "shadowrootmode" => Self::ShadowRootMode,
-            "src" => Self::Src,
-            "style" => Self::Style,
-            "title" => Self::Title,
-            "type" => Self::Type,
-            "value" => Self::Value,
-            "xml:lang" => Self::XmlLang,
-            "xlink:href" => Self::XlinkHref,
-            _ => return None,
-        })
+named_enum! {
+    /// A common attribute, whose value the tokenizer records for every tag so that [`Tag::get`] takes constant time.
+    ///
+    /// This list is only an optimisation: [`Tag::attribute`] reads any attribute.
+    #[allow(missing_docs, reason = "each is named after the attribute that it stands for")]
+    pub enum Attribute {
+        Alt = "alt",
+        AriaCurrent = "aria-current",
+        AriaSelected = "aria-selected",
+        Charset = "charset",
+        Class = "class",
+        Content = "content",
+        DataCsrf = "data-csrf",
+        DataTestid = "data-testid",
+        Datetime = "datetime",
+        Hidden = "hidden",
+        Href = "href",
+        HttpEquiv = "http-equiv",
+        Id = "id",
+        Itemprop = "itemprop",
+        Name = "name",
+        Open = "open",
+        Popover = "popover",
+        Property = "property",
+        Rel = "rel",
+        Role = "role",
+        ShadowRootMode = "shadowrootmode",
+        Src = "src",
+        Style = "style",
+        Title = "title",
+        Type = "type",
+        Value = "value",
+        XlinkHref = "xlink:href",
     }
 }
 
-/// The tag that was read last.
+const COMMON_ATTRIBUTES: usize = Attribute::XlinkHref as usize + 1;
+const _: () = assert!(COMMON_ATTRIBUTES <= u32::BITS as usize, "`Tag::present` has one bit for each");
+
+/// A tag, with its name and attributes.
 #[derive(Default)]
 pub struct Tag<'a> {
     /// In lower case.
     pub name: Cow<'a, str>,
     pub(super) is_self_closing: bool,
-    /// One bit for each attribute that the tag has.
+    /// One bit for each common [`Attribute`] that the tag has.
     pub(super) present: u32,
-    pub(super) values: [&'a str; Attribute::COUNT],
+    /// The values of the common attributes. An entry is stale unless its bit is set in `present`.
+    pub(super) values: [&'a str; COMMON_ATTRIBUTES],
+    /// The tag's source from the end of its name through its `>`.
+    pub(super) attribute_text: &'a str,
 }
 
 impl<'a> Tag<'a> {
-    /// An attribute's value as written.
+    /// The decoded value of any attribute. The name is case-insensitive, and the first of duplicates wins.
+    ///
+    /// Each call scans the tag. For a common attribute, [`get`](Self::get) and [`text`](Self::text) do not.
+    pub fn attribute(&self, name: &str) -> Option<Cow<'a, str>> {
+        self.raw_attributes().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| decode_attribute(value))
+    }
+
+    /// Every attribute in source order, as a lower-case name and a decoded value. The first of duplicates wins.
+    pub fn attributes(&self) -> impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)> + use<'a> {
+        let mut seen = HashSet::default();
+        let named = self.raw_attributes().map(|(name, value)| (replace_nul(lower_case(name)), value));
+        named.filter(move |(name, _)| seen.insert(name.clone())).map(|(name, value)| (name, decode_attribute(value)))
+    }
+
+    /// Names and values as written, duplicates included.
+    fn raw_attributes(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let mut tokenizer = Tokenizer::new(self.attribute_text);
+        std::iter::from_fn(move || tokenizer.skip_to_attribute()?.then(|| tokenizer.read_attribute())?)
+    }
+
+    /// Makes this the tag that has its name at `name` in `html`, and ends at `end`.
+    #[inline]
+    pub(super) fn set_source(&mut self, html: &'a str, name: &Range<usize>, end: usize) {
+        (self.name, self.attribute_text) = (lower_case(&html[name.clone()]), &html[name.end..end]);
+    }
+
+    /// A common attribute's value as written: character references are not decoded.
     #[inline]
     pub fn get(&self, attribute: Attribute) -> Option<&'a str> {
         (self.present >> attribute as usize & 1 == 1).then(|| self.values[attribute as usize])
@@ -106,6 +102,11 @@ impl<'a> Tag<'a> {
     /// An attribute's value, decoded and trimmed.
     pub fn text(&self, attribute: Attribute) -> Option<Cow<'a, str>> {
         self.get(attribute).map(|value| decode_attribute(value.trim()))
+    }
+
+    /// The `rel` attribute in lower case, with single spaces. `None` if it is absent or blank.
+    pub fn rel(&self) -> Option<String> {
+        Some(collapse_to_string(&self.text(Attribute::Rel)?.to_ascii_lowercase())).filter(|rel| !rel.is_empty())
     }
 
     /// Whether an attribute that is a list of words has this one, whatever its case.
@@ -128,8 +129,23 @@ fn decode(text: &str, context: Context) -> Cow<'_, str> {
     if memchr::memchr2(b'&', 0, text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
     }
-    let decoded = htmlize::unescape_in(text, context);
-    if decoded.contains('\0') { decoded.replace('\0', "\u{fffd}").into() } else { decoded }
+    replace_nul(htmlize::unescape_in(text, context))
+}
+
+pub(super) fn replace_nul(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text }
+}
+
+#[inline]
+fn lower_case(name: &str) -> Cow<'_, str> {
+    if name.bytes().any(|byte| byte.is_ascii_uppercase()) { name.to_ascii_lowercase().into() } else { name.into() }
+}
+
+/// The byte range of `part` in `html`. `part` must be a slice of `html`, or empty.
+#[inline]
+pub fn span_in(html: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr().checked_sub(html.as_ptr().addr()).filter(|&start| start <= html.len());
+    start.map_or(0..0, |start| start..start + part.len())
 }
 
 pub(super) enum Token<'a> {
@@ -138,15 +154,18 @@ pub(super) enum Token<'a> {
     /// Its name and attributes are in [`Tokenizer::tag`], as are those of an end tag.
     StartTag,
     EndTag,
-    /// What stands between `<!--` and `-->`.
+    /// The text between `<!--` and `-->`. A doctype or other declaration counts as an empty comment.
     Comment(&'a str),
     /// The text of `<![CDATA[...]]>`, in which there are no character references.
     Cdata(&'a str),
 }
 
+#[derive(Default)]
 pub(super) struct Tokenizer<'a> {
     html: &'a str,
-    at: usize,
+    /// The offset of the next byte to read.
+    pub(super) at: usize,
+    /// The last tag read.
     pub(super) tag: Tag<'a>,
     /// Set in SVG and XHTML. In HTML, `<![CDATA[` starts a declaration that the first `>` ends.
     pub(super) reads_cdata: bool,
@@ -154,10 +173,6 @@ pub(super) struct Tokenizer<'a> {
     pub(super) is_cut: bool,
     /// If they are asked for: where the attributes' values that have no quotes start.
     pub(super) unquoted_values: Option<Vec<usize>>,
-    /// The most attributes that any tag has had.
-    pub(super) most_attributes: usize,
-    /// Those of all `<html>` and `<body>` tags, which a browser gathers on two elements.
-    root_attributes: usize,
 }
 
 fn ends_name(byte: u8) -> bool {
@@ -166,16 +181,7 @@ fn ends_name(byte: u8) -> bool {
 
 impl<'a> Tokenizer<'a> {
     pub(super) fn new(html: &'a str) -> Self {
-        Self {
-            html,
-            at: 0,
-            tag: Tag::default(),
-            reads_cdata: false,
-            is_cut: false,
-            unquoted_values: None,
-            most_attributes: 0,
-            root_attributes: 0,
-        }
+        Self { html, ..Self::default() }
     }
 
     #[inline]
@@ -183,7 +189,7 @@ impl<'a> Tokenizer<'a> {
         &self.html.as_bytes()[self.at..]
     }
 
-    /// The next token. Declarations are passed over, and so is a tag that is cut off.
+    /// The next token. A tag or comment that the end of the input truncates is dropped.
     #[inline]
     pub(super) fn next(&mut self) -> Option<Token<'a>> {
         let had_more = self.at < self.html.len();
@@ -194,30 +200,27 @@ impl<'a> Tokenizer<'a> {
 
     #[inline]
     fn read_token(&mut self) -> Option<Token<'a>> {
-        loop {
-            let rest = self.rest();
-            self.at += match rest {
-                [] => return None,
-                [b'<', first, ..] if first.is_ascii_alphabetic() => return self.read_tag(1).map(|()| Token::StartTag),
-                [b'<', b'/', first, ..] if first.is_ascii_alphabetic() => {
-                    return self.read_tag(2).map(|()| Token::EndTag);
-                }
-                [b'<', b'!', b'-', b'-', ..] => {
-                    let comment = &self.html[self.at..self.at + comment_len(rest)?];
-                    self.at += comment.len();
-                    return Some(Token::Comment(comment[4..].trim_end_matches(['-', '!', '>'])));
-                }
-                [b'<', b'!', b'[', ..] if self.reads_cdata && rest.starts_with(b"<![CDATA[") => {
-                    self.at += "<![CDATA[".len();
-                    return Some(Token::Cdata(self.skip_past("]]>")));
-                }
-                [b'<', b'!' | b'?' | b'/', ..] => memchr(b'>', rest)? + 1,
-                [_, after @ ..] => {
-                    let start = self.at;
-                    self.at += 1 + memchr(b'<', after).unwrap_or(after.len());
-                    return Some(Token::Text(&self.html[start..self.at]));
-                }
-            };
+        let (start, rest) = (self.at, self.rest());
+        match rest {
+            [] => None,
+            [b'<', first, ..] if first.is_ascii_alphabetic() => self.read_tag(1).map(|()| Token::StartTag),
+            [b'<', b'/', first, ..] if first.is_ascii_alphabetic() => self.read_tag(2).map(|()| Token::EndTag),
+            [b'<', b'!', b'-', b'-', ..] => {
+                self.at += comment_len(rest)?;
+                Some(Token::Comment(self.html[start + 4..self.at].trim_end_matches(['-', '!', '>'])))
+            }
+            [b'<', b'!', b'[', ..] if self.reads_cdata && rest.starts_with(b"<![CDATA[") => {
+                self.at += "<![CDATA[".len();
+                Some(Token::Cdata(self.skip_past("]]>")))
+            }
+            [b'<', b'!' | b'?' | b'/', ..] => {
+                self.at += memchr(b'>', rest)? + 1;
+                Some(Token::Comment(""))
+            }
+            [_, after @ ..] => {
+                self.at += 1 + memchr(b'<', after).unwrap_or(after.len());
+                Some(Token::Text(&self.html[start..self.at]))
+            }
         }
     }
 
@@ -237,12 +240,6 @@ impl<'a> Tokenizer<'a> {
         &self.html[start..self.at]
     }
 
-    #[inline]
-    fn read_name(&mut self, is_end: impl Fn(u8) -> bool) -> Cow<'a, str> {
-        let name = self.take_until(1, is_end);
-        if name.bytes().any(|byte| byte.is_ascii_uppercase()) { name.to_ascii_lowercase().into() } else { name.into() }
-    }
-
     /// Advances to the next byte that is not white space, and returns it without consuming it.
     #[inline]
     fn skip_space_and_peek(&mut self) -> Option<u8> {
@@ -252,35 +249,43 @@ impl<'a> Tokenizer<'a> {
 
     fn read_tag(&mut self, opener: usize) -> Option<()> {
         self.at += opener;
-        self.tag.name = self.read_name(ends_name);
+        self.tag.name = lower_case(self.take_until(1, ends_name));
         (self.tag.present, self.tag.is_self_closing) = (0, false);
-        let mut attributes = 0;
+        let start = self.at;
+        while self.skip_to_attribute()? {
+            let (name, value) = self.read_attribute()?;
+            // The first of duplicates wins.
+            if let Some(attribute) = Attribute::from_name(&lower_case(name)).filter(|&it| self.tag.get(it).is_none()) {
+                self.tag.present |= 1 << attribute as usize;
+                self.tag.values[attribute as usize] = value;
+            }
+        }
+        self.tag.attribute_text = &self.html[start..self.at];
+        Some(())
+    }
+
+    /// Advances to the tag's next attribute and returns true, or past its `>` and returns false.
+    #[inline(always)]
+    fn skip_to_attribute(&mut self) -> Option<bool> {
         loop {
             match self.skip_space_and_peek()? {
                 b'>' => {
                     self.at += 1;
-                    if attributes > 0 && matches!(&*self.tag.name, "html" | "body") {
-                        self.root_attributes += attributes;
-                        self.most_attributes = self.most_attributes.max(self.root_attributes);
-                    }
-                    return Some(());
+                    return Some(false);
                 }
                 b'/' => {
                     self.at += 1;
                     self.tag.is_self_closing = self.rest().starts_with(b">");
                 }
-                _ => {
-                    attributes += 1;
-                    self.most_attributes = self.most_attributes.max(attributes);
-                    self.read_attribute()?;
-                }
+                _ => return Some(true),
             }
         }
     }
 
-    #[inline]
-    fn read_attribute(&mut self) -> Option<()> {
-        let attribute = Attribute::named(&self.read_name(|byte| ends_name(byte) || byte == b'='));
+    /// The name and the value, as written.
+    #[inline(always)]
+    fn read_attribute(&mut self) -> Option<(&'a str, &'a str)> {
+        let name = self.take_until(1, |byte| ends_name(byte) || byte == b'=');
         let mut value = "";
         let after_name = self.skip_space_and_peek()?;
         if after_name == b'=' {
@@ -298,12 +303,7 @@ impl<'a> Tokenizer<'a> {
                 }
             };
         }
-        // Of two attributes with one name, the first counts.
-        if let Some(attribute) = attribute.filter(|&attribute| self.tag.get(attribute).is_none()) {
-            self.tag.present |= 1 << attribute as usize;
-            self.tag.values[attribute as usize] = value;
-        }
-        Some(())
+        Some((name, value))
     }
 
     /// The content of the element that has just started, read as one that holds no tags.
@@ -409,6 +409,16 @@ mod tests {
         ] {
             assert_eq!(last_tag(html).get(Attribute::Href), Some(href), "{html}");
         }
+    }
+
+    #[test]
+    fn any_attribute_can_be_read_and_the_first_duplicate_wins() {
+        let tag = last_tag("<td COLSPAN=2 data-a=' x &amp; y>' / colspan=3 nowrap id=\"z\"data-A=no>");
+        let listed: Vec<_> = tag.attributes().map(|(name, value)| format!("{name}={value}")).collect();
+        assert_eq!(listed, ["colspan=2", "data-a= x & y>", "nowrap=", "id=z"]);
+        let values = ["colSpan", "data-a", "nowrap", "id", "data"].map(|name| tag.attribute(name));
+        assert_eq!(values.each_ref().map(Option::as_deref), [Some("2"), Some(" x & y>"), Some(""), Some("z"), None]);
+        assert_eq!(last_tag("<p a=b><p>").attributes().count(), 0);
     }
 
     #[test]

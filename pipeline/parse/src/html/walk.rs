@@ -1,13 +1,11 @@
 //! A page's elements and text in order, for extractors that need more than its links.
 
-use std::borrow::Cow;
-
 use super::elements::{BLOCK, html_traits};
 use super::reader::Reader;
 use super::steps::Steps;
 use super::tokens::{Tag, decode_text};
+use crate::Html;
 use crate::page::Step;
-use crate::{Delivery, Html};
 
 /// Takes what [`Html::walk`] finds.
 pub trait Visitor<'a> {
@@ -28,59 +26,44 @@ pub fn is_block(name: &str) -> bool {
     html_traits(name) & BLOCK != 0
 }
 
-impl<'p> Html<'p> {
-    /// A page in UTF-8 whose addresses no tool has rewritten.
-    pub fn new(text: &'p str, is_xhtml: bool) -> Self {
-        Self { text: Cow::Borrowed(text), is_xhtml, delivery: Delivery::default(), fields: None, steps: None }
-    }
-
-    /// Its text, decoded.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
+impl Html<'_> {
     /// Goes through the page once. Templates and the Wayback Machine's toolbar are no part of it.
     pub fn walk<'a>(&'a self, visitor: &mut impl Visitor<'a>) {
-        let mut tag = Tag::default();
-        self.for_each_step(|step| tell(step, &self.text, &mut tag, visitor));
+        let html = self.text();
+        self.for_each_step(|step, tag| match step {
+            Step::Attribute(..) => {}
+            Step::Open { .. } => visitor.open(tag),
+            Step::RawText(span) => visitor.raw_text(tag, &html[span.clone()]),
+            Step::Text(span) => visitor.text(&decode_text(&html[span.clone()])),
+            Step::Cdata(span) => visitor.text(&html[span.clone()]),
+            Step::EndLine => visitor.end_line(),
+            Step::Close => visitor.close(),
+        });
     }
 
-    /// The most attributes that any tag has. A parser that builds a tree takes their square in time.
-    pub fn most_attributes(&self) -> usize {
-        let mut reader = Reader::new(&self.text, self.is_xhtml);
-        while reader.next().is_some() {}
-        reader.tokenizer.most_attributes
-    }
-
-    /// Replays the steps that the parser has noted, or else tokenizes the page.
+    /// Calls `take` with each step and the last start tag. Replays the recorded steps, or else tokenizes the page.
     #[inline]
-    pub(super) fn for_each_step<'a>(&'a self, mut take: impl FnMut(&Step<'a>)) {
+    pub(super) fn for_each_step<'a>(&'a self, mut take: impl FnMut(&Step, &Tag<'a>)) {
+        let (html, mut tag) = (self.text(), Tag::default());
+        let mut take = |step: &Step| {
+            match step {
+                Step::Attribute(index, span) => tag.values[*index] = &html[span.clone()],
+                Step::Open { name, end, present, .. } => {
+                    tag.set_source(html, name, *end);
+                    tag.present = *present;
+                }
+                _ => {}
+            }
+            take(step, &tag);
+        };
         if let Some(steps) = &self.steps {
             return steps.iter().for_each(take);
         }
-        let mut reader = Reader::new(&self.text, self.is_xhtml);
-        let mut steps = Steps::new(&self.text, |step| take(&step));
+        let (mut reader, mut steps) = (Reader::new(html, self.is_xhtml), Steps::new(html, |step| take(&step)));
         while let Some(piece) = reader.next() {
             steps.add(piece, &reader);
         }
         steps.finish();
-    }
-}
-
-/// Tells a visitor of a step. `tag` is put together from the steps of each start tag.
-#[inline]
-fn tell<'a>(step: &Step<'a>, html: &'a str, tag: &mut Tag<'a>, visitor: &mut impl Visitor<'a>) {
-    match step {
-        Step::Attribute(attribute, span) => tag.values[*attribute] = &html[span.clone()],
-        Step::Open { name, attributes } => {
-            (tag.name, tag.present) = (name.clone(), *attributes);
-            visitor.open(tag);
-        }
-        Step::RawText(span) => visitor.raw_text(tag, &html[span.clone()]),
-        Step::Text(span) => visitor.text(&decode_text(&html[span.clone()])),
-        Step::Cdata(span) => visitor.text(&html[span.clone()]),
-        Step::EndLine => visitor.end_line(),
-        Step::Close => visitor.close(),
     }
 }
 

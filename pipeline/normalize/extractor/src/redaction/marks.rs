@@ -26,12 +26,6 @@ pub(super) struct Mark {
     pub(super) kind: Kind,
 }
 
-impl Mark {
-    pub(super) fn at(value: Range<usize>, kind: Kind) -> Self {
-        Self { whole: value.clone(), value, kind }
-    }
-}
-
 /// The secrets in a page's HTML, in no order.
 pub(super) fn in_html(html: &str) -> Vec<Mark> {
     let mut marks = named_values(html);
@@ -115,7 +109,11 @@ fn named_values(text: &str) -> Vec<Mark> {
         let Some((value, syntax)) = value_after(text, start..from) else { continue };
         let value = value..value + syntax.value_len(&text[value..]);
         from = value.end;
-        marks.extend(judge(name, kind, &text[value.clone()], syntax).map(|kind| Mark::at(value, kind)));
+        marks.extend(judge(name, kind, &text[value.clone()], syntax).map(|kind| Mark {
+            whole: value.clone(),
+            value,
+            kind,
+        }));
     }
     marks
 }

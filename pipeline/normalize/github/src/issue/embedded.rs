@@ -18,7 +18,7 @@ const LARGEST_SCRIPT: usize = 4 << 20;
 const ONE_ENTRY: Micros = 5 * 60 * 1_000_000;
 
 fn scripts_with<'t>(tree: &'t Tree<'_>, word: &'t str) -> impl Iterator<Item = Value> {
-    let scripts = tree.json.iter().filter(move |script| script.len() <= LARGEST_SCRIPT && script.contains(word));
+    let scripts = tree.json().filter(move |script| script.len() <= LARGEST_SCRIPT && script.contains(word));
     scripts.filter_map(|script| serde_json::from_str(script).ok())
 }
 

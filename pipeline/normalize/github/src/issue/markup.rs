@@ -25,7 +25,7 @@ pub(super) fn read(tree: &Tree<'_>, identity: &Identity<'_>, is_cut: bool) -> Op
     let state = [("Open", "open"), ("Closed", "closed")].into_iter().find(|(word, _)| badge.starts_with(word));
     // React loads the timeline after the rest.
     let lacks_timeline = react_badge.is_some() && with_test_id("issue-timeline-container").is_none();
-    let lacks_end = lacks_timeline || is_cut || tree.is_too_large;
+    let lacks_end = lacks_timeline || is_cut || tree.is_too_large();
     let issue = Issue {
         title: identity.title.or(heading.map(Element::text)).map(collapse_to_string),
         state: state.map(|(_, state)| state),

@@ -21,7 +21,8 @@ use pagelake_schemas::{Check, View};
 
 use self::identity::Identity;
 use self::model::Issue;
-use self::tables::{comments, issue_events, issue_history, issues};
+use self::tables::{comments, issue_events, issues};
+use crate::history::history;
 use crate::tree::Tree;
 use crate::views::views;
 use crate::{bodies, checks, pull_request, urls};
@@ -45,7 +46,7 @@ impl Extractor for IssuesAndComments {
             Keeps::Best(Arc::clone(&issues::TABLE)),
             Keeps::Best(Arc::clone(&issue_events::TABLE)),
             Keeps::Best(Arc::clone(&comments::TABLE)),
-            Keeps::History { table: issue_history(), of: Arc::clone(&issues::TABLE) },
+            history("issue_history", "an issue", &issues::TABLE),
         ]
     }
 
@@ -60,15 +61,8 @@ impl Extractor for IssuesAndComments {
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
         let Some(html) = &page.html else { return };
         let is_cut = page.is_complete == Some(false);
-        let tree = || {
-            let mut tree = Tree::of(html);
-            if is_cut {
-                tree.drop_last_body();
-            }
-            tree
-        };
         if let Some(identity) = Identity::of(page) {
-            let tree = tree();
+            let tree = Tree::of(html, is_cut);
             let Some(issue) = read(&tree, &identity, is_cut) else { return };
             output.capture_of(urls::entity(identity.repo, identity.number));
             let warnings = warnings::of(&issue, page, &tree);
@@ -76,7 +70,7 @@ impl Extractor for IssuesAndComments {
             rows::add_issue(output, page_id, page, &identity, &issue, warnings);
         } else if let Some(posts) = pull_request::Posts::of(page) {
             output.capture_of(urls::entity(posts.repo, posts.number));
-            rows::add_posts(output, page_id, &posts, &bodies::by_anchor(tree().elements()));
+            rows::add_posts(output, page_id, &posts, &bodies::by_anchor(Tree::of(html, is_cut).elements()));
         }
     }
 

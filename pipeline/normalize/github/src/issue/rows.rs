@@ -9,7 +9,8 @@ use super::model::Issue;
 use super::tables::{comments, issue_events, issues};
 use crate::bodies::written;
 use crate::event_kind::EventKind;
-use crate::pull_request::Posts;
+use crate::person::Person;
+use crate::pull_request::{Post, Posts};
 
 fn texts(values: &[String]) -> Vec<&str> {
     values.iter().map(String::as_str).collect()
@@ -60,37 +61,30 @@ pub(super) fn add_issue(
         follows_gap: issue.fold.is_some_and(|fold| position >= int(fold)),
     });
     output.add(&events.collect::<Vec<_>>());
-    let posts = issue.events.iter().filter(|event| event.kind.has_body());
-    let posts = posts.zip(0..).map(|(event, position)| comments::Row {
-        repo,
-        number,
-        page_id,
-        position,
-        anchor: &event.anchor,
-        kind: event.kind.name(),
-        author: event.actor.as_ref().map(|actor| &*actor.login),
-        author_is_bot: event.actor.as_ref().map(|actor| actor.is_bot),
-        created_at: event.at,
-        body: event.body.as_deref(),
+    let posts = issue.events.iter().filter(|event| event.kind.has_body()).map(|event| {
+        let author = event.actor.as_ref().map(|actor| Person { login: &actor.login, is_bot: actor.is_bot });
+        (Post { anchor: &event.anchor, kind: event.kind, author, at: event.at }, event.body.as_deref())
     });
-    output.add(&posts.collect::<Vec<_>>());
+    add_comments(output, page_id, (repo, number), posts);
 }
 
-/// The comments of a pull request.
+/// Adds the comments of a pull request.
 pub(super) fn add_posts(output: &mut Output, page_id: &str, posts: &Posts<'_>, bodies: &HashMap<&str, &str>) {
-    let with_bodies = posts.all.iter().map(|post| (post, bodies.get(post.anchor).and_then(|text| written(text))));
+    let with_bodies = posts.all.iter().map(|&post| (post, bodies.get(post.anchor).and_then(|text| written(text))));
     let kept = with_bodies.filter(|(post, body)| body.is_some() || post.kind != EventKind::Review);
-    let rows = kept.zip(0..).map(|((post, body), position)| comments::Row {
-        repo: posts.repo,
-        number: posts.number,
-        page_id,
-        position,
-        anchor: post.anchor,
-        kind: post.kind.name(),
-        author: post.author.map(|author| author.login),
-        author_is_bot: post.author.map(|author| author.is_bot),
-        created_at: post.at,
-        body,
-    });
-    output.add(&rows.collect::<Vec<_>>());
+    add_comments(output, page_id, (posts.repo, posts.number), kept);
+}
+
+fn add_comments<'a>(
+    output: &mut Output,
+    page_id: &str,
+    (repo, number): (&str, i32),
+    posts: impl Iterator<Item = (Post<'a>, Option<&'a str>)>,
+) {
+    for ((Post { anchor, kind, author, at: created_at }, body), position) in posts.zip(0..) {
+        let (kind, author_is_bot, author) = (kind.name(), author.map(|it| it.is_bot), author.map(|it| it.login));
+        let row =
+            comments::Row { repo, number, page_id, position, anchor, kind, author, author_is_bot, created_at, body };
+        output.add(&[row]);
+    }
 }

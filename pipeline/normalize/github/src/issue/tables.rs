@@ -1,8 +1,6 @@
 //! The tables of issues and comments.
 
-use std::sync::Arc;
-
-use pagelake_schemas::{Table, table};
+use pagelake_schemas::table;
 
 table! {
     /// One row per issue, from its best capture.
@@ -46,16 +44,6 @@ table! {
         /// The self-checks that the page failed.
         warnings: TextList,
     }
-}
-
-/// Every capture of an issue. Its rows are those of [`issues`].
-pub(super) fn issue_history() -> Arc<Table> {
-    Arc::new(Table {
-        name: "issue_history".to_owned(),
-        description: "One row per capture of an issue, with the columns of `issues`.".to_owned(),
-        key: vec!["page_id".to_owned()],
-        columns: issues::TABLE.columns.clone(),
-    })
 }
 
 table! {

@@ -28,7 +28,7 @@ const CHECKS: [SelfCheck; 8] = [
     ("no_timeline", |issue, _, _| issue.opening().is_none_or(|event| event.actor.is_none() || event.at.is_none())),
     ("no_header", |issue, _, _| issue.title.is_none() || issue.state.is_none()),
     ("no_sidebar", |issue, _, _| issue.labels.is_none() || issue.assignees.is_none()),
-    ("too_many_elements", |_, _, tree| tree.is_too_large),
+    ("too_many_elements", |_, _, tree| tree.is_too_large()),
 ];
 
 pub(super) fn names() -> Vec<&'static str> {

@@ -7,8 +7,6 @@
 //! Where a link has surroundings, as those of HTML do, they give verbs, times and regions that a
 //! text dump can only imply. Nothing is guessed: what neither shows stays `None`.
 
-use std::ops::Range;
-
 use pagelake_parse::Page;
 
 use super::{author, commits, events, header, identity, link, merge, parts, references, sidebar, threads};
@@ -19,8 +17,7 @@ pub(super) struct Conversation<'a> {
     pub(super) page: &'a Page<'a>,
     pub(super) identity: identity::Identity<'a>,
     pub(super) links: Vec<link::ClassifiedLink<'a>>,
-    /// The part of `links` that is the timeline.
-    pub(super) timeline: Range<usize>,
+    pub(super) parts: parts::Parts<'a>,
     pub(super) author: Option<Person<'a>>,
     pub(super) header: header::Header<'a>,
     pub(super) events: Vec<events::Event<'a>>,
@@ -28,7 +25,6 @@ pub(super) struct Conversation<'a> {
     pub(super) commits: Vec<commits::Commit<'a>>,
     pub(super) threads: Vec<threads::Thread<'a>>,
     pub(super) sidebar: Option<sidebar::Sidebar<'a>>,
-    pub(super) is_sidebar_first: bool,
     pub(super) references: Vec<references::Reference<'a>>,
 }
 
@@ -50,12 +46,11 @@ impl<'a> Conversation<'a> {
         let outcome = merge::find_and_mark(&links, &mut events, &commits, &header, author);
         let sidebar = parts.sidebar.clone().map(|range| sidebar::Sidebar::read(&links, range, &events, author));
         let references = references::read(&links, &parts, &events, &commits, &identity);
-        let timeline = parts.timeline;
         Some(Self {
             page,
             identity,
             links,
-            timeline,
+            parts,
             author,
             header,
             events,
@@ -63,7 +58,6 @@ impl<'a> Conversation<'a> {
             commits,
             threads,
             sidebar,
-            is_sidebar_first: parts.is_sidebar_first,
             references,
         })
     }

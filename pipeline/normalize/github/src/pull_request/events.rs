@@ -12,6 +12,7 @@ use crate::person::Person;
 use crate::urls::is_hex;
 use crate::verbs;
 
+#[derive(Default)]
 pub(super) struct Event<'a> {
     pub(super) anchor: &'a str,
     pub(super) kind: EventKind,
@@ -57,20 +58,8 @@ pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &Parts<'a>) -> Vec<E
             Target::Name(person) => Some(person),
             _ => None,
         });
-        let targets = Vec::new();
-        let mut event = Event {
-            anchor: fragment,
-            kind,
-            actor,
-            when,
-            targets,
-            review_state: None,
-            milestone: None,
-            thread: None,
-            name_link: name,
-            payload,
-            link: at,
-        };
+        let mut event =
+            Event { anchor: fragment, kind, actor, when, name_link: name, payload, link: at, ..Event::default() };
         let following = &links[at + 1..parts.timeline.end];
         match kind {
             EventKind::Other if fragment.starts_with("event-") => {

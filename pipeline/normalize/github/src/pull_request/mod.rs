@@ -26,8 +26,9 @@ use pagelake_parse::{Page, Site};
 use pagelake_schemas::{Check, View};
 
 use self::conversation::Conversation;
-pub(crate) use self::posts::Posts;
-use self::tables::{pr_commits, pr_events, pr_history, pr_references, pr_review_threads, pull_requests};
+pub(crate) use self::posts::{Post, Posts};
+use self::tables::{pr_commits, pr_events, pr_references, pr_review_threads, pull_requests};
+use crate::history::history;
 use crate::site::GitHub;
 use crate::views::views;
 use crate::{checks, urls};
@@ -52,7 +53,7 @@ impl Extractor for PullRequests {
             Keeps::Best(Arc::clone(&pr_commits::TABLE)),
             Keeps::Best(Arc::clone(&pr_review_threads::TABLE)),
             Keeps::Best(Arc::clone(&pr_references::TABLE)),
-            Keeps::History { table: pr_history(), of: Arc::clone(&pull_requests::TABLE) },
+            history("pr_history", "a pull request", &pull_requests::TABLE),
         ]
     }
 

@@ -12,6 +12,7 @@ pub(crate) struct Posts<'a> {
     pub(crate) all: Vec<Post<'a>>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Post<'a> {
     pub(crate) anchor: &'a str,
     pub(crate) kind: EventKind,

@@ -26,7 +26,8 @@ pub(super) struct Sidebar<'a> {
     pub(super) is_unclear: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// In page order. A section never goes back to an earlier one, so a label that reads like a heading is ignored.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Section {
     Reviewers,
     Assignees,
@@ -56,7 +57,7 @@ impl<'a> Sidebar<'a> {
             section = if at == reviewers_end {
                 Section::Assignees
             } else {
-                heading(link.text_before()).map_or(section, |next| section.or_later(next))
+                heading(link.text_before()).map_or(section, |next| section.max(next))
             };
             if link.is_in(Region::Hidden) {
                 continue;
@@ -92,13 +93,8 @@ impl<'a> Sidebar<'a> {
         let assignments = events.iter().filter(|event| event.kind == EventKind::Other && event.when.at.is_none());
         let mut assigned: HashSet<&str> = author.map(|author| author.login).into_iter().collect();
         for event in assignments.take_while(|_| marked_end.is_none()) {
-            assigned.extend(
-                event
-                    .targets
-                    .iter()
-                    .map(|name| &**name)
-                    .chain(event.actor.filter(|_| event.targets.is_empty()).map(|actor| actor.login)),
-            );
+            assigned.extend(event.targets.iter().map(|name| &**name));
+            assigned.extend(event.actor.filter(|_| event.targets.is_empty()).map(|actor| actor.login));
         }
         sidebar.is_unclear = marked_end.is_none() && sidebar.assignees.iter().any(|login| !assigned.contains(&**login));
         sidebar
@@ -109,13 +105,6 @@ impl<'a> Sidebar<'a> {
 fn is_second_of_pair(links: &[ClassifiedLink<'_>], at: usize) -> bool {
     let before = at.checked_sub(1).map(|before| links[before].target);
     matches!((before, links[at].target), (Some(Target::Avatar(avatar)), Target::Name(name)) if avatar.is(name))
-}
-
-impl Section {
-    /// The later of two sections. Their order is fixed, so a label that reads like an earlier heading is ignored.
-    fn or_later(self, next: Self) -> Self {
-        if next as u8 > self as u8 { next } else { self }
-    }
 }
 
 /// The section that the headings in some visible text lead into.

@@ -1,8 +1,6 @@
 //! The tables of pull requests: one set of rows per pull request, from its best capture.
 
-use std::sync::Arc;
-
-use pagelake_schemas::{Table, table};
+use pagelake_schemas::table;
 
 /// Declares a table whose rows each belong to one capture of one pull request.
 macro_rules! pull_request_table {
@@ -86,16 +84,6 @@ pull_request_table! {
         /// Those of `reviewers` that are apps.
         bot_reviewers: Nullable<TextList>,
     }
-}
-
-/// Every capture of a pull request. Its rows are those of [`pull_requests`].
-pub(super) fn pr_history() -> Arc<Table> {
-    Arc::new(Table {
-        name: "pr_history".to_owned(),
-        description: "One row per capture of a pull request, with the columns of `pull_requests`.".to_owned(),
-        key: vec!["page_id".to_owned()],
-        columns: pull_requests::TABLE.columns.clone(),
-    })
 }
 
 pull_request_table! {

@@ -19,10 +19,10 @@ const TEAM_CLASS: &str = "js-reviewer-team";
 pub(super) fn add(pull: &mut Conversation<'_>, html: &Html<'_>) {
     let lacks_branch = pull.header.base.is_none() || pull.header.head.is_none();
     let has_team = memchr::memmem::find(html.text().as_bytes(), TEAM_CLASS.as_bytes()).is_some();
-    if !(lacks_branch || has_team || pull.is_sidebar_first) {
+    if !(lacks_branch || has_team || pull.parts.is_sidebar_first) {
         return;
     }
-    let tree = Tree::of(html);
+    let tree = Tree::of(html, pull.page.is_complete == Some(false));
     if let Some(byline) = byline::find(&tree) {
         add_to_header(&mut pull.header, byline, pull.identity.repo);
     }
@@ -32,7 +32,7 @@ pub(super) fn add(pull: &mut Conversation<'_>, html: &Html<'_>) {
         None => sidebar.lacks_reviewers = true,
     }
     // The oldest sidebars have their sections in another order.
-    if let Some(logins) = sections::assignees(&tree).filter(|_| pull.is_sidebar_first) {
+    if let Some(logins) = sections::assignees(&tree).filter(|_| pull.parts.is_sidebar_first) {
         sidebar.assignees = logins.into_iter().map(Cow::Owned).collect();
     }
 }

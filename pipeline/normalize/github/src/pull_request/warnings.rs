@@ -22,7 +22,7 @@ const CHECKS: [SelfCheck; 12] = [
     ("merge_unclear", |pull| matches!(pull.outcome, Outcome::Unclear)),
     ("event_after_capture", |pull| pull.events.iter().filter_map(earliest).any(|at| is_after_capture(at, pull.page))),
     ("unknown_anchor", |pull| pull.events.iter().any(|event| EventKind::of_fragment(event.anchor).is_none())),
-    ("timeline_folded", |pull| pull.links[pull.timeline.clone()].iter().any(is_at_fold)),
+    ("timeline_folded", |pull| pull.links[pull.parts.timeline.clone()].iter().any(is_at_fold)),
     ("no_timeline", |pull| opened(pull).is_none()),
     ("no_header", |pull| {
         pull.page.is_complete == Some(true)
@@ -30,7 +30,7 @@ const CHECKS: [SelfCheck; 12] = [
     }),
     ("no_footer", |pull| {
         pull.page.is_complete == Some(false)
-            && pull.links[pull.timeline.clone()].iter().any(|link| matches!(link.target, Target::CommentForm))
+            && pull.links[pull.parts.timeline.clone()].iter().any(|link| matches!(link.target, Target::CommentForm))
     }),
     ("sidebar_unclear", |pull| pull.sidebar.as_ref().is_some_and(|sidebar| sidebar.is_unclear)),
     ("no_sidebar", |pull| {

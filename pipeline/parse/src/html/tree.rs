@@ -1,0 +1,253 @@
+//! Builds the DOM that a browser would, by feeding our tokens to html5ever's tree builder.
+//!
+//! Start tags, text and scripts, which are nearly all of a page, come from the steps recorded during parsing. Our
+//! tokenizer reads only what a walk omits (end tags, SVG, templates), or a whole page that has no recorded steps.
+//! html5ever's own tokenizer reads comments, doctypes and CDATA sections, whose details ours does not keep.
+//!
+//! The tree builder alone decides where raw text and CDATA may start. A recorded step is used only if it begins
+//! exactly where the previous token ended, so it does no harm where `open_elements` decided otherwise.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::rc::Rc;
+
+use dom_query::{Document, NodeId};
+use html5ever::tendril::TendrilSink;
+use html5ever::tokenizer::states::RawKind;
+use html5ever::tokenizer::{self as standard, TagKind, TokenSink, TokenSinkResult};
+use html5ever::tree_builder::{Tracer, TreeBuilderOpts};
+use html5ever::{ParseOpts, Parser, QualName, ns, parse_document};
+
+use super::tokens::{Token, Tokenizer, decode_text, replace_nul};
+use crate::Html;
+use crate::page::Step;
+
+/// The tree builder takes time quadratic in each of these two.
+const MAX_ATTRIBUTES: usize = 1000;
+const MAX_DEPTH: usize = 1000;
+/// The limit on a tree's estimated memory: enough for 800,000 nodes.
+const MAX_BYTES: usize = 128 << 20;
+const NODE_BYTES: usize = 160;
+const ATTRIBUTE_BYTES: usize = 40;
+
+/// The limit that a page exceeds. Limits count work and not time, so the result is the same on every machine.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct TooCostly(pub &'static str);
+
+impl Html<'_> {
+    /// The DOM that a browser builds with scripts disabled. The first call builds it, and all extractors then share
+    /// it, so do not modify it.
+    ///
+    /// Fails if the page is nested more than 1,000 elements deep, has a tag with more than 1,000 attributes, or has
+    /// more than about 800,000 nodes. A [`walk`](Self::walk) has no such limits and is several times faster.
+    ///
+    /// ```
+    /// let html = pagelake_parse::Html::new("<table><td data-sku=K1>Kettle", false);
+    /// let tree = html.tree()?;
+    /// assert_eq!(tree.select("tbody > tr > td").attr("data-sku").as_deref(), Some("K1"));
+    /// # Ok::<(), pagelake_parse::TooCostly>(())
+    /// ```
+    pub fn tree(&self) -> Result<Rc<Document>, TooCostly> {
+        Rc::unwrap_or_clone(self.cached(|| build(self).map(Rc::new)))
+    }
+}
+
+fn build(html: &Html<'_>) -> Result<Document, TooCostly> {
+    let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
+    let mut feeder = Feeder {
+        html,
+        steps: html.steps.as_deref().unwrap_or_default(),
+        tokenizer: Tokenizer::new(html.text()),
+        parser: parse_document(Document::default(), ParseOpts { tree_builder, ..ParseOpts::default() }),
+        cost: Cost::default(),
+    };
+    feeder.feed_all()?;
+    Ok(feeder.parser.finish())
+}
+
+struct Feeder<'a> {
+    html: &'a Html<'a>,
+    /// The recorded steps that have not been passed yet.
+    steps: &'a [Step],
+    tokenizer: Tokenizer<'a>,
+    parser: Parser<Document>,
+    cost: Cost,
+}
+
+/// What the tree has cost so far.
+#[derive(Default)]
+struct Cost {
+    nodes: usize,
+    bytes: usize,
+    /// The number of tokens other than text.
+    tags: usize,
+    /// The largest number of attributes on one element.
+    most_attributes: usize,
+    /// The attributes of all `<html>` and `<body>` tags, which a browser merges onto two elements.
+    root_attributes: usize,
+}
+
+/// Counts the elements that the tree builder holds open.
+#[derive(Default)]
+struct Depth(Cell<usize>);
+
+impl Tracer for Depth {
+    type Handle = NodeId;
+
+    fn trace_handle(&self, _: &NodeId) {
+        self.0.update(|depth| depth + 1);
+    }
+}
+
+impl<'a> Feeder<'a> {
+    fn feed_all(&mut self) -> Result<(), TooCostly> {
+        loop {
+            let (html, start) = (self.html.text(), self.tokenizer.at);
+            let Some(token) = self.next_token() else {
+                // A browser keeps a truncated comment, and drops a truncated tag.
+                if !matches!(html.as_bytes()[start..], [_, b'/', first, ..] | [_, first, ..] if first.is_ascii_alphabetic())
+                {
+                    self.parser.process(html[start..].into());
+                }
+                return Ok(());
+            };
+            match token {
+                Token::Text(text) => self.feed_text(without_bom(text)),
+                Token::StartTag => self.feed_start_tag()?,
+                Token::EndTag => _ = self.feed_tag(TagKind::EndTag, Vec::new()),
+                Token::Comment(_) | Token::Cdata(_) => self.parser.process(html[start..self.tokenizer.at].into()),
+            }
+            self.check_cost(!matches!(token, Token::Text(_)))?;
+        }
+    }
+
+    /// The recorded step that starts at the tokenizer's offset, if there is one.
+    fn recorded_step(&mut self) -> Option<&'a Step> {
+        loop {
+            let start = match self.steps.first()? {
+                Step::Open { name, .. } => Some(name.start - 1),
+                Step::Text(span) | Step::RawText(span) => Some(span.start),
+                _ => None,
+            };
+            if start > Some(self.tokenizer.at) {
+                return None;
+            }
+            let step = self.steps.split_off_first();
+            if start == Some(self.tokenizer.at) {
+                return step;
+            }
+        }
+    }
+
+    fn next_token(&mut self) -> Option<Token<'a>> {
+        let (step, html, tokenizer) = (self.recorded_step(), self.html.text(), &mut self.tokenizer);
+        match step {
+            Some(Step::Text(span)) => {
+                tokenizer.at = span.end;
+                Some(Token::Text(&html[span.clone()]))
+            }
+            Some(&Step::Open { ref name, end, is_self_closing, .. }) => {
+                tokenizer.tag.set_source(html, name, end);
+                (tokenizer.at, tokenizer.tag.is_self_closing) = (end, is_self_closing);
+                Some(Token::StartTag)
+            }
+            _ => {
+                tokenizer.reads_cdata =
+                    self.parser.tokenizer.sink.adjusted_current_node_present_but_not_in_html_namespace();
+                tokenizer.next()
+            }
+        }
+    }
+
+    fn raw_text(&mut self) -> &'a str {
+        let Some(Step::RawText(span)) = self.recorded_step() else { return self.tokenizer.raw_text() };
+        self.tokenizer.at = span.end;
+        &self.html.text()[span.clone()]
+    }
+
+    fn feed(&self, token: standard::Token) -> TokenSinkResult<NodeId> {
+        self.parser.tokenizer.sink.process_token(token, 1)
+    }
+
+    fn feed_text(&self, text: &str) {
+        for (index, part) in text.split('\0').enumerate() {
+            if index > 0 {
+                _ = self.feed(standard::NullCharacterToken);
+            }
+            _ = self.feed(standard::CharacterTokens((*decode_text(part)).into()));
+        }
+    }
+
+    fn feed_tag(&self, kind: TagKind, attrs: Vec<html5ever::Attribute>) -> TokenSinkResult<NodeId> {
+        let tag = &self.tokenizer.tag;
+        let (name, self_closing) =
+            (replace_nul(Cow::Borrowed(&tag.name)).into(), tag.is_self_closing && !self.html.is_xhtml);
+        self.feed(standard::TagToken(standard::Tag {
+            kind,
+            name,
+            self_closing,
+            attrs,
+            had_duplicate_attributes: false,
+        }))
+    }
+
+    /// Feeds a start tag, and the element's content if that is raw text.
+    fn feed_start_tag(&mut self) -> Result<(), TooCostly> {
+        let (tag, cost) = (&self.tokenizer.tag, &mut self.cost);
+        let attributes = tag.attributes().take(MAX_ATTRIBUTES + 1).map(|(name, value)| html5ever::Attribute {
+            name: QualName::new(None, ns!(), name.into()),
+            value: (*value).into(),
+        });
+        let attributes: Vec<_> = attributes.collect();
+        cost.root_attributes += if matches!(&*tag.name, "html" | "body") { attributes.len() } else { 0 };
+        cost.most_attributes = cost.most_attributes.max(attributes.len()).max(cost.root_attributes);
+        if cost.most_attributes > MAX_ATTRIBUTES {
+            return Err(TooCostly("a tag has more than 1,000 attributes"));
+        }
+        // In XHTML, `/>` closes any element. `</br>` would be a second line break.
+        let needs_end_tag = self.html.is_xhtml && tag.is_self_closing && tag.name != "br";
+        let content = match self.feed_tag(TagKind::StartTag, attributes) {
+            _ if needs_end_tag => {
+                _ = self.feed_tag(TagKind::EndTag, Vec::new());
+                return Ok(());
+            }
+            TokenSinkResult::RawData(RawKind::Rcdata) => decode_text(without_bom(self.raw_text())),
+            TokenSinkResult::RawData(_) | TokenSinkResult::Plaintext => {
+                replace_nul(without_bom(self.raw_text()).into())
+            }
+            _ => return Ok(()),
+        };
+        _ = self.feed(standard::CharacterTokens((*content).into()));
+        Ok(())
+    }
+
+    /// Accounts for the token that was just fed.
+    fn check_cost(&mut self, is_tag: bool) -> Result<(), TooCostly> {
+        let (builder, cost) = (&self.parser.tokenizer.sink, &mut self.cost);
+        builder.sink.errors.borrow_mut().clear();
+        let added = builder.sink.tree.len() - cost.nodes;
+        cost.nodes += added;
+        // A token is one node. Further nodes may be copies of misnested elements, attributes included.
+        cost.bytes += added * NODE_BYTES + added.saturating_sub(1) * cost.most_attributes * ATTRIBUTE_BYTES;
+        if cost.bytes > MAX_BYTES {
+            return Err(TooCostly("the page has too many elements"));
+        }
+        // Measuring the depth visits every open element, so it is done only at every 64th tag.
+        let depth = Depth::default();
+        if is_tag && cost.tags.is_multiple_of(64) {
+            builder.trace_handles(&depth);
+        }
+        cost.tags += usize::from(is_tag);
+        if depth.0.get() > MAX_DEPTH {
+            return Err(TooCostly("the page is nested more than 1,000 elements deep"));
+        }
+        Ok(())
+    }
+}
+
+/// Server-side includes leave byte order marks after tags. A browser keeps them, but they would be invisible
+/// characters in a table's values.
+fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
