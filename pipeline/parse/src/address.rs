@@ -37,8 +37,8 @@ fn host_of_any_authority(rest: &str) -> Option<String> {
         _ => host_and_port.split(':').next()?,
     };
     /// Punycode takes quadratic time. DNS allows 253 characters, each of which may be written as up to 12.
-    const LONGEST: usize = 3072;
-    let mut host = Host::parse(Some(host).filter(|host| host.len() <= LONGEST)?).ok()?.to_string();
+    const MAX_LEN: usize = 3072;
+    let mut host = Host::parse(Some(host).filter(|host| host.len() <= MAX_LEN)?).ok()?.to_string();
     host.truncate(host.trim_end_matches('.').len());
     Some(host).filter(|host| !host.is_empty())
 }

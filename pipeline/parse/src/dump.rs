@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::json::{self, Record};
+use crate::json::{self, JsonContent};
 use crate::{Code, Envelope, Fault, Format, Limits, Page, PageId, Site};
 use crate::{charset, html, plain, site, sniff, table};
 
@@ -30,11 +30,11 @@ impl<'a> Dump<'a> {
         if dump.format != Format::Json {
             return Ok(dump);
         }
-        match json::record(dump.text()).map_err(|fault| dump.locate(fault))? {
-            Record::Html(html, envelope) => Self::from_text(Cow::Owned(html), *envelope),
-            Record::Listing => Ok(dump),
-            Record::NoPage => Ok(Self { is_page: false, ..dump }),
-            Record::FormReply => Ok(Self { is_page: false, is_form_reply: true, ..dump }),
+        match json::classify(dump.text()).map_err(|fault| dump.locate(fault))? {
+            JsonContent::Html(html, envelope) => Self::from_text(Cow::Owned(html), *envelope),
+            JsonContent::Listing => Ok(dump),
+            JsonContent::NoPage => Ok(Self { is_page: false, ..dump }),
+            JsonContent::FormReply => Ok(Self { is_page: false, is_form_reply: true, ..dump }),
         }
     }
 

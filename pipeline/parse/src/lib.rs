@@ -52,7 +52,7 @@ pub use dump::Dump;
 pub use envelope::{Envelope, Markup, MirrorAddresses};
 pub use fault::{Code, Fault};
 pub use field::{Field, FieldKind};
-pub use html::{Attribute, Exposure, Tag, TooCostly, Visibility, Visitor, decode_text, is_block, span_in};
+pub use html::{Attribute, Tag, TooCostly, Visibility, VisibleParts, Visitor, decode_text, is_block, span_in};
 pub use json::{page_as_json, read_json};
 pub use limits::Limits;
 pub use meta_keys::MetaKeys;

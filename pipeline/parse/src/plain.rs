@@ -202,14 +202,14 @@ fn glued_links<'a>(text: &'a str, limits: &Limits) -> Result<Vec<Link<'a>>, Faul
 fn url_start(line: &str) -> Option<usize> {
     const SCHEMES: [&str; 3] = ["https", "http", "ftp"];
     /// More schemes than this in one line cannot be told apart anyway.
-    const MOST_SCHEMES: usize = 16;
+    const MAX_SCHEMES: usize = 16;
     let mut starts = memchr::memchr_iter(b':', line.as_bytes())
         .filter(|&at| line[at..].starts_with("://"))
         .filter_map(|at| SCHEMES.iter().find(|scheme| line[..at].ends_with(**scheme)).map(|scheme| at - scheme.len()));
     let Some(first) = starts.next() else {
         return address::OPAQUE_SCHEMES.iter().filter_map(|scheme| line.rfind(scheme)).min();
     };
-    let starts: Vec<usize> = [first].into_iter().chain(starts.take(MOST_SCHEMES + 1)).collect();
+    let starts: Vec<usize> = [first].into_iter().chain(starts.take(MAX_SCHEMES + 1)).collect();
     // A bare URL in a comment is its own text, perhaps shortened.
     let repeats_text = |&at: &usize| {
         let text = line[first..at].trim_end().trim_end_matches(['…', '.', '/']);

@@ -7,7 +7,7 @@ use crate::{Code, Fault, Format, plain};
 /// The lines above a table that may be a caption.
 const CAPTION_LINES: usize = 5;
 /// How much of a server's warnings may stand before the page.
-const HTML_REACH: usize = 64 << 10;
+const HTML_WINDOW: usize = 64 << 10;
 
 /// What sites serve besides pages, by its first bytes.
 const MEDIA: [(&[u8], &str); 13] = [
@@ -94,7 +94,7 @@ pub fn reject_known_format(head: &[u8]) -> Result<(), Fault> {
 
 /// Whether bytes that start like this are a picture, a font, a feed or the like.
 pub fn is_asset(head: &[u8]) -> bool {
-    media(head).is_some() || first_telling_tag(head).is_some_and(|tag| XML_ASSETS.contains(&tag))
+    media(head).is_some() || first_known_tag(head).is_some_and(|tag| XML_ASSETS.contains(&tag))
 }
 
 /// Whether bytes start as only a dump does. This overrules a name such as `page.css`.
@@ -103,7 +103,7 @@ pub fn is_surely_dump(head: &[u8]) -> bool {
     let has_any = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
     match format(&text) {
         // A doctype or `<html>` distinguishes a page from a fragment.
-        Some(Format::Html) => first_telling_tag(head).is_some_and(|tag| HTML_TAGS[..2].contains(&tag)),
+        Some(Format::Html) => first_known_tag(head).is_some_and(|tag| HTML_TAGS[..2].contains(&tag)),
         Some(Format::Json) => {
             let has_page = has_any(&["\"<!DOCTYPE", "\"<!doctype", "\"<html"]);
             // A site's search index has addresses and titles too.
@@ -140,7 +140,7 @@ pub fn is_json(head: &[u8]) -> bool {
 
 /// The first of `tags` that opens near the start of `bytes`, and its place.
 fn first_tag(bytes: &[u8], tags: impl Iterator<Item = &'static str> + Clone) -> Option<(&'static str, usize)> {
-    memchr::memchr_iter(b'<', &bytes[..bytes.len().min(HTML_REACH)]).find_map(|at| {
+    memchr::memchr_iter(b'<', &bytes[..bytes.len().min(HTML_WINDOW)]).find_map(|at| {
         let tag = tags.clone().find(|tag| {
             let name = bytes.get(at + 1..at + 1 + tag.len());
             let ends = bytes.get(at + 1 + tag.len()).is_none_or(|&byte| byte <= b' ' || byte == b'>');
@@ -151,14 +151,14 @@ fn first_tag(bytes: &[u8], tags: impl Iterator<Item = &'static str> + Clone) -> 
 }
 
 /// In bytes that start with a tag, the first one that tells HTML from other XML.
-fn first_telling_tag(bytes: &[u8]) -> Option<&'static str> {
+fn first_known_tag(bytes: &[u8]) -> Option<&'static str> {
     let bytes = without_bom_and_space(bytes);
     first_tag(bytes.starts_with(b"<").then_some(bytes)?, HTML_TAGS.into_iter().chain(XML_ASSETS)).map(|(tag, _)| tag)
 }
 
 /// Whether bytes in an encoding that extends ASCII are HTML from their start.
 pub(crate) fn starts_as_html(bytes: &[u8]) -> bool {
-    first_telling_tag(bytes).is_some_and(|tag| HTML_TAGS.contains(&tag))
+    first_known_tag(bytes).is_some_and(|tag| HTML_TAGS.contains(&tag))
 }
 
 /// Whether bytes that start like this are HTML, from their start or after a server's warnings.

@@ -39,11 +39,11 @@ fn page_with_meta_rows<'a>(table: &TextTable<'a>, sites: &[&dyn Site]) -> Page<'
     let rows = &table.rows;
     let with_meta_until =
         |end: usize| Page { meta: rows[..end].iter().map(|row| table.meta(row)).collect(), ..Page::new(Format::Table) };
-    let is_link = |row: &Row| {
+    let is_link = |row: &TextRow| {
         let (text, url) = row.split_last();
         !row.is_stray && address::is_absolute(url) && !looks_like_key(text.trim(), sites)
     };
-    let is_meta = |row: &Row| {
+    let is_meta = |row: &TextRow| {
         let (key, value) = row.split_first();
         !address::is_absolute(row.split_last().1) && value.is_some() && looks_like_key(key, sites)
     };
@@ -65,13 +65,13 @@ fn page_with_meta_rows<'a>(table: &TextTable<'a>, sites: &[&dyn Site]) -> Page<'
 /// The rows of a text.
 pub(crate) struct TextTable<'a> {
     text: &'a str,
-    pub(crate) rows: Vec<Row<'a>>,
+    pub(crate) rows: Vec<TextRow<'a>>,
     /// Whether the text ends inside a row.
     is_cut: bool,
     has_escapes: bool,
 }
 
-pub(crate) struct Row<'a> {
+pub(crate) struct TextRow<'a> {
     /// What stands between the first and the last `|`.
     inside: &'a str,
     offset: usize,
@@ -81,9 +81,9 @@ pub(crate) struct Row<'a> {
 
 impl<'a> TextTable<'a> {
     pub(crate) fn read(text: &'a str, limits: &Limits) -> Result<Self, Fault> {
-        let mut rows: Vec<Row> = Vec::with_capacity(text.len().min(1 << 20) / 64);
+        let mut rows: Vec<TextRow> = Vec::with_capacity(text.len().min(1 << 20) / 64);
         // Meta rows and link rows are not yet told apart, and each may reach the limit.
-        let check_count = |rows: &[Row]| limits.check_rows(rows.len() / 2);
+        let check_count = |rows: &[TextRow]| limits.check_rows(rows.len() / 2);
         let mut open_row = None;
         let mut start = 0;
         for end in line_ends(text) {
@@ -100,14 +100,14 @@ impl<'a> TextTable<'a> {
                 // Lines above the first row are a caption.
                 (None, _) if rows.is_empty() => continue,
                 (None, _) => {
-                    rows.push(Row { inside: line, offset, is_stray: true });
+                    rows.push(TextRow { inside: line, offset, is_stray: true });
                     check_count(&rows)?;
                     continue;
                 }
             };
             open_row = if ends_row(line) {
                 let inside = &text[row_start + 1..offset + line.len() - 1];
-                rows.push(Row { inside, offset: row_start, is_stray: false });
+                rows.push(TextRow { inside, offset: row_start, is_stray: false });
                 check_count(&rows)?;
                 None
             } else {
@@ -116,14 +116,14 @@ impl<'a> TextTable<'a> {
         }
         // Lines below the last row are a footer, and a last row with only its first cell was cut.
         rows.truncate(rows.iter().rposition(|row| !row.is_stray).map_or(0, |last| last + 1));
-        let is_half = |row: &mut Row| row.split_first().1.is_none() && !address::is_absolute(row.inside.trim());
+        let is_half = |row: &mut TextRow| row.split_first().1.is_none() && !address::is_absolute(row.inside.trim());
         let half_row = if open_row.is_none() { rows.pop_if(is_half) } else { None };
         let is_cut = open_row.is_some() || half_row.is_some();
         let has_escapes = memchr::memchr(b'\\', text.as_bytes()).is_some();
         Ok(Self { text, rows, is_cut, has_escapes })
     }
 
-    pub(crate) fn meta(&self, row: &Row<'a>) -> Meta<'a> {
+    pub(crate) fn meta(&self, row: &TextRow<'a>) -> Meta<'a> {
         match row.split_first() {
             (key, Some(value)) if !row.is_stray => Meta {
                 key: (!key.is_empty()).then(|| self.unescape(key)),
@@ -133,7 +133,7 @@ impl<'a> TextTable<'a> {
         }
     }
 
-    pub(crate) fn links(&self, rows: &[Row<'a>]) -> Result<Vec<Link<'a>>, Fault> {
+    pub(crate) fn links(&self, rows: &[TextRow<'a>]) -> Result<Vec<Link<'a>>, Fault> {
         let mut links = Vec::with_capacity(rows.len());
         for row in rows {
             if row.is_stray {
@@ -162,7 +162,7 @@ impl<'a> TextTable<'a> {
     }
 }
 
-impl<'a> Row<'a> {
+impl<'a> TextRow<'a> {
     fn is_separator(&self, at: usize) -> bool {
         self.inside[..at].ends_with(char::is_whitespace) && self.inside[at + 1..].starts_with(char::is_whitespace)
     }
@@ -194,7 +194,7 @@ fn is_rule(line: &str) -> bool {
 }
 
 /// Whether the row above a rule only names the columns. Converters also put real rows there.
-fn is_heading(row: &Row<'_>) -> bool {
+fn is_heading(row: &TextRow<'_>) -> bool {
     const NAMES: [&str; 14] =
         ["", "0", "1", "key", "name", "meta", "tag", "property", "text", "link", "value", "content", "url", "href"];
     row.inside.split(['|', '/']).all(|cell| NAMES.iter().any(|name| cell.trim().eq_ignore_ascii_case(name)))

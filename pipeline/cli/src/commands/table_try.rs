@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use pagelake_own_tables::{OwnTable, Row};
+use pagelake_own_tables::{ExtractedRow, OwnTable};
 use pagelake_parse::{Format, Page, format_time};
 use pagelake_schemas::{Cell, Column, ColumnType};
 use pagelake_session::{Grid, printable};
@@ -47,7 +47,7 @@ impl Tally {
 struct Trial {
     pages: u64,
     rows: u64,
-    first_rows: Vec<Row>,
+    first_rows: Vec<ExtractedRow>,
     /// For each column: the rows that have a value, and the texts that did not fit.
     columns: Vec<(u64, Tally)>,
     /// The addresses of the pages that `url` leaves out, of those without rows, and of those that cost too much.

@@ -7,15 +7,15 @@ use pagelake_parse::{Page, Resolver, collapse_to_string, host};
 use pagelake_schemas::View;
 
 use crate::facts::Facts;
-use crate::json_ld::{Item, items_of};
+use crate::json_ld::{JsonLdItem, items_of};
 use crate::main_text::main_lines;
-use crate::outline::{MOST_ROWS, Outline, Resource};
+use crate::outline::{MAX_ROWS, Outline, Resource};
 use crate::tables::{headings, json_ld, page_content, resources};
 
 /// The page has more rows or lines than are kept.
 const TOO_LARGE: &str = "content_too_large";
 /// See [`Resolver::cost_of`].
-const MOST_ADDED_BYTES: usize = 32 << 20;
+const MAX_ADDED_BYTES: usize = 32 << 20;
 
 /// Fills `page_content`, `headings`, `resources` and `json_ld` from every HTML page.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +53,7 @@ impl Extractor for Content {
         let resolver = Resolver::new(page, Some(html), outline.base.as_deref());
         let mut items = Vec::new();
         for script in &outline.json_ld {
-            items.extend(items_of(script, MOST_ROWS - items.len()));
+            items.extend(items_of(script, MAX_ROWS - items.len()));
         }
         add_content(page_id, page, &outline, &items, &resolver, output);
         for (position, heading) in (0..).zip(&outline.headings) {
@@ -61,11 +61,11 @@ impl Extractor for Content {
             output.add(&[headings::Row { page_id, position, level, text }]);
         }
         let has_all_resources = add_resources(page_id, &outline.resources, &resolver, output);
-        for (position, Item { types, json }) in items.iter().enumerate() {
+        for (position, JsonLdItem { types, json }) in items.iter().enumerate() {
             let types = types.iter().map(String::as_str).collect();
             output.add(&[json_ld::Row { page_id, position: int(position), types, json }]);
         }
-        if outline.is_too_large || !has_all_resources || items.len() == MOST_ROWS {
+        if outline.is_too_large || !has_all_resources || items.len() == MAX_ROWS {
             output.warn(TOO_LARGE);
         }
     }
@@ -75,11 +75,11 @@ fn add_content(
     page_id: &str,
     page: &Page<'_>,
     outline: &Outline<'_>,
-    items: &[Item],
+    items: &[JsonLdItem],
     resolver: &Resolver,
     output: &mut Output,
 ) {
-    let lines = if outline.has_every_part() { main_lines(outline) } else { Vec::new() };
+    let lines = if outline.has_every_block() { main_lines(outline) } else { Vec::new() };
     let main_range = lines.first().zip(lines.last()).map(|(first, last)| first.text.start..last.text.end);
     let main_text = lines.iter().map(|line| &outline.lines.text[line.text.clone()]).collect::<Vec<_>>().join("\n");
     let (facts, text) = (Facts::new(page, outline, items), outline.lines.text.trim_end_matches('\n'));
@@ -101,7 +101,7 @@ fn add_resources(page_id: &str, found: &[Resource<'_>], resolver: &Resolver, out
     let mut added_bytes = 0;
     for (position, resource) in (0..).zip(found) {
         added_bytes += resolver.cost_of(&resource.url);
-        if added_bytes > MOST_ADDED_BYTES {
+        if added_bytes > MAX_ADDED_BYTES {
             return false;
         }
         let written = &*resource.url;

@@ -6,14 +6,14 @@ use chrono::{DateTime, Datelike, NaiveDate};
 use pagelake_parse::{Page, collapse_to_string, decode_text};
 use serde_json::Value;
 
-use crate::json_ld::{Item, each};
-use crate::outline::{Outline, Time};
+use crate::json_ld::{JsonLdItem, each};
+use crate::outline::{Outline, TimeElement};
 
 /// A page describes itself in its first few items. More are a list of other things.
 const ITEMS_SEARCHED: usize = 64;
 /// As trees, items take many times their size.
 const BYTES_SEARCHED: usize = 1 << 20;
-const LONGEST_NAME: usize = 500;
+const MAX_NAME_LEN: usize = 500;
 
 /// How far before and after the main text a `<time>` may stand.
 const BYTES_BEFORE: usize = 400;
@@ -48,7 +48,7 @@ pub(crate) struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub(crate) fn new(page: &'a Page<'a>, outline: &'a Outline<'a>, items: &[Item]) -> Self {
+    pub(crate) fn new(page: &'a Page<'a>, outline: &'a Outline<'a>, items: &[JsonLdItem]) -> Self {
         let (mut trees, mut room) = (Vec::new(), BYTES_SEARCHED);
         for item in items.iter().take(ITEMS_SEARCHED) {
             if let Some(left) = room.checked_sub(item.json.len()) {
@@ -91,7 +91,7 @@ impl<'a> Facts<'a> {
     pub(crate) fn published_on(&self, main: Option<Range<usize>>) -> Option<NaiveDate> {
         // A time further off belongs to a comment or to another page.
         let near = main.map_or(0..0, |main| main.start.saturating_sub(BYTES_BEFORE)..main.end + BYTES_AFTER);
-        let by_times = |is_meant: &dyn Fn(&Time<'_>) -> bool| {
+        let by_times = |is_meant: &dyn Fn(&TimeElement<'_>) -> bool| {
             let mut dates = self.outline.times.iter().filter(|time| is_meant(time)).filter_map(|time| date(time.value));
             dates.next().filter(|first| dates.all(|other| other == *first))
         };
@@ -122,7 +122,7 @@ impl<'a> Facts<'a> {
                 self.items.iter().find(|item| item["@id"] == *id)?["name"].as_str()
             };
             let name = author.as_str().or(author["name"].as_str()).or_else(described)?;
-            (name.len() <= LONGEST_NAME).then(|| decode_text(name).into_owned())
+            (name.len() <= MAX_NAME_LEN).then(|| decode_text(name).into_owned())
         };
         self.stated(|item| names(each(&item["author"]).iter().filter_map(name_of)), String::eq)
             .or_else(|| AUTHOR_KEYS.into_iter().find_map(|key| names(self.meta_values(key))))
@@ -156,9 +156,9 @@ fn date(text: &str) -> Option<NaiveDate> {
 
 /// An address in the place of a name is no name.
 fn names(stated: impl Iterator<Item: AsRef<str>>) -> Option<String> {
-    const MOST_AUTHORS: usize = 100;
+    const MAX_AUTHORS: usize = 100;
     let mut names = Vec::new();
-    for name in stated.take(MOST_AUTHORS).map(|name| collapse_to_string(name.as_ref())) {
+    for name in stated.take(MAX_AUTHORS).map(|name| collapse_to_string(name.as_ref())) {
         let is_address = name.contains("://") || name.starts_with('/') || name.starts_with("www.");
         if name.contains(char::is_alphabetic) && !is_address && !names.contains(&name) {
             names.push(name);

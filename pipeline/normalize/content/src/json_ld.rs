@@ -7,25 +7,25 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 /// A larger item is stored, but not searched: as a tree it would take many times its size.
-const LARGEST_SEARCHED: usize = 2 << 20;
+const MAX_PARSED_BYTES: usize = 2 << 20;
 
 /// Lists and graphs are followed this deep. Each level reads the text inside it again.
-const DEEPEST: usize = 16;
+const MAX_DEPTH: usize = 16;
 
 /// One top-level item, or item of a `@graph`.
 #[derive(Debug)]
-pub struct Item {
+pub struct JsonLdItem {
     /// Its `@type`s.
     pub types: Vec<String>,
     /// Valid JSON, without white space between its tokens.
     pub json: String,
 }
 
-impl Item {
+impl JsonLdItem {
     /// The item as a tree, unless it is larger than 2 MB or nested more than 128 deep. What JSON-LD can write in
     /// several ways has one form in it: `@type` and `@id`, plain values, and flat lists.
     pub fn tree(&self) -> Option<Value> {
-        let mut tree = serde_json::from_str(Some(&self.json).filter(|json| json.len() <= LARGEST_SEARCHED)?).ok()?;
+        let mut tree = serde_json::from_str(Some(&self.json).filter(|json| json.len() <= MAX_PARSED_BYTES)?).ok()?;
         simplify(&mut tree);
         if let Some(item) = tree.as_object_mut().filter(|_| !self.types.is_empty()) {
             item.entry("@type").or_insert_with(|| self.types.clone().into());
@@ -69,15 +69,15 @@ pub fn is_json_ld(script_type: &str) -> bool {
 }
 
 /// The first `most` items in the text of one script. What is not JSON ends the list.
-pub fn items_of(script: &str, most: usize) -> Vec<Item> {
-    let (json, mut items) = (mend(script), Vec::new());
+pub fn items_of(script: &str, most: usize) -> Vec<JsonLdItem> {
+    let (json, mut items) = (repair(script), Vec::new());
     let values = serde_json::Deserializer::from_str(&json).into_iter::<&RawValue>().map_while(Result::ok);
-    values.for_each(|value| add_items(value, "type", DEEPEST, most, &mut items));
+    values.for_each(|value| add_items(value, "type", MAX_DEPTH, most, &mut items));
     items
 }
 
 /// Adds the items in a node or a list. `type_alias` is the key that the context around it gives `@type`.
-fn add_items(value: &RawValue, type_alias: &str, levels: usize, most: usize, items: &mut Vec<Item>) {
+fn add_items(value: &RawValue, type_alias: &str, levels: usize, most: usize, items: &mut Vec<JsonLdItem>) {
     if levels == 0 || items.len() == most {
         return;
     }
@@ -91,7 +91,7 @@ fn add_items(value: &RawValue, type_alias: &str, levels: usize, most: usize, ite
     if graph.is_none() || fields.keys().any(|key| !matches!(&**key, "@graph" | "@context" | "@id" | "id")) {
         let types = fields.get("@type").or_else(|| fields.get(type_alias)).into_iter().flat_map(|it| one_or_many(it));
         let types = types.filter_map(|name| serde_json::from_str(name.get()).ok()).collect();
-        items.push(Item { types, json: value.get().to_owned() });
+        items.push(JsonLdItem { types, json: value.get().to_owned() });
     }
     if let Some(graph) = graph {
         add_items(graph, type_alias, levels - 1, most, items);
@@ -117,7 +117,7 @@ pub fn each(value: &Value) -> &[Value] {
 }
 
 /// Drops white space, comments, wrappers, semicolons and trailing commas, and escapes what strings must.
-fn mend(script: &str) -> String {
+fn repair(script: &str) -> String {
     const WRAPPERS: [&str; 5] = ["<!--", "-->", "<![CDATA[", "]]>", ";"];
     let (mut json, mut rest) = (String::with_capacity(script.len()), script);
     let after = |text: &'_ str, end: &str| text.find(end).map_or(text.len(), |at| at + end.len());

@@ -17,10 +17,10 @@
 
 mod extractor;
 mod facts;
+mod hints;
 pub mod json_ld;
 mod lines;
 mod main_text;
-mod marks;
 mod outline;
 mod tables;
 

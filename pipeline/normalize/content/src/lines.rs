@@ -5,7 +5,7 @@ use std::ops::Range;
 use pagelake_parse::push_collapsed;
 
 /// Past this many lines, the text is still kept, but not what is known of each line.
-const MOST_LINES: usize = 500_000;
+const MAX_LINES: usize = 500_000;
 
 #[derive(Default)]
 pub(crate) struct Lines {
@@ -33,7 +33,7 @@ impl Lines {
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.all.len() == MOST_LINES
+        self.all.len() == MAX_LINES
     }
 
     /// Adds text, with each run of white space made one space.

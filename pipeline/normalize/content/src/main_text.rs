@@ -7,8 +7,8 @@
 
 use std::ops::Range;
 
+use crate::hints::Hint;
 use crate::lines::Line;
-use crate::marks::Mark;
 use crate::outline::Outline;
 
 /// What a line costs, in bytes. A shorter one costs about its own length, so that a list or a poem is neutral.
@@ -19,7 +19,7 @@ const LABEL_BYTES: usize = 40;
 const SUMMARY_BYTES: usize = 100;
 const TITLE_LINES: usize = 10;
 
-fn worth(line: &Line) -> f64 {
+fn score(line: &Line) -> f64 {
     let bytes = line.text.len() as f64;
     bytes - 1.5 * line.link_bytes as f64 - LINE_COST.min(1.1 * bytes)
 }
@@ -29,9 +29,9 @@ fn is_links(line: &Line) -> bool {
 }
 
 /// A number for each line, added up so that the sum over any lines takes no time.
-struct Sums(Vec<f64>);
+struct PrefixSums(Vec<f64>);
 
-impl Sums {
+impl PrefixSums {
     fn new(lines: &[Line], of: impl Fn(&Line) -> f64) -> Self {
         let mut sums = vec![0.0];
         lines.iter().for_each(|line| sums.push(sums[sums.len() - 1] + of(line)));
@@ -43,52 +43,52 @@ impl Sums {
     }
 }
 
-struct Element {
+struct ScoredElement {
     lines: Range<usize>,
-    mark: Mark,
+    hint: Hint,
     parent: usize,
-    worth: f64,
+    score: f64,
 }
 
 /// The elements that hold whole lines, each after those inside it. The last is the page.
-fn weigh(outline: &Outline<'_>) -> Vec<Element> {
+fn score_elements(outline: &Outline<'_>) -> Vec<ScoredElement> {
     let all = &outline.lines.all;
-    let (worths, prose) = (Sums::new(all, worth), Sums::new(all, |line| worth(line).max(0.0)));
-    let as_noise = Sums::new(all, |line| -0.1 * line.text.len() as f64);
-    let parts = outline.parts.iter().map(|part| (outline.lines.within(&part.text), part.mark));
-    let (mut elements, mut without_parent): (Vec<Element>, Vec<usize>) = Default::default();
-    for (lines, mark) in parts.filter(|(lines, _)| !lines.is_empty()).chain([(0..all.len(), Mark::None)]) {
-        let (mut worth, at) = (worths.over(&lines), elements.len());
+    let (scores, prose) = (PrefixSums::new(all, score), PrefixSums::new(all, |line| score(line).max(0.0)));
+    let as_boilerplate = PrefixSums::new(all, |line| -0.1 * line.text.len() as f64);
+    let blocks = outline.blocks.iter().map(|block| (outline.lines.within(&block.text), block.hint));
+    let (mut elements, mut without_parent): (Vec<ScoredElement>, Vec<usize>) = Default::default();
+    for (lines, hint) in blocks.filter(|(lines, _)| !lines.is_empty()).chain([(0..all.len(), Hint::None)]) {
+        let (mut score, at) = (scores.over(&lines), elements.len());
         while let Some(child) = without_parent.pop_if(|child| elements[*child].lines.start >= lines.start) {
             let child = &mut elements[child];
             child.parent = at;
-            worth += if child.mark.is_noise() { as_noise.over(&child.lines) } else { child.worth };
-            worth -= worths.over(&child.lines);
+            score += if child.hint.is_boilerplate() { as_boilerplate.over(&child.lines) } else { child.score };
+            score -= scores.over(&child.lines);
         }
         // What holds most of the page's prose is no noise, whatever it is called.
-        let mark = match (mark, prose.over(&lines) / prose.over(&(0..all.len()))) {
-            (Mark::Aside, 0.6..) | (Mark::Comments, 0.95..) => Mark::None,
-            _ => mark,
+        let hint = match (hint, prose.over(&lines) / prose.over(&(0..all.len()))) {
+            (Hint::Aside, 0.6..) | (Hint::Comments, 0.95..) => Hint::None,
+            _ => hint,
         };
         without_parent.push(at);
-        elements.push(Element { lines, mark, parent: at, worth });
+        elements.push(ScoredElement { lines, hint, parent: at, score });
     }
     elements
 }
 
 /// The lines of the element that is worth most. One in noise must be worth several times as much as any other.
-fn choose(elements: &[Element]) -> Range<usize> {
+fn choose(elements: &[ScoredElement]) -> Range<usize> {
     let (mut trust, mut best) = (vec![1.0; elements.len()], (0.0, elements.len() - 1));
     for (at, element) in elements.iter().enumerate().rev() {
-        let (inherited, own) = match element.mark {
-            Mark::Comments => (0.05, 1.0),
-            Mark::Aside => (0.3, 1.0),
-            Mark::None => (1.0, 1.0),
-            Mark::Content => (1.0, 1.2),
-            Mark::Body => (1.0, 1.5),
+        let (inherited, own) = match element.hint {
+            Hint::Comments => (0.05, 1.0),
+            Hint::Aside => (0.3, 1.0),
+            Hint::None => (1.0, 1.0),
+            Hint::Content => (1.0, 1.2),
+            Hint::Body => (1.0, 1.5),
         };
         trust[at] = trust[element.parent] * inherited;
-        let score = element.worth * trust[at] * own;
+        let score = element.score * trust[at] * own;
         if score > 0.0 && score >= best.0 {
             best = (score, at);
         }
@@ -97,22 +97,22 @@ fn choose(elements: &[Element]) -> Range<usize> {
 }
 
 /// For each line, whether it is in noise other than that around the `body`.
-fn noise(elements: &[Element], body: &Range<usize>, line_count: usize) -> Vec<bool> {
-    let (mut is_noise, mut done_from) = (vec![false; line_count], line_count);
-    for Element { lines, mark, .. } in elements.iter().rev() {
+fn boilerplate(elements: &[ScoredElement], body: &Range<usize>, line_count: usize) -> Vec<bool> {
+    let (mut is_boilerplate, mut done_from) = (vec![false; line_count], line_count);
+    for ScoredElement { lines, hint, .. } in elements.iter().rev() {
         let is_around = lines.start <= body.start && lines.end >= body.end;
-        if mark.is_noise() && lines.end <= done_from && !is_around {
-            is_noise[lines.clone()].fill(true);
+        if hint.is_boilerplate() && lines.end <= done_from && !is_around {
+            is_boilerplate[lines.clone()].fill(true);
             done_from = lines.start;
         }
     }
-    is_noise
+    is_boilerplate
 }
 
 pub(crate) fn main_lines<'o>(outline: &'o Outline<'_>) -> Vec<&'o Line> {
-    let (lines, elements) = (&outline.lines.all, weigh(outline));
+    let (lines, elements) = (&outline.lines.all, score_elements(outline));
     let body = choose(&elements);
-    let is_noise = noise(&elements, &body, lines.len());
+    let is_boilerplate = boilerplate(&elements, &body, lines.len());
     let title = (body.start.saturating_sub(TITLE_LINES)..body.start).rfind(|&at| lines[at].heading == 1);
     let summary = (title.unwrap_or(body.start)..body.start).filter(|&at| lines[at].text.len() > SUMMARY_BYTES);
     let is_label = |line: &Line| {
@@ -120,7 +120,7 @@ pub(crate) fn main_lines<'o>(outline: &'o Outline<'_>) -> Vec<&'o Line> {
     };
     let is_kept = |&at: &usize| {
         let heads_links = is_label(&lines[at]) && lines.get(at + 1).is_some_and(is_links);
-        !is_noise[at] && !is_links(&lines[at]) && !heads_links
+        !is_boilerplate[at] && !is_links(&lines[at]) && !heads_links
     };
     let mut kept: Vec<&Line> = summary.chain(body).filter(is_kept).map(|at| &lines[at]).collect();
     // More than a few short lines at the end are a list or a table.

@@ -5,34 +5,34 @@ use std::ops::Range;
 
 use pagelake_parse::{Attribute, Html, Tag, Visibility, Visitor};
 
+use crate::hints::{Hint, hint_of};
 use crate::json_ld::is_json_ld;
 use crate::lines::Lines;
-use crate::marks::{Mark, mark_of};
 
 /// A page has at most this many rows in a table, and parts in its outline.
-pub(crate) const MOST_ROWS: usize = 200_000;
+pub(crate) const MAX_ROWS: usize = 200_000;
 
 #[derive(Default)]
 pub(crate) struct Outline<'a> {
     pub(crate) lines: Lines,
     /// The elements that hold whole lines, each after those inside it.
-    pub(crate) parts: Vec<Part>,
+    pub(crate) blocks: Vec<TextBlock>,
     pub(crate) headings: Vec<Heading>,
     pub(crate) resources: Vec<Resource<'a>>,
     /// The text of each JSON-LD script.
     pub(crate) json_ld: Vec<&'a str>,
-    pub(crate) times: Vec<Time<'a>>,
+    pub(crate) times: Vec<TimeElement<'a>>,
     pub(crate) lang: Option<Cow<'a, str>>,
     pub(crate) base: Option<Cow<'a, str>>,
     pub(crate) canonical: Option<Cow<'a, str>>,
-    /// Whether it has more of something than [`MOST_ROWS`].
+    /// Whether it has more of something than [`MAX_ROWS`].
     pub(crate) is_too_large: bool,
 }
 
-pub(crate) struct Part {
+pub(crate) struct TextBlock {
     /// Where its text is.
     pub(crate) text: Range<usize>,
-    pub(crate) mark: Mark,
+    pub(crate) hint: Hint,
 }
 
 pub(crate) struct Heading {
@@ -50,7 +50,7 @@ pub(crate) struct Resource<'a> {
 }
 
 /// A date that an element states for machines.
-pub(crate) struct Time<'a> {
+pub(crate) struct TimeElement<'a> {
     pub(crate) value: &'a str,
     /// Whether it is marked as the date of publication.
     pub(crate) is_published: bool,
@@ -60,31 +60,31 @@ pub(crate) struct Time<'a> {
 
 impl<'a> Outline<'a> {
     pub(crate) fn of(html: &'a Html<'_>) -> Self {
-        let mut reader = Reader::default();
-        html.walk(&mut reader);
-        reader.outline.is_too_large |= reader.outline.lines.is_full();
-        reader.outline
+        let mut builder = OutlineBuilder::default();
+        html.walk(&mut builder);
+        builder.outline.is_too_large |= builder.outline.lines.is_full();
+        builder.outline
     }
 
     /// Whether all is known that the choice of the main text needs.
-    pub(crate) fn has_every_part(&self) -> bool {
-        !self.lines.is_full() && self.parts.len() < MOST_ROWS
+    pub(crate) fn has_every_block(&self) -> bool {
+        !self.lines.is_full() && self.blocks.len() < MAX_ROWS
     }
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct OutlineBuilder<'a> {
     outline: Outline<'a>,
-    open: Vec<Open>,
+    open: Vec<OutlineFrame>,
     /// The heading that is being read.
     heading: Option<Heading>,
 }
 
 /// An open element. Its flags hold for those inside it too.
 #[derive(Clone, Copy, Default)]
-struct Open {
+struct OutlineFrame {
     start: usize,
-    mark: Mark,
+    hint: Hint,
     visibility: Visibility,
     is_link: bool,
     is_preformatted: bool,
@@ -93,15 +93,15 @@ struct Open {
 }
 
 fn add<T>(rows: &mut Vec<T>, row: T, is_too_large: &mut bool) {
-    if rows.len() < MOST_ROWS {
+    if rows.len() < MAX_ROWS {
         rows.push(row);
     } else {
         *is_too_large = true;
     }
 }
 
-impl<'a> Reader<'a> {
-    fn current(&self) -> Open {
+impl<'a> OutlineBuilder<'a> {
+    fn current(&self) -> OutlineFrame {
         self.open.last().copied().unwrap_or_default()
     }
 
@@ -123,16 +123,16 @@ impl<'a> Reader<'a> {
         let is_of_change = tag.has_word(Attribute::Itemprop, "dateModified")
             || tag.get(Attribute::Class).is_some_and(|class| class.contains("updated") || class.contains("modified"));
         if is_published || !is_of_change {
-            let time = Time { value, is_published, at: self.outline.lines.text.len() };
+            let time = TimeElement { value, is_published, at: self.outline.lines.text.len() };
             add(&mut self.outline.times, time, &mut self.outline.is_too_large);
         }
     }
 }
 
-impl<'a> Visitor<'a> for Reader<'a> {
+impl<'a> Visitor<'a> for OutlineBuilder<'a> {
     #[inline]
     fn open(&mut self, tag: &Tag<'a>) {
-        let mut open = Open { start: self.outline.lines.text.len(), mark: Mark::None, ..self.current() };
+        let mut open = OutlineFrame { start: self.outline.lines.text.len(), hint: Hint::None, ..self.current() };
         open.visibility = open.visibility.inside(tag);
         let outline = &mut self.outline;
         match &*tag.name {
@@ -163,14 +163,14 @@ impl<'a> Visitor<'a> for Reader<'a> {
         }
         // Highlighted code has classes such as `comment` and `meta`.
         if !open.visibility.is_hidden() && !open.is_preformatted {
-            open.mark = mark_of(tag);
+            open.hint = hint_of(tag);
         }
         self.open.push(open);
     }
 
     #[inline]
     fn close(&mut self) {
-        let Some(Open { start, mark, .. }) = self.open.pop() else { return };
+        let Some(OutlineFrame { start, hint, .. }) = self.open.pop() else { return };
         if self.current().heading == 0
             && let Some(heading) = self.heading.take()
         {
@@ -179,9 +179,9 @@ impl<'a> Visitor<'a> for Reader<'a> {
         let outline = &mut self.outline;
         let text = start..outline.lines.text.len();
         // A mere wrapper adds nothing to the part inside it.
-        let is_wrapper = || outline.parts.last().is_some_and(|last| last.text == text && last.mark == Mark::None);
-        if !text.is_empty() && (mark != Mark::None || outline.lines.is_at_start() && !is_wrapper()) {
-            add(&mut outline.parts, Part { text, mark }, &mut outline.is_too_large);
+        let is_wrapper = || outline.blocks.last().is_some_and(|last| last.text == text && last.hint == Hint::None);
+        if !text.is_empty() && (hint != Hint::None || outline.lines.is_at_start() && !is_wrapper()) {
+            add(&mut outline.blocks, TextBlock { text, hint }, &mut outline.is_too_large);
         }
     }
 
@@ -203,9 +203,9 @@ impl<'a> Visitor<'a> for Reader<'a> {
             heading.text.push_str(text);
         }
         match current {
-            Open { visibility, .. } if visibility.is_hidden() => {}
-            Open { is_preformatted: true, .. } => self.outline.lines.push_as_written(text),
-            Open { is_link, .. } => self.outline.lines.push(text, is_link),
+            OutlineFrame { visibility, .. } if visibility.is_hidden() => {}
+            OutlineFrame { is_preformatted: true, .. } => self.outline.lines.push_as_written(text),
+            OutlineFrame { is_link, .. } => self.outline.lines.push(text, is_link),
         }
     }
 

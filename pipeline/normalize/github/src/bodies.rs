@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use pagelake_parse::Attribute;
 
+use crate::element_index::Element;
 use crate::event_kind::EventKind;
-use crate::tree::Element;
 
 /// A body belongs to the last anchor before it, whether that is an element's id or a link to one. This holds in
 /// every kind of markup, whereas only some have an element around the whole comment.

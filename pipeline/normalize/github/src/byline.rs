@@ -1,9 +1,9 @@
 //! The line under a conversation's title, in the markup that the server renders.
 
-use crate::tree::{Element, Tree};
+use crate::element_index::{Element, ElementIndex};
 
-pub(crate) fn find<'t>(tree: &'t Tree<'_>) -> Option<Element<'t>> {
-    tree.elements().find(|element| element.has_class("gh-header-meta"))
+pub(crate) fn find<'t>(markup: &'t ElementIndex<'_>) -> Option<Element<'t>> {
+    markup.elements().find(|element| element.has_class("gh-header-meta"))
 }
 
 /// The badge that shows the state.

@@ -14,14 +14,14 @@ pub(crate) fn is_after_capture(at: Micros, page: &Page<'_>) -> bool {
 
 /// When something happened, as exactly as the page says.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct When {
+pub(crate) struct EventTime {
     /// Days since 1970.
     pub(crate) on: Option<i32>,
     /// The moment, if the page gives a time of day in UTC.
     pub(crate) at: Option<Micros>,
 }
 
-impl When {
+impl EventTime {
     /// The time that a link states, if it is a link that dates something.
     pub(crate) fn of_link(text: &str, surroundings: Option<&Surroundings>) -> Option<Self> {
         if let Some(at) = surroundings.and_then(|surroundings| surroundings.time_at) {

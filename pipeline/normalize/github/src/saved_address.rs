@@ -6,7 +6,7 @@
 use pagelake_parse::{Page, UrlFrom, without_fragment};
 use percent_encoding::percent_decode_str;
 
-use crate::title::{Titled, without_site};
+use crate::title::{PageTitle, without_site};
 use crate::urls::{github_path, split_number, split_repo};
 
 const ORIGIN: &str = "https://github.com";
@@ -35,7 +35,7 @@ fn own_path(page: &Page<'_>, stated: Option<&str>, selected_links: &[usize]) -> 
         return Some(path.to_owned());
     }
     let Some(title) = page.title.as_deref() else { return stated.map(str::to_owned) };
-    if let Some(titled) = Titled::read(title) {
+    if let Some(titled) = PageTitle::read(title) {
         let path = &titled.path();
         return Some(stated.filter(|&stated| stated == path || is_below(stated, path)).unwrap_or(path).to_owned());
     }

@@ -70,8 +70,8 @@ impl Site for GitHub {
         /// The footer's links between `Terms` and the last one, `Contact`. A dump that ends on one of
         /// these was cut. Any other link there means that the footer was redesigned, and counts as its end.
         const BEFORE_LAST: [&str; 5] = ["Privacy", "Security", "Status", "Community", "Docs"];
-        const LONGEST_FOOTER: usize = 24;
-        let tail = &page.links[page.links.len().saturating_sub(LONGEST_FOOTER)..];
+        const MAX_FOOTER_LINKS: usize = 24;
+        let tail = &page.links[page.links.len().saturating_sub(MAX_FOOTER_LINKS)..];
         let Some(start) = tail.iter().rposition(starts_footer) else {
             return Some(tail.iter().any(|link| link.url.ends_with("dotcom-footer")));
         };

@@ -3,14 +3,14 @@
 use crate::urls::{number, split_repo};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Kind {
+pub(crate) enum ConversationKind {
     Issue,
     PullRequest,
     Discussion,
 }
 
-pub(crate) struct Titled<'a> {
-    pub(crate) kind: Kind,
+pub(crate) struct PageTitle<'a> {
+    pub(crate) kind: ConversationKind,
     pub(crate) repo: &'a str,
     pub(crate) number: i32,
     /// All that comes before those.
@@ -21,7 +21,7 @@ pub(crate) fn without_site(title: &str) -> &str {
     title.strip_suffix(" · GitHub").unwrap_or(title)
 }
 
-impl<'a> Titled<'a> {
+impl<'a> PageTitle<'a> {
     /// Reads `TEXT · Issue #1 · owner/name`.
     pub(crate) fn read(title: &'a str) -> Option<Self> {
         let (start, second) = without_site(title).rsplit_once(" · ")?;
@@ -30,9 +30,9 @@ impl<'a> Titled<'a> {
         let (numbered, repo) = if second.contains('#') { (second, first) } else { (first, second) };
         let (kind, digits) = numbered.split_once(" #")?;
         let kind = match kind {
-            "Issue" => Kind::Issue,
-            "Pull Request" => Kind::PullRequest,
-            "Discussion" => Kind::Discussion,
+            "Issue" => ConversationKind::Issue,
+            "Pull Request" => ConversationKind::PullRequest,
+            "Discussion" => ConversationKind::Discussion,
             _ => return None,
         };
         split_repo(repo).filter(|(_, rest)| rest.is_empty())?;
@@ -41,9 +41,9 @@ impl<'a> Titled<'a> {
 
     pub(crate) fn path(&self) -> String {
         let section = match self.kind {
-            Kind::Issue => "issues",
-            Kind::PullRequest => "pull",
-            Kind::Discussion => "discussions",
+            ConversationKind::Issue => "issues",
+            ConversationKind::PullRequest => "pull",
+            ConversationKind::Discussion => "discussions",
         };
         format!("{}/{section}/{}", self.repo, self.number)
     }

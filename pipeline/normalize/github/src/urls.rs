@@ -15,9 +15,9 @@ pub(crate) fn github_path(url: &str) -> Option<&str> {
 /// The length of the login or repository name that `path` starts with.
 #[inline]
 pub(crate) fn name_len(path: &str) -> usize {
-    const LONGEST: usize = 100;
+    const MAX_LEN: usize = 100;
     path.bytes()
-        .take(LONGEST)
+        .take(MAX_LEN)
         .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'))
         .count()
 }

@@ -10,18 +10,18 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::budget::Budget;
-use crate::tree::Tree;
+use crate::tree_search::TreeSearch;
 use crate::value_type::ValueType;
 
-pub(crate) struct Column {
+pub(crate) struct ColumnDefinition {
     pub(crate) name: String,
     pub(crate) description: String,
-    pub(crate) source: Source,
+    pub(crate) source: ValueSource,
     pub(crate) pattern: Option<Regex>,
     pub(crate) value_type: ValueType,
 }
 
-pub(crate) enum Source {
+pub(crate) enum ValueSource {
     /// The text or an attribute of elements in the row, or of the row itself.
     Element { selector: Option<Matcher>, attribute: Option<String> },
     /// The values of the meta tags with this key.
@@ -31,10 +31,10 @@ pub(crate) enum Source {
 }
 
 /// What the columns read a page through.
-pub(crate) struct Reading<'a> {
+pub(crate) struct PageContext<'a> {
     pub(crate) page: &'a Page<'a>,
     /// `None` if no column needs it.
-    pub(crate) tree: Option<&'a Tree>,
+    pub(crate) tree: Option<&'a TreeSearch>,
     /// The page's JSON-LD, if any column needs it.
     pub(crate) items: Vec<Value>,
     pub(crate) resolver: Resolver,
@@ -46,12 +46,12 @@ pub(crate) struct Reading<'a> {
 const BYTES_PER_TEXT: usize = size_of::<String>();
 const PROBLEM_CHARS: usize = 200;
 
-impl Column {
+impl ColumnDefinition {
     /// Its value in a row, or the start of the text that does not fit its type.
-    pub(crate) fn value<'a>(&'a self, reading: &'a Reading<'a>, row: Option<NodeRef<'a>>) -> Result<Cell, String> {
+    pub(crate) fn value<'a>(&'a self, context: &'a PageContext<'a>, row: Option<NodeRef<'a>>) -> Result<Cell, String> {
         let found: Box<dyn Iterator<Item = Option<String>>> = match &self.source {
-            Source::Element { selector, attribute } => {
-                let Some((tree, row)) = reading.tree.zip(row) else { return Ok(Cell::Null) };
+            ValueSource::Element { selector, attribute } => {
+                let Some((tree, row)) = context.tree.zip(row) else { return Ok(Cell::Null) };
                 let read = move |element| match attribute {
                     Some(name) => tree.attribute(element, name),
                     None => Some(tree.text(element)),
@@ -61,32 +61,32 @@ impl Column {
                     None => Box::new([read(row)].into_iter()),
                 }
             }
-            Source::Meta(key) => {
-                Box::new(reading.page.meta_tags(key).map(|tag| tag.value.as_deref().map(str::to_owned)))
+            ValueSource::Meta(key) => {
+                Box::new(context.page.meta_tags(key).map(|tag| tag.value.as_deref().map(str::to_owned)))
             }
-            Source::JsonLd { item_type, path } => {
-                let values = at_path(&reading.items, item_type, path, &reading.bytes).into_iter();
+            ValueSource::JsonLd { item_type, path } => {
+                let values = at_path(&context.items, item_type, path, &context.bytes).into_iter();
                 Box::new(values.map(|value| self.text_of(value)))
             }
         };
         let count = if matches!(self.value_type, ValueType::List | ValueType::Boolean) { usize::MAX } else { 1 };
         let cost = |text: &str| match self.value_type {
-            ValueType::Url => text.len() + reading.resolver.cost_of(text),
+            ValueType::Url => text.len() + context.resolver.cost_of(text),
             _ => text.len(),
         };
-        let is_paid = |text: &String| reading.bytes.spend(BYTES_PER_TEXT + cost(text)).is_ok();
+        let is_paid = |text: &String| context.bytes.spend(BYTES_PER_TEXT + cost(text)).is_ok();
         // An element's text has been paid for in steps.
-        let is_of_element = matches!(self.source, Source::Element { .. });
+        let is_of_element = matches!(self.source, ValueSource::Element { .. });
         let found = found.take(count).flatten().take_while(|text| is_of_element || is_paid(text));
         let found = found.filter(|text| !self.is_denied_by(text));
         let mut texts =
-            found.flat_map(|text| self.matches_in(text, count, &reading.bytes)).take_while(is_paid).peekable();
-        if let Some(local_copy) = texts.next_if(|text| self.is_for_resource() && reading.resolver.is_local_copy(text)) {
+            found.flat_map(|text| self.matches_in(text, count, &context.bytes)).take_while(is_paid).peekable();
+        if let Some(local_copy) = texts.next_if(|text| self.is_for_resource() && context.resolver.is_local_copy(text)) {
             return Ok(Cell::Text(local_copy));
         }
         let value = match texts.next_if(|text| self.mistakes_for_address(text)) {
             Some(words) => Err(words),
-            None => self.value_type.value(texts, &reading.resolver),
+            None => self.value_type.value(texts, &context.resolver),
         };
         value.map_err(|text| text.chars().take(PROBLEM_CHARS).collect())
     }
@@ -119,12 +119,13 @@ impl Column {
     /// Whether it reads the address of something other than a link's target, such as a picture.
     fn is_for_resource(&self) -> bool {
         self.value_type == ValueType::Url
-            && matches!(&self.source, Source::Element { attribute: Some(name), .. } if !name.eq_ignore_ascii_case("href"))
+            && matches!(&self.source, ValueSource::Element { attribute: Some(name), .. } if !name.eq_ignore_ascii_case("href"))
     }
 
     /// A link's words, such as `More`, would pass for a relative address.
     fn mistakes_for_address(&self, text: &str) -> bool {
-        let is_shown_text = matches!(self.source, Source::Element { attribute: None, .. }) && self.pattern.is_none();
+        let is_shown_text =
+            matches!(self.source, ValueSource::Element { attribute: None, .. }) && self.pattern.is_none();
         self.value_type == ValueType::Url && is_shown_text && !text.is_empty() && !text.contains("://")
     }
 }

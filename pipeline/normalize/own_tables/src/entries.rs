@@ -6,7 +6,7 @@ use toml::de::{DeTable, DeValue};
 /// What is wrong with a definition, and how to mend it.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Mistake {
+pub struct DefinitionError {
     /// The line, from 1, unless the mistake is in the table's name.
     pub line: Option<usize>,
     /// What is wrong.
@@ -16,19 +16,19 @@ pub struct Mistake {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct TomlEntry<'a> {
     pub(crate) key: &'a str,
     pub(crate) value: &'a DeValue<'a>,
     /// The definition up to the key.
     before: &'a str,
 }
 
-impl<'a> Entry<'a> {
-    pub(crate) fn mistake(&self, message: impl Into<String>, hint: impl Into<String>) -> Mistake {
-        Mistake { line: Some(line_after(self.before)), message: message.into(), hint: hint.into() }
+impl<'a> TomlEntry<'a> {
+    pub(crate) fn mistake(&self, message: impl Into<String>, hint: impl Into<String>) -> DefinitionError {
+        DefinitionError { line: Some(line_after(self.before)), message: message.into(), hint: hint.into() }
     }
 
-    pub(crate) fn text(&self) -> Result<&'a str, Mistake> {
+    pub(crate) fn text(&self) -> Result<&'a str, DefinitionError> {
         match self.value.as_str() {
             Some(text) if !text.trim().is_empty() => Ok(text),
             Some(_) => Err(self.mistake(format!("{} is empty", self.key), "fill it in, or leave it out")),
@@ -37,7 +37,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Its text, which must be one of `choices`.
-    pub(crate) fn one_of(&self, choices: &[&str]) -> Result<&'a str, Mistake> {
+    pub(crate) fn one_of(&self, choices: &[&str]) -> Result<&'a str, DefinitionError> {
         let text = self.text()?;
         let wrong = || self.mistake(format!("{} cannot be {text:?}", self.key), suggest(text, choices));
         choices.contains(&text).then_some(text).ok_or_else(wrong)
@@ -48,7 +48,7 @@ fn line_after(before: &str) -> usize {
     1 + before.matches('\n').count()
 }
 
-pub(crate) fn parse(text: &str) -> Result<DeTable<'_>, Mistake> {
+pub(crate) fn parse(text: &str) -> Result<DeTable<'_>, DefinitionError> {
     DeTable::parse(text).map(Spanned::into_inner).map_err(|error| {
         let line = line_after(&text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))]);
         let written = text.lines().nth(line - 1).unwrap_or_default();
@@ -59,13 +59,13 @@ pub(crate) fn parse(text: &str) -> Result<DeTable<'_>, Mistake> {
         } else {
             "the file must be TOML, with each key once and text in quotes, as in name = { css = \"h2\" }"
         };
-        Mistake { line: Some(line), message: error.message().to_owned(), hint: hint.to_owned() }
+        DefinitionError { line: Some(line), message: error.message().to_owned(), hint: hint.to_owned() }
     })
 }
 
 /// A table's entries, in the order in which `text` has them.
-pub(crate) fn entries_of<'a>(table: &'a DeTable<'a>, text: &'a str) -> Vec<Entry<'a>> {
-    let entry = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, &'a Spanned<DeValue<'a>>)| Entry {
+pub(crate) fn entries_of<'a>(table: &'a DeTable<'a>, text: &'a str) -> Vec<TomlEntry<'a>> {
+    let entry = |(key, value): (&'a Spanned<std::borrow::Cow<'a, str>>, &'a Spanned<DeValue<'a>>)| TomlEntry {
         key: key.get_ref(),
         value: value.get_ref(),
         before: &text[..key.span().start],
@@ -77,9 +77,9 @@ pub(crate) fn entries_of<'a>(table: &'a DeTable<'a>, text: &'a str) -> Vec<Entry
 
 /// The entry of each of `keys`, if there is one. Any other key is a mistake.
 pub(crate) fn pick<'a, const N: usize>(
-    entries: &[Entry<'a>],
+    entries: &[TomlEntry<'a>],
     keys: [&str; N],
-) -> Result<[Option<Entry<'a>>; N], Mistake> {
+) -> Result<[Option<TomlEntry<'a>>; N], DefinitionError> {
     match entries.iter().find(|entry| !keys.contains(&entry.key)) {
         Some(other) => Err(other.mistake(format!("there is no key {} here", other.key), suggest(other.key, &keys))),
         None => Ok(keys.map(|key| entries.iter().find(|entry| entry.key == key).copied())),

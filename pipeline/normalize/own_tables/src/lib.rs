@@ -25,13 +25,13 @@
 
 mod budget;
 mod column;
+mod definition;
 mod entries;
 mod metered;
-mod read;
 mod table;
-mod tree;
+mod tree_search;
 mod value_type;
 
-pub use entries::Mistake;
-pub use read::stored_extractor;
-pub use table::{OwnTable, Problem, Row, extractor_name};
+pub use definition::stored_extractor;
+pub use entries::DefinitionError;
+pub use table::{ExtractedRow, OwnTable, Problem, extractor_name};

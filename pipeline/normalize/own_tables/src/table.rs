@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use dom_query::Matcher;
-use pagelake_content::json_ld::{Item, is_json_ld, items_of};
+use pagelake_content::json_ld::{JsonLdItem, is_json_ld, items_of};
 use pagelake_extractor::{Extractor, Keeps, Output};
 use pagelake_parse::{Page, Resolver, TooCostly};
 use pagelake_schemas::{Cell, ColumnType, Table};
@@ -12,8 +12,8 @@ use regex::RegexSet;
 use serde_json::Value;
 
 use crate::budget::Budget;
-use crate::column::{Column, Reading, Source};
-use crate::tree::Tree;
+use crate::column::{ColumnDefinition, PageContext, ValueSource};
+use crate::tree_search::TreeSearch;
 use crate::value_type::ValueType;
 
 /// The columns that every such table has besides the definition's.
@@ -21,7 +21,7 @@ pub(crate) const FIXED_COLUMNS: [&str; 5] = ["page_id", "position", "page_url", 
 pub(crate) const NAME_PREFIX: &str = "own_";
 const TOO_COSTLY: &str = "own_table_too_costly";
 /// A page's rows may take this much, and four times its size more.
-const FREE_BYTES: usize = 64 << 20;
+const BASE_BYTES: usize = 64 << 20;
 /// The JSON-LD that is searched in one page. As a tree it takes many times its size.
 const JSON_LD_BYTES: usize = 4 << 20;
 
@@ -39,12 +39,12 @@ pub struct OwnTable {
     pub(crate) urls: Option<RegexSet>,
     pub(crate) rows: Option<Matcher>,
     pub(crate) keeps_latest: bool,
-    pub(crate) columns: Vec<Column>,
+    pub(crate) columns: Vec<ColumnDefinition>,
 }
 
 /// One row, without the columns that tell its page.
 #[derive(Debug)]
-pub struct Row {
+pub struct ExtractedRow {
     /// One for each column of the definition.
     pub cells: Vec<Cell>,
     /// Why some of them are NULL although the page has something there.
@@ -72,7 +72,7 @@ impl fmt::Display for Problem {
 impl OwnTable {
     /// The definition's columns, in its order.
     pub fn columns(&self) -> Vec<pagelake_schemas::Column> {
-        let declare = |column: &Column| pagelake_schemas::Column {
+        let declare = |column: &ColumnDefinition| pagelake_schemas::Column {
             name: column.name.clone(),
             column_type: column.value_type.column_type(),
             nullable: true,
@@ -93,55 +93,56 @@ impl OwnTable {
 
     /// The rows of a page, or `None` if the definition is not for it. A page that would cost too much
     /// has one row, with nothing but the problem.
-    pub fn rows(&self, page: &Page<'_>) -> Option<Vec<Row>> {
+    pub fn rows(&self, page: &Page<'_>) -> Option<Vec<ExtractedRow>> {
         let only_problem = |cause: TooCostly| {
             let problems = vec![Problem { column: None, text: cause.to_string() }];
-            vec![Row { cells: vec![Cell::Null; self.columns.len()], problems }]
+            vec![ExtractedRow { cells: vec![Cell::Null; self.columns.len()], problems }]
         };
         let applies = self.is_for(page.url.as_deref()) && (page.html.is_some() || !self.needs_html());
         applies.then(|| self.read_page(page).unwrap_or_else(only_problem))
     }
 
-    fn read_page(&self, page: &Page<'_>) -> Result<Vec<Row>, TooCostly> {
+    fn read_page(&self, page: &Page<'_>) -> Result<Vec<ExtractedRow>, TooCostly> {
         static BASE: LazyLock<Matcher> = LazyLock::new(|| Matcher::new("base[href]").expect("a valid selector"));
         let html = page.html.as_ref().filter(|_| self.needs_html());
-        let tree = html.map(|html| Tree::of(html, self.columns.len() + 1)).transpose()?;
+        let tree = html.map(|html| TreeSearch::of(html, self.columns.len() + 1)).transpose()?;
         let tree = tree.as_ref();
         let has_url = self.columns.iter().any(|column| column.value_type == ValueType::Url);
         let base =
             tree.filter(|_| has_url).and_then(|tree| tree.attribute(tree.select(tree.root(), &BASE).next()?, "href"));
-        let has_json_ld = self.columns.iter().any(|column| matches!(column.source, Source::JsonLd { .. }));
-        let reading = Reading {
+        let has_json_ld = self.columns.iter().any(|column| matches!(column.source, ValueSource::JsonLd { .. }));
+        let context = PageContext {
             page,
             tree,
             items: tree.filter(|_| has_json_ld).map(json_ld_in).transpose()?.unwrap_or_default(),
             resolver: Resolver::new(page, html, base.as_deref()),
-            bytes: Budget::new(FREE_BYTES + 4 * html.map_or(0, |html| html.text().len()), "its rows are too large"),
+            bytes: Budget::new(BASE_BYTES + 4 * html.map_or(0, |html| html.text().len()), "its rows are too large"),
         };
         let elements = match tree.zip(self.rows.as_ref()) {
             Some((tree, selector)) => tree.select(tree.root(), selector).map(Some).collect(),
-            None => vec![tree.map(Tree::root)],
+            None => vec![tree.map(TreeSearch::root)],
         };
         // These are the same in every row.
-        let of_page =
-            |column: &Column| (!matches!(column.source, Source::Element { .. })).then(|| column.value(&reading, None));
+        let of_page = |column: &ColumnDefinition| {
+            (!matches!(column.source, ValueSource::Element { .. })).then(|| column.value(&context, None))
+        };
         let of_page: Vec<_> = self.columns.iter().map(of_page).collect();
         let mut rows = Vec::new();
         for element in elements {
-            let mut row = Row { cells: Vec::with_capacity(self.columns.len()), problems: Vec::new() };
-            reading.bytes.spend(page.url.as_deref().map_or(0, str::len))?;
+            let mut row = ExtractedRow { cells: Vec::with_capacity(self.columns.len()), problems: Vec::new() };
+            context.bytes.spend(page.url.as_deref().map_or(0, str::len))?;
             for (column, known) in self.columns.iter().zip(&of_page) {
-                let cell = known.clone().unwrap_or_else(|| column.value(&reading, element)).unwrap_or_else(|text| {
+                let cell = known.clone().unwrap_or_else(|| column.value(&context, element)).unwrap_or_else(|text| {
                     row.problems.push(Problem { column: Some(column.name.clone()), text });
                     Cell::Null
                 });
-                reading.bytes.spend(size_of_cell(&cell))?;
+                context.bytes.spend(size_of_cell(&cell))?;
                 row.cells.push(cell);
             }
-            reading.bytes.spend(row.problems.iter().map(|problem| problem.text.len()).sum())?;
+            context.bytes.spend(row.problems.iter().map(|problem| problem.text.len()).sum())?;
             rows.push(row);
         }
-        tree.map_or(Ok(()), Tree::check).map(|()| rows)
+        tree.map_or(Ok(()), TreeSearch::check).map(|()| rows)
     }
 }
 
@@ -154,14 +155,14 @@ fn size_of_cell(cell: &Cell) -> usize {
         }
 }
 
-fn json_ld_in(tree: &Tree) -> Result<Vec<Value>, TooCostly> {
+fn json_ld_in(tree: &TreeSearch) -> Result<Vec<Value>, TooCostly> {
     static SCRIPTS: LazyLock<Matcher> = LazyLock::new(|| Matcher::new("script[type]").expect("a valid selector"));
     let (bytes, mut items) = (Budget::new(JSON_LD_BYTES, "the page has more than 4 MB of JSON-LD"), Vec::new());
     for script in tree.select(tree.root(), &SCRIPTS) {
         if tree.attribute(script, "type").is_some_and(|script_type| is_json_ld(&script_type)) {
             let text = script.text();
             bytes.spend(text.len())?;
-            items.extend(items_of(&text, usize::MAX).iter().filter_map(Item::tree));
+            items.extend(items_of(&text, usize::MAX).iter().filter_map(JsonLdItem::tree));
         }
     }
     Ok(items)
@@ -185,7 +186,7 @@ impl Extractor for OwnTable {
     }
 
     fn needs_html(&self) -> bool {
-        self.rows.is_some() || self.columns.iter().any(|column| !matches!(column.source, Source::Meta(_)))
+        self.rows.is_some() || self.columns.iter().any(|column| !matches!(column.source, ValueSource::Meta(_)))
     }
 
     fn tables(&self) -> Vec<Keeps> {
@@ -219,7 +220,7 @@ impl Extractor for OwnTable {
         let page_id = Cell::Text(page_id.to_owned());
         let url = page.url.as_deref().map_or(Cell::Null, |url| Cell::Text(url.to_owned()));
         let captured_at = page.captured_at.map_or(Cell::Null, Cell::Integer);
-        for (position, Row { cells, problems }) in (0..).zip(rows) {
+        for (position, ExtractedRow { cells, problems }) in (0..).zip(rows) {
             if problems.iter().any(|problem| problem.column.is_none()) {
                 output.warn(TOO_COSTLY);
             }

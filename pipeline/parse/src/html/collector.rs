@@ -2,21 +2,21 @@
 
 use std::borrow::Cow;
 
-use super::elements::{BLOCK, FOREIGN, IN_HEAD, INERT, MUTE, OPTIONAL_END, Traits, VOID};
+use super::elements::{BLOCK, ElementFlags, FOREIGN, IN_HEAD, INERT, OPTIONAL_END, UNRENDERED, VOID};
 use super::fields::{META_KEYS, add_cut_field, add_fields};
 use super::gap::Gap;
 use super::notes::Notes;
 use super::open_elements::OpenElements;
-use super::reader::{Piece, Reader};
+use super::pull_parser::{ParseEvent, PullParser};
 use super::regions::region_of;
-use super::steps::Steps;
+use super::steps::StepEmitter;
 use super::tokens::{Attribute, Tag, decode_text};
 use crate::space::collapse_to_string;
 use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
 
 /// The steps of a walk are noted on the way. If each extractor tokenized the page again, a crawl of GitHub would take
 /// a fifth longer. They still must for a page with this many steps, which is some megabytes of usual HTML.
-const MOST_STEPS: usize = 1 << 17;
+const MAX_STEPS: usize = 1 << 17;
 
 /// A page with its links as written, and the tags that help to find its address.
 #[derive(Default)]
@@ -30,43 +30,45 @@ pub(super) struct Collected<'a> {
 }
 
 pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Result<Collected<'a>, Fault> {
-    let (mut collector, mut fields, mut noted) = (Collector::default(), Vec::new(), Vec::new());
+    let (mut collector, mut fields, mut recorded) = (Collector::default(), Vec::new(), Vec::new());
     collector.collected.page.format = Format::Html;
-    let mut steps = Steps::new(html, |step| {
-        if noted.len() < MOST_STEPS {
-            noted.push(step);
+    let mut steps = StepEmitter::new(html, |step| {
+        if recorded.len() < MAX_STEPS {
+            recorded.push(step);
         }
     });
-    let mut reader = Reader::new(html, is_xhtml);
-    while let Some(piece) = reader.next() {
-        steps.add(piece, &reader);
-        add_fields(piece, &reader.tokenizer.tag, html, &mut fields);
-        let (open, tag) = (&mut reader.open, &reader.tokenizer.tag);
-        match piece {
-            Piece::Text(text) => collector.text(open, text),
+    let mut parser = PullParser::new(html, is_xhtml);
+    while let Some(event) = parser.next() {
+        steps.add(event, &parser);
+        add_fields(event, &parser.tokenizer.tag, html, &mut fields);
+        let (open, tag) = (&mut parser.open, &parser.tokenizer.tag);
+        match event {
+            ParseEvent::Text(text) => collector.text(open, text),
             // In parts, so that no `&` is taken for the start of a character reference.
-            Piece::Cdata(text) => text.split_inclusive('&').for_each(|part| collector.text(open, part)),
-            Piece::Comment(comment) => collector.collected.notes.read_comment(comment, collector.part == Part::Body),
-            Piece::EndTag(traits) => collector.end_tag(open, &tag.name, traits),
-            Piece::StartTag(traits, raw_text) => {
-                collector.start_tag(open, tag, traits, raw_text);
+            ParseEvent::Cdata(text) => text.split_inclusive('&').for_each(|part| collector.text(open, part)),
+            ParseEvent::Comment(comment) => {
+                collector.collected.notes.read_comment(comment, collector.phase == Phase::Body)
+            }
+            ParseEvent::EndTag(flags) => collector.end_tag(open, &tag.name, flags),
+            ParseEvent::StartTag(flags, raw_text) => {
+                collector.start_tag(open, tag, flags, raw_text);
                 let page = &collector.collected.page;
                 limits.check_rows(page.links.len().max(page.meta.len()))?;
             }
         }
     }
     steps.finish();
-    add_cut_field(&reader, html, &mut fields);
+    add_cut_field(&parser, html, &mut fields);
     let whole = collector.collected.page.html.insert(Html::new(html, is_xhtml));
-    (whole.fields, whole.steps) = (Some(fields), Some(noted).filter(|noted| noted.len() < MOST_STEPS));
+    (whole.fields, whole.steps) = (Some(fields), Some(recorded).filter(|recorded| recorded.len() < MAX_STEPS));
     collector.collected.page.is_complete =
-        collector.is_complete(&reader.open, reader.tokenizer.is_cut, html.ends_with('>'));
+        collector.is_complete(&parser.open, parser.tokenizer.is_cut, html.ends_with('>'));
     Ok(collector.finish())
 }
 
 /// How far the page has come, by its tags.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-enum Part {
+enum Phase {
     #[default]
     Start,
     /// After `<head>`.
@@ -83,7 +85,7 @@ struct Collector<'a> {
     title: Option<&'a str>,
     /// The text of the last link, while it is open.
     link_text: Option<String>,
-    part: Part,
+    phase: Phase,
     has_closed_head: bool,
 }
 
@@ -92,18 +94,18 @@ impl<'a> Collector<'a> {
     fn text(&mut self, open: &OpenElements, text: &'a str) {
         match &mut self.link_text {
             Some(link_text) if open.shows_link_text() => link_text.push_str(&decode_text(text)),
-            None if open.region() != Region::Hidden && !open.is_in(MUTE) => self.gap.push(text),
+            None if open.region() != Region::Hidden && !open.is_in(UNRENDERED) => self.gap.push(text),
             _ => {}
         }
     }
 
     /// Ends the link if the tag has closed it, and parts a block from the text around it.
     #[inline]
-    fn after_tag(&mut self, open: &OpenElements, traits: Traits) {
+    fn after_tag(&mut self, open: &OpenElements, flags: ElementFlags) {
         if self.link_text.is_some() && !open.is_in_link() {
             self.end_link();
         }
-        if traits & BLOCK != 0 {
+        if flags & BLOCK != 0 {
             match &mut self.link_text {
                 Some(link_text) if open.shows_link_text() => link_text.push(' '),
                 Some(_) => {}
@@ -112,16 +114,16 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn start_tag(&mut self, open: &mut OpenElements, tag: &Tag<'a>, traits: Traits, raw_text: Option<&'a str>) {
-        self.after_tag(open, traits);
-        let is_of_page = traits & FOREIGN == 0 && !open.is_in(INERT);
-        if self.part < Part::Body && is_of_page && traits & IN_HEAD == 0 {
-            self.part = Part::Body;
+    fn start_tag(&mut self, open: &mut OpenElements, tag: &Tag<'a>, flags: ElementFlags, raw_text: Option<&'a str>) {
+        self.after_tag(open, flags);
+        let is_of_page = flags & FOREIGN == 0 && !open.is_in(INERT);
+        if self.phase < Phase::Body && is_of_page && flags & IN_HEAD == 0 {
+            self.phase = Phase::Body;
         }
         let collected = &mut self.collected;
         match &*tag.name {
-            "a" => self.start_link(open, tag, traits),
-            "area" if traits & FOREIGN == 0 => self.add_area(open, tag),
+            "a" => self.start_link(open, tag, flags),
+            "area" if flags & FOREIGN == 0 => self.add_area(open, tag),
             "time" | "relative-time" | "local-time" | "time-ago" if self.link_text.is_some() => {
                 if let Some(surroundings) = self.last_surroundings() {
                     surroundings.time_at = surroundings.time_at.or_else(|| parse_time(&tag.text(Attribute::Datetime)?));
@@ -137,13 +139,13 @@ impl<'a> Collector<'a> {
             "link" if collected.canonical.is_none() && tag.has_word(Attribute::Rel, "canonical") => {
                 collected.canonical = tag.text(Attribute::Href);
             }
-            "head" if self.part == Part::Start => self.part = Part::Head,
+            "head" if self.phase == Phase::Start => self.phase = Phase::Head,
             _ => {}
         }
     }
 
-    fn start_link(&mut self, open: &mut OpenElements, tag: &Tag<'a>, traits: Traits) {
-        let in_svg = || tag.text(Attribute::XlinkHref).filter(|_| traits & FOREIGN != 0);
+    fn start_link(&mut self, open: &mut OpenElements, tag: &Tag<'a>, flags: ElementFlags) {
+        let in_svg = || tag.text(Attribute::XlinkHref).filter(|_| flags & FOREIGN != 0);
         let Some(url) = tag.text(Attribute::Href).or_else(in_svg) else {
             return;
         };
@@ -156,8 +158,8 @@ impl<'a> Collector<'a> {
             self.collected.selected.push(self.collected.page.links.len());
         }
         self.add_link(open, tag, url, Cow::Borrowed(""));
-        open.start_link(traits);
-        self.link_text = (traits & VOID == 0).then(String::new);
+        open.start_link(flags);
+        self.link_text = (flags & VOID == 0).then(String::new);
     }
 
     /// A link of an image map. Its text is its `alt`.
@@ -191,11 +193,11 @@ impl<'a> Collector<'a> {
         self.collected.page.links.last_mut()?.surroundings.as_deref_mut()
     }
 
-    fn end_tag(&mut self, open: &OpenElements, name: &str, traits: Traits) {
-        self.after_tag(open, traits);
+    fn end_tag(&mut self, open: &OpenElements, name: &str, flags: ElementFlags) {
+        self.after_tag(open, flags);
         match name {
             "head" => self.has_closed_head = true,
-            "body" | "html" => self.part = Part::End,
+            "body" | "html" => self.phase = Phase::End,
             _ => {}
         }
     }
@@ -208,14 +210,14 @@ impl<'a> Collector<'a> {
 
     /// HTML may leave out `</body></html>`, so their lack alone does not show that a page was cut.
     fn is_complete(&self, open: &OpenElements, ends_inside_tag: bool, ends_with_tag: bool) -> Option<bool> {
-        let is_cut = ends_inside_tag || self.part == Part::Head || open.has_unfinished();
+        let is_cut = ends_inside_tag || self.phase == Phase::Head || open.has_unfinished();
         // A page that wrote the optional `</head>` would have closed its last paragraph too.
         let stops_short = self.has_closed_head && (!ends_with_tag || open.is_in(OPTIONAL_END));
-        match self.part {
-            Part::End => Some(true),
+        match self.phase {
+            Phase::End => Some(true),
             _ if is_cut => Some(false),
             // SingleFile leaves out every end tag that it may.
-            _ if self.collected.notes.is_by_single_file() => Some(self.part == Part::Body),
+            _ if self.collected.notes.is_by_single_file() => Some(self.phase == Phase::Body),
             _ => stops_short.then_some(false),
         }
     }

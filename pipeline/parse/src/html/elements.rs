@@ -1,49 +1,49 @@
 //! What the HTML standard says of each element, as far as it decides where elements end.
 
 /// The properties of an element, one bit each.
-pub(super) type Traits = u32;
+pub(super) type ElementFlags = u32;
 
 /// Has no content and no end tag.
-pub(super) const VOID: Traits = 1;
+pub(super) const VOID: ElementFlags = 1;
 /// Stands apart from the text around it.
-pub(super) const BLOCK: Traits = 1 << 1;
+pub(super) const BLOCK: ElementFlags = 1 << 1;
 /// Its end tag may be left out.
-pub(super) const OPTIONAL_END: Traits = 1 << 2;
+pub(super) const OPTIONAL_END: ElementFlags = 1 << 2;
 /// The end tag of an inline element cannot close it.
-pub(super) const SPECIAL: Traits = 1 << 3;
+pub(super) const SPECIAL: ElementFlags = 1 << 3;
 /// Its start tag ends an open paragraph.
-pub(super) const ENDS_P: Traits = 1 << 4;
+pub(super) const ENDS_P: ElementFlags = 1 << 4;
 /// End tags inside it do not reach the elements around it.
-pub(super) const SCOPE: Traits = 1 << 5;
+pub(super) const SCOPE: ElementFlags = 1 << 5;
 /// As `<b>`: a browser opens it again if the end tag of another such element closes it.
-pub(super) const FORMATTING: Traits = 1 << 6;
+pub(super) const FORMATTING: ElementFlags = 1 << 6;
 /// Its start tag ends any SVG or MathML that is open.
-pub(super) const LEAVES_FOREIGN: Traits = 1 << 7;
+pub(super) const LEAVES_FOREIGN: ElementFlags = 1 << 7;
 /// It is ignored outside a table.
-pub(super) const TABLE_PART: Traits = 1 << 8;
+pub(super) const TABLE_PART: ElementFlags = 1 << 8;
 /// It holds only table parts. A browser moves anything else in front of the table.
-pub(super) const TABLE_FRAME: Traits = 1 << 9;
-pub(super) const HEADING: Traits = 1 << 10;
+pub(super) const TABLE_FRAME: ElementFlags = 1 << 9;
+pub(super) const HEADING: ElementFlags = 1 << 10;
 /// Its content is text, with no tags.
-pub(super) const RAW_TEXT: Traits = 1 << 11;
+pub(super) const RAW_TEXT: ElementFlags = 1 << 11;
 /// It may stand in the head.
-pub(super) const IN_HEAD: Traits = 1 << 12;
+pub(super) const IN_HEAD: ElementFlags = 1 << 12;
 /// `<html>`, `<head>` or `<body>`, which are there whether or not their tags are.
-pub(super) const ROOT: Traits = 1 << 13;
+pub(super) const ROOT: ElementFlags = 1 << 13;
 /// An element of SVG or MathML.
-pub(super) const FOREIGN: Traits = 1 << 14;
+pub(super) const FOREIGN: ElementFlags = 1 << 14;
 /// One of those that holds HTML.
-pub(super) const HOLDS_HTML: Traits = 1 << 15;
+pub(super) const HOLDS_HTML: ElementFlags = 1 << 15;
 /// Its text is not shown.
-pub(super) const MUTE: Traits = 1 << 16;
+pub(super) const UNRENDERED: ElementFlags = 1 << 16;
 /// A `<template>`, whose content is no part of the page.
-pub(super) const INERT: Traits = 1 << 17;
+pub(super) const INERT: ElementFlags = 1 << 17;
 
-const SECTION: Traits = BLOCK | SPECIAL | ENDS_P;
+const SECTION: ElementFlags = BLOCK | SPECIAL | ENDS_P;
 
 /// The traits of the HTML element with this name, in lower case.
 #[inline]
-pub(super) fn html_traits(name: &str) -> Traits {
+pub(super) fn html_flags(name: &str) -> ElementFlags {
     match name {
         "a" => FORMATTING,
         "span" | "sub" | "sup" | "var" | "ruby" => LEAVES_FOREIGN,
@@ -83,12 +83,12 @@ pub(super) fn html_traits(name: &str) -> Traits {
 }
 
 /// The traits of the SVG or MathML element with this name.
-pub(super) fn foreign_traits(name: &str) -> Traits {
+pub(super) fn foreign_flags(name: &str) -> ElementFlags {
     FOREIGN
         | match name {
             "foreignobject" | "mi" | "mo" | "mn" | "ms" | "mtext" => HOLDS_HTML | SPECIAL | SCOPE,
-            "title" | "desc" => HOLDS_HTML | SPECIAL | SCOPE | MUTE,
-            "script" | "style" | "annotation" => MUTE,
+            "title" | "desc" => HOLDS_HTML | SPECIAL | SCOPE | UNRENDERED,
+            "script" | "style" | "annotation" => UNRENDERED,
             _ => 0,
         }
 }

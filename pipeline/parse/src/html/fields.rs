@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use memchr::memchr;
 
-use super::reader::{Piece, Reader};
+use super::pull_parser::{ParseEvent, PullParser};
 use super::tokens::{Attribute, Tag, Tokenizer, decode_attribute, span_in};
 use crate::{Field, FieldKind, Html};
 
@@ -15,11 +15,11 @@ impl Html<'_> {
         if let Some(fields) = &self.fields {
             return Cow::Borrowed(fields);
         }
-        let (mut reader, mut fields) = (Reader::new(&self.text, self.is_xhtml), Vec::new());
-        while let Some(piece) = reader.next() {
-            add_fields(piece, &reader.tokenizer.tag, &self.text, &mut fields);
+        let (mut parser, mut fields) = (PullParser::new(&self.text, self.is_xhtml), Vec::new());
+        while let Some(event) = parser.next() {
+            add_fields(event, &parser.tokenizer.tag, &self.text, &mut fields);
         }
-        add_cut_field(&reader, &self.text, &mut fields);
+        add_cut_field(&parser, &self.text, &mut fields);
         Cow::Owned(fields)
     }
 
@@ -31,24 +31,24 @@ impl Html<'_> {
 
 /// Adds the fields in a piece of `html`. `tag` is the tag that was read last.
 #[inline]
-pub(super) fn add_fields(piece: Piece<'_>, tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
-    match piece {
-        Piece::StartTag(_, None) if matches!(&*tag.name, "meta" | "input") => add_of_tag(tag, html, fields),
-        Piece::StartTag(_, Some(text)) if tag.name == "textarea" && tag.is_not_displayed() && !text.is_empty() => {
+pub(super) fn add_fields(event: ParseEvent<'_>, tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
+    match event {
+        ParseEvent::StartTag(_, None) if matches!(&*tag.name, "meta" | "input") => add_of_tag(tag, html, fields),
+        ParseEvent::StartTag(_, Some(text)) if tag.name == "textarea" && tag.is_not_displayed() && !text.is_empty() => {
             let field = |name| Field { name: span_in(html, name), value: span_in(html, text), kind: FieldKind::Hidden };
             fields.extend(tag.get(Attribute::Name).map(field));
         }
         // These show their content as it is.
-        Piece::StartTag(_, Some(_)) if matches!(&*tag.name, "textarea" | "xmp" | "plaintext" | "style") => {}
-        Piece::StartTag(_, Some(text)) | Piece::Comment(text) => add_quoted(text, html, fields),
+        ParseEvent::StartTag(_, Some(_)) if matches!(&*tag.name, "textarea" | "xmp" | "plaintext" | "style") => {}
+        ParseEvent::StartTag(_, Some(text)) | ParseEvent::Comment(text) => add_quoted(text, html, fields),
         _ => {}
     }
 }
 
 /// Adds the field of a tag that the end of the page cuts off.
-pub(super) fn add_cut_field(reader: &Reader<'_>, html: &str, fields: &mut Vec<Field>) {
-    if reader.tokenizer.is_cut && matches!(&*reader.tokenizer.tag.name, "meta" | "input") {
-        add_of_tag(&reader.tokenizer.tag, html, fields);
+pub(super) fn add_cut_field(parser: &PullParser<'_>, html: &str, fields: &mut Vec<Field>) {
+    if parser.tokenizer.is_cut && matches!(&*parser.tokenizer.tag.name, "meta" | "input") {
+        add_of_tag(&parser.tokenizer.tag, html, fields);
     }
 }
 

@@ -2,13 +2,12 @@
 
 mod collector;
 mod elements;
-mod exposure;
 mod fields;
 mod gap;
 mod mirror_files;
 mod notes;
 mod open_elements;
-mod reader;
+mod pull_parser;
 mod regions;
 mod removal;
 mod stated_charset;
@@ -17,6 +16,7 @@ mod stored_delivery;
 mod tokens;
 mod tree;
 mod visibility;
+mod visible_parts;
 mod walk;
 
 use std::borrow::Cow;
@@ -26,13 +26,13 @@ use url::Url;
 use crate::{Delivery, Envelope, Fault, Limits, Markup, Page, Resolver, Rewriter, Site, UrlFrom};
 use crate::{address, mirror, site, wayback};
 use collector::Collected;
-pub use exposure::Exposure;
 pub(crate) use notes::is_made_by_tool;
 use notes::{Note, Tool};
 pub(crate) use stated_charset::{encoding_named, stated_charset};
 pub use tokens::{Attribute, Tag, decode_text, span_in};
 pub use tree::TooCostly;
 pub use visibility::Visibility;
+pub use visible_parts::VisibleParts;
 pub use walk::{Visitor, is_block};
 
 type Address = (String, UrlFrom);
@@ -75,12 +75,12 @@ pub(crate) fn parse<'a>(
     let by_path = by_path.and_then(|address| with_scheme(&address, &collected)).map(|url| (url, UrlFrom::Path));
     // With the address of the page's file in a mirror, which may differ from the one that the page states.
     let (found, rewriter, mirrored_at) = match undo_wayback(&mut collected, given.as_ref().or(by_path.as_ref())) {
-        Origin::Archived(original) => {
+        FetchedVia::Archived(original) => {
             (original.or_else(|| own_address(&mut collected, sites, None)), Rewriter::Wayback, None)
         }
-        Origin::Direct if given.is_some() && is_by_httrack => (given.clone(), Rewriter::Httrack, given),
-        Origin::Direct if given.is_some() => (given, Rewriter::None, None),
-        Origin::Direct => {
+        FetchedVia::Direct if given.is_some() && is_by_httrack => (given.clone(), Rewriter::Httrack, given),
+        FetchedVia::Direct if given.is_some() => (given, Rewriter::None, None),
+        FetchedVia::Direct => {
             let stated = own_address(&mut collected, sites, by_path.as_ref().map(|(url, _)| &**url));
             let rewriter = if by_path.is_some() { Rewriter::Mirror } else { Rewriter::None };
             (stated.or(by_path.clone()), rewriter, by_path)
@@ -105,20 +105,20 @@ fn with_scheme(address: &str, collected: &Collected<'_>) -> Option<String> {
 }
 
 /// Where a page was fetched from.
-enum Origin {
+enum FetchedVia {
     Direct,
     /// From the Wayback Machine, with the original's address if that is known.
     Archived(Option<Address>),
 }
 
 /// Gives a page from the Wayback Machine its original's time and links.
-fn undo_wayback(collected: &mut Collected<'_>, fetched_from: Option<&Address>) -> Origin {
+fn undo_wayback(collected: &mut Collected<'_>, fetched_from: Option<&Address>) -> FetchedVia {
     let in_address = fetched_from.and_then(|(url, from)| Some((wayback::original(url)?, *from)));
     let notes = &collected.notes;
     // A site that was restored from the archive may still have the archive's notes in its pages.
     let is_fetched_elsewhere = in_address.is_none() && fetched_from.is_some_and(|(_, from)| *from != UrlFrom::Path);
     if is_fetched_elsewhere || (in_address.is_none() && notes.archived_url.is_none() && notes.archived_at.is_none()) {
-        return Origin::Direct;
+        return FetchedVia::Direct;
     }
     let page = &mut collected.page;
     page.captured_at = notes.archived_at.or(in_address.as_ref().and_then(|((_, time), _)| *time));
@@ -127,7 +127,7 @@ fn undo_wayback(collected: &mut Collected<'_>, fetched_from: Option<&Address>) -
     let noted = notes.archived_url.map(|url| (url.to_owned(), UrlFrom::Note));
     let original = noted.or(in_address.map(|((url, _), from)| (url, from)));
     // The archive writes out the usual port for old captures.
-    Origin::Archived(original.and_then(|(url, from)| Some((Url::parse(&url).ok()?.into(), from))))
+    FetchedVia::Archived(original.and_then(|(url, from)| Some((Url::parse(&url).ok()?.into(), from))))
 }
 
 /// The address that a saved page states, or the one that its site finds for it. `by_path` is that of its file in a mirror.

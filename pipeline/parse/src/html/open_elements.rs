@@ -11,19 +11,19 @@ use super::tokens::{Attribute, Tag};
 use crate::Region;
 
 /// Browsers stop nesting at this depth too. It bounds the search for an end tag's element.
-const DEEPEST: usize = 512;
+const MAX_DEPTH: usize = 512;
 
 /// A new list item ends the one before through these, but through no other special element.
-const THROUGH_ITEMS: [&str; 3] = ["div", "address", "p"];
+const TRANSPARENT_TO_ITEMS: [&str; 3] = ["div", "address", "p"];
 
 #[derive(Default)]
-struct Element<'a> {
+struct OpenElement<'a> {
     name: Cow<'a, str>,
     /// The count of start tags up to its own.
     number: usize,
-    /// Its own, and `MUTE` and `INERT` from those around it.
-    traits: Traits,
-    /// How many of it and those around it are `MUTE` or `INERT` themselves.
+    /// Its own, and `UNRENDERED` and `INERT` from those around it.
+    flags: ElementFlags,
+    /// How many of it and those around it are `UNRENDERED` or `INERT` themselves.
     hiding_elements: u16,
     region: Region,
     /// The region around the nearest table.
@@ -32,10 +32,10 @@ struct Element<'a> {
     is_in_paragraph: bool,
 }
 
-impl Element<'_> {
+impl OpenElement<'_> {
     #[inline]
-    fn is(&self, traits: Traits) -> bool {
-        self.traits & traits != 0
+    fn is(&self, flags: ElementFlags) -> bool {
+        self.flags & flags != 0
     }
 
     #[inline]
@@ -48,9 +48,9 @@ impl Element<'_> {
 pub(super) struct OpenElements<'a> {
     /// In XHTML, `/>` closes any element.
     pub(super) is_xhtml: bool,
-    open: Vec<Element<'a>>,
+    open: Vec<OpenElement<'a>>,
     /// Stands for the page itself while nothing is open.
-    root: Element<'a>,
+    root: OpenElement<'a>,
     /// The place in `open` of the link that is being read, until that is closed.
     link: Option<usize>,
     /// Forms do not nest: until `</form>`, another `<form>` is ignored.
@@ -65,7 +65,7 @@ impl<'a> OpenElements<'a> {
     }
 
     #[inline]
-    fn current(&self) -> &Element<'a> {
+    fn current(&self) -> &OpenElement<'a> {
         self.open.last().unwrap_or(&self.root)
     }
 
@@ -85,8 +85,8 @@ impl<'a> OpenElements<'a> {
 
     /// Whether the innermost element has one of these traits.
     #[inline]
-    pub(super) fn is_in(&self, traits: Traits) -> bool {
-        self.current().is(traits)
+    pub(super) fn is_in(&self, flags: ElementFlags) -> bool {
+        self.current().is(flags)
     }
 
     /// Whether an element that needs an end tag has not had it.
@@ -95,8 +95,8 @@ impl<'a> OpenElements<'a> {
     }
 
     /// Notes that the `<a>` which has just started is a link, unless it ended at once.
-    pub(super) fn start_link(&mut self, traits: Traits) {
-        self.link = (traits & VOID == 0).then(|| self.open.len().saturating_sub(1));
+    pub(super) fn start_link(&mut self, flags: ElementFlags) {
+        self.link = (flags & VOID == 0).then(|| self.open.len().saturating_sub(1));
     }
 
     #[inline]
@@ -120,7 +120,7 @@ impl<'a> OpenElements<'a> {
 
     /// The innermost element that `is_wanted`, unless one that `stops` the search comes first.
     #[inline]
-    fn find(&self, is_wanted: impl Fn(&Element) -> bool, stops: impl Fn(&Element) -> bool) -> Option<usize> {
+    fn find(&self, is_wanted: impl Fn(&OpenElement) -> bool, stops: impl Fn(&OpenElement) -> bool) -> Option<usize> {
         self.open
             .iter()
             .rposition(|element| is_wanted(element) || stops(element))
@@ -128,7 +128,7 @@ impl<'a> OpenElements<'a> {
     }
 
     #[inline]
-    fn close(&mut self, is_wanted: impl Fn(&Element) -> bool, stops: impl Fn(&Element) -> bool) -> bool {
+    fn close(&mut self, is_wanted: impl Fn(&OpenElement) -> bool, stops: impl Fn(&OpenElement) -> bool) -> bool {
         self.find(is_wanted, stops).map(|at| self.close_from(at)).is_some()
     }
 
@@ -150,34 +150,34 @@ impl<'a> OpenElements<'a> {
 
     /// Takes a start tag, and returns its element's traits. They have `VOID` if it has ended already.
     #[inline]
-    pub(super) fn start_tag(&mut self, tag: &Tag<'a>) -> Traits {
+    pub(super) fn start_tag(&mut self, tag: &Tag<'a>) -> ElementFlags {
         self.start_tags += 1;
-        let mut traits = html_traits(&tag.name);
-        let is_in_foreign = self.current().traits & (FOREIGN | HOLDS_HTML) == FOREIGN;
-        if is_in_foreign && traits & LEAVES_FOREIGN == 0 {
-            traits = foreign_traits(&tag.name);
+        let mut flags = html_flags(&tag.name);
+        let is_in_foreign = self.current().flags & (FOREIGN | HOLDS_HTML) == FOREIGN;
+        if is_in_foreign && flags & LEAVES_FOREIGN == 0 {
+            flags = foreign_flags(&tag.name);
         } else {
             if is_in_foreign {
                 self.close_foreign();
             }
-            match self.close_implied(tag, traits) {
-                Some(found) => traits = found,
+            match self.close_implied(tag, flags) {
+                Some(found) => flags = found,
                 None => return VOID,
             }
         }
-        if tag.is_self_closing && (self.is_xhtml || traits & FOREIGN != 0) {
-            traits = traits & !RAW_TEXT | VOID;
+        if tag.is_self_closing && (self.is_xhtml || flags & FOREIGN != 0) {
+            flags = flags & !RAW_TEXT | VOID;
         }
-        if traits & (VOID | ROOT | RAW_TEXT) == 0 && self.open.len() < DEEPEST {
-            self.push(tag, traits);
+        if flags & (VOID | ROOT | RAW_TEXT) == 0 && self.open.len() < MAX_DEPTH {
+            self.push(tag, flags);
         }
-        traits
+        flags
     }
 
     /// Closes what the start tag of an HTML element ends. Returns its traits, or `None` if it is ignored.
     #[inline]
-    fn close_implied(&mut self, tag: &Tag<'a>, traits: Traits) -> Option<Traits> {
-        let ends_items = |element: &Element| element.is(SPECIAL) && !THROUGH_ITEMS.contains(&&*element.name);
+    fn close_implied(&mut self, tag: &Tag<'a>, flags: ElementFlags) -> Option<ElementFlags> {
+        let ends_items = |element: &OpenElement| element.is(SPECIAL) && !TRANSPARENT_TO_ITEMS.contains(&&*element.name);
         match &*tag.name {
             "a" => self.close_formatting("a"),
             "svg" | "math" => return Some(FOREIGN),
@@ -195,17 +195,17 @@ impl<'a> OpenElements<'a> {
             }
             "table" if self.is_between_cells() => _ = self.close(|element| element.is_html("table"), |_| false),
             // With this attribute it is a component's content, which is shown.
-            "template" if tag.get(Attribute::ShadowRootMode).is_none() => return Some(traits | INERT),
-            _ if traits & TABLE_PART != 0 => self.close_table_parts(&tag.name)?,
+            "template" if tag.get(Attribute::ShadowRootMode).is_none() => return Some(flags | INERT),
+            _ if flags & TABLE_PART != 0 => self.close_table_parts(&tag.name)?,
             _ => {}
         }
-        if traits & ENDS_P != 0 {
+        if flags & ENDS_P != 0 {
             self.close_paragraph();
         }
-        if traits & HEADING != 0 {
+        if flags & HEADING != 0 {
             self.close(|element| element.is(HEADING), |_| true);
         }
-        Some(traits)
+        Some(flags)
     }
 
     /// Whether this is in a table and in none of its cells.
@@ -219,7 +219,7 @@ impl<'a> OpenElements<'a> {
 
     /// Closes all up to the element that a new table part belongs in. `None` outside a table.
     fn close_table_parts(&mut self, part: &str) -> Option<()> {
-        let is_parent = |element: &Element| match part {
+        let is_parent = |element: &OpenElement| match part {
             "td" | "th" => element.is(TABLE_FRAME),
             "tr" => element.is(TABLE_FRAME) && element.name != "tr",
             _ => element.is_html("table"),
@@ -233,32 +233,36 @@ impl<'a> OpenElements<'a> {
             ("tr", "table") => &["tbody"],
             _ => &[],
         };
-        for &part in implied.iter().take(DEEPEST.saturating_sub(self.open.len())) {
+        for &part in implied.iter().take(MAX_DEPTH.saturating_sub(self.open.len())) {
             let parent = self.current();
-            self.open.push(Element { name: part.into(), traits: html_traits(part) | parent.traits & INERT, ..*parent });
+            self.open.push(OpenElement {
+                name: part.into(),
+                flags: html_flags(part) | parent.flags & INERT,
+                ..*parent
+            });
         }
         Some(())
     }
 
     #[inline]
-    fn push(&mut self, tag: &Tag<'a>, traits: Traits) {
+    fn push(&mut self, tag: &Tag<'a>, flags: ElementFlags) {
         let (parent, name) = (self.current(), &*tag.name);
-        let outer = if traits & TABLE_PART != 0 { parent.region } else { self.region() };
-        self.open.push(Element {
+        let outer = if flags & TABLE_PART != 0 { parent.region } else { self.region() };
+        self.open.push(OpenElement {
             name: tag.name.clone(),
             number: self.start_tags,
-            traits: traits | parent.traits & (MUTE | INERT),
-            hiding_elements: parent.hiding_elements + u16::from(traits & (MUTE | INERT) != 0),
+            flags: flags | parent.flags & (UNRENDERED | INERT),
+            hiding_elements: parent.hiding_elements + u16::from(flags & (UNRENDERED | INERT) != 0),
             region: region_of(tag, outer),
             around_table: if name == "table" { outer } else { parent.around_table },
-            is_in_paragraph: name == "p" || (parent.is_in_paragraph && traits & SCOPE == 0 && name != "button"),
+            is_in_paragraph: name == "p" || (parent.is_in_paragraph && flags & SCOPE == 0 && name != "button"),
         });
     }
 
     /// Takes an end tag, and returns its element's traits.
     #[inline]
-    pub(super) fn end_tag(&mut self, name: &str) -> Traits {
-        let traits = html_traits(name);
+    pub(super) fn end_tag(&mut self, name: &str) -> ElementFlags {
+        let flags = html_flags(name);
         if self.is_in(FOREIGN) {
             if matches!(name, "p" | "br") {
                 self.close_foreign();
@@ -267,21 +271,21 @@ impl<'a> OpenElements<'a> {
                 return FOREIGN;
             }
         }
-        let is_it = |element: &Element| element.is_html(name);
+        let is_it = |element: &OpenElement| element.is_html(name);
         match name {
-            _ if traits & FORMATTING != 0 => self.close_formatting(name),
+            _ if flags & FORMATTING != 0 => self.close_formatting(name),
             "p" => self.close_paragraph(),
             "li" => _ = self.close(is_it, |element| element.is(SCOPE) || matches!(&*element.name, "ul" | "ol")),
             "template" => _ = self.close(is_it, |_| false),
             "form" if !self.is_in(INERT) => self.close_form(),
-            _ if traits & (TABLE_PART | TABLE_FRAME) != 0 => {
+            _ if flags & (TABLE_PART | TABLE_FRAME) != 0 => {
                 self.close(is_it, |element| element.is_html("table") || element.is_html("template"));
             }
-            _ if traits & HEADING != 0 => _ = self.close(|element| element.is(HEADING), |element| element.is(SCOPE)),
-            _ if traits & SPECIAL != 0 && name != "noscript" => _ = self.close_in_scope(name),
+            _ if flags & HEADING != 0 => _ = self.close(|element| element.is(HEADING), |element| element.is(SCOPE)),
+            _ if flags & SPECIAL != 0 && name != "noscript" => _ = self.close_in_scope(name),
             _ => _ = self.close(is_it, |element| element.is(SPECIAL)),
         }
-        traits
+        flags
     }
 
     /// `</form>` closes the form alone, and leaves open what is inside it.
@@ -305,7 +309,7 @@ impl<'a> OpenElements<'a> {
     }
 
     /// Closes the element at `at`, and those inside it but for the ones that `stay`.
-    fn remove(&mut self, at: usize, stays: impl Fn(&Element) -> bool) {
+    fn remove(&mut self, at: usize, stays: impl Fn(&OpenElement) -> bool) {
         let (inside, link) = (self.open.split_off(at + 1), self.link);
         self.close_from(at);
         for (was_at, element) in (at + 1..).zip(inside).filter(|(_, element)| stays(element)) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::reader::Reader;
+use super::pull_parser::PullParser;
 use crate::Html;
 use crate::page::Step;
 
@@ -50,17 +50,17 @@ impl Html<'_> {
     }
 
     fn unquoted_values(&self) -> Vec<usize> {
-        let mut reader = Reader::new(&self.text, self.is_xhtml);
-        reader.tokenizer.unquoted_values = Some(Vec::new());
-        while reader.next().is_some() {}
-        reader.tokenizer.unquoted_values.unwrap_or_default()
+        let mut parser = PullParser::new(&self.text, self.is_xhtml);
+        parser.tokenizer.unquoted_values = Some(Vec::new());
+        while parser.next().is_some() {}
+        parser.tokenizer.unquoted_values.unwrap_or_default()
     }
 }
 
 /// Whether the text ends in what looks like an attribute's name and its `=`.
 fn may_start_unquoted_value(before: &str) -> bool {
-    const LONGEST_NAME: usize = 256;
-    let tail = &before.as_bytes()[before.len().saturating_sub(LONGEST_NAME)..];
+    const MAX_NAME_LEN: usize = 256;
+    let tail = &before.as_bytes()[before.len().saturating_sub(MAX_NAME_LEN)..];
     let Some(name) = tail.trim_ascii_end().strip_suffix(b"=").map(<[u8]>::trim_ascii_end) else { return false };
     let is_boundary = |byte: &u8| byte.is_ascii_whitespace() || b"\"'=<>".contains(byte);
     match name.iter().rposition(is_boundary).map(|at| &name[..=at]) {

@@ -2,7 +2,7 @@
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 
-use super::elements::{RAW_TEXT, html_traits};
+use super::elements::{RAW_TEXT, html_flags};
 use super::tokens::{Attribute, Token, Tokenizer};
 
 /// The encoding with this label. A page whose tags read as ASCII is not UTF-16, whatever it says.
@@ -36,7 +36,7 @@ pub(crate) fn stated_charset(html: &str) -> Option<&'static Encoding> {
                     return found;
                 }
             }
-            Token::StartTag if html_traits(&tag.name) & RAW_TEXT != 0 => _ = tokenizer.raw_text(),
+            Token::StartTag if html_flags(&tag.name) & RAW_TEXT != 0 => _ = tokenizer.raw_text(),
             _ => {}
         }
     }

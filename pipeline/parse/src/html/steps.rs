@@ -1,44 +1,46 @@
 //! Turns a page's tokens into the steps of a walk, in which every element that opens closes.
 
-use super::elements::{BLOCK, FOREIGN, INERT, MUTE, Traits};
+use super::elements::{BLOCK, ElementFlags, FOREIGN, INERT, UNRENDERED};
 use super::open_elements::OpenElements;
-use super::reader::{Piece, Reader};
+use super::pull_parser::{ParseEvent, PullParser};
 use super::tokens::{Tag, span_in};
 use crate::page::Step;
 
-pub(super) struct Steps<'a, F> {
+pub(super) struct StepEmitter<'a, F> {
     html: &'a str,
     take: F,
     /// The elements that have been opened and not closed: each one's number, and whether it is a block.
-    told: Vec<(usize, bool)>,
+    open_elements: Vec<(usize, bool)>,
 }
 
-impl<'a, F: FnMut(Step)> Steps<'a, F> {
+impl<'a, F: FnMut(Step)> StepEmitter<'a, F> {
     pub(super) fn new(html: &'a str, take: F) -> Self {
-        Self { html, take, told: Vec::new() }
+        Self { html, take, open_elements: Vec::new() }
     }
 
     /// Takes the piece that `reader` has just read.
     #[inline]
-    pub(super) fn add(&mut self, piece: Piece<'a>, reader: &Reader<'a>) {
-        let is_shown = !reader.open.is_in(MUTE | INERT);
-        match piece {
-            Piece::Text(text) if is_shown => (self.take)(Step::Text(span_in(self.html, text))),
-            Piece::Cdata(text) if is_shown => (self.take)(Step::Cdata(span_in(self.html, text))),
-            Piece::StartTag(traits, raw_text) => self.start_tag(&reader.open, &reader.tokenizer.tag, traits, raw_text),
-            Piece::EndTag(traits) => self.end_tag(&reader.open, traits),
+    pub(super) fn add(&mut self, event: ParseEvent<'a>, parser: &PullParser<'a>) {
+        let is_shown = !parser.open.is_in(UNRENDERED | INERT);
+        match event {
+            ParseEvent::Text(text) if is_shown => (self.take)(Step::Text(span_in(self.html, text))),
+            ParseEvent::Cdata(text) if is_shown => (self.take)(Step::Cdata(span_in(self.html, text))),
+            ParseEvent::StartTag(flags, raw_text) => {
+                self.start_tag(&parser.open, &parser.tokenizer.tag, flags, raw_text)
+            }
+            ParseEvent::EndTag(flags) => self.end_tag(&parser.open, flags),
             _ => {}
         }
     }
 
     #[inline]
-    fn start_tag(&mut self, open: &OpenElements, tag: &Tag<'a>, traits: Traits, raw_text: Option<&'a str>) {
+    fn start_tag(&mut self, open: &OpenElements, tag: &Tag<'a>, flags: ElementFlags, raw_text: Option<&'a str>) {
         let number = open.start_tags;
         self.close_inside(open.numbers().find(|&other| other < number));
-        if traits & FOREIGN != 0 || open.is_in(INERT) {
+        if flags & FOREIGN != 0 || open.is_in(INERT) {
             return;
         }
-        if traits & BLOCK != 0 {
+        if flags & BLOCK != 0 {
             (self.take)(Step::EndLine);
         }
         let mut left = tag.present;
@@ -50,15 +52,15 @@ impl<'a, F: FnMut(Step)> Steps<'a, F> {
         let after_name = span_in(self.html, tag.attribute_text);
         let (name, end) = (after_name.start - tag.name.len()..after_name.start, after_name.end);
         (self.take)(Step::Open { name, end, present: tag.present, is_self_closing: tag.is_self_closing });
-        self.told.push((number, traits & BLOCK != 0));
+        self.open_elements.push((number, flags & BLOCK != 0));
         raw_text.map(|text| Step::RawText(span_in(self.html, text))).into_iter().for_each(&mut self.take);
         self.close_inside(open.numbers().next());
     }
 
     #[inline]
-    fn end_tag(&mut self, open: &OpenElements, traits: Traits) {
+    fn end_tag(&mut self, open: &OpenElements, flags: ElementFlags) {
         self.close_inside(open.numbers().next());
-        if traits & BLOCK != 0 && !open.is_in(INERT) {
+        if flags & BLOCK != 0 && !open.is_in(INERT) {
             (self.take)(Step::EndLine);
         }
     }
@@ -70,7 +72,7 @@ impl<'a, F: FnMut(Step)> Steps<'a, F> {
 
     #[inline]
     fn close_inside(&mut self, parent: Option<usize>) {
-        while let Some((_, is_block)) = self.told.pop_if(|(number, _)| Some(*number) > parent) {
+        while let Some((_, is_block)) = self.open_elements.pop_if(|(number, _)| Some(*number) > parent) {
             if is_block {
                 (self.take)(Step::EndLine);
             }

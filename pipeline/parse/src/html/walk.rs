@@ -1,8 +1,8 @@
 //! A page's elements and text in order, for extractors that need more than its links.
 
-use super::elements::{BLOCK, html_traits};
-use super::reader::Reader;
-use super::steps::Steps;
+use super::elements::{BLOCK, html_flags};
+use super::pull_parser::PullParser;
+use super::steps::StepEmitter;
 use super::tokens::{Tag, decode_text};
 use crate::Html;
 use crate::page::Step;
@@ -23,7 +23,7 @@ pub trait Visitor<'a> {
 
 /// Whether the HTML element of this name stands apart from the text around it.
 pub fn is_block(name: &str) -> bool {
-    html_traits(name) & BLOCK != 0
+    html_flags(name) & BLOCK != 0
 }
 
 impl Html<'_> {
@@ -59,9 +59,10 @@ impl Html<'_> {
         if let Some(steps) = &self.steps {
             return steps.iter().for_each(take);
         }
-        let (mut reader, mut steps) = (Reader::new(html, self.is_xhtml), Steps::new(html, |step| take(&step)));
-        while let Some(piece) = reader.next() {
-            steps.add(piece, &reader);
+        let (mut parser, mut steps) =
+            (PullParser::new(html, self.is_xhtml), StepEmitter::new(html, |step| take(&step)));
+        while let Some(event) = parser.next() {
+            steps.add(event, &parser);
         }
         steps.finish();
     }

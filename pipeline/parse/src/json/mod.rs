@@ -5,7 +5,7 @@ mod read;
 mod syntax;
 mod write;
 
-pub(crate) use read::{Record, has_only_listed_fields, parse, record};
+pub(crate) use read::{JsonContent, classify, has_only_listed_fields, parse};
 pub use syntax::read_json;
 pub(crate) use write::html_as_json;
 pub use write::page_as_json;

@@ -20,7 +20,7 @@ const NOT_META: &str = "title url sourceurl statuscode scrapeid contenttype prox
 /// Every field that some shape has. Each is judged only if it is used.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Fields<'a> {
+struct DumpFields<'a> {
     url: Json<'a>,
     captured_at: Json<'a>,
     html: Json<'a>,
@@ -48,7 +48,7 @@ struct Fields<'a> {
 }
 
 /// What a JSON object holds.
-pub(crate) enum Record {
+pub(crate) enum JsonContent {
     Html(String, Box<Envelope>),
     /// Lists of meta tags and links, or nothing known. [`parse`] tells which.
     Listing,
@@ -67,7 +67,7 @@ fn first_of(value: Json<'_>) -> Json<'_> {
     value.items().next().unwrap_or(value)
 }
 
-impl<'a> Fields<'a> {
+impl<'a> DumpFields<'a> {
     fn read(text: &'a str) -> Result<Self, Fault> {
         let mut fields: Self = serde_json::from_str(text).map_err(malformed)?;
         let is_reply = [fields.url, fields.html, fields.meta, fields.links].into_iter().all(Json::is_null)
@@ -115,7 +115,7 @@ impl<'a> Fields<'a> {
     /// The meta tags in Firecrawl's `metadata`, in the order of their keys.
     fn firecrawl_meta(&self) -> Result<Vec<Meta<'static>>, Fault> {
         /// Each value of a list repeats its key, so the tags can be far larger than their JSON.
-        const MOST_BYTES: usize = 32 << 20;
+        const MAX_BYTES: usize = 32 << 20;
         let is_meta = |key: &str| {
             let plain = key.replace('_', "").to_ascii_lowercase();
             !NOT_META.split(' ').any(|other| other == plain)
@@ -125,7 +125,7 @@ impl<'a> Fields<'a> {
         for (key, values) in metadata.members().filter(|(key, _)| is_meta(key)).collect::<BTreeMap<_, _>>() {
             for value in values.items().chain([values]).filter_map(Json::text) {
                 bytes += key.len() + size_of::<Meta<'_>>();
-                if bytes > MOST_BYTES {
+                if bytes > MAX_BYTES {
                     return Err(Fault::new(Code::TooLarge, "its \"metadata\" has too many tags; shorten it").at_line(1));
                 }
                 meta.push(Meta::new(key.to_string(), value.into_owned()));
@@ -148,20 +148,20 @@ impl<'a> Fields<'a> {
     }
 }
 
-pub(crate) fn record(text: &str) -> Result<Record, Fault> {
-    let fields = Fields::read(text)?;
+pub(crate) fn classify(text: &str) -> Result<JsonContent, Fault> {
+    let fields = DumpFields::read(text)?;
     let lists_rows = fields.meta.is_array() || (fields.links.is_array() && !first_of(fields.links).is_string());
     let is_own_shape = !fields.is_firecrawl() && (fields.html.is_string() || lists_rows);
     let raw_html = text_of(fields.raw_html).filter(|html| !is_own_shape && !html.trim().is_empty());
     if !is_own_shape && (fields.is_error_page() || fields.is_reply_to_other_than_get()) {
-        return Ok(if fields.is_error_page() { Record::NoPage } else { Record::FormReply });
+        return Ok(if fields.is_error_page() { JsonContent::NoPage } else { JsonContent::FormReply });
     }
     let lacks_head = !is_own_shape && raw_html.is_none();
     let mut bodies = [fields.body, fields.text, fields.content].into_iter().filter_map(text_of);
     let html = raw_html.or_else(|| text_of(fields.html));
     let Some(html) = html.or_else(|| bodies.find(|body| !is_own_shape && sniff::starts_as_html(body.as_bytes())))
     else {
-        return Ok(Record::Listing);
+        return Ok(JsonContent::Listing);
     };
     let mut envelope = Envelope {
         url: fields.url(),
@@ -179,7 +179,7 @@ pub(crate) fn record(text: &str) -> Result<Record, Fault> {
         (envelope.title, envelope.meta) =
             (title.text().map(Cow::into_owned), meta.items().filter_map(meta_of).collect());
     }
-    Ok(Record::Html(html.into_owned(), Box::new(envelope)))
+    Ok(JsonContent::Html(html.into_owned(), Box::new(envelope)))
 }
 
 /// Whether a JSON dump has no field that [`page_as_json`](super::page_as_json) would not write.
@@ -189,7 +189,7 @@ pub(crate) fn has_only_listed_fields(text: &str) -> bool {
 }
 
 pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Page<'static>, Fault> {
-    let fields = Fields::read(text)?;
+    let fields = DumpFields::read(text)?;
     let mut page = Page::new(Format::Json);
     page.set_address(fields.url().map(|url| (url, UrlFrom::Envelope)));
     page.title = fields.title().map(Cow::Owned);

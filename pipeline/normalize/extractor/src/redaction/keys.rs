@@ -3,9 +3,9 @@
 /// Case-insensitive patterns, in which the first `*` matches any text. Each is kept as the text before its `*`, and the
 /// text after it if there is one.
 #[derive(Clone, Debug)]
-pub(super) struct Keys(Vec<(String, Option<String>)>);
+pub(super) struct KeyPatterns(Vec<(String, Option<String>)>);
 
-impl Keys {
+impl KeyPatterns {
     pub(super) fn new(keys: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let split = |key: &str| key.split_once('*').map_or((key.into(), None), |(a, b)| (a.into(), Some(b.into())));
         Self(keys.into_iter().map(|key| split(key.as_ref())).collect())

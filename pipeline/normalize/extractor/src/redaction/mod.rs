@@ -4,10 +4,10 @@
 //! parameter or variable with one of the `names`. It is blanked there, and wherever the page `repeats` it. Text that
 //! the page shows is never changed, and a token that it shows is a public id.
 
-mod findings;
 mod keys;
-mod marks;
 mod names;
+mod page_secrets;
+mod patterns;
 mod prose;
 mod repeats;
 mod search;
@@ -15,9 +15,9 @@ mod spans;
 
 use pagelake_parse::{FieldKind, Html, Meta, Page};
 
-use self::findings::{Findings, Rule, Stated, blank_columns};
-use self::keys::Keys;
-use self::names::{Kind, has_credential, is_flag, is_random, kind_of};
+use self::keys::KeyPatterns;
+use self::names::{SecretKind, has_credential, is_flag, is_random, kind_of};
+use self::page_secrets::{BlankRule, HtmlSecret, PageSecrets, blank_columns};
 
 /// A message without the passwords and tokens of the addresses that it quotes.
 ///
@@ -26,14 +26,14 @@ use self::names::{Kind, has_credential, is_flag, is_random, kind_of};
 /// ```
 pub fn without_secrets(message: &str) -> String {
     let mut kept = message.to_owned();
-    spans::remove(&mut kept, marks::in_address(message).into_iter().map(|mark| mark.whole).collect());
+    spans::remove(&mut kept, patterns::in_address(message).into_iter().map(|found| found.whole).collect());
     kept
 }
 
 /// Blanks the secrets that a page marks, and the values of some more keys.
 #[derive(Clone, Debug)]
 pub struct Redaction {
-    keys: Keys,
+    keys: KeyPatterns,
 }
 
 impl Default for Redaction {
@@ -48,71 +48,72 @@ impl Redaction {
 
     /// Also redacts these keys, whatever their case. The first `*` in one stands for any text.
     pub fn new(keys: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self { keys: Keys::new(keys) }
+        Self { keys: KeyPatterns::new(keys) }
     }
 
     /// Takes the secrets out of a fresh or a stored page, and returns whether it had any.
     pub fn apply(&self, page: &mut Page<'_>) -> bool {
-        let mut findings = Findings::default();
+        let mut secrets = PageSecrets::default();
         if let Some(html) = &page.html {
-            self.find_fields(html, &mut findings);
-            findings.add_marks_of(html);
+            self.find_fields(html, &mut secrets);
+            secrets.add_matches_in(html);
         }
-        let secret_tags = self.find_tags(page, &mut findings);
-        findings.add_addresses_of(page);
-        let repeats = findings.repeats(page);
-        let mut is_changed = page.html.as_mut().is_some_and(|html| findings.blank_html(html, &repeats));
+        let secret_tags = self.find_tags(page, &mut secrets);
+        secrets.add_addresses_of(page);
+        let repeats = secrets.repeats(page);
+        let mut is_changed = page.html.as_mut().is_some_and(|html| secrets.blank_html(html, &repeats));
         for (position, rule) in secret_tags {
             let value = &mut page.meta[position].value;
-            is_changed |= value.take_if(|value| rule == Rule::Always || !repeats.is_shown(value)).is_some();
+            is_changed |= value.take_if(|value| rule == BlankRule::Always || !repeats.is_shown(value)).is_some();
         }
-        if findings.has_marked_address || !repeats.is_empty() {
+        if secrets.has_secret_in_url || !repeats.is_empty() {
             is_changed |= blank_columns(page, &repeats);
         }
         is_changed
     }
 
     /// How the value of a meta tag or a hidden input is blanked, if it is a secret.
-    fn rule_for(&self, name: &str, value: &str) -> Option<Rule> {
+    fn rule_for(&self, name: &str, value: &str) -> Option<BlankRule> {
         match kind_of(name) {
-            _ if self.keys.matches(name) => Some(Rule::Always),
-            Some(Kind::Token | Kind::Session | Kind::Nonce) => Some(Rule::Always),
-            Some(Kind::Password) => (!is_flag(value)).then_some(Rule::Always),
-            Some(Kind::Header) => (value.contains('=') || has_credential(value)).then_some(Rule::Always),
-            Some(Kind::Unclear) => is_random(value).then_some(Rule::UnlessShown),
+            _ if self.keys.matches(name) => Some(BlankRule::Always),
+            Some(SecretKind::Token | SecretKind::Session | SecretKind::Nonce) => Some(BlankRule::Always),
+            Some(SecretKind::Password) => (!is_flag(value)).then_some(BlankRule::Always),
+            Some(SecretKind::Header) => (value.contains('=') || has_credential(value)).then_some(BlankRule::Always),
+            Some(SecretKind::Unclear) => is_random(value).then_some(BlankRule::UnlessShown),
             None => None,
         }
     }
 
-    fn find_fields(&self, html: &Html<'_>, findings: &mut Findings) {
+    fn find_fields(&self, html: &Html<'_>, secrets: &mut PageSecrets) {
         for field in html.fields().iter() {
             let (name, value) = (html.attribute_at(&field.name), html.attribute_at(&field.value));
             let rule = match field.kind {
-                FieldKind::Password | FieldKind::Csrf => Some(Rule::Always),
+                FieldKind::Password | FieldKind::Csrf => Some(BlankRule::Always),
                 FieldKind::Meta | FieldKind::Hidden => self.rule_for(&name, &value),
             };
             let Some(rule) = rule else { continue };
             let is_listed = field.kind == FieldKind::Meta && self.keys.matches(&name);
             if is_listed || has_credential(&value) {
-                findings.add_candidate(&value, html.text()[field.value.clone()].trim(), true);
+                secrets.add_candidate(&value, html.text()[field.value.clone()].trim(), true);
             }
-            let may_be_id = matches!(kind_of(&name), Some(Kind::Session | Kind::Unclear));
-            findings.stated.push(Stated { span: field.value.clone(), value: value.into_owned(), rule, may_be_id });
+            let may_be_id = matches!(kind_of(&name), Some(SecretKind::Session | SecretKind::Unclear));
+            secrets.in_html.push(HtmlSecret { span: field.value.clone(), value: value.into_owned(), rule, may_be_id });
         }
     }
 
     /// The positions of the meta tags whose values are secrets.
-    fn find_tags(&self, page: &Page<'_>, findings: &mut Findings) -> Vec<(usize, Rule)> {
+    fn find_tags(&self, page: &Page<'_>, secrets: &mut PageSecrets) -> Vec<(usize, BlankRule)> {
         let mut secret_tags = Vec::new();
         for (position, Meta { key, value }) in page.meta.iter().enumerate() {
             let Some(value) = value else { continue };
-            let Some((key, value)) = key.as_deref().map(|key| (key, &**value)).or_else(|| self.unglued(value)) else {
+            let Some((key, value)) = key.as_deref().map(|key| (key, &**value)).or_else(|| self.split_plain_line(value))
+            else {
                 continue;
             };
             let Some(rule) = self.rule_for(key, value) else { continue };
             // No link repeats a nonce. Searching a text dump's links for those of every page would slow loading.
-            if kind_of(key).is_some_and(|kind| kind != Kind::Nonce) && has_credential(value) {
-                findings.add_candidate(value, value, true);
+            if kind_of(key).is_some_and(|kind| kind != SecretKind::Nonce) && has_credential(value) {
+                secrets.add_candidate(value, value, true);
             }
             secret_tags.push((position, rule));
         }
@@ -121,10 +122,10 @@ impl Redaction {
 
     /// The key and the value of a secret in a line of the plain layout, which keeps a line whole if it does not
     /// know the key.
-    fn unglued<'l>(&self, line: &'l str) -> Option<(&'l str, &'l str)> {
-        const LONGEST_KEY: usize = 64;
+    fn split_plain_line<'l>(&self, line: &'l str) -> Option<(&'l str, &'l str)> {
+        const MAX_KEY_LEN: usize = 64;
         let is_of_key = |byte: &u8| byte.is_ascii_graphic();
-        let mut splits = (1..=line.bytes().take(LONGEST_KEY).take_while(is_of_key).count()).map(|at| line.split_at(at));
+        let mut splits = (1..=line.bytes().take(MAX_KEY_LEN).take_while(is_of_key).count()).map(|at| line.split_at(at));
         splits.find(|(key, value)| self.keys.matches(key) || (kind_of(key).is_some() && is_random(value)))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 /// What a name says of its value.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum SecretKind {
     /// A password. A person chose it, so any text can be one.
     Password,
     /// A cookie or an authorization header, in which a token stands among other words.
@@ -20,18 +20,18 @@ pub(super) enum Kind {
 }
 
 /// How the names of each kind end, in lower case and with only their letters. The first match counts.
-const ENDINGS: [(Kind, &str); 6] = [
-    (Kind::Password, "password passwd pwd passphrase passwordconfirmation passwordconfirm userpass loginpass"),
-    (Kind::Header, "cookie authorization"),
+const ENDINGS: [(SecretKind, &str); 6] = [
+    (SecretKind::Password, "password passwd pwd passphrase passwordconfirmation passwordconfirm userpass loginpass"),
+    (SecretKind::Header, "cookie authorization"),
     (
-        Kind::Token,
+        SecretKind::Token,
         "jsessionid sessid sessionkey sesskey sessiontoken authenticitytoken requestverificationtoken requesttoken \
          antiforgerytoken securitytoken formtoken formkey atltoken xftoken accesstoken refreshtoken idtoken authtoken \
          bearertoken apikey secret jwt samlresponse",
     ),
-    (Kind::Session, "sessionid"),
-    (Kind::Nonce, "nonce"),
-    (Kind::Unclear, "token session"),
+    (SecretKind::Session, "sessionid"),
+    (SecretKind::Nonce, "nonce"),
+    (SecretKind::Unclear, "token session"),
 ];
 
 /// The endings that count only at the start of a word, since `platform_key` and `validToken` have them too.
@@ -47,7 +47,7 @@ const ASP_SESSION: &str = "ASPSESSIONID";
 
 /// The kind of secret that a field, a parameter or a variable of this name holds.
 #[inline]
-pub(super) fn kind_of(name: &str) -> Option<Kind> {
+pub(super) fn kind_of(name: &str) -> Option<SecretKind> {
     let mut letters = name.bytes().rev().filter(u8::is_ascii_alphabetic).map(|letter| letter | 0x20);
     let [third, second, first] = [letters.next()?, letters.next()?, letters.next()?];
     let has_srf = || name.as_bytes().array_windows().any(|letters| letters.map(|letter| letter | 0x20) == *b"srf");
@@ -55,10 +55,10 @@ pub(super) fn kind_of(name: &str) -> Option<Kind> {
         .then(|| kind_by_letters(name))?
 }
 
-fn kind_by_letters(name: &str) -> Option<Kind> {
+fn kind_by_letters(name: &str) -> Option<SecretKind> {
     let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
     /// Each ending on its own, since this runs for several names of every page.
-    static EACH_ENDING: LazyLock<Vec<(Kind, &str)>> = LazyLock::new(|| {
+    static EACH_ENDING: LazyLock<Vec<(SecretKind, &str)>> = LazyLock::new(|| {
         ENDINGS.iter().flat_map(|&(kind, endings)| endings.split(' ').map(move |ending| (kind, ending))).collect()
     });
     let ends_in = |ending: &str| {
@@ -69,13 +69,13 @@ fn kind_by_letters(name: &str) -> Option<Kind> {
     if letters.contains("csrf") || letters.contains("xsrf") {
         // As a rule, `csrf-param` holds the name of the token and not the token.
         let is_about_token = "param parameter header name field url uri path endpoint".split(' ').any(ends_in);
-        return Some(if is_about_token { Kind::Unclear } else { Kind::Token });
+        return Some(if is_about_token { SecretKind::Unclear } else { SecretKind::Token });
     }
     match &*letters {
         // Laravel and Symfony write `_token`, and Stack Exchange `fkey`.
-        _ if name == "_token" || name.ends_with("[_token]") || name == "fkey" => Some(Kind::Token),
-        _ if name.starts_with(ASP_SESSION) => Some(Kind::Token),
-        "sid" => Some(Kind::Unclear),
+        _ if name == "_token" || name.ends_with("[_token]") || name == "fkey" => Some(SecretKind::Token),
+        _ if name.starts_with(ASP_SESSION) => Some(SecretKind::Token),
+        "sid" => Some(SecretKind::Unclear),
         // French for an advert.
         _ if ends_in("annonce") => None,
         _ => EACH_ENDING.iter().find(|(_, ending)| ends_in(ending)).map(|&(kind, _)| kind),
@@ -136,7 +136,7 @@ mod tests {
                 let camel = format!("my{}{}", ending[..1].to_uppercase(), &ending[1..]);
                 for name in [format!("my_{ending}"), ending.to_uppercase(), camel] {
                     assert_eq!(kind_of(&name), Some(kind), "{name}");
-                    assert_eq!(super::super::marks::in_html(&format!("{name}: 'k1te2k1te3'")).len(), 1, "{name}");
+                    assert_eq!(super::super::patterns::in_html(&format!("{name}: 'k1te2k1te3'")).len(), 1, "{name}");
                 }
             }
         }

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use pagelake_parse::{Exposure, Html};
+use pagelake_parse::{Html, VisibleParts};
 
 /// The strings of the page's JSON that have sentences in them. Scripts show those to the reader, as they do the
 /// comments of an issue. Only the scripts that have one of the sorted `offsets` are read.
-pub(super) fn prose_in_json(html: &Html<'_>, exposure: &Exposure, offsets: &[usize]) -> Vec<Range<usize>> {
+pub(super) fn prose_in_json(html: &Html<'_>, visible: &VisibleParts, offsets: &[usize]) -> Vec<Range<usize>> {
     let has_offset = |script: &&Range<usize>| {
         offsets.get(offsets.partition_point(|&at| at < script.start)).is_some_and(|at| script.contains(at))
     };
     let mut prose = Vec::new();
-    for script in exposure.json_scripts.iter().filter(has_offset) {
+    for script in visible.json_scripts.iter().filter(has_offset) {
         let json = &html.text().as_bytes()[script.clone()];
         let is_escaped = |at: usize| json[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
         let mut quotes = memchr::memchr_iter(b'"', json).filter(|&at| !is_escaped(at));

@@ -5,34 +5,34 @@ use std::ops::Range;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::search::{LONGEST, SHORTEST, Search};
+use super::search::{MAX_TOKEN_LEN, MIN_TOKEN_LEN, TokenSearch};
 
 /// Bounds the memory of the search. The values past it are blanked only where they are stated.
-const MOST_BYTES: usize = 256 << 10;
+const MAX_BYTES: usize = 256 << 10;
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// A value that may be a secret.
-pub(super) struct Candidate {
+pub(super) struct SecretCandidate {
     pub(super) value: String,
     /// With the escapes that the page has in it.
     pub(super) as_written: String,
     /// Whether its name is evidence enough to blank it elsewhere too.
-    pub(super) spreads: bool,
+    pub(super) is_redacted_everywhere: bool,
 }
 
 /// Finds the secrets as HTML, JSON and URLs write them.
 #[derive(Default)]
 pub(super) struct Repeats {
-    search: Option<Search>,
+    search: Option<TokenSearch>,
     /// The spellings that the page shows.
     shown: BTreeSet<String>,
 }
 
 fn first_piece(value: &str) -> &str {
-    &value[..value.floor_char_boundary(LONGEST)]
+    &value[..value.floor_char_boundary(MAX_TOKEN_LEN)]
 }
 
-impl Candidate {
+impl SecretCandidate {
     fn spellings(&self) -> Vec<String> {
         let value = &*self.value;
         let (in_url, in_json) = (utf8_percent_encode(value, IN_QUERY).to_string(), value.replace('/', "\\/"));
@@ -43,7 +43,7 @@ impl Candidate {
         let mut pieces = Vec::new();
         for mut rest in [value, &self.as_written, &in_url, &in_json].into_iter().chain(runs) {
             // A shorter one could be any word, and a longer one is searched for in pieces.
-            while rest.len() >= SHORTEST {
+            while rest.len() >= MIN_TOKEN_LEN {
                 pieces.push(first_piece(rest).to_owned());
                 rest = &rest[first_piece(rest).len()..];
             }
@@ -54,23 +54,25 @@ impl Candidate {
 
 impl Repeats {
     /// `shown` are the texts that the reader sees.
-    pub(super) fn new<'t>(candidates: &[Candidate], shown: impl Iterator<Item = &'t str>) -> Self {
-        let (mut spelled, mut seen, mut room) = (Vec::new(), BTreeSet::new(), MOST_BYTES);
+    pub(super) fn new<'t>(candidates: &[SecretCandidate], shown: impl Iterator<Item = &'t str>) -> Self {
+        let (mut spelled, mut seen, mut room) = (Vec::new(), BTreeSet::new(), MAX_BYTES);
         for candidate in candidates {
-            if (SHORTEST..=room).contains(&candidate.value.len()) && seen.insert((&candidate.value, candidate.spreads))
+            if (MIN_TOKEN_LEN..=room).contains(&candidate.value.len())
+                && seen.insert((&candidate.value, candidate.is_redacted_everywhere))
             {
                 room -= candidate.value.len();
                 spelled.push((candidate, candidate.spellings()));
             }
         }
-        let all = Search::new(spelled.iter().flat_map(|(_, spellings)| spellings).cloned().collect());
+        let all = TokenSearch::new(spelled.iter().flat_map(|(_, spellings)| spellings).cloned().collect());
         let shown = shown.flat_map(|text| all.find_all(text).map(|found| text[found].to_owned())).collect();
         let repeats = Self { search: None, shown };
-        let secret =
-            spelled.into_iter().filter(|(candidate, _)| candidate.spreads && !repeats.is_shown(&candidate.value));
+        let secret = spelled
+            .into_iter()
+            .filter(|(candidate, _)| candidate.is_redacted_everywhere && !repeats.is_shown(&candidate.value));
         let spellings: BTreeSet<String> =
             secret.flat_map(|(_, spellings)| spellings).filter(|spelling| !repeats.shown.contains(spelling)).collect();
-        Self { search: (!spellings.is_empty()).then(|| Search::new(spellings)), ..repeats }
+        Self { search: (!spellings.is_empty()).then(|| TokenSearch::new(spellings)), ..repeats }
     }
 
     /// Whether the page shows a candidate's value, which is then no secret.

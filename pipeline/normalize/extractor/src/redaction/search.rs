@@ -11,13 +11,13 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use foldhash::HashSet;
 
 /// The bounds on the length of a token.
-pub(super) const SHORTEST: usize = 8;
-pub(super) const LONGEST: usize = 256;
+pub(super) const MIN_TOKEN_LEN: usize = 8;
+pub(super) const MAX_TOKEN_LEN: usize = 256;
 const SAMPLE: usize = size_of::<u32>();
-/// With samples this far apart, one lies within the first [`SHORTEST`] bytes of any token in the text.
-const STEP: usize = SHORTEST - SAMPLE + 1;
+/// With samples this far apart, one lies within the first [`MIN_TOKEN_LEN`] bytes of any token in the text.
+const STEP: usize = MIN_TOKEN_LEN - SAMPLE + 1;
 
-pub(super) struct Search {
+pub(super) struct TokenSearch {
     tokens: BTreeSet<String>,
     /// The samples that those bytes can give.
     samples: HashSet<u32>,
@@ -33,7 +33,7 @@ fn filter_bit(sample: u32) -> (usize, u64) {
     ((hash >> 26) as usize, 1 << ((hash >> 20) & 63))
 }
 
-impl Search {
+impl TokenSearch {
     pub(super) fn new(tokens: BTreeSet<String>) -> Self {
         let samples = tokens.iter().flat_map(|token| token.as_bytes().array_windows().take(STEP));
         let (samples, mut filter): (HashSet<u32>, _) = (samples.copied().map(u32::from_ne_bytes).collect(), [0; 64]);
@@ -60,8 +60,8 @@ impl Search {
                 + (samples.position(|sample| self.has_sample(u32::from_ne_bytes(*sample)))? * STEP)
                     .saturating_sub(STEP);
             // A token that starts before `sure` ends within the part that is searched.
-            let sure = first + LONGEST;
-            let found = self.automaton().find(Input::new(text).range(first..text.len().min(sure + LONGEST)));
+            let sure = first + MAX_TOKEN_LEN;
+            let found = self.automaton().find(Input::new(text).range(first..text.len().min(sure + MAX_TOKEN_LEN)));
             match found.filter(|found| found.start() < sure) {
                 Some(found) => return Some(found.range()),
                 None => from = sure,
@@ -88,11 +88,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
             let mut word = |length| (0..length).map(|_| random.char('a'..='f')).collect::<String>();
-            let tokens = [SHORTEST, SHORTEST + 1, 40, LONGEST].map(&mut word);
+            let tokens = [MIN_TOKEN_LEN, MIN_TOKEN_LEN + 1, 40, MAX_TOKEN_LEN].map(&mut word);
             let start = tokens[3][..20].to_owned();
             let parts = [&tokens[..], &[start.clone(), word(1), word(3), word(250), "x".repeat(99)]].concat();
             let text: String = (0..30).map(|_| &*parts[random.usize(..parts.len())]).collect();
-            let search = Search::new(tokens.into_iter().chain([start]).collect());
+            let search = TokenSearch::new(tokens.into_iter().chain([start]).collect());
             let found = search.find_all(&text);
             assert!(found.eq(search.automaton().find_iter(&text).map(|found| found.range())), "{text}");
         }

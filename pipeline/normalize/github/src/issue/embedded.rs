@@ -4,21 +4,21 @@ use foldhash::HashSet;
 use pagelake_parse::{Micros, collapse_to_string, parse_time};
 use serde_json::Value;
 
-use super::identity::Identity;
-use super::model::{ASSIGNED, Actor, CLOSED, Event, Issue, LINKED, REOPENED, UNASSIGNED, UNLINKED, reason_in};
+use super::identity::IssueIdentity;
+use super::model::{ASSIGNED, Actor, CLOSED, Issue, IssueEvent, LINKED, REOPENED, UNASSIGNED, UNLINKED, reason_in};
 use crate::bodies::written;
+use crate::element_index::{ElementIndex, text_of_body};
 use crate::event_kind::EventKind;
-use crate::named::Named;
 use crate::person::Person;
-use crate::tree::{Tree, text_of_body};
+use crate::referent::Referent;
 
 /// Sixteen comments of the greatest length fit. As a tree, JSON takes many times its size.
-const LARGEST_SCRIPT: usize = 4 << 20;
+const MAX_SCRIPT_BYTES: usize = 4 << 20;
 /// The markup shows one person's changes of labels, or of assignees, as one entry if they are close in time.
 const ONE_ENTRY: Micros = 5 * 60 * 1_000_000;
 
-fn scripts_with<'t>(tree: &'t Tree<'_>, word: &'t str) -> impl Iterator<Item = Value> {
-    let scripts = tree.json().filter(move |script| script.len() <= LARGEST_SCRIPT && script.contains(word));
+fn scripts_with<'t>(markup: &'t ElementIndex<'_>, word: &'t str) -> impl Iterator<Item = Value> {
+    let scripts = markup.json().filter(move |script| script.len() <= MAX_SCRIPT_BYTES && script.contains(word));
     scripts.filter_map(|script| serde_json::from_str(script).ok())
 }
 
@@ -33,27 +33,27 @@ fn find<'v>(value: &'v Value, fits: &impl Fn(&Value) -> bool) -> Option<&'v Valu
 }
 
 /// The total in the page's JSON-LD, whose address has the right name and number but not the owner.
-pub(super) fn comment_count(tree: &Tree<'_>, identity: &Identity<'_>) -> Option<i32> {
+pub(super) fn comment_count(markup: &ElementIndex<'_>, identity: &IssueIdentity<'_>) -> Option<i32> {
     let end = format!("/{}/issues/{}", identity.repo.split_once('/')?.1, identity.number);
     let is_own = |value: &Value| {
         value["@type"] == "DiscussionForumPosting" && value["url"].as_str().is_some_and(|url| url.ends_with(&end))
     };
     let count_in = |script: Value| find(&script, &is_own)?["interactionStatistic"]["userInteractionCount"].as_i64();
-    scripts_with(tree, "userInteractionCount").find_map(count_in)?.try_into().ok()
+    scripts_with(markup, "userInteractionCount").find_map(count_in)?.try_into().ok()
 }
 
-pub(super) fn read(tree: &Tree<'_>, identity: &Identity<'_>) -> Option<Issue> {
+pub(super) fn read(markup: &ElementIndex<'_>, identity: &IssueIdentity<'_>) -> Option<Issue> {
     // After a visit to another issue, a saved page still has that one's JSON.
     let is_own = |value: &Value| {
         value["bodyHTML"].is_string()
             && value["state"].is_string()
-            && matches!(named_by(value), Some(Named::Issue { repo, number }) if identity.is(repo, number))
+            && matches!(named_by(value), Some(Referent::Issue { repo, number }) if identity.is(repo, number))
     };
-    scripts_with(tree, "\"bodyHTML\"").find_map(|script| issue_of(find(&script, &is_own)?))
+    scripts_with(markup, "\"bodyHTML\"").find_map(|script| issue_of(find(&script, &is_own)?))
 }
 
-fn named_by(value: &Value) -> Option<Named<'_>> {
-    Named::by_address(value["url"].as_str()?)
+fn named_by(value: &Value) -> Option<Referent<'_>> {
+    Referent::by_address(value["url"].as_str()?)
 }
 
 /// The items of a GraphQL connection, which lists either `nodes` or `edges`.
@@ -80,7 +80,7 @@ fn login(account: &Value) -> Option<String> {
 fn actor(account: &Value) -> Option<Actor> {
     let profile = ["profileUrl", "profileResourcePath", "resourcePath"].iter().find_map(|&key| account[key].as_str());
     // An app's login may be its display name.
-    let app = profile.and_then(Named::by_address).and_then(Named::person).filter(|person| person.is_bot);
+    let app = profile.and_then(Referent::by_address).and_then(Referent::person).filter(|person| person.is_bot);
     let login = if account.is_null() { "ghost" } else { account["login"].as_str()? };
     let person = app.unwrap_or(Person::from_login(login));
     Some(Actor::from(Person { is_bot: person.is_bot || account["__typename"] == "Bot", ..person }))
@@ -113,9 +113,9 @@ fn issue_of(issue: &Value) -> Option<Issue> {
     })
 }
 
-fn event_of(item: &Value, prefix: &str, kind: EventKind) -> Option<Event> {
+fn event_of(item: &Value, prefix: &str, kind: EventKind) -> Option<IssueEvent> {
     let body = item["bodyHTML"].as_str().map(text_of_body);
-    Some(Event {
+    Some(IssueEvent {
         anchor: format!("{prefix}{}", item["databaseId"].as_u64()?),
         kind,
         actor: item.get("author").or(item.get("actor")).and_then(actor),
@@ -125,17 +125,17 @@ fn event_of(item: &Value, prefix: &str, kind: EventKind) -> Option<Event> {
     })
 }
 
-fn add_events(events: &mut Vec<Event>, connection: &Value, seen: &mut HashSet<String>) {
+fn add_events(events: &mut Vec<IssueEvent>, connection: &Value, seen: &mut HashSet<String>) {
     // The labels that the last entry adds. They are listed before those that it removes.
     let mut added = 0;
-    let mut named = HashSet::default();
+    let mut referent = HashSet::default();
     for item in items(connection).unwrap_or_default() {
         let (kind, target) = kind_and_target(item);
         let prefix = if kind == EventKind::Comment { "issuecomment-" } else { "event-" };
         let Some(event) = event_of(item, prefix, kind).filter(|event| seen.insert(event.anchor.clone())) else {
             continue;
         };
-        let goes_on = |last: &Event| {
+        let goes_on = |last: &IssueEvent| {
             matches!(kind, EventKind::LabelsChanged | ASSIGNED | UNASSIGNED)
                 && (last.kind, &last.actor) == (kind, &event.actor)
                 && last.at.zip(event.at).is_some_and(|(first, at)| at - first <= ONE_ENTRY)
@@ -145,7 +145,7 @@ fn add_events(events: &mut Vec<Event>, connection: &Value, seen: &mut HashSet<St
             added = 0;
         }
         let Some((entry, target)) = events.last_mut().zip(target) else { continue };
-        if !named.insert((entry.anchor.clone(), target.clone())) {
+        if !referent.insert((entry.anchor.clone(), target.clone())) {
             continue;
         }
         if item["__typename"] == "LabeledEvent" {
@@ -158,7 +158,7 @@ fn add_events(events: &mut Vec<Event>, connection: &Value, seen: &mut HashSet<St
 }
 
 fn kind_and_target(item: &Value) -> (EventKind, Option<String>) {
-    let first_named = |keys: &[&str]| keys.iter().find_map(|&key| named_by(&item[key])).map(Named::name);
+    let first_named = |keys: &[&str]| keys.iter().find_map(|&key| named_by(&item[key])).map(Referent::name);
     let milestone = || item["milestoneTitle"].as_str().map(collapse_to_string);
     let assignee = || item.get("assignee").and_then(login);
     let source = || first_named(&["innerSource", "source"]);

@@ -2,22 +2,24 @@
 
 use pagelake_parse::Page;
 
-use crate::title::{Kind, Titled};
+use crate::title::{ConversationKind, PageTitle};
 use crate::urls::conversation;
 
-pub(super) struct Identity<'a> {
+pub(super) struct IssueIdentity<'a> {
     pub(super) repo: &'a str,
     pub(super) number: i32,
     /// As its author typed it, from the page's own title.
     pub(super) title: Option<&'a str>,
 }
 
-impl<'a> Identity<'a> {
+impl<'a> IssueIdentity<'a> {
     pub(super) fn of(page: &'a Page<'_>) -> Option<Self> {
         let (repo, number) = conversation(page.url.as_deref()?, "issues/")?;
         // A crawler may record the address that it asked for, and GitHub may have redirected it.
-        match page.title.as_deref().and_then(Titled::read) {
-            Some(Titled { kind: Kind::Issue, repo, number, text }) => Some(Self { repo, number, title: Some(text) }),
+        match page.title.as_deref().and_then(PageTitle::read) {
+            Some(PageTitle { kind: ConversationKind::Issue, repo, number, text }) => {
+                Some(Self { repo, number, title: Some(text) })
+            }
             Some(_) => None,
             None => Some(Self { repo, number, title: None }),
         }

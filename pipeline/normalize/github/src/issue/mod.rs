@@ -19,11 +19,11 @@ use pagelake_extractor::{Extractor, Keeps, Output};
 use pagelake_parse::Page;
 use pagelake_schemas::{Check, View};
 
-use self::identity::Identity;
+use self::identity::IssueIdentity;
 use self::model::Issue;
 use self::tables::{comments, issue_events, issues};
+use crate::element_index::ElementIndex;
 use crate::history::history;
-use crate::tree::Tree;
 use crate::views::views;
 use crate::{bodies, checks, pull_request, urls};
 
@@ -61,16 +61,16 @@ impl Extractor for IssuesAndComments {
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
         let Some(html) = &page.html else { return };
         let is_cut = page.is_complete == Some(false);
-        if let Some(identity) = Identity::of(page) {
-            let tree = Tree::of(html, is_cut);
-            let Some(issue) = read(&tree, &identity, is_cut) else { return };
+        if let Some(identity) = IssueIdentity::of(page) {
+            let elements = ElementIndex::of(html, is_cut);
+            let Some(issue) = read(&elements, &identity, is_cut) else { return };
             output.capture_of(urls::entity(identity.repo, identity.number));
-            let warnings = warnings::of(&issue, page, &tree);
+            let warnings = warnings::of(&issue, page, &elements);
             warnings.iter().for_each(|warning| output.warn(warning));
             rows::add_issue(output, page_id, page, &identity, &issue, warnings);
         } else if let Some(posts) = pull_request::Posts::of(page) {
             output.capture_of(urls::entity(posts.repo, posts.number));
-            rows::add_posts(output, page_id, &posts, &bodies::by_anchor(Tree::of(html, is_cut).elements()));
+            rows::add_posts(output, page_id, &posts, &bodies::by_anchor(ElementIndex::of(html, is_cut).elements()));
         }
     }
 
@@ -86,9 +86,9 @@ impl Extractor for IssuesAndComments {
 }
 
 /// `None` for a sign-in wall or an error, which can be served under an issue's address.
-fn read(tree: &Tree<'_>, identity: &Identity<'_>, is_cut: bool) -> Option<Issue> {
-    let comment_count = embedded::comment_count(tree, identity);
-    let issue = match (embedded::read(tree, identity), markup::read(tree, identity, is_cut)) {
+fn read(elements: &ElementIndex<'_>, identity: &IssueIdentity<'_>, is_cut: bool) -> Option<Issue> {
+    let comment_count = embedded::comment_count(elements, identity);
+    let issue = match (embedded::read(elements, identity), markup::read(elements, identity, is_cut)) {
         // A browser saves the JSON as it first came, and the markup as it is by then.
         (Some(first), Some(shown)) if shown.events.len() > first.events.len() || shown.differs_in_state(&first) => {
             shown

@@ -23,13 +23,13 @@ pub(super) struct Issue {
     /// The total that the page states.
     pub(super) comment_count: Option<i32>,
     /// The opening post comes first.
-    pub(super) events: Vec<Event>,
+    pub(super) events: Vec<IssueEvent>,
     /// If the page lacks some events: how many come before the last such gap.
     pub(super) fold: Option<usize>,
 }
 
 #[derive(Clone)]
-pub(super) struct Event {
+pub(super) struct IssueEvent {
     pub(super) anchor: String,
     pub(super) kind: EventKind,
     pub(super) actor: Option<Actor>,
@@ -51,12 +51,12 @@ impl From<Person<'_>> for Actor {
 }
 
 impl Issue {
-    pub(super) fn opening(&self) -> Option<&Event> {
+    pub(super) fn opening(&self) -> Option<&IssueEvent> {
         self.events.first().filter(|event| event.kind == EventKind::Opened)
     }
 
     /// The last closing or reopening, unless a later one may be missing from the page.
-    pub(super) fn last_change_of_state(&self) -> Option<&Event> {
+    pub(super) fn last_change_of_state(&self) -> Option<&IssueEvent> {
         let sure = self.events.get(self.fold.unwrap_or(0)..)?;
         sure.iter().rfind(|event| matches!(event.kind, CLOSED | REOPENED))
     }

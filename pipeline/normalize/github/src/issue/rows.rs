@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use pagelake_extractor::{Output, int};
 use pagelake_parse::Page;
 
-use super::identity::Identity;
+use super::identity::IssueIdentity;
 use super::model::Issue;
 use super::tables::{comments, issue_events, issues};
 use crate::bodies::written;
@@ -20,7 +20,7 @@ pub(super) fn add_issue(
     output: &mut Output,
     page_id: &str,
     page: &Page<'_>,
-    &Identity { repo, number, .. }: &Identity<'_>,
+    &IssueIdentity { repo, number, .. }: &IssueIdentity<'_>,
     issue: &Issue,
     warnings: Vec<&'static str>,
 ) {

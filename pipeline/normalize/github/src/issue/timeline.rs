@@ -5,16 +5,16 @@ use std::ops::Range;
 use foldhash::HashSet;
 use pagelake_parse::Attribute;
 
-use super::model::{ASSIGNED, Actor, CLOSED, Event, LINKED, UNASSIGNED, UNLINKED, reason_in};
-use crate::dates::When;
+use super::model::{ASSIGNED, Actor, CLOSED, IssueEvent, LINKED, UNASSIGNED, UNLINKED, reason_in};
+use crate::dates::EventTime;
+use crate::element_index::{Element, ElementIndex};
 use crate::event_kind::EventKind;
-use crate::named::Named;
-use crate::tree::{Element, Tree};
+use crate::referent::Referent;
 use crate::{bodies, verbs};
 
 #[derive(Default)]
 pub(super) struct Timeline {
-    pub(super) events: Vec<Event>,
+    pub(super) events: Vec<IssueEvent>,
     /// How many events come before the last "Load more".
     pub(super) fold: Option<usize>,
     /// The reason that the last closing gives.
@@ -22,7 +22,7 @@ pub(super) struct Timeline {
 }
 
 /// The date of an entry, and the elements of the row around it.
-struct Dated<'t> {
+struct DatedEntry<'t> {
     link: Element<'t>,
     anchor: &'t str,
     kind: EventKind,
@@ -41,10 +41,10 @@ fn is_fold(element: Element<'_>) -> bool {
 }
 
 impl Timeline {
-    pub(super) fn read(tree: &Tree<'_>, indexes: Range<usize>) -> Self {
-        let (mut dates, mut rows, mut seen) = (Vec::<Dated>::new(), Vec::<Element>::new(), HashSet::default());
+    pub(super) fn read(markup: &ElementIndex<'_>, indexes: Range<usize>) -> Self {
+        let (mut dates, mut rows, mut seen) = (Vec::<DatedEntry>::new(), Vec::<Element>::new(), HashSet::default());
         let mut timeline = Self::default();
-        for element in tree.between(indexes.clone()) {
+        for element in markup.between(indexes.clone()) {
             while rows.pop_if(|row| row.end() <= element.index).is_some() {}
             if is_row(element) {
                 rows.push(element);
@@ -53,7 +53,7 @@ impl Timeline {
             }
             let Some((_, anchor)) = element.href().and_then(|href| href.split_once('#')) else { continue };
             let Some(kind) = EventKind::of_fragment(anchor) else { continue };
-            let is_dated = element.time().is_some() || When::of_link(element.text(), None).is_some();
+            let is_dated = element.time().is_some() || EventTime::of_link(element.text(), None).is_some();
             // One commit may refer to the issue from two forks.
             if is_dated && (seen.insert(anchor) || kind == EventKind::CommitReferenced) {
                 let mut row = rows.last().map_or(element.index..element.end(), |row| row.index..row.end());
@@ -62,19 +62,19 @@ impl Timeline {
                     row.start = row.start.max(before.link.end());
                     before.row.end = before.row.end.min(element.index);
                 }
-                dates.push(Dated { link: element, anchor, kind, row });
+                dates.push(DatedEntry { link: element, anchor, kind, row });
             }
         }
-        let bodies = bodies::by_anchor(tree.between(indexes));
+        let bodies = bodies::by_anchor(markup.between(indexes));
         let dates_before_fold = timeline.fold.unwrap_or(0);
         for (at, dated) in dates.into_iter().enumerate() {
             let body =
                 bodies.get(dated.anchor).filter(|_| dated.kind.has_body()).and_then(|text| bodies::written(text));
-            let (event, unassignment, phrase) = event_of(tree, &dated);
+            let (event, unassignment, phrase) = event_of(markup, &dated);
             if event.kind == CLOSED {
                 timeline.closed_as = phrase.split_once(" as ").and_then(|(_, reason)| reason_in(reason));
             }
-            timeline.events.push(Event { body: body.map(str::to_owned), ..event });
+            timeline.events.push(IssueEvent { body: body.map(str::to_owned), ..event });
             timeline.events.extend(unassignment);
             if at < dates_before_fold {
                 timeline.fold = Some(timeline.events.len());
@@ -85,10 +85,10 @@ impl Timeline {
 }
 
 /// The event, the second one in "assigned A and unassigned B", and the phrase.
-fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, Option<Event>, &'t str) {
-    let links = tree.between(dated.row.clone()).filter_map(|link| Some((link, Named::by_link(link)?)));
-    let mut people = links.clone().filter_map(|(link, named)| Some((link, named.person()?)));
-    let row = tree.between(dated.row.start..dated.link.index).next().filter(|&row| is_row(row));
+fn event_of<'t>(markup: &'t ElementIndex<'_>, dated: &DatedEntry<'t>) -> (IssueEvent, Option<IssueEvent>, &'t str) {
+    let links = markup.between(dated.row.clone()).filter_map(|link| Some((link, Referent::by_link(link)?)));
+    let mut people = links.clone().filter_map(|(link, referent)| Some((link, referent.person()?)));
+    let row = markup.between(dated.row.start..dated.link.index).next().filter(|&row| is_row(row));
     // A deleted account's name may be plain text at the start of the row.
     let after_ghost = |until: Element<'t>| row?.text_before(until).strip_prefix("ghost").map(str::trim_start);
     let next_person = people.clone().next().map(|(link, _)| link).filter(|link| link.index < dated.link.index);
@@ -105,28 +105,28 @@ fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, Option<Event>,
     let actor = if is_passive { people.next() } else { first };
 
     let is_unassigned = |link: Element<'t>| start_of(phrase_until(link)).contains(" unassigned");
-    let is_target = |(link, named): &(Element<'t>, Named<'t>)| match (kind, named) {
-        (ASSIGNED | UNASSIGNED, Named::Person(_)) if actor.is_some_and(|(actor, _)| actor.index == link.index) => {
+    let is_target = |(link, referent): &(Element<'t>, Referent<'t>)| match (kind, referent) {
+        (ASSIGNED | UNASSIGNED, Referent::Person(_)) if actor.is_some_and(|(actor, _)| actor.index == link.index) => {
             verbs::is_reflexive(phrase)
         }
-        (ASSIGNED, Named::Person(_)) => !is_unassigned(*link),
-        (UNASSIGNED, Named::Person(_))
-        | (EventKind::LabelsChanged, Named::Label(_))
-        | (EventKind::Milestoned | EventKind::Demilestoned, Named::Milestone(_))
-        | (EventKind::CrossReferenced | LINKED | UNLINKED | CLOSED, Named::Issue { .. })
-        | (EventKind::CommitReferenced | CLOSED, Named::Commit(_)) => link.index != dated.link.index,
+        (ASSIGNED, Referent::Person(_)) => !is_unassigned(*link),
+        (UNASSIGNED, Referent::Person(_))
+        | (EventKind::LabelsChanged, Referent::Label(_))
+        | (EventKind::Milestoned | EventKind::Demilestoned, Referent::Milestone(_))
+        | (EventKind::CrossReferenced | LINKED | UNLINKED | CLOSED, Referent::Issue { .. })
+        | (EventKind::CommitReferenced | CLOSED, Referent::Commit(_)) => link.index != dated.link.index,
         _ => false,
     };
     let mut seen = HashSet::default();
     let targets =
-        links.clone().filter(is_target).map(|(_, named)| named.name()).filter(|name| seen.insert(name.clone()));
+        links.clone().filter(is_target).map(|(_, referent)| referent.name()).filter(|name| seen.insert(name.clone()));
     // "modified the milestones: A, B" does not say which of them was added.
     let targets = targets.filter(|_| !phrase.contains("modified the milestones"));
-    let event = Event {
+    let event = IssueEvent {
         anchor: dated.anchor.to_owned(),
         kind,
         actor: actor.map(|(_, person)| Actor::from(person)).or_else(|| {
-            (is_by_ghost || shows_ghost(tree, dated)).then(|| Actor { login: "ghost".into(), is_bot: false })
+            (is_by_ghost || shows_ghost(markup, dated)).then(|| Actor { login: "ghost".into(), is_bot: false })
         }),
         at: dated.link.time(),
         targets: targets.collect(),
@@ -134,34 +134,34 @@ fn event_of<'t>(tree: &'t Tree<'_>, dated: &Dated<'t>) -> (Event, Option<Event>,
     };
     let is_in_phrase =
         |link: Element<'t>| first.is_none_or(|(name, _)| name.index < link.index) && link.index < dated.link.index;
-    let unassigned = links.filter(|(link, named)| {
-        kind == ASSIGNED && named.person().is_some() && is_in_phrase(*link) && is_unassigned(*link)
+    let unassigned = links.filter(|(link, referent)| {
+        kind == ASSIGNED && referent.person().is_some() && is_in_phrase(*link) && is_unassigned(*link)
     });
-    let mut targets: Vec<String> = unassigned.map(|(_, named)| named.name()).collect();
+    let mut targets: Vec<String> = unassigned.map(|(_, referent)| referent.name()).collect();
     targets.dedup();
-    let unassignment = (!targets.is_empty()).then(|| Event { kind: UNASSIGNED, targets, ..event.clone() });
+    let unassignment = (!targets.is_empty()).then(|| IssueEvent { kind: UNASSIGNED, targets, ..event.clone() });
     (event, unassignment, phrase)
 }
 
 /// Searching no more than this keeps a row with many names from taking their square in time.
 fn start_of(phrase: &str) -> &str {
-    const LONGEST: usize = 500;
-    &phrase[..phrase.floor_char_boundary(LONGEST)]
+    const MAX_LEN: usize = 500;
+    &phrase[..phrase.floor_char_boundary(MAX_LEN)]
 }
 
 /// A deleted account's name is not always a link.
-fn shows_ghost(tree: &Tree<'_>, dated: &Dated<'_>) -> bool {
+fn shows_ghost(markup: &ElementIndex<'_>, dated: &DatedEntry<'_>) -> bool {
     let is_ghost = |element: Element<'_>| element.text() == "ghost" || element.get(Attribute::Alt) == "@ghost";
-    tree.between(dated.row.start..dated.link.index).any(is_ghost)
+    markup.between(dated.row.start..dated.link.index).any(is_ghost)
 }
 
-fn kind_of<'t>(phrase: &str, mut links: impl Iterator<Item = (Element<'t>, Named<'t>)>) -> EventKind {
+fn kind_of<'t>(phrase: &str, mut links: impl Iterator<Item = (Element<'t>, Referent<'t>)>) -> EventKind {
     let phrase = phrase.strip_prefix("was ").unwrap_or(phrase);
     match verbs::kind(phrase, true) {
         // A project's events start with the same words.
         Some(EventKind::Milestoned | EventKind::Demilestoned) if !phrase.contains("milestone") => EventKind::Other,
         Some(kind) => kind,
-        None if links.any(|(_, named)| matches!(named, Named::Label(_))) => EventKind::LabelsChanged,
+        None if links.any(|(_, referent)| matches!(referent, Referent::Label(_))) => EventKind::LabelsChanged,
         None => verbs::kind_in_issue(phrase).unwrap_or(EventKind::Other),
     }
 }

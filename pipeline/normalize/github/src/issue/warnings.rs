@@ -5,11 +5,11 @@ use pagelake_parse::Page;
 
 use super::model::{CLOSED, Issue};
 use crate::dates::is_after_capture;
+use crate::element_index::ElementIndex;
 use crate::event_kind::EventKind;
-use crate::tree::Tree;
 
 /// A self-check's name, and whether a page fails it.
-type SelfCheck = (&'static str, fn(&Issue, &Page<'_>, &Tree<'_>) -> bool);
+type SelfCheck = (&'static str, fn(&Issue, &Page<'_>, &ElementIndex<'_>) -> bool);
 
 const CHECKS: [SelfCheck; 8] = [
     ("comment_count_mismatch", |issue, _, _| {
@@ -28,7 +28,7 @@ const CHECKS: [SelfCheck; 8] = [
     ("no_timeline", |issue, _, _| issue.opening().is_none_or(|event| event.actor.is_none() || event.at.is_none())),
     ("no_header", |issue, _, _| issue.title.is_none() || issue.state.is_none()),
     ("no_sidebar", |issue, _, _| issue.labels.is_none() || issue.assignees.is_none()),
-    ("too_many_elements", |_, _, tree| tree.is_too_large()),
+    ("too_many_elements", |_, _, markup| markup.is_too_large()),
 ];
 
 pub(super) fn names() -> Vec<&'static str> {
@@ -36,6 +36,6 @@ pub(super) fn names() -> Vec<&'static str> {
 }
 
 /// The names of the self-checks that the page fails.
-pub(super) fn of(issue: &Issue, page: &Page<'_>, tree: &Tree<'_>) -> Vec<&'static str> {
-    CHECKS.iter().filter(|(_, fails)| fails(issue, page, tree)).map(|&(name, _)| name).collect()
+pub(super) fn of(issue: &Issue, page: &Page<'_>, markup: &ElementIndex<'_>) -> Vec<&'static str> {
+    CHECKS.iter().filter(|(_, fails)| fails(issue, page, markup)).map(|&(name, _)| name).collect()
 }

@@ -1,18 +1,18 @@
 //! Who opened a pull request.
 
-use super::events::Event;
-use super::header::Header;
-use super::identity::Identity;
+use super::events::PullEvent;
+use super::header::PullHeader;
+use super::identity::PullIdentity;
 use super::link::ClassifiedLink;
 use crate::event_kind::EventKind;
 use crate::person::Person;
 
 /// The author: by the meta tag, else by the opening comment, else by the header.
 pub(super) fn find<'a>(
-    identity: &Identity<'a>,
+    identity: &PullIdentity<'a>,
     links: &[ClassifiedLink<'a>],
-    events: &[Event<'a>],
-    header: &Header<'a>,
+    events: &[PullEvent<'a>],
+    header: &PullHeader<'a>,
 ) -> Option<Person<'a>> {
     let opened = events.iter().find(|event| event.kind == EventKind::Opened);
     let opener = opened.and_then(|event| event.actor);

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::events::Event;
+use super::events::PullEvent;
+use super::layout::PageLayout;
 use super::link::{ClassifiedLink, Target};
-use super::parts::Parts;
 
 pub(super) struct Commit<'a> {
     pub(super) sha: &'a str,
@@ -18,9 +18,13 @@ pub(super) struct Commit<'a> {
 }
 
 /// No title is split into more links than this.
-const LONGEST_ROW: usize = 40;
+const MAX_ROW_LINKS: usize = 40;
 
-pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &Parts<'a>, events: &[Event<'a>]) -> Vec<Commit<'a>> {
+pub(super) fn read<'a>(
+    links: &[ClassifiedLink<'a>],
+    parts: &PageLayout<'a>,
+    events: &[PullEvent<'a>],
+) -> Vec<Commit<'a>> {
     let mut commits = Vec::new();
     let mut seen = HashSet::default();
     let mut events = events.iter().peekable();
@@ -35,7 +39,7 @@ pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &Parts<'a>, events: 
         match links[at].target {
             Target::Placeholder | Target::ReviewedChanges => is_in_body = false,
             Target::OwnCommit(sha) if is_short_sha(links[at].text, sha) => {
-                let commit = row(links, earliest.max(at.saturating_sub(LONGEST_ROW))..at, sha);
+                let commit = row(links, earliest.max(at.saturating_sub(MAX_ROW_LINKS))..at, sha);
                 // A comment can link a commit in the same way, but without the author's avatar.
                 let Some(commit) = commit.filter(|commit| commit.author.is_some() || !is_in_body) else { continue };
                 let is_new = seen.insert(sha);

@@ -9,19 +9,19 @@
 
 use pagelake_parse::Page;
 
-use super::{author, commits, events, header, identity, link, merge, parts, references, sidebar, threads};
+use super::{author, commits, events, header, identity, layout, link, merge, references, sidebar, threads};
 use crate::person::Person;
 
 /// All that one capture shows of a pull request.
 pub(super) struct Conversation<'a> {
     pub(super) page: &'a Page<'a>,
-    pub(super) identity: identity::Identity<'a>,
+    pub(super) identity: identity::PullIdentity<'a>,
     pub(super) links: Vec<link::ClassifiedLink<'a>>,
-    pub(super) parts: parts::Parts<'a>,
+    pub(super) parts: layout::PageLayout<'a>,
     pub(super) author: Option<Person<'a>>,
-    pub(super) header: header::Header<'a>,
-    pub(super) events: Vec<events::Event<'a>>,
-    pub(super) outcome: merge::Outcome<'a>,
+    pub(super) header: header::PullHeader<'a>,
+    pub(super) events: Vec<events::PullEvent<'a>>,
+    pub(super) outcome: merge::MergeOutcome<'a>,
     pub(super) commits: Vec<commits::Commit<'a>>,
     pub(super) threads: Vec<threads::Thread<'a>>,
     pub(super) sidebar: Option<sidebar::Sidebar<'a>>,
@@ -31,10 +31,10 @@ pub(super) struct Conversation<'a> {
 impl<'a> Conversation<'a> {
     /// Reads the page, if it is the conversation page of a pull request.
     pub(super) fn read(page: &'a Page<'a>) -> Option<Self> {
-        let identity = identity::Identity::of(page)?;
+        let identity = identity::PullIdentity::of(page)?;
         let links = link::classify(page, &identity);
-        let parts = parts::Parts::of(&links, page);
-        let header = header::Header::read(&links[parts.header.clone()], page, &identity);
+        let parts = layout::PageLayout::of(&links, page);
+        let header = header::PullHeader::read(&links[parts.header.clone()], page, &identity);
         // A sign-in wall or an error page can be served under a pull request's address.
         if parts.anchors.is_empty() && !header.is_found() && identity.github_id.is_none() {
             return None;

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use pagelake_parse::Page;
 use percent_encoding::percent_decode_str;
 
-use super::identity::Identity;
+use super::identity::PullIdentity;
 use super::link::{ClassifiedLink, Target};
 use crate::person::Person;
-use crate::title::{Kind, Titled};
+use crate::title::{ConversationKind, PageTitle};
 
 #[derive(Default)]
-pub(super) struct Header<'a> {
+pub(super) struct PullHeader<'a> {
     /// The merger if the pull request is merged, and the author if not.
     pub(super) user: Option<Person<'a>>,
     pub(super) title: Option<&'a str>,
@@ -27,9 +27,9 @@ pub(super) struct Branch<'a> {
     pub(super) name: Cow<'a, str>,
 }
 
-impl<'a> Header<'a> {
+impl<'a> PullHeader<'a> {
     /// Reads the links above the timeline. The menus among them hold no branch and no tab.
-    pub(super) fn read(links: &[ClassifiedLink<'a>], page: &'a Page<'a>, identity: &Identity<'a>) -> Self {
+    pub(super) fn read(links: &[ClassifiedLink<'a>], page: &'a Page<'a>, identity: &PullIdentity<'a>) -> Self {
         let tab = links.iter().find(|link| matches!(link.target, Target::CommitsTab));
         let title_link =
             links.iter().find(|link| matches!(link.target, Target::Anchor("top")) && !link.text.is_empty());
@@ -103,6 +103,8 @@ fn counter(text: &str) -> Option<i32> {
 
 /// The title in `TITLE by AUTHOR · Pull Request #1 · owner/name`.
 fn in_page_title<'a>(page: &'a Page<'a>) -> Option<&'a str> {
-    let start = Titled::read(page.title.as_deref()?).filter(|titled| matches!(titled.kind, Kind::PullRequest))?.text;
+    let start = PageTitle::read(page.title.as_deref()?)
+        .filter(|titled| matches!(titled.kind, ConversationKind::PullRequest))?
+        .text;
     Some(start.rsplit_once(" by ").filter(|(_, author)| !author.contains(' ')).map_or(start, |(title, _)| title))
 }

@@ -4,7 +4,7 @@ use pagelake_parse::Page;
 
 use crate::urls::conversation;
 
-pub(super) struct Identity<'a> {
+pub(super) struct PullIdentity<'a> {
     pub(super) repo: &'a str,
     pub(super) number: i32,
     pub(super) url: String,
@@ -14,7 +14,7 @@ pub(super) struct Identity<'a> {
     pub(super) stated_author: Option<&'a str>,
 }
 
-impl<'a> Identity<'a> {
+impl<'a> PullIdentity<'a> {
     pub(super) fn of(page: &'a Page<'a>) -> Option<Self> {
         let (addressed_repo, number) = conversation(page.url.as_deref()?, "pull/")?;
         let is_this = |repo: &&str| repo.eq_ignore_ascii_case(addressed_repo);

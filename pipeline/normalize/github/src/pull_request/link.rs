@@ -2,7 +2,7 @@
 
 use pagelake_parse::{Format, Link, Page, Region, Surroundings};
 
-use super::identity::Identity;
+use super::identity::PullIdentity;
 use crate::person::Person;
 use crate::site::starts_footer;
 use crate::urls::{full_sha, github_path, is_hex, name_len, split_number, split_repo};
@@ -83,7 +83,7 @@ impl<'a> ClassifiedLink<'a> {
     }
 }
 
-pub(super) fn classify<'a>(page: &'a Page<'a>, identity: &Identity<'a>) -> Vec<ClassifiedLink<'a>> {
+pub(super) fn classify<'a>(page: &'a Page<'a>, identity: &PullIdentity<'a>) -> Vec<ClassifiedLink<'a>> {
     // The last line of a plain dump that was cut may hold half a URL: `/pull/99` for `/pull/998`.
     let is_last_cut = page.format == Format::Plain && page.is_complete == Some(false);
     let links = &page.links[..page.links.len().saturating_sub(usize::from(is_last_cut))];
@@ -100,7 +100,7 @@ pub(super) fn classify<'a>(page: &'a Page<'a>, identity: &Identity<'a>) -> Vec<C
     links.iter().map(classified).collect()
 }
 
-fn target<'a>(link: &'a Link<'a>, identity: &Identity<'a>) -> Target<'a> {
+fn target<'a>(link: &'a Link<'a>, identity: &PullIdentity<'a>) -> Target<'a> {
     let text = &*link.text;
     if text == "Please reload this page" {
         return Target::Placeholder;
@@ -135,7 +135,7 @@ fn person<'a>(person: Person<'a>, text: &str) -> Target<'a> {
     }
 }
 
-fn in_repo<'a>(repo: &'a str, rest: &'a str, link: &'a Link<'a>, identity: &Identity<'a>) -> Target<'a> {
+fn in_repo<'a>(repo: &'a str, rest: &'a str, link: &'a Link<'a>, identity: &PullIdentity<'a>) -> Target<'a> {
     let text = &*link.text;
     if let Some(slug) = repo.strip_prefix("apps/").filter(|_| rest.is_empty()) {
         return person(Person { login: slug, is_bot: true }, text);

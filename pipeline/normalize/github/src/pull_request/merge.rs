@@ -1,28 +1,28 @@
 //! Whether the page shows a merge.
 
 use super::commits::Commit;
-use super::events::Event;
-use super::header::Header;
+use super::events::PullEvent;
+use super::header::PullHeader;
 use super::link::{ClassifiedLink, Target};
-use crate::dates::When;
+use crate::dates::EventTime;
 use crate::event_kind::EventKind;
 use crate::person::Person;
 
 pub(super) struct Merge<'a> {
     pub(super) by: Option<Person<'a>>,
     pub(super) sha: Option<&'a str>,
-    pub(super) when: When,
+    pub(super) when: EventTime,
 }
 
 /// What a page shows of a merge.
-pub(super) enum Outcome<'a> {
+pub(super) enum MergeOutcome<'a> {
     Merged(Merge<'a>),
     /// The author has either merged the pull request, or closed it "in" a commit.
     Unclear,
     NoMerge,
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> MergeOutcome<'a> {
     pub(super) fn merge(&self) -> Option<&Merge<'a>> {
         if let Self::Merged(merge) = self { Some(merge) } else { None }
     }
@@ -31,17 +31,17 @@ impl<'a> Outcome<'a> {
 /// Finds the merge, and gives its event that kind.
 pub(super) fn find_and_mark<'a>(
     links: &[ClassifiedLink<'a>],
-    events: &mut [Event<'a>],
+    events: &mut [PullEvent<'a>],
     commits: &[Commit<'a>],
-    header: &Header<'a>,
+    header: &PullHeader<'a>,
     author: Option<Person<'a>>,
-) -> Outcome<'a> {
+) -> MergeOutcome<'a> {
     let shown = events.iter().rposition(|event| event.kind == EventKind::Merged);
     let may_imply = header.state.is_none_or(|state| state == "merged");
     let Some(found) = shown.or_else(|| implied(links, events, commits, header, author).filter(|_| may_imply)) else {
         // The badge shows a merge whose event is folded away.
-        let merge = Merge { by: header.user, sha: None, when: When::default() };
-        return if header.state == Some("merged") { Outcome::Merged(merge) } else { Outcome::NoMerge };
+        let merge = Merge { by: header.user, sha: None, when: EventTime::default() };
+        return if header.state == Some("merged") { MergeOutcome::Merged(merge) } else { MergeOutcome::NoMerge };
     };
     let event = &mut events[found];
     let sha = only_commit(links, event);
@@ -52,10 +52,10 @@ pub(super) fn find_and_mark<'a>(
     let is_proven =
         shown.is_some() || header.state.is_some() || has_checks || commits.iter().any(|own| Some(own.sha) == sha);
     if is_by_author && !is_proven {
-        return Outcome::Unclear;
+        return MergeOutcome::Unclear;
     }
     event.kind = EventKind::Merged;
-    Outcome::Merged(Merge { by: event.actor.or(header.user), sha, when: event.when })
+    MergeOutcome::Merged(Merge { by: event.actor.or(header.user), sha, when: event.when })
 }
 
 /// The merge event in a text dump, which has no verbs. It names exactly one commit, and its actor is
@@ -63,9 +63,9 @@ pub(super) fn find_and_mark<'a>(
 /// so an event is not the merge if someone else did it or if commits were pushed after it.
 fn implied(
     links: &[ClassifiedLink<'_>],
-    events: &[Event<'_>],
+    events: &[PullEvent<'_>],
     commits: &[Commit<'_>],
-    header: &Header<'_>,
+    header: &PullHeader<'_>,
     author: Option<Person<'_>>,
 ) -> Option<usize> {
     let found =
@@ -84,12 +84,12 @@ fn implied(
     (is_by_header_user && !is_pushed_after).then_some(found)
 }
 
-fn follows_queueing(links: &[ClassifiedLink<'_>], earlier: &[Event<'_>]) -> bool {
+fn follows_queueing(links: &[ClassifiedLink<'_>], earlier: &[PullEvent<'_>]) -> bool {
     earlier.iter().any(|event| links[event.payload.clone()].iter().any(|link| link.text == "merge queue"))
 }
 
 /// The commit that an event names, if it names one and nothing else.
-fn only_commit<'a>(links: &[ClassifiedLink<'a>], event: &Event<'a>) -> Option<&'a str> {
+fn only_commit<'a>(links: &[ClassifiedLink<'a>], event: &PullEvent<'a>) -> Option<&'a str> {
     let mut named = links[event.payload.clone()]
         .iter()
         .filter(|link| !link.is_optional() && !matches!(link.target, Target::Tree { .. }));

@@ -4,10 +4,10 @@ use foldhash::HashMap;
 use pagelake_parse::Region;
 
 use super::commits::Commit;
-use super::events::{Event, cross_reference_sources};
-use super::identity::Identity;
+use super::events::{PullEvent, cross_reference_sources};
+use super::identity::PullIdentity;
+use super::layout::PageLayout;
 use super::link::{ClassifiedLink, Target};
-use super::parts::Parts;
 use crate::event_kind::EventKind;
 
 /// The values of `pr_references.found_in`.
@@ -51,10 +51,10 @@ pub(super) struct Reference<'a> {
 
 pub(super) fn read<'a>(
     links: &[ClassifiedLink<'a>],
-    parts: &Parts<'a>,
-    events: &[Event<'a>],
+    parts: &PageLayout<'a>,
+    events: &[PullEvent<'a>],
     commits: &[Commit<'a>],
-    identity: &Identity<'a>,
+    identity: &PullIdentity<'a>,
 ) -> Vec<Reference<'a>> {
     let sidebar = parts.sidebar.clone().unwrap_or_default().map(|at| (at, FoundIn::Sidebar));
     let mut references: Vec<Reference> = Vec::new();
@@ -81,8 +81,8 @@ pub(super) fn read<'a>(
 /// The issue links of the timeline, each with the kind of text that it stands in.
 fn places(
     links: &[ClassifiedLink<'_>],
-    parts: &Parts<'_>,
-    events: &[Event<'_>],
+    parts: &PageLayout<'_>,
+    events: &[PullEvent<'_>],
     commits: &[Commit<'_>],
 ) -> Vec<(usize, FoundIn)> {
     let (mut events, mut commits) = (events.iter().peekable(), commits.iter().peekable());

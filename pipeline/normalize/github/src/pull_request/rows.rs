@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use pagelake_extractor::{Output, int};
 
 use super::conversation::Conversation;
-use super::merge::Outcome;
+use super::merge::MergeOutcome;
 use super::tables::{pr_commits, pr_events, pr_references, pr_review_threads, pull_requests};
 use crate::event_kind::EventKind;
 
@@ -84,9 +84,9 @@ fn pull_request_row<'a>(
     let [clear_reviews, clear_sidebar] = [reviews, sidebar].map(|it| it.filter(|sidebar| !sidebar.is_unclear));
     let lacks_timeline_end = pull.page.is_complete == Some(false) && sidebar.is_none();
     let is_merged = match pull.outcome {
-        Outcome::Merged(_) => Some(true),
-        Outcome::Unclear => None,
-        Outcome::NoMerge => (header.state.is_some() || !lacks_timeline_end).then_some(false),
+        MergeOutcome::Merged(_) => Some(true),
+        MergeOutcome::Unclear => None,
+        MergeOutcome::NoMerge => (header.state.is_some() || !lacks_timeline_end).then_some(false),
     };
     pull_requests::Row {
         repo: pull.identity.repo,

@@ -1,8 +1,8 @@
 //! The review threads of the timeline, and which comments belong to them.
 
-use super::events::Event;
+use super::events::PullEvent;
+use super::layout::PageLayout;
 use super::link::{ClassifiedLink, Target};
-use super::parts::Parts;
 use crate::event_kind::EventKind;
 
 pub(super) struct Thread<'a> {
@@ -13,7 +13,11 @@ pub(super) struct Thread<'a> {
     pub(super) link: usize,
 }
 
-pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &Parts<'a>, events: &mut [Event<'a>]) -> Vec<Thread<'a>> {
+pub(super) fn read<'a>(
+    links: &[ClassifiedLink<'a>],
+    parts: &PageLayout<'a>,
+    events: &mut [PullEvent<'a>],
+) -> Vec<Thread<'a>> {
     let mut threads: Vec<Thread> = Vec::new();
     let mut events = events.iter_mut().peekable();
     let (mut review_anchor, mut current) = (None, None);

@@ -6,10 +6,10 @@ use foldhash::HashSet;
 use pagelake_parse::{Attribute, Html};
 
 use super::conversation::Conversation;
-use super::header::{Branch, Header, state_named};
+use super::header::{Branch, PullHeader, state_named};
 use super::sidebar::Sidebar;
-use crate::named::Named;
-use crate::tree::{Element, Tree};
+use crate::element_index::{Element, ElementIndex};
+use crate::referent::Referent;
 use crate::{byline, sections};
 
 const TEAM_CLASS: &str = "js-reviewer-team";
@@ -22,22 +22,22 @@ pub(super) fn add(pull: &mut Conversation<'_>, html: &Html<'_>) {
     if !(lacks_branch || has_team || pull.parts.is_sidebar_first) {
         return;
     }
-    let tree = Tree::of(html, pull.page.is_complete == Some(false));
-    if let Some(byline) = byline::find(&tree) {
+    let markup = ElementIndex::of(html, pull.page.is_complete == Some(false));
+    if let Some(byline) = byline::find(&markup) {
         add_to_header(&mut pull.header, byline, pull.identity.repo);
     }
     let Some(sidebar) = &mut pull.sidebar else { return };
-    match sections::section(&tree, "Reviewers") {
+    match sections::section(&markup, "Reviewers") {
         Some(section) => add_teams(sidebar, section),
         None => sidebar.lacks_reviewers = true,
     }
     // The oldest sidebars have their sections in another order.
-    if let Some(logins) = sections::assignees(&tree).filter(|_| pull.parts.is_sidebar_first) {
+    if let Some(logins) = sections::assignees(&markup).filter(|_| pull.parts.is_sidebar_first) {
         sidebar.assignees = logins.into_iter().map(Cow::Owned).collect();
     }
 }
 
-fn add_to_header(header: &mut Header<'_>, byline: Element<'_>, repo: &str) {
+fn add_to_header(header: &mut PullHeader<'_>, byline: Element<'_>, repo: &str) {
     let badge = byline::badge(byline);
     header.state = header.state.or(badge.and_then(|badge| state_named(badge.text())));
     let mut refs = byline.inside().filter(|element| element.has_class("commit-ref") && element.is_shown());
@@ -69,7 +69,7 @@ fn add_teams(sidebar: &mut Sidebar<'_>, section: Element<'_>) {
     let linked: HashSet<Cow<str>> = sidebar.reviewers.drain(..).collect();
     let name_in = |element: Element<'_>| match element.decoded(Attribute::Alt).strip_prefix('@') {
         Some(team) if team.contains('/') => Some(team.to_owned()),
-        _ => Named::by_link(element).map(Named::name).filter(|name| linked.contains(&**name)),
+        _ => Referent::by_link(element).map(Referent::name).filter(|name| linked.contains(&**name)),
     };
     let mut seen = HashSet::default();
     let names = section.inside().filter(|element| element.is_shown()).filter_map(name_in);

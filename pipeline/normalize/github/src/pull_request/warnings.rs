@@ -4,9 +4,9 @@
 use pagelake_extractor::int;
 
 use super::conversation::Conversation;
-use super::events::Event;
+use super::events::PullEvent;
 use super::link::{ClassifiedLink, Target};
-use super::merge::Outcome;
+use super::merge::MergeOutcome;
 use crate::dates::{MICROS_PER_DAY, is_after_capture};
 use crate::event_kind::EventKind;
 use crate::person::Person;
@@ -19,7 +19,7 @@ const CHECKS: [SelfCheck; 12] = [
     // The header names the merger, or else the author.
     ("merger_mismatch", |pull| differ(pull.outcome.merge().map_or(pull.author, |merge| merge.by), pull.header.user)),
     ("opener_mismatch", |pull| differ(opened(pull).and_then(|event| event.actor), pull.author)),
-    ("merge_unclear", |pull| matches!(pull.outcome, Outcome::Unclear)),
+    ("merge_unclear", |pull| matches!(pull.outcome, MergeOutcome::Unclear)),
     ("event_after_capture", |pull| pull.events.iter().filter_map(earliest).any(|at| is_after_capture(at, pull.page))),
     ("unknown_anchor", |pull| pull.events.iter().any(|event| EventKind::of_fragment(event.anchor).is_none())),
     ("timeline_folded", |pull| pull.links[pull.parts.timeline.clone()].iter().any(is_at_fold)),
@@ -51,11 +51,11 @@ fn differ(a: Option<Person<'_>>, b: Option<Person<'_>>) -> bool {
     a.zip(b).is_some_and(|(a, b)| !a.is(b))
 }
 
-fn opened<'p, 'a>(pull: &'p Conversation<'a>) -> Option<&'p Event<'a>> {
+fn opened<'p, 'a>(pull: &'p Conversation<'a>) -> Option<&'p PullEvent<'a>> {
     pull.events.iter().find(|event| event.kind == EventKind::Opened)
 }
 
-fn earliest(event: &Event<'_>) -> Option<i64> {
+fn earliest(event: &PullEvent<'_>) -> Option<i64> {
     event.when.at.or(event.when.on.map(|on| i64::from(on) * MICROS_PER_DAY))
 }
 

@@ -9,7 +9,7 @@ use crate::page::Step;
 
 /// What a page shows. Redaction must leave that alone.
 #[derive(Debug, Default)]
-pub struct Exposure {
+pub struct VisibleParts {
     /// The title, the visible text, the values of visible inputs, tooltips and pictures' `alt`, decoded.
     pub text: String,
     /// Where those are in the HTML, in order.
@@ -22,8 +22,8 @@ pub struct Exposure {
 
 impl Html<'_> {
     /// Walks the page once.
-    pub fn exposure(&self) -> Exposure {
-        let (mut exposure, mut open) = (Exposure::default(), Vec::<Visibility>::new());
+    pub fn visible_parts(&self) -> VisibleParts {
+        let (mut visible, mut open) = (VisibleParts::default(), Vec::<Visibility>::new());
         let (html, mut attributes) = (self.text(), Vec::new());
         self.for_each_step(|step, tag| {
             let visibility = open.last().copied().unwrap_or_default();
@@ -32,28 +32,28 @@ impl Html<'_> {
                     let visibility = visibility.inside(tag);
                     open.push(visibility);
                     for value in shown_attributes(tag).filter(|_| !visibility.is_hidden()) {
-                        exposure.shown.push(span_in(html, value));
+                        visible.shown.push(span_in(html, value));
                         attributes.push(decode_attribute(value));
                     }
                 }
                 Step::RawText(span) if tag.name == "script" => {
                     let script_type = tag.get(Attribute::Type).unwrap_or_default().to_ascii_lowercase();
-                    exposure.json_scripts.extend(script_type.contains("json").then(|| span.clone()));
-                    exposure.scripts.extend((!script_type.contains("ld+json")).then(|| span.clone()));
+                    visible.json_scripts.extend(script_type.contains("json").then(|| span.clone()));
+                    visible.scripts.extend((!script_type.contains("ld+json")).then(|| span.clone()));
                 }
                 Step::RawText(_) if !matches!(&*tag.name, "title" | "textarea" | "xmp" | "plaintext") => {}
                 Step::Text(span) | Step::Cdata(span) | Step::RawText(span) if !visibility.is_hidden() => {
-                    exposure.text.push_str(&decode_text(&html[span.clone()]));
-                    exposure.shown.push(span.clone());
+                    visible.text.push_str(&decode_text(&html[span.clone()]));
+                    visible.shown.push(span.clone());
                 }
                 Step::Attribute(..) | Step::Text(_) | Step::Cdata(_) | Step::RawText(_) => {}
-                Step::EndLine => exposure.text.push('\n'),
+                Step::EndLine => visible.text.push('\n'),
                 Step::Close => _ = open.pop(),
             }
         });
-        exposure.text.extend(attributes.iter().flat_map(|value| ["\n", value]));
-        exposure.shown.sort_by_key(|span| span.start);
-        exposure
+        visible.text.extend(attributes.iter().flat_map(|value| ["\n", value]));
+        visible.shown.sort_by_key(|span| span.start);
+        visible
     }
 }
 

@@ -12,10 +12,10 @@ use std::rc::Rc;
 use pagelake_parse::{Attribute, Html, Micros, Tag, Visitor, parse_time, push_collapsed, span_in};
 
 /// Far more than the longest real page has. Those after them are left out.
-const MOST_ELEMENTS: usize = 200_000;
+const MAX_ELEMENTS: usize = 200_000;
 
 /// The attributes that are kept. An element with none of them is not.
-const KEPT: [Attribute; 7] = [
+const INDEXED: [Attribute; 7] = [
     Attribute::Class,
     Attribute::Id,
     Attribute::DataTestid,
@@ -25,7 +25,7 @@ const KEPT: [Attribute; 7] = [
     Attribute::Title,
 ];
 
-pub(crate) struct Tree<'a> {
+pub(crate) struct ElementIndex<'a> {
     html: &'a str,
     data: Rc<IndexData>,
     /// Whether the page is truncated.
@@ -36,7 +36,7 @@ pub(crate) struct Tree<'a> {
 #[derive(Default)]
 struct IndexData {
     /// In document order, so an element's descendants directly follow it.
-    nodes: Vec<Node>,
+    nodes: Vec<IndexedElement>,
     /// All visible text, with one line per block.
     text: String,
     /// The content of each JSON script.
@@ -44,9 +44,9 @@ struct IndexData {
     is_too_large: bool,
 }
 
-struct Node {
-    /// The values in the HTML, in the order of [`KEPT`]. An absent attribute is an empty range.
-    attributes: [Range<usize>; KEPT.len()],
+struct IndexedElement {
+    /// The values in the HTML, in the order of [`INDEXED`]. An absent attribute is an empty range.
+    attributes: [Range<usize>; INDEXED.len()],
     /// Its part of [`IndexData::text`].
     text: Range<usize>,
     /// The index after the last node inside it.
@@ -56,9 +56,9 @@ struct Node {
     is_body: bool,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> ElementIndex<'a> {
     pub(crate) fn of(html: &'a Html<'_>, is_cut: bool) -> Self {
-        Self { html: html.text(), data: html.cached(|| Builder::run(html, Open::default())), is_cut }
+        Self { html: html.text(), data: html.cached(|| IndexBuilder::run(html, IndexFrame::default())), is_cut }
     }
 
     /// The content of each JSON script.
@@ -66,7 +66,7 @@ impl<'a> Tree<'a> {
         self.data.json.iter().map(|span| &self.html[span.clone()])
     }
 
-    /// Whether elements were omitted because of [`MOST_ELEMENTS`].
+    /// Whether elements were omitted because of [`MAX_ELEMENTS`].
     pub(crate) fn is_too_large(&self) -> bool {
         self.data.is_too_large
     }
@@ -78,26 +78,26 @@ impl<'a> Tree<'a> {
 
     /// The elements with these [indexes](Element::index).
     pub(crate) fn between(&self, indexes: Range<usize>) -> impl DoubleEndedIterator<Item = Element<'_>> + Clone {
-        indexes.map(|index| Element { tree: self, index })
+        indexes.map(|index| Element { markup: self, index })
     }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Element<'t> {
-    tree: &'t Tree<'t>,
+    markup: &'t ElementIndex<'t>,
     /// Its place in the page.
     pub(crate) index: usize,
 }
 
 impl<'t> Element<'t> {
-    fn node(self) -> &'t Node {
-        &self.tree.data.nodes[self.index]
+    fn node(self) -> &'t IndexedElement {
+        &self.markup.data.nodes[self.index]
     }
 
     /// An attribute as written, or `""`.
     pub(crate) fn get(self, attribute: Attribute) -> &'t str {
-        let at = KEPT.iter().position(|&kept| kept as usize == attribute as usize);
-        at.map_or("", |at| &self.tree.html[self.node().attributes[at].clone()])
+        let at = INDEXED.iter().position(|&kept| kept as usize == attribute as usize);
+        at.map_or("", |at| &self.markup.html[self.node().attributes[at].clone()])
     }
 
     pub(crate) fn has_class(self, class: &str) -> bool {
@@ -120,9 +120,9 @@ impl<'t> Element<'t> {
 
     /// Whether it is the body of a comment. A body that the end of a truncated page cuts short does not count.
     pub(crate) fn is_body(self) -> bool {
-        let data = &self.tree.data;
+        let data = &self.markup.data;
         let ends_page = self.index + 1 == data.nodes.len() && self.node().text.end == data.text.len();
-        self.node().is_body && !(self.tree.is_cut && ends_page)
+        self.node().is_body && !(self.markup.is_cut && ends_page)
     }
 
     /// The index after the last element inside it.
@@ -131,7 +131,7 @@ impl<'t> Element<'t> {
     }
 
     pub(crate) fn inside(self) -> impl DoubleEndedIterator<Item = Element<'t>> + Clone {
-        self.tree.between(self.index + 1..self.end())
+        self.markup.between(self.index + 1..self.end())
     }
 
     pub(crate) fn text(self) -> &'t str {
@@ -149,7 +149,7 @@ impl<'t> Element<'t> {
     }
 
     fn text_of(self, range: Range<usize>) -> &'t str {
-        let text = self.tree.data.text.get(range).unwrap_or_default();
+        let text = self.markup.data.text.get(range).unwrap_or_default();
         text.strip_prefix([' ', '\n']).unwrap_or(text)
     }
 
@@ -166,20 +166,20 @@ impl<'t> Element<'t> {
 
 /// The text that a piece of HTML shows, read as the body of a comment is.
 pub(crate) fn text_of_body(html: &str) -> String {
-    Builder::run(&Html::new(html, false), Open { is_in_body: true, ..Open::default() }).text
+    IndexBuilder::run(&Html::new(html, false), IndexFrame { is_in_body: true, ..IndexFrame::default() }).text
 }
 
-struct Builder<'a> {
+struct IndexBuilder<'a> {
     html: &'a str,
     data: IndexData,
-    open: Vec<Open>,
+    open: Vec<IndexFrame>,
     /// What goes before the next word.
     separator: Option<char>,
 }
 
 /// An open element. Its flags hold for those inside it too.
 #[derive(Clone, Copy, Default)]
-struct Open {
+struct IndexFrame {
     node: Option<usize>,
     is_hidden: bool,
     is_in_body: bool,
@@ -219,15 +219,15 @@ fn is_hidden(tag: &Tag<'_>) -> bool {
         || matches!(tag.get(Attribute::Role), Some("tooltip" | "menu" | "dialog"))
 }
 
-impl<'a> Builder<'a> {
+impl<'a> IndexBuilder<'a> {
     /// Indexes `html` as if it were inside an element with the state `root`.
-    fn run(html: &'a Html<'_>, root: Open) -> IndexData {
+    fn run(html: &'a Html<'_>, root: IndexFrame) -> IndexData {
         let mut builder = Self { html: html.text(), data: IndexData::default(), open: vec![root], separator: None };
         html.walk(&mut builder);
         builder.data
     }
 
-    fn current(&self) -> Open {
+    fn current(&self) -> IndexFrame {
         self.open.last().copied().unwrap_or_default()
     }
 
@@ -240,18 +240,18 @@ impl<'a> Builder<'a> {
 
     fn add_node(&mut self, tag: &Tag<'a>, is_hidden: bool, is_body: bool) -> Option<usize> {
         let (data, is_link) = (&mut self.data, tag.name == "a" && tag.get(Attribute::Href).is_some());
-        data.is_too_large |= data.nodes.len() == MOST_ELEMENTS;
-        if data.is_too_large || KEPT.iter().all(|&attribute| tag.get(attribute).is_none()) {
+        data.is_too_large |= data.nodes.len() == MAX_ELEMENTS;
+        if data.is_too_large || INDEXED.iter().all(|&attribute| tag.get(attribute).is_none()) {
             return None;
         }
-        let attributes = KEPT.map(|attribute| tag.get(attribute).map_or(0..0, |value| span_in(self.html, value)));
+        let attributes = INDEXED.map(|attribute| tag.get(attribute).map_or(0..0, |value| span_in(self.html, value)));
         let text = data.text.len()..data.text.len();
-        data.nodes.push(Node { attributes, text, end: 0, is_link, is_hidden, is_body });
+        data.nodes.push(IndexedElement { attributes, text, end: 0, is_link, is_hidden, is_body });
         Some(data.nodes.len() - 1)
     }
 }
 
-impl<'a> Visitor<'a> for Builder<'a> {
+impl<'a> Visitor<'a> for IndexBuilder<'a> {
     fn open(&mut self, tag: &Tag<'a>) {
         let (outer, classes) = (self.current(), Classes::of(tag));
         let is_body = !outer.is_in_body && !outer.is_in_form && classes.are_of_body;
@@ -259,7 +259,7 @@ impl<'a> Visitor<'a> for Builder<'a> {
         let is_hidden = (outer.is_hidden && !is_body) || classes.hide || is_hidden(tag);
         let is_form = tag.name == "form" || classes.are_of_form;
         let node = if outer.is_in_body { None } else { self.add_node(tag, is_hidden, is_body && !is_hidden) };
-        self.open.push(Open {
+        self.open.push(IndexFrame {
             node,
             is_hidden,
             is_in_body: outer.is_in_body || is_body,
@@ -286,9 +286,11 @@ impl<'a> Visitor<'a> for Builder<'a> {
 
     fn text(&mut self, text: &str) {
         match self.current() {
-            Open { is_hidden: true, .. } => {}
-            Open { is_preformatted: true, .. } if self.separator.is_none() => self.separated_text().push_str(text),
-            Open { is_preformatted: true, .. } => self.separated_text().push_str(text.trim_start_matches('\n')),
+            IndexFrame { is_hidden: true, .. } => {}
+            IndexFrame { is_preformatted: true, .. } if self.separator.is_none() => {
+                self.separated_text().push_str(text)
+            }
+            IndexFrame { is_preformatted: true, .. } => self.separated_text().push_str(text.trim_start_matches('\n')),
             _ => {
                 let words = text.trim_start();
                 self.separator = self.separator.or((words.len() < text.len()).then_some(' '));
@@ -322,15 +324,15 @@ mod tests {
             assert_eq!(text_of_body(html), text);
             let page = format!("<p>x<div class=markdown-body>{html}</div>");
             let page = Html::new(&page, false);
-            let tree = Tree::of(&page, false);
-            assert_eq!(tree.elements().map(Element::text).collect::<Vec<_>>(), [text]);
+            let markup = ElementIndex::of(&page, false);
+            assert_eq!(markup.elements().map(Element::text).collect::<Vec<_>>(), [text]);
         }
     }
 
     #[test]
     fn a_page_has_one_index_and_a_truncated_body_is_no_body() {
         let html = Html::new("<div class=markdown-body>One</div><div class=markdown-body>Tw", false);
-        let [whole, cut] = [false, true].map(|is_cut| Tree::of(&html, is_cut));
+        let [whole, cut] = [false, true].map(|is_cut| ElementIndex::of(&html, is_cut));
         assert!(Rc::ptr_eq(&whole.data, &cut.data));
         assert!(whole.elements().map(Element::is_body).eq([true, true]));
         assert!(cut.elements().map(Element::is_body).eq([true, false]));

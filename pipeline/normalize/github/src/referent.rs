@@ -1,11 +1,11 @@
 //! What a link in a page's markup names.
 
+use crate::element_index::Element;
 use crate::person::Person;
-use crate::tree::Element;
 use crate::urls::{full_sha, github_path, name_len, split_number, split_repo};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Named<'a> {
+pub(crate) enum Referent<'a> {
     Person(Person<'a>),
     Label(&'a str),
     Milestone(&'a str),
@@ -26,12 +26,12 @@ fn path_of(href: &str) -> Option<&str> {
     }
 }
 
-impl<'a> Named<'a> {
+impl<'a> Referent<'a> {
     /// A link without text, such as an avatar, names nothing.
     pub(crate) fn by_link(link: Element<'a>) -> Option<Self> {
         // Links that are left open hold all that follows them.
-        const LONGEST_TEXT: usize = 2000;
-        let text = Some(link.text()).filter(|text| (1..=LONGEST_TEXT).contains(&text.len()))?;
+        const MAX_TEXT_LEN: usize = 2000;
+        let text = Some(link.text()).filter(|text| (1..=MAX_TEXT_LEN).contains(&text.len()))?;
         let path = path_of(link.href()?)?;
         let Some((_, rest)) = split_repo(path).filter(|(repo, _)| !repo.starts_with("apps/")) else {
             return Self::by_path(path);

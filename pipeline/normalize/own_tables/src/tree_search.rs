@@ -11,11 +11,11 @@ use crate::budget::Budget;
 use crate::metered::{Metered, cost_of};
 
 /// The steps that selectors may take: this many on any page, and this many more for each selector and node.
-const FREE_STEPS: usize = 5_000_000;
+const BASE_STEPS: usize = 5_000_000;
 const STEPS_PER_NODE: usize = 50;
 
 /// One table's search of a page. The tree is shared with other extractors, and the budget is not.
-pub(crate) struct Tree {
+pub(crate) struct TreeSearch {
     document: Rc<Document>,
     steps: Budget,
     /// What `:nth-child` and `:has` have found out, so that it is not worked out again for each row.
@@ -35,11 +35,11 @@ fn starts_with_digit(element: NodeRef<'_>) -> bool {
     element.first_child().is_some_and(|first| first.is_text() && first.text().starts_with(|c: char| c.is_ascii_digit()))
 }
 
-impl Tree {
+impl TreeSearch {
     /// `selectors` is how many will be looked up in it.
     pub(crate) fn of(html: &Html<'_>, selectors: usize) -> Result<Self, TooCostly> {
         let document = html.tree()?;
-        let steps = FREE_STEPS + STEPS_PER_NODE * document.tree.len() * selectors;
+        let steps = BASE_STEPS + STEPS_PER_NODE * document.tree.len() * selectors;
         let steps = Budget::new(steps, "the selectors take too many steps on this page");
         Ok(Self { document, steps, caches: RefCell::default() })
     }

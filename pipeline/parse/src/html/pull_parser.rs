@@ -1,36 +1,36 @@
 //! Reads a page's tokens and keeps its open elements, which in turn decide how the next token is read.
 
-use super::elements::{FOREIGN, RAW_TEXT, Traits};
+use super::elements::{ElementFlags, FOREIGN, RAW_TEXT};
 use super::open_elements::OpenElements;
 use super::tokens::{Token, Tokenizer};
 
 /// A token that the open elements have had. A tag's name and attributes are in [`Tokenizer::tag`].
 #[derive(Clone, Copy)]
-pub(super) enum Piece<'a> {
+pub(super) enum ParseEvent<'a> {
     /// With its character references not yet decoded.
     Text(&'a str),
     /// Text in which there are no character references.
     Cdata(&'a str),
     Comment(&'a str),
     /// With the element's content if that holds no tags. No end tag follows such an element.
-    StartTag(Traits, Option<&'a str>),
-    EndTag(Traits),
+    StartTag(ElementFlags, Option<&'a str>),
+    EndTag(ElementFlags),
 }
 
-pub(super) struct Reader<'a> {
+pub(super) struct PullParser<'a> {
     pub(super) tokenizer: Tokenizer<'a>,
     pub(super) open: OpenElements<'a>,
     is_after_raw_text: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PullParser<'a> {
     pub(super) fn new(html: &'a str, is_xhtml: bool) -> Self {
         Self { tokenizer: Tokenizer::new(html), open: OpenElements::new(is_xhtml), is_after_raw_text: false }
     }
 
     /// The next piece. The Wayback Machine's toolbar is passed over.
     #[inline(always)]
-    pub(super) fn next(&mut self) -> Option<Piece<'a>> {
+    pub(super) fn next(&mut self) -> Option<ParseEvent<'a>> {
         let Self { tokenizer, open, is_after_raw_text } = self;
         if std::mem::take(is_after_raw_text) {
             // Its end tag follows, unless the page was cut.
@@ -38,21 +38,21 @@ impl<'a> Reader<'a> {
         }
         tokenizer.reads_cdata = open.is_xhtml || open.is_in(FOREIGN);
         Some(match tokenizer.next()? {
-            Token::Text(text) => Piece::Text(text),
-            Token::Cdata(text) => Piece::Cdata(text),
+            Token::Text(text) => ParseEvent::Text(text),
+            Token::Cdata(text) => ParseEvent::Cdata(text),
             Token::Comment(comment) => {
                 if comment.trim_ascii() == "BEGIN WAYBACK TOOLBAR INSERT" {
                     tokenizer.skip_past("END WAYBACK TOOLBAR INSERT");
                     tokenizer.is_cut |= tokenizer.skip_past(">").is_empty();
                 }
-                Piece::Comment(comment)
+                ParseEvent::Comment(comment)
             }
             Token::StartTag => {
-                let traits = open.start_tag(&tokenizer.tag);
-                *is_after_raw_text = traits & RAW_TEXT != 0;
-                Piece::StartTag(traits, is_after_raw_text.then(|| tokenizer.raw_text()))
+                let flags = open.start_tag(&tokenizer.tag);
+                *is_after_raw_text = flags & RAW_TEXT != 0;
+                ParseEvent::StartTag(flags, is_after_raw_text.then(|| tokenizer.raw_text()))
             }
-            Token::EndTag => Piece::EndTag(open.end_tag(&tokenizer.tag.name)),
+            Token::EndTag => ParseEvent::EndTag(open.end_tag(&tokenizer.tag.name)),
         })
     }
 }

@@ -7,35 +7,35 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 use memchr::{memchr_iter, memmem};
 
-use super::names::{Kind, has_credential, is_flag, is_random, kind_of, longest_run};
+use super::names::{SecretKind, has_credential, is_flag, is_random, kind_of, longest_run};
 
-/// A part of every name that has a [`Kind`]. The search is vectorized only for exact case and a few dozen patterns.
+/// A part of every name that has a [`SecretKind`]. The search is vectorized only for exact case and a few dozen patterns.
 const NAME_PARTS: &str = "oken OKEN once ONCE srf SRF sess Sess SESS sid Sid SID pass Pass PASS pwd Pwd PWD cret CRET \
     okie OKIE oriz ORIZ saml Saml SAML key Key KEY jwt Jwt JWT";
-const LONGEST_NAME: usize = 96;
+const MAX_NAME_LEN: usize = 96;
 /// The ways to write a quote: as it is, in a string, in an attribute and in an address.
 const QUOTES: [&str; 11] = ["\"", "'", "`", "\\\"", "\\'", "\\u0022", "&quot;", "&#34;", "&#39;", "&#039;", "%22"];
 
 /// A secret in some text.
 #[derive(Clone, Debug)]
-pub(super) struct Mark {
+pub(super) struct SecretMatch {
     /// Where the secret is.
     pub(super) value: Range<usize>,
     /// The part to remove. A password in an address takes the user's name and the `@` with it.
     pub(super) whole: Range<usize>,
-    pub(super) kind: Kind,
+    pub(super) kind: SecretKind,
 }
 
 /// The secrets in a page's HTML, in no order.
-pub(super) fn in_html(html: &str) -> Vec<Mark> {
-    let mut marks = named_values(html);
-    add_passwords(html, &mut marks);
-    marks
+pub(super) fn in_html(html: &str) -> Vec<SecretMatch> {
+    let mut matches = named_values(html);
+    add_passwords(html, &mut matches);
+    matches
 }
 
 /// The secrets in what may be an address, in no order. This runs for every link, and most have no query.
 #[inline]
-pub(super) fn in_address(url: &str) -> Vec<Mark> {
+pub(super) fn in_address(url: &str) -> Vec<SecretMatch> {
     if memchr::memchr2(b'=', b'@', url.as_bytes()).is_none() {
         return Vec::new();
     }
@@ -45,7 +45,7 @@ pub(super) fn in_address(url: &str) -> Vec<Mark> {
 static AT_SIGNS: LazyLock<[memmem::Finder<'_>; 3]> =
     LazyLock::new(|| ["%40", "&#64;", "&#x40;"].map(memmem::Finder::new));
 
-fn add_passwords(text: &str, marks: &mut Vec<Mark>) {
+fn add_passwords(text: &str, matches: &mut Vec<SecretMatch>) {
     let [escaped_at, references @ ..] = &*AT_SIGNS;
     let bytes = text.as_bytes();
     let mut signs: Vec<Range<usize>> = memchr_iter(b'@', bytes).map(|at| at..at + 1).collect();
@@ -59,7 +59,7 @@ fn add_passwords(text: &str, marks: &mut Vec<Mark>) {
             b'\'' => b"+,;) ".contains(&bytes[before + 1]),
             b'&' => after_quote(&text[before..]).is_some(),
             // The next parameter, after an address in a query.
-            b'=' => bytes[searched..before].iter().rev().take(LONGEST_NAME).any(|&byte| byte == b'&'),
+            b'=' => bytes[searched..before].iter().rev().take(MAX_NAME_LEN).any(|&byte| byte == b'&'),
             byte => byte.is_ascii_whitespace() || b"/\\?#\"`<>".contains(&byte),
         };
         if let Some(before) = (searched..at).rfind(ends_authority) {
@@ -71,8 +71,8 @@ fn add_passwords(text: &str, marks: &mut Vec<Mark>) {
         let is_address = scheme.is_some_and(|it| it.is_empty() || it.ends_with([':', '"', '\'', '=', '(']));
         if let Some(colon) = colon.filter(|_| is_address) {
             // A password may itself have an `@`.
-            marks.pop_if(|last| last.whole.start == start);
-            marks.push(Mark { value: colon + 1..at, whole: start..end, kind: Kind::Password });
+            matches.pop_if(|last| last.whole.start == start);
+            matches.push(SecretMatch { value: colon + 1..at, whole: start..end, kind: SecretKind::Password });
         }
     }
     // An address in the query of another.
@@ -87,21 +87,25 @@ fn add_passwords(text: &str, marks: &mut Vec<Mark>) {
         };
         if let Some(colon) = userinfo.find("%3A").filter(|_| !userinfo.contains("%3F")) {
             let start = from + scheme.len() + 3;
-            marks.push(Mark { value: start + colon + 3..at, whole: start..at + 3, kind: Kind::Password });
+            matches.push(SecretMatch {
+                value: start + colon + 3..at,
+                whole: start..at + 3,
+                kind: SecretKind::Password,
+            });
         }
     }
 }
 
-fn named_values(text: &str) -> Vec<Mark> {
+fn named_values(text: &str) -> Vec<SecretMatch> {
     static PARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         let mut builder = AhoCorasick::builder();
         builder.match_kind(MatchKind::LeftmostFirst).build(NAME_PARTS.split(' ')).expect("the patterns are few")
     });
     let is_of_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-    let (mut marks, mut from) = (Vec::new(), 0);
+    let (mut matches, mut from) = (Vec::new(), 0);
     while let Some(part) = PARTS.find(Input::new(text).range(from..)) {
         let (before, after) = text.as_bytes().split_at(part.start());
-        let start = part.start() - before.iter().rev().take(LONGEST_NAME).take_while(is_of_name).count();
+        let start = part.start() - before.iter().rev().take(MAX_NAME_LEN).take_while(is_of_name).count();
         from = part.start() + after.iter().take_while(is_of_name).count();
         let name = &text[start..from];
         // Only the value of a secret's name is skipped: that of any other may hold more names.
@@ -109,13 +113,13 @@ fn named_values(text: &str) -> Vec<Mark> {
         let Some((value, syntax)) = value_after(text, start..from) else { continue };
         let value = value..value + syntax.value_len(&text[value..]);
         from = value.end;
-        marks.extend(judge(name, kind, &text[value.clone()], syntax).map(|kind| Mark {
+        matches.extend(judge(name, kind, &text[value.clone()], syntax).map(|kind| SecretMatch {
             whole: value.clone(),
             value,
             kind,
         }));
     }
-    marks
+    matches
 }
 
 /// How a name is given its value.
@@ -182,7 +186,7 @@ impl Syntax {
 
 /// The kind of secret that a value is, if it is one. Scripts and addresses use such names for much else: labels,
 /// flags, and the ids of a conference's sessions.
-fn judge(name: &str, kind: Kind, value: &str, syntax: Syntax) -> Option<Kind> {
+fn judge(name: &str, kind: SecretKind, value: &str, syntax: Syntax) -> Option<SecretKind> {
     // What stands between two strings that a script joins is code.
     if value.trim_start().starts_with('+') && value.trim_end().ends_with('+') || value.contains(":\\/\\/") {
         return None;
@@ -191,25 +195,25 @@ fn judge(name: &str, kind: Kind, value: &str, syntax: Syntax) -> Option<Kind> {
     let is_secret = match kind {
         // Minified scripts write `a.csrfToken=someVariable`.
         _ if syntax == Syntax::Bare && !has_digit(value) => false,
-        Kind::Password if matches!(syntax, Syntax::Query | Syntax::Escaped) => !is_flag(value),
-        Kind::Password => {
+        SecretKind::Password if matches!(syntax, Syntax::Query | Syntax::Escaped) => !is_flag(value),
+        SecretKind::Password => {
             let is_label = !has_digit(value) && !value.contains(['-', '_', '!', '@']);
             value.len() >= 6 && !value.contains(char::is_whitespace) && (!is_label || is_random(value))
         }
         // Scripts also keep the names of cookies under such keys.
-        Kind::Header if name.to_ascii_lowercase().ends_with("cookie") => {
+        SecretKind::Header if name.to_ascii_lowercase().ends_with("cookie") => {
             let mut values = value.split(';').map(|cookie| cookie.split_once('=').map_or(cookie, |(_, value)| value));
             values.any(|value| has_digit(value) && is_random(value))
         }
-        Kind::Header => has_credential(value),
-        Kind::Token | Kind::Session | Kind::Nonce | Kind::Unclear => is_random(value),
+        SecretKind::Header => has_credential(value),
+        SecretKind::Token | SecretKind::Session | SecretKind::Nonce | SecretKind::Unclear => is_random(value),
     };
     let is_jwt = value.starts_with("eyJ") && value.matches('.').count() == 2;
     let is_session = !name.to_ascii_lowercase().ends_with("token") && longest_run(value) >= 16;
     match kind {
-        Kind::Unclear if is_jwt || is_session => is_secret.then_some(Kind::Token),
+        SecretKind::Unclear if is_jwt || is_session => is_secret.then_some(SecretKind::Token),
         // In an address, a plain `token` is as often the id of a product or a coin.
-        Kind::Unclear if syntax != Syntax::Quoted => None,
+        SecretKind::Unclear if syntax != Syntax::Quoted => None,
         _ => is_secret.then_some(kind),
     }
 }
@@ -219,7 +223,7 @@ mod tests {
     use super::*;
 
     fn found(text: &str) -> Vec<&str> {
-        in_html(text).into_iter().map(|mark| &text[mark.whole]).collect()
+        in_html(text).into_iter().map(|found| &text[found.whole]).collect()
     }
 
     #[test]

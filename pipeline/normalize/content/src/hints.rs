@@ -4,7 +4,7 @@ use pagelake_parse::{Attribute, Tag};
 
 /// Of two that apply to an element, the greater counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Eq, Ord)]
-pub(crate) enum Mark {
+pub(crate) enum Hint {
     #[default]
     None,
     /// It says that it holds the page's content.
@@ -17,34 +17,34 @@ pub(crate) enum Mark {
     Body,
 }
 
-impl Mark {
-    pub(crate) fn is_noise(self) -> bool {
+impl Hint {
+    pub(crate) fn is_boilerplate(self) -> bool {
         matches!(self, Self::Aside | Self::Comments)
     }
 }
 
-pub(crate) fn mark_of(tag: &Tag<'_>) -> Mark {
+pub(crate) fn hint_of(tag: &Tag<'_>) -> Hint {
     let by_name = match &*tag.name {
-        "article" | "main" => Mark::Content,
+        "article" | "main" => Hint::Content,
         "nav" | "aside" | "footer" | "dialog" | "menu" | "button" | "select" | "label" | "figcaption" | "noscript"
-        | "form" => Mark::Aside,
-        _ => Mark::None,
+        | "form" => Hint::Aside,
+        _ => Hint::None,
     };
     let by_role = match tag.get(Attribute::Role) {
-        Some("main") => Mark::Content,
+        Some("main") => Hint::Content,
         Some("navigation" | "complementary" | "contentinfo" | "banner" | "dialog" | "alertdialog" | "search") => {
-            Mark::Aside
+            Hint::Aside
         }
-        _ => Mark::None,
+        _ => Hint::None,
     };
-    let by_property = if tag.has_word(Attribute::Itemprop, "articleBody") { Mark::Body } else { Mark::None };
+    let by_property = if tag.has_word(Attribute::Itemprop, "articleBody") { Hint::Body } else { Hint::None };
     let names = [Attribute::Class, Attribute::Id].into_iter().filter_map(|attribute| tag.get(attribute));
-    names.flat_map(str::split_ascii_whitespace).map(mark_of_name).fold(by_name.max(by_role).max(by_property), Mark::max)
+    names.flat_map(str::split_ascii_whitespace).map(hint_of_name).fold(by_name.max(by_role).max(by_property), Hint::max)
 }
 
 /// A name such as `entry-content` or `relatedPosts` is judged by its words.
-fn mark_of_name(name: &str) -> Mark {
-    let (mut mark, mut is_after_article) = (Mark::None, false);
+fn hint_of_name(name: &str) -> Hint {
+    let (mut hint, mut is_after_article) = (Hint::None, false);
     let mut lower = [0; 16];
     for (at, word) in words(name).enumerate() {
         let Some(lower) = lower.get_mut(..word.len()) else { continue };
@@ -54,18 +54,18 @@ fn mark_of_name(name: &str) -> Mark {
             // What follows tells what the element has or is about, as in `has-sidebar` and `tag-social`.
             b"has" | b"with" | b"no" | b"without" => break,
             b"tag" | b"category" if at == 0 => break,
-            b"content" | b"body" | b"text" if is_after_article => mark = mark.max(Mark::Content),
-            word => mark = mark.max(mark_of_word(word)),
+            b"content" | b"body" | b"text" if is_after_article => hint = hint.max(Hint::Content),
+            word => hint = hint.max(hint_of_word(word)),
         }
         is_after_article = matches!(&*lower, b"article" | b"entry" | b"post" | b"story");
     }
-    mark
+    hint
 }
 
 #[rustfmt::skip]
-fn mark_of_word(word: &[u8]) -> Mark {
+fn hint_of_word(word: &[u8]) -> Hint {
     match word {
-        b"comment" | b"comments" | b"commentlist" | b"respond" | b"kommentar" | b"kommentare" => Mark::Comments,
+        b"comment" | b"comments" | b"commentlist" | b"respond" | b"kommentar" | b"kommentare" => Hint::Comments,
         // Around the content.
         b"nav" | b"navi" | b"navigation" | b"navbar" | b"menu" | b"breadcrumb" | b"breadcrumbs" | b"pagination"
         | b"pager" | b"sidebar" | b"aside" | b"footer" | b"copyright" | b"toolbar" | b"search"
@@ -78,8 +78,8 @@ fn mark_of_word(word: &[u8]) -> Mark {
         | b"gdpr" | b"modal" | b"popup" | b"share" | b"sharing" | b"social" | b"cta"
         // About the content.
         | b"author" | b"byline" | b"bio" | b"meta" | b"metadata" | b"postmetadata" | b"date" | b"timestamp" | b"tags"
-        | b"categories" | b"caption" | b"credit" | b"credits" | b"rating" | b"disclaimer" => Mark::Aside,
-        _ => Mark::None,
+        | b"categories" | b"caption" | b"credit" | b"credits" | b"rating" | b"disclaimer" => Hint::Aside,
+        _ => Hint::None,
     }
 }
 

@@ -9,18 +9,18 @@ use pagelake_parse::Resolver;
 use pagelake_schemas::is_plain_name;
 use regex::{Regex, RegexSet};
 
-use crate::column::{Column, Source};
-use crate::entries::{Entry, Mistake, entries_of, parse, pick};
+use crate::column::{ColumnDefinition, ValueSource};
+use crate::entries::{DefinitionError, TomlEntry, entries_of, parse, pick};
 use crate::table::{FIXED_COLUMNS, NAME_PREFIX, OwnTable, extractor_name};
 use crate::value_type::{ValueType, date, timestamp};
 
 /// Every version of a lake repeats the definition.
-const LONGEST_DEFINITION: usize = 64 << 10;
+const MAX_DEFINITION_BYTES: usize = 64 << 10;
 /// Selectors are read and matched by recursion.
-const LONGEST_SELECTOR: usize = 1000;
-const MOST_BRACKETS: usize = 32;
+const MAX_SELECTOR_BYTES: usize = 1000;
+const MAX_BRACKETS: usize = 32;
 /// PostgreSQL's clients cut a longer name.
-const LONGEST_NAME: usize = 63;
+const MAX_NAME_LEN: usize = 63;
 
 /// The extractor of a definition that a lake keeps. `None` if only a newer pagelake can read that.
 pub fn stored_extractor(extractor_name: &str, definition: &str) -> Option<Box<dyn Extractor>> {
@@ -29,29 +29,29 @@ pub fn stored_extractor(extractor_name: &str, definition: &str) -> Option<Box<dy
 
 /// `None` if the name will do in SQL, in a path and in a DataFrame, and else one that would.
 fn better_name(name: &str) -> Option<String> {
-    if is_plain_name(name) && name.starts_with(|c: char| c.is_ascii_lowercase()) && name.len() <= LONGEST_NAME {
+    if is_plain_name(name) && name.starts_with(|c: char| c.is_ascii_lowercase()) && name.len() <= MAX_NAME_LEN {
         return None;
     }
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let plain = words.collect::<Vec<_>>().join("_").to_ascii_lowercase();
     let start = if plain.starts_with(|c: char| c.is_ascii_lowercase()) { "" } else { "my_" };
-    Some(start.chars().chain(plain.chars()).take(LONGEST_NAME).collect())
+    Some(start.chars().chain(plain.chars()).take(MAX_NAME_LEN).collect())
 }
 
 fn not_a_name(name: &str) -> String {
     format!(
-        "{name:?} cannot be a name, which is up to {LONGEST_NAME} of a to z, digits and _, and starts with a letter"
+        "{name:?} cannot be a name, which is up to {MAX_NAME_LEN} of a to z, digits and _, and starts with a letter"
     )
 }
 
 impl OwnTable {
     /// Reads the definition of the table `name`.
-    pub fn read(name: &str, definition: &str) -> Result<Self, Mistake> {
-        let of_file = |message: String, hint: String| Mistake { line: None, message, hint };
+    pub fn read(name: &str, definition: &str) -> Result<Self, DefinitionError> {
+        let of_file = |message: String, hint: String| DefinitionError { line: None, message, hint };
         if let Some(better) = better_name(name) {
             return Err(of_file(not_a_name(name), format!("the file's name is the table's: call it {better}.toml")));
         }
-        if definition.len() > LONGEST_DEFINITION {
+        if definition.len() > MAX_DEFINITION_BYTES {
             return Err(of_file(
                 "it is larger than 64 KB".into(),
                 "name a definition, which is a short TOML file".into(),
@@ -63,7 +63,7 @@ impl OwnTable {
         let listed = columns.and_then(|columns| columns.value.as_table()).filter(|columns| !columns.is_empty());
         let Some(listed) = listed else {
             let hint = "add a line [columns], and under it one such as name = { css = \"h1\" }";
-            return Err(Mistake {
+            return Err(DefinitionError {
                 line: Some(definition.lines().count().max(1)),
                 message: "it has no columns".into(),
                 hint: hint.into(),
@@ -83,7 +83,7 @@ impl OwnTable {
     }
 }
 
-fn addresses(entry: Entry<'_>) -> Result<RegexSet, Mistake> {
+fn addresses(entry: TomlEntry<'_>) -> Result<RegexSet, DefinitionError> {
     const HINT: &str = "write one address or a list of them, as in url = \"https://shop.example/*\"";
     let listed: Vec<_> = match entry.value.as_array() {
         Some(list) => list.iter().map(|value| value.get_ref().as_str()).collect(),
@@ -104,9 +104,9 @@ fn addresses(entry: Entry<'_>) -> Result<RegexSet, Mistake> {
     RegexSet::new(spellings).map_err(|error| entry.mistake(error.to_string(), HINT))
 }
 
-fn selector(entry: Entry<'_>) -> Result<Matcher, Mistake> {
+fn selector(entry: TomlEntry<'_>) -> Result<Matcher, DefinitionError> {
     let text = entry.text()?.trim();
-    if text.len() > LONGEST_SELECTOR || text.matches('(').count() > MOST_BRACKETS {
+    if text.len() > MAX_SELECTOR_BYTES || text.matches('(').count() > MAX_BRACKETS {
         return Err(entry.mistake("the selector has more than 1,000 bytes or 32 brackets", "shorten it"));
     }
     let is_relative = text.starts_with(['>', '+', '~']) || text.contains(":scope");
@@ -125,7 +125,7 @@ fn selector(entry: Entry<'_>) -> Result<Matcher, Mistake> {
     matcher.ok_or_else(|| entry.mistake(format!("{text:?} is not a CSS selector that can be used here"), hint))
 }
 
-fn column(entry: Entry<'_>, definition: &str) -> Result<Column, Mistake> {
+fn column(entry: TomlEntry<'_>, definition: &str) -> Result<ColumnDefinition, DefinitionError> {
     let name = entry.key;
     if let Some(better) = better_name(name) {
         return Err(entry.mistake(not_a_name(name), format!("call the column {better}")));
@@ -144,11 +144,11 @@ fn column(entry: Entry<'_>, definition: &str) -> Result<Column, Mistake> {
     let keys = ["css", "attribute", "meta", "json_ld", "pattern", "type", "decimal", "format", "description"];
     let [css, attribute, meta, json_ld, pattern, type_name, decimal, format, description] = pick(&entries, keys)?;
     let source = match (css.or(attribute), meta, json_ld) {
-        (_, None, None) => Source::Element {
+        (_, None, None) => ValueSource::Element {
             selector: css.map(selector).transpose()?,
             attribute: attribute.map(|entry| entry.text()).transpose()?.map(str::to_owned),
         },
-        (None, Some(meta), None) => Source::Meta(meta.text()?.to_owned()),
+        (None, Some(meta), None) => ValueSource::Meta(meta.text()?.to_owned()),
         (None, None, Some(path)) => json_ld_path(path)?,
         _ => {
             let hint = "keep one of css (with or without attribute), meta and json_ld";
@@ -161,10 +161,10 @@ fn column(entry: Entry<'_>, definition: &str) -> Result<Column, Mistake> {
         (None, None) => "From the row itself.".to_owned(),
     };
     let (pattern, value_type) = (pattern.map(regex).transpose()?, value_type(type_name, decimal, format)?);
-    Ok(Column { name: name.to_owned(), description, source, pattern, value_type })
+    Ok(ColumnDefinition { name: name.to_owned(), description, source, pattern, value_type })
 }
 
-fn json_ld_path(entry: Entry<'_>) -> Result<Source, Mistake> {
+fn json_ld_path(entry: TomlEntry<'_>) -> Result<ValueSource, DefinitionError> {
     let mut steps = entry.text()?.split('.').map(str::to_owned);
     let (item_type, path): (_, Vec<_>) = (steps.next().unwrap_or_default(), steps.collect());
     let is_key = |step: &String| !step.is_empty() && !step.contains(['[', '*']) && step.parse::<u32>().is_err();
@@ -172,10 +172,10 @@ fn json_ld_path(entry: Entry<'_>) -> Result<Source, Mistake> {
         let hint = "write the item's type and then its keys, as in \"Product.offers.price\"; lists need no index";
         return Err(entry.mistake(format!("{:?} is not a path into JSON-LD", entry.text()?), hint));
     }
-    Ok(Source::JsonLd { item_type, path })
+    Ok(ValueSource::JsonLd { item_type, path })
 }
 
-fn regex(entry: Entry<'_>) -> Result<Regex, Mistake> {
+fn regex(entry: TomlEntry<'_>) -> Result<Regex, DefinitionError> {
     Regex::new(entry.text()?).map_err(|error| {
         let message = error.to_string();
         let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -184,10 +184,10 @@ fn regex(entry: Entry<'_>) -> Result<Regex, Mistake> {
 }
 
 fn value_type(
-    name: Option<Entry<'_>>,
-    decimal: Option<Entry<'_>>,
-    format: Option<Entry<'_>>,
-) -> Result<ValueType, Mistake> {
+    name: Option<TomlEntry<'_>>,
+    decimal: Option<TomlEntry<'_>>,
+    format: Option<TomlEntry<'_>>,
+) -> Result<ValueType, DefinitionError> {
     let names = ["text", "integer", "float", "boolean", "date", "timestamp", "url", "list"];
     let name = name.map_or(Ok("text"), |entry| entry.one_of(&names))?;
     for (option, types) in [(decimal, ["float", "integer"]), (format, ["date", "timestamp"])] {
@@ -211,7 +211,7 @@ fn value_type(
 }
 
 /// A format will do if it can read back what it writes.
-fn time_format(entry: Entry<'_>, type_name: &str) -> Result<String, Mistake> {
+fn time_format(entry: TomlEntry<'_>, type_name: &str) -> Result<String, DefinitionError> {
     let (format, mut written) = (entry.text()?, String::new());
     if format.contains("%Z") {
         return Err(

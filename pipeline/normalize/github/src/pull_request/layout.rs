@@ -6,18 +6,18 @@ use foldhash::{HashSet, HashSetExt};
 use pagelake_parse::{Format, Page, Region};
 
 use super::link::{ClassifiedLink, Target};
-use crate::dates::When;
+use crate::dates::EventTime;
 
 /// A link that dates an event.
 pub(super) struct Anchor<'a> {
     /// Its position.
     pub(super) link: usize,
     pub(super) fragment: &'a str,
-    pub(super) when: When,
+    pub(super) when: EventTime,
 }
 
 /// Each part of the page, as a range of link positions.
-pub(super) struct Parts<'a> {
+pub(super) struct PageLayout<'a> {
     /// Includes the site's menus above the header.
     pub(super) header: Range<usize>,
     pub(super) timeline: Range<usize>,
@@ -28,7 +28,7 @@ pub(super) struct Parts<'a> {
     pub(super) is_sidebar_first: bool,
 }
 
-impl<'a> Parts<'a> {
+impl<'a> PageLayout<'a> {
     pub(super) fn of(links: &[ClassifiedLink<'a>], page: &Page<'_>) -> Self {
         let anchors = anchors(links);
         let first = anchors.first().map(|anchor| anchor.link);
@@ -77,7 +77,8 @@ fn anchors<'a>(links: &[ClassifiedLink<'a>]) -> Vec<Anchor<'a>> {
     let mut anchors = Vec::with_capacity(USUAL);
     for (at, link) in links.iter().enumerate() {
         let Target::Anchor(fragment) = link.target else { continue };
-        let Some(when) = When::of_link(link.text, link.surroundings).filter(|_| !matches!(fragment, "" | "top")) else {
+        let Some(when) = EventTime::of_link(link.text, link.surroundings).filter(|_| !matches!(fragment, "" | "top"))
+        else {
             continue;
         };
         // A reply shows in its thread and again under its review, so a repeated fragment is one event.
