@@ -1,4 +1,4 @@
-//! The table and plain layouts, and the reading of a pull request from them.
+//! Text dumps in the table and plain layouts: parsing, and the built-in extractors.
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| pagelake_fuzz::load(bytes, Default::default()));

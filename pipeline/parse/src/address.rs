@@ -78,7 +78,7 @@ pub(crate) fn is_relative(url: &str) -> bool {
     scheme_len(url).is_none_or(|len| matches!(&url[..len], "http" | "https") && !url[len..].starts_with("://"))
 }
 
-/// `url` as a browser spells it, and so as the tables do.
+/// `url` normalised as a browser does it, which is how the tables store it.
 ///
 /// ```
 /// assert_eq!(pagelake_parse::normal_spelling("HTTPS://Example.com:443/thé"), "https://example.com/th%C3%A9");
@@ -87,7 +87,7 @@ pub fn normal_spelling(url: &str) -> Cow<'_, str> {
     normalized(url, None).map_or(Cow::Borrowed(url), Cow::Owned)
 }
 
-/// A browser's spelling of an absolute web address, if that is another one. Its query is put in `encoding`.
+/// The normalised form of an absolute web URL, or `None` if it needs no change. The query is encoded in `encoding`.
 #[inline]
 pub(crate) fn normalized(url: &str, encoding: Option<&'static Encoding>) -> Option<String> {
     if is_surely_normal(url) {
@@ -118,7 +118,7 @@ fn is_surely_normal(url: &str) -> bool {
     !is_odd && !host.starts_with(b"0x")
 }
 
-/// Whether a byte after the first may need escaping, or may start a step such as `/..`.
+/// Whether a byte after the first may need escaping, or may start a dot segment such as `/..`.
 #[inline(never)]
 fn has_odd_byte(bytes: &[u8; 17]) -> bool {
     let mut is_odd = false;
@@ -158,7 +158,7 @@ fn encode_query(query: &str, encoding: &'static Encoding) -> Vec<u8> {
 /// Resolves a link as a browser does. Plain paths and fragments are appended, which makes a crawl 3% faster.
 pub(crate) fn join(base: &Url, link: &str, encoding: Option<&'static Encoding>) -> Option<String> {
     let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'?'..=b'Z' | b'+'..=b';' | b'_' | b'=' | b'&' | b'%' | b'#');
-    // `.` and `..` are steps, also when they are written with `%2e`.
+    // `.` and `..` are dot segments, even when written as `%2e`.
     let has_steps = || link.as_bytes().array_windows().any(|pair| matches!(pair, b"/." | b"/%"));
     let kept = match link.as_bytes() {
         _ if !matches!(base.scheme(), "https" | "http") || !link.bytes().all(is_plain) => None,

@@ -28,7 +28,7 @@ pub fn utf16_as_utf8(bytes: &[u8]) -> Option<String> {
 /// Unlike in a browser, valid UTF-8 wins over any declaration: other encodings are not valid UTF-8 by
 /// chance, while tools do re-save pages as UTF-8 and leave the old meta tag in.
 ///
-/// It also returns the encoding that it used, unless the bytes are ASCII and so leave that to the declarations.
+/// Also returns the encoding used, or `None` for pure ASCII, where the declared one still applies to URLs.
 pub(crate) fn decode<'a>(
     bytes: &'a [u8],
     declared: Option<&str>,

@@ -1,4 +1,4 @@
-//! A dump between its bytes and its page: decoded, identified, not yet parsed.
+//! A dump that is decoded and identified, but not parsed yet.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use crate::{charset, html, plain, site, sniff, table};
 
 /// The canonical text of one dump: UTF-8, no byte order mark, LF line ends, trimmed.
 ///
-/// Equal ids mean equal rows, but for what the page takes from the rest of its [`Envelope`].
+/// Dumps with equal ids give equal rows, except for values that come from the rest of the [`Envelope`].
 #[derive(Debug)]
 pub struct Dump<'a> {
     untrimmed: Cow<'a, str>,
@@ -66,12 +66,12 @@ impl<'a> Dump<'a> {
         Ok(Self { trimmed: start..start + text.len(), untrimmed, format, envelope, is_page, is_form_reply: false })
     }
 
-    /// False for what a tool writes among the pages that it saves: its own index, or a record of an error.
+    /// False for the other files that a tool saves among pages: its own index, or a record of an error.
     pub fn is_page(&self) -> bool {
         self.is_page
     }
 
-    /// Whether it is no page because it answered another method than GET.
+    /// Whether it is not a page because it is the response to a method other than GET.
     pub fn is_form_reply(&self) -> bool {
         self.is_form_reply
     }
@@ -85,8 +85,8 @@ impl<'a> Dump<'a> {
         PageId::of(self.text(), self.envelope.url.as_deref(), self.envelope.captured_at)
     }
 
-    /// The text of a file that gives the same rows as `page`, which is this dump's, and an extension for it.
-    /// `redact` takes the secrets out of a page. The file keeps the page's id unless something has to be left out.
+    /// The text and extension of a standalone file that loads to the same rows as `page`, this dump's page. `redact`
+    /// removes secrets. The file keeps the page's id unless something had to be removed.
     ///
     /// `None` if the rows depend on HTTrack's list of a whole mirror.
     pub fn self_contained(
@@ -138,7 +138,7 @@ impl<'a> Dump<'a> {
         Ok(page)
     }
 
-    /// Counts a fault's line from the start of the input, not of the trimmed text.
+    /// Makes a fault's line number relative to the input, not to the trimmed text.
     fn locate(&self, fault: Fault) -> Fault {
         fault.below(self.untrimmed[..self.trimmed.start].matches('\n').count())
     }

@@ -1,4 +1,4 @@
-//! What is known of a dump from outside it.
+//! Metadata that comes with a dump, such as HTTP headers.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ pub struct Envelope {
     pub is_cut: bool,
     /// The file's `HOST/path` in a mirror of a site.
     pub mirror_path: Option<String>,
-    /// Those of that mirror, if its tool listed them.
+    /// The URLs of that mirror's files, if its tool logged them.
     pub mirror_addresses: Option<Arc<MirrorAddresses>>,
     /// The title that a crawler took out of the HTML.
     pub title: Option<String>,

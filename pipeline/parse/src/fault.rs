@@ -2,7 +2,7 @@
 
 use crate::named_enum::named_enum;
 
-/// The cause of a reject, in words that say what to do about it.
+/// Why an input is rejected, with a message that says what to do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {
@@ -48,7 +48,7 @@ impl Fault {
         self.at_line(1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count())
     }
 
-    /// The same fault, in an input that has `lines` more lines before it.
+    /// Adds `lines` to the line number, for a dump that starts that far into its input.
     #[must_use]
     pub fn below(self, lines: usize) -> Self {
         Self { line: self.line.map(|line| line + lines), ..self }

@@ -1,4 +1,4 @@
-//! A named value that a page carries and does not show.
+//! The hidden name-value pairs of a page, which redaction checks for secrets.
 
 use std::ops::Range;
 
@@ -6,9 +6,9 @@ use std::ops::Range;
 /// script's string too.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
-    /// Where its name is written in the page. A tag with several names is a field for each.
+    /// The byte range of its name in the HTML. A tag with several names gives one field for each.
     pub name: Range<usize>,
-    /// Where its value is written.
+    /// The byte range of its value.
     pub value: Range<usize>,
     /// What kind of tag it is.
     pub kind: FieldKind,

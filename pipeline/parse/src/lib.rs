@@ -1,4 +1,4 @@
-//! Reads the bytes of one dump as a [`Page`]. Pure: no I/O, no clock, no state.
+//! Reads the bytes of one dump as a [`Page`]. Pure: no I/O, no clock, no global state.
 //!
 //! Reading takes two steps, so that a duplicate costs no more than its hash.
 //! [`Dump::decode`] finds the format and the text, and with them the [`PageId`].
@@ -15,8 +15,17 @@
 //! # Ok::<(), pagelake_parse::Fault>(())
 //! ```
 //!
-//! This crate knows no web site. The rules by which a site's pages tell their own address, time and
-//! end are a [`Site`], which the caller passes to [`Dump::parse`].
+//! | module | does |
+//! |---|---|
+//! | `dump`, `charset`, `sniff` | Detect the encoding and the format |
+//! | `html`, `json`, `table`, `plain` | Parse one format each. The last two are the layouts of text dumps. |
+//! | `page` | Defines the result |
+//! | `resolver`, `address`, `mirror`, `wayback` | Resolve and normalise URLs, undoing what saving tools rewrote |
+//!
+//! An HTML page keeps its markup as [`Html`], which is tokenized once. Extractors [`walk`](Html::walk) it as a
+//! stream of [`Tag`]s and text, or share its [`tree`](Html::tree), which is built on demand.
+//!
+//! This crate has no site-specific rules. Those are a [`Site`], which the caller passes to [`Dump::parse`].
 //!
 //! A new format is one module with a `parse` function, and one arm in `sniff`.
 

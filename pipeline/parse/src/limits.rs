@@ -1,17 +1,17 @@
-//! Bounds on what one input may cost.
+//! Limits on the cost of one input.
 
 use crate::{Code, Fault};
 
-/// Bounds well above real use. Past one, the input is rejected quickly.
+/// Limits far above real use. An input that exceeds one is rejected early.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// The size of one dump, after decompression.
     pub page_bytes: usize,
-    /// The links of one page; and, counted apart, its meta tags.
+    /// The maximum number of links in a page, and separately of meta tags.
     pub links_per_page: usize,
-    /// Containers inside containers: a `.tar.gz` is two.
+    /// The maximum depth of nested containers: a `.tar.gz` counts as two.
     pub nesting: usize,
-    /// Bytes decompressed for each byte of the file.
+    /// The maximum decompression ratio.
     pub expansion: u64,
 }
 

@@ -1,5 +1,5 @@
-//! The meta keys that pages are known to use. The text layouts need them: the plain one glues keys to
-//! values, and the table one does not mark where its meta rows end.
+//! Known meta keys. The text layouts need them: the plain layout has no separator between key and value, and the table
+//! layout does not mark where its meta rows end.
 
 use std::cmp::Reverse;
 use std::sync::LazyLock;

@@ -5,7 +5,7 @@ use url::{Host, Url};
 
 use crate::Envelope;
 
-/// The endings of names that only resolve in a private network or in documentation.
+/// Top-level domains for private networks and documentation.
 const PRIVATE_SUFFIXES: [&str; 7] = ["example", "test", "localhost", "local", "internal", "lan", "intranet"];
 /// Top-level domains that more often end the name of a file or an ordinary folder.
 const FILE_SUFFIXES: [&str; 8] = ["zip", "new", "data", "mov", "md", "py", "save", "download"];

@@ -1,4 +1,4 @@
-//! The one shape that every format is read into.
+//! `Page`, the common result of parsing every format.
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -28,7 +28,7 @@ pub struct Page<'a> {
     pub meta: Vec<Meta<'a>>,
     /// The links.
     pub links: Vec<Link<'a>>,
-    /// The page itself, if it is HTML. A stored page has it only if the lake has kept it.
+    /// The markup, if the page is HTML. A stored page has it only if the lake kept it.
     pub html: Option<Html<'a>>,
 }
 
@@ -39,7 +39,7 @@ pub struct Html<'a> {
     pub(crate) text: Cow<'a, str>,
     /// Whether it is XHTML, in which `/>` closes any element.
     pub is_xhtml: bool,
-    /// How it reached pagelake, which decides where its addresses lead.
+    /// How the page was saved, which affects how its URLs resolve.
     pub delivery: Delivery<'a>,
     /// The fields found during parsing. `None` for a stored page, and after redaction.
     pub(crate) fields: Option<Vec<Field>>,
@@ -82,12 +82,12 @@ impl PartialEq for Html<'_> {
     }
 }
 
-/// What resolving a page's addresses needs to know besides its HTML and its own address.
+/// What is needed to resolve a page's URLs, besides its HTML and its own URL.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Delivery<'a> {
     /// The name of the encoding that the page came in. Browsers encode the query of a link in it.
     pub charset: Option<&'a str>,
-    /// What has rewritten its addresses.
+    /// The tool that rewrote its URLs.
     pub rewriter: Rewriter,
     /// In a mirror, the address that its file stands for.
     pub mirror_url: Option<Cow<'a, str>>,
@@ -151,7 +151,7 @@ impl Page<'_> {
         self.meta_tags(key).next()?.value.as_deref().filter(|value| !value.is_empty())
     }
 
-    /// How the page describes itself.
+    /// The first of the `description`, `og:description` and `twitter:description` meta tags.
     pub fn description(&self) -> Option<&str> {
         ["description", "og:description", "twitter:description"].into_iter().find_map(|key| self.meta_value(key))
     }
@@ -197,18 +197,18 @@ pub struct Link<'a> {
     pub text: Cow<'a, str>,
     /// Its target.
     pub url: Cow<'a, str>,
-    /// What only HTML shows. Boxed, so that the links of text dumps stay small.
+    /// The link's context, for HTML only. Boxed, so that the links of text dumps stay small.
     pub surroundings: Option<Box<Surroundings>>,
 }
 
-/// What HTML shows around a link.
+/// A link's context in an HTML page.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Surroundings {
     /// The end of the visible text since the link before.
     pub text_before: String,
     /// The start of the visible text up to the next link.
     pub text_after: String,
-    /// The moment of a time element in the link.
+    /// The timestamp of a `<time>` or similar element inside the link.
     pub time_at: Option<Micros>,
     /// The part of the page that holds the link.
     pub region: Region,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::Micros;
 
-/// Names a capture by its content. It depends on neither the parser nor the configuration.
+/// A hash of a capture's content. It depends on neither the parser nor the configuration.
 ///
 /// Ids order as their hex forms do.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

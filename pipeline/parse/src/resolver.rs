@@ -1,4 +1,4 @@
-//! Turns the addresses that a page writes into the ones that a browser would request.
+//! Resolves the URLs in a page to those that a browser would request.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -135,7 +135,7 @@ fn is_in_files_folder(relative: &str) -> bool {
 }
 
 impl Page<'_> {
-    /// Gives the links of a text dump a browser's spelling. They are all absolute.
+    /// Normalises the links of a text dump, which are all absolute.
     pub(crate) fn normalize_links(&mut self) {
         for link in &mut self.links {
             if let Some(normal) = normalized(&link.url, None) {

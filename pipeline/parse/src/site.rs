@@ -2,7 +2,7 @@
 
 use crate::{MetaKeys, Micros, Page};
 
-/// The rules by which one web site's pages tell their own address, time and end.
+/// Site-specific rules for finding a page's URL and capture time, and whether it is complete.
 ///
 /// [`meta_keys`](Self::meta_keys) and [`skip_fragment`](Self::skip_fragment) are asked for while a
 /// text dump is still being split into rows, so they must be cheap. The methods after them are

@@ -6,10 +6,10 @@ use crate::{Code, Fault, Format, plain};
 
 /// The lines above a table that may be a caption.
 const CAPTION_LINES: usize = 5;
-/// How much of a server's warnings may stand before the page.
+/// How far to search for the start of a page, which a server's warnings may precede.
 const HTML_WINDOW: usize = 64 << 10;
 
-/// What sites serve besides pages, by its first bytes.
+/// The magic bytes of media files.
 const MEDIA: [(&[u8], &str); 13] = [
     (b"\x89PNG", "a PNG image"),
     (b"\xff\xd8\xff", "a JPEG image"),
@@ -76,7 +76,7 @@ fn media(head: &[u8]) -> Option<&'static str> {
     listed.map(|&(_, what)| what).or(is_iso_media.then_some("an MP4 video or an AVIF image"))
 }
 
-/// Fails if bytes that start like this are in a format that is known and not read.
+/// Fails if `head`, the start of a file, shows a known but unsupported format.
 pub fn reject_known_format(head: &[u8]) -> Result<(), Fault> {
     let start = &head[..head.len().min(512)];
     let mentions = |text: &str| start.starts_with(b"<") && memmem::find(start, text.as_bytes()).is_some();
@@ -92,12 +92,12 @@ pub fn reject_known_format(head: &[u8]) -> Result<(), Fault> {
     Err(Fault::new(Code::Binary, format!("this is {what}, which pagelake does not read; {remedy}")))
 }
 
-/// Whether bytes that start like this are a picture, a font, a feed or the like.
+/// Whether `head` is the start of an image, a font, a feed or a similar asset.
 pub fn is_asset(head: &[u8]) -> bool {
     media(head).is_some() || first_known_tag(head).is_some_and(|tag| XML_ASSETS.contains(&tag))
 }
 
-/// Whether bytes start as only a dump does. This overrules a name such as `page.css`.
+/// Whether `head` can only be the start of a dump. This overrides a file name such as `page.css`.
 pub fn is_surely_dump(head: &[u8]) -> bool {
     let text = String::from_utf8_lossy(head);
     let has_any = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
@@ -117,8 +117,7 @@ pub fn is_surely_dump(head: &[u8]) -> bool {
     }
 }
 
-/// Whether bytes that start like this are no text in any encoding that extends ASCII. A tenth of the
-/// bytes of compressed data are control characters.
+/// Whether `head` is not text in any ASCII-compatible encoding. About 10% of compressed bytes are control characters.
 pub fn is_binary(head: &[u8]) -> bool {
     let start = &head[..head.len().min(1024)];
     let controls = start.iter().filter(|&&byte| matches!(byte, 0..=8 | 0x0e..=0x1a | 0x1c..=0x1f)).count();
@@ -129,7 +128,7 @@ fn without_bom_and_space(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start()
 }
 
-/// Whether bytes that start like this are JSON dumps: objects, or an array of them.
+/// Whether `head` is the start of JSON dumps: objects, or an array of them.
 pub fn is_json(head: &[u8]) -> bool {
     match without_bom_and_space(head) {
         [b'{', rest @ ..] => matches!(rest.trim_ascii_start().first(), None | Some(b'"' | b'}')),
@@ -138,7 +137,7 @@ pub fn is_json(head: &[u8]) -> bool {
     }
 }
 
-/// The first of `tags` that opens near the start of `bytes`, and its place.
+/// The first of `tags` near the start of `bytes`, and its offset.
 fn first_tag(bytes: &[u8], tags: impl Iterator<Item = &'static str> + Clone) -> Option<(&'static str, usize)> {
     memchr::memchr_iter(b'<', &bytes[..bytes.len().min(HTML_WINDOW)]).find_map(|at| {
         let tag = tags.clone().find(|tag| {
@@ -150,7 +149,7 @@ fn first_tag(bytes: &[u8], tags: impl Iterator<Item = &'static str> + Clone) -> 
     })
 }
 
-/// In bytes that start with a tag, the first one that tells HTML from other XML.
+/// If `bytes` start with a tag: the first tag that distinguishes HTML from other XML.
 fn first_known_tag(bytes: &[u8]) -> Option<&'static str> {
     let bytes = without_bom_and_space(bytes);
     first_tag(bytes.starts_with(b"<").then_some(bytes)?, HTML_TAGS.into_iter().chain(XML_ASSETS)).map(|(tag, _)| tag)
@@ -161,9 +160,9 @@ pub(crate) fn starts_as_html(bytes: &[u8]) -> bool {
     first_known_tag(bytes).is_some_and(|tag| HTML_TAGS.contains(&tag))
 }
 
-/// Whether bytes that start like this are HTML, from their start or after a server's warnings.
+/// Whether `bytes` are HTML, from their start or after a server's warnings.
 pub fn has_html(bytes: &[u8]) -> bool {
-    // Source code, CSV, JSON and Markdown quote pages too, and are none.
+    // Source code, CSV, JSON and Markdown can quote a page without being one.
     let starts_page = |(tag, at): (&str, usize)| {
         let line = bytes[..at].rsplit(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
         let is_unquoted_doctype = tag == HTML_TAGS[0] && !line.iter().any(|byte| b"\"'`".contains(byte));

@@ -15,8 +15,8 @@ pub fn collapse_to_string(text: &str) -> String {
     collapsed
 }
 
-/// Appends `text`, trimmed and with each run of white space made one space. What needs no change is copied at once:
-/// word by word, a crawl takes 4% longer.
+/// Appends `text`, trimmed and with each run of white space collapsed to one space. Unchanged stretches are copied
+/// whole; copying word by word makes a crawl 4% slower.
 pub fn push_collapsed(out: &mut String, text: &str) {
     let mut rest = text.trim();
     while !rest.is_empty() {
@@ -30,8 +30,8 @@ pub fn push_collapsed(out: &mut String, text: &str) {
     }
 }
 
-/// How much of the text can be copied as it is: printable ASCII with no two spaces in a row. Where that ends early, its
-/// last byte is left out, which may be the first of a run of white space.
+/// The length of the prefix that needs no change: printable ASCII without consecutive spaces. If that is not all of the
+/// text, its last byte is excluded, because it may start a run of white space.
 fn collapsed_len(bytes: &[u8]) -> usize {
     let mut before = 0;
     let is_odd =

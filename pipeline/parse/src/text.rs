@@ -27,7 +27,7 @@ pub(crate) fn looks_like_key(cell: &str, sites: &[&dyn Site]) -> bool {
     (is_one_word && is_compound) || ADDRESS_KEYS.contains(&cell) || is_known_key(cell, sites)
 }
 
-/// Splits a line that has no separator between key and value, unless the split would be a guess.
+/// Splits a line that has no separator between key and value. `None` if the split would be a guess.
 pub(crate) fn split_key_from_value<'a>(line: &'a str, sites: &[&dyn Site]) -> Option<(&'a str, &'a str)> {
     let (key, value) = line.split_at(known_key_len(line, sites)?);
     // `author-emailme@example.com` starts with a known key, but has a longer one that we do not know.

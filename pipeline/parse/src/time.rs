@@ -1,12 +1,12 @@
-//! Moments as inputs state them.
+//! Parses and formats timestamps.
 
 use chrono::{DateTime, Datelike, NaiveDateTime, SecondsFormat};
 
 /// Microseconds since 1970-01-01, in UTC.
 pub type Micros = i64;
 
-/// Reads an ISO 8601 or RFC 2822 moment. One without a zone is taken as UTC.
-/// A date without a time gives `None`, since midnight would be a guess.
+/// Parses an ISO 8601 or RFC 2822 timestamp; without a time zone it is UTC. A date without a time gives `None`, because
+/// midnight would be a guess.
 pub fn parse_time(text: &str) -> Option<Micros> {
     let text = text.trim();
     let zoned = |format| DateTime::parse_from_str(text, format).ok();
@@ -21,13 +21,13 @@ pub fn parse_time(text: &str) -> Option<Micros> {
     (1..=9999).contains(&moment.year()).then(|| moment.and_utc().timestamp_micros())
 }
 
-/// Reads a moment as web archives write it: `20260131093000`, in UTC.
+/// Parses a web archive's timestamp, such as `20260131093000`, in UTC.
 pub fn parse_archive_time(text: &str) -> Option<Micros> {
     let moment = NaiveDateTime::parse_from_str(text, "%Y%m%d%H%M%S").ok().filter(|_| text.len() == 14)?;
     (moment.year() > 0).then(|| moment.and_utc().timestamp_micros())
 }
 
-/// Writes a moment in ISO 8601.
+/// Formats a timestamp as ISO 8601.
 pub fn format_time(moment: Micros) -> String {
     DateTime::from_timestamp_micros(moment).unwrap_or_default().to_rfc3339_opts(SecondsFormat::AutoSi, true)
 }

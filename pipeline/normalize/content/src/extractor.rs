@@ -1,4 +1,4 @@
-//! Makes rows of a page's outline.
+//! Turns a page's outline into rows.
 
 use std::sync::Arc;
 

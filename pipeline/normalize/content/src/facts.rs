@@ -1,4 +1,4 @@
-//! The author, date and language that a page states for machines. Nothing is read from its prose.
+//! Finds the author, date and language in a page's machine-readable metadata, never in its prose.
 
 use std::ops::Range;
 
@@ -11,11 +11,11 @@ use crate::outline::{Outline, TimeElement};
 
 /// A page describes itself in its first few items. More are a list of other things.
 const ITEMS_SEARCHED: usize = 64;
-/// As trees, items take many times their size.
+/// Parsed JSON takes many times the memory of its text.
 const BYTES_SEARCHED: usize = 1 << 20;
 const MAX_NAME_LEN: usize = 500;
 
-/// How far before and after the main text a `<time>` may stand.
+/// How many bytes before and after the main text a `<time>` may be.
 const BYTES_BEFORE: usize = 400;
 const BYTES_AFTER: usize = 100;
 
@@ -59,8 +59,8 @@ impl<'a> Facts<'a> {
         Self { page, outline, items: trees }
     }
 
-    /// What JSON-LD says of the page's own work: of an article, or else of anything that is not a part of one.
-    /// Several that do not `agree` are a list of other pages.
+    /// A JSON-LD value for the page's own work: from an article, or else from any item that is not part of one (as a
+    /// comment is). `None` if several do not `agree`, because they then list other pages.
     fn stated<T>(&self, read: impl Fn(&Value) -> Option<T>, agree: fn(&T, &T) -> bool) -> Option<T> {
         let has_type = |item: &Value, endings: &[&str]| {
             each(&item["@type"])
@@ -154,7 +154,7 @@ fn date(text: &str) -> Option<NaiveDate> {
     FORMS.iter().find_map(read)
 }
 
-/// An address in the place of a name is no name.
+/// Joins the distinct names. URLs are skipped.
 fn names(stated: impl Iterator<Item: AsRef<str>>) -> Option<String> {
     const MAX_AUTHORS: usize = 100;
     let mut names = Vec::new();

@@ -1,19 +1,19 @@
-//! What an element's name, role, classes and id say of its text. No rule names a site.
+//! Guesses whether an element is content or boilerplate from its name, role, classes and id. No rule is site-specific.
 
 use pagelake_parse::{Attribute, Tag};
 
-/// Of two that apply to an element, the greater counts.
+/// If several hints apply to an element, the greatest wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Eq, Ord)]
 pub(crate) enum Hint {
     #[default]
     None,
-    /// It says that it holds the page's content.
+    /// It is labelled as holding the page's content.
     Content,
     /// Menus, adverts, captions and the like. Such words are also found on what wraps a whole page.
     Aside,
     /// Readers' comments.
     Comments,
-    /// It says that it is exactly an article's text.
+    /// It is labelled as exactly an article's text.
     Body,
 }
 

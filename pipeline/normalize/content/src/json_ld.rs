@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-/// A larger item is stored, but not searched: as a tree it would take many times its size.
+/// A larger item is stored but not parsed, because parsed JSON takes many times the memory of its text.
 const MAX_PARSED_BYTES: usize = 2 << 20;
 
 /// Lists and graphs are followed this deep. Each level reads the text inside it again.
@@ -22,8 +22,8 @@ pub struct JsonLdItem {
 }
 
 impl JsonLdItem {
-    /// The item as a tree, unless it is larger than 2 MB or nested more than 128 deep. What JSON-LD can write in
-    /// several ways has one form in it: `@type` and `@id`, plain values, and flat lists.
+    /// The item as a JSON value, unless it is larger than 2 MB or nested more than 128 deep. JSON-LD's alternative
+    /// forms are normalised: keywords are `@type` and `@id`, values are unwrapped, and lists are flat.
     pub fn tree(&self) -> Option<Value> {
         let mut tree = serde_json::from_str(Some(&self.json).filter(|json| json.len() <= MAX_PARSED_BYTES)?).ok()?;
         simplify(&mut tree);
@@ -116,7 +116,8 @@ pub fn each(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// Drops white space, comments, wrappers, semicolons and trailing commas, and escapes what strings must.
+/// Repairs common mistakes: drops white space, comments, CDATA wrappers, semicolons and trailing commas, and escapes
+/// control characters and stray backslashes in strings.
 fn repair(script: &str) -> String {
     const WRAPPERS: [&str; 5] = ["<!--", "-->", "<![CDATA[", "]]>", ";"];
     let (mut json, mut rest) = (String::with_capacity(script.len()), script);

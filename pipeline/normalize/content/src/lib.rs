@@ -1,14 +1,15 @@
-//! What any HTML page says. Pure: no I/O, no clock, and no rule that names a site.
+//! Extracts text and metadata from any HTML page. Pure: no I/O, no clock, and no site-specific rule.
 //!
 //! [`Content`] is an [`Extractor`](pagelake_extractor::Extractor): a page's HTML goes in, and rows of
 //! `page_content`, `headings`, `resources` and `json_ld` come out.
 //!
 //! | module | does |
 //! |---|---|
-//! | `outline` | Walks the page once, and gathers its `lines` and the `marks` of its elements |
-//! | `main_text` | Chooses the lines that the page is there for |
+//! | `outline` | Walks the page once, collecting its `lines` of text and each element's content `hints` |
+//! | `main_text` | Selects the main text, by removing boilerplate |
 //! | `facts` | Finds the author, the date and the language |
-//! | [`json_ld`] | Reads structured data |
+//! | [`json_ld`] | Parses structured data |
+//! | `extractor`, `tables` | Turn all of that into rows |
 //!
 //! ```
 //! let items = pagelake_content::json_ld::items_of(r#"<!-- {"@graph": [{"@type": "Product"}]}; -->"#, 10);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pagelake_parse::push_collapsed;
 
-/// Past this many lines, the text is still kept, but not what is known of each line.
+/// Beyond this many lines the text is still kept, but no [`Line`] is recorded.
 const MAX_LINES: usize = 500_000;
 
 #[derive(Default)]

@@ -1,9 +1,9 @@
-//! Chooses the lines that a page is there for.
+//! Selects a page's main text, by removing boilerplate.
 //!
-//! 1. A line is worth its length, less its links and a fixed cost. So prose gains, and a menu loses.
-//! 2. An element is worth its lines, but those in an element that is marked as noise count against it.
-//! 3. The element that is worth most is chosen, with the summary between it and the page's title.
-//! 4. Noise and lists of links are dropped from it, and so are the labels that are left at its end.
+//! 1. A line scores its length, minus its link text and a fixed cost. So prose is positive, and a menu negative.
+//! 2. An element scores the sum of its lines, but lines in boilerplate (see `hints`) count against it.
+//! 3. The element with the highest score is selected, with any summary between it and the page's title.
+//! 4. Boilerplate and lists of links are dropped from it, and so are short labels at its end.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::hints::Hint;
 use crate::lines::Line;
 use crate::outline::Outline;
 
-/// What a line costs, in bytes. A shorter one costs about its own length, so that a list or a poem is neutral.
+/// The fixed cost of a line, in bytes. A shorter line costs about its own length, so a list or a poem scores near zero.
 const LINE_COST: f64 = 30.0;
 /// A line shorter than this that ends no sentence is taken for a label.
 const LABEL_BYTES: usize = 40;
@@ -28,7 +28,7 @@ fn is_links(line: &Line) -> bool {
     10 * line.link_bytes >= 7 * line.text.len()
 }
 
-/// A number for each line, added up so that the sum over any lines takes no time.
+/// Cumulative per-line values, so that the sum over any range of lines takes constant time.
 struct PrefixSums(Vec<f64>);
 
 impl PrefixSums {
@@ -50,7 +50,7 @@ struct ScoredElement {
     score: f64,
 }
 
-/// The elements that hold whole lines, each after those inside it. The last is the page.
+/// Scores the elements that hold whole lines, in post-order. The last is the whole page.
 fn score_elements(outline: &Outline<'_>) -> Vec<ScoredElement> {
     let all = &outline.lines.all;
     let (scores, prose) = (PrefixSums::new(all, score), PrefixSums::new(all, |line| score(line).max(0.0)));
@@ -65,7 +65,7 @@ fn score_elements(outline: &Outline<'_>) -> Vec<ScoredElement> {
             score += if child.hint.is_boilerplate() { as_boilerplate.over(&child.lines) } else { child.score };
             score -= scores.over(&child.lines);
         }
-        // What holds most of the page's prose is no noise, whatever it is called.
+        // An element that holds most of the page's prose is not boilerplate, whatever its class says.
         let hint = match (hint, prose.over(&lines) / prose.over(&(0..all.len()))) {
             (Hint::Aside, 0.6..) | (Hint::Comments, 0.95..) => Hint::None,
             _ => hint,
@@ -76,7 +76,7 @@ fn score_elements(outline: &Outline<'_>) -> Vec<ScoredElement> {
     elements
 }
 
-/// The lines of the element that is worth most. One in noise must be worth several times as much as any other.
+/// The lines of the element with the highest score. Scores inside boilerplate are heavily discounted.
 fn choose(elements: &[ScoredElement]) -> Range<usize> {
     let (mut trust, mut best) = (vec![1.0; elements.len()], (0.0, elements.len() - 1));
     for (at, element) in elements.iter().enumerate().rev() {
@@ -96,7 +96,7 @@ fn choose(elements: &[ScoredElement]) -> Range<usize> {
     elements[best.1].lines.clone()
 }
 
-/// For each line, whether it is in noise other than that around the `body`.
+/// For each line, whether it is in a boilerplate element that does not enclose the `body`.
 fn boilerplate(elements: &[ScoredElement], body: &Range<usize>, line_count: usize) -> Vec<bool> {
     let (mut is_boilerplate, mut done_from) = (vec![false; line_count], line_count);
     for ScoredElement { lines, hint, .. } in elements.iter().rev() {

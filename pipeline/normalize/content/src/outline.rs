@@ -1,4 +1,4 @@
-//! One walk over a page, which gathers all that the tables need of it.
+//! Collects everything that the content tables need, in one walk over the page.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,13 +9,13 @@ use crate::hints::{Hint, hint_of};
 use crate::json_ld::is_json_ld;
 use crate::lines::Lines;
 
-/// A page has at most this many rows in a table, and parts in its outline.
+/// The limit on a page's rows in each table, and on the blocks in its outline.
 pub(crate) const MAX_ROWS: usize = 200_000;
 
 #[derive(Default)]
 pub(crate) struct Outline<'a> {
     pub(crate) lines: Lines,
-    /// The elements that hold whole lines, each after those inside it.
+    /// The elements that hold whole lines, in post-order.
     pub(crate) blocks: Vec<TextBlock>,
     pub(crate) headings: Vec<Heading>,
     pub(crate) resources: Vec<Resource<'a>>,
@@ -25,12 +25,12 @@ pub(crate) struct Outline<'a> {
     pub(crate) lang: Option<Cow<'a, str>>,
     pub(crate) base: Option<Cow<'a, str>>,
     pub(crate) canonical: Option<Cow<'a, str>>,
-    /// Whether it has more of something than [`MAX_ROWS`].
+    /// Whether any list was cut off at [`MAX_ROWS`].
     pub(crate) is_too_large: bool,
 }
 
 pub(crate) struct TextBlock {
-    /// Where its text is.
+    /// Its byte range in the outline's text.
     pub(crate) text: Range<usize>,
     pub(crate) hint: Hint,
 }
@@ -49,12 +49,12 @@ pub(crate) struct Resource<'a> {
     pub(crate) alt: Option<Cow<'a, str>>,
 }
 
-/// A date that an element states for machines.
+/// A machine-readable date in an element's attributes.
 pub(crate) struct TimeElement<'a> {
     pub(crate) value: &'a str,
     /// Whether it is marked as the date of publication.
     pub(crate) is_published: bool,
-    /// Where it stands in the text.
+    /// Its offset in the outline's text.
     pub(crate) at: usize,
 }
 
@@ -66,7 +66,7 @@ impl<'a> Outline<'a> {
         builder.outline
     }
 
-    /// Whether all is known that the choice of the main text needs.
+    /// Whether no line or block was dropped, as selecting the main text requires.
     pub(crate) fn has_every_block(&self) -> bool {
         !self.lines.is_full() && self.blocks.len() < MAX_ROWS
     }
@@ -80,7 +80,7 @@ struct OutlineBuilder<'a> {
     heading: Option<Heading>,
 }
 
-/// An open element. Its flags hold for those inside it too.
+/// The state of an open element, which its descendants inherit.
 #[derive(Clone, Copy, Default)]
 struct OutlineFrame {
     start: usize,
@@ -178,7 +178,7 @@ impl<'a> Visitor<'a> for OutlineBuilder<'a> {
         }
         let outline = &mut self.outline;
         let text = start..outline.lines.text.len();
-        // A mere wrapper adds nothing to the part inside it.
+        // Skip a wrapper with the same text as the block inside it.
         let is_wrapper = || outline.blocks.last().is_some_and(|last| last.text == text && last.hint == Hint::None);
         if !text.is_empty() && (hint != Hint::None || outline.lines.is_at_start() && !is_wrapper()) {
             add(&mut outline.blocks, TextBlock { text, hint }, &mut outline.is_too_large);

@@ -1,4 +1,4 @@
-//! What fills a table other than the raw ones.
+//! The `Extractor` trait, which fills every table except the raw ones.
 
 use std::sync::Arc;
 
@@ -7,8 +7,8 @@ use pagelake_schemas::{Check, Table, View};
 
 use crate::Output;
 
-/// Makes rows of pages. Loading, recaptures, `forget`, `rebuild`, `verify`, SQL and exports then
-/// work for its tables as they do for any other.
+/// Turns pages into rows. Loading, recaptures, `forget`, `rebuild`, `verify`, SQL and exports then work for its tables
+/// as for any other.
 pub trait Extractor: Send + Sync {
     /// Its name in the manifest, which must never change: lower-case ASCII letters, digits and `_`.
     fn name(&self) -> &str;
@@ -24,18 +24,18 @@ pub trait Extractor: Send + Sync {
     /// depend on nothing but the page.
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output);
 
-    /// Whether it looks at [`Page::html`] where a page has it. Where a lake has not kept a page's HTML, the page
-    /// keeps the rows that it has.
+    /// Whether it reads [`Page::html`] when a page has it. If so, a rebuild keeps the existing rows of a page whose
+    /// HTML is not stored.
     fn reads_html(&self) -> bool {
         self.needs_html()
     }
 
-    /// Whether it can do nothing without [`Page::html`]. It is then given only pages that have it.
+    /// Whether it requires [`Page::html`]. It is then given only pages that have it.
     fn needs_html(&self) -> bool {
         false
     }
 
-    /// If it was made from a user's definition: that text, which the lake keeps.
+    /// For a user's own table: the text of its definition, which the lake stores.
     fn definition(&self) -> Option<&str> {
         None
     }
@@ -55,7 +55,7 @@ pub trait Extractor: Send + Sync {
         Vec::new()
     }
 
-    /// The rules by which its site's pages tell their own address, time and end.
+    /// Its site's rules for the parser: how to find a page's URL and capture time, and whether it is complete.
     fn site(&self) -> Option<&'static dyn Site> {
         None
     }
@@ -64,15 +64,15 @@ pub trait Extractor: Send + Sync {
 /// A table, and which captures' rows it keeps.
 #[derive(Clone, Debug)]
 pub enum Keeps {
-    /// Those of every capture.
+    /// The rows of every capture.
     Every(Arc<Table>),
-    /// Those of the best capture of each entity: see [`Output::capture_of`].
+    /// Only the rows of each entity's best capture: see [`Output::capture_of`].
     Best(Arc<Table>),
-    /// Those of every capture, of the rows that are given to a [`Best`](Self::Best) table.
+    /// A copy of the rows that are added to a [`Best`](Self::Best) table, for every capture.
     History {
-        /// The table, which has the other's columns.
+        /// The history table, which has the same columns as `of`.
         table: Arc<Table>,
-        /// The other.
+        /// The `Best` table that it copies.
         of: Arc<Table>,
     },
 }

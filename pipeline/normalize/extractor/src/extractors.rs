@@ -9,13 +9,13 @@ use pagelake_schemas::{ColumnType, Definitions, Origin, SEGMENT_KEYS, Table, Tab
 
 use crate::{Extractor, Keeps, Output};
 
-/// Makes the extractor of a name from the text that defines it, unless that cannot be read.
+/// Builds an extractor from a user's definition, or returns `None` if it cannot be parsed.
 pub type ReadDefinition = fn(name: &str, text: &str) -> Option<Box<dyn Extractor>>;
 
-/// The extractors of a program, or of a program and a lake, with all that follows from them.
+/// A set of extractors, with their combined tables, views, checks and site rules.
 #[derive(Default)]
 pub struct Extractors {
-    /// Each of them: the program's in the order given, and then the lake's.
+    /// The built-in extractors in the order given, then those that the lake defines.
     pub all: Vec<Arc<Registered>>,
     /// Their tables, views and checks, after those that every lake has.
     pub definitions: Arc<Definitions>,
@@ -31,25 +31,25 @@ pub struct Registered {
     pub best: Arc<TableGroup>,
     /// The tables that keep every capture, with `histories` and `captures`.
     pub every: Arc<TableGroup>,
-    /// Each table that keeps every capture of another's rows, and that other.
+    /// Pairs of a history table and the table that it copies.
     pub histories: Vec<(Arc<Table>, Arc<Table>)>,
     /// The internal table from which the best captures are chosen, if any table keeps them.
     pub captures: Option<Arc<Table>>,
 }
 
 impl Extractors {
-    /// Asks each extractor for its definitions. It panics on a mistake in them, before any lake is touched.
+    /// Registers the extractors. Panics if their definitions are invalid, before any lake is touched.
     pub fn new(extractors: Vec<Box<dyn Extractor>>) -> Self {
         Self::of(extractors.into_iter().map(|extractor| Arc::new(Registered::new(extractor))).collect(), None)
     }
 
-    /// The same, able to fill the tables that a lake defines.
+    /// Adds support for the tables that users define in a lake.
     pub fn with_own_tables(self, read_definition: ReadDefinition) -> Self {
         Self { read_definition: Some(read_definition), ..self }
     }
 
-    /// The program's extractors, and one for each definition in a lake's table groups. Those that are at hand
-    /// are used again, and if nothing differs, so is the whole.
+    /// The built-in extractors, plus one for each definition in a lake's table groups. Reuses those that are already
+    /// built, and returns `self` if nothing changed.
     pub fn for_lake(self: &Arc<Self>, groups: &[Arc<TableGroup>]) -> Arc<Self> {
         let mut all: Vec<_> = self.all.iter().filter(|extractor| extractor.definition().is_none()).cloned().collect();
         for (name, text) in groups.iter().filter_map(|group| group.definition()) {
@@ -99,7 +99,7 @@ impl Deref for Registered {
 }
 
 impl Registered {
-    /// Asks an extractor for its tables. It panics on a mistake in them.
+    /// Groups an extractor's tables. Panics if they are invalid.
     pub fn new(extractor: Box<dyn Extractor>) -> Self {
         let (mut best, mut every, mut histories) = (Vec::new(), Vec::new(), Vec::new());
         for keeps in extractor.tables() {
@@ -152,7 +152,7 @@ impl Registered {
         self.all_tables().any(|own| other.all_tables().any(|table| table.name == own.name))
     }
 
-    /// An output to use for page after page. It drops the rows of the `skipped` tables.
+    /// A reusable output, which discards the rows of the `skipped` tables.
     pub fn output(&self, skipped: &[String]) -> Output {
         Output::new(self.all_tables(), skipped)
     }

@@ -1,8 +1,14 @@
 //! Turns a [`Page`] into rows. Pure: no I/O, no clock.
 //!
-//! [`RawRows`] are those of `pages`, `meta`, `links` and `page_html`, and [`StoredPage`] makes a page of them
-//! again. Every other table is filled by an [`Extractor`], from a fresh page or a stored one alike.
-//! `docs/extending.md` shows how to write one.
+//! | item | does |
+//! |---|---|
+//! | [`Redaction`] | Removes passwords and tokens from a page, before anything else reads it |
+//! | [`RawRows`] | Gives the page's rows in the *raw tables*: `pages`, `meta`, `links` and `page_html` |
+//! | [`StoredPage`] | Rebuilds a page from those rows |
+//! | [`Extractor`] | Fills other tables through an [`Output`], from a fresh or a stored page alike |
+//! | [`Extractors`] | Registers extractors, and sorts their tables into table groups |
+//!
+//! `docs/extending.md` shows how to write an extractor.
 //!
 //! ```
 //! use pagelake_extractor::{RawRows, Redaction};

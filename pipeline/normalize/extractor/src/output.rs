@@ -1,4 +1,4 @@
-//! What an extractor makes of one page.
+//! The buffer for an extractor's rows of one page.
 
 use std::sync::Arc;
 
@@ -56,7 +56,7 @@ impl Output {
         self.warnings.push(check);
     }
 
-    /// What the page is a capture of.
+    /// The entity given to [`capture_of`](Self::capture_of).
     pub fn entity(&self) -> Option<&str> {
         self.entity.as_deref()
     }
@@ -66,7 +66,7 @@ impl Output {
         &self.warnings
     }
 
-    /// Each table that has rows, with them.
+    /// Each non-empty table, with its rows.
     pub fn rows(&self) -> impl Iterator<Item = (&Table, &RowBuffer)> {
         self.tables
             .iter()

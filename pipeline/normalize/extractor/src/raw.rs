@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use pagelake_parse::{Micros, PARSER_VERSION, Page, UrlFrom, host};
 use pagelake_schemas::{Values, links, meta, page_html, pages};
 
-/// A count or an index as a column value. The limits keep both far below the bound.
+/// Converts a count or an index for an `Int32` column. The input limits keep both far below `i32::MAX`.
 pub fn int(count: usize) -> i32 {
     i32::try_from(count).unwrap_or(i32::MAX)
 }

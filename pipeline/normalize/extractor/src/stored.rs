@@ -1,4 +1,4 @@
-//! A page back from the raw tables, so that extractors never need the inputs again.
+//! Rebuilds a page from the raw tables, so that extractors never need the inputs again.
 
 use std::borrow::Cow;
 
@@ -82,7 +82,7 @@ mod tests {
     use super::*;
     use crate::Redaction;
 
-    /// The page as the raw tables give it back: without what the parser has noted on its way.
+    /// The page as read back from the raw tables: without the steps and fields recorded during parsing.
     fn as_stored<'a>(page: &'a Page<'a>) -> Page<'a> {
         Page { html: page.html.as_ref().map(|html| Html::new(html.text(), false)), ..page.clone() }
     }

@@ -1,4 +1,4 @@
-//! What people wrote, by the anchor of its comment.
+//! Maps each comment's anchor (its URL fragment) to its body.
 
 use foldhash::HashMap;
 use pagelake_parse::Attribute;
@@ -22,7 +22,7 @@ pub(crate) fn by_anchor<'t>(elements: impl Iterator<Item = Element<'t>>) -> Hash
     bodies
 }
 
-/// GitHub shows a stand-in for an empty opening post.
+/// The text, unless it is empty or GitHub's placeholder for an empty description.
 pub(crate) fn written(text: &str) -> Option<&str> {
     Some(text).filter(|&text| !matches!(text, "" | "No description provided."))
 }

@@ -3,7 +3,7 @@
 
 use pagelake_schemas::Check;
 
-/// `table` must have the best captures in `history`, and its `details` no others.
+/// Checks that `table` holds exactly the best captures in `history`, and that the `details` tables hold no other page.
 pub(crate) fn of_best_captures(table: &str, history: &str, details: &[&str]) -> Vec<Check> {
     // The rule for the best capture, stated a second time.
     let best = format!(

@@ -5,7 +5,7 @@ use pagelake_parse::{Micros, Page, Surroundings};
 
 pub(crate) const MICROS_PER_DAY: Micros = 86_400_000_000;
 
-/// Whether a page shows a moment that had not come when it was captured.
+/// Whether a time is later than the page's capture.
 pub(crate) fn is_after_capture(at: Micros, page: &Page<'_>) -> bool {
     /// The capture time is taken before the page is made, and by another clock than the events' times.
     const CLOCK_SKEW: Micros = 60_000_000;
@@ -22,7 +22,7 @@ pub(crate) struct EventTime {
 }
 
 impl EventTime {
-    /// The time that a link states, if it is a link that dates something.
+    /// The time in a link, if the link is an event's timestamp.
     pub(crate) fn of_link(text: &str, surroundings: Option<&Surroundings>) -> Option<Self> {
         if let Some(at) = surroundings.and_then(|surroundings| surroundings.time_at) {
             return Some(Self { on: i32::try_from(at.div_euclid(MICROS_PER_DAY)).ok(), at: Some(at) });

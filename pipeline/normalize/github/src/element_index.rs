@@ -11,10 +11,10 @@ use std::rc::Rc;
 
 use pagelake_parse::{Attribute, Html, Micros, Tag, Visitor, parse_time, push_collapsed, span_in};
 
-/// Far more than the longest real page has. Those after them are left out.
+/// Far more than any real page has. Later elements are omitted.
 const MAX_ELEMENTS: usize = 200_000;
 
-/// The attributes that are kept. An element with none of them is not.
+/// The attributes that are indexed. An element with none of them is omitted.
 const INDEXED: [Attribute; 7] = [
     Attribute::Class,
     Attribute::Id,
@@ -49,7 +49,7 @@ struct IndexedElement {
     attributes: [Range<usize>; INDEXED.len()],
     /// Its part of [`IndexData::text`].
     text: Range<usize>,
-    /// The index after the last node inside it.
+    /// The index after its last descendant.
     end: usize,
     is_link: bool,
     is_hidden: bool,
@@ -85,7 +85,7 @@ impl<'a> ElementIndex<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Element<'t> {
     markup: &'t ElementIndex<'t>,
-    /// Its place in the page.
+    /// Its index in document order.
     pub(crate) index: usize,
 }
 
@@ -104,7 +104,7 @@ impl<'t> Element<'t> {
         self.get(Attribute::Class).split_ascii_whitespace().any(|word| word == class)
     }
 
-    /// The name by which GitHub's own tests find it. Unlike classes, those seldom change.
+    /// Its `data-testid`, which GitHub changes less often than classes.
     pub(crate) fn test_id(self) -> &'t str {
         self.get(Attribute::DataTestid)
     }
@@ -125,7 +125,7 @@ impl<'t> Element<'t> {
         self.node().is_body && !(self.markup.is_cut && ends_page)
     }
 
-    /// The index after the last element inside it.
+    /// The index after its last descendant.
     pub(crate) fn end(self) -> usize {
         self.node().end
     }
@@ -153,7 +153,7 @@ impl<'t> Element<'t> {
         text.strip_prefix([' ', '\n']).unwrap_or(text)
     }
 
-    /// The moment of the first time element in it.
+    /// The first `datetime` among its descendants.
     pub(crate) fn time(self) -> Option<Micros> {
         self.inside().map(|inner| inner.get(Attribute::Datetime)).find(|time| !time.is_empty()).and_then(parse_time)
     }
@@ -164,7 +164,7 @@ impl<'t> Element<'t> {
     }
 }
 
-/// The text that a piece of HTML shows, read as the body of a comment is.
+/// The visible text of an HTML fragment, formatted like a comment's body.
 pub(crate) fn text_of_body(html: &str) -> String {
     IndexBuilder::run(&Html::new(html, false), IndexFrame { is_in_body: true, ..IndexFrame::default() }).text
 }
@@ -173,11 +173,11 @@ struct IndexBuilder<'a> {
     html: &'a str,
     data: IndexData,
     open: Vec<IndexFrame>,
-    /// What goes before the next word.
+    /// The space or line break to write before the next word.
     separator: Option<char>,
 }
 
-/// An open element. Its flags hold for those inside it too.
+/// The state of an open element, which its descendants inherit.
 #[derive(Clone, Copy, Default)]
 struct IndexFrame {
     node: Option<usize>,
@@ -188,7 +188,7 @@ struct IndexFrame {
     is_preformatted: bool,
 }
 
-/// What an element's classes say of it.
+/// What an element's classes imply.
 #[derive(Default)]
 struct Classes {
     hide: bool,
@@ -231,7 +231,7 @@ impl<'a> IndexBuilder<'a> {
         self.open.last().copied().unwrap_or_default()
     }
 
-    /// The text, ready for the next word.
+    /// The text, with any pending separator appended.
     fn separated_text(&mut self) -> &mut String {
         let separator = self.separator.take().filter(|_| !self.data.text.is_empty());
         self.data.text.extend(separator);
@@ -255,7 +255,7 @@ impl<'a> Visitor<'a> for IndexBuilder<'a> {
     fn open(&mut self, tag: &Tag<'a>) {
         let (outer, classes) = (self.current(), Classes::of(tag));
         let is_body = !outer.is_in_body && !outer.is_in_form && classes.are_of_body;
-        // A comment that is folded away is still in the page.
+        // A collapsed comment is hidden, but its body is still read.
         let is_hidden = (outer.is_hidden && !is_body) || classes.hide || is_hidden(tag);
         let is_form = tag.name == "form" || classes.are_of_form;
         let node = if outer.is_in_body { None } else { self.add_node(tag, is_hidden, is_body && !is_hidden) };
@@ -278,7 +278,7 @@ impl<'a> Visitor<'a> for IndexBuilder<'a> {
 
     fn end_line(&mut self) {
         if !self.current().is_hidden {
-            // A `<pre>` may have left some.
+            // A `<pre>` may have left trailing white space.
             self.data.text.truncate(self.data.text.trim_end().len());
             self.separator = Some('\n');
         }

@@ -15,7 +15,7 @@ pub(crate) enum EventKind {
     CrossReferenced,
     CommitReferenced,
     ReviewRequested,
-    /// A kind that only the verb in HTML shows, by its name.
+    /// A kind that is recognised only from its verb, and so only in HTML. Holds the kind's name.
     ByVerb(&'static str),
     #[default]
     Other,

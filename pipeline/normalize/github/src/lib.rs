@@ -1,17 +1,17 @@
-//! All that pagelake knows of GitHub. Pure: no I/O, no clock.
+//! Everything that is specific to GitHub. Pure: no I/O, no clock.
 //!
-//! [`PullRequests`] is an [`Extractor`]: a parsed page goes in, and if it is the conversation page
-//! of a pull request, rows of `pull_requests` and the `pr_` tables come out. It also gives the parser
-//! the rules by which any GitHub page tells its own address, time and end. [`IssuesAndComments`] is another,
-//! for the pages of issues and for what people wrote in both.
+//! There are two [`Extractor`]s. [`PullRequests`] fills `pull_requests` and the `pr_` tables from the conversation
+//! page of a pull request. It works from the page's links, so it reads text dumps as well as HTML. It also supplies
+//! GitHub's rules for the parser. [`IssuesAndComments`] needs HTML, and fills the tables of issues and `comments`.
 //!
 //! | module | holds |
 //! |---|---|
-//! | `site`, `saved_address` | The parser's rules |
-//! | `urls`, `title`, `person`, `dates`, `event_kind`, `verbs` | What every kind of GitHub page writes in the same way |
-//! | `tree`, `named`, `byline`, `sections`, `bodies` | What only the markup shows |
-//! | `pull_request`, `issue` | The extractors, with their tables. Their views are in `views/`. |
-//! | `checks` | What `verify` checks in those tables |
+//! | `pull_request`, `issue`, `history` | The extractors and their tables. Their views are in `views/`. |
+//! | `site`, `saved_address` | The parser's rules: a page's URL and capture time, and whether it is complete |
+//! | `urls`, `title`, `person`, `dates`, `event_kind`, `verbs` | Parsers for what all kinds of GitHub page share |
+//! | `element_index` | An index of a page's elements, built at most once per page |
+//! | `referent`, `byline`, `sections`, `bodies` | Look-ups in that index |
+//! | `checks` | What `verify` checks in these tables |
 //!
 //! ```
 //! use pagelake_github::PullRequests;

@@ -1,4 +1,4 @@
-//! What a link in a page's markup names.
+//! What a link refers to: a person, label, milestone, issue or commit.
 
 use crate::element_index::Element;
 use crate::person::Person;
@@ -29,7 +29,7 @@ fn path_of(href: &str) -> Option<&str> {
 impl<'a> Referent<'a> {
     /// A link without text, such as an avatar, names nothing.
     pub(crate) fn by_link(link: Element<'a>) -> Option<Self> {
-        // Links that are left open hold all that follows them.
+        // An unclosed link contains the rest of the page.
         const MAX_TEXT_LEN: usize = 2000;
         let text = Some(link.text()).filter(|text| (1..=MAX_TEXT_LEN).contains(&text.len()))?;
         let path = path_of(link.href()?)?;
@@ -69,7 +69,7 @@ impl<'a> Referent<'a> {
         if let Self::Person(person) = self { Some(person) } else { None }
     }
 
-    /// As `targets` has it.
+    /// Its value in a `targets` column.
     pub(crate) fn name(self) -> String {
         match self {
             Self::Person(Person { login: name, .. })

@@ -1,7 +1,7 @@
 //! The address of a GitHub page that a browser saved.
 //!
-//! GitHub swaps a page's content without reloading it, which leaves the old `og:url` behind, and a list or a tab
-//! states that of its parent. The selected tab and the title are never stale.
+//! GitHub navigates without reloading, which leaves a stale `og:url`, and a list or a tab states its parent's URL. The
+//! selected tab and the title are always current.
 
 use pagelake_parse::{Page, UrlFrom, without_fragment};
 use percent_encoding::percent_decode_str;
@@ -41,7 +41,8 @@ fn own_path(page: &Page<'_>, stated: Option<&str>, selected_links: &[usize]) -> 
     }
     let Some(stated) = stated else { return requested_paths(page).next() };
     if is_under_number(stated, "pull/") || is_under_number(stated, "issues/") {
-        // The title names neither, so the address is stale unless the page has that one's tabs or its posts.
+        // The title names no pull request or issue, so the stated URL is stale unless the page links to its tabs or its
+        // posts.
         let (commits_tab, post) = (format!("{stated}/commits"), format!("{stated}#issue-"));
         let is_shown = page.links.iter().any(|link| link.url.ends_with(&commits_tab) || link.url.contains(&post));
         return is_shown.then(|| stated.to_owned());

@@ -11,14 +11,14 @@ pub(crate) fn section<'t>(markup: &'t ElementIndex<'_>, heading: &str) -> Option
         element.has_class("discussion-sidebar-item")
             || (element.test_id().starts_with("sidebar-") && element.test_id().ends_with("section"))
     };
-    // One that nothing follows may have been cut off.
+    // A section at the very end of the page may be truncated.
     let last = markup.elements().next_back()?.index;
     markup
         .elements()
         .find(|element| element.text().starts_with(heading) && is_section(element) && element.end() <= last)
 }
 
-/// What a section lists, of one kind. `None` unless it shows some, or says that there are none.
+/// The names of one kind in a section. `None` unless the section lists some, or says that there are none.
 pub(crate) fn listed(
     markup: &ElementIndex<'_>,
     heading: &str,

@@ -1,4 +1,4 @@
-//! What every GitHub page says about its own capture: address, time and end.
+//! GitHub's rules for the parser: a page's URL and capture time, and whether it is complete.
 
 use std::sync::LazyLock;
 

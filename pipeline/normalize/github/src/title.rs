@@ -1,4 +1,4 @@
-//! What the title of an issue's or a pull request's page says. Unlike its meta tags, it is never stale.
+//! Parses the title of an issue's or a pull request's page. Unlike the meta tags, the title is never stale.
 
 use crate::urls::{number, split_repo};
 
@@ -13,7 +13,7 @@ pub(crate) struct PageTitle<'a> {
     pub(crate) kind: ConversationKind,
     pub(crate) repo: &'a str,
     pub(crate) number: i32,
-    /// All that comes before those.
+    /// The text before the kind, number and repository.
     pub(crate) text: &'a str,
 }
 

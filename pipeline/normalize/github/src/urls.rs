@@ -38,7 +38,7 @@ pub(crate) fn conversation<'a>(url: &'a str, section: &str) -> Option<(&'a str, 
     Some((repo, number(rest.strip_prefix(section)?.trim_end_matches('/'))?))
 }
 
-/// What a conversation's pages are captures of. GitHub ignores case in the name of a repository.
+/// The entity key of a pull request or issue. Repository names are case-insensitive.
 pub(crate) fn entity(repo: &str, number: i32) -> String {
     format!("{}#{number}", repo.to_ascii_lowercase())
 }

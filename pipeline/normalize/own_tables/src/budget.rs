@@ -1,4 +1,4 @@
-//! What one page may cost. Work is counted, not timed, so a page gives the same rows on any machine.
+//! A limit on the work for one page. Work is counted, not timed, so a page gives the same rows on any machine.
 
 use std::cell::Cell;
 
@@ -15,7 +15,7 @@ impl Budget {
         Self { left: Cell::new(Some(amount)), when_spent: TooCostly(when_spent) }
     }
 
-    /// Fails from the first time on that there is not enough left.
+    /// Fails if too little is left, and on every later call.
     #[inline]
     pub(crate) fn spend(&self, amount: usize) -> Result<(), TooCostly> {
         self.left.update(|left| left?.checked_sub(amount));

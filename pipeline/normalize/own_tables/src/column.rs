@@ -30,7 +30,7 @@ pub(crate) enum ValueSource {
     JsonLd { item_type: String, path: Vec<String> },
 }
 
-/// What the columns read a page through.
+/// What the columns need to read one page.
 pub(crate) struct PageContext<'a> {
     pub(crate) page: &'a Page<'a>,
     /// `None` if no column needs it.
@@ -38,11 +38,11 @@ pub(crate) struct PageContext<'a> {
     /// The page's JSON-LD, if any column needs it.
     pub(crate) items: Vec<Value>,
     pub(crate) resolver: Resolver,
-    /// For the text that is found.
+    /// Limits the size of the extracted text.
     pub(crate) bytes: Budget,
 }
 
-/// What a text costs besides its bytes.
+/// The overhead that is charged for each string.
 const BYTES_PER_TEXT: usize = size_of::<String>();
 const PROBLEM_CHARS: usize = 200;
 
@@ -75,7 +75,7 @@ impl ColumnDefinition {
             _ => text.len(),
         };
         let is_paid = |text: &String| context.bytes.spend(BYTES_PER_TEXT + cost(text)).is_ok();
-        // An element's text has been paid for in steps.
+        // Reading an element's text was already charged to the budget of steps.
         let is_of_element = matches!(self.source, ValueSource::Element { .. });
         let found = found.take(count).flatten().take_while(|text| is_of_element || is_paid(text));
         let found = found.filter(|text| !self.is_denied_by(text));
@@ -91,7 +91,7 @@ impl ColumnDefinition {
         value.map_err(|text| text.chars().take(PROBLEM_CHARS).collect())
     }
 
-    /// What the pattern's first group takes of a text, or the whole pattern if it has none.
+    /// For each match of the pattern: its first capture group, or the whole match if it has none.
     fn matches_in(&self, text: String, count: usize, bytes: &Budget) -> Vec<String> {
         let Some(pattern) = &self.pattern else { return vec![text] };
         let matches = pattern.captures_iter(&text).take(count).take_while(|_| bytes.spend(BYTES_PER_TEXT).is_ok());
@@ -111,7 +111,7 @@ impl ColumnDefinition {
         }
     }
 
-    /// What says `false` must not give true for being there.
+    /// A boolean column is true if anything matches, except for the text `false`.
     fn is_denied_by(&self, text: &str) -> bool {
         self.value_type == ValueType::Boolean && self.pattern.is_none() && text.eq_ignore_ascii_case("false")
     }
@@ -122,7 +122,7 @@ impl ColumnDefinition {
             && matches!(&self.source, ValueSource::Element { attribute: Some(name), .. } if !name.eq_ignore_ascii_case("href"))
     }
 
-    /// A link's words, such as `More`, would pass for a relative address.
+    /// Whether a `url` column has read a link's text, such as `More`, which would otherwise resolve as a relative URL.
     fn mistakes_for_address(&self, text: &str) -> bool {
         let is_shown_text =
             matches!(self.source, ValueSource::Element { attribute: None, .. }) && self.pattern.is_none();
@@ -136,7 +136,7 @@ fn at_path<'v>(items: &'v [Value], item_type: &str, path: &[String], bytes: &Bud
     // A type may be written in full, as in `https://schema.org/Product`.
     let is_type = |name: &Value| name.as_str().is_some_and(|name| name.rsplit(['/', ':']).next() == Some(item_type));
     let mut values: Vec<&Value> = items.iter().filter(|item| each(&item["@type"]).iter().any(is_type)).collect();
-    // In a tree, a value has taken the place of the object that wrapped it.
+    // `JsonLdItem::tree` has already unwrapped these keywords.
     for key in path.iter().filter(|key| !matches!(key.as_str(), "@value" | "@list" | "@set")) {
         let field = |value: &'v Value| value.get(key).or_else(|| by_id.get(value["@id"].as_str()?)?.get(key));
         let inner = values.into_iter().filter_map(field).flat_map(each);

@@ -1,4 +1,4 @@
-//! Reads and checks a definition.
+//! Parses and validates a definition.
 
 use std::fmt::Write;
 
@@ -14,9 +14,9 @@ use crate::entries::{DefinitionError, TomlEntry, entries_of, parse, pick};
 use crate::table::{FIXED_COLUMNS, NAME_PREFIX, OwnTable, extractor_name};
 use crate::value_type::{ValueType, date, timestamp};
 
-/// Every version of a lake repeats the definition.
+/// The definition is copied into every version's manifest.
 const MAX_DEFINITION_BYTES: usize = 64 << 10;
-/// Selectors are read and matched by recursion.
+/// Selectors are parsed and matched recursively, so these two limits bound the stack.
 const MAX_SELECTOR_BYTES: usize = 1000;
 const MAX_BRACKETS: usize = 32;
 /// PostgreSQL's clients cut a longer name.
@@ -27,7 +27,7 @@ pub fn stored_extractor(extractor_name: &str, definition: &str) -> Option<Box<dy
     Some(Box::new(OwnTable::read(extractor_name.strip_prefix(NAME_PREFIX)?, definition).ok()?))
 }
 
-/// `None` if the name will do in SQL, in a path and in a DataFrame, and else one that would.
+/// Suggests a valid name, or returns `None` if `name` is already valid in SQL, in a path and in a DataFrame.
 fn better_name(name: &str) -> Option<String> {
     if is_plain_name(name) && name.starts_with(|c: char| c.is_ascii_lowercase()) && name.len() <= MAX_NAME_LEN {
         return None;
@@ -98,7 +98,7 @@ fn addresses(entry: TomlEntry<'_>) -> Result<RegexSet, DefinitionError> {
     }
     let as_pattern =
         |glob: &str| format!("(?s)^{}/?$", glob.split('*').map(regex::escape).collect::<Vec<_>>().join(".*"));
-    // A page's address has a browser's spelling, which a definition need not use.
+    // Pages' URLs are normalised and the definition's may not be, so match both forms.
     let resolver = Resolver::default();
     let spellings = listed.iter().flat_map(|glob| [as_pattern(glob), as_pattern(&resolver.resolve(glob))]);
     RegexSet::new(spellings).map_err(|error| entry.mistake(error.to_string(), HINT))
@@ -119,7 +119,7 @@ fn selector(entry: TomlEntry<'_>) -> Result<Matcher, DefinitionError> {
     } else {
         "write it as in \"li.product > h2\", \"a[href*='/item/']\" or \"th:contains('Price') + td\""
     };
-    // CSS closes at its end whatever is left open, which would hide a slip of the keyboard.
+    // CSS implicitly closes open brackets at the end of a selector, which would hide a typo.
     let is_closed = [('(', ')'), ('[', ']')].iter().all(|&(open, close)| !text.contains(open) || text.contains(close));
     let matcher = Matcher::new(text).ok().filter(|_| is_closed && !is_relative);
     matcher.ok_or_else(|| entry.mistake(format!("{text:?} is not a CSS selector that can be used here"), hint))
@@ -210,7 +210,7 @@ fn value_type(
     })
 }
 
-/// A format will do if it can read back what it writes.
+/// A format is valid if it can parse its own output.
 fn time_format(entry: TomlEntry<'_>, type_name: &str) -> Result<String, DefinitionError> {
     let (format, mut written) = (entry.text()?, String::new());
     if format.contains("%Z") {

@@ -3,7 +3,7 @@
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// What is wrong with a definition, and how to mend it.
+/// What is wrong with a definition, and how to fix it.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct DefinitionError {

@@ -5,10 +5,10 @@
 //!
 //! | module | does |
 //! |---|---|
-//! | `read`, `entries` | Check a definition, and name the line of a mistake |
+//! | `definition`, `entries` | Parse and validate a definition, reporting the line of an error |
 //! | `table` | Makes the rows of a page |
-//! | `column`, `value_type` | Find a column's texts, and give them its type |
-//! | `tree`, `metered`, `budget` | Build and search a page's tree, at a bounded cost |
+//! | `column`, `value_type` | Find a column's text, and convert it to the column's type |
+//! | `tree_search`, `metered`, `budget` | Run CSS selectors on the page's shared tree, at a bounded cost |
 //!
 //! ```
 //! use pagelake_own_tables::OwnTable;

@@ -1,7 +1,7 @@
-//! An element that pays for each step that a selector takes from it.
+//! Wraps an element so that each step of selector matching is charged to a budget.
 //!
-//! A selector such as `div ~ div:has(* *)` can take time that is a high power of a page's size. Once the budget
-//! is spent, an element has no neighbours, so any search ends at once.
+//! A selector such as `div ~ div:has(* *)` can take high polynomial time in the page's size. Once the budget is spent,
+//! elements report no parent, siblings or children, so the search ends at once.
 
 use std::fmt;
 

@@ -20,9 +20,9 @@ use crate::value_type::ValueType;
 pub(crate) const FIXED_COLUMNS: [&str; 5] = ["page_id", "position", "page_url", "captured_at", "problems"];
 pub(crate) const NAME_PREFIX: &str = "own_";
 const TOO_COSTLY: &str = "own_table_too_costly";
-/// A page's rows may take this much, and four times its size more.
+/// A page's rows may take this many bytes, plus four times the page's size.
 const BASE_BYTES: usize = 64 << 20;
-/// The JSON-LD that is searched in one page. As a tree it takes many times its size.
+/// The limit on one page's JSON-LD. Parsed JSON takes many times the memory of its text.
 const JSON_LD_BYTES: usize = 4 << 20;
 
 /// The name of the extractor that fills the user's table of this name.
@@ -42,12 +42,12 @@ pub struct OwnTable {
     pub(crate) columns: Vec<ColumnDefinition>,
 }
 
-/// One row, without the columns that tell its page.
+/// One row, without the fixed columns that identify its page.
 #[derive(Debug)]
 pub struct ExtractedRow {
     /// One for each column of the definition.
     pub cells: Vec<Cell>,
-    /// Why some of them are NULL although the page has something there.
+    /// The values that were found but could not be converted, and so are NULL.
     pub problems: Vec<Problem>,
 }
 
@@ -91,8 +91,8 @@ impl OwnTable {
         self.urls.as_ref().is_none_or(|urls| url.is_some_and(|url| urls.is_match(url)))
     }
 
-    /// The rows of a page, or `None` if the definition is not for it. A page that would cost too much
-    /// has one row, with nothing but the problem.
+    /// The rows of a page, or `None` if the definition does not apply to it. A page that exceeds a limit gets one row
+    /// of NULLs, with the cause as its problem.
     pub fn rows(&self, page: &Page<'_>) -> Option<Vec<ExtractedRow>> {
         let only_problem = |cause: TooCostly| {
             let problems = vec![Problem { column: None, text: cause.to_string() }];

@@ -10,7 +10,7 @@ use selectors::context::SelectorCaches;
 use crate::budget::Budget;
 use crate::metered::{Metered, cost_of};
 
-/// The steps that selectors may take: this many on any page, and this many more for each selector and node.
+/// The budget for selectors: a base for every page, plus an amount per selector and node.
 const BASE_STEPS: usize = 5_000_000;
 const STEPS_PER_NODE: usize = 50;
 
@@ -18,7 +18,7 @@ const STEPS_PER_NODE: usize = 50;
 pub(crate) struct TreeSearch {
     document: Rc<Document>,
     steps: Budget,
-    /// What `:nth-child` and `:has` have found out, so that it is not worked out again for each row.
+    /// Cached results of `:nth-child` and `:has`, reused from row to row.
     caches: RefCell<SelectorCaches>,
 }
 
@@ -36,7 +36,7 @@ fn starts_with_digit(element: NodeRef<'_>) -> bool {
 }
 
 impl TreeSearch {
-    /// `selectors` is how many will be looked up in it.
+    /// `selectors` is the number of selectors that will be run, which scales the budget.
     pub(crate) fn of(html: &Html<'_>, selectors: usize) -> Result<Self, TooCostly> {
         let document = html.tree()?;
         let steps = BASE_STEPS + STEPS_PER_NODE * document.tree.len() * selectors;
@@ -48,7 +48,7 @@ impl TreeSearch {
         self.document.root()
     }
 
-    /// Fails if any search so far was cut off, and so may have found too little or too much.
+    /// Fails if the budget ran out, in which case earlier results may be wrong.
     pub(crate) fn check(&self) -> Result<(), TooCostly> {
         self.steps.spend(0)
     }

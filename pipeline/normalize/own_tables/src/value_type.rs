@@ -59,8 +59,8 @@ impl ValueType {
     }
 }
 
-/// A number as Rust reads it. Groups must be of three digits, or in the Indian way of two before the last, so
-/// `1,5` is no number where the decimal mark is a point.
+/// Rewrites a number for `str::parse`. Digit groups must have three digits, or two before the last as in India, so
+/// `1,5` is rejected if the decimal mark is a point.
 fn plain_number(text: &str, decimal: char) -> Option<String> {
     let (sign, digits) = match text.strip_prefix(['-', '−']) {
         Some(digits) => ("-", digits),

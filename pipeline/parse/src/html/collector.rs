@@ -1,4 +1,4 @@
-//! Builds a page from tags and text.
+//! Builds a `Page` from parse events: title, meta tags, links, and the steps that extractors replay.
 
 use std::borrow::Cow;
 
@@ -14,17 +14,17 @@ use super::tokens::{Attribute, Tag, decode_text};
 use crate::space::collapse_to_string;
 use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
 
-/// The steps of a walk are noted on the way. If each extractor tokenized the page again, a crawl of GitHub would take
-/// a fifth longer. They still must for a page with this many steps, which is some megabytes of usual HTML.
+/// The most steps that are recorded, which is several megabytes of typical HTML. A larger page is tokenized again for
+/// each walk. Doing that for every page would make a crawl of GitHub 20% slower.
 const MAX_STEPS: usize = 1 << 17;
 
-/// A page with its links as written, and the tags that help to find its address.
+/// A page whose links are not resolved yet, with the tags and comments that help to find its URL.
 #[derive(Default)]
 pub(super) struct Collected<'a> {
     pub(super) page: Page<'a>,
     pub(super) base: Option<Cow<'a, str>>,
     pub(super) canonical: Option<Cow<'a, str>>,
-    /// The links that are marked as the current tab or page.
+    /// The indexes of the links that are marked as the current tab or page.
     pub(super) selected: Vec<usize>,
     pub(super) notes: Notes<'a>,
 }
@@ -44,7 +44,7 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
         let (open, tag) = (&mut parser.open, &parser.tokenizer.tag);
         match event {
             ParseEvent::Text(text) => collector.text(open, text),
-            // In parts, so that no `&` is taken for the start of a character reference.
+            // Split after each `&`, so that none is decoded as a character reference.
             ParseEvent::Cdata(text) => text.split_inclusive('&').for_each(|part| collector.text(open, part)),
             ParseEvent::Comment(comment) => {
                 collector.collected.notes.read_comment(comment, collector.phase == Phase::Body)
@@ -66,7 +66,7 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
     Ok(collector.finish())
 }
 
-/// How far the page has come, by its tags.
+/// Which part of the document the parser has reached.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 enum Phase {
     #[default]
@@ -99,7 +99,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Ends the link if the tag has closed it, and parts a block from the text around it.
+    /// Ends the current link if the tag closed it, and separates a block from the surrounding text with a space.
     #[inline]
     fn after_tag(&mut self, open: &OpenElements, flags: ElementFlags) {
         if self.link_text.is_some() && !open.is_in_link() {
@@ -180,7 +180,7 @@ impl<'a> Collector<'a> {
         self.collected.page.links.push(Link { text, url, surroundings: Some(Box::new(surroundings)) });
     }
 
-    /// Gives the last link its `text_after`, and returns the next one's `text_before`.
+    /// Sets the previous link's `text_after`, and returns the next link's `text_before`.
     fn end_gap(&mut self) -> String {
         let (text_after, text_before) = self.gap.take();
         if let Some(surroundings) = self.last_surroundings() {
@@ -208,7 +208,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// HTML may leave out `</body></html>`, so their lack alone does not show that a page was cut.
+    /// `</body></html>` is optional, so its absence alone does not prove that a page is truncated.
     fn is_complete(&self, open: &OpenElements, ends_inside_tag: bool, ends_with_tag: bool) -> Option<bool> {
         let is_cut = ends_inside_tag || self.phase == Phase::Head || open.has_unfinished();
         // A page that wrote the optional `</head>` would have closed its last paragraph too.
@@ -216,7 +216,7 @@ impl<'a> Collector<'a> {
         match self.phase {
             Phase::End => Some(true),
             _ if is_cut => Some(false),
-            // SingleFile leaves out every end tag that it may.
+            // SingleFile omits every optional end tag.
             _ if self.collected.notes.is_by_single_file() => Some(self.phase == Phase::Body),
             _ => stops_short.then_some(false),
         }

@@ -1,21 +1,21 @@
-//! What the HTML standard says of each element, as far as it decides where elements end.
+//! The properties of elements that decide where they end, after the HTML standard.
 
 /// The properties of an element, one bit each.
 pub(super) type ElementFlags = u32;
 
 /// Has no content and no end tag.
 pub(super) const VOID: ElementFlags = 1;
-/// Stands apart from the text around it.
+/// Block-level: it breaks the line of text around it.
 pub(super) const BLOCK: ElementFlags = 1 << 1;
 /// Its end tag may be left out.
 pub(super) const OPTIONAL_END: ElementFlags = 1 << 2;
-/// The end tag of an inline element cannot close it.
+/// The standard's "special" category: an inline element's end tag cannot close it.
 pub(super) const SPECIAL: ElementFlags = 1 << 3;
 /// Its start tag ends an open paragraph.
 pub(super) const ENDS_P: ElementFlags = 1 << 4;
-/// End tags inside it do not reach the elements around it.
+/// A scope boundary: end tags inside it cannot close elements outside it.
 pub(super) const SCOPE: ElementFlags = 1 << 5;
-/// As `<b>`: a browser opens it again if the end tag of another such element closes it.
+/// A formatting element such as `<b>`, which a browser reopens if a misnested end tag closes it.
 pub(super) const FORMATTING: ElementFlags = 1 << 6;
 /// Its start tag ends any SVG or MathML that is open.
 pub(super) const LEAVES_FOREIGN: ElementFlags = 1 << 7;
@@ -26,22 +26,22 @@ pub(super) const TABLE_FRAME: ElementFlags = 1 << 9;
 pub(super) const HEADING: ElementFlags = 1 << 10;
 /// Its content is text, with no tags.
 pub(super) const RAW_TEXT: ElementFlags = 1 << 11;
-/// It may stand in the head.
+/// It is allowed in `<head>`.
 pub(super) const IN_HEAD: ElementFlags = 1 << 12;
-/// `<html>`, `<head>` or `<body>`, which are there whether or not their tags are.
+/// `<html>`, `<head>` or `<body>`, which exist even if their tags are omitted.
 pub(super) const ROOT: ElementFlags = 1 << 13;
 /// An element of SVG or MathML.
 pub(super) const FOREIGN: ElementFlags = 1 << 14;
-/// One of those that holds HTML.
+/// An integration point: an SVG or MathML element whose content is HTML.
 pub(super) const HOLDS_HTML: ElementFlags = 1 << 15;
 /// Its text is not shown.
 pub(super) const UNRENDERED: ElementFlags = 1 << 16;
-/// A `<template>`, whose content is no part of the page.
+/// A `<template>`, whose content is not part of the document.
 pub(super) const INERT: ElementFlags = 1 << 17;
 
 const SECTION: ElementFlags = BLOCK | SPECIAL | ENDS_P;
 
-/// The traits of the HTML element with this name, in lower case.
+/// The flags of the HTML element with this lower-case name.
 #[inline]
 pub(super) fn html_flags(name: &str) -> ElementFlags {
     match name {
@@ -82,7 +82,7 @@ pub(super) fn html_flags(name: &str) -> ElementFlags {
     }
 }
 
-/// The traits of the SVG or MathML element with this name.
+/// The flags of the SVG or MathML element with this name.
 pub(super) fn foreign_flags(name: &str) -> ElementFlags {
     FOREIGN
         | match name {

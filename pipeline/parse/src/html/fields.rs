@@ -1,4 +1,4 @@
-//! Finds the named values that a page carries and does not show, among which its tokens and passwords are.
+//! Finds a page's meta tags, hidden inputs and password inputs, which redaction checks for secrets.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::tokens::{Attribute, Tag, Tokenizer, decode_attribute, span_in};
 use crate::{Field, FieldKind, Html};
 
 impl Html<'_> {
-    /// The page's fields. A stored page is tokenized for them.
+    /// The page's fields. If they were not recorded during parsing, this tokenizes the page.
     pub fn fields(&self) -> Cow<'_, [Field]> {
         if let Some(fields) = &self.fields {
             return Cow::Borrowed(fields);
@@ -29,7 +29,7 @@ impl Html<'_> {
     }
 }
 
-/// Adds the fields in a piece of `html`. `tag` is the tag that was read last.
+/// Adds the fields in one parse event of `html`. `tag` is the last tag read.
 #[inline]
 pub(super) fn add_fields(event: ParseEvent<'_>, tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
     match event {
@@ -38,14 +38,14 @@ pub(super) fn add_fields(event: ParseEvent<'_>, tag: &Tag<'_>, html: &str, field
             let field = |name| Field { name: span_in(html, name), value: span_in(html, text), kind: FieldKind::Hidden };
             fields.extend(tag.get(Attribute::Name).map(field));
         }
-        // These show their content as it is.
+        // The content of these is displayed or is CSS, so it holds no markup to search.
         ParseEvent::StartTag(_, Some(_)) if matches!(&*tag.name, "textarea" | "xmp" | "plaintext" | "style") => {}
         ParseEvent::StartTag(_, Some(text)) | ParseEvent::Comment(text) => add_quoted(text, html, fields),
         _ => {}
     }
 }
 
-/// Adds the field of a tag that the end of the page cuts off.
+/// Adds the field of a last tag that is truncated.
 pub(super) fn add_cut_field(parser: &PullParser<'_>, html: &str, fields: &mut Vec<Field>) {
     if parser.tokenizer.is_cut && matches!(&*parser.tokenizer.tag.name, "meta" | "input") {
         add_of_tag(&parser.tokenizer.tag, html, fields);

@@ -5,7 +5,7 @@ use crate::space::collapse_to_string;
 
 const CHARS_AFTER_LINK: usize = 80;
 const CHARS_BEFORE_LINK: usize = 160;
-/// Of a very long gap, this many pieces are kept at each end.
+/// A very long gap keeps only this many text runs at each end.
 const PIECES_AT_END: usize = 1024;
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl<'a> Gap<'a> {
         }
     }
 
-    /// The text after the link before, and the text before the next link. Empties the gap.
+    /// Returns the previous link's `text_after` and the next link's `text_before`, and empties the gap.
     pub(super) fn take(&mut self) -> (String, String) {
         let middle = std::mem::take(&mut self.lacks_middle).then_some(PIECES_AT_END);
         let head = text_of(&self.pieces[..middle.unwrap_or(self.pieces.len())]);

@@ -1,4 +1,5 @@
-//! Looks up the files that a mirrored page refers to in its tool's log, which a stored page no longer has at hand.
+//! Looks up the files that a mirrored page refers to in the mirroring tool's log. The results are stored with the page,
+//! because the log is not available when a stored page is read again.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;

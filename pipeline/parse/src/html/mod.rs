@@ -1,4 +1,8 @@
-//! HTML, read in one pass of a tokenizer, without building a tree.
+//! Parses HTML in one pass, without building a tree.
+//!
+//! `tokens` splits the text, `open_elements` tracks nesting, and `pull_parser` combines the two into events. From
+//! those, `collector` builds the `Page` and `steps` records what extractors later replay, as a `walk` or into a `tree`.
+//! This file then decides the page's URL and capture time, and resolves its links.
 
 mod collector;
 mod elements;
@@ -55,8 +59,8 @@ pub(crate) fn parse<'a>(
         page.is_complete = Some(false);
     }
     let by_path = envelope.mirror_path.as_deref().and_then(mirror::address_of_file);
-    // Some sites began from a saved copy of another. A note in a page that was fetched came with the
-    // page, as did HTTrack's in the mirror of another host.
+    // A site's author may have started from a saved copy of another site, note included. So ignore any note in a page
+    // that was fetched, and HTTrack's note in the mirror of a different host.
     let is_of_this_mirror =
         |note: &Note| by_path.as_deref().is_none_or(|path| mirror::is_same_host(path, note.address));
     let note = collected
@@ -73,7 +77,7 @@ pub(crate) fn parse<'a>(
     });
     let given = envelope.url.clone().map(|url| (url, UrlFrom::Envelope)).or(noted.map(|url| (url, UrlFrom::Note)));
     let by_path = by_path.and_then(|address| with_scheme(&address, &collected)).map(|url| (url, UrlFrom::Path));
-    // With the address of the page's file in a mirror, which may differ from the one that the page states.
+    // `mirrored_at` is the URL that the page's file in a mirror stands for, which may differ from the one it states.
     let (found, rewriter, mirrored_at) = match undo_wayback(&mut collected, given.as_ref().or(by_path.as_ref())) {
         FetchedVia::Archived(original) => {
             (original.or_else(|| own_address(&mut collected, sites, None)), Rewriter::Wayback, None)
@@ -111,7 +115,7 @@ enum FetchedVia {
     Archived(Option<Address>),
 }
 
-/// Gives a page from the Wayback Machine its original's time and links.
+/// Restores the original capture time and links of a page from the Wayback Machine.
 fn undo_wayback(collected: &mut Collected<'_>, fetched_from: Option<&Address>) -> FetchedVia {
     let in_address = fetched_from.and_then(|(url, from)| Some((wayback::original(url)?, *from)));
     let notes = &collected.notes;
@@ -126,7 +130,7 @@ fn undo_wayback(collected: &mut Collected<'_>, fetched_from: Option<&Address>) -
     collected.canonical.iter_mut().for_each(wayback::restore);
     let noted = notes.archived_url.map(|url| (url.to_owned(), UrlFrom::Note));
     let original = noted.or(in_address.map(|((url, _), from)| (url, from)));
-    // The archive writes out the usual port for old captures.
+    // Parsing drops the default port, which the archive spells out for old captures.
     FetchedVia::Archived(original.and_then(|(url, from)| Some((Url::parse(&url).ok()?.into(), from))))
 }
 
@@ -143,7 +147,8 @@ fn own_address(collected: &mut Collected<'_>, sites: &[&dyn Site], by_path: Opti
     let owner_by_tags = site::owner(sites, page);
     page.set_address(stated.first().cloned());
     let Some(site) = owner_by_tags.or_else(|| site::owner(sites, page)) else {
-        // All pages of a list, and sometimes of a site, may state one address.
+        // Every page of a paginated list, or even of a site, may state the same URL. In a mirror, accept it only if it
+        // agrees with the file's path.
         return stated.into_iter().find(|(url, _)| by_path.is_none_or(|by_path| mirror::agrees(url, by_path)));
     };
     let url = site.saved_address(page, &collected.selected)?;

@@ -1,4 +1,4 @@
-//! What the tools that save pages write into them about the address and the time.
+//! Reads *notes*: the comments and scripts in which saving tools record a page's URL and capture time.
 
 use chrono::{DateTime, NaiveDateTime};
 
@@ -22,7 +22,7 @@ pub(super) struct Note<'a> {
 
 #[derive(Default)]
 pub(super) struct Notes<'a> {
-    /// The first. Any later one came with the page, whose author began from a saved copy.
+    /// The first note. Any later one was already in the page, whose author started from a saved copy.
     pub(super) saved: Option<Note<'a>>,
     /// The address that the Wayback Machine serves a copy of.
     pub(super) archived_url: Option<&'a str>,
@@ -41,7 +41,8 @@ impl<'a> Notes<'a> {
             let moment = NaiveDateTime::parse_and_remainder(rest, "%T %b %d, %Y").ok();
             self.archived_at = self.archived_at.or_else(|| parse_time(&moment?.0.to_string()));
         } else if let Some(note) = by_single_file(comment).filter(|_| !self.is_by_single_file()) {
-            // Its note follows `<html>`, and so those that came with the page.
+            // SingleFile's note wins, although it comes after `<html>` and so after any note that was already in the
+            // page.
             self.saved = Some(note);
         } else if self.saved.is_none() {
             // HTTrack writes its note above the head and at the end. One in the body was pasted there.
@@ -49,7 +50,7 @@ impl<'a> Notes<'a> {
         }
     }
 
-    /// Takes note of a script: the Wayback Machine starts one with `__wm.wombat("URL","TIME", ...)`.
+    /// Reads the Wayback Machine's script, which calls `__wm.wombat("URL","TIME", ...)`.
     pub(super) fn read_script(&mut self, script: &'a str) {
         let call = script.trim_ascii_start().starts_with("__wm.").then(|| script.split_once("__wm.wombat(\""));
         if let Some((_, arguments)) = call.flatten().filter(|_| self.archived_url.is_none()) {

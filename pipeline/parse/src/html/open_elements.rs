@@ -1,7 +1,7 @@
-//! The stack of open elements, kept by the HTML standard's rules for the tags that a page may leave out.
+//! The stack of open elements, following the HTML standard's rules for omitted tags.
 //!
-//! No tree is built, so nothing that was read is moved afterwards, as a browser does to mend
-//! misnested tags. `tests/browser_tree.rs` lists what differs.
+//! No tree is built here, so elements are never moved afterwards, as a browser does to repair misnested tags.
+//! `tests/browser_tree.rs` lists the differences.
 
 use std::borrow::Cow;
 
@@ -13,17 +13,17 @@ use crate::Region;
 /// Browsers stop nesting at this depth too. It bounds the search for an end tag's element.
 const MAX_DEPTH: usize = 512;
 
-/// A new list item ends the one before through these, but through no other special element.
+/// A new list item closes the previous one across these elements, but across no other special element.
 const TRANSPARENT_TO_ITEMS: [&str; 3] = ["div", "address", "p"];
 
 #[derive(Default)]
 struct OpenElement<'a> {
     name: Cow<'a, str>,
-    /// The count of start tags up to its own.
+    /// The ordinal of its start tag in the page.
     number: usize,
-    /// Its own, and `UNRENDERED` and `INERT` from those around it.
+    /// Its own flags, plus `UNRENDERED` and `INERT` inherited from its ancestors.
     flags: ElementFlags,
-    /// How many of it and those around it are `UNRENDERED` or `INERT` themselves.
+    /// How many of it and its ancestors are themselves `UNRENDERED` or `INERT`.
     hiding_elements: u16,
     region: Region,
     /// The region around the nearest table.
@@ -51,11 +51,11 @@ pub(super) struct OpenElements<'a> {
     open: Vec<OpenElement<'a>>,
     /// Stands for the page itself while nothing is open.
     root: OpenElement<'a>,
-    /// The place in `open` of the link that is being read, until that is closed.
+    /// The index in `open` of the current link, until that is closed.
     link: Option<usize>,
     /// Forms do not nest: until `</form>`, another `<form>` is ignored.
     has_form: bool,
-    /// How many it has taken, and so the number of the last.
+    /// The number of start tags so far, which is also the ordinal of the last one.
     pub(super) start_tags: usize,
 }
 
@@ -69,8 +69,7 @@ impl<'a> OpenElements<'a> {
         self.open.last().unwrap_or(&self.root)
     }
 
-    /// The numbers of the open elements, from the innermost. The Nth start tag's element has the number N,
-    /// and one that no tag starts has its parent's.
+    /// The ordinals of the open elements, innermost first. An implied element has its parent's.
     #[inline]
     pub(super) fn numbers(&self) -> impl Iterator<Item = usize> {
         self.open.iter().rev().map(|element| element.number)
@@ -83,18 +82,18 @@ impl<'a> OpenElements<'a> {
         if current.is(TABLE_FRAME) { current.around_table } else { current.region }
     }
 
-    /// Whether the innermost element has one of these traits.
+    /// Whether the innermost element has one of these flags.
     #[inline]
     pub(super) fn is_in(&self, flags: ElementFlags) -> bool {
         self.current().is(flags)
     }
 
-    /// Whether an element that needs an end tag has not had it.
+    /// Whether an element with a mandatory end tag is still open.
     pub(super) fn has_unfinished(&self) -> bool {
         self.open.iter().any(|element| !element.is(OPTIONAL_END))
     }
 
-    /// Notes that the `<a>` which has just started is a link, unless it ended at once.
+    /// Records that the `<a>` just opened is a link, unless it was self-closing.
     pub(super) fn start_link(&mut self, flags: ElementFlags) {
         self.link = (flags & VOID == 0).then(|| self.open.len().saturating_sub(1));
     }
@@ -148,7 +147,7 @@ impl<'a> OpenElements<'a> {
         self.close_from(html.map_or(0, |at| at + 1));
     }
 
-    /// Takes a start tag, and returns its element's traits. They have `VOID` if it has ended already.
+    /// Handles a start tag, and returns the element's flags. They include `VOID` if it is already closed.
     #[inline]
     pub(super) fn start_tag(&mut self, tag: &Tag<'a>) -> ElementFlags {
         self.start_tags += 1;
@@ -174,7 +173,7 @@ impl<'a> OpenElements<'a> {
         flags
     }
 
-    /// Closes what the start tag of an HTML element ends. Returns its traits, or `None` if it is ignored.
+    /// Closes the elements that an HTML start tag implicitly ends. Returns its flags, or `None` if the tag is ignored.
     #[inline]
     fn close_implied(&mut self, tag: &Tag<'a>, flags: ElementFlags) -> Option<ElementFlags> {
         let ends_items = |element: &OpenElement| element.is(SPECIAL) && !TRANSPARENT_TO_ITEMS.contains(&&*element.name);
@@ -194,7 +193,7 @@ impl<'a> OpenElements<'a> {
                 }
             }
             "table" if self.is_between_cells() => _ = self.close(|element| element.is_html("table"), |_| false),
-            // With this attribute it is a component's content, which is shown.
+            // With `shadowrootmode`, a template is a declarative shadow root, which is displayed.
             "template" if tag.get(Attribute::ShadowRootMode).is_none() => return Some(flags | INERT),
             _ if flags & TABLE_PART != 0 => self.close_table_parts(&tag.name)?,
             _ => {}
@@ -217,7 +216,7 @@ impl<'a> OpenElements<'a> {
         .is_some()
     }
 
-    /// Closes all up to the element that a new table part belongs in. `None` outside a table.
+    /// Closes everything inside the parent of a new row, cell or other table part. `None` outside a table.
     fn close_table_parts(&mut self, part: &str) -> Option<()> {
         let is_parent = |element: &OpenElement| match part {
             "td" | "th" => element.is(TABLE_FRAME),
@@ -259,7 +258,7 @@ impl<'a> OpenElements<'a> {
         });
     }
 
-    /// Takes an end tag, and returns its element's traits.
+    /// Handles an end tag, and returns the element's flags.
     #[inline]
     pub(super) fn end_tag(&mut self, name: &str) -> ElementFlags {
         let flags = html_flags(name);
@@ -298,7 +297,8 @@ impl<'a> OpenElements<'a> {
         self.has_form = false;
     }
 
-    /// As in `<b><div></b>`, this leaves blocks open; and as in `<b><a></b>`, other formatting.
+    /// Closes a formatting element. Blocks inside it stay open (`<b><div></b>`), and so does other formatting
+    /// (`<b><a></b>`).
     #[inline]
     fn close_formatting(&mut self, name: &str) {
         match self.find(|element| element.is_html(name), |element| element.is(SCOPE)) {
@@ -308,7 +308,7 @@ impl<'a> OpenElements<'a> {
         }
     }
 
-    /// Closes the element at `at`, and those inside it but for the ones that `stay`.
+    /// Closes the element at `at`, and those inside it for which `stays` is false.
     fn remove(&mut self, at: usize, stays: impl Fn(&OpenElement) -> bool) {
         let (inside, link) = (self.open.split_off(at + 1), self.link);
         self.close_from(at);

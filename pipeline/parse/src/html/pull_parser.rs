@@ -1,10 +1,10 @@
-//! Reads a page's tokens and keeps its open elements, which in turn decide how the next token is read.
+//! Combines the tokenizer with the stack of open elements, which decides how the next token is read.
 
 use super::elements::{ElementFlags, FOREIGN, RAW_TEXT};
 use super::open_elements::OpenElements;
 use super::tokens::{Token, Tokenizer};
 
-/// A token that the open elements have had. A tag's name and attributes are in [`Tokenizer::tag`].
+/// A token, after it has been applied to the open elements. A tag's name and attributes are in [`Tokenizer::tag`].
 #[derive(Clone, Copy)]
 pub(super) enum ParseEvent<'a> {
     /// With its character references not yet decoded.
@@ -12,7 +12,7 @@ pub(super) enum ParseEvent<'a> {
     /// Text in which there are no character references.
     Cdata(&'a str),
     Comment(&'a str),
-    /// With the element's content if that holds no tags. No end tag follows such an element.
+    /// Includes the content of a raw-text element such as `<script>`, for which no `EndTag` follows.
     StartTag(ElementFlags, Option<&'a str>),
     EndTag(ElementFlags),
 }
@@ -28,7 +28,7 @@ impl<'a> PullParser<'a> {
         Self { tokenizer: Tokenizer::new(html), open: OpenElements::new(is_xhtml), is_after_raw_text: false }
     }
 
-    /// The next piece. The Wayback Machine's toolbar is passed over.
+    /// The next event. The Wayback Machine's toolbar is skipped.
     #[inline(always)]
     pub(super) fn next(&mut self) -> Option<ParseEvent<'a>> {
         let Self { tokenizer, open, is_after_raw_text } = self;

@@ -3,7 +3,7 @@
 use super::tokens::{Attribute, Tag};
 use crate::Region;
 
-/// The region of an element that stands in the region `outer`.
+/// The region of an element whose parent is in the region `outer`.
 #[inline]
 pub(super) fn region_of(tag: &Tag, outer: Region) -> Region {
     match outer {

@@ -8,10 +8,10 @@ use crate::Html;
 use crate::page::Step;
 
 impl Html<'_> {
-    /// Removes these parts of the text, which are in order and do not overlap.
+    /// Removes these byte ranges, which must be sorted and must not overlap.
     pub fn remove(&mut self, spans: &[Range<usize>]) {
         let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
-        // How many bytes go before each span, and in all.
+        // `removed[i]` is the total length of the first `i` spans.
         let mut removed = vec![0];
         let mut unquoted_values = None;
         for span in spans {
@@ -19,11 +19,12 @@ impl Html<'_> {
             text.push_str(&before[copied..]);
             let is_unquoted = may_start_unquoted_value(before);
             if is_unquoted && after.starts_with(|c: char| c.is_ascii_whitespace() || c == '>') {
-                // The same text can stand in a quoted value or in a script, where quotes would break it.
+                // Insert `""` only for a real unquoted attribute value. The same text can occur in a quoted value or a
+                // script, which quotes would break.
                 let starts = unquoted_values.get_or_insert_with(|| self.unquoted_values());
                 text.push_str(if starts.binary_search(&span.start).is_ok() { "\"\"" } else { "" });
             }
-            // The steps are kept only where the page is sure to have the same tokens afterwards.
+            // Keep the recorded steps only if the removal cannot change the page's tokens.
             let has_markup = self.text[span.clone()].contains(['<', '>', '"', '\'']);
             if is_unquoted || has_markup || !before.ends_with(['"', '\'', '=', ';']) {
                 self.steps = None;

@@ -1,4 +1,4 @@
-//! Turns a page's tokens into the steps of a walk, in which every element that opens closes.
+//! Turns parse events into the steps of a walk, in which every `Open` has a matching `Close`.
 
 use super::elements::{BLOCK, ElementFlags, FOREIGN, INERT, UNRENDERED};
 use super::open_elements::OpenElements;
@@ -9,7 +9,7 @@ use crate::page::Step;
 pub(super) struct StepEmitter<'a, F> {
     html: &'a str,
     take: F,
-    /// The elements that have been opened and not closed: each one's number, and whether it is a block.
+    /// The elements with an `Open` and no `Close` yet: each one's ordinal, and whether it is a block.
     open_elements: Vec<(usize, bool)>,
 }
 
@@ -18,7 +18,7 @@ impl<'a, F: FnMut(Step)> StepEmitter<'a, F> {
         Self { html, take, open_elements: Vec::new() }
     }
 
-    /// Takes the piece that `reader` has just read.
+    /// Handles the event that `parser` has just returned.
     #[inline]
     pub(super) fn add(&mut self, event: ParseEvent<'a>, parser: &PullParser<'a>) {
         let is_shown = !parser.open.is_in(UNRENDERED | INERT);

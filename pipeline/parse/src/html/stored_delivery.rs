@@ -6,7 +6,7 @@ use super::stated_charset::charset_name;
 use crate::{Delivery, Limits, Page, Rewriter, UrlFrom, mirror, wayback};
 
 impl Delivery<'_> {
-    /// What a page's HTML, its links and the path of its input show.
+    /// Infers it from the page's HTML, its links and the path of its input.
     pub fn infer(page: &Page<'_>, source: &str) -> Delivery<'static> {
         let Some(html) = &page.html else { return Delivery::default() };
         let may_be_rewritten = ["/web/", "FILE ARCHIVED ON ", "by HTTrack "].iter().any(|it| html.text.contains(it));

@@ -1,7 +1,7 @@
 //! Splits HTML into tags and text, by the standard's rules for where each begins and ends.
 //!
-//! Most of a page is scripts and attributes that no table has. A general tokenizer decodes them
-//! all; this one jumps over each with one vectorised search, and decodes only what is kept.
+//! Most of a page is scripts and attributes that no table needs. A general tokenizer decodes them all; this one skips
+//! each with one vectorised search, and decodes a value only when it is asked for.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -99,7 +99,7 @@ impl<'a> Tag<'a> {
         (self.present >> attribute as usize & 1 == 1).then(|| self.values[attribute as usize])
     }
 
-    /// An attribute's value, decoded and trimmed.
+    /// A common attribute's value, decoded and trimmed.
     pub fn text(&self, attribute: Attribute) -> Option<Cow<'a, str>> {
         self.get(attribute).map(|value| decode_attribute(value.trim()))
     }
@@ -109,14 +109,14 @@ impl<'a> Tag<'a> {
         Some(collapse_to_string(&self.text(Attribute::Rel)?.to_ascii_lowercase())).filter(|rel| !rel.is_empty())
     }
 
-    /// Whether an attribute that is a list of words has this one, whatever its case.
+    /// Whether a space-separated attribute contains this word, ignoring case.
     pub fn has_word(&self, attribute: Attribute, wanted: &str) -> bool {
         self.get(attribute)
             .is_some_and(|words| words.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(wanted)))
     }
 }
 
-/// Text between tags, decoded.
+/// Decodes the character references in text between tags.
 pub fn decode_text(text: &str) -> Cow<'_, str> {
     decode(text, Context::General)
 }
@@ -167,11 +167,12 @@ pub(super) struct Tokenizer<'a> {
     pub(super) at: usize,
     /// The last tag read.
     pub(super) tag: Tag<'a>,
-    /// Set in SVG and XHTML. In HTML, `<![CDATA[` starts a declaration that the first `>` ends.
+    /// Whether CDATA sections are recognised, as in SVG and XHTML. In HTML, `<![CDATA[` starts a declaration that ends
+    /// at the first `>`.
     pub(super) reads_cdata: bool,
     /// Whether the text ends inside a tag or a comment.
     pub(super) is_cut: bool,
-    /// If they are asked for: where the attributes' values that have no quotes start.
+    /// If `Some`, collects the offset of each unquoted attribute value.
     pub(super) unquoted_values: Option<Vec<usize>>,
 }
 
@@ -306,7 +307,7 @@ impl<'a> Tokenizer<'a> {
         Some((name, value))
     }
 
-    /// The content of the element that has just started, read as one that holds no tags.
+    /// Reads the content of the element just opened as raw text, up to its end tag.
     pub(super) fn raw_text(&mut self) -> &'a str {
         let (start, rest, name) = (self.at, self.rest(), self.tag.name.as_bytes());
         let is_named = |text: &[u8]| {

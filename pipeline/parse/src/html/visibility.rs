@@ -12,7 +12,7 @@ pub struct Visibility {
 }
 
 impl Visibility {
-    /// That of an element directly inside this one.
+    /// The visibility of a child element.
     #[inline]
     #[must_use]
     pub fn inside(self, tag: &Tag<'_>) -> Self {
@@ -20,7 +20,7 @@ impl Visibility {
         self.styled(is_fallback || tag.is_closed(), tag.get(Attribute::Style))
     }
 
-    /// That of an element directly inside this one, which has this `style` and may be hidden by other means.
+    /// The visibility of a child element with this `style`. `is_hidden` says that something else hides it.
     #[inline]
     #[must_use]
     pub fn styled(self, is_hidden: bool, style: Option<&str>) -> Self {

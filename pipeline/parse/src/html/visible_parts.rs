@@ -1,4 +1,4 @@
-//! Which parts of a page's HTML its reader sees, and which are scripts.
+//! Locates a page's visible text and its scripts, for redaction.
 
 use std::ops::Range;
 
@@ -7,21 +7,21 @@ use super::visibility::Visibility;
 use crate::Html;
 use crate::page::Step;
 
-/// What a page shows. Redaction must leave that alone.
+/// What a page displays, which redaction must not change, and where its scripts are.
 #[derive(Debug, Default)]
 pub struct VisibleParts {
-    /// The title, the visible text, the values of visible inputs, tooltips and pictures' `alt`, decoded.
+    /// The title, visible text, values of visible inputs, tooltips and `alt` texts, decoded.
     pub text: String,
-    /// Where those are in the HTML, in order.
+    /// The byte ranges of that text in the HTML, sorted.
     pub shown: Vec<Range<usize>>,
-    /// Where the content of each script but JSON-LD is, in order.
+    /// The byte range of each script's content, except JSON-LD, sorted.
     pub scripts: Vec<Range<usize>>,
-    /// Where the content of each script that is JSON is, in order.
+    /// The byte range of each JSON script's content, sorted.
     pub json_scripts: Vec<Range<usize>>,
 }
 
 impl Html<'_> {
-    /// Walks the page once.
+    /// Walks the page to find its visible parts. The result is not cached.
     pub fn visible_parts(&self) -> VisibleParts {
         let (mut visible, mut open) = (VisibleParts::default(), Vec::<Visibility>::new());
         let (html, mut attributes) = (self.text(), Vec::new());

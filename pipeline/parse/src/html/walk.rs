@@ -7,27 +7,28 @@ use super::tokens::{Tag, decode_text};
 use crate::Html;
 use crate::page::Step;
 
-/// Takes what [`Html::walk`] finds.
+/// The callbacks of [`Html::walk`].
 pub trait Visitor<'a> {
-    /// An HTML element starts. Those of SVG and MathML are passed over, but for their text.
+    /// An HTML element starts. SVG and MathML elements are skipped, but their text is not.
     fn open(&mut self, _tag: &Tag<'a>) {}
-    /// The innermost open element ends. Each one does, whether or not the page has its end tag.
+    /// The innermost open element ends. Called for every element, even if the page omits its end tag.
     fn close(&mut self) {}
     /// A block starts or ends, or a `<br>` breaks the line.
     fn end_line(&mut self) {}
     /// Some text, decoded.
     fn text(&mut self, _text: &str) {}
-    /// The content of the element that has just been opened, if that holds no tags, as a script does.
+    /// The content of the raw-text element just opened, such as a script. It is not decoded.
     fn raw_text(&mut self, _tag: &Tag<'a>, _text: &'a str) {}
 }
 
-/// Whether the HTML element of this name stands apart from the text around it.
+/// Whether the HTML element with this name is block-level, and so breaks the line of text around it.
 pub fn is_block(name: &str) -> bool {
     html_flags(name) & BLOCK != 0
 }
 
 impl Html<'_> {
-    /// Goes through the page once. Templates and the Wayback Machine's toolbar are no part of it.
+    /// Visits the page's elements and text in order, without building a tree. Templates and the Wayback Machine's
+    /// toolbar are skipped.
     pub fn walk<'a>(&'a self, visitor: &mut impl Visitor<'a>) {
         let html = self.text();
         self.for_each_step(|step, tag| match step {

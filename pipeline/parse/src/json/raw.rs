@@ -1,5 +1,4 @@
-//! A JSON value that is looked into where it stands. A tree of `serde_json::Value` can take a
-//! hundred times the memory of its text.
+//! Reads JSON lazily, in place. A tree of `serde_json::Value` can take 100 times the memory of its text.
 
 use std::borrow::Cow;
 

@@ -17,7 +17,7 @@ const SHAPES: &str = r#"a JSON dump is {"url", "title", "captured_at", "meta": [
 const NOT_META: &str = "title url sourceurl statuscode scrapeid contenttype proxyused cachestate cachedat creditsused \
     indexid concurrencylimited concurrencyqueuedurationms timezone numpages postprocessorsused error favicon language";
 
-/// Every field that some shape has. Each is judged only if it is used.
+/// The fields of every supported shape. Each is validated only if it is used.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct DumpFields<'a> {
@@ -50,7 +50,7 @@ struct DumpFields<'a> {
 /// What a JSON object holds.
 pub(crate) enum JsonContent {
     Html(String, Box<Envelope>),
-    /// Lists of meta tags and links, or nothing known. [`parse`] tells which.
+    /// Lists of meta tags and links, or an unknown shape, which [`parse`] then rejects.
     Listing,
     /// A crawler's record of an error page.
     NoPage,
@@ -107,7 +107,7 @@ impl<'a> DumpFields<'a> {
         })
     }
 
-    /// Other words than these are a scraped item's own values, such as a recipe's method.
+    /// Any other value of `method` is scraped data, such as a recipe's method.
     fn is_reply_to_other_than_get(&self) -> bool {
         text_of(self.method).is_some_and(|it| matches!(&*it, "POST" | "PUT" | "PATCH" | "DELETE" | "HEAD" | "OPTIONS"))
     }

@@ -1,4 +1,4 @@
-//! JSON text as programs really write it.
+//! JSON parsing that tolerates lone surrogates, and its error messages.
 
 use serde::de::DeserializeOwned;
 

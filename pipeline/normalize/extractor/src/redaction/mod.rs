@@ -1,8 +1,11 @@
 //! Keeps passwords, cookies and tokens out of the lake.
 //!
-//! A value is a secret if its place marks it as one: a password input, the user part of an address, or a field,
-//! parameter or variable with one of the `names`. It is blanked there, and wherever the page `repeats` it. Text that
-//! the page shows is never changed, and a token that it shows is a public id.
+//! A value is a secret if its context says so: it is in a password input or a URL's userinfo, or a field, parameter or
+//! variable with a telling name holds it. It is removed there and wherever the page repeats it. Visible text is never
+//! changed, and a token that the page displays is treated as a public id.
+//!
+//! `names` classifies names and values, `patterns` finds them in text, `page_secrets` collects and removes those of one
+//! page, and `repeats` finds their other occurrences.
 
 mod keys;
 mod names;
@@ -30,7 +33,7 @@ pub fn without_secrets(message: &str) -> String {
     kept
 }
 
-/// Blanks the secrets that a page marks, and the values of some more keys.
+/// Removes the secrets that it detects in a page, and the values of the configured keys.
 #[derive(Clone, Debug)]
 pub struct Redaction {
     keys: KeyPatterns,
@@ -43,7 +46,7 @@ impl Default for Redaction {
 }
 
 impl Redaction {
-    /// The keys that are redacted besides the marked secrets, unless the configuration names others.
+    /// The default of `ingest.redact`: keys that are redacted in addition to the detected secrets.
     pub const DEFAULT_KEYS: [&str; 4] = ["visitor-payload", "visitor-hmac", "*-nonce", "csrf-token"];
 
     /// Also redacts these keys, whatever their case. The first `*` in one stands for any text.
@@ -120,7 +123,7 @@ impl Redaction {
         secret_tags
     }
 
-    /// The key and the value of a secret in a line of the plain layout, which keeps a line whole if it does not
+    /// Splits a line of the plain layout into a secret's key and value. The parser leaves a line unsplit if it does not
     /// know the key.
     fn split_plain_line<'l>(&self, line: &'l str) -> Option<(&'l str, &'l str)> {
         const MAX_KEY_LEN: usize = 64;

@@ -11,7 +11,7 @@ pub(super) enum SecretKind {
     Header,
     /// A session, CSRF or access token.
     Token,
-    /// A session's id: a visitor's as a rule, but conferences have sessions too.
+    /// A session id. Usually a visitor's, but it may be the public id of a conference session.
     Session,
     /// A token that is good for one page or one form.
     Nonce,
@@ -19,7 +19,7 @@ pub(super) enum SecretKind {
     Unclear,
 }
 
-/// How the names of each kind end, in lower case and with only their letters. The first match counts.
+/// The suffixes of each kind's names, compared in lower case and ignoring non-letters. The first match wins.
 const ENDINGS: [(SecretKind, &str); 6] = [
     (SecretKind::Password, "password passwd pwd passphrase passwordconfirmation passwordconfirm userpass loginpass"),
     (SecretKind::Header, "cookie authorization"),
@@ -37,7 +37,7 @@ const ENDINGS: [(SecretKind, &str); 6] = [
 /// The endings that count only at the start of a word, since `platform_key` and `validToken` have them too.
 const WHOLE_WORDS: [&str; 7] = ["formtoken", "formkey", "atltoken", "xftoken", "idtoken", "apikey", "session"];
 
-/// A name of some kind ends in one of these, with few exceptions. Most names are ruled out by that alone.
+/// A fast filter: with few exceptions, a secret's name ends in one of these.
 const LAST_LETTERS: [[u8; 3]; 16] = [
     *b"ord", *b"swd", *b"pwd", *b"kie", *b"ion", *b"nid", *b"sid", *b"key", *b"ken", *b"ret", *b"jwt", *b"nse",
     *b"nce", *b"ase", *b"irm", *b"ass",
@@ -57,7 +57,7 @@ pub(super) fn kind_of(name: &str) -> Option<SecretKind> {
 
 fn kind_by_letters(name: &str) -> Option<SecretKind> {
     let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
-    /// Each ending on its own, since this runs for several names of every page.
+    /// Split once, because this runs for several names in every page.
     static EACH_ENDING: LazyLock<Vec<(SecretKind, &str)>> = LazyLock::new(|| {
         ENDINGS.iter().flat_map(|&(kind, endings)| endings.split(' ').map(move |ending| (kind, ending))).collect()
     });

@@ -1,4 +1,4 @@
-//! Gathers what may be secret in one page, and blanks what the page does not show of it.
+//! Collects the possible secrets of one page, and removes those that the page does not display.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use super::prose::prose_in_json;
 use super::repeats::{Repeats, SecretCandidate};
 use super::spans::{is_within, merged, remove};
 
-/// When a value is blanked in the place that marks it.
+/// When a value is removed from the place where it was detected.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum BlankRule {
     Always,
@@ -34,9 +34,9 @@ pub(super) struct HtmlSecret {
 pub(super) struct PageSecrets {
     pub(super) in_html: Vec<HtmlSecret>,
     candidates: Vec<SecretCandidate>,
-    /// That of the HTML, once it has been needed.
+    /// Computed on first use.
     visible: Option<VisibleParts>,
-    /// Whether the page's address, a link or a meta tag has a marked secret in it.
+    /// Whether a secret was detected in the page's URL, a link or a meta tag.
     pub(super) has_secret_in_url: bool,
 }
 
@@ -52,12 +52,13 @@ fn rule_of(found: &SecretMatch) -> BlankRule {
     }
 }
 
-/// Whether a meta tag with this key sums the page up, and so may quote what it shows.
+/// Whether a meta tag with this key summarises the page, and so may quote its visible text.
 fn is_summary(key: &str) -> bool {
     key.ends_with("description") || key.ends_with("title")
 }
 
-/// A mark with the `://` or the end of the name before it, by which a quotation is known.
+/// A match with the three bytes before it (`://`, or the end of its name). That context identifies it when it is
+/// quoted.
 fn quotation<'t>(text: &'t str, found: &SecretMatch) -> &'t str {
     &text[text.floor_char_boundary(found.whole.start.saturating_sub(3))..found.whole.end]
 }
@@ -71,7 +72,7 @@ impl PageSecrets {
         });
     }
 
-    /// Adds the value of a mark in `text`, and returns it.
+    /// Adds the value of a match in `text` as a candidate, and returns it decoded.
     fn add_match(&mut self, text: &str, found: &SecretMatch) -> String {
         let as_written = &text[found.value.clone()];
         let value = decoded(as_written);
@@ -90,7 +91,7 @@ impl PageSecrets {
             return;
         }
         let visible = html.visible_parts();
-        // A header's value has a space in it, so what counts is the place of its name.
+        // A header's value contains a space and so looks like prose. Test the position just before the value instead.
         let place = |found: &SecretMatch| found.whole.start - 1;
         let mut places: Vec<usize> = matches.iter().map(place).collect();
         places.sort_unstable();
@@ -179,7 +180,7 @@ pub(super) fn blank_columns(page: &mut Page<'_>, repeats: &Repeats) -> bool {
         let spans = marked.chain(repeats.find_all(url)).collect();
         is_changed |= remove(url, spans);
     }
-    // These have a link's hidden text too.
+    // Link texts and their context can include hidden text, so search them too.
     for link in &mut page.links {
         let spans = repeats.find_all(&link.text).collect();
         is_changed |= remove(&mut link.text, spans);

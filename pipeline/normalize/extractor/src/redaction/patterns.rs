@@ -1,5 +1,5 @@
-//! Finds the secrets that an address, an attribute or a script marks as such: `//user:password@`, `?PHPSESSID=...`,
-//! `data-csrf="..."` and `"accessToken": "..."`, however those are escaped.
+//! Finds secrets by their syntax in URLs, attributes and scripts: `//user:password@`, `?PHPSESSID=...`,
+//! `data-csrf="..."` and `"accessToken": "..."`, with any escaping.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,7 +9,8 @@ use memchr::{memchr_iter, memmem};
 
 use super::names::{SecretKind, has_credential, is_flag, is_random, kind_of, longest_run};
 
-/// A part of every name that has a [`SecretKind`]. The search is vectorized only for exact case and a few dozen patterns.
+/// Every name that has a [`SecretKind`] contains one of these. The search is vectorised only if it is case-sensitive
+/// and has at most a few dozen patterns.
 const NAME_PARTS: &str = "oken OKEN once ONCE srf SRF sess Sess SESS sid Sid SID pass Pass PASS pwd Pwd PWD cret CRET \
     okie OKIE oriz ORIZ saml Saml SAML key Key KEY jwt Jwt JWT";
 const MAX_NAME_LEN: usize = 96;
@@ -187,7 +188,7 @@ impl Syntax {
 /// The kind of secret that a value is, if it is one. Scripts and addresses use such names for much else: labels,
 /// flags, and the ids of a conference's sessions.
 fn judge(name: &str, kind: SecretKind, value: &str, syntax: Syntax) -> Option<SecretKind> {
-    // What stands between two strings that a script joins is code.
+    // Skip the code between two concatenated strings, and escaped URLs.
     if value.trim_start().starts_with('+') && value.trim_end().ends_with('+') || value.contains(":\\/\\/") {
         return None;
     }

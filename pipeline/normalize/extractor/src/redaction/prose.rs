@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use pagelake_parse::{Html, VisibleParts};
 
-/// The strings of the page's JSON that have sentences in them. Scripts show those to the reader, as they do the
-/// comments of an issue. Only the scripts that have one of the sorted `offsets` are read.
+/// The byte ranges of the JSON strings that contain sentences. Scripts display those, as GitHub does an issue's
+/// comments. Only scripts that contain one of the sorted `offsets` are read.
 pub(super) fn prose_in_json(html: &Html<'_>, visible: &VisibleParts, offsets: &[usize]) -> Vec<Range<usize>> {
     let has_offset = |script: &&Range<usize>| {
         offsets.get(offsets.partition_point(|&at| at < script.start)).is_some_and(|at| script.contains(at))

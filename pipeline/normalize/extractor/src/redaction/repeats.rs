@@ -7,20 +7,20 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::search::{MAX_TOKEN_LEN, MIN_TOKEN_LEN, TokenSearch};
 
-/// Bounds the memory of the search. The values past it are blanked only where they are stated.
+/// Limits the memory of the search. Values beyond it are removed only where they were detected.
 const MAX_BYTES: usize = 256 << 10;
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// A value that may be a secret.
 pub(super) struct SecretCandidate {
     pub(super) value: String,
-    /// With the escapes that the page has in it.
+    /// The value as the page escapes it.
     pub(super) as_written: String,
-    /// Whether its name is evidence enough to blank it elsewhere too.
+    /// Whether the evidence is strong enough to remove its other occurrences too.
     pub(super) is_redacted_everywhere: bool,
 }
 
-/// Finds the secrets as HTML, JSON and URLs write them.
+/// Finds the secrets in their HTML, JSON and URL encodings.
 #[derive(Default)]
 pub(super) struct Repeats {
     search: Option<TokenSearch>,
@@ -85,7 +85,7 @@ impl Repeats {
         self.search.is_none()
     }
 
-    /// Where a text has them.
+    /// The byte ranges of the secrets in `text`.
     pub(super) fn find_all<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         self.search.iter().flat_map(|search| search.find_all(text))
     }

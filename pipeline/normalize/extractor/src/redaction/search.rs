@@ -1,7 +1,7 @@
 //! Finds any of a page's tokens in its texts.
 //!
-//! An automaton is slow to build and to run, and most pages repeat no token. So the text is sampled first.
-//! Without that, a crawl of GitHub takes a fifth longer.
+//! An Aho-Corasick automaton is slow to build and to run, and most pages repeat no token. So a prefilter samples the
+//! text first. Without it, a crawl of GitHub is 20% slower.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -19,7 +19,7 @@ const STEP: usize = MIN_TOKEN_LEN - SAMPLE + 1;
 
 pub(super) struct TokenSearch {
     tokens: BTreeSet<String>,
-    /// The samples that those bytes can give.
+    /// Every 4-byte window within those first bytes of a token.
     samples: HashSet<u32>,
     /// A Bloom filter of those, which rules out most samples without a look-up.
     filter: [u64; 64],
@@ -47,7 +47,7 @@ impl TokenSearch {
         self.filter[word] & bit != 0 && self.samples.contains(&sample)
     }
 
-    /// Where a text has the tokens.
+    /// The byte ranges of the tokens in `text`.
     pub(super) fn find_all<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         std::iter::successors(self.find(text, 0), |last| self.find(text, last.end))
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Whether one of some spans, which are in order and do not overlap, has this offset.
+/// Whether one of the sorted, disjoint `spans` contains the offset.
 pub(super) fn is_within(spans: &[Range<usize>], at: usize) -> bool {
     spans.get(spans.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at))
 }
@@ -21,7 +21,7 @@ pub(super) fn remove(text: &mut (impl AsRef<str> + From<String>), spans: Vec<Ran
     true
 }
 
-/// The same spans in order, with those that touch made one.
+/// Sorts the spans, and merges those that touch or overlap.
 pub(super) fn merged(mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
     spans.sort_unstable_by_key(|span| span.start);
     spans.dedup_by(|next, last| {

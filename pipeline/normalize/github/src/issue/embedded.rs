@@ -12,7 +12,7 @@ use crate::event_kind::EventKind;
 use crate::person::Person;
 use crate::referent::Referent;
 
-/// Sixteen comments of the greatest length fit. As a tree, JSON takes many times its size.
+/// Enough for 16 comments of the maximum length. Parsed JSON takes many times the memory of its text.
 const MAX_SCRIPT_BYTES: usize = 4 << 20;
 /// The markup shows one person's changes of labels, or of assignees, as one entry if they are close in time.
 const ONE_ENTRY: Micros = 5 * 60 * 1_000_000;
@@ -22,7 +22,7 @@ fn scripts_with<'t>(markup: &'t ElementIndex<'_>, word: &'t str) -> impl Iterato
     scripts.filter_map(|script| serde_json::from_str(script).ok())
 }
 
-/// The first value at any depth that fits. GitHub moves its data about, but keeps its shape.
+/// The first object, at any depth, for which `fits` is true. GitHub often moves its data but keeps its shape.
 fn find<'v>(value: &'v Value, fits: &impl Fn(&Value) -> bool) -> Option<&'v Value> {
     match value {
         Value::Object(_) if fits(value) => Some(value),
@@ -32,7 +32,8 @@ fn find<'v>(value: &'v Value, fits: &impl Fn(&Value) -> bool) -> Option<&'v Valu
     }
 }
 
-/// The total in the page's JSON-LD, whose address has the right name and number but not the owner.
+/// The comment count in the page's JSON-LD. The URL there has the right repository name and number, but not the right
+/// owner.
 pub(super) fn comment_count(markup: &ElementIndex<'_>, identity: &IssueIdentity<'_>) -> Option<i32> {
     let end = format!("/{}/issues/{}", identity.repo.split_once('/')?.1, identity.number);
     let is_own = |value: &Value| {
@@ -62,12 +63,12 @@ fn items(connection: &Value) -> Option<Vec<&Value>> {
     connection["nodes"].as_array().map(|nodes| nodes.iter().collect()).or_else(of_edges)
 }
 
-/// The names in a connection, if it has them all.
+/// The names in a GraphQL connection, or `None` if it has further pages.
 fn names(connection: &Value, name_of: fn(&Value) -> Option<String>) -> Option<Vec<String>> {
     items(connection).filter(|_| connection["pageInfo"]["hasNextPage"] != true)?.into_iter().map(name_of).collect()
 }
 
-/// As shown, so with an emoji in place of its code.
+/// A label's name as displayed, with emoji instead of their shortcodes.
 fn label(label: &Value) -> Option<String> {
     label["nameHTML"].as_str().map(text_of_body).or_else(|| label["name"].as_str().map(collapse_to_string))
 }

@@ -1,4 +1,4 @@
-//! Which issue a page is.
+//! Identifies the issue that a page shows.
 
 use pagelake_parse::Page;
 

@@ -38,7 +38,7 @@ pub(super) fn read(markup: &ElementIndex<'_>, identity: &IssueIdentity<'_>, is_c
         fold: lacks_end.then_some(events.len()).or(fold),
         events,
     };
-    // React's badge names every reason but the usual one. The older badge names none.
+    // React's badge names every reason except `completed`. The server-rendered badge names none.
     let of_event = closed_as.filter(|_| issue.last_change_of_state().is_some_and(|event| event.kind == CLOSED));
     let reason = reason_in(badge).or(of_event).or(react_badge.map(|_| "completed"));
     Some(Issue { state_reason: reason.filter(|_| issue.state == Some("closed")), ..issue })

@@ -1,4 +1,4 @@
-//! The extractor of issues, and of what people wrote in issues and pull requests.
+//! The extractor of issues, and of the comments in issues and pull requests.
 //!
 //! An issue's page is of one of three kinds. `embedded` reads the JSON that GitHub has put into it since 2025.
 //! `markup` reads the other two: the same page as a browser saves it, and the older one that the server rendered.
@@ -89,7 +89,7 @@ impl Extractor for IssuesAndComments {
 fn read(elements: &ElementIndex<'_>, identity: &IssueIdentity<'_>, is_cut: bool) -> Option<Issue> {
     let comment_count = embedded::comment_count(elements, identity);
     let issue = match (embedded::read(elements, identity), markup::read(elements, identity, is_cut)) {
-        // A browser saves the JSON as it first came, and the markup as it is by then.
+        // A page saved by a browser has the JSON from when it was loaded, but the markup from when it was saved.
         (Some(first), Some(shown)) if shown.events.len() > first.events.len() || shown.differs_in_state(&first) => {
             shown
         }

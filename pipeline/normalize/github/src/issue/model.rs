@@ -24,7 +24,7 @@ pub(super) struct Issue {
     pub(super) comment_count: Option<i32>,
     /// The opening post comes first.
     pub(super) events: Vec<IssueEvent>,
-    /// If the page lacks some events: how many come before the last such gap.
+    /// If the page omits some events: the number of events before the last gap.
     pub(super) fold: Option<usize>,
 }
 

@@ -143,7 +143,7 @@ fn event_of<'t>(markup: &'t ElementIndex<'_>, dated: &DatedEntry<'t>) -> (IssueE
     (event, unassignment, phrase)
 }
 
-/// Searching no more than this keeps a row with many names from taking their square in time.
+/// Limits the search, so that a row with many names does not take quadratic time.
 fn start_of(phrase: &str) -> &str {
     const MAX_LEN: usize = 500;
     &phrase[..phrase.floor_char_boundary(MAX_LEN)]

@@ -1,11 +1,10 @@
 //! A GitHub pull request, read from the links of its conversation page.
 //!
-//! The page has site menus, a header, a timeline, a sidebar and a footer. `link`
-//! tells what each link points to, `parts` finds where each part starts and ends, and one module
-//! reads each part.
+//! The page has site menus, a header, a timeline, a sidebar and a footer. `link` classifies each link, `layout` finds
+//! where each part starts and ends, and one module reads each part.
 //!
-//! Where a link has surroundings, as those of HTML do, they give verbs, times and regions that a
-//! text dump can only imply. Nothing is guessed: what neither shows stays `None`.
+//! In HTML, a link's surroundings give verbs, times and regions that a text dump only implies. Nothing is guessed: a
+//! value that the page does not show stays `None`.
 
 use pagelake_parse::Page;
 

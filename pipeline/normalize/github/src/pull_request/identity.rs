@@ -1,4 +1,4 @@
-//! Which pull request a page is, from its address and meta tags.
+//! Identifies the pull request that a page shows, from its URL and meta tags.
 
 use pagelake_parse::Page;
 

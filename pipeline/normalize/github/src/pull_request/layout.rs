@@ -46,7 +46,7 @@ impl<'a> PageLayout<'a> {
         // In a text dump, a footer that we do not know would pass for more of the sidebar.
         let has_own_end = page.is_complete == Some(true) && (marked_end.is_some() || page.format == Format::Json);
         let whole_end = footer.or(has_own_end.then_some(links.len()));
-        // Links that nothing marks are no sidebar in HTML, and a sidebar has at least one.
+        // In HTML, only links in the sidebar region count. An empty range is not a sidebar.
         let after = sidebar_start.zip(whole_end).map(|(start, end)| start..marked_end.unwrap_or(end));
         let after = after.filter(|range| !range.is_empty() && (marked_end.is_some() || page.format != Format::Html));
         let before = first.filter(|_| marked_end.is_none()).and_then(|first| leading_sidebar(&links[..first]));
@@ -60,7 +60,8 @@ impl<'a> PageLayout<'a> {
     }
 }
 
-/// The sidebar that ends the links above the first date, but for the author's avatar and name.
+/// Finds a sidebar that precedes the timeline. `links` are those before the first date, and only the author's avatar
+/// and name may follow the sidebar there.
 fn leading_sidebar(links: &[ClassifiedLink<'_>]) -> Option<Range<usize>> {
     let is_of_post = |link: &ClassifiedLink| {
         !link.is_in(Region::Sidebar)

@@ -20,7 +20,7 @@ pub(super) enum Target<'a> {
     },
     /// A place in this page.
     Anchor(&'a str),
-    /// `Please reload this page`: GitHub's stand-in for a part that loads later.
+    /// `Please reload this page`: GitHub's placeholder for content that loads later.
     Placeholder,
     CommitsTab,
     /// A commit of this pull request.

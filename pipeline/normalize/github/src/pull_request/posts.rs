@@ -21,7 +21,7 @@ pub(crate) struct Post<'a> {
 }
 
 impl<'a> Posts<'a> {
-    /// They are those of `pr_events`, if the page is a pull request's conversation.
+    /// The events of `pr_events` that can have a body, if the page is a pull request's conversation.
     pub(crate) fn of(page: &'a Page<'a>) -> Option<Self> {
         let Conversation { identity, events, .. } = Conversation::read(page)?;
         let posts = events.iter().filter(|event| event.kind.has_body());

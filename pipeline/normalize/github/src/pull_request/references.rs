@@ -1,4 +1,4 @@
-//! The issues and pull requests that the page ties this one to.
+//! The issues and pull requests that this one refers to, closes or is mentioned by.
 
 use foldhash::HashMap;
 use pagelake_parse::Region;

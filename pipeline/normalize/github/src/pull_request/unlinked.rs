@@ -1,4 +1,5 @@
-//! What a pull request's HTML shows without a link: a team that is asked to review, and much of an older page.
+//! Reads what a pull request's HTML shows outside links: teams asked to review, and the header and sidebar of older
+//! markup.
 
 use std::borrow::Cow;
 
@@ -14,8 +15,8 @@ use crate::{byline, sections};
 
 const TEAM_CLASS: &str = "js-reviewer-team";
 
-/// Adds it to what the links have shown. Few pages have any, and reading the others too
-/// would make a crawl take 7% longer.
+/// Completes what was read from the links. Few pages need this, and indexing every page here would make a crawl 7%
+/// slower.
 pub(super) fn add(pull: &mut Conversation<'_>, html: &Html<'_>) {
     let lacks_branch = pull.header.base.is_none() || pull.header.head.is_none();
     let has_team = memchr::memmem::find(html.text().as_bytes(), TEAM_CLASS.as_bytes()).is_some();

@@ -1,5 +1,5 @@
-//! Self-checks. A page says several things twice; where the two disagree, GitHub has changed its
-//! pages or the capture lacks a part, and the user should know.
+//! Self-checks. A page states several facts twice. If the two disagree, GitHub has changed its markup or the capture is
+//! incomplete, and the user is warned.
 
 use pagelake_extractor::int;
 
