@@ -110,6 +110,12 @@ fn real_pages_give_html5evers_tree() {
 }
 
 #[test]
+fn recorded_raw_text_is_not_used_for_another_tag_that_ends_at_the_same_place() {
+    // `color` makes a browser leave the SVG, so its `<style>` is raw text and ends inside the script's attribute.
+    assert_eq!(difference("<svg><font color=red><style><p><script a='</style><title '>a</title>b</script>c"), None);
+}
+
+#[test]
 fn xhtml_closes_any_element_with_a_slash() {
     let xhtml = Html::new("<script/><b/>a<br/><svg><g/>b</svg><script>'<i/>'</script>", true);
     let expected = html5ever_tree("<script></script><b></b>a<br><svg><g></g>b</svg><script>'<i/>'</script>");

@@ -287,10 +287,10 @@ impl<'a> Visitor<'a> for IndexBuilder<'a> {
     fn text(&mut self, text: &str) {
         match self.current() {
             IndexFrame { is_hidden: true, .. } => {}
-            IndexFrame { is_preformatted: true, .. } if self.separator.is_none() => {
-                self.separated_text().push_str(text)
+            IndexFrame { is_preformatted: true, .. } => {
+                let text = if self.separator.is_some() { text.trim_start_matches('\n') } else { text };
+                self.separated_text().push_str(text);
             }
-            IndexFrame { is_preformatted: true, .. } => self.separated_text().push_str(text.trim_start_matches('\n')),
             _ => {
                 let words = text.trim_start();
                 self.separator = self.separator.or((words.len() < text.len()).then_some(' '));

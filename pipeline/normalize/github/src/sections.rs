@@ -13,17 +13,11 @@ pub(crate) fn section<'t>(markup: &'t ElementIndex<'_>, heading: &str) -> Option
     };
     // A section at the very end of the page may be truncated.
     let last = markup.elements().next_back()?.index;
-    markup
-        .elements()
-        .find(|element| element.text().starts_with(heading) && is_section(element) && element.end() <= last)
+    markup.elements().find(|it| it.text().starts_with(heading) && is_section(it) && it.end() <= last)
 }
 
 /// The names of one kind in a section. `None` unless the section lists some, or says that there are none.
-pub(crate) fn listed(
-    markup: &ElementIndex<'_>,
-    heading: &str,
-    is_wanted: fn(&Referent<'_>) -> bool,
-) -> Option<Vec<String>> {
+pub(crate) fn listed(markup: &ElementIndex, heading: &str, is_wanted: fn(&Referent) -> bool) -> Option<Vec<String>> {
     let (section, mut seen) = (section(markup, heading)?, HashSet::default());
     let names = section.inside().filter_map(Referent::by_link).filter(is_wanted).map(Referent::name);
     let names: Vec<String> = names.filter(|name| seen.insert(name.clone())).collect();

@@ -46,9 +46,7 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
             ParseEvent::Text(text) => collector.text(open, text),
             // Split after each `&`, so that none is decoded as a character reference.
             ParseEvent::Cdata(text) => text.split_inclusive('&').for_each(|part| collector.text(open, part)),
-            ParseEvent::Comment(comment) => {
-                collector.collected.notes.read_comment(comment, collector.phase == Phase::Body)
-            }
+            ParseEvent::Comment(text) => collector.collected.notes.read_comment(text, collector.phase == Phase::Body),
             ParseEvent::EndTag(flags) => collector.end_tag(open, &tag.name, flags),
             ParseEvent::StartTag(flags, raw_text) => {
                 collector.start_tag(open, tag, flags, raw_text);

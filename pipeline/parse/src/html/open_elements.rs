@@ -234,11 +234,8 @@ impl<'a> OpenElements<'a> {
         };
         for &part in implied.iter().take(MAX_DEPTH.saturating_sub(self.open.len())) {
             let parent = self.current();
-            self.open.push(OpenElement {
-                name: part.into(),
-                flags: html_flags(part) | parent.flags & INERT,
-                ..*parent
-            });
+            let flags = html_flags(part) | parent.flags & INERT;
+            self.open.push(OpenElement { name: part.into(), flags, ..*parent });
         }
         Some(())
     }

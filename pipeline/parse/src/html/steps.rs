@@ -25,9 +25,7 @@ impl<'a, F: FnMut(Step)> StepEmitter<'a, F> {
         match event {
             ParseEvent::Text(text) if is_shown => (self.take)(Step::Text(span_in(self.html, text))),
             ParseEvent::Cdata(text) if is_shown => (self.take)(Step::Cdata(span_in(self.html, text))),
-            ParseEvent::StartTag(flags, raw_text) => {
-                self.start_tag(&parser.open, &parser.tokenizer.tag, flags, raw_text)
-            }
+            ParseEvent::StartTag(flags, text) => self.start_tag(&parser.open, &parser.tokenizer.tag, flags, text),
             ParseEvent::EndTag(flags) => self.end_tag(&parser.open, flags),
             _ => {}
         }

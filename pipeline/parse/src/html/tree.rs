@@ -106,9 +106,9 @@ impl<'a> Feeder<'a> {
             let (html, start) = (self.html.text(), self.tokenizer.at);
             let Some(token) = self.next_token() else {
                 // A browser keeps a truncated comment, and drops a truncated tag.
-                if !matches!(html.as_bytes()[start..], [_, b'/', first, ..] | [_, first, ..] if first.is_ascii_alphabetic())
-                {
-                    self.parser.process(html[start..].into());
+                let rest = &html[start..];
+                if !matches!(rest.as_bytes(), [_, b'/', first, ..] | [_, first, ..] if first.is_ascii_alphabetic()) {
+                    self.parser.process(rest.into());
                 }
                 return Ok(());
             };
@@ -122,12 +122,12 @@ impl<'a> Feeder<'a> {
         }
     }
 
-    /// The recorded step that starts at the tokenizer's offset, if there is one.
+    /// Consumes the recorded start tag or text that starts at the tokenizer's offset, if there is one.
     fn recorded_step(&mut self) -> Option<&'a Step> {
         loop {
             let start = match self.steps.first()? {
                 Step::Open { name, .. } => Some(name.start - 1),
-                Step::Text(span) | Step::RawText(span) => Some(span.start),
+                Step::Text(span) => Some(span.start),
                 _ => None,
             };
             if start > Some(self.tokenizer.at) {
@@ -160,8 +160,9 @@ impl<'a> Feeder<'a> {
         }
     }
 
+    /// The content of the element just opened. If its start tag was a recorded step, the content is the next one.
     fn raw_text(&mut self) -> &'a str {
-        let Some(Step::RawText(span)) = self.recorded_step() else { return self.tokenizer.raw_text() };
+        let Some(Step::RawText(span)) = self.steps.first() else { return self.tokenizer.raw_text() };
         self.tokenizer.at = span.end;
         &self.html.text()[span.clone()]
     }
@@ -181,15 +182,10 @@ impl<'a> Feeder<'a> {
 
     fn feed_tag(&self, kind: TagKind, attrs: Vec<html5ever::Attribute>) -> TokenSinkResult<NodeId> {
         let tag = &self.tokenizer.tag;
-        let (name, self_closing) =
-            (replace_nul(Cow::Borrowed(&tag.name)).into(), tag.is_self_closing && !self.html.is_xhtml);
-        self.feed(standard::TagToken(standard::Tag {
-            kind,
-            name,
-            self_closing,
-            attrs,
-            had_duplicate_attributes: false,
-        }))
+        let name = replace_nul(Cow::Borrowed(&tag.name)).into();
+        let self_closing = tag.is_self_closing && !self.html.is_xhtml;
+        let tag = standard::Tag { kind, name, self_closing, attrs, had_duplicate_attributes: false };
+        self.feed(standard::TagToken(tag))
     }
 
     /// Feeds a start tag, and the element's content if that is raw text.
@@ -234,14 +230,14 @@ impl<'a> Feeder<'a> {
             return Err(TooCostly("the page has too many elements"));
         }
         // Measuring the depth visits every open element, so it is done only at every 64th tag.
-        let depth = Depth::default();
         if is_tag && cost.tags.is_multiple_of(64) {
+            let depth = Depth::default();
             builder.trace_handles(&depth);
+            if depth.0.get() > MAX_DEPTH {
+                return Err(TooCostly("the page is nested more than 1,000 elements deep"));
+            }
         }
         cost.tags += usize::from(is_tag);
-        if depth.0.get() > MAX_DEPTH {
-            return Err(TooCostly("the page is nested more than 1,000 elements deep"));
-        }
         Ok(())
     }
 }

@@ -109,7 +109,7 @@ impl Redaction {
         let mut secret_tags = Vec::new();
         for (position, Meta { key, value }) in page.meta.iter().enumerate() {
             let Some(value) = value else { continue };
-            let Some((key, value)) = key.as_deref().map(|key| (key, &**value)).or_else(|| self.split_plain_line(value))
+            let Some((key, value)) = key.as_deref().map(|key| (key, &**value)).or_else(|| self.split_line(value))
             else {
                 continue;
             };
@@ -125,7 +125,7 @@ impl Redaction {
 
     /// Splits a line of the plain layout into a secret's key and value. The parser leaves a line unsplit if it does not
     /// know the key.
-    fn split_plain_line<'l>(&self, line: &'l str) -> Option<(&'l str, &'l str)> {
+    fn split_line<'l>(&self, line: &'l str) -> Option<(&'l str, &'l str)> {
         const MAX_KEY_LEN: usize = 64;
         let is_of_key = |byte: &u8| byte.is_ascii_graphic();
         let mut splits = (1..=line.bytes().take(MAX_KEY_LEN).take_while(is_of_key).count()).map(|at| line.split_at(at));

@@ -45,11 +45,8 @@ fn decoded(value: &str) -> String {
 }
 
 fn rule_of(found: &SecretMatch) -> BlankRule {
-    if matches!(found.kind, SecretKind::Password | SecretKind::Header) {
-        BlankRule::Always
-    } else {
-        BlankRule::UnlessShown
-    }
+    let is_credential = matches!(found.kind, SecretKind::Password | SecretKind::Header);
+    if is_credential { BlankRule::Always } else { BlankRule::UnlessShown }
 }
 
 /// Whether a meta tag with this key summarises the page, and so may quote its visible text.
@@ -64,11 +61,11 @@ fn quotation<'t>(text: &'t str, found: &SecretMatch) -> &'t str {
 }
 
 impl PageSecrets {
-    pub(super) fn add_candidate(&mut self, value: &str, as_written: &str, is_redacted_everywhere: bool) {
+    pub(super) fn add_candidate(&mut self, value: &str, as_written: &str, is_certain: bool) {
         self.candidates.push(SecretCandidate {
             value: value.to_owned(),
             as_written: as_written.to_owned(),
-            is_redacted_everywhere,
+            is_certain,
         });
     }
 

@@ -88,11 +88,8 @@ fn add_passwords(text: &str, matches: &mut Vec<SecretMatch>) {
         };
         if let Some(colon) = userinfo.find("%3A").filter(|_| !userinfo.contains("%3F")) {
             let start = from + scheme.len() + 3;
-            matches.push(SecretMatch {
-                value: start + colon + 3..at,
-                whole: start..at + 3,
-                kind: SecretKind::Password,
-            });
+            let (value, whole) = (start + colon + 3..at, start..at + 3);
+            matches.push(SecretMatch { value, whole, kind: SecretKind::Password });
         }
     }
 }
@@ -114,11 +111,8 @@ fn named_values(text: &str) -> Vec<SecretMatch> {
         let Some((value, syntax)) = value_after(text, start..from) else { continue };
         let value = value..value + syntax.value_len(&text[value..]);
         from = value.end;
-        matches.extend(judge(name, kind, &text[value.clone()], syntax).map(|kind| SecretMatch {
-            whole: value.clone(),
-            value,
-            kind,
-        }));
+        let kind = judge(name, kind, &text[value.clone()], syntax);
+        matches.extend(kind.map(|kind| SecretMatch { whole: value.clone(), value, kind }));
     }
     matches
 }

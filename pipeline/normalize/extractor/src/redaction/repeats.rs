@@ -17,7 +17,7 @@ pub(super) struct SecretCandidate {
     /// The value as the page escapes it.
     pub(super) as_written: String,
     /// Whether the evidence is strong enough to remove its other occurrences too.
-    pub(super) is_redacted_everywhere: bool,
+    pub(super) is_certain: bool,
 }
 
 /// Finds the secrets in their HTML, JSON and URL encodings.
@@ -58,7 +58,7 @@ impl Repeats {
         let (mut spelled, mut seen, mut room) = (Vec::new(), BTreeSet::new(), MAX_BYTES);
         for candidate in candidates {
             if (MIN_TOKEN_LEN..=room).contains(&candidate.value.len())
-                && seen.insert((&candidate.value, candidate.is_redacted_everywhere))
+                && seen.insert((&candidate.value, candidate.is_certain))
             {
                 room -= candidate.value.len();
                 spelled.push((candidate, candidate.spellings()));
@@ -67,9 +67,8 @@ impl Repeats {
         let all = TokenSearch::new(spelled.iter().flat_map(|(_, spellings)| spellings).cloned().collect());
         let shown = shown.flat_map(|text| all.find_all(text).map(|found| text[found].to_owned())).collect();
         let repeats = Self { search: None, shown };
-        let secret = spelled
-            .into_iter()
-            .filter(|(candidate, _)| candidate.is_redacted_everywhere && !repeats.is_shown(&candidate.value));
+        let secret =
+            spelled.into_iter().filter(|(candidate, _)| candidate.is_certain && !repeats.is_shown(&candidate.value));
         let spellings: BTreeSet<String> =
             secret.flat_map(|(_, spellings)| spellings).filter(|spelling| !repeats.shown.contains(spelling)).collect();
         Self { search: (!spellings.is_empty()).then(|| TokenSearch::new(spellings)), ..repeats }

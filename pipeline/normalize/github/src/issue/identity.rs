@@ -16,13 +16,11 @@ impl<'a> IssueIdentity<'a> {
     pub(super) fn of(page: &'a Page<'_>) -> Option<Self> {
         let (repo, number) = conversation(page.url.as_deref()?, "issues/")?;
         // A crawler may record the address that it asked for, and GitHub may have redirected it.
-        match page.title.as_deref().and_then(PageTitle::read) {
-            Some(PageTitle { kind: ConversationKind::Issue, repo, number, text }) => {
-                Some(Self { repo, number, title: Some(text) })
-            }
-            Some(_) => None,
-            None => Some(Self { repo, number, title: None }),
-        }
+        let Some(title) = page.title.as_deref().and_then(PageTitle::read) else {
+            return Some(Self { repo, number, title: None });
+        };
+        let PageTitle { kind: ConversationKind::Issue, repo, number, text } = title else { return None };
+        Some(Self { repo, number, title: Some(text) })
     }
 
     pub(super) fn is(&self, repo: &str, number: i32) -> bool {

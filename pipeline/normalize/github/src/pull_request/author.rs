@@ -1,6 +1,6 @@
 //! Who opened a pull request.
 
-use super::events::PullEvent;
+use super::events::Event;
 use super::header::PullHeader;
 use super::identity::PullIdentity;
 use super::link::ClassifiedLink;
@@ -11,7 +11,7 @@ use crate::person::Person;
 pub(super) fn find<'a>(
     identity: &PullIdentity<'a>,
     links: &[ClassifiedLink<'a>],
-    events: &[PullEvent<'a>],
+    events: &[Event<'a>],
     header: &PullHeader<'a>,
 ) -> Option<Person<'a>> {
     let opened = events.iter().find(|event| event.kind == EventKind::Opened);

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::events::PullEvent;
-use super::layout::PageLayout;
+use super::events::Event;
+use super::layout::Layout;
 use super::link::{ClassifiedLink, Target};
 
 pub(super) struct Commit<'a> {
@@ -20,11 +20,7 @@ pub(super) struct Commit<'a> {
 /// No title is split into more links than this.
 const MAX_ROW_LINKS: usize = 40;
 
-pub(super) fn read<'a>(
-    links: &[ClassifiedLink<'a>],
-    parts: &PageLayout<'a>,
-    events: &[PullEvent<'a>],
-) -> Vec<Commit<'a>> {
+pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &Layout<'a>, events: &[Event<'a>]) -> Vec<Commit<'a>> {
     let mut commits = Vec::new();
     let mut seen = HashSet::default();
     let mut events = events.iter().peekable();

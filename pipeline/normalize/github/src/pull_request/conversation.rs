@@ -16,10 +16,10 @@ pub(super) struct Conversation<'a> {
     pub(super) page: &'a Page<'a>,
     pub(super) identity: identity::PullIdentity<'a>,
     pub(super) links: Vec<link::ClassifiedLink<'a>>,
-    pub(super) parts: layout::PageLayout<'a>,
+    pub(super) parts: layout::Layout<'a>,
     pub(super) author: Option<Person<'a>>,
     pub(super) header: header::PullHeader<'a>,
-    pub(super) events: Vec<events::PullEvent<'a>>,
+    pub(super) events: Vec<events::Event<'a>>,
     pub(super) outcome: merge::MergeOutcome<'a>,
     pub(super) commits: Vec<commits::Commit<'a>>,
     pub(super) threads: Vec<threads::Thread<'a>>,
@@ -32,7 +32,7 @@ impl<'a> Conversation<'a> {
     pub(super) fn read(page: &'a Page<'a>) -> Option<Self> {
         let identity = identity::PullIdentity::of(page)?;
         let links = link::classify(page, &identity);
-        let parts = layout::PageLayout::of(&links, page);
+        let parts = layout::Layout::of(&links, page);
         let header = header::PullHeader::read(&links[parts.header.clone()], page, &identity);
         // A sign-in wall or an error page can be served under a pull request's address.
         if parts.anchors.is_empty() && !header.is_found() && identity.github_id.is_none() {

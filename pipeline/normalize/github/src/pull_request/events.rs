@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::layout::{Anchor, PageLayout};
+use super::layout::{Anchor, Layout};
 use super::link::{ClassifiedLink, Target};
 use crate::dates::EventTime;
 use crate::event_kind::EventKind;
@@ -13,7 +13,7 @@ use crate::urls::is_hex;
 use crate::verbs;
 
 #[derive(Default)]
-pub(super) struct PullEvent<'a> {
+pub(super) struct Event<'a> {
     pub(super) anchor: &'a str,
     pub(super) kind: EventKind,
     pub(super) actor: Option<Person<'a>>,
@@ -31,15 +31,15 @@ pub(super) struct PullEvent<'a> {
     pub(super) link: usize,
 }
 
-impl PullEvent<'_> {
+impl Event<'_> {
     /// The event's first link that is not an avatar.
     pub(super) fn start(&self) -> usize {
         self.name_link.unwrap_or(self.payload.start)
     }
 }
 
-pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &PageLayout<'a>) -> Vec<PullEvent<'a>> {
-    let mut events: Vec<PullEvent> = Vec::with_capacity(parts.anchors.len());
+pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &Layout<'a>) -> Vec<Event<'a>> {
+    let mut events: Vec<Event> = Vec::with_capacity(parts.anchors.len());
     let mut milestone = None;
     for &Anchor { link: at, fragment, when } in &parts.anchors {
         let earliest = events.last().map_or(0, |before| before.link + 1);
@@ -58,16 +58,8 @@ pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &PageLayout<'a>) -> 
             Target::Name(person) => Some(person),
             _ => None,
         });
-        let mut event = PullEvent {
-            anchor: fragment,
-            kind,
-            actor,
-            when,
-            name_link: name,
-            payload,
-            link: at,
-            ..PullEvent::default()
-        };
+        let mut event =
+            Event { anchor: fragment, kind, actor, when, name_link: name, payload, link: at, ..Event::default() };
         let following = &links[at + 1..parts.timeline.end];
         match kind {
             EventKind::Other if fragment.starts_with("event-") => {
@@ -108,7 +100,7 @@ fn name_with_avatar(links: &[ClassifiedLink<'_>], window: Range<usize>) -> Optio
 fn payload_without_actor(
     links: &[ClassifiedLink<'_>],
     window: Range<usize>,
-    before: Option<&PullEvent<'_>>,
+    before: Option<&Event<'_>>,
 ) -> Range<usize> {
     let taken: HashSet<&str> = before.into_iter().flat_map(|before| &before.targets).map(AsRef::as_ref).collect();
     let is_payload = |&at: &usize| match links[at].target {
@@ -150,7 +142,7 @@ pub(super) fn target_name<'a>(link: &ClassifiedLink<'a>) -> Option<Cow<'a, str>>
 
 /// Sets the kind and the targets of an event whose fragment starts with `event-`: by its verb where the
 /// page shows that, and else by its links. `milestone` follows the milestone that is set, from event to event.
-fn fill_kind_and_targets<'a>(event: &mut PullEvent<'a>, links: &[ClassifiedLink<'a>], milestone: &mut Option<i32>) {
+fn fill_kind_and_targets<'a>(event: &mut Event<'a>, links: &[ClassifiedLink<'a>], milestone: &mut Option<i32>) {
     let payload = &links[event.payload.clone()];
     let phrase = event.name_link.map_or(links[event.payload.start].text_before(), |name| links[name].text_after());
     let verb = verbs::kind(phrase, event.name_link.is_some());

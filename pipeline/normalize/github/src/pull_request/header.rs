@@ -103,8 +103,7 @@ fn counter(text: &str) -> Option<i32> {
 
 /// The title in `TITLE by AUTHOR · Pull Request #1 · owner/name`.
 fn in_page_title<'a>(page: &'a Page<'a>) -> Option<&'a str> {
-    let start = PageTitle::read(page.title.as_deref()?)
-        .filter(|titled| matches!(titled.kind, ConversationKind::PullRequest))?
-        .text;
+    let title = PageTitle::read(page.title.as_deref()?)?;
+    let start = matches!(title.kind, ConversationKind::PullRequest).then_some(title.text)?;
     Some(start.rsplit_once(" by ").filter(|(_, author)| !author.contains(' ')).map_or(start, |(title, _)| title))
 }

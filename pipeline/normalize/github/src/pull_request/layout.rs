@@ -17,7 +17,7 @@ pub(super) struct Anchor<'a> {
 }
 
 /// Each part of the page, as a range of link positions.
-pub(super) struct PageLayout<'a> {
+pub(super) struct Layout<'a> {
     /// Includes the site's menus above the header.
     pub(super) header: Range<usize>,
     pub(super) timeline: Range<usize>,
@@ -28,7 +28,7 @@ pub(super) struct PageLayout<'a> {
     pub(super) is_sidebar_first: bool,
 }
 
-impl<'a> PageLayout<'a> {
+impl<'a> Layout<'a> {
     pub(super) fn of(links: &[ClassifiedLink<'a>], page: &Page<'_>) -> Self {
         let anchors = anchors(links);
         let first = anchors.first().map(|anchor| anchor.link);

@@ -1,7 +1,7 @@
 //! Whether the page shows a merge.
 
 use super::commits::Commit;
-use super::events::PullEvent;
+use super::events::Event;
 use super::header::PullHeader;
 use super::link::{ClassifiedLink, Target};
 use crate::dates::EventTime;
@@ -31,7 +31,7 @@ impl<'a> MergeOutcome<'a> {
 /// Finds the merge, and gives its event that kind.
 pub(super) fn find_and_mark<'a>(
     links: &[ClassifiedLink<'a>],
-    events: &mut [PullEvent<'a>],
+    events: &mut [Event<'a>],
     commits: &[Commit<'a>],
     header: &PullHeader<'a>,
     author: Option<Person<'a>>,
@@ -63,7 +63,7 @@ pub(super) fn find_and_mark<'a>(
 /// so an event is not the merge if someone else did it or if commits were pushed after it.
 fn implied(
     links: &[ClassifiedLink<'_>],
-    events: &[PullEvent<'_>],
+    events: &[Event<'_>],
     commits: &[Commit<'_>],
     header: &PullHeader<'_>,
     author: Option<Person<'_>>,
@@ -84,12 +84,12 @@ fn implied(
     (is_by_header_user && !is_pushed_after).then_some(found)
 }
 
-fn follows_queueing(links: &[ClassifiedLink<'_>], earlier: &[PullEvent<'_>]) -> bool {
+fn follows_queueing(links: &[ClassifiedLink<'_>], earlier: &[Event<'_>]) -> bool {
     earlier.iter().any(|event| links[event.payload.clone()].iter().any(|link| link.text == "merge queue"))
 }
 
 /// The commit that an event names, if it names one and nothing else.
-fn only_commit<'a>(links: &[ClassifiedLink<'a>], event: &PullEvent<'a>) -> Option<&'a str> {
+fn only_commit<'a>(links: &[ClassifiedLink<'a>], event: &Event<'a>) -> Option<&'a str> {
     let mut named = links[event.payload.clone()]
         .iter()
         .filter(|link| !link.is_optional() && !matches!(link.target, Target::Tree { .. }));

@@ -4,9 +4,9 @@ use foldhash::HashMap;
 use pagelake_parse::Region;
 
 use super::commits::Commit;
-use super::events::{PullEvent, cross_reference_sources};
+use super::events::{Event, cross_reference_sources};
 use super::identity::PullIdentity;
-use super::layout::PageLayout;
+use super::layout::Layout;
 use super::link::{ClassifiedLink, Target};
 use crate::event_kind::EventKind;
 
@@ -51,8 +51,8 @@ pub(super) struct Reference<'a> {
 
 pub(super) fn read<'a>(
     links: &[ClassifiedLink<'a>],
-    parts: &PageLayout<'a>,
-    events: &[PullEvent<'a>],
+    parts: &Layout<'a>,
+    events: &[Event<'a>],
     commits: &[Commit<'a>],
     identity: &PullIdentity<'a>,
 ) -> Vec<Reference<'a>> {
@@ -81,8 +81,8 @@ pub(super) fn read<'a>(
 /// The issue links of the timeline, each with the kind of text that it stands in.
 fn places(
     links: &[ClassifiedLink<'_>],
-    parts: &PageLayout<'_>,
-    events: &[PullEvent<'_>],
+    parts: &Layout<'_>,
+    events: &[Event<'_>],
     commits: &[Commit<'_>],
 ) -> Vec<(usize, FoundIn)> {
     let (mut events, mut commits) = (events.iter().peekable(), commits.iter().peekable());

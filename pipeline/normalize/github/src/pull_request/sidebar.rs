@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 use pagelake_parse::Region;
 
-use super::events::{PullEvent, target_name};
+use super::events::{Event, target_name};
 use super::link::{ClassifiedLink, Target};
 use crate::event_kind::EventKind;
 use crate::person::Person;
@@ -28,7 +28,7 @@ pub(super) struct Sidebar<'a> {
 
 /// In page order. A section never goes back to an earlier one, so a label that reads like a heading is ignored.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum SidebarSection {
+enum Section {
     Reviewers,
     Assignees,
     Rest,
@@ -38,7 +38,7 @@ impl<'a> Sidebar<'a> {
     pub(super) fn read(
         links: &[ClassifiedLink<'a>],
         range: Range<usize>,
-        events: &[PullEvent<'a>],
+        events: &[Event<'a>],
         author: Option<Person<'a>>,
     ) -> Self {
         let links = &links[range];
@@ -51,11 +51,11 @@ impl<'a> Sidebar<'a> {
         let marked_end = if has_headings { Some(links.len()) } else { placeholder_after_reviewers(links) };
         let reviewers_end =
             marked_end.unwrap_or_else(|| last_sure_reviewer(links, events, author).map_or(0, |last| last + 1));
-        let mut section = SidebarSection::Reviewers;
+        let mut section = Section::Reviewers;
         let mut sidebar = Self::default();
         for (at, link) in links.iter().enumerate() {
             section = if at == reviewers_end {
-                SidebarSection::Assignees
+                Section::Assignees
             } else {
                 heading(link.text_before()).map_or(section, |next| section.max(next))
             };
@@ -75,19 +75,16 @@ impl<'a> Sidebar<'a> {
                 }
                 (Target::Avatar(person), _) => sidebar.participants.push(person.login),
                 // A name followed by a Request button is only a suggested reviewer.
-                (Target::Name(_), SidebarSection::Reviewers)
-                    if link.text_after().split(' ').next() == Some("Request") => {}
-                (Target::Name(person), SidebarSection::Reviewers) => {
+                (Target::Name(_), Section::Reviewers) if link.text_after().split(' ').next() == Some("Request") => {}
+                (Target::Name(person), Section::Reviewers) => {
                     sidebar.reviewers.push(Cow::Borrowed(person.login));
                     sidebar.bot_reviewers.extend(person.is_bot.then_some(person.login));
                     if matches!(next, Some(Target::ReviewedChanges)) || reviewed.contains(person.login) {
                         sidebar.reviewed_by.push(person.login);
                     }
                 }
-                (Target::Team { .. }, SidebarSection::Reviewers) => sidebar.reviewers.extend(target_name(link)),
-                (Target::Name(person), SidebarSection::Assignees) => {
-                    sidebar.assignees.push(Cow::Borrowed(person.login))
-                }
+                (Target::Team { .. }, Section::Reviewers) => sidebar.reviewers.extend(target_name(link)),
+                (Target::Name(person), Section::Assignees) => sidebar.assignees.push(Cow::Borrowed(person.login)),
                 _ => {}
             }
         }
@@ -111,11 +108,11 @@ fn is_second_of_pair(links: &[ClassifiedLink<'_>], at: usize) -> bool {
 }
 
 /// The section that the headings in some visible text lead into.
-fn heading(text: &str) -> Option<SidebarSection> {
+fn heading(text: &str) -> Option<Section> {
     if ["Labels", "Projects", "Milestone", "Development", "participant"].iter().any(|word| text.contains(word)) {
-        Some(SidebarSection::Rest)
+        Some(Section::Rest)
     } else {
-        text.contains("Assignees").then_some(SidebarSection::Assignees)
+        text.contains("Assignees").then_some(Section::Assignees)
     }
 }
 
@@ -140,12 +137,8 @@ fn placeholder_after_reviewers(links: &[ClassifiedLink<'_>]) -> Option<usize> {
 /// Where the reviewers end if no placeholder marks it: at the last link that can only be a reviewer's.
 /// That is a team, a link to a review, or a person whose review was requested. In the timeline, a
 /// request has a time of day and an assignment has none.
-fn last_sure_reviewer(
-    links: &[ClassifiedLink<'_>],
-    events: &[PullEvent<'_>],
-    author: Option<Person<'_>>,
-) -> Option<usize> {
-    let is_request = |event: &&PullEvent| event.kind == EventKind::Other && event.when.at.is_some();
+fn last_sure_reviewer(links: &[ClassifiedLink<'_>], events: &[Event<'_>], author: Option<Person<'_>>) -> Option<usize> {
+    let is_request = |event: &&Event| event.kind == EventKind::Other && event.when.at.is_some();
     let mut asked: HashSet<&str> =
         events.iter().filter(is_request).flat_map(|event| &event.targets).map(|name| &**name).collect();
     let mut last = None;

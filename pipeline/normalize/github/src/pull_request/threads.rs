@@ -1,7 +1,7 @@
 //! The review threads of the timeline, and which comments belong to them.
 
-use super::events::PullEvent;
-use super::layout::PageLayout;
+use super::events::Event;
+use super::layout::Layout;
 use super::link::{ClassifiedLink, Target};
 use crate::event_kind::EventKind;
 
@@ -13,11 +13,7 @@ pub(super) struct Thread<'a> {
     pub(super) link: usize,
 }
 
-pub(super) fn read<'a>(
-    links: &[ClassifiedLink<'a>],
-    parts: &PageLayout<'a>,
-    events: &mut [PullEvent<'a>],
-) -> Vec<Thread<'a>> {
+pub(super) fn read<'a>(links: &[ClassifiedLink<'a>], parts: &Layout<'a>, events: &mut [Event<'a>]) -> Vec<Thread<'a>> {
     let mut threads: Vec<Thread> = Vec::new();
     let mut events = events.iter_mut().peekable();
     let (mut review_anchor, mut current) = (None, None);

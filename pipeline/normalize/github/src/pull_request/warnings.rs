@@ -4,7 +4,7 @@
 use pagelake_extractor::int;
 
 use super::conversation::Conversation;
-use super::events::PullEvent;
+use super::events::Event;
 use super::link::{ClassifiedLink, Target};
 use super::merge::MergeOutcome;
 use crate::dates::{MICROS_PER_DAY, is_after_capture};
@@ -51,11 +51,11 @@ fn differ(a: Option<Person<'_>>, b: Option<Person<'_>>) -> bool {
     a.zip(b).is_some_and(|(a, b)| !a.is(b))
 }
 
-fn opened<'p, 'a>(pull: &'p Conversation<'a>) -> Option<&'p PullEvent<'a>> {
+fn opened<'p, 'a>(pull: &'p Conversation<'a>) -> Option<&'p Event<'a>> {
     pull.events.iter().find(|event| event.kind == EventKind::Opened)
 }
 
-fn earliest(event: &PullEvent<'_>) -> Option<i64> {
+fn earliest(event: &Event<'_>) -> Option<i64> {
     event.when.at.or(event.when.on.map(|on| i64::from(on) * MICROS_PER_DAY))
 }
 
