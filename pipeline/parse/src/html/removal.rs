@@ -33,9 +33,15 @@ impl Html<'_> {
             removed.push(removed[removed.len() - 1] + span.len());
         }
         text.push_str(&self.text[copied..]);
-        let moved = |at: usize| {
-            let passed = spans.partition_point(|span| span.end <= at);
-            spans.get(passed).map_or(at, |next| at.min(next.start)) - removed[passed]
+        // Consecutive offsets nearly always lie between the same two spans, so the last search is reused.
+        let (mut between, mut passed) = (0..0, 0);
+        let mut moved = |at: usize| {
+            if !between.contains(&at) {
+                passed = spans.partition_point(|span| span.end <= at);
+                let start = spans[..passed].last().map_or(0, |before| before.end);
+                between = start..spans.get(passed).map_or(usize::MAX, |next| next.start);
+            }
+            at.min(between.end) - removed[passed]
         };
         for step in self.steps.iter_mut().flatten() {
             match step {
