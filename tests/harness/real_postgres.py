@@ -1,4 +1,4 @@
-"""Starts a throw-away PostgreSQL that holds the same rows as a lake."""
+"""Starts a temporary PostgreSQL server, empty or with the same rows as a lake."""
 
 import os
 import shutil
@@ -33,11 +33,18 @@ TYPES = {
 @contextmanager
 def real_postgres(lake, names=(*TABLES, *VIEWS)):
     """A PostgreSQL server on loopback, with a plain table for each of the lake's tables and views in `names`."""
-    with tempfile.TemporaryDirectory(prefix="postgres-") as folder, _running(Path(folder)) as server:
+    with empty_postgres() as server:
         with server.connect() as connection:
             for name in names:
                 _load(connection, name, _read(lake, name))
             connection.execute("ANALYZE")
+        yield server
+
+
+@contextmanager
+def empty_postgres():
+    """A PostgreSQL server on loopback, with no tables."""
+    with tempfile.TemporaryDirectory(prefix="postgres-") as folder, _running(Path(folder)) as server:
         yield server
 
 

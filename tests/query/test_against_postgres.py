@@ -1,4 +1,7 @@
-"""pagelake answers as a real PostgreSQL with the same rows does, or refuses and says what to do instead."""
+"""On the rows of the samples, pagelake gives the same answer as a real PostgreSQL, or refuses with a hint.
+
+The queries are those of postgres_queries.sql, and those of the `sqllogictest` files that use the lake's table names.
+"""
 
 import json
 import math
@@ -15,6 +18,7 @@ import pyarrow as pa
 import pytest
 from psycopg.types.json import set_json_loads
 
+import slt
 from lake import REPOSITORY, TIMEOUT_SECONDS
 from postgres_server import serving
 from real_postgres import real_postgres, rows_of
@@ -34,14 +38,12 @@ INTERNALS = re.compile(
 @dataclass(frozen=True)
 class Query:
     sql: str
-    section: str = ""
     # A SET TIME ZONE statement to run first.
     setting: str = ""
+    # PostgreSQL accepts it, and pagelake refuses it on purpose.
     is_refused: bool = False
-
-    @property
-    def is_error(self):
-        return self.section.startswith("errors")
+    # Both reject it.
+    is_error: bool = False
 
     @property
     def is_ordered(self):
@@ -69,21 +71,32 @@ class Json:
 
 def read_queries():
     """The queries of postgres_queries.sql, whose opening comment gives its layout."""
-    section, setting, is_refused, sql = "", "", False, ""
+    section, is_refused, sql = "", False, ""
     lines = Path(__file__).with_name("postgres_queries.sql").read_text(encoding="utf-8").splitlines()
     for number, (previous, line) in enumerate(zip(["", *lines], lines, strict=False), start=1):
         if line.startswith("-- refused:"):
             is_refused = True
         elif line.startswith("--"):
             if not previous:
-                section, setting = line.removeprefix("--").strip(), ""
-        elif line.startswith("SET TIME ZONE "):
-            setting = line
+                section = line.removeprefix("--").strip()
         elif (sql := f"{sql}\n{line}".strip()).endswith(";"):
             name = "-".join(re.findall(r"\w+", f"{section} {number}"))
-            yield pytest.param(Query(sql.removesuffix(";"), section, setting, is_refused), id=name)
+            yield pytest.param(Query(sql.removesuffix(";"), is_refused=is_refused), id=name)
             is_refused, sql = False, ""
     assert not sql, f"the last query lacks its semicolon: {sql}"
+
+
+def read_slt_queries(path):
+    """The queries of a `sqllogictest` file, or none if it creates tables of its own."""
+    blocks, setting = list(slt.blocks(path)), ""
+    if not any(text.startswith("include ") for text, _ in blocks):
+        return
+    for record in (record for _, record in blocks if record):
+        if record.sql.startswith("SET TIME ZONE "):
+            setting = f"{record.sql};"
+        else:
+            query = Query(record.sql, setting, record.is_refusal, record.is_error and not record.is_refusal)
+            yield pytest.param(query, id=f"{path.stem}-{record.line}")
 
 
 def read_differences():
@@ -143,6 +156,13 @@ def command_line_answer(lake, query):
     return Failure(stderr, has_hint="\nhint: " in stderr)
 
 
+def value_types(value, depth=0):
+    """The type of every value in an answer, with how deeply it is nested in lists and whether it has a time zone."""
+    if isinstance(value, list | tuple):
+        return {kind for part in value for kind in value_types(part, depth + 1)}
+    return {(type(value), depth, getattr(value, "tzinfo", None) is not None)}
+
+
 def is_number(value):
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
@@ -184,9 +204,9 @@ def unmatched(expected, actual):
 def fault(query, expected, actual):
     """What is wrong with our answer, given PostgreSQL's, or None."""
     if isinstance(expected, Failure) and not query.is_error:
-        return f"PostgreSQL rejects it, yet it is not in a section of errors: {expected.text}"
+        return f"PostgreSQL rejects it, yet it is not marked as an error: {expected.text}"
     if query.is_error and not isinstance(expected, Failure):
-        return "PostgreSQL accepts it, yet it is in a section of errors"
+        return "PostgreSQL accepts it, yet it is marked as an error"
     if isinstance(actual, Failure):
         if not query.is_refused:
             return None if query.is_error else f"pagelake fails: {actual.text}"
@@ -232,7 +252,9 @@ def ours(our_server):
         yield client
 
 
-QUERIES = list(read_queries())
+LAKE_QUERIES = list(read_queries())
+SLT_QUERIES = {path.stem: queries for path in slt.FILES if (queries := list(read_slt_queries(path)))}
+QUERIES = LAKE_QUERIES + [query for queries in SLT_QUERIES.values() for query in queries]
 DIFFERENCES = read_differences()
 AWKWARD_TEXTS = ["two words", "a,b", 'say "hi"', "it's", "back\\slash", "{braces}", " padded ", "NULL", "", None, "é"]
 INDIA = timezone(timedelta(hours=5, minutes=30))
@@ -285,10 +307,18 @@ PARAMETERS = {
 in_both_formats = pytest.mark.parametrize("binary", [False, True], ids=["text", "binary"])
 
 
-@pytest.mark.parametrize("query", QUERIES)
-def test_the_command_line(samples, theirs, query):
-    # Binary results, like Arrow, keep every bit of a `real`.
-    check(query, theirs.answer(query, binary=True), command_line_answer(samples, query))
+@pytest.mark.parametrize("cases", [LAKE_QUERIES, *SLT_QUERIES.values()], ids=["lake", *SLT_QUERIES])
+def test_the_command_line(samples, theirs, cases):
+    """The command line differs from the server in how it writes values and errors. Starting it is slow, so
+    only a query whose answer has a new type of value or of error is run."""
+    seen = set()
+    for [query] in (case.values for case in cases):
+        # Binary results, like Arrow, keep every bit of a `real`.
+        expected = theirs.answer(query, binary=True)
+        kinds = {"refusal"} if query.is_refused else value_types(expected)
+        if not kinds <= seen:
+            seen |= kinds
+            check(query, expected, command_line_answer(samples, query))
 
 
 @in_both_formats

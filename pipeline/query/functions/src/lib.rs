@@ -14,15 +14,15 @@
 mod function;
 mod interval_aggregates;
 mod intervals;
-mod letters;
 mod lists;
+mod memoize;
 mod numbers;
 mod ordered_set;
 mod patterns;
 mod regexp;
-mod repeats;
-mod sizes;
+mod size_limit;
 mod string_agg;
+mod strings;
 mod templates;
 mod text;
 mod times;
@@ -42,7 +42,7 @@ pub use function::{Call, Function, Row};
 pub use interval_aggregates::interval_aggregate;
 pub use templates::is_percent_pattern;
 pub use text::{ColumnValues, parse_array, parse_interval, quote_element};
-pub use types::list_of;
+pub use types::{INTERVAL, is_interval, list_of};
 pub use zone::Zone;
 
 /// Those of `datafusion-pg-functions` that DataFusion lacks, and that agree with Postgres.
@@ -74,7 +74,7 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
         urls::functions(),
     ];
     let own = own.into_iter().flatten().map(|function| Arc::new(ScalarUDF::from(function)));
-    let added = borrowed.chain(own).chain(json()).chain([letters::character_length()]);
+    let added = borrowed.chain(own).chain(json()).chain([strings::character_length()]);
     let added = added.map(|function| wrapped(&function).unwrap_or(function));
     let replaced =
         SessionStateDefaults::default_scalar_functions().into_iter().filter_map(|function| wrapped(&function));
@@ -86,12 +86,12 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
 fn wrapped(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
     let wrappers = [
         regexp::with_sql_syntax,
-        letters::with_simple_case,
+        strings::with_simple_case,
         lists::with_null_lists,
         numbers::with_checked_divisor,
         numbers::with_exact_buckets,
-        sizes::bounded,
-        repeats::once_per_value,
+        size_limit::bounded,
+        memoize::once_per_value,
     ];
     wrappers.iter().fold(None, |outer, wrap| wrap(outer.as_ref().unwrap_or(function)).or(outer))
 }

@@ -2,7 +2,8 @@
 
 use datafusion::arrow::datatypes::{DataType, IntervalUnit};
 
-pub(crate) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+/// The Arrow type of a Postgres `interval`.
+pub const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
 /// The type of a list whose elements may be NULL.
 pub fn list_of(element: DataType) -> DataType {
@@ -20,7 +21,8 @@ pub(crate) fn element_of(list: &DataType) -> Option<&DataType> {
     }
 }
 
-pub(crate) fn is_interval(data_type: &DataType) -> bool {
+/// Whether Postgres would call the type `interval`. In Arrow, the difference of two timestamps is a duration.
+pub fn is_interval(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Interval(_) | DataType::Duration(_))
 }
 

@@ -8,33 +8,25 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{MemorySchemaProvider, SchemaProvider, Session, TableProvider};
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DataFusionError, Result, plan_datafusion_err, plan_err};
 use datafusion::datasource::{TableType, ViewTable};
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::{DdlStatement, LogicalPlan};
+use datafusion::logical_expr::{DdlStatement, LogicalPlan, Statement as PlanStatement};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::{Expr, SessionContext};
 use datafusion::sql::parser;
+use pagelake_dialect::SqlError;
+use pagelake_dialect::system_catalog::{self, SCHEMA, UserCatalog};
 use pagelake_schemas::Table;
 
-use crate::error_messages::user_error;
-use crate::namespace::SCHEMA;
+use crate::error::user_error;
 use crate::views::{self, ViewFile};
-use crate::{Error, Settings, Statement, Variables, dialect, guard};
+use crate::{Error, Settings, Statement, Variables, guard};
 
 /// Makes the provider of the lake's table of a name, with the given schema.
 pub(crate) type Providers = Box<dyn Fn(&str, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
 type CurrentState = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
-
-/// The tables that describe a catalog. They are computed from it, so it is given them through this trait.
-#[async_trait]
-pub(crate) trait SystemTables: Send + Sync {
-    /// Rewrites the parts of a statement that read system tables.
-    fn rewrite(&self, statement: &mut parser::Statement, state: &SessionState) -> crate::Result<()>;
-
-    /// A table of `pg_catalog`, or one of `information_schema` if the name is qualified with that.
-    async fn table(&self, catalog: &Catalog, name: &str) -> Result<Option<Arc<dyn TableProvider>>>;
-}
 
 tokio::task_local! {
     /// The views that are being planned, outermost first.
@@ -43,7 +35,6 @@ tokio::task_local! {
 
 pub(crate) struct Catalog {
     providers: Providers,
-    system: Box<dyn SystemTables>,
     settings: Settings,
     known: Mutex<Known>,
     created: MemorySchemaProvider,
@@ -71,7 +62,6 @@ impl Catalog {
     pub(crate) fn new(
         context: &SessionContext,
         providers: Providers,
-        system: Box<dyn SystemTables>,
         settings: &Settings,
         tables: &[Arc<Table>],
     ) -> Self {
@@ -86,7 +76,6 @@ impl Catalog {
         };
         Self {
             providers,
-            system,
             settings: settings.clone(),
             known: Mutex::new(known),
             created: MemorySchemaProvider::new(),
@@ -114,20 +103,12 @@ impl Catalog {
         Ok(())
     }
 
-    pub(crate) fn lake_tables(&self) -> Vec<Arc<Table>> {
-        lock(&self.known).tables.clone()
-    }
-
-    pub(crate) fn lake_table(&self, name: &str) -> Option<Arc<Table>> {
+    fn lake_table(&self, name: &str) -> Option<Arc<Table>> {
         lock(&self.known).tables.iter().find(|table| table.name == name).cloned()
     }
 
     pub(crate) fn views(&self) -> Arc<BTreeMap<String, ViewFile>> {
         Arc::clone(&lock(&self.known).views)
-    }
-
-    pub(crate) fn state(&self) -> Result<SessionState> {
-        (self.state)().ok_or_else(|| plan_datafusion_err!("the session has ended"))
     }
 
     /// The plan of a view's file, or an error that names the file.
@@ -138,7 +119,7 @@ impl Catalog {
         let broken = |error: Error| {
             let origin = file.path.as_ref().map_or_else(|| name.to_owned(), |path| path.display().to_string());
             let hint = error.hint().unwrap_or("mend the file");
-            DataFusionError::from(Error::sql(error.code(), format!("the view {origin} is broken: {error}"), hint))
+            DataFusionError::from(SqlError::new(error.code(), format!("the view {origin} is broken: {error}"), hint))
         };
         let invalid = |cause: &str| broken(Error::sql("42P17", cause, "mend the file"));
         let sql = &file.view.as_ref().map_err(|cause| invalid(cause))?.sql;
@@ -160,7 +141,7 @@ impl Catalog {
     }
 
     /// The analysed plan of a `SELECT`, or of the one in a `CREATE VIEW`. `None` for anything else.
-    pub(crate) async fn plan_view(&self, statement: &Statement) -> Result<Option<LogicalPlan>> {
+    async fn plan_view(&self, statement: &Statement) -> Result<Option<LogicalPlan>> {
         let state = self.state()?;
         let plan = match self.plan(&state, (*statement.parsed).clone()).await? {
             LogicalPlan::Ddl(DdlStatement::CreateView(create)) => Arc::unwrap_or_clone(create.input),
@@ -173,8 +154,7 @@ impl Catalog {
 
     /// Plans a statement. If it uses a broken view, that is its error.
     pub(crate) async fn plan(&self, state: &SessionState, mut statement: parser::Statement) -> Result<LogicalPlan> {
-        self.system.rewrite(&mut statement, state)?;
-        dialect::rewrite(&mut statement)?;
+        pagelake_dialect::rewrite(&mut statement, state)?;
         let views = self.views();
         for table in state.resolve_table_references(&statement)? {
             if let Some(file) =
@@ -183,15 +163,15 @@ impl Catalog {
                 self.view(table.table(), file).await?;
             }
         }
-        dialect::analyse_kept_query(state.statement_to_plan(statement).await?, state)
+        analyze_stored_query(state.statement_to_plan(statement).await?, state)
     }
 
     /// A table of `pg_catalog`, or one of `information_schema` if the name is qualified with that.
-    pub(crate) async fn system_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+    async fn system_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         if let Some(planned) = lock(&self.known).planned.get(name) {
             return Ok(Some(Arc::clone(planned)));
         }
-        let table = self.system.table(self, name).await?;
+        let table = system_catalog::table(self, name).await?;
         lock(&self.known)
             .planned
             .extend(table.clone().filter(|_| name != "pg_settings").map(|table| (name.to_owned(), table)));
@@ -224,8 +204,8 @@ impl Catalog {
 #[async_trait]
 impl SchemaProvider for Catalog {
     fn table_names(&self) -> Vec<String> {
-        let tables = self.lake_tables().into_iter().map(|table| table.name.clone());
-        tables.chain(self.views().keys().cloned()).chain(self.created.table_names()).collect()
+        let tables: Vec<String> = lock(&self.known).tables.iter().map(|table| table.name.clone()).collect();
+        tables.into_iter().chain(self.views().keys().cloned()).chain(self.created.table_names()).collect()
     }
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
@@ -265,6 +245,56 @@ impl SchemaProvider for Catalog {
     fn table_exist(&self, name: &str) -> bool {
         self.refuse_if_in_lake(name).is_err() || self.created.table_exist(name)
     }
+}
+
+impl UserCatalog for Catalog {
+    fn description(&self, relation: &str, column: Option<&str>) -> Option<String> {
+        let text = match (self.lake_table(relation), column) {
+            (Some(table), None) => table.description.clone(),
+            (Some(table), Some(name)) => table.column(name)?.description.clone(),
+            (None, None) => self.views().get(relation)?.view.as_ref().ok()?.description(),
+            (None, Some(name)) => self.views().get(relation)?.view.as_ref().ok()?.column_description(name)?.to_owned(),
+        };
+        Some(text).filter(|text| !text.is_empty())
+    }
+
+    fn view_definition(&self, view: &str) -> Option<String> {
+        Some(self.views().get(view)?.view.as_ref().ok()?.sql.to_string())
+    }
+
+    fn primary_key(&self, table: &str) -> Option<Vec<String>> {
+        Some(self.lake_table(table)?.key.clone())
+    }
+
+    fn copy_variables(&self) -> pagelake_dialect::Variables {
+        self.variables().0.clone()
+    }
+
+    fn set_variable(&self, name: &str, value: &str, is_local: bool) -> Result<()> {
+        Ok(self.variables().0.set(name, Some(value), is_local)?)
+    }
+
+    fn state(&self) -> Result<SessionState> {
+        (self.state)().ok_or_else(|| plan_datafusion_err!("the session has ended"))
+    }
+}
+
+/// Analyses the query of a `CREATE VIEW`, `CREATE TABLE ... AS` or `PREPARE`. DataFusion would coerce or
+/// optimize it first, after which its casts and constants no longer show Postgres's types.
+fn analyze_stored_query(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
+    let fills_a_table = match &plan {
+        LogicalPlan::Ddl(DdlStatement::CreateView(_)) | LogicalPlan::Statement(PlanStatement::Prepare(_)) => false,
+        LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)) => {
+            !matches!(*table.input, LogicalPlan::EmptyRelation(_))
+        }
+        _ => return Ok(plan),
+    };
+    let analyse = |query| {
+        let query = state.analyzer().execute_and_check(query, state.config_options(), |_, _| {})?;
+        // A table's query is analysed once more after it is optimized, unless it is behind a scan.
+        if fills_a_table { crate::optimizer::shared(&query) } else { Ok(query) }.map(Transformed::yes)
+    };
+    Ok(plan.map_children(analyse)?.data)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -25,7 +25,7 @@ use url::Url;
 
 use crate::catalog::Providers;
 use crate::context::session_config;
-use crate::error_messages::user_error;
+use crate::error::user_error;
 use crate::{Database, Error, Result};
 
 const SHARED_PATH_HINT: &str = "the scheduler and every executor must see the lake's files under the same path";

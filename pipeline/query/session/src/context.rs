@@ -5,16 +5,17 @@ use std::sync::Arc;
 use datafusion::catalog::{CatalogProvider, MemoryCatalogProvider, SchemaProvider};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
+use pagelake_dialect::system_catalog::{CATALOG, InformationSchema, SCHEMA};
 use pagelake_schemas::Table;
 
 use crate::Settings;
 use crate::catalog::{Catalog, Providers};
-use crate::namespace::{CATALOG, SCHEMA};
-use crate::system::{InformationSchema, PostgresTables};
+use crate::task::stop_if_cancelled;
 
 /// Adds the functions and the rules that every session has.
 pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
-    let mut builder = crate::dialect::install(crate::with_guarded_rules(builder.with_default_features()));
+    let builder = crate::with_guarded_rules(builder.with_default_features());
+    let mut builder = pagelake_dialect::install(builder, stop_if_cancelled);
     builder.scalar_functions().get_or_insert_default().extend(pagelake_functions::all());
     builder.aggregate_functions().get_or_insert_default().extend(pagelake_functions::aggregates());
     let mut state = builder.build();
@@ -47,9 +48,9 @@ pub(crate) fn install_catalog(
     settings: &Settings,
     tables: &[Arc<Table>],
 ) -> Arc<Catalog> {
-    let catalog = Arc::new(Catalog::new(context, providers, Box::new(PostgresTables), settings, tables));
+    let catalog = Arc::new(Catalog::new(context, providers, settings, tables));
     let schemas = MemoryCatalogProvider::new();
-    let information = Arc::new(InformationSchema(Arc::clone(&catalog)));
+    let information = Arc::new(InformationSchema(Arc::clone(&catalog) as _));
     for (name, schema) in
         [(SCHEMA, Arc::clone(&catalog) as Arc<dyn SchemaProvider>), ("information_schema", information)]
     {

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use datafusion::common::DataFusionError;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
+use pagelake_dialect::system_catalog::TableSize;
 use pagelake_schemas::Table;
 use pagelake_store::{Lake, SnapshotName, Version};
 
 use crate::context::session_state;
-use crate::error_messages::user_error;
-use crate::far_times::ClampFarTimes;
+use crate::error::user_error;
 use crate::memory::QueryMemory;
 use crate::{Error, Result, Settings};
 
@@ -36,6 +37,7 @@ impl Database {
         let version = database.pin()?;
         database.initial_tables = version.tables(&settings.definitions);
         crate::views::warn_of_ignored(settings, &database.initial_tables);
+        // Scans of the lake's tables do not need this. `CREATE EXTERNAL TABLE ... LOCATION 's3://...'` does.
         if let Some(bucket) = version.bucket() {
             let url = bucket.url().parse().map_err(|_| {
                 Error::sql("58030", format!("{} is not a bucket's name", bucket.url()), "write s3://BUCKET/PREFIX")
@@ -52,9 +54,14 @@ impl Database {
     }
 
     pub(crate) fn state(&self, config: SessionConfig) -> SessionState {
-        let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(Arc::clone(&self.runtime));
-        let mut state = session_state(builder);
-        state.add_analyzer_rule(Arc::new(ClampFarTimes));
-        state
+        session_state(SessionStateBuilder::new().with_config(config).with_runtime_env(Arc::clone(&self.runtime)))
+    }
+
+    /// The sizes in the newest version, which may not be the one that a running statement reads.
+    pub(crate) fn table_sizes(&self) -> Result<Vec<TableSize>, DataFusionError> {
+        let version = self.pin().map_err(|error| DataFusionError::External(Box::new(error)))?;
+        let size =
+            |name: &str| TableSize { name: name.to_owned(), bytes: version.bytes(name), rows: version.rows(name) };
+        Ok(version.stored_tables().map(size).collect())
     }
 }

@@ -10,7 +10,6 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::context::{install_catalog, session_config, session_state};
-use crate::error_messages::no_table;
 use crate::scan::LakeTable;
 use crate::views::{self, ViewFile};
 use crate::{Result, Settings};
@@ -61,7 +60,7 @@ pub async fn describe(settings: &Settings, version: Option<&Version>, name: Opti
         descriptions.push(describe_view(&catalog, name, file).await);
     }
     match name {
-        Some(name) if descriptions.is_empty() => Err(no_table(name, &catalog.table_names())),
+        Some(name) if descriptions.is_empty() => Err(pagelake_dialect::no_table(name, &catalog.table_names()).into()),
         _ => Ok(descriptions),
     }
 }

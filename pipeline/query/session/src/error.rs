@@ -5,6 +5,10 @@ use std::io;
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::DataFusionError;
 use datafusion::parquet::errors::ParquetError;
+use pagelake_dialect::{SqlError, translate_error};
+use unicode_width::UnicodeWidthStr;
+
+use crate::printable;
 
 /// The result of a query operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -37,16 +41,9 @@ impl Error {
         Self::Sql { code, message: message.into(), excerpt: None, hint: hint.into() }
     }
 
-    /// `hint` shows a form that works.
-    pub(crate) fn unsupported(what: impl std::fmt::Display, hint: &str) -> Self {
-        Self::sql("0A000", format!("pagelake does not support {what}"), hint)
-    }
-
-    pub(crate) fn at(mut self, place: Option<String>) -> Self {
-        if let Self::Sql { excerpt, .. } = &mut self {
-            *excerpt = place;
-        }
-        self
+    /// Adds the excerpt of `script` at the error's position, if it has one.
+    pub(crate) fn in_script(SqlError { code, message, hint, position }: SqlError, script: &str) -> Self {
+        Self::Sql { code, message, hint, excerpt: position.and_then(|(line, column)| excerpt(script, line, column)) }
     }
 
     /// The kind of fault, as one of Postgres's SQLSTATE codes.
@@ -67,10 +64,39 @@ impl Error {
     }
 }
 
-/// Carries our own error through DataFusion unchanged.
-impl From<Error> for DataFusionError {
-    fn from(error: Error) -> Self {
-        Self::External(Box::new(error))
+/// Translates a DataFusion error for the user. `tables` are the names to suggest for a misspelled one.
+pub(crate) fn user_error(error: &DataFusionError, script: &str, tables: &[String]) -> Error {
+    tracing::debug!(%error, "a statement failed");
+    match error.iter().next().unwrap_or(error).find_root() {
+        DataFusionError::ResourcesExhausted(_) => Error::sql(
+            "53200",
+            "the query needs more memory than its limit, in a step that cannot spill to disk",
+            "filter or aggregate before joining, or raise query.memory_mb",
+        ),
+        damaged @ (DataFusionError::ParquetError(_) | DataFusionError::ObjectStore(_)) => Error::sql(
+            "58030",
+            damaged.message(),
+            "if a file of the lake is at fault, `pagelake verify` names it and `pagelake repair` mends the lake",
+        ),
+        _ => Error::in_script(translate_error(error, script, tables), script),
+    }
+}
+
+/// The line of `sql` at a position, with a caret under the column.
+fn excerpt(sql: &str, line: u64, column: u64) -> Option<String> {
+    /// The characters shown on each side of the position.
+    const AROUND: usize = 60;
+    let text = sql.lines().nth(usize::try_from(line).ok()?.checked_sub(1)?)?.replace('\t', " ");
+    let column = usize::try_from(column).ok()?.checked_sub(1)?;
+    let before: String = text.chars().take(column).skip(column.saturating_sub(AROUND)).collect();
+    let after: String = text.chars().skip(column).take(AROUND).collect();
+    let lead = format!("line {line}: {}", printable(&before));
+    Some(format!("{lead}{}\n{}^", printable(&after), " ".repeat(lead.width())))
+}
+
+impl From<SqlError> for Error {
+    fn from(error: SqlError) -> Self {
+        Self::in_script(error, "")
     }
 }
 

@@ -4,7 +4,7 @@ use datafusion::arrow::array::AsArray;
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::DataType;
 
-use crate::error_messages::user_error;
+use crate::error::user_error;
 use crate::{Error, Result, Session, Statement};
 
 /// The ids of the rows of `pages` for which a SQL condition is true.

@@ -14,17 +14,18 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
+use pagelake_dialect::{parameters, system_catalog};
 use pagelake_schemas::TableGroup;
 use pagelake_store::Version;
 use postgres_types::Type;
 
 use crate::catalog::Catalog;
 use crate::context::{install_catalog, session_config};
-use crate::error_messages::user_error;
+use crate::error::user_error;
 use crate::guard::{self, Origin};
-use crate::running::{Results, Running};
 use crate::scan::LakeTable;
-use crate::{Database, Error, Parameter, Parameters, Result, Statement, Variables, parameters};
+use crate::task::{ResultSender, Task};
+use crate::{Database, Error, Parameter, Parameters, Result, Statement, Variables};
 
 /// One user's statements, in order. Its settings, and the tables and views that it creates, last
 /// as long as it does and touch nothing in the lake. A clone is the same session.
@@ -47,7 +48,7 @@ pub struct Session {
 /// A statement's result, as it is computed. Dropping it cancels the statement.
 pub struct Rows {
     schema: SchemaRef,
-    batches: Running<RecordBatch>,
+    batches: Task<RecordBatch>,
 }
 
 impl Rows {
@@ -90,7 +91,9 @@ impl Database {
 
 impl Session {
     fn new(database: Database, context: SessionContext, catalog: Arc<Catalog>) -> Self {
-        crate::system::register_functions(&context, &catalog, &database);
+        let measured = database.clone();
+        let sizes = Arc::new(move || measured.table_sizes());
+        system_catalog::register_functions(&context, &(Arc::downgrade(&catalog) as _), sizes);
         Self {
             database,
             context,
@@ -137,8 +140,7 @@ impl Session {
     /// Starts a statement, and returns once it has been planned. Dropping the future cancels it.
     pub async fn run(&self, statement: Statement) -> Result<Rows> {
         let session = self.clone();
-        let mut batches =
-            Running::start(self.timeout(), async move |results| session.produce(&statement, results).await)?;
+        let mut batches = Task::start(self.timeout(), async move |results| session.produce(&statement, results).await)?;
         let schema = batches.next().await?.map_or_else(|| Arc::new(Schema::empty()), |heading| heading.schema());
         Ok(Rows { schema, batches })
     }
@@ -146,30 +148,24 @@ impl Session {
     /// The columns that a statement would give, without running it.
     pub async fn columns(&self, statement: Statement) -> Result<SchemaRef> {
         let (session, no_columns) = (self.clone(), Arc::new(Schema::empty()));
-        let describe = async move |results: &Results<SchemaRef>| {
+        let describe = async move |results: &ResultSender<SchemaRef>| {
             match statement.syntax() {
                 Some(ast::Statement::Set(_) | ast::Statement::Reset(_)) => {}
                 _ if let Some(shown) = session.shown(&statement)? => results.send(shown.schema()).await,
                 _ => {
-                    results
-                        .send(Arc::clone(
-                            session
-                                .analyse(session.plan(&statement, &*session.pin()?).await?, &statement)?
-                                .schema()
-                                .inner(),
-                        ))
-                        .await
+                    let plan = session.plan(&statement, &*session.pin()?).await?;
+                    results.send(Arc::clone(session.analyse(plan, &statement)?.schema().inner())).await
                 }
             }
             Ok(())
         };
-        Ok(Running::start(self.timeout(), describe)?.next().await?.unwrap_or(no_columns))
+        Ok(Task::start(self.timeout(), describe)?.next().await?.unwrap_or(no_columns))
     }
 
     /// Each parameter that has no value yet, with the type that its surroundings give it, if they do.
     pub async fn open_parameters(&self, statement: Statement) -> Result<BTreeMap<String, Option<Type>>> {
         let session = self.clone();
-        let infer = async move |results: &Results<_>| {
+        let infer = async move |results: &ResultSender<_>| {
             let mut parsed = (*statement.parsed).clone();
             let open = parameters::bind(&mut parsed, &statement.parameters)?;
             let id_types = parameters::id_types(&mut parsed)?;
@@ -185,7 +181,7 @@ impl Session {
             results.send(open.into_iter().map(|name| (name.clone(), types.get(&name).cloned())).collect()).await;
             Ok(())
         };
-        Ok(Running::start(self.timeout(), infer)?.next().await?.unwrap_or_default())
+        Ok(Task::start(self.timeout(), infer)?.next().await?.unwrap_or_default())
     }
 
     /// The statement with its values, where each that has no type takes that of its surroundings.
@@ -215,7 +211,7 @@ impl Session {
     }
 
     /// Sends a batch without rows, which tells the columns, and then the rows.
-    async fn produce(&self, statement: &Statement, results: &Results<RecordBatch>) -> Result<()> {
+    async fn produce(&self, statement: &Statement, results: &ResultSender<RecordBatch>) -> Result<()> {
         if let Some(syntax) = statement.syntax() {
             let was_applied = self.variables().apply(syntax)?;
             if was_applied {
@@ -316,7 +312,7 @@ impl Session {
         };
         let mut state = self.context.state();
         state.config_mut().set_extension(Arc::clone(version));
-        if crate::system::reads_only_system_tables(&plan) {
+        if system_catalog::reads_only_system_tables(&plan) {
             // Clients list tables and columns without asking for an order, and threads would shuffle them.
             state.config_mut().options_mut().execution.target_partitions = 1;
         }

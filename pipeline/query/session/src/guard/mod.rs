@@ -1,7 +1,6 @@
 //! What no statement may do. Every front end's statements pass through here, in `Session`.
 
 mod lakes;
-pub(crate) mod limits;
 
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SQLOptions;

@@ -21,7 +21,7 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::{self as physical, Column, Literal};
 
-use crate::running::stop_if_cancelled;
+use crate::task::stop_if_cancelled;
 
 /// Parts of the names of functions that can take far longer than reading their arguments does.
 const SLOW_FUNCTIONS: [&str; 2] = ["regex", "levenshtein"];

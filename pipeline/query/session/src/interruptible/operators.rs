@@ -13,7 +13,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties};
 use futures::StreamExt;
 
-use crate::running::stop_if_cancelled;
+use crate::task::stop_if_cancelled;
 
 type Plan = Arc<dyn ExecutionPlan>;
 

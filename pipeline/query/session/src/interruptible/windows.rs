@@ -17,7 +17,7 @@ use datafusion::logical_expr::{
     WindowFunctionDefinition,
 };
 
-use crate::running::stop_if_cancelled;
+use crate::task::stop_if_cancelled;
 
 pub(super) fn with_checks(mut window: Box<WindowFunction>) -> Transformed<Expr> {
     let WindowFunctionDefinition::AggregateUDF(aggregate) = &mut window.fun else {

@@ -35,7 +35,7 @@ fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     rules.push(Arc::clone(&rules[finds_keys]));
     rules.insert(finds_keys + 1, Arc::new(NullKeysAsFilter));
     rules.insert(0, Arc::new(NullKeysAsFilter));
-    rules.insert(0, Arc::new(crate::dialect::RemoveTypes));
+    rules.insert(0, Arc::new(pagelake_dialect::RemoveTypes));
     rules.insert(1, Arc::new(ShareResults));
     rules.push(Arc::new(SafeConditionsFirst));
     rules.into_iter().map(|rule| Arc::new(Guarded(rule)) as _).collect()
@@ -63,7 +63,7 @@ impl OptimizerRule for Guarded {
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        crate::running::stop_if_cancelled()?;
+        crate::task::stop_if_cancelled()?;
         if self.name() == "push_down_filter" && is_filter_of_a_total(&plan) {
             return Ok(Transformed::no(plan));
         }

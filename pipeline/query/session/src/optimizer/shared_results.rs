@@ -39,7 +39,7 @@ impl OptimizerRule for ShareResults {
         let (mut plan, mut count) = (plan, 0);
         // A step inside another is replaced first, so that its uses inside and outside share it.
         while let Some(step) = smallest_repeated_step(&plan)? {
-            crate::running::stop_if_cancelled()?;
+            crate::task::stop_if_cancelled()?;
             let scan = shared(&step.plan)?;
             let replace = |node| {
                 let is_copy = Step::of(&node)?.as_ref() == Some(&step);

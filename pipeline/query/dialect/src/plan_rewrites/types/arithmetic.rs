@@ -1,0 +1,185 @@
+//! Gives Postgres's `numeric` its meaning, without changing the Arrow types that hold it.
+//!
+//! A `numeric` with a fraction is held in the nearest float. Arithmetic leaves a float slightly off,
+//! but the decimal places of the exact result are known, so rounding to them restores it. That holds
+//! up to 15 significant digits.
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{DFSchema, Result, ScalarValue};
+use datafusion::functions::expr_fn::trunc;
+use datafusion::logical_expr::expr::WindowFunctionParams;
+use datafusion::logical_expr::type_coercion::other::get_coerce_type_for_case_expression;
+use datafusion::logical_expr::{
+    BinaryExpr, Expr, ExprSchemable, Operator, WindowFrameBound, WindowFrameUnits, cast, lit,
+};
+use pagelake_functions::call;
+
+use super::number::{Number, digits_kept};
+use crate::SqlError;
+
+/// What is known of a column or an expression, beside its Arrow type.
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq, PartialOrd)]
+pub(super) struct Value {
+    pub(super) number: Option<Number>,
+    /// Whether it is a float that may be slightly off the decimal that it stands for.
+    pub(super) has_rounding_error: bool,
+}
+
+impl From<Option<Number>> for Value {
+    fn from(number: Option<Number>) -> Self {
+        Self { number, has_rounding_error: false }
+    }
+}
+
+/// Whether an expression's result can be corrected as well as its operands can.
+pub(super) fn passes_error_on(expr: &Expr) -> bool {
+    matches!(expr, Expr::BinaryExpr(BinaryExpr { op: Operator::Plus | Operator::Minus | Operator::Multiply, .. }))
+}
+
+/// The float that is nearest to the exact result.
+pub(super) fn corrected(expr: Expr, value: Value) -> Transformed<Expr> {
+    match value.number.and_then(Number::places) {
+        _ if !value.has_rounding_error => Transformed::no(expr),
+        Some(places) => Transformed::yes(decimal(expr, places.into())),
+        None => Transformed::yes(call("pg_short_decimal", [expr])),
+    }
+}
+
+fn decimal(float: Expr, places: i64) -> Expr {
+    call("pg_decimal", [float, lit(places)])
+}
+
+/// Whether computing an expression in floats leaves it off a decimal that Postgres gives exactly.
+pub(super) fn adds_error(expr: &Expr, number: Option<Number>, operands: &[Option<Number>]) -> bool {
+    let has_places = |number: Option<Number>| matches!(number, Some(Number::Numeric(Some(1..))));
+    let name = match expr {
+        Expr::AggregateFunction(call) => call.func.name(),
+        Expr::WindowFunction(call) => call.fun.name(),
+        _ => return passes_error_on(expr) && has_places(number),
+    };
+    matches!(name, "sum" | "avg") && has_places(operands.first().copied().flatten())
+}
+
+/// Rewrites one operation, whose operands have these types in Postgres.
+pub(super) fn rewrite(mut expr: Expr, operands: &[Option<Number>], schema: &DFSchema) -> Result<Transformed<Expr>> {
+    let Some(common) = Number::common(operands.iter().copied()) else { return Ok(Transformed::no(expr)) };
+    let type_of = |expr: &Expr| expr.get_type(schema).unwrap_or(DataType::Null);
+    let is_float = |expr: &Expr| type_of(expr) == DataType::Float64;
+    let places = common.places().filter(|&places| places > 0);
+    let replacement = match &expr {
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Divide, right })
+            if !common.is_integer() && type_of(&expr).is_integer() =>
+        {
+            cast((**left).clone(), DataType::Float64) / (**right).clone()
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Modulo, right })
+            if let Some(places) = places
+                && is_float(&expr) =>
+        {
+            remainder(left, right, places)
+        }
+        Expr::ScalarFunction(function)
+            if let ("mod", [left, right], Some(places)) = (function.name(), &function.args[..], places)
+                && is_float(&expr) =>
+        {
+            remainder(left, right, places)
+        }
+        Expr::ScalarFunction(function)
+            if let ("trunc", Some(digits @ 1..=15)) = (function.name(), digits_kept(&function.args))
+                && is_float(&expr) =>
+        {
+            let unit = lit(10_f64.powi(digits as i32));
+            trunc(vec![call("pg_short_decimal", [function.args[0].clone() * unit.clone()])]) / unit
+        }
+        // The result's type has the digits only if they are a literal, which type coercion would wrap in a cast.
+        Expr::ScalarFunction(function)
+            if let ("round", [number, Expr::Literal(ScalarValue::Int64(Some(digits)), _)]) =
+                (function.name(), &function.args[..])
+                && let Ok(digits) = i32::try_from(*digits)
+                && matches!(type_of(number), DataType::Decimal128(..)) =>
+        {
+            function.func.call(vec![number.clone(), lit(digits)])
+        }
+        Expr::WindowFunction(window) if has_fractional_range(&window.params, operands) => {
+            let hint = "order by a whole number instead, as in ORDER BY (x * 100)::bigint RANGE 5 PRECEDING";
+            return Err(SqlError::unsupported("RANGE with an offset over decimal fractions", hint).into());
+        }
+        // The half of a float goes to the even side, and that of a `numeric` away from zero.
+        Expr::Cast(to)
+            if common == Number::Float && to.field.data_type().is_integer() && type_of(&to.expr).is_floating() =>
+        {
+            cast(call("pg_round_even", [(*to.expr).clone()]), to.field.data_type().clone())
+        }
+        _ if operands.iter().any(|operand| matches!(operand, Some(Number::Numeric(Some(_)))))
+            && makes_text(&expr)
+            && type_of(&expr).is_string() =>
+        {
+            let mut operands = operands.iter();
+            return expr.map_children(|operand| {
+                Ok(match operands.next() {
+                    Some(&Some(Number::Numeric(Some(places)))) if is_float(&operand) => {
+                        let exact = cast(operand, DataType::Decimal128(38, places.cast_signed()));
+                        Transformed::yes(cast(exact, DataType::Utf8View))
+                    }
+                    _ => Transformed::no(operand),
+                })
+            });
+        }
+        _ => {
+            let is_changed = widen_first_result(&mut expr, &type_of);
+            return Ok(Transformed::new_transformed(expr, is_changed));
+        }
+    };
+    Ok(Transformed::yes(replacement))
+}
+
+/// DataFusion computes the ends of such a frame in floats, and so misses the rows that lie on them.
+fn has_fractional_range(window: &WindowFunctionParams, operands: &[Option<Number>]) -> bool {
+    let frame = &window.window_frame;
+    let has_offset = |bound: &WindowFrameBound| !bound.is_unbounded() && *bound != WindowFrameBound::CurrentRow;
+    let key = operands.get(window.args.len() + window.partition_by.len());
+    frame.units == WindowFrameUnits::Range
+        && (has_offset(&frame.start_bound) || has_offset(&frame.end_bound))
+        && matches!(key, Some(Some(Number::Numeric(Some(1..)))))
+}
+
+/// `0.3 % 0.1` as `3 % 1` tenths. In floats it is almost `0.1`.
+fn remainder(left: &Expr, right: &Expr, places: u8) -> Expr {
+    let unit = lit(10_f64.powi(places.into()));
+    let whole = |number: &Expr| decimal(cast(number.clone(), DataType::Float64) * unit.clone(), 0);
+    decimal((whole(left) % whole(right)) / unit.clone(), places.into())
+}
+
+/// The text of a `numeric` has all its decimal places, as in `75.0`.
+fn makes_text(expr: &Expr) -> bool {
+    match expr {
+        Expr::Cast(_) | Expr::TryCast(_) | Expr::BinaryExpr(BinaryExpr { op: Operator::StringConcat, .. }) => true,
+        Expr::ScalarFunction(function) => ["concat", "concat_ws", "format"].contains(&function.name()),
+        _ => false,
+    }
+}
+
+/// DataFusion takes the type of a `CASE` from its first result until types are coerced, and that of
+/// `lag` from its first argument even then. Returns whether the expression was changed.
+fn widen_first_result(expr: &mut Expr, type_of: &impl Fn(&Expr) -> DataType) -> bool {
+    let results: Vec<&mut Expr> = match expr {
+        Expr::Case(case) => {
+            case.when_then_expr.iter_mut().map(|(_, then)| then).chain(&mut case.else_expr).map(Box::as_mut).collect()
+        }
+        Expr::WindowFunction(window) if matches!(window.fun.name(), "lag" | "lead") => {
+            window.params.args.iter_mut().step_by(2).collect()
+        }
+        _ => return false,
+    };
+    let types: Vec<DataType> = results.iter().map(|result| type_of(result)).collect();
+    let common = get_coerce_type_for_case_expression(&types, None);
+    let first = results.into_iter().zip(types).find(|(_, own)| !own.is_null());
+    match first.zip(common) {
+        Some(((first, own), common)) if own != common && common.is_numeric() && !common.is_integer() => {
+            *first = cast(first.clone(), common);
+            true
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,214 @@
+//! Reading, building and walking syntax trees.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::parser::{CopyToSource, Statement};
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Query,
+    SelectItem, Value, Visit, VisitMut, VisitorMut, visit_expressions, visit_expressions_mut,
+};
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+
+use crate::grammar::Grammar;
+use crate::{Result, SqlError};
+
+pub(crate) type Flow = ControlFlow<SqlError>;
+
+pub(crate) fn flow(result: Result<()>) -> Flow {
+    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+}
+
+/// Parses SQL of our own, and puts `parts` in place of its `$1`, `$2` and so on.
+pub(crate) fn build<T: VisitMut>(
+    sql: &str,
+    parts: &[&Expr],
+    parse: impl FnOnce(&mut Parser) -> Result<T, ParserError>,
+) -> T {
+    let grammar = Grammar::for_tokens(sql.len());
+    let parsed = Parser::new(&grammar).try_with_sql(sql).and_then(|mut parser| parse(&mut parser));
+    let mut tree = parsed.expect("our own SQL parses");
+    let _ = visit_expressions_mut(&mut tree, |expr| {
+        if let Some(number) = placeholder(expr).and_then(|name| name.parse::<usize>().ok()) {
+            *expr = parts[number - 1].clone();
+        }
+        ControlFlow::<()>::Continue(())
+    });
+    tree
+}
+
+/// [`build`], for an expression.
+pub(crate) fn expression(sql: &str, parts: &[&Expr]) -> Expr {
+    build(sql, parts, |parser| parser.parse_expr())
+}
+
+pub(crate) fn text(value: impl Into<String>) -> Expr {
+    Expr::value(Value::SingleQuotedString(value.into()))
+}
+
+pub(crate) fn binary(left: Expr, op: &BinaryOperator, right: Expr) -> Expr {
+    Expr::BinaryOp { left: Box::new(left), op: op.clone(), right: Box::new(right) }
+}
+
+/// Joins conditions by `OR` or `AND`, in a tree that is as shallow as can be.
+pub(crate) fn joined(mut conditions: Vec<Expr>, op: &BinaryOperator) -> Expr {
+    if conditions.len() < 2 {
+        return conditions.pop().unwrap_or_else(|| Expr::value(Value::Boolean(*op == BinaryOperator::And)));
+    }
+    let right = joined(conditions.split_off(conditions.len() / 2), op);
+    binary(joined(conditions, op), op, right)
+}
+
+pub(crate) fn call(name: &str, arguments: &[&Expr]) -> Expr {
+    expression(&format!("{name}({})", placeholders(arguments.len())), arguments)
+}
+
+pub(crate) fn null() -> Expr {
+    Expr::value(Value::Null)
+}
+
+pub(crate) fn quoted(name: impl Into<String>) -> Ident {
+    Ident::with_quote('"', name)
+}
+
+/// The name of a parameter, without its `$`.
+pub(crate) fn placeholder(expr: &Expr) -> Option<&str> {
+    let Expr::Value(value) = expr else { return None };
+    if let Value::Placeholder(name) = &value.value { name.get(1..) } else { None }
+}
+
+/// The text of a string literal.
+pub(crate) fn text_of(expr: &Expr) -> Option<&str> {
+    let Expr::Value(value) = unwrapped(expr) else { return None };
+    match &value.value {
+        Value::SingleQuotedString(text) | Value::EscapedStringLiteral(text) | Value::UnicodeStringLiteral(text) => {
+            Some(text)
+        }
+        Value::DollarQuotedString(text) => Some(&text.value),
+        _ => None,
+    }
+}
+
+/// An expression without the parentheses around it.
+pub(crate) fn unwrapped(mut expr: &Expr) -> &Expr {
+    while let Expr::Nested(inner) = expr {
+        expr = inner;
+    }
+    expr
+}
+
+/// A name as it is looked up: in lower case, unless it is quoted.
+pub fn folded(name: &Ident) -> String {
+    if name.quote_style.is_some() { name.value.clone() } else { name.value.to_ascii_lowercase() }
+}
+
+/// The last part of a name, folded.
+pub(crate) fn last_name(name: &ObjectName) -> String {
+    name.0.last().and_then(|part| part.as_ident()).map(folded).unwrap_or_default()
+}
+
+/// The name of a column, without its table.
+pub(crate) fn column_name(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Identifier(name) => Some(folded(name)),
+        Expr::CompoundIdentifier(names) => names.last().map(folded),
+        _ => None,
+    }
+}
+
+/// The expression of an item of a select list, unless it is a `*`.
+pub(crate) fn item_expression(item: &mut SelectItem) -> Option<&mut Expr> {
+    if let SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } = item { Some(expr) } else { None }
+}
+
+/// The name that an item of a select list has by itself: its alias, or its column's.
+pub(crate) fn item_name(item: &SelectItem) -> Option<String> {
+    match item {
+        SelectItem::ExprWithAlias { alias, .. } => Some(folded(alias)),
+        SelectItem::UnnamedExpr(expr) => column_name(expr),
+        _ => None,
+    }
+}
+
+/// `None` if an argument has a name or is a `*`.
+pub(crate) fn plain_arguments(arguments: &[FunctionArg]) -> Option<Vec<&Expr>> {
+    let plain = arguments.iter().map(|argument| {
+        if let FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) = argument { Some(expr) } else { None }
+    });
+    plain.collect()
+}
+
+pub(crate) fn arguments_of(function: &Function) -> Option<Vec<&Expr>> {
+    match &function.args {
+        FunctionArguments::List(list) => plain_arguments(&list.args),
+        FunctionArguments::None => Some(Vec::new()),
+        FunctionArguments::Subquery(_) => None,
+    }
+}
+
+/// Whether it has another value each time that it is computed.
+pub(crate) fn is_volatile(node: &impl Visit) -> bool {
+    let check = |expr: &Expr| match expr {
+        Expr::Function(function) if ["random", "uuid"].contains(&last_name(&function.name).as_str()) => {
+            ControlFlow::Break(())
+        }
+        _ => ControlFlow::Continue(()),
+    };
+    visit_expressions(node, check).is_break()
+}
+
+/// `$1, $2, ...` for this many parts.
+pub(crate) fn placeholders(count: usize) -> String {
+    (1..=count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
+}
+
+/// Walks all of a statement, inside DataFusion's own `EXPLAIN` and `COPY` too.
+pub(crate) fn visit(statement: &mut Statement, visitor: &mut impl VisitorMut<Break = SqlError>) -> Result<()> {
+    let walked = match statement {
+        Statement::Statement(statement) => statement.visit(visitor),
+        Statement::Explain(explain) => return visit(&mut explain.statement, visitor),
+        Statement::CopyTo(copy) => match &mut copy.source {
+            CopyToSource::Query(query) => query.visit(visitor),
+            CopyToSource::Relation(_) => return Ok(()),
+        },
+        Statement::CreateExternalTable(_) | Statement::Reset(_) => return Ok(()),
+    };
+    walked.break_value().map_or(Ok(()), Err)
+}
+
+/// Calls a closure with expressions, each after its operands.
+struct Expressions<F> {
+    take: F,
+    enters_subqueries: bool,
+    depth: usize,
+}
+
+impl<F: FnMut(&mut Expr) -> Result<()>> VisitorMut for Expressions<F> {
+    type Break = SqlError;
+
+    fn pre_visit_query(&mut self, _: &mut Query) -> Flow {
+        self.depth += 1;
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, _: &mut Query) -> Flow {
+        self.depth -= 1;
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> Flow {
+        flow(if self.enters_subqueries || self.depth == 0 { (self.take)(expr) } else { Ok(()) })
+    }
+}
+
+pub(crate) fn each_expression(statement: &mut Statement, take: impl FnMut(&mut Expr) -> Result<()>) -> Result<()> {
+    visit(statement, &mut Expressions { take, enters_subqueries: true, depth: 0 })
+}
+
+/// Leaves out those of subqueries, where the same name can mean another column.
+pub(crate) fn each_own_expression(clause: &mut impl VisitMut, mut take: impl FnMut(&mut Expr)) {
+    let take = |expr: &mut Expr| {
+        take(expr);
+        Ok(())
+    };
+    let _ = clause.visit(&mut Expressions { take, enters_subqueries: false, depth: 0 });
+}
