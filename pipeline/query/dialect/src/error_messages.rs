@@ -62,7 +62,7 @@ const KNOWN: &[(&str, &str, Option<&str>, &str)] = &[
     ("Unsupported SQL statement: COPY", "0A000", Some("COPY TO STDOUT is for Postgres clients"), "run the query with --format csv"),
 ];
 
-/// Where a message starts to show a plan or a syntax tree.
+/// Matches a message that would expose a plan or a syntax tree.
 static INTERNALS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"\b[A-Z]\w* \{ \w+: |\b[A-Z]\w+\([A-Z]\w+ ?[({]|\b(Projection|TableScan|Filter|Aggregate|Sort|SubqueryAlias|\w+Exec): |\bast node\b";
     Regex::new(pattern).expect("the pattern is valid")
@@ -168,7 +168,7 @@ fn from_message_text(error: &DataFusionError) -> SqlError {
     }
 }
 
-/// Puts SQL's names in place of Arrow's, and a literal in place of `Int64(5)`.
+/// Replaces Arrow's type names with SQL's, and `Int64(5)` with `5`.
 fn in_sql_terms(message: &str) -> String {
     let renamed = ARROW_TYPES.replace_all(message, |found: &Captures| {
         let name = match found.get(1).or(found.get(4)).map_or("", |name| name.as_str()) {

@@ -11,14 +11,14 @@ use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Wor
 
 const POSTGRES: PostgreSqlDialect = PostgreSqlDialect {};
 
-/// Words that the library reserves for other databases' clauses. In Postgres they are plain names.
+/// Words that `sqlparser` reserves for other databases' clauses. In Postgres they are ordinary identifiers.
 const FOREIGN_KEYWORDS: [Keyword; 6] =
     [Keyword::TOP, Keyword::SAMPLE, Keyword::SORT, Keyword::CLUSTER, Keyword::SETTINGS, Keyword::OUTPUT];
 
 /// The grammar for one statement.
 #[derive(Debug)]
 pub(crate) struct Grammar {
-    /// The parser backtracks, which on some nestings takes exponential time.
+    /// A budget of parser steps. The parser backtracks, which takes exponential time on some nested input.
     steps_left: Cell<usize>,
 }
 
@@ -73,7 +73,7 @@ impl Dialect for Grammar {
         })
     }
 
-    /// The library reads `a IS DISTINCT FROM b AND c` as a comparison with `b AND c`.
+    /// `sqlparser` would read `a IS DISTINCT FROM b AND c` as a comparison with `b AND c`.
     fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
         if is_isnull(parser) {
             parser.advance_token();
@@ -105,7 +105,7 @@ impl Dialect for Grammar {
     }
 }
 
-/// The library would take this operator for an alias.
+/// Whether the next token is `ISNULL`, which `sqlparser` would read as an alias.
 fn is_isnull(parser: &Parser) -> bool {
     matches!(&parser.peek_token_ref().token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case("isnull"))
 }
@@ -123,7 +123,7 @@ pub(crate) fn tokenize(script: &str) -> Result<Vec<TokenWithSpan>, ParserError> 
                 let name = Word { keyword: Keyword::NoKeyword, ..word.clone() };
                 kept.push(TokenWithSpan { token: Token::Word(name), ..token })
             }
-            // The library takes it for a parameter.
+            // `sqlparser` reads the JSON operator `?` as a parameter.
             (Token::Placeholder(name), _) if name == "?" => {
                 kept.push(TokenWithSpan { token: Token::Question, ..token })
             }

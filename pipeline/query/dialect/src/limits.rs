@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Query, Select, SetExpr, TableFactor, VisitorMut};
 
-use crate::syntax::{Flow, flow, folded, last_name, visit};
+use crate::syntax::{Flow, folded, last_name, visit};
 use crate::{Result, SqlError};
 
 const MEGABYTES: usize = 8;
@@ -37,42 +37,40 @@ pub(crate) fn too_nested() -> SqlError {
     )
 }
 
-/// Runs `work` with enough stack to drop a tree that is as deep as it has tokens, or to copy one within the limits.
+/// Runs `work` with enough stack to drop a syntax tree that is `tokens` levels deep, or to clone one that is within
+/// the limits.
 pub(crate) fn with_stack_for<T>(tokens: usize, work: impl FnOnce() -> T) -> T {
     stacker::grow((32 << 20) + 256 * tokens, work)
 }
 
 pub(crate) fn check_shape(statement: &mut Statement) -> Result<()> {
-    visit(statement, &mut Measure { depth: 0, tables: vec![0], named: HashMap::new(), defining: Vec::new() })
+    visit(statement, &mut SizeCheck { depth: 0, tables: vec![0], named: HashMap::new(), defining: Vec::new() })
 }
 
-struct Measure {
+struct SizeCheck {
     depth: usize,
-    /// The count of each query that is open, outermost first.
+    /// The table count so far of each enclosing query, outermost first.
     tables: Vec<usize>,
-    /// The count of each `WITH` query.
+    /// The table count of each `WITH` query.
     named: HashMap<String, usize>,
-    /// For each open query, the names of its `WITH` queries that are still to come, last first.
+    /// For each enclosing query, the names of its `WITH` queries that are not yet visited, in reverse order.
     defining: Vec<Vec<String>>,
 }
 
-impl Measure {
+impl SizeCheck {
     fn count(&mut self, tables: usize) -> Flow {
         let Some(total) = self.tables.last_mut() else { return ControlFlow::Continue(()) };
         *total += tables;
         if *total > TABLES {
+            let message = format!("the statement has more than {TABLES} tables and subqueries");
             let hint = "a WITH query counts each time it is used; write constant rows as VALUES";
-            return ControlFlow::Break(SqlError::new(
-                "54001",
-                format!("the statement has more than {TABLES} tables and subqueries"),
-                hint,
-            ));
+            return ControlFlow::Break(SqlError::new("54001", message, hint));
         }
         ControlFlow::Continue(())
     }
 }
 
-impl VisitorMut for Measure {
+impl VisitorMut for SizeCheck {
     type Break = SqlError;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> Flow {
@@ -85,7 +83,7 @@ impl VisitorMut for Measure {
                 .map(|cte| folded(&cte.alias.name))
                 .collect(),
         );
-        // A chain of unions is refused here, before the walk goes down it.
+        // A long chain of unions is refused here, before the visitor recurses into it.
         let unions = std::iter::successors(Some(&*query.body), |body| {
             if let SetExpr::SetOperation { left, .. } = body { Some(left) } else { None }
         });
@@ -117,14 +115,11 @@ impl VisitorMut for Measure {
 
     fn pre_visit_expr(&mut self, _: &mut Expr) -> Flow {
         self.depth += 1;
-        let too_deep = || {
-            SqlError::new(
-                "54001",
-                format!("an expression is more than {DEPTH} levels deep"),
-                "write a long chain of ORs as x IN (1, 2, 3)",
-            )
-        };
-        flow(if self.depth > DEPTH { Err(too_deep()) } else { Ok(()) })
+        if self.depth <= DEPTH {
+            return ControlFlow::Continue(());
+        }
+        let message = format!("an expression is more than {DEPTH} levels deep");
+        ControlFlow::Break(SqlError::new("54001", message, "write a long chain of ORs as x IN (1, 2, 3)"))
     }
 
     fn post_visit_expr(&mut self, _: &mut Expr) -> Flow {

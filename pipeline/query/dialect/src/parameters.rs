@@ -1,7 +1,7 @@
 //! Values for a statement's `$1` and `$name`.
 //!
-//! A value takes its parameter's place in the syntax tree, as a typed literal. From there on the
-//! statement is planned as if it had been written so, and the value is never read as SQL.
+//! Each value replaces its placeholder in the syntax tree as a typed literal. The statement is then planned as if
+//! the literal had been written there. A value is never parsed as SQL.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -22,7 +22,7 @@ pub type Parameters = HashMap<String, Parameter>;
 /// One value.
 #[derive(Clone, Debug)]
 pub struct Parameter {
-    /// Without a type it is like a quoted literal, which takes the type of its surroundings.
+    /// Without a type, the value behaves like a quoted literal, whose type is inferred from the context.
     pub data_type: Option<Type>,
     /// The value as Postgres writes it, or `None` for NULL.
     pub text: Option<String>,
@@ -47,10 +47,10 @@ impl Parameter {
     }
 }
 
-/// Puts values in their places, and returns the names of the parameters that have none.
+/// Replaces placeholders with values, and returns the names of the parameters that have no value.
 pub fn bind(statement: &mut Statement, parameters: &Parameters) -> Result<Vec<String>> {
     let mut unbound = Vec::new();
-    // Its parameters get their values from `EXECUTE`.
+    // The parameters of a `PREPARE` are bound later, by `EXECUTE`.
     if matches!(statement, Statement::Statement(statement) if matches!(**statement, ast::Statement::Prepare { .. })) {
         return Ok(unbound);
     }
@@ -66,7 +66,7 @@ pub fn bind(statement: &mut Statement, parameters: &Parameters) -> Result<Vec<St
     Ok(unbound)
 }
 
-/// The types that an analysed plan's parameters were given by their surroundings.
+/// The parameter types that DataFusion inferred in an analyzed plan.
 pub fn inferred_types(plan: &LogicalPlan) -> BTreeMap<String, Type> {
     let mut types = BTreeMap::new();
     let mut look = |expr: &logical_expr::Expr| {
@@ -86,8 +86,8 @@ pub fn inferred_types(plan: &LogicalPlan) -> BTreeMap<String, Type> {
     types
 }
 
-/// The parameters that are cast to `oid` or `oid[]`. A plan has no such type, but a driver that
-/// asks about types can send no other list until it has the answer.
+/// The parameters that are cast to `oid` or `oid[]`. Plans have no such type, so this reads the syntax tree. Drivers
+/// use `oid[]` in their type introspection query, and cannot encode any other array type until it is answered.
 pub fn id_types(statement: &mut Statement) -> Result<BTreeMap<String, Type>> {
     let mut types = BTreeMap::new();
     each_expression(statement, |expr| {

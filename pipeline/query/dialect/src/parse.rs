@@ -47,7 +47,7 @@ fn quoted(name: &ast::Ident) -> String {
 }
 
 fn parse_one(mut tokens: Vec<TokenWithSpan>) -> Result<Statement, DataFusionError> {
-    // Two spellings that the parser lacks.
+    // `sqlparser` lacks `ABORT` and `TABLE name`.
     if is_word(&tokens[0], "abort") {
         tokens[0].token = Token::make_keyword("ROLLBACK");
     } else if is_word(&tokens[0], "table") {
@@ -56,7 +56,7 @@ fn parse_one(mut tokens: Vec<TokenWithSpan>) -> Result<Statement, DataFusionErro
             [Token::make_keyword("SELECT"), Token::Mul, Token::make_keyword("FROM")].map(TokenWithSpan::wrap),
         );
     }
-    // DataFusion reads these two words its own way, for its own files and settings.
+    // DataFusion has its own syntax for `COPY` and `RESET`, so Postgres's forms must bypass its parser.
     let has_pair = |first, second| tokens.windows(2).any(|pair| is_word(&pair[0], first) && is_word(&pair[1], second));
     let needs_postgres_parser = (is_word(&tokens[0], "copy")
         && (has_pair("to", "stdout") || has_pair("from", "stdin")))

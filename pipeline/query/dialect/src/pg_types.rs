@@ -6,7 +6,7 @@ use postgres_types::{Kind, Type};
 /// Postgres's own types have ids below this.
 pub(crate) const FIRST_USER_OID: u32 = 16_384;
 
-/// The type in which clients get values of this one. What Postgres lacks is text.
+/// The Postgres type that clients see for an Arrow type. Types that Postgres lacks are sent as text.
 pub fn postgres_type(data_type: &DataType) -> Type {
     pair(data_type).0
 }

@@ -18,7 +18,7 @@ pub(crate) fn flow(result: Result<()>) -> Flow {
     result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 
-/// Parses SQL of our own, and puts `parts` in place of its `$1`, `$2` and so on.
+/// Parses a SQL template, and substitutes `parts` for its `$1`, `$2` and so on. Panics if the template is invalid.
 pub(crate) fn build<T: VisitMut>(
     sql: &str,
     parts: &[&Expr],
@@ -145,7 +145,7 @@ pub(crate) fn arguments_of(function: &Function) -> Option<Vec<&Expr>> {
     }
 }
 
-/// Whether it has another value each time that it is computed.
+/// Whether it calls a volatile function, such as `random()`.
 pub(crate) fn is_volatile(node: &impl Visit) -> bool {
     let check = |expr: &Expr| match expr {
         Expr::Function(function) if ["random", "uuid"].contains(&last_name(&function.name).as_str()) => {
@@ -204,7 +204,7 @@ pub(crate) fn each_expression(statement: &mut Statement, take: impl FnMut(&mut E
     visit(statement, &mut Expressions { take, enters_subqueries: true, depth: 0 })
 }
 
-/// Leaves out those of subqueries, where the same name can mean another column.
+/// Visits a clause's expressions, but not those in its subqueries, where a name can refer to a different column.
 pub(crate) fn each_own_expression(clause: &mut impl VisitMut, mut take: impl FnMut(&mut Expr)) {
     let take = |expr: &mut Expr| {
         take(expr);

@@ -1,4 +1,4 @@
-//! A session's settings, as `SET` and `SHOW` know them. Each is honoured, or refused.
+//! Session variables, for `SET`, `SHOW` and `RESET`. A value that pagelake would not honour is refused.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,67 +10,68 @@ use crate::syntax::{folded, last_name, text_of};
 use crate::{Result, SqlError};
 
 /// Which values a setting takes.
-enum Rule {
+enum Policy {
     /// It cannot be set.
     Fixed,
-    /// Any value: it is a label, or concerns locks, writes, notices or Postgres's planner, none of which there is here.
-    Free,
-    /// Only values that start like one of these, in any case: pagelake behaves so anyway.
+    /// Any value is accepted and has no effect: it is only a label, or concerns locks, writes, notices or Postgres's
+    /// planner.
+    Ignored,
+    /// The value's first word must be one of these, ignoring case. They describe what pagelake always does.
     Only(&'static [&'static str]),
     /// It is checked, and changes what statements do.
     Honoured,
 }
 
-/// Each setting's name, default and rule.
+/// Each setting's name, default and policy.
 #[rustfmt::skip]
-const KNOWN: [(&str, &str, Rule); 33] = [
-    ("application_name", "", Rule::Free),
-    ("bytea_output", "hex", Rule::Only(&["hex"])),
-    ("client_encoding", "UTF8", Rule::Only(&["utf8", "utf-8", "unicode", "sql_ascii"])),
-    ("client_min_messages", "notice", Rule::Free),
-    ("DateStyle", "ISO, MDY", Rule::Only(&["iso"])),
-    ("default_transaction_isolation", "read committed", Rule::Honoured),
-    ("default_transaction_read_only", "off", Rule::Free),
-    ("extra_float_digits", "1", Rule::Only(&["1", "2", "3"])),
-    ("idle_in_transaction_session_timeout", "0", Rule::Only(&["0"])),
-    ("in_hot_standby", "off", Rule::Fixed),
-    ("integer_datetimes", "on", Rule::Fixed),
-    ("IntervalStyle", "postgres", Rule::Honoured),
-    ("is_superuser", "off", Rule::Fixed),
-    ("jit", "off", Rule::Only(&["off", "false", "0"])),
-    ("lc_collate", "C", Rule::Fixed),
-    ("lock_timeout", "0", Rule::Free),
-    ("max_identifier_length", "63", Rule::Fixed),
-    ("max_index_keys", "32", Rule::Fixed),
-    ("max_parallel_workers_per_gather", "2", Rule::Free),
-    ("random_page_cost", "4", Rule::Free),
-    ("row_security", "on", Rule::Free),
-    ("search_path", "public", Rule::Honoured),
-    ("server_encoding", "UTF8", Rule::Fixed),
-    ("server_version", "16.6", Rule::Fixed),
-    ("server_version_num", "160006", Rule::Fixed),
-    ("session_authorization", "pagelake", Rule::Fixed),
-    ("standard_conforming_strings", "on", Rule::Only(&["on", "true", "1"])),
-    ("statement_timeout", "0", Rule::Honoured),
-    ("synchronous_commit", "on", Rule::Free),
-    ("TimeZone", "UTC", Rule::Honoured),
-    ("transaction_isolation", "read committed", Rule::Honoured),
-    ("transaction_read_only", "on", Rule::Free),
-    ("work_mem", "4MB", Rule::Free),
+const KNOWN: [(&str, &str, Policy); 33] = [
+    ("application_name", "", Policy::Ignored),
+    ("bytea_output", "hex", Policy::Only(&["hex"])),
+    ("client_encoding", "UTF8", Policy::Only(&["utf8", "utf-8", "unicode", "sql_ascii"])),
+    ("client_min_messages", "notice", Policy::Ignored),
+    ("DateStyle", "ISO, MDY", Policy::Only(&["iso"])),
+    ("default_transaction_isolation", "read committed", Policy::Honoured),
+    ("default_transaction_read_only", "off", Policy::Ignored),
+    ("extra_float_digits", "1", Policy::Only(&["1", "2", "3"])),
+    ("idle_in_transaction_session_timeout", "0", Policy::Only(&["0"])),
+    ("in_hot_standby", "off", Policy::Fixed),
+    ("integer_datetimes", "on", Policy::Fixed),
+    ("IntervalStyle", "postgres", Policy::Honoured),
+    ("is_superuser", "off", Policy::Fixed),
+    ("jit", "off", Policy::Only(&["off", "false", "0"])),
+    ("lc_collate", "C", Policy::Fixed),
+    ("lock_timeout", "0", Policy::Ignored),
+    ("max_identifier_length", "63", Policy::Fixed),
+    ("max_index_keys", "32", Policy::Fixed),
+    ("max_parallel_workers_per_gather", "2", Policy::Ignored),
+    ("random_page_cost", "4", Policy::Ignored),
+    ("row_security", "on", Policy::Ignored),
+    ("search_path", "public", Policy::Honoured),
+    ("server_encoding", "UTF8", Policy::Fixed),
+    ("server_version", "16.6", Policy::Fixed),
+    ("server_version_num", "160006", Policy::Fixed),
+    ("session_authorization", "pagelake", Policy::Fixed),
+    ("standard_conforming_strings", "on", Policy::Only(&["on", "true", "1"])),
+    ("statement_timeout", "0", Policy::Honoured),
+    ("synchronous_commit", "on", Policy::Ignored),
+    ("TimeZone", "UTC", Policy::Honoured),
+    ("transaction_isolation", "read committed", Policy::Honoured),
+    ("transaction_read_only", "on", Policy::Ignored),
+    ("work_mem", "4MB", Policy::Ignored),
 ];
 const ISOLATION_LEVELS: [&str; 4] = ["read uncommitted", "read committed", "repeatable read", "serializable"];
 
-/// The values of one session's settings. A transaction keeps a copy, to go back to.
+/// The values of one session's variables. A transaction keeps a copy for rollback.
 #[derive(Clone, Debug, Default)]
 pub struct Variables {
-    /// What `RESET` goes back to, where the client asked for it as it connected.
+    /// The values from the client's startup message, which `RESET` restores.
     initial: BTreeMap<&'static str, String>,
     session: BTreeMap<&'static str, String>,
     /// From `SET LOCAL`.
     local: BTreeMap<&'static str, String>,
 }
 
-fn known(name: &str) -> Result<&'static (&'static str, &'static str, Rule)> {
+fn known(name: &str) -> Result<&'static (&'static str, &'static str, Policy)> {
     let name = match name.to_ascii_lowercase().as_str() {
         "time zone" => "timezone",
         "transaction isolation level" => "transaction_isolation",
@@ -104,9 +105,10 @@ impl Variables {
 
     /// Changes a setting, to its default if `value` is `None`. A local one lasts until [`Variables::end_transaction`].
     pub fn set(&mut self, name: &str, value: Option<&str>, is_local: bool) -> Result<()> {
-        let (name, default, rule) = known(name)?;
+        let (name, default, policy) = known(name)?;
         let default = self.initial.get(name).map_or(*default, String::as_str);
-        let value = value.map_or_else(|| Ok(default.to_owned()), |value| checked(name, default, rule, value.trim()))?;
+        let value =
+            value.map_or_else(|| Ok(default.to_owned()), |value| checked(name, default, policy, value.trim()))?;
         self.local.remove(name);
         let scope = if is_local { &mut self.local } else { &mut self.session };
         scope.insert(name, value);
@@ -173,7 +175,7 @@ impl Variables {
         Ok(true)
     }
 
-    /// Takes the isolation level of this transaction, or of all later ones.
+    /// Sets the isolation level of this transaction, or with `is_default`, of all later ones.
     pub fn set_modes(&mut self, modes: &[ast::TransactionMode], is_default: bool) -> Result<()> {
         let name = if is_default { "default_transaction_isolation" } else { "transaction_isolation" };
         modes.iter().try_for_each(|mode| match mode {
@@ -198,25 +200,20 @@ fn written(values: &[Expr]) -> Option<String> {
     Some(values.iter().map(one).collect::<Option<Vec<_>>>()?.join(", "))
 }
 
-/// The value to keep, if it is one that will be honoured.
-fn checked(name: &str, default: &str, rule: &Rule, value: &str) -> Result<String> {
+/// Validates a value, and returns its canonical form.
+fn checked(name: &str, default: &str, policy: &Policy, value: &str) -> Result<String> {
     let lower = value.trim_matches('\'').to_ascii_lowercase();
-    let refused =
-        |hint: &str| SqlError::new("22023", format!("pagelake cannot honour {name} = {value}"), hint.to_owned());
-    let only_default = || refused(&format!("it is always {default}"));
-    match (rule, name) {
-        (Rule::Fixed, _) => Err(SqlError::new(
-            "55P02",
-            format!("parameter \"{name}\" cannot be changed"),
-            format!("it is always {default}"),
-        )),
-        (Rule::Free, _) => Ok(value.to_owned()),
-        (Rule::Only(allowed), _) => {
+    let refused = |hint: &str| SqlError::new("22023", format!("pagelake cannot honour {name} = {value}"), hint);
+    let always = format!("it is always {default}");
+    match (policy, name) {
+        (Policy::Fixed, _) => Err(SqlError::new("55P02", format!("parameter \"{name}\" cannot be changed"), always)),
+        (Policy::Ignored, _) => Ok(value.to_owned()),
+        (Policy::Only(allowed), _) => {
             let first = lower.split([',', ' ']).next().unwrap_or_default();
             let kept = if name == "extra_float_digits" { value } else { default };
             allowed.contains(&first).then(|| kept.to_owned()).ok_or_else(|| match name {
                 "client_encoding" => refused("it sends only UTF8; set PGCLIENTENCODING=UTF8"),
-                _ => only_default(),
+                _ => refused(&always),
             })
         }
         (_, "TimeZone") => {
@@ -238,7 +235,7 @@ fn checked(name: &str, default: &str, rule: &Rule, value: &str) -> Result<String
         {
             Ok(lower)
         }
-        _ => (lower == default).then_some(lower).ok_or_else(only_default),
+        _ => (lower == default).then_some(lower).ok_or_else(|| refused(&always)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListArray, ListBuilder, StringViewBuilder};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListBuilder, StringViewBuilder};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type};
 use datafusion::common::{Result, ScalarValue, plan_datafusion_err};
@@ -13,7 +13,7 @@ use datafusion::logical_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUD
 use crate::types::converts;
 
 /// From the types of the arguments, the types to convert them to and the type of the result.
-type Typing = dyn Fn(&[DataType]) -> Option<(Vec<DataType>, DataType)> + Send + Sync;
+type TypeRule = dyn Fn(&[DataType]) -> Option<(Vec<DataType>, DataType)> + Send + Sync;
 type Body = dyn Fn(&Call) -> Result<ArrayRef> + Send + Sync;
 
 /// A scalar SQL function.
@@ -21,7 +21,7 @@ pub struct Function {
     /// How it is called, such as `url_host(url)`.
     usage: &'static str,
     signature: Signature,
-    typing: Box<Typing>,
+    typing: Box<TypeRule>,
     body: Box<Body>,
 }
 
@@ -60,7 +60,7 @@ impl Function {
         })
     }
 
-    /// The name without `pg_`, so that a replacement is shown under the name that the user wrote.
+    /// The name without `pg_`, so that errors and column names show the function that the user wrote.
     fn shown_name(&self) -> &str {
         self.name().trim_start_matches("pg_")
     }
@@ -183,8 +183,7 @@ impl Call {
         for list in self.each(self.arrays.len(), compute) {
             lists.append_option(list?);
         }
-        let lists: ListArray = lists.finish();
-        Ok(Arc::new(lists))
+        Ok(Arc::new(lists.finish()))
     }
 }
 
@@ -196,7 +195,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    /// Where this row's value is in an argument's array.
+    /// The index of this row's value in an argument's array.
     pub(crate) fn index(self, argument: usize) -> usize {
         if self.call.is_constant[argument] { 0 } else { self.at }
     }

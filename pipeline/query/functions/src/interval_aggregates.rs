@@ -20,7 +20,7 @@ use crate::types::INTERVAL;
 const DAY_MICROS: i128 = DAY as i128 / 1000;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-enum Kind {
+enum Reduction {
     Sum,
     Avg,
     Min,
@@ -28,26 +28,26 @@ enum Kind {
 }
 
 /// Each kind, with DataFusion's name for it and ours.
-const KINDS: [(Kind, &str, &str); 4] = [
-    (Kind::Sum, "sum", "pg_interval_sum"),
-    (Kind::Avg, "avg", "pg_interval_avg"),
-    (Kind::Min, "min", "pg_interval_min"),
-    (Kind::Max, "max", "pg_interval_max"),
+const REDUCTIONS: [(Reduction, &str, &str); 4] = [
+    (Reduction::Sum, "sum", "pg_interval_sum"),
+    (Reduction::Avg, "avg", "pg_interval_avg"),
+    (Reduction::Min, "min", "pg_interval_min"),
+    (Reduction::Max, "max", "pg_interval_max"),
 ];
 
 pub(crate) fn aggregates() -> impl Iterator<Item = Arc<AggregateUDF>> {
-    KINDS.into_iter().filter_map(|(_, name, _)| interval_aggregate(name))
+    REDUCTIONS.into_iter().filter_map(|(_, name, _)| interval_aggregate(name))
 }
 
 /// The aggregate that stands for DataFusion's of this name when its argument is an interval.
 pub fn interval_aggregate(name: &str) -> Option<Arc<AggregateUDF>> {
-    let (kind, _, name) = KINDS.into_iter().find(|&(_, replaced, _)| replaced == name)?;
+    let (kind, _, name) = REDUCTIONS.into_iter().find(|&(_, replaced, _)| replaced == name)?;
     Some(Arc::new(IntervalAggregate { kind, name, signature: Signature::any(1, Volatility::Immutable) }.into()))
 }
 
 #[derive(Debug, Eq, Hash, PartialEq)]
 struct IntervalAggregate {
-    kind: Kind,
+    kind: Reduction,
     name: &'static str,
     signature: Signature,
 }
@@ -71,7 +71,7 @@ impl AggregateUDFImpl for IntervalAggregate {
     }
 
     fn accumulator(&self, _: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Running { kind: self.kind, parts: [0; 3], count: 0 }))
+        Ok(Box::new(IntervalAccumulator { kind: self.kind, parts: [0; 3], count: 0 }))
     }
 }
 
@@ -94,22 +94,22 @@ fn interval_of([months, mut days, mut micros]: Parts) -> Result<IntervalMonthDay
 
 /// The total, the least or the greatest of `count` intervals.
 #[derive(Debug)]
-struct Running {
-    kind: Kind,
+struct IntervalAccumulator {
+    kind: Reduction,
     parts: Parts,
     count: i64,
 }
 
-impl Running {
+impl IntervalAccumulator {
     fn add(&mut self, parts: Parts, count: i64) -> Result<()> {
         let order =
             || interval_of(parts).map(nanoseconds).and_then(|new| Ok(new.cmp(&nanoseconds(interval_of(self.parts)?))));
         match self.kind {
             _ if count == 0 => {}
-            Kind::Sum | Kind::Avg => self.parts = std::array::from_fn(|at| self.parts[at] + parts[at]),
-            Kind::Min if self.count > 0 && order()?.is_ge() => {}
-            Kind::Max if self.count > 0 && order()?.is_le() => {}
-            Kind::Min | Kind::Max => self.parts = parts,
+            Reduction::Sum | Reduction::Avg => self.parts = std::array::from_fn(|at| self.parts[at] + parts[at]),
+            Reduction::Min if self.count > 0 && order()?.is_ge() => {}
+            Reduction::Max if self.count > 0 && order()?.is_le() => {}
+            Reduction::Min | Reduction::Max => self.parts = parts,
         }
         self.count += count;
         Ok(())
@@ -125,13 +125,13 @@ impl Running {
     }
 }
 
-impl Accumulator for Running {
+impl Accumulator for IntervalAccumulator {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
         to_intervals(&values[0])?.iter().flatten().try_for_each(|interval| self.add(parts_of(interval), 1))
     }
 
     fn supports_retract_batch(&self) -> bool {
-        matches!(self.kind, Kind::Sum | Kind::Avg)
+        matches!(self.kind, Reduction::Sum | Reduction::Avg)
     }
 
     fn retract_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
@@ -150,7 +150,7 @@ impl Accumulator for Running {
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        let result = || interval_of(if self.kind == Kind::Avg { self.mean() } else { self.parts });
+        let result = || interval_of(if self.kind == Reduction::Avg { self.mean() } else { self.parts });
         Ok(ScalarValue::IntervalMonthDayNano((self.count > 0).then(result).transpose()?))
     }
 

@@ -1,9 +1,17 @@
 //! The SQL functions that pagelake adds to DataFusion, and Postgres's text forms of values.
 //!
-//! Users call some by name, such as `url_host`. Those whose names start with `pg_` are what the
-//! query crate puts in place of a DataFusion function or operator that would not give Postgres's
-//! answer. None holds any state, so a cluster's executors need only register [`all`] and
-//! [`aggregates`] too.
+//! Users call some by name, such as `url_host`. The dialect crate substitutes those named `pg_*` for a DataFusion
+//! function or operator that would not give Postgres's answer. All are stateless, so a cluster's executors only need
+//! to register [`all`] and [`aggregates`].
+//!
+//! | modules | contents |
+//! |---|---|
+//! | `function`, `wrapper`, `types` | helpers to define a scalar function, or to wrap one of DataFusion's |
+//! | `urls`, `strings`, `regexp`, `patterns`, `numbers`, `lists`, `times`, `intervals` | scalar functions, by topic |
+//! | `templates` | `to_char`, `to_date` and `to_timestamp` |
+//! | `text`, `zone` | parsing and formatting values and time zones as Postgres does |
+//! | `ordered_set`, `interval_aggregates`, `string_agg` | aggregate functions |
+//! | `memoize`, `size_limit` | wrappers that cache slow functions, and that limit the size of a result |
 //!
 //! ```
 //! let interval = pagelake_functions::parse_interval("1 day 02:30:00")?;
@@ -78,11 +86,11 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
     let added = added.map(|function| wrapped(&function).unwrap_or(function));
     let replaced =
         SessionStateDefaults::default_scalar_functions().into_iter().filter_map(|function| wrapped(&function));
-    // Of two functions with one name, the later stays.
+    // If two functions have the same name, the later one wins.
     replaced.chain(added).map(|function| (function.name().to_owned(), function)).collect()
 });
 
-/// The function inside each wrapper that applies to it, if any does.
+/// The function with all the wrappers that apply to it, or `None` if none does.
 fn wrapped(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
     let wrappers = [
         regexp::with_sql_syntax,
@@ -91,7 +99,7 @@ fn wrapped(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
         numbers::with_checked_divisor,
         numbers::with_exact_buckets,
         size_limit::bounded,
-        memoize::once_per_value,
+        memoize::memoized,
     ];
     wrappers.iter().fold(None, |outer, wrap| wrap(outer.as_ref().unwrap_or(function)).or(outer))
 }

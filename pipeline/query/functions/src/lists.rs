@@ -1,8 +1,7 @@
-//! Comparing a value with a list, and what subqueries are rewritten into.
+//! List functions that the dialect uses for `ANY`, `ALL` and rewritten subqueries.
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
@@ -18,7 +17,7 @@ use datafusion::logical_expr::binary::comparison_coercion;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
 
 use crate::function::{Call, Function};
-use crate::types::{element_of, list_of};
+use crate::types::{element_of, element_range, list_of};
 use crate::wrapper::wrap;
 
 pub(crate) fn functions() -> Vec<Function> {
@@ -34,7 +33,7 @@ pub(crate) fn functions() -> Vec<Function> {
     vec![
         Function::typed("pg_any(value, operator, list of the same type)", comparable, any),
         Function::typed("pg_only(list)", of_a_list, only),
-        // The query crate replaces every call of it, once the subquery inside has been planned.
+        // A marker: the dialect replaces every call once the subquery inside has been planned.
         Function::typed(
             "pg_array(subquery)",
             |given| Some((given.to_vec(), list_of(given.first()?.clone()))),
@@ -45,9 +44,9 @@ pub(crate) fn functions() -> Vec<Function> {
     ]
 }
 
-/// The function made NULL for a NULL list, if it is one of those behind `@>` and `&&`.
+/// Wraps the functions behind `@>` and `&&` to return NULL for a NULL list.
 ///
-/// DataFusion's forget about NULL lists in a batch where one side has no elements at all.
+/// DataFusion's lose the NULLs in a batch where one side has no elements at all.
 pub(crate) fn with_null_lists(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
     matches!(function.name(), "array_has_all" | "array_has_any").then(|| wrap(function, call_strictly))
 }
@@ -69,10 +68,6 @@ fn call_strictly(function: &ScalarUDF, call: ScalarFunctionArgs) -> Result<Colum
     Ok(ColumnarValue::Array(Arc::new(BooleanArray::new(values, nulls))))
 }
 
-fn elements(lists: &ListArray, at: usize) -> Range<usize> {
-    lists.value_offsets()[at] as usize..lists.value_offsets()[at + 1] as usize
-}
-
 /// `value OPERATOR ANY (list)`. Without a match it is NULL if any comparison was, and else false.
 fn any(call: &Call) -> Result<ArrayRef> {
     let (values, lists) = (&call.arrays[0], call.arrays[2].as_list::<i32>());
@@ -92,14 +87,14 @@ fn any(call: &Call) -> Result<ArrayRef> {
     let (value_nulls, element_nulls) = (values.logical_nulls(), lists.values().logical_nulls());
     let known = |at: usize| {
         let is_known = |element: &usize| element_nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*element));
-        elements(lists, at).filter(is_known).map(|element| element_keys.row(element))
+        element_range(lists, at).filter(is_known).map(|element| element_keys.row(element))
     };
     // One long list against many rows would otherwise take quadratic time.
     let set: Option<(HashSet<_>, usize)> =
         (call.is_constant[2] && operator == "=").then(|| (known(0).collect(), known(0).count()));
     let answers = call.each(0, |row| {
         let (value, list) = (row.index(0), row.index(2));
-        let count = elements(lists, list).len();
+        let count = element_range(lists, list).len();
         if lists.is_null(list) || (count > 0 && value_nulls.as_ref().is_some_and(|nulls| nulls.is_null(value))) {
             return Ok(None);
         }
@@ -121,11 +116,11 @@ fn numbered_type(given: &[DataType]) -> Option<(Vec<DataType>, DataType)> {
     Some((vec![list_of(element.clone())], list_of(pair)))
 }
 
-/// Each element `x` with its place `n`, from 1.
+/// Pairs each element `x` with its position `n`, counted from 1.
 fn numbered(call: &Call) -> Result<ArrayRef> {
     let lists = call.arrays[0].as_list::<i32>();
     let mut places = vec![0; lists.values().len()];
-    (0..lists.len()).flat_map(|list| elements(lists, list).zip(1..)).for_each(|(at, place)| places[at] = place);
+    (0..lists.len()).flat_map(|list| element_range(lists, list).zip(1..)).for_each(|(at, place)| places[at] = place);
     let field = |name, data_type: &DataType| Arc::new(Field::new(name, data_type.clone(), true));
     let pairs = StructArray::from(vec![
         (field("x", &lists.value_type()), Arc::clone(lists.values())),
@@ -151,21 +146,15 @@ fn key(call: &Call) -> Result<ArrayRef> {
     };
     let encoded = call.arrays.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
     let keys = call.each(0, |row| {
-        Ok(Some(
-            encoded
-                .iter()
-                .enumerate()
-                .flat_map(|(at, rows)| rows.row(row.index(at)).data())
-                .copied()
-                .collect::<Vec<u8>>(),
-        ))
+        let parts = encoded.iter().enumerate().flat_map(|(at, rows)| rows.row(row.index(at)).data());
+        Ok(Some(parts.copied().collect::<Vec<u8>>()))
     });
     Ok(Arc::new(keys.collect::<Result<BinaryArray>>()?))
 }
 
 fn only(call: &Call) -> Result<ArrayRef> {
     let lists = call.arrays[0].as_list::<i32>();
-    let places = call.each(1, |row| match elements(lists, row.index(0)) {
+    let places = call.each(1, |row| match element_range(lists, row.index(0)) {
         rows if rows.len() > 1 => exec_err!(
             "more than one row returned by a subquery used as an expression\nhint: add ORDER BY and LIMIT 1, or an aggregate such as max"
         ),

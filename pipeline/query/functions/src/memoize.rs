@@ -1,7 +1,7 @@
-//! Costly functions of a text are computed once for each value that a batch repeats.
+//! Evaluates expensive text functions once per distinct value in a batch.
 //!
-//! A column that was read from a Parquet dictionary has the same 16-byte view wherever it has the
-//! same text, so repeats are found without reading any text. A `regexp_replace` over `links` is 3 times as fast for it.
+//! In a column read from a Parquet dictionary, equal texts have the same 16-byte view, so duplicates are found
+//! without reading any text. This makes `regexp_replace` over `links` 3 times as fast.
 
 use std::sync::Arc;
 
@@ -27,8 +27,8 @@ const COSTLY: [&str; 10] = [
     "url_query",
 ];
 
-/// The function computed in this way, if it is a costly one.
-pub(crate) fn once_per_value(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
+/// Wraps the function, if it is one of the expensive ones.
+pub(crate) fn memoized(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
     COSTLY.contains(&function.name()).then(|| wrap(function, call_without_repeats))
 }
 

@@ -61,11 +61,11 @@ pub(crate) fn functions() -> Vec<Function> {
         Function::new("pg_round_even(number)", [Float64], Float64, |call| {
             call.map::<Float64Array, _>(|row| Ok(Some(row.float(0).round_ties_even())))
         }),
-        // The float nearest to a decimal of so many places, from a float that arithmetic has left slightly off it.
+        // Removes rounding error from a float that stands for a decimal with a known scale.
         Function::new("pg_decimal(number, places)", [Float64, Int64], Float64, |call| {
             call.map::<Float64Array, _>(|row| Ok(Some(nearest_decimal(row.float(0), row.integer(1) as i32))))
         }),
-        // The same where the places are unknown: a decimal of 12 digits, if the float is within rounding error of one.
+        // The same for an unknown scale: rounds to 12 significant digits if the change is within rounding error.
         Function::new("pg_short_decimal(number)", [Float64], Float64, |call| {
             call.map::<Float64Array, _>(|row| Ok(Some(short_decimal(row.float(0)))))
         }),
@@ -83,7 +83,7 @@ fn nearest_decimal(number: f64, places: i32) -> f64 {
     if (number * unit).abs() < 1e15 { (number * unit).round() / unit + 0.0 } else { number }
 }
 
-/// The function made to fail on a division by zero, if it is `mod` or `div`, which would give NULL.
+/// Wraps `mod` and `div` to fail on division by zero, where they would return NULL.
 pub(crate) fn with_checked_divisor(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
     matches!(function.name(), "mod" | "div").then(|| wrap(function, call_unless_by_zero))
 }
@@ -99,7 +99,8 @@ fn call_unless_by_zero(function: &ScalarUDF, call: ScalarFunctionArgs) -> Result
     function.invoke_with_args(call)
 }
 
-/// `width_bucket` made to put a value on an edge into the upper bucket. It would divide by a rounded width.
+/// Wraps `width_bucket` to put a value on a boundary into the upper bucket. It divides by a rounded width, and can
+/// miss.
 pub(crate) fn with_exact_buckets(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
     (function.name() == "width_bucket").then(|| wrap(function, call_with_exact_edges))
 }
@@ -112,7 +113,7 @@ fn call_with_exact_edges(function: &ScalarUDF, call: ScalarFunctionArgs) -> Resu
     for argument in &call.args {
         arguments.push(cast(&argument.to_array(rows)?, &Float64)?.as_primitive::<Float64Type>().clone());
     }
-    // It checks the arguments, and is right about NULLs and values outside the bounds.
+    // The wrapped function validates the arguments, and handles NULLs and out-of-range values correctly.
     let buckets = function.invoke_with_args(call)?.into_array(rows)?;
     let exact = buckets.as_primitive::<Int32Type>().iter().enumerate().map(|(row, bucket)| {
         let [value, first, last, count] = std::array::from_fn(|at| arguments[at].value(row));
@@ -130,8 +131,8 @@ fn apply(call: &Call, kernel: Kernel) -> Result<ArrayRef> {
     Ok(kernel(&*operand(0), &*operand(1))?)
 }
 
-/// Rounds the number as it is written, halves away from zero. Postgres takes 2.675 for exactly
-/// that and gives 2.68, while the nearest float is a little less.
+/// Rounds the number's shortest decimal form, half away from zero. Postgres treats 2.675 as exact and gives 2.68,
+/// although the nearest float is slightly less.
 fn round(number: f64, digits: i64) -> f64 {
     if digits == 0 {
         return number.round() + 0.0;

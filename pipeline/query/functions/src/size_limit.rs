@@ -1,6 +1,6 @@
-//! A bound on the functions that make a large value out of a small number.
+//! A size limit for functions that can build a huge value from a small argument, such as `repeat`.
 //!
-//! The memory limit of queries does not see such a value, and failing to allocate it ends the process.
+//! The query memory limit does not track such a value, and a failed allocation aborts the process.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::wrapper::wrap;
 
 const MAX_MEGABYTES: f64 = 512.0;
 
-/// About how many bytes one row's result takes. A text stands for its length in the arguments.
+/// Estimates the bytes of one row's result from the arguments, where a text argument is given as its length.
 fn estimate(name: &str) -> Option<fn(&[f64]) -> f64> {
     Some(match name {
         "repeat" => |arguments| arguments.iter().product(),
@@ -31,7 +31,7 @@ fn estimate(name: &str) -> Option<fn(&[f64]) -> f64> {
     })
 }
 
-/// The function with the bound, if it needs one.
+/// Wraps the function with the limit, if it needs one.
 pub(crate) fn bounded(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
     estimate(function.name()).map(|_| wrap(function, call_within_bound))
 }

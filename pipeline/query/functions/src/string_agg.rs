@@ -59,7 +59,11 @@ impl AggregateUDFImpl for SortingStringAgg {
     }
 
     fn accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        if is_sorted_here(&call) { Ok(Box::new(OneGroup(Groups::new(&call)?))) } else { self.0.accumulator(call) }
+        if is_sorted_here(&call) {
+            Ok(Box::new(OneGroup(SortingAccumulator::new(&call)?)))
+        } else {
+            self.0.accumulator(call)
+        }
     }
 
     fn groups_accumulator_supported(&self, call: AccumulatorArgs) -> bool {
@@ -67,12 +71,16 @@ impl AggregateUDFImpl for SortingStringAgg {
     }
 
     fn create_groups_accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
-        if is_sorted_here(&call) { Ok(Box::new(Groups::new(&call)?)) } else { self.0.create_groups_accumulator(call) }
+        if is_sorted_here(&call) {
+            Ok(Box::new(SortingAccumulator::new(&call)?))
+        } else {
+            self.0.create_groups_accumulator(call)
+        }
     }
 }
 
 #[derive(Debug)]
-struct Groups {
+struct SortingAccumulator {
     separator: String,
     /// Turns a row's sort keys into bytes that compare in the same order.
     keys: RowConverter,
@@ -82,7 +90,7 @@ struct Groups {
     bytes: usize,
 }
 
-impl Groups {
+impl SortingAccumulator {
     fn new(call: &AccumulatorArgs) -> Result<Self> {
         let separator = call.exprs[1].downcast_ref::<Literal>();
         let separator =
@@ -157,7 +165,7 @@ fn append(group: &mut Vec<u8>, entries: &[u8]) -> usize {
     group.capacity() - before
 }
 
-impl GroupsAccumulator for Groups {
+impl GroupsAccumulator for SortingAccumulator {
     fn update_batch(
         &mut self,
         columns: &[ArrayRef],
@@ -204,7 +212,7 @@ impl GroupsAccumulator for Groups {
 
 /// For a query without `GROUP BY`.
 #[derive(Debug)]
-struct OneGroup(Groups);
+struct OneGroup(SortingAccumulator);
 
 impl OneGroup {
     fn entries(&self) -> &[u8] {

@@ -37,7 +37,7 @@ fn count(call: &Call) -> Result<ArrayRef> {
     Ok(cast(&Int32Array::from_unary(texts.as_string_view(), characters), &call.returns)?)
 }
 
-/// The function with Unicode's simple case mapping, one character for one, if it is `lower` or `upper`.
+/// Wraps `lower` and `upper` to use Unicode's simple case mapping, one character to one.
 ///
 /// PostgreSQL and DuckDB use that. DataFusion has the full mapping, which turns `ß` into `SS` and `İ` into two.
 pub(crate) fn with_simple_case(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {

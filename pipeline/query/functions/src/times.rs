@@ -53,15 +53,15 @@ pub(crate) fn functions() -> Vec<Function> {
     ]
 }
 
-/// A timestamp as clocks in its zone show it.
-pub(crate) struct Moment {
+/// A timestamp as both UTC and local time.
+pub(crate) struct ZonedTime {
     pub(crate) clock: NaiveDateTime,
     pub(crate) utc: NaiveDateTime,
     /// Seconds east of UTC.
     pub(crate) offset: i32,
 }
 
-impl Moment {
+impl ZonedTime {
     pub(crate) fn new(micros: i64, zone: Option<&Zone>) -> Result<Self> {
         let utc = from_micros(micros)?;
         let (clock, offset) = zone.map_or((utc, 0), |zone| zone.clock(utc));
@@ -85,7 +85,7 @@ fn date_diff(call: &Call) -> Result<ArrayRef> {
     call.map::<Int64Array, _>(|row| {
         let unit = unit(row.text(0));
         let count = |argument| {
-            let Moment { clock, utc, offset } = Moment::new(micros(call, row, argument), zone.as_ref())?;
+            let ZonedTime { clock, utc, offset } = ZonedTime::new(micros(call, row, argument), zone.as_ref())?;
             let (months, days) = (i64::from(clock.year()) * 12 + i64::from(clock.month0()), i64::from(clock.num_days_from_ce()));
             let instant = utc.and_utc();
             Ok(match unit.as_str() {
@@ -116,7 +116,7 @@ fn date_part(call: &Call) -> Result<ArrayRef> {
         let (unit, at) = (unit(row.text(0)), row.index(1));
         let part = match &values {
             ColumnValues::Timestamp(times, zone) => {
-                part_of_moment(&unit, &Moment::new(times.value(at), zone.as_ref())?)
+                part_of_timestamp(&unit, &ZonedTime::new(times.value(at), zone.as_ref())?)
             }
             ColumnValues::Interval(intervals) => part_of_interval(&unit, intervals.value(at)),
             ColumnValues::Time(times) => {
@@ -129,8 +129,8 @@ fn date_part(call: &Call) -> Result<ArrayRef> {
     })
 }
 
-/// The parts that DataFusion lacks, or cuts to a whole number.
-fn part_of_moment(unit: &str, moment: &Moment) -> Option<f64> {
+/// The date parts that DataFusion lacks, or truncates to an integer.
+fn part_of_timestamp(unit: &str, moment: &ZonedTime) -> Option<f64> {
     let (year, micros) =
         (moment.clock.year(), f64::from(moment.clock.second() * 1_000_000 + moment.clock.nanosecond() / 1000));
     Some(match unit {

@@ -1,5 +1,8 @@
 //! The Arrow types that stand for Postgres's, and the conversions that need no cast.
 
+use std::ops::Range;
+
+use datafusion::arrow::array::ListArray;
 use datafusion::arrow::datatypes::{DataType, IntervalUnit};
 
 /// The Arrow type of a Postgres `interval`.
@@ -21,12 +24,18 @@ pub(crate) fn element_of(list: &DataType) -> Option<&DataType> {
     }
 }
 
+/// The indexes in `lists.values()` of the elements of one list.
+pub(crate) fn element_range(lists: &ListArray, at: usize) -> Range<usize> {
+    lists.value_offsets()[at] as usize..lists.value_offsets()[at + 1] as usize
+}
+
 /// Whether Postgres would call the type `interval`. In Arrow, the difference of two timestamps is a duration.
 pub fn is_interval(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Interval(_) | DataType::Duration(_))
 }
 
-/// Whether a value goes to a parameter without a cast. Text may stand for any type, as in Postgres.
+/// Whether a type converts implicitly to a parameter's type. Text converts to any type, like a quoted literal in
+/// Postgres.
 pub(crate) fn converts(given: &DataType, wanted: &DataType) -> bool {
     match (given, wanted) {
         (DataType::Dictionary(_, values), _) => converts(values, wanted),

@@ -1,4 +1,4 @@
-//! The parts of an address.
+//! Functions that take a URL apart.
 
 use datafusion::arrow::array::StringViewArray;
 use datafusion::arrow::datatypes::DataType::Utf8View;
@@ -29,7 +29,7 @@ fn host(url: &str) -> Option<String> {
     parsed.ok()?.host_str().map(|host| host.trim_end_matches('.').to_owned())
 }
 
-/// A link of a page without an address stays as written, so a path from the root counts too.
+/// Also accepts a root-relative URL, because the links of a page with no URL are stored unresolved.
 fn path(url: &str) -> Option<String> {
     let parsed = match url.as_bytes() {
         [b'/', b'/', ..] => Url::parse(&format!("https:{url}")),
@@ -47,7 +47,7 @@ fn query(url: &str, name: &str) -> Option<String> {
     plain(pairs.find(|(key, _)| plain(key).as_deref() == Some(name))?.1)
 }
 
-/// Bytes that are not UTF-8 are in a charset that the address does not name, so there is no answer.
+/// `None` if the decoded bytes are not UTF-8, since a URL does not declare its charset.
 fn decode(text: &str) -> Option<String> {
     percent_decode_str(text).decode_utf8().ok().map(String::from)
 }

@@ -1,4 +1,4 @@
-//! A function that has another's name and types, and does more around each call of it.
+//! Wraps a scalar function to add behaviour around each call, keeping its name and types.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use datafusion::logical_expr::{
 
 type Around = fn(&ScalarUDF, ScalarFunctionArgs) -> Result<ColumnarValue>;
 
-/// `around` is called in place of `inner`, and is given it.
+/// `around` is called instead of `inner`, and receives it as its first argument.
 pub(crate) fn wrap(inner: &Arc<ScalarUDF>, around: Around) -> Arc<ScalarUDF> {
     Arc::new(ScalarUDF::from(Wrapper { inner: Arc::clone(inner), around }))
 }

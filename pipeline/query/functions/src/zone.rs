@@ -71,7 +71,7 @@ impl Zone {
         &self.name
     }
 
-    /// What clocks here show at an instant, and their seconds east of UTC.
+    /// The local time at a UTC instant, and its offset in seconds east of UTC.
     pub(crate) fn clock(&self, utc: NaiveDateTime) -> (NaiveDateTime, i32) {
         let offset = self.rules.offset_from_utc_datetime(&utc).fix();
         (utc.checked_add_offset(offset).unwrap_or(utc), offset.local_minus_utc())
@@ -82,8 +82,8 @@ impl Zone {
         Some(self.name.parse::<chrono_tz::Tz>().ok()?.from_utc_datetime(&utc).format("%Z").to_string())
     }
 
-    /// The instant at which clocks here show this. As in Postgres, a time that comes twice is the
-    /// later one, and a time that is skipped has the offset from before the change.
+    /// The UTC instant of a local time. As in Postgres, an ambiguous time is the later one, and a skipped time uses
+    /// the offset from before the transition.
     pub(crate) fn instant(&self, clock: NaiveDateTime) -> Option<NaiveDateTime> {
         match self.rules.from_local_datetime(&clock) {
             LocalResult::Single(instant) | LocalResult::Ambiguous(_, instant) => Some(instant.naive_utc()),

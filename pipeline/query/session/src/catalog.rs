@@ -1,5 +1,5 @@
-//! The names that a session knows: the lake's tables, the views, what it has created itself, and
-//! the system catalog that describes them.
+//! Resolves a session's table names: the lake's tables, view files, temporary tables and views, and the system
+//! catalog.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -24,7 +24,7 @@ use crate::error::user_error;
 use crate::views::{self, ViewFile};
 use crate::{Error, Settings, Statement, Variables, guard};
 
-/// Makes the provider of the lake's table of a name, with the given schema.
+/// Creates the provider for a lake table, given its name and schema.
 pub(crate) type Providers = Box<dyn Fn(&str, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
 type CurrentState = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
 
@@ -36,14 +36,14 @@ tokio::task_local! {
 pub(crate) struct Catalog {
     providers: Providers,
     settings: Settings,
-    known: Mutex<Known>,
+    relations: Mutex<Relations>,
     created: MemorySchemaProvider,
     state: CurrentState,
     variables: Mutex<Variables>,
 }
 
 /// The tables, views and time zone as of the start of the last statement.
-struct Known {
+struct Relations {
     tables: Vec<Arc<Table>>,
     views: Arc<BTreeMap<String, ViewFile>>,
     zone: String,
@@ -68,7 +68,7 @@ impl Catalog {
         // The state owns the catalog, so a strong reference back would never be freed.
         let state = context.state_weak_ref();
         let state = Box::new(move || Some(state.upgrade()?.read().clone()));
-        let known = Known {
+        let relations = Relations {
             tables: tables.to_vec(),
             views: Arc::new(views::load(settings, tables)),
             zone: "UTC".to_owned(),
@@ -77,7 +77,7 @@ impl Catalog {
         Self {
             providers,
             settings: settings.clone(),
-            known: Mutex::new(known),
+            relations: Mutex::new(relations),
             created: MemorySchemaProvider::new(),
             state,
             variables: Mutex::default(),
@@ -92,28 +92,29 @@ impl Catalog {
     /// Picks up the tables of a statement's version, new and edited view files, and a change of the session's time zone.
     pub(crate) async fn refresh(&self, context: &SessionContext, tables: Vec<Arc<Table>>) -> crate::Result<()> {
         let (views, zone) = (views::load(&self.settings, &tables), self.variables().zone()?);
-        if lock(&self.known).zone != zone.name() {
+        if lock(&self.relations).zone != zone.name() {
             let set = format!("SET datafusion.execution.time_zone = '{}'", zone.name());
             context.sql(&set).await.map_err(|error| user_error(&error, "", &[]))?;
         }
-        let mut known = lock(&self.known);
-        if known.tables != tables || *known.views != views || known.zone != zone.name() {
-            *known = Known { tables, views: Arc::new(views), zone: zone.name().to_owned(), planned: BTreeMap::new() };
+        let mut relations = lock(&self.relations);
+        if relations.tables != tables || *relations.views != views || relations.zone != zone.name() {
+            *relations =
+                Relations { tables, views: Arc::new(views), zone: zone.name().to_owned(), planned: BTreeMap::new() };
         }
         Ok(())
     }
 
     fn lake_table(&self, name: &str) -> Option<Arc<Table>> {
-        lock(&self.known).tables.iter().find(|table| table.name == name).cloned()
+        lock(&self.relations).tables.iter().find(|table| table.name == name).cloned()
     }
 
     pub(crate) fn views(&self) -> Arc<BTreeMap<String, ViewFile>> {
-        Arc::clone(&lock(&self.known).views)
+        Arc::clone(&lock(&self.relations).views)
     }
 
     /// The plan of a view's file, or an error that names the file.
     pub(crate) async fn view(&self, name: &str, file: &ViewFile) -> Result<Arc<dyn TableProvider>> {
-        if let Some(planned) = lock(&self.known).planned.get(name) {
+        if let Some(planned) = lock(&self.relations).planned.get(name) {
             return Ok(Arc::clone(planned));
         }
         let broken = |error: Error| {
@@ -136,11 +137,11 @@ impl Catalog {
             Ok(None) => return Err(invalid("it must be one SELECT")),
             Err(error) => return Err(broken(user_error(&error, sql, &self.table_names()))),
         };
-        lock(&self.known).planned.insert(name.to_owned(), Arc::clone(&view));
+        lock(&self.relations).planned.insert(name.to_owned(), Arc::clone(&view));
         Ok(view)
     }
 
-    /// The analysed plan of a `SELECT`, or of the one in a `CREATE VIEW`. `None` for anything else.
+    /// The analyzed plan of a `SELECT`, or of the one in a `CREATE VIEW`. `None` for anything else.
     async fn plan_view(&self, statement: &Statement) -> Result<Option<LogicalPlan>> {
         let state = self.state()?;
         let plan = match self.plan(&state, (*statement.parsed).clone()).await? {
@@ -168,11 +169,11 @@ impl Catalog {
 
     /// A table of `pg_catalog`, or one of `information_schema` if the name is qualified with that.
     async fn system_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        if let Some(planned) = lock(&self.known).planned.get(name) {
+        if let Some(planned) = lock(&self.relations).planned.get(name) {
             return Ok(Some(Arc::clone(planned)));
         }
         let table = system_catalog::table(self, name).await?;
-        lock(&self.known)
+        lock(&self.relations)
             .planned
             .extend(table.clone().filter(|_| name != "pg_settings").map(|table| (name.to_owned(), table)));
         Ok(table)
@@ -187,7 +188,7 @@ impl Catalog {
 
     /// A table's schema with its timestamps in the session's time zone, so that dates and hours are computed in that zone.
     fn in_session_zone(&self, schema: &Schema) -> SchemaRef {
-        let zone: Arc<str> = lock(&self.known).zone.as_str().into();
+        let zone: Arc<str> = lock(&self.relations).zone.as_str().into();
         let field = |field: &FieldRef| match field.data_type() {
             DataType::Timestamp(unit, Some(_)) => {
                 Arc::new((**field).clone().with_data_type(DataType::Timestamp(*unit, Some(Arc::clone(&zone)))))
@@ -204,7 +205,7 @@ impl Catalog {
 #[async_trait]
 impl SchemaProvider for Catalog {
     fn table_names(&self) -> Vec<String> {
-        let tables: Vec<String> = lock(&self.known).tables.iter().map(|table| table.name.clone()).collect();
+        let tables: Vec<String> = lock(&self.relations).tables.iter().map(|table| table.name.clone()).collect();
         tables.into_iter().chain(self.views().keys().cloned()).chain(self.created.table_names()).collect()
     }
 
@@ -213,7 +214,7 @@ impl SchemaProvider for Catalog {
             return (self.providers)(name, self.in_session_zone(&table.schema())).map(Some);
         }
         match self.views().get(name) {
-            // Listings ask for every name, and one broken view must not fail them.
+            // Listing the catalog loads every view, and one broken view must not fail the listing.
             Some(file) => Ok(Some(
                 self.view(name, file).await.unwrap_or_else(|error| Arc::new(BrokenView(error.message().into_owned()))),
             )),
@@ -232,13 +233,13 @@ impl SchemaProvider for Catalog {
 
     fn register_table(&self, name: String, table: Arc<dyn TableProvider>) -> Result<Option<Arc<dyn TableProvider>>> {
         self.refuse_if_in_lake(&name)?;
-        lock(&self.known).planned.clear();
+        lock(&self.relations).planned.clear();
         self.created.register_table(name, table)
     }
 
     fn deregister_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         self.refuse_if_in_lake(name)?;
-        lock(&self.known).planned.clear();
+        lock(&self.relations).planned.clear();
         self.created.deregister_table(name)
     }
 
@@ -279,8 +280,8 @@ impl UserCatalog for Catalog {
     }
 }
 
-/// Analyses the query of a `CREATE VIEW`, `CREATE TABLE ... AS` or `PREPARE`. DataFusion would coerce or
-/// optimize it first, after which its casts and constants no longer show Postgres's types.
+/// Analyzes the query of a `CREATE VIEW`, `CREATE TABLE ... AS` or `PREPARE` now. DataFusion would otherwise coerce
+/// or optimize it first, and the dialect could no longer infer Postgres's types from its casts and constants.
 fn analyze_stored_query(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
     let fills_a_table = match &plan {
         LogicalPlan::Ddl(DdlStatement::CreateView(_)) | LogicalPlan::Statement(PlanStatement::Prepare(_)) => false,
@@ -289,19 +290,19 @@ fn analyze_stored_query(plan: LogicalPlan, state: &SessionState) -> Result<Logic
         }
         _ => return Ok(plan),
     };
-    let analyse = |query| {
+    let analyze = |query| {
         let query = state.analyzer().execute_and_check(query, state.config_options(), |_, _| {})?;
-        // A table's query is analysed once more after it is optimized, unless it is behind a scan.
+        // DataFusion analyzes a table's query again after optimizing it. Hiding it behind a scan prevents that.
         if fills_a_table { crate::optimizer::shared(&query) } else { Ok(query) }.map(Transformed::yes)
     };
-    Ok(plan.map_children(analyse)?.data)
+    Ok(plan.map_children(analyze)?.data)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Stands in for a view that cannot be planned. It has no columns, and a scan of it says why.
+/// A placeholder for a view that cannot be planned. It has no columns, and scanning it returns the error.
 #[derive(Debug)]
 struct BrokenView(String);
 

@@ -40,7 +40,7 @@ pub(crate) async fn connect(database: &Database, scheduler: &str) -> Result<Sess
     let context = SessionContext::remote_with_state(scheduler, database.state(config))
         .await
         .map_err(|error| user_error(&error, "", &[]))?;
-    // Ballista has put DataFusion's own functions in place of the session's.
+    // Ballista has replaced the session's functions with DataFusion's defaults.
     pagelake_functions::all().for_each(|function| context.register_udf(Arc::unwrap_or_clone(function)));
     pagelake_functions::aggregates().for_each(|function| context.register_udaf(Arc::unwrap_or_clone(function)));
     Ok(context)
@@ -51,26 +51,23 @@ pub(crate) fn providers(version: Arc<Version>) -> Providers {
     Box::new(move |table, schema| listing(&version, table, schema))
 }
 
-/// Ballista's own error for a scheduler that is not there comes late, and names no address.
+/// Fails early, because Ballista's error for an unreachable scheduler is slow and omits the address.
 async fn check_reachable(scheduler: &str) -> Result<()> {
     let url = Url::parse(scheduler).ok().filter(|url| url.scheme() == "df");
     let address = url.and_then(|url| Some(format!("{}:{}", url.host_str()?, url.port()?)));
     let address = address.ok_or_else(|| {
-        Error::sql("08001", format!("{scheduler} is not a scheduler's address"), "write df://HOST:PORT".to_owned())
+        Error::sql("08001", format!("{scheduler} is not a scheduler's address"), "write df://HOST:PORT")
     })?;
     let connected = tokio::time::timeout(CONNECT_TIMEOUT, tokio::net::TcpStream::connect(address)).await;
     connected.map_err(std::io::Error::from).flatten().map(drop).map_err(|error| {
-        Error::sql(
-            "08001",
-            format!("cannot reach the scheduler at {scheduler}: {error}"),
-            "start it, or check the host and the port".to_owned(),
-        )
+        let message = format!("cannot reach the scheduler at {scheduler}: {error}");
+        Error::sql("08001", message, "start it, or check the host and the port")
     })
 }
 
 fn listing(version: &Version, table: &str, schema: SchemaRef) -> PlanResult<Arc<dyn TableProvider>> {
     if version.files(table).is_empty() {
-        // A listing needs a file, and a table that the version lacks has none.
+        // `ListingTable` needs at least one file.
         let nothing = EmptyRelation { produce_one_row: false, schema: Arc::new(schema.try_into()?) };
         return Ok(Arc::new(ViewTable::new(LogicalPlan::EmptyRelation(nothing), None)));
     }
@@ -150,8 +147,8 @@ async fn check_checksums(tables: &[String], version: &Arc<Version>) -> PlanResul
     }
 }
 
-/// Checks that the cluster counts as many rows as the manifest does in each of some tables.
-/// A scheduler takes a file that it cannot find for an empty folder, and would answer without it.
+/// Checks that the cluster's row count of each table matches the manifest. The scheduler treats a missing file as an
+/// empty folder, and would silently return too few rows.
 async fn check_files_visible(context: &SessionContext, tables: &[String], version: &Version) -> PlanResult<()> {
     let count = async |table: &str| {
         let (seen, rows) = (context.table(table).await?.count().await? as u64, version.rows(table));

@@ -30,10 +30,10 @@ pub(crate) fn session_config(base: SessionConfig) -> SessionConfig {
     // People rely on the order of `SELECT * FROM (SELECT ... ORDER BY x)`, which Postgres keeps.
     options.sql_parser.enable_subquery_sort_elimination = false;
     options.sql_parser.collect_spans = true;
-    // `QueryMemory` keeps room for merging. The default sets 10 MB aside for every core.
+    // `QueryMemory` already reserves memory for the merge. The default would reserve 10 MB per core.
     options.execution.sort_spill_reservation_bytes = 1 << 20;
-    // Where many keys are distinct, as addresses are, grouping on each thread first only holds them twice:
-    // without it, grouping `links` by `url` needs a quarter less memory.
+    // With high-cardinality keys such as URLs, partial aggregation only stores them twice. Skipping it saves 25% of
+    // the memory when `links` is grouped by `url`.
     options.execution.skip_partial_aggregation_probe_ratio_threshold = 0.2;
     options.execution.time_zone = Some("UTC".to_owned());
     // The files have no page index, and their row groups are small instead.

@@ -1,4 +1,4 @@
-//! What the sessions on one lake share.
+//! The state that all sessions on one lake share.
 
 use std::sync::Arc;
 
@@ -47,7 +47,7 @@ impl Database {
         Ok(database)
     }
 
-    /// The version that a statement starting now reads.
+    /// Pins the version that a statement starting now would read.
     pub fn pin(&self) -> Result<Arc<Version>> {
         let version = self.snapshot.as_ref().map_or_else(|| self.lake.pin(), |name| self.lake.pin_snapshot(name));
         Ok(Arc::new(version?))

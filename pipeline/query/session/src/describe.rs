@@ -21,7 +21,7 @@ pub struct Description {
     pub name: String,
     /// `table` or `view`.
     pub kind: &'static str,
-    /// What one row stands for; or, of a broken view, what is wrong.
+    /// What one row represents. For a broken view, the error.
     pub description: String,
     /// Its columns.
     pub columns: Vec<ColumnDescription>,
@@ -41,7 +41,7 @@ pub struct ColumnDescription {
     pub description: String,
 }
 
-/// Describes the table or view of a name, or all of them: the built-in ones, and those that `version` has besides.
+/// Describes the named table or view, or all of them: the built-in ones and any others in `version`.
 pub async fn describe(settings: &Settings, version: Option<&Version>, name: Option<&str>) -> Result<Vec<Description>> {
     let tables = settings.definitions.tables_with(version.map_or(&[], Version::groups));
     let context = SessionContext::new_with_state(session_state(

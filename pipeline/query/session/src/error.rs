@@ -1,4 +1,4 @@
-//! What can go wrong with a query.
+//! The errors of running a query and writing its result.
 
 use std::io;
 
@@ -23,7 +23,7 @@ pub enum Error {
         code: &'static str,
         /// What is wrong.
         message: String,
-        /// The line of the statement at fault, and under it a mark at the place.
+        /// The offending line of the script, with a caret under the position.
         excerpt: Option<String>,
         /// What to do.
         hint: String,

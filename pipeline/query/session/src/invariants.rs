@@ -1,5 +1,5 @@
-//! What must hold among a version's tables. Each check is SQL that shares no code with the
-//! ingester, and lists the pages that break its rule.
+//! Consistency checks between a version's tables. Each is a SQL query that shares no code with the ingester, and
+//! lists the pages that violate it.
 
 use pagelake_schemas::{Check, TableGroup, captures_of, page_log};
 use pagelake_store::{Progress, Version};
@@ -14,7 +14,7 @@ fn missing(these: &str, from: &str) -> String {
     format!("SELECT DISTINCT page_id FROM ({these}) WHERE page_id NOT IN ({from})")
 }
 
-/// Pages whose rows in `table` are not those numbered from 0 to their count.
+/// Pages whose rows in `table` do not have the positions 0 to `count` - 1.
 fn miscounted(table: &str, count: &str) -> String {
     format!(
         "SELECT coalesce(p.page_id, t.page_id) AS page_id FROM pages p
@@ -46,7 +46,7 @@ fn raw_checks(version: &Version) -> Vec<Check> {
     checks
 }
 
-/// What holds for the tables of any extractor.
+/// The checks that apply to any extractor's tables.
 fn derived_checks(version: &Version, group: &TableGroup) -> Vec<Check> {
     let Some((extractor, _)) = group.extractor() else { return Vec::new() };
     // Snapshots, exports and format 1 have no table of captures.
@@ -71,7 +71,7 @@ fn derived_checks(version: &Version, group: &TableGroup) -> Vec<Check> {
     checks
 }
 
-/// The rules that the session's version breaks, each with an example.
+/// A description of each check that the session's version fails, with an example page.
 pub async fn violations(session: &Session, progress: Progress<'_>) -> Result<Vec<String>> {
     let (session, version) = (Session { sees_internal: true, ..session.clone() }, session.pin()?);
     let mut checks = raw_checks(&version);

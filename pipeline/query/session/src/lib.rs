@@ -4,21 +4,24 @@
 //! each on the version that is newest when it starts, and a [`Printer`] writes their rows.
 //! Every front end hands its [`Statement`]s to a session, so all give the same rows.
 //!
-//! | module | its part in a statement |
+//! | module | role |
 //! |---|---|
-//! | `context` | sets up DataFusion for the session |
-//! | `running` | gives the statement threads of its own, and cancels it |
-//! | `guard` | refuses what is too large or not allowed |
-//! | `catalog`, `system` | resolve names: the lake's tables and views, and Postgres's system tables |
-//! | `dialect` | rewrites it so that DataFusion gives Postgres's answer |
-//! | `optimizer` | keeps DataFusion's rules from changing its result |
-//! | `interruptible` | puts cancellation checks into the optimized plan |
-//! | `scan` | reads the lake's files |
+//! | `database`, `context` | open the lake, and set up DataFusion for a session |
+//! | `session` | plans and runs a statement |
+//! | `task` | runs each statement on its own threads, with a timeout and cancellation |
+//! | `guard` | refuses writes that the front end may not make |
+//! | `catalog`, `views` | resolve the names of tables and views |
+//! | `optimizer` | works around DataFusion's optimizer rules that give wrong results |
+//! | `interruptible` | adds cancellation checks to the optimized plan |
+//! | `scan`, `file_reader`, `memory` | read the lake's files, within the memory limit |
+//! | `cluster` | runs the plan on Ballista instead |
 //! | `output` | writes the rows |
-//! | `error_messages` | turns DataFusion's errors into a message and a hint |
+//! | `describe`, `status`, `invariants`, `select_pages` | the queries behind `schema`, `status`, `verify` and `forget` |
 //!
-//! Plans name tables and not files: the files come from the pinned version's manifest at the last
-//! moment, so no listing is ever cached and a prepared statement never goes stale.
+//! Everything that imitates Postgres, from the grammar to the error messages, is in `pagelake_dialect`.
+//!
+//! Logical plans name tables, not files. The file list comes from the pinned version's manifest during physical
+//! planning, so no listing is cached and a prepared statement never goes stale.
 //!
 //! ```
 //! use pagelake_session::{Database, Settings};

@@ -9,8 +9,8 @@ use datafusion::execution::memory_pool::{
 
 /// One limit for all queries. It differs from DataFusion's fair pool in two ways.
 ///
-/// Steps that can spill get only half, and the merge by which a sort spills is never refused: it
-/// needs about as much again, and is how the memory is freed.
+/// Operators that can spill get only half of the limit. The merge that a sort runs in order to spill may exceed the
+/// limit: it needs about as much memory again, and refusing it would leave no way to free any.
 ///
 /// A repartition is never refused. It would spill, and in DataFusion 55 that can deadlock the query
 /// (apache/datafusion#24883). It only holds batches on their way between threads.

@@ -22,7 +22,7 @@ use crate::file_reader::FileReaders;
 #[derive(Debug)]
 pub(crate) struct LakeTable {
     name: String,
-    /// With string views, which a dictionary decodes to without copying any text.
+    /// Uses string views, so that decoding a Parquet dictionary copies no text.
     schema: SchemaRef,
 }
 
@@ -35,7 +35,8 @@ impl LakeTable {
     fn statistics_in(&self, version: &Version) -> Statistics {
         let rows = version.rows(&self.name) as usize;
         let mut statistics = Statistics::new_unknown(&self.schema).with_num_rows(Precision::Exact(rows));
-        // Without this, `pages JOIN links` is taken to be as small as `pages`, and the next join holds it in memory.
+        // Without a distinct count, DataFusion estimates `pages JOIN links` to be as small as `pages`, and makes it
+        // the build side of the next join.
         if let Ok(at) = self.schema.index_of("page_id") {
             statistics.column_statistics[at].distinct_count =
                 Precision::Inexact(rows.min(version.rows("pages") as usize));
@@ -71,7 +72,7 @@ impl TableProvider for LakeTable {
         let source = ParquetSource::new(self.schema())
             .with_table_parquet_options(state.default_table_options().parquet)
             .with_parquet_file_reader_factory(Arc::new(FileReaders::new(&version, &files)));
-        // DataFusion wants a store, though all reading goes through the factory.
+        // DataFusion requires an object store URL, but all reads go through the reader factory.
         let scan = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
             .with_file_groups(balance(&files, state.config().target_partitions()))
             .with_statistics(self.statistics_in(&version))
@@ -81,7 +82,8 @@ impl TableProvider for LakeTable {
     }
 }
 
-/// Shares files among groups of about equal size. A small table stays in one, and so in order.
+/// Splits files into groups with about equal row counts. A small table gets one group, which keeps its rows in
+/// order.
 fn balance(files: &[TableFile], most_groups: usize) -> Vec<FileGroup> {
     const ROWS_PER_GROUP: u64 = 16_384;
     let rows: u64 = files.iter().map(|file| file.rows).sum();

@@ -27,8 +27,8 @@ use crate::scan::LakeTable;
 use crate::task::{ResultSender, Task};
 use crate::{Database, Error, Parameter, Parameters, Result, Statement, Variables};
 
-/// One user's statements, in order. Its settings, and the tables and views that it creates, last
-/// as long as it does and touch nothing in the lake. A clone is the same session.
+/// One user's connection to a database. Its variables, and the tables and views that it creates, are temporary and
+/// never change the lake. Clones share the same session.
 #[derive(Clone)]
 pub struct Session {
     pub(crate) database: Database,
@@ -113,14 +113,14 @@ impl Session {
         Self { fixed: Some(version), ..self }
     }
 
-    /// Makes every statement read the version that the next one would.
+    /// Pins the current version for all later statements.
     pub fn fixed(self) -> Result<Self> {
         let version = self.pin()?;
         Ok(self.fixed_at(version))
     }
 
-    /// Makes it and its clones run each query on one thread. Without `ORDER BY`, rows then come in the same order
-    /// every time, and the first few need no look at the rest.
+    /// Runs each query of this session and its clones in a single partition. Without `ORDER BY`, the row order is
+    /// then deterministic, and a `LIMIT` stops early.
     #[must_use]
     pub fn in_file_order(self) -> Self {
         self.context.state_ref().write().config_mut().options_mut().execution.target_partitions = 1;
@@ -132,7 +132,7 @@ impl Session {
         self.catalog.table_names()
     }
 
-    /// Its settings.
+    /// The session's `SET` variables.
     pub fn variables(&self) -> MutexGuard<'_, Variables> {
         self.catalog.variables()
     }
@@ -154,7 +154,7 @@ impl Session {
                 _ if let Some(shown) = session.shown(&statement)? => results.send(shown.schema()).await,
                 _ => {
                     let plan = session.plan(&statement, &*session.pin()?).await?;
-                    results.send(Arc::clone(session.analyse(plan, &statement)?.schema().inner())).await
+                    results.send(Arc::clone(session.analyze(plan, &statement)?.schema().inner())).await
                 }
             }
             Ok(())
@@ -162,7 +162,7 @@ impl Session {
         Ok(Task::start(self.timeout(), describe)?.next().await?.unwrap_or(no_columns))
     }
 
-    /// Each parameter that has no value yet, with the type that its surroundings give it, if they do.
+    /// Each unbound parameter, with its type if that can be inferred from the context.
     pub async fn open_parameters(&self, statement: Statement) -> Result<BTreeMap<String, Option<Type>>> {
         let session = self.clone();
         let infer = async move |results: &ResultSender<_>| {
@@ -175,7 +175,7 @@ impl Session {
             } else {
                 session.plan_parsed(parsed, &statement, &*session.pin()?).await.ok()
             };
-            let plan = plan.map(|plan| session.analyse(plan.clone(), &statement).unwrap_or(plan));
+            let plan = plan.map(|plan| session.analyze(plan.clone(), &statement).unwrap_or(plan));
             let mut types = plan.as_ref().map(parameters::inferred_types).unwrap_or_default();
             types.extend(id_types);
             results.send(open.into_iter().map(|name| (name.clone(), types.get(&name).cloned())).collect()).await;
@@ -184,7 +184,7 @@ impl Session {
         Ok(Task::start(self.timeout(), infer)?.next().await?.unwrap_or_default())
     }
 
-    /// The statement with its values, where each that has no type takes that of its surroundings.
+    /// Binds values to a statement's parameters. An untyped value gets the type inferred from its context.
     pub async fn bind(&self, statement: &Statement, mut values: Parameters) -> Result<Statement> {
         let is_typed = |(_, value): &(&String, &Parameter)| value.data_type.is_some();
         let typed: HashMap<_, _> =
@@ -201,7 +201,7 @@ impl Session {
         self.variables().timeout().into_iter().chain(self.timeout).min()
     }
 
-    /// The version that its next statement would read.
+    /// Pins the version that the next statement would read.
     pub fn pin(&self) -> Result<Arc<Version>> {
         self.fixed.clone().map_or_else(|| self.database.pin(), Ok)
     }
@@ -210,7 +210,7 @@ impl Session {
         self.database.settings.definitions.groups_with(version.groups())
     }
 
-    /// Sends a batch without rows, which tells the columns, and then the rows.
+    /// Sends an empty batch that carries the schema, and then the rows.
     async fn produce(&self, statement: &Statement, results: &ResultSender<RecordBatch>) -> Result<()> {
         if let Some(syntax) = statement.syntax() {
             let was_applied = self.variables().apply(syntax)?;
@@ -277,7 +277,7 @@ impl Session {
         Ok(plan)
     }
 
-    fn analyse(&self, plan: LogicalPlan, statement: &Statement) -> Result<LogicalPlan> {
+    fn analyze(&self, plan: LogicalPlan, statement: &Statement) -> Result<LogicalPlan> {
         let state = self.context.state();
         state
             .analyzer()

@@ -1,16 +1,16 @@
-//! How to query.
+//! The configuration of queries.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use pagelake_schemas::Definitions;
 
-/// How to query.
+/// The configuration of a [`Database`](crate::Database).
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The built-in views, and the tables to offer even if the lake lacks them.
     pub definitions: Arc<Definitions>,
-    /// The memory for all running queries together. Sorts and groupings spill to disk past it.
+    /// The memory limit for all running queries together. Sorts and aggregations spill to disk above it.
     pub memory_bytes: usize,
     /// The folder of the user's own views.
     pub views: Option<PathBuf>,

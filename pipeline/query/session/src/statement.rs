@@ -12,7 +12,7 @@ use crate::{Error, Parameters, Result};
 pub struct Statement {
     pub(crate) parsed: Arc<parser::Statement>,
     pub(crate) parameters: Arc<Parameters>,
-    /// The text that it is part of, for errors to quote.
+    /// The whole script, for the excerpts in errors.
     pub(crate) script: Arc<str>,
 }
 
@@ -36,7 +36,7 @@ impl Statement {
         Self { parameters, ..self.clone() }
     }
 
-    /// Its syntax tree, unless it is one of DataFusion's own kinds.
+    /// Its syntax tree. `None` for DataFusion's extensions, such as `CREATE EXTERNAL TABLE`.
     pub fn syntax(&self) -> Option<&ast::Statement> {
         if let parser::Statement::Statement(statement) = &*self.parsed { Some(statement) } else { None }
     }

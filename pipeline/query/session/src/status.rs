@@ -1,4 +1,4 @@
-//! What `pagelake status` needs to count.
+//! The counts that `pagelake status` shows.
 
 use std::collections::BTreeMap;
 

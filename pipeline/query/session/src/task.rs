@@ -1,9 +1,9 @@
 //! Runs each statement on threads of its own, and cancels it.
 //!
-//! Planning, and many of DataFusion's operators, run for long without yielding. On a shared runtime
-//! a few such statements would hold every worker. So each statement has its own runtime, and the
-//! operating system shares the cores between them. All of a statement's threads see its
-//! cancellation flag, which the planner and the checks of `interruptible` read.
+//! Planning, and many of DataFusion's operators, run for a long time without yielding. On a shared runtime a few
+//! such statements would block every worker. So each statement has its own runtime, and the operating system
+//! schedules them. All of a statement's threads see its cancellation flag, which the dialect, the optimizer and
+//! `interruptible` check.
 
 use std::cell::OnceCell;
 use std::io;
@@ -40,7 +40,7 @@ thread_local! {
     static THREAD_CANCELLATION: OnceCell<Arc<Cancellation>> = const { OnceCell::new() };
 }
 
-/// What a statement's threads share with those that may stop it.
+/// A statement's cancellation state, shared by its threads and by whoever may cancel it.
 #[derive(Default)]
 struct Cancellation {
     deadline: Option<Instant>,
@@ -65,7 +65,7 @@ impl Cancellation {
     }
 
     fn is_stuck(&self) -> bool {
-        // Its own timer cannot fire while all its threads are busy.
+        // The statement's own timer cannot fire while all its threads are busy.
         if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             self.cancel();
         }
@@ -96,16 +96,16 @@ pub fn has_stuck_statement() -> bool {
     live.iter().any(|statement| statement.is_stuck())
 }
 
-/// Work that sends results from its thread. Dropping this cancels it.
+/// A handle to work that runs on its own threads and streams results back. Dropping it cancels the work.
 pub(crate) struct Task<T> {
-    /// `Ok(None)` is the end. Without it, the work was cut off.
+    /// `Ok(None)` marks the end. If the channel closes without it, the work timed out.
     results: mpsc::Receiver<Result<Option<T>>>,
     deadline: Option<Instant>,
     cancellation: Weak<Cancellation>,
     has_ended: bool,
 }
 
-/// Where the work puts its results. It waits while the last one has not been taken.
+/// Sends results to the `Task`. The channel holds one result, which gives backpressure.
 pub(crate) struct ResultSender<T>(mpsc::Sender<Result<Option<T>>>);
 
 impl<T> ResultSender<T> {
@@ -137,11 +137,10 @@ impl<T: Send + 'static> Task<T> {
             };
             let results = ResultSender(sender);
             let finish = async {
-                let outcome = AssertUnwindSafe(work(&results))
-                    .catch_unwind()
-                    .await
-                    .unwrap_or_else(|_| Err(pagelake_dialect::SqlError::internal().into()));
-                // A reader that is still there must hear of the timeout, and not of the check that failed.
+                let outcome = AssertUnwindSafe(work(&results)).catch_unwind().await;
+                let outcome = outcome.unwrap_or_else(|_| Err(pagelake_dialect::SqlError::internal().into()));
+                // After a cancellation, the reader must get the timeout error, not the error of the check that
+                // noticed it.
                 if !cancellation.is_cancelled() {
                     let _ = results.0.send(outcome.map(|()| None)).await;
                 }

@@ -1,4 +1,4 @@
-//! Changes the steps of a plan that Ballista 55 would split into tasks wrongly.
+//! Changes the nodes of a plan that Ballista 55 would split into tasks wrongly.
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub(crate) struct SafeToSplit;
 
 impl PhysicalOptimizerRule for SafeToSplit {
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
-        Ok(plan.transform_up(|step| leaf_in_memory(step)?.transform_data(join_in_one_task))?.data)
+        Ok(plan.transform_up(|node| leaf_in_memory(node)?.transform_data(join_in_one_task))?.data)
     }
 
     fn name(&self) -> &str {
@@ -36,37 +36,38 @@ impl PhysicalOptimizerRule for SafeToSplit {
     }
 }
 
-/// A join without equal keys notes in memory which left rows have matched. If its right side were split among tasks,
-/// each would decide that alone.
-fn join_in_one_task(step: Plan) -> Result<Transformed<Plan>> {
+/// A nested loop join tracks in memory which left rows have matched. If its right side were split among tasks, each
+/// would see only some of the matches.
+fn join_in_one_task(node: Plan) -> Result<Transformed<Plan>> {
     use JoinType::{Full, Left, LeftAnti, LeftMark, LeftSemi};
-    let join = step.downcast_ref::<NestedLoopJoinExec>();
+    let join = node.downcast_ref::<NestedLoopJoinExec>();
     let Some(join) = join.filter(|join| matches!(join.join_type(), Left | Full | LeftSemi | LeftAnti | LeftMark))
     else {
-        return Ok(Transformed::no(step));
+        return Ok(Transformed::no(node));
     };
     let gathered = Arc::new(CoalescePartitionsExec::new(Arc::clone(join.right())));
-    // Ballista drops a gathering that no step asks for. A limit asks for it, even one that lets all rows through.
+    // Ballista removes a `CoalescePartitionsExec` that no parent requires. A limit requires it, even one that passes
+    // all rows.
     let sides = vec![Arc::clone(join.left()), Arc::new(GlobalLimitExec::new(gathered, 0, None))];
-    replace_children_if_necessary(step, sides).map(Transformed::yes)
+    replace_children_if_necessary(node, sides).map(Transformed::yes)
 }
 
-/// A part of a union may have no table, as `SELECT 1` has. In the tasks that do not run it, Ballista puts an in-memory
-/// table in its place, which reports metrics where the part did not. The scheduler drops the results of a task whose
-/// metrics differ in number from the others', and the query hangs or lacks rows.
-fn leaf_in_memory(step: Plan) -> Result<Transformed<Plan>> {
-    let rows = if step.is::<EmptyExec>() {
+/// Replaces a leaf that reads no table, as in `SELECT 1`, with an in-memory table. In the tasks that do not run that
+/// branch of a union, Ballista makes the same replacement, and the two report different numbers of metrics. The
+/// scheduler then drops those tasks' results, and the query hangs or loses rows.
+fn leaf_in_memory(node: Plan) -> Result<Transformed<Plan>> {
+    let rows = if node.is::<EmptyExec>() {
         Vec::new()
-    } else if step.is::<PlaceholderRowExec>() {
-        vec![any_row(step.schema())?]
+    } else if node.is::<PlaceholderRowExec>() {
+        vec![any_row(node.schema())?]
     } else {
-        return Ok(Transformed::no(step));
+        return Ok(Transformed::no(node));
     };
-    let partitions = vec![rows; step.output_partitioning().partition_count()];
-    Ok(Transformed::yes(MemorySourceConfig::try_new_exec(&partitions, step.schema(), None)?))
+    let partitions = vec![rows; node.output_partitioning().partition_count()];
+    Ok(Transformed::yes(MemorySourceConfig::try_new_exec(&partitions, node.schema(), None)?))
 }
 
-/// No step reads the values of a placeholder.
+/// No node reads the values of a placeholder.
 fn any_row(schema: SchemaRef) -> Result<RecordBatch> {
     let column = |field: &FieldRef| match field.data_type() {
         nullable if field.is_nullable() => Ok(new_null_array(nullable, 1)),

@@ -1,7 +1,8 @@
 //! `ballista-node scheduler|executor [OPTIONS]`: Ballista's own two servers, with their own options.
 //!
 //! They differ from Ballista's published binaries in three ways: both know pagelake's SQL functions, the scheduler
-//! plans with pagelake's optimizer rules, and the executor has DataFusion's list functions, such as `array_has`.
+//! plans with pagelake's optimizer rules and with the workarounds in `guards`, and the executor has DataFusion's
+//! list functions, such as `array_has`.
 
 mod guards;
 
@@ -32,7 +33,8 @@ pub fn run() -> Result<(), Box<dyn Error>> {
     }
 }
 
-/// Ballista has no authentication, and on its own listens on every address.
+/// The command line, with loopback as the default address. Ballista has no authentication, and by default listens on
+/// every interface.
 fn arguments() -> Vec<String> {
     let mut arguments: Vec<String> = std::env::args().skip(1).collect();
     if !arguments.iter().any(|argument| argument.starts_with("--bind-host")) {

@@ -21,7 +21,7 @@ pub(super) fn catalog_type(data_type: &DataType) -> Option<String> {
     }
 }
 
-/// `'pages'::regclass` is an id, which shows as a name when it is a result or is cast to text.
+/// `'pages'::regclass` is an OID, but is displayed as a name in a result or when cast to text.
 pub(super) fn shown_by_name(expr: &Expr) -> Option<Expr> {
     let Expr::Cast { data_type, .. } = unwrapped(expr) else { return None };
     Some(expression(&format!("pg_{}_name($1)", catalog_type(data_type)?), &[expr]))
@@ -41,15 +41,17 @@ pub(super) fn rewrite(cast: &mut Expr) {
     let literal = text_of(operand).map(str::to_owned);
     match data_type {
         _ if let Some(name) = catalog_type(data_type) => *cast = expression(&format!("pg_{name}($1)"), &[operand]),
-        // A function is known by its name alone.
+        // A `regproc` is represented by the function's name.
         DataType::Custom(name, _) if last_name(name) == "regproc" => {
             *cast = literal.map_or_else(|| (**operand).clone(), |name| text(name.trim_start_matches("pg_catalog.")));
         }
         DataType::JSON | DataType::JSONB => *cast = expression("pg_json($1)", &[operand]),
-        DataType::Varchar(Some(CharacterLength::IntegerLength { length, .. }))
-        | DataType::CharacterVarying(Some(CharacterLength::IntegerLength { length, .. }))
-        | DataType::Char(Some(CharacterLength::IntegerLength { length, .. }))
-        | DataType::Character(Some(CharacterLength::IntegerLength { length, .. })) => {
+        DataType::Varchar(size)
+        | DataType::CharacterVarying(size)
+        | DataType::Char(size)
+        | DataType::Character(size)
+            if let Some(CharacterLength::IntegerLength { length, .. }) = *size =>
+        {
             *cast = expression(&format!("left(CAST($1 AS TEXT), {length})"), &[operand]);
         }
         // DataFusion's nanoseconds end in 2262, and people write '9999-12-31' for "never".
@@ -116,7 +118,7 @@ fn written_fraction(expr: &Expr) -> Option<String> {
     }
 }
 
-/// A parameter of a timestamp type is one.
+/// Whether it is a cast to a timestamp in microseconds, as a bound timestamp parameter is.
 fn is_microsecond_cast(expr: &Expr) -> bool {
     matches!(unwrapped(expr), Expr::Cast { data_type: DataType::Timestamp(Some(6), _), .. })
 }

@@ -1,7 +1,7 @@
-//! Catalog tables of things that a lake never has, such as triggers.
+//! Simplifies queries of the system tables that are always empty here, such as `pg_trigger`.
 //!
-//! Clients ask about them in their most intricate SQL. A `SELECT` that needs a row of one has no
-//! rows, so its conditions and computed columns need not be planned at all.
+//! Clients query them with SQL that DataFusion often cannot plan. A `SELECT` that inner-joins one returns no rows,
+//! so its conditions and computed columns can be dropped.
 
 use std::ops::ControlFlow;
 
@@ -23,7 +23,7 @@ pub(crate) const EMPTY_TABLES: [&str; 30] = [
 
 pub(super) struct EmptyTablePruner<'a>(pub(super) &'a SessionState);
 
-/// The tables of which each row of a `SELECT` needs a row.
+/// The tables that must have a row for the `SELECT` to return any.
 fn needed_tables(select: &Select) -> impl Iterator<Item = String> {
     let is_inner = |operator: &JoinOperator| {
         matches!(operator, JoinOperator::Join(_) | JoinOperator::Inner(_) | JoinOperator::CrossJoin(_))
@@ -68,7 +68,7 @@ impl VisitorMut for EmptyTablePruner<'_> {
 
     fn pre_visit_select(&mut self, select: &mut Select) -> Flow {
         if needed_tables(select).any(|table| table == "pg_type") {
-            each_own_expression(&mut select.selection, name_no_function);
+            each_own_expression(&mut select.selection, replace_zero_regproc);
             each_own_expression(&mut select.projection, drop_absent_kinds);
         }
         if self.has_no_rows(select) {
@@ -87,8 +87,8 @@ impl VisitorMut for EmptyTablePruner<'_> {
     }
 }
 
-/// A type's functions are stored by name, where the id 0, for none, is `-`.
-fn name_no_function(expr: &mut Expr) {
+/// Columns such as `typreceive` hold function names here, so the OID 0 (no function) must be compared as `-`.
+fn replace_zero_regproc(expr: &mut Expr) {
     if let Expr::BinaryOp { left, op: BinaryOperator::Eq | BinaryOperator::NotEq, right } = expr
         && column_name(left)
             .is_some_and(|name| ["typreceive", "typsend", "typinput", "typoutput"].contains(&name.as_str()))

@@ -14,14 +14,14 @@ use crate::{Result, SqlError};
 /// The function that `ARRAY(SELECT ...)` is planned as.
 pub(crate) const ARRAY: &str = "pg_array";
 
-/// Carries the session's time zone to a function, in its type.
+/// An argument whose type passes the session's time zone to a function.
 const SESSION_ZONE: &str = "CAST(NULL AS TIMESTAMPTZ(6))";
 
 /// The rewrites that must see an operand as it was written.
 pub(super) fn rewrite_before_operands(expr: &mut Expr) -> Result<()> {
     *expr = match expr {
         _ if let Some(condition) = rows::by_fields(expr) => condition,
-        // DataFusion puts the sign before the first part of the text alone.
+        // DataFusion would negate only the first field of the interval's text.
         Expr::UnaryOp { op: UnaryOperator::Minus, expr } if matches!(**expr, Expr::Interval(_)) => {
             expression("$1 * -1", &[expr])
         }
@@ -70,7 +70,7 @@ pub(super) fn rewrite(expr: &mut Expr) -> Result<()> {
         Expr::AtTimeZone { timestamp, time_zone } => {
             expression(&format!("pg_timezone($1, $2, {SESSION_ZONE})"), &[timestamp, time_zone])
         }
-        Expr::Extract { field, expr, .. } if is_own_part(&field.to_string()) => {
+        Expr::Extract { field, expr, .. } if needs_pg_date_part(&field.to_string()) => {
             call("pg_date_part", &[&text(field.to_string().trim_matches('\'')), expr])
         }
         Expr::Substring { expr, substring_from: Some(pattern), substring_for: None, .. }
@@ -120,8 +120,8 @@ pub(super) fn rewrite(expr: &mut Expr) -> Result<()> {
     Ok(())
 }
 
-/// The parts of a time that DataFusion lacks, or cuts to a whole number.
-fn is_own_part(unit: &str) -> bool {
+/// The date parts that DataFusion lacks, or truncates to an integer.
+fn needs_pg_date_part(unit: &str) -> bool {
     let unit = unit.trim_matches('\'').to_ascii_lowercase();
     ["second", "millisecond", "decade", "century", "millennium", "timezone"].iter().any(|own| unit.starts_with(own))
 }
@@ -141,7 +141,7 @@ fn function(function: &mut Function) -> Result<Option<Expr>> {
         ("to_date", [_, pattern]) if is_template(pattern) => "pg_to_date($1, $2)",
         ("to_timestamp", [_, pattern]) if is_template(pattern) => &format!("pg_to_timestamp($1, $2, {SESSION_ZONE})"),
         ("timezone", [_, _]) => &format!("pg_timezone($2, $1, {SESSION_ZONE})"),
-        ("date_part", [unit, _]) if text_of(unit).is_some_and(is_own_part) => "pg_date_part($1, $2)",
+        ("date_part", [unit, _]) if text_of(unit).is_some_and(needs_pg_date_part) => "pg_date_part($1, $2)",
         ("date_trunc", [_, _, _]) => {
             &format!("pg_timezone(date_trunc($1, pg_timezone($2, $3, {SESSION_ZONE})), $3, {SESSION_ZONE})")
         }

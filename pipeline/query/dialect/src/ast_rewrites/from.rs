@@ -1,7 +1,7 @@
 //! Functions in `FROM`.
 //!
-//! In Postgres any function can stand there, can use the columns of the tables before it, and names
-//! its column after its alias. DataFusion can do all that only for a `LATERAL` subquery.
+//! In Postgres any function can appear in `FROM`, can use the columns of the tables before it, and names its column
+//! after its alias. DataFusion supports all that only for a `LATERAL` subquery.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
@@ -58,7 +58,8 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
         *factor = lateral(&function, vec![column], has_ordinality, alias.take())?;
         return Ok(());
     }
-    // DataFusion calls the column `value`, and Postgres after the table. The statement shows which is meant.
+    // DataFusion names the column `value`, and Postgres names it after the table alias. Use the name that the
+    // statement refers to.
     let (table, columns) =
         alias.take().map_or_else(|| (quoted(&function), Vec::new()), |alias| (alias.name, alias.columns));
     let column = if names.contains(&folded(&table)) { table.clone() } else { quoted("value") };
@@ -70,7 +71,7 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
         *factor = lateral(&function, vec![series(&function, &plain)], has_ordinality, Some(named))?;
         return Ok(());
     }
-    // DataFusion streams this one, however long it is.
+    // With constant bounds, keep DataFusion's table function, which streams a series of any length.
     *alias = Some(named);
     for argument in arguments {
         if let FunctionArg::Unnamed(FunctionArgExpr::Expr(bound)) = argument {
@@ -128,14 +129,15 @@ fn is_constant_number(expr: &Expr) -> bool {
     }
 }
 
-/// The first item of `FROM` has none before it, and as `LATERAL` its outer columns would go unseen.
-pub(super) fn start_plainly(select: &mut Select) {
+/// Removes `LATERAL` from the first `FROM` item. It has no effect there, and would hide the item's outer references
+/// from DataFusion.
+pub(super) fn drop_leading_lateral(select: &mut Select) {
     if let Some(TableFactor::Derived { lateral, .. }) = select.from.first_mut().map(|from| &mut from.relation) {
         *lateral = false;
     }
 }
 
-/// Whether it needs more than constants.
+/// Whether it contains a column, a call, a subquery or a parameter.
 fn is_computed(expr: &Expr) -> bool {
     let check = |part: &Expr| match part {
         Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Subquery(_) | Expr::Function(_) => {

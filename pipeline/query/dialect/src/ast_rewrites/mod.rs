@@ -40,9 +40,10 @@ pub fn rewrite(statement: &mut Statement, state: &SessionState) -> Result<()> {
 struct Rewriter {
     /// Every column that the statement names.
     names: HashSet<String>,
-    /// Some rewrites copy an operand, so nesting them grows a statement exponentially.
+    /// A budget of expressions to visit. Some rewrites copy an operand, so nesting them grows a statement
+    /// exponentially.
     expressions_left: usize,
-    /// Whether it may turn a number into text, which shows how many places the number was written with.
+    /// Whether the statement may convert a number to text, in which case the trailing zeros of its literals matter.
     makes_text: bool,
 }
 
@@ -65,7 +66,7 @@ impl VisitorMut for Rewriter {
     }
 
     fn post_visit_select(&mut self, select: &mut Select) -> Flow {
-        from::start_plainly(select);
+        from::drop_leading_lateral(select);
         names::make_distinct(select);
         ControlFlow::Continue(())
     }

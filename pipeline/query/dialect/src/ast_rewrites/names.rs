@@ -97,8 +97,8 @@ pub(super) fn make_distinct(select: &mut Select) {
     }
 }
 
-/// What tells two computed columns apart for DataFusion, whose names leave out casts. A subquery
-/// is named after its own column.
+/// A key that is equal for two expressions if DataFusion would give them the same name. Its names omit casts, and a
+/// subquery is named after its column.
 fn without_casts(expr: &Expr) -> String {
     let mut expr = expr.clone();
     each_own_expression(&mut expr, |part| match part {

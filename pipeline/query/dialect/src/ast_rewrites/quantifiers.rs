@@ -18,7 +18,7 @@ impl Quantifier {
     }
 }
 
-/// The elements of a list that is written out, in either of its two spellings.
+/// The elements of a list literal, written as `ARRAY[...]` or as `'{...}'`.
 fn written_elements(list: &Expr) -> Result<Option<Vec<Expr>>> {
     Ok(match unwrapped(list) {
         Expr::Array(array) => Some(array.elem.clone()),
@@ -40,8 +40,8 @@ fn written_elements(list: &Expr) -> Result<Option<Vec<Expr>>> {
     })
 }
 
-/// `value OPERATOR ANY (list)` and `ALL`. DataFusion's own take a NULL element for no match.
-/// `None` leaves a subquery to the plan's rewrites.
+/// `value OPERATOR ANY (list)` and `ALL`. DataFusion's versions give false instead of NULL for a NULL element.
+/// Returns `None` for a subquery that the plan rewrites will handle.
 pub(super) fn quantified(
     value: &Expr,
     operator: &BinaryOperator,

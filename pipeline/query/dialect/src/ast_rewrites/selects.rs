@@ -35,8 +35,8 @@ pub(super) fn rewrite_query(query: &mut Query) -> Result<()> {
     Ok(())
 }
 
-/// A plan does not show whether two equal subqueries are one `WITH` query, whose random values must be
-/// the same at each use, or two that must differ.
+/// Refuses a volatile `WITH` query that is used twice. In a plan, its two uses, which must give the same rows, look
+/// the same as two separate subqueries, which need not.
 fn refuse_repeated_samples(query: &Query) -> Result<()> {
     let uses = |user: &Query, name: &str| {
         let mut count = 0;
@@ -73,7 +73,7 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
     }
     for expr in select.projection.iter_mut().filter_map(item_expression) {
         *expr = casts::shown_by_name(expr).unwrap_or_else(|| expr.clone());
-        spread_series(expr);
+        unnest_series(expr);
     }
     let mut keys: Vec<&mut Expr> = Vec::new();
     if let Some(Distinct::On(distinct)) = &mut select.distinct {
@@ -101,16 +101,16 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
     select.selection.iter_mut().try_for_each(rows::in_condition)
 }
 
-/// In a select list, `generate_series` gives rows. As an argument it stays DataFusion's list.
-fn spread_series(expr: &mut Expr) {
+/// In a select list, `generate_series` returns rows. As a function's argument it remains DataFusion's list function.
+fn unnest_series(expr: &mut Expr) {
     match expr {
         Expr::Function(function) if last_name(&function.name) == "generate_series" => {
             *expr = crate::syntax::arguments_of(function)
                 .map(|bounds| from::series("generate_series", &bounds))
                 .unwrap_or_else(|| expr.clone());
         }
-        Expr::Cast { expr, .. } | Expr::Nested(expr) | Expr::UnaryOp { expr, .. } => spread_series(expr),
-        Expr::BinaryOp { left, right, .. } => [left, right].into_iter().for_each(|operand| spread_series(operand)),
+        Expr::Cast { expr, .. } | Expr::Nested(expr) | Expr::UnaryOp { expr, .. } => unnest_series(expr),
+        Expr::BinaryOp { left, right, .. } => [left, right].into_iter().for_each(|operand| unnest_series(operand)),
         _ => {}
     }
 }

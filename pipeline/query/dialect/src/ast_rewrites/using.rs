@@ -14,7 +14,7 @@ use crate::{Result, SqlError};
 
 /// What the joins of one `FROM` item merge.
 #[derive(Default)]
-struct Merged {
+struct UsingColumns {
     /// Each key and its value, in the order of `*`.
     keys: Vec<(String, Expr)>,
     /// Each table and its keys, unless it is not known which table holds one.
@@ -31,7 +31,7 @@ fn table_name(factor: &TableFactor) -> Option<Ident> {
     }
 }
 
-fn merged(from: &TableWithJoins) -> Result<Merged> {
+fn merged(from: &TableWithJoins) -> Result<UsingColumns> {
     let refused = || {
         SqlError::unsupported(
             "this outer join with USING or NATURAL",
@@ -39,7 +39,7 @@ fn merged(from: &TableWithJoins) -> Result<Merged> {
         )
     };
     let first = table_name(&from.relation);
-    let mut merged = Merged { keys: Vec::new(), tables: first.clone().map(|table| vec![(table, Vec::new())]) };
+    let mut merged = UsingColumns { keys: Vec::new(), tables: first.clone().map(|table| vec![(table, Vec::new())]) };
     let mut has_unmatched_right = false;
     for (at, join) in from.joins.iter().enumerate() {
         let (constraint, keeps_left, keeps_right) = match &join.join_operator {
@@ -49,12 +49,12 @@ fn merged(from: &TableWithJoins) -> Result<Merged> {
             JoinOperator::Left(constraint) | JoinOperator::LeftOuter(constraint) => (constraint, true, false),
             JoinOperator::Right(constraint) | JoinOperator::RightOuter(constraint) => (constraint, false, true),
             JoinOperator::FullOuter(constraint) => (constraint, true, true),
-            _ => return Ok(Merged::default()),
+            _ => return Ok(UsingColumns::default()),
         };
         let keys: Vec<String> = match constraint {
             JoinConstraint::Using(_) | JoinConstraint::Natural if has_unmatched_right => return Err(refused()),
             JoinConstraint::Natural if keeps_right => return Err(refused()),
-            JoinConstraint::Natural => return Ok(Merged::default()),
+            JoinConstraint::Natural => return Ok(UsingColumns::default()),
             JoinConstraint::Using(keys) => keys.iter().map(last_name).collect(),
             JoinConstraint::On(_) | JoinConstraint::None => Vec::new(),
         };

@@ -1,6 +1,7 @@
 //! Intervals as keys of `DISTINCT`, `GROUP BY`, `PARTITION BY`, `IN` and set operations.
 //!
-//! Arrow tells `1 day` from `24 hours`. In Postgres they are one value, so each key is replaced by its length.
+//! Arrow treats `1 day` and `24 hours` as different values. In Postgres they are equal, so each key is replaced by
+//! its duration.
 
 use std::sync::Arc;
 
@@ -97,15 +98,15 @@ fn grouped(groups: &Aggregate) -> Result<LogicalPlan> {
     if groups.group_expr.iter().any(|key| matches!(key, Expr::GroupingSet(_))) {
         return Err(SqlError::unsupported("an interval in grouping sets", "group by extract(epoch FROM x)").into());
     }
-    let (mut keys, mut totals, columns) =
+    let (mut keys, mut aggregates, columns) =
         (groups.group_expr.clone(), groups.aggr_expr.clone(), groups.schema.columns());
     for (at, (key, column)) in keys.iter_mut().zip(&columns).enumerate() {
         if is_interval(key, groups.input.schema()) {
             let shown = first_value(key.clone().unalias(), Vec::new());
-            totals.push(shown.alias_qualified(column.relation.clone(), &column.name));
+            aggregates.push(shown.alias_qualified(column.relation.clone(), &column.name));
             *key = length(key).alias(format!("pg_length_{at}"));
         }
     }
-    let groups = LogicalPlan::Aggregate(Aggregate::try_new(Arc::clone(&groups.input), keys, totals)?);
+    let groups = LogicalPlan::Aggregate(Aggregate::try_new(Arc::clone(&groups.input), keys, aggregates)?);
     LogicalPlanBuilder::from(groups).project(columns.into_iter().map(Expr::Column))?.build()
 }

@@ -1,4 +1,4 @@
-//! Intervals in order of their length.
+//! Sorts intervals by their duration.
 //!
 //! Arrow orders them by their months, then their days, and so puts 48 hours before one day. Nor can
 //! it order a window by one. `values` corrects comparisons; this corrects sorts, `min` and `max`.

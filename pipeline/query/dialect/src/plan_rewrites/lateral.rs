@@ -1,4 +1,4 @@
-//! Runs a plan that uses an outer query's columns for all outer rows at once.
+//! Decorrelation: runs a plan that has outer references for all outer rows at once.
 //!
 //! The outer rows are joined in at the bottom of the plan and carried up through it, so that each
 //! outer reference becomes a plain column. That serves `FROM t, unnest(t.list)`, and the subqueries
@@ -15,20 +15,21 @@ use datafusion::logical_expr::{
 };
 use pagelake_functions::call;
 
+use super::plan_node::all_columns;
 use crate::error_messages::unsupported_correlation;
 
-/// Outer rows, under names that no inner column has.
-pub(super) struct Outer {
+/// The outer query's rows, with columns renamed so that they cannot clash with inner ones.
+pub(super) struct OuterRows {
     rows: LogicalPlan,
     /// Each outer column, and its name in `rows`.
     names: Vec<(Column, Column)>,
     /// Whether an empty list gives a row of NULL, as in a `LEFT JOIN`.
     keeps_unmatched: bool,
-    /// Grouping merges equal outer rows, so it is right only if there are none.
+    /// Whether `rows` has no duplicates. Grouping would merge duplicates, so it is supported only then.
     is_distinct: bool,
 }
 
-impl Outer {
+impl OuterRows {
     pub(super) fn new(plan: Arc<LogicalPlan>, columns: Vec<Column>, is_distinct: bool) -> Result<Self> {
         let names: Vec<_> = columns
             .into_iter()
@@ -86,7 +87,6 @@ impl Outer {
             return Ok(None);
         };
         let with_carried = |exprs: Vec<Expr>| exprs.into_iter().chain(self.carried());
-        let columns = |plan: &LogicalPlan| plan.schema().columns().into_iter().map(Expr::Column);
         Ok(Some(match plan {
             LogicalPlan::Projection(projection) => {
                 // A value that is computed from an unnested column, or beside it, would not turn NULL with it.
@@ -100,7 +100,7 @@ impl Outer {
                 input.project(with_carried(self.named(projection.expr.clone(), plan.schema())?))?
             }
             LogicalPlan::SubqueryAlias(alias) => {
-                input.project(with_carried(self.named(columns(&alias.input), plan.schema())?))?
+                input.project(with_carried(self.named(all_columns(&alias.input), plan.schema())?))?
             }
             LogicalPlan::Unnest(unnest)
                 if !self.keeps_unmatched || unnest.exec_columns.len() == plan.schema().fields().len() =>
@@ -120,18 +120,15 @@ impl Outer {
                     && !matches!(groups.group_expr[0], Expr::GroupingSet(_)) =>
             {
                 let mut keys = self.named(groups.group_expr.iter().chain(&groups.aggr_expr).cloned(), plan.schema())?;
-                let totals = keys.split_off(groups.group_expr.len());
-                input.aggregate(with_carried(keys), totals)?
+                let aggregates = keys.split_off(groups.group_expr.len());
+                input.aggregate(with_carried(keys), aggregates)?
             }
             LogicalPlan::Join(join)
                 if matches!(join.join_type, JoinType::Inner | JoinType::Left)
                     && join.right.all_out_ref_exprs().is_empty() =>
             {
-                let equal = join.on.iter().map(|(left, right)| left.clone().eq(right.clone()));
-                let conditions = equal
-                    .chain(join.filter.clone())
-                    .map(|condition| self.resolve(&condition))
-                    .collect::<Result<Vec<_>>>()?;
+                let conditions: Vec<_> =
+                    join_conditions(join).map(|part| self.resolve(&part)).collect::<Result<_>>()?;
                 input.join_on((*join.right).clone(), join.join_type, conditions.into_iter().chain([lit(true)]))?
             }
             _ => return Ok(None),
@@ -175,6 +172,10 @@ impl Outer {
     }
 }
 
+fn join_conditions(join: &Join) -> impl Iterator<Item = Expr> {
+    join.on.iter().map(|(left, right)| left.clone().eq(right.clone())).chain(join.filter.clone())
+}
+
 /// The columns that outer references name.
 pub(super) fn outer_columns(references: &[Expr]) -> Vec<Column> {
     let column = |reference: &Expr| {
@@ -201,15 +202,14 @@ fn joined_by_key(join: &Join, lateral: &LogicalPlan) -> Result<Option<LogicalPla
     if !matches!(join.join_type, JoinType::Inner | JoinType::Left) || !has_all || !can_be_outer(&join.left)? {
         return Ok(None);
     }
-    let outer = Outer::new(Arc::clone(&join.left), references.clone(), true)?;
+    let outer = OuterRows::new(Arc::clone(&join.left), references.clone(), true)?;
     let Some(rows) = outer.apply(lateral)? else { return Ok(None) };
-    let columns = outer.named(lateral.schema().columns().into_iter().map(Expr::Column), join.right.schema())?;
+    let columns = outer.named(all_columns(lateral), join.right.schema())?;
     let rows = rows.project(columns.into_iter().chain([call("pg_key", outer.carried()).alias("pg_key")]))?;
     let same_key =
         call("pg_key", references.into_iter().map(Expr::Column)).eq(Expr::Column(Column::from_name("pg_key")));
-    let written = join.on.iter().map(|(left, right)| left.clone().eq(right.clone())).chain(join.filter.clone());
     LogicalPlanBuilder::from(Arc::clone(&join.left))
-        .join_on(rows.build()?, join.join_type, written.chain([same_key]))?
+        .join_on(rows.build()?, join.join_type, join_conditions(join).chain([same_key]))?
         .project(join.schema.columns().into_iter().map(Expr::Column))?
         .build()
         .map(Some)
@@ -227,13 +227,13 @@ pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         return joined.map_or_else(unsupported_correlation, |plan| Ok(Transformed::yes(plan)));
     }
     let is_unconditional = join.on.is_empty() && join.filter.as_ref().is_none_or(|filter| *filter == lit(true));
-    let mut outer = Outer::new(Arc::clone(&join.left), join.left.schema().columns(), false)?;
+    let mut outer = OuterRows::new(Arc::clone(&join.left), join.left.schema().columns(), false)?;
     outer.keeps_unmatched = join.join_type == JoinType::Left;
     let is_supported = join.join_type == JoinType::Inner || (outer.keeps_unmatched && is_unconditional);
     let Some(rows) = outer.apply(&lateral.subquery)?.filter(|_| is_supported) else { return Ok(Transformed::no(node)) };
-    let columns = outer.carried().chain(lateral.subquery.schema().columns().into_iter().map(Expr::Column));
+    let columns = outer.carried().chain(all_columns(&lateral.subquery));
     let mut rows = rows.project(outer.named(columns, &join.schema)?)?;
-    for condition in join.on.iter().map(|(left, right)| left.clone().eq(right.clone())).chain(join.filter.clone()) {
+    for condition in join_conditions(join) {
         rows = rows.filter(condition)?;
     }
     rows.build().map(Transformed::yes)

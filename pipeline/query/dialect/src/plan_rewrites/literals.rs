@@ -1,7 +1,8 @@
 //! A quoted literal among the branches of a `CASE` or a `UNION`, or the arguments of `coalesce` and its like.
 //!
-//! In Postgres it takes the type of the others. DataFusion would refuse it, or turn the others into
-//! text, where `'9'` is more than `'24'`. That stays so only in a `UNION`, for a literal such as `'none'`.
+//! In Postgres it takes the type of the other operands. DataFusion would reject it, or convert the others to text,
+//! where `'9'` is greater than `'24'`. That conversion remains only in a `UNION`, for a literal such as `'none'`
+//! that is not valid in the other type.
 
 use std::sync::Arc;
 
@@ -23,7 +24,7 @@ pub(super) fn functions() -> [Arc<ScalarUDF>; 3] {
     [coalesce(), greatest(), least()].map(|function| Arc::new(ScalarUDF::from(TakesLiterals(function))))
 }
 
-/// Stands in for a function until its literals have their types.
+/// Wraps a function so that planning accepts quoted literals. `rewrite` types them and removes the wrapper.
 #[derive(Debug, Eq, Hash, PartialEq)]
 struct TakesLiterals(Arc<ScalarUDF>);
 

@@ -19,7 +19,7 @@ impl ExprPlanner for OperatorPlanner {
         self.0()?;
         let RawBinaryExpr { op, left, right } = raw;
         let types = match op {
-            // A long chain of these would have its type worked out again at every link.
+            // Skip these: in a long chain, computing the operand types at each operator takes quadratic time.
             Op::And | Op::Or | Op::StringConcat => None,
             _ => left.get_type(schema).ok().zip(right.get_type(schema).ok()),
         };
@@ -50,7 +50,7 @@ impl ExprPlanner for OperatorPlanner {
     }
 }
 
-/// An operand, as the type that Postgres would give it beside the other.
+/// Casts an operand to the type that Postgres would infer from the other operand.
 fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
     let is_arithmetic = matches!(op, Op::Plus | Op::Minus | Op::Multiply | Op::Divide | Op::Modulo);
     let is_quoted = matches!(&expr, Expr::Literal(ScalarValue::Utf8(_), _));
@@ -62,7 +62,7 @@ fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
         _ if is_quoted && is_arithmetic && (other.is_numeric() || other.is_temporal()) => other.clone(),
         // DataFusion's counts, such as `row_number()`, are unsigned.
         _ if is_arithmetic && own.is_unsigned_integer() => DataType::Int64,
-        // It would drop the hours.
+        // DataFusion would drop the interval's time part when adding it to a date.
         (DataType::Date32, _) if is_arithmetic && is_interval(other) => {
             DataType::Timestamp(TimeUnit::Microsecond, None)
         }
@@ -71,7 +71,7 @@ fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
     cast(expr, wanted)
 }
 
-/// A quotient of decimals has only four more places than its dividend.
+/// Widens the dividend, because Arrow gives a decimal quotient only four more decimal places than its dividend.
 fn dividend(expr: Expr, own: &DataType, divisor: &DataType) -> Expr {
     let has_few_places = matches!(own, DataType::Decimal128(_, ..10))
         || (own.is_integer() && matches!(divisor, DataType::Decimal128(..)));

@@ -30,3 +30,7 @@ pub(super) fn keeping_name(
     let name = names.save(&expr);
     Ok(rewrite(expr)?.update_data(|expr| name.restore(expr)))
 }
+
+pub(super) fn all_columns(plan: &LogicalPlan) -> impl Iterator<Item = Expr> + use<> {
+    plan.schema().columns().into_iter().map(Expr::Column)
+}

@@ -14,7 +14,7 @@ const COPY: &str = "pg_copy_";
 
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     let join = match node {
-        LogicalPlan::Join(join) if is_of_bags(&join) => join,
+        LogicalPlan::Join(join) if is_set_operation_with_all(&join) => join,
         other => return Ok(Transformed::no(other)),
     };
     let numbered = |side: &Arc<LogicalPlan>, name: &str| -> Result<(Arc<LogicalPlan>, Expr)> {
@@ -36,7 +36,7 @@ pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
 
 /// Recognises them by their join: only a set operation's join treats NULL as equal to NULL, and
 /// without `ALL` its left side would be distinct.
-fn is_of_bags(join: &Join) -> bool {
+fn is_set_operation_with_all(join: &Join) -> bool {
     let is_done = join.left.schema().fields().iter().any(|field| field.name().starts_with(COPY));
     matches!(join.join_type, JoinType::LeftSemi | JoinType::LeftAnti)
         && join.null_equality == NullEquality::NullEqualsNull

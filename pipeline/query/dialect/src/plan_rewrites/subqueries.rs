@@ -1,9 +1,8 @@
 //! Subqueries in any place, and with any use of the outer query's columns.
 //!
-//! DataFusion runs `IN` and `EXISTS` only as conditions of `WHERE`, and any other correlated
-//! subquery only if it is a *total* (an aggregate without `GROUP BY`) whose conditions are
-//! `inner = outer`. Every other subquery is rewritten into such a total: its rows are aggregated
-//! into a list, and a function computes the answer from that list.
+//! DataFusion runs `IN` and `EXISTS` only as conditions of `WHERE`, and any other correlated subquery only if it is
+//! a scalar aggregate (one without `GROUP BY`) whose conditions are `inner = outer`. Every other subquery is
+//! rewritten into that form: its rows are aggregated into a list, and a function computes the answer from the list.
 
 use std::sync::Arc;
 
@@ -21,7 +20,8 @@ use datafusion::logical_expr::{
 };
 use pagelake_functions::{call, list_of};
 
-use super::lateral::{Outer, can_be_outer, is_repeatable, outer_columns};
+use super::lateral::{OuterRows, can_be_outer, is_repeatable, outer_columns};
+use super::plan_node::all_columns;
 use crate::ast_rewrites::{ARRAY, opposite};
 use crate::error_messages::unsupported_correlation;
 
@@ -51,8 +51,8 @@ fn has_subquery(expr: &Expr) -> bool {
     expr.exists(is_subquery).unwrap_or(false)
 }
 
-/// A condition of `WHERE` or `HAVING`, where NULL is as good as false and DataFusion's joins will do.
-/// `is_required` is false under an `OR`.
+/// Rewrites a condition of `WHERE` or `HAVING`. NULL acts as false there, so DataFusion's semi-joins are often
+/// correct. `is_required` is false under an `OR`.
 fn condition(expr: Expr, outer: &Arc<LogicalPlan>, is_required: bool) -> Result<Transformed<Expr>> {
     match &expr {
         Expr::BinaryExpr(BinaryExpr { op: op @ (Operator::And | Operator::Or), .. }) => {
@@ -91,7 +91,9 @@ fn value(expr: Expr, outer: &Arc<LogicalPlan>) -> Result<Transformed<Expr>> {
             rows_as_list(&subquery.subquery, outer)?
         }
         Expr::ScalarSubquery(subquery) if subquery.outer_ref_columns.is_empty() => return Ok(Transformed::no(expr)),
-        Expr::ScalarSubquery(subquery) if is_total(&subquery.subquery) => total(&subquery.subquery, outer)?,
+        Expr::ScalarSubquery(subquery) if is_scalar_aggregate(&subquery.subquery) => {
+            aggregate_subquery(&subquery.subquery, outer)?
+        }
         Expr::ScalarSubquery(subquery) => call("pg_only", [rows_as_list(&subquery.subquery, outer)?]),
         Expr::Exists(Exists { subquery, negated }) => {
             let mut rows = &subquery.subquery;
@@ -130,7 +132,7 @@ fn value(expr: Expr, outer: &Arc<LogicalPlan>) -> Result<Transformed<Expr>> {
 }
 
 fn has_rows(rows: LogicalPlanBuilder, outer: &Arc<LogicalPlan>) -> Result<Expr> {
-    Ok(total(&rows.aggregate(Vec::<Expr>::new(), [count(lit(1))])?.build()?, outer)?.gt(lit(0_i64)))
+    Ok(aggregate_subquery(&rows.aggregate(Vec::<Expr>::new(), [count(lit(1))])?.build()?, outer)?.gt(lit(0_i64)))
 }
 
 /// A correlated `IN`, from counts of the subquery's rows. Giving each outer row a list of them takes quadratic memory.
@@ -158,10 +160,10 @@ fn counted_membership(tested: &Expr, rows: &Arc<LogicalPlan>, outer: &Arc<Logica
 }
 
 /// Whether a plan ends in an aggregate without `GROUP BY`.
-fn is_total(plan: &LogicalPlan) -> bool {
+fn is_scalar_aggregate(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::Aggregate(aggregate) => aggregate.group_expr.is_empty(),
-        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) => is_total(plan.inputs()[0]),
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) => is_scalar_aggregate(plan.inputs()[0]),
         _ => false,
     }
 }
@@ -184,14 +186,14 @@ fn is_inner_equals_outer(condition: &Expr) -> bool {
     matches!((&**left, &**right), (Expr::Column(_), outer) | (outer, Expr::Column(_)) if !outer.any_column_refs())
 }
 
-/// The value of a plan that [`is_total`].
-fn total(plan: &LogicalPlan, outer: &Arc<LogicalPlan>) -> Result<Expr> {
+/// The value of a plan that [`is_scalar_aggregate`].
+fn aggregate_subquery(plan: &LogicalPlan, outer: &Arc<LogicalPlan>) -> Result<Expr> {
     fn joinable(plan: &LogicalPlan, outer: &Arc<LogicalPlan>) -> Result<LogicalPlan> {
         match plan {
-            LogicalPlan::Aggregate(total)
-                if plan.contains_outer_reference() || !is_filtered_by(&total.input, &is_inner_equals_outer) =>
+            LogicalPlan::Aggregate(aggregate)
+                if plan.contains_outer_reference() || !is_filtered_by(&aggregate.input, &is_inner_equals_outer) =>
             {
-                keyed(total, outer)
+                keyed(aggregate, outer)
             }
             LogicalPlan::Aggregate(_) => Ok(plan.clone()),
             _ => plan.with_new_exprs(plan.expressions(), vec![joinable(plan.inputs()[0], outer)?]),
@@ -200,11 +202,12 @@ fn total(plan: &LogicalPlan, outer: &Arc<LogicalPlan>) -> Result<Expr> {
     Ok(scalar_subquery(Arc::new(joinable(plan, outer)?)))
 }
 
-/// Computes a total's rows for each distinct outer value, and then picks by `inner = outer`.
-fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan> {
-    let references = LogicalPlan::Aggregate(total.clone()).all_out_ref_exprs();
+/// Decorrelates a scalar aggregate: computes its input once per distinct outer value, and selects by `inner = outer`
+/// on a key of those values.
+fn keyed(aggregate: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan> {
+    let references = LogicalPlan::Aggregate(aggregate.clone()).all_out_ref_exprs();
     let columns = outer_columns(&references);
-    // More outer values than are needed do no harm, and one side of a join is far cheaper than both.
+    // Extra outer values are harmless, and reading one side of a join is far cheaper than running the join.
     let has_all = |plan: &&Arc<LogicalPlan>| columns.iter().all(|column| plan.schema().has_column(column));
     while let LogicalPlan::Join(join) = &**outer
         && join.join_type == JoinType::Inner
@@ -213,12 +216,12 @@ fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan>
         outer = side;
     }
     // In Postgres, an aggregate of outer columns alone belongs to the outer query.
-    let is_outer_total = total.aggr_expr.iter().any(|expr| expr.contains_outer() && !expr.any_column_refs());
-    if is_outer_total || !has_all(&outer) || !can_be_outer(outer)? {
+    let is_outer_aggregate = aggregate.aggr_expr.iter().any(|expr| expr.contains_outer() && !expr.any_column_refs());
+    if is_outer_aggregate || !has_all(&outer) || !can_be_outer(outer)? {
         return unsupported_correlation();
     }
-    let values = Outer::new(Arc::clone(outer), columns, true)?;
-    // The arguments of the totals may use outer columns too, so they are computed first.
+    let values = OuterRows::new(Arc::clone(outer), columns, true)?;
+    // The arguments of the aggregates may use outer columns too, so they are computed first.
     let mut arguments = Vec::new();
     let mut by_name = |part: Expr| {
         if !matches!(part, Expr::OuterReferenceColumn(..)) {
@@ -228,23 +231,19 @@ fn keyed(total: &Aggregate, mut outer: &Arc<LogicalPlan>) -> Result<LogicalPlan>
         arguments.push(part.alias(&name));
         Ok(Transformed::yes(Expr::Column(Column::from_name(name))))
     };
-    let totals = total
+    let aggregates = aggregate
         .aggr_expr
         .iter()
         .map(|expr| expr.clone().transform_up(&mut by_name)?.data.alias_if_changed(expr.schema_name().to_string()));
-    let totals = totals.collect::<Result<Vec<_>>>()?;
-    let rows = LogicalPlanBuilder::from(Arc::clone(&total.input))
-        .project(all_columns(&total.input).chain(arguments))?
+    let aggregates = aggregates.collect::<Result<Vec<_>>>()?;
+    let rows = LogicalPlanBuilder::from(Arc::clone(&aggregate.input))
+        .project(all_columns(&aggregate.input).chain(arguments))?
         .build()?;
     let Some(applied) = values.apply(&rows)? else { return unsupported_correlation() };
     let key = Expr::Column(Column::from_name("pg_key"));
     let applied = applied.project(all_columns(&rows).chain([call("pg_key", values.carried()).alias("pg_key")]))?;
     let picked = LogicalPlan::Filter(Filter::try_new(key.eq(call("pg_key", references)), Arc::new(applied.build()?))?);
-    Ok(LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(picked), Vec::new(), totals)?))
-}
-
-fn all_columns(plan: &LogicalPlan) -> impl Iterator<Item = Expr> + use<> {
-    plan.schema().columns().into_iter().map(Expr::Column)
+    Ok(LogicalPlan::Aggregate(Aggregate::try_new(Arc::new(picked), Vec::new(), aggregates)?))
 }
 
 /// The first column of a subquery's rows, in their order.
@@ -265,13 +264,15 @@ fn rows_as_list(plan: &LogicalPlan, outer: &Arc<LogicalPlan>) -> Result<Expr> {
         );
     }
     let list = if matches!(rows, LogicalPlan::Projection(projection) if matches!(*projection.input, LogicalPlan::Aggregate(_)))
-        && is_total(rows)
+        && is_scalar_aggregate(rows)
     {
-        make_array(vec![total(rows, outer)?])
+        make_array(vec![aggregate_subquery(rows, outer)?])
     } else {
         let (rows, gathered) = in_order(rows, Expr::Column(column.clone()))?;
-        let list =
-            total(&LogicalPlanBuilder::from(rows.clone()).aggregate(Vec::<Expr>::new(), [gathered])?.build()?, outer)?;
+        let list = aggregate_subquery(
+            &LogicalPlanBuilder::from(rows.clone()).aggregate(Vec::<Expr>::new(), [gathered])?.build()?,
+            outer,
+        )?;
         coalesce(vec![list, cast(make_array(Vec::new()), list_of(element))])
     };
     Ok(match range {

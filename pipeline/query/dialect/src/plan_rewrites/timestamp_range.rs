@@ -1,7 +1,7 @@
 //! Lets a time be compared with a constant before 1677 or after 2262, such as Python's `datetime.max`.
 //!
-//! DataFusion compares in nanoseconds if the other side is `now()`, a date or a cast, and such a
-//! constant then overflows. The first or last nanosecond compares in the same way, and takes its place.
+//! DataFusion compares in nanoseconds if the other side is `now()`, a date or a cast, and such a constant then
+//! overflows. It is clamped to the first or last representable nanosecond, which compares the same way.
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -22,7 +22,7 @@ pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     })
 }
 
-/// Of two operands that are compared, only one is replaced: two far times would become equal.
+/// Clamps at most one side of a comparison: two out-of-range constants would otherwise become equal.
 fn clamp_operand(expression: &mut Expr) -> bool {
     use Operator::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
     match expression {

@@ -174,7 +174,8 @@ fn parsed_timestamp(text: Expr, zone: Option<Arc<str>>) -> Expr {
     call("pg_parse_timestamp", [text, lit(ScalarValue::TimestampMicrosecond(None, zone))])
 }
 
-/// A sum of large integers would wrap around in silence. As a decimal it is exact, and casting it back is checked.
+/// A sum of large integers would silently wrap around. As a decimal it is exact, and the cast back checks for
+/// overflow.
 fn checked_sums(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     if !matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Window(_)) {
         return Ok(Transformed::no(node));

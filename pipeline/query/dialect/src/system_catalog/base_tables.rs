@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::user_catalog::UserCatalog;
 use crate::pg_types::{FIRST_USER_OID, postgres_type, sql_name};
 
-/// A relation's id follows from its name, so it is the same in every connection.
+/// A relation's OID is a hash of its name, so it is the same in every connection.
 pub(super) fn oid_of(name: &str) -> i32 {
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);

@@ -52,7 +52,7 @@ fn with_any_arguments(
     Function::typed(usage, move |given| Some((given.iter().map(plain).collect(), returns.clone())), body)
 }
 
-/// What is the same for every lake, and what a lake never has.
+/// Functions with a constant result.
 fn constants() -> Vec<Function> {
     let (text, no_text) = (|text: &str| ScalarValue::Utf8View(Some(text.to_owned())), ScalarValue::Utf8View(None));
     let constants = [
@@ -92,12 +92,8 @@ fn constants() -> Vec<Function> {
         "has_any_column_privilege(...)",
     ];
     let reads = |row: Row| {
-        row.is_text(row.count() - 1)
-            && row
-                .text(row.count() - 1)
-                .to_lowercase()
-                .split(',')
-                .any(|wanted| !WRITING_PRIVILEGES.iter().any(|writing| wanted.trim().starts_with(writing)))
+        let is_read = |wanted: &str| !WRITING_PRIVILEGES.iter().any(|writing| wanted.trim().starts_with(writing));
+        row.is_text(row.count() - 1) && row.text(row.count() - 1).to_lowercase().split(',').any(is_read)
     };
     let privileges = privileges.map(|usage| {
         with_any_arguments(usage, Boolean, move |call| call.map::<BooleanArray, _>(|row| Ok(Some(reads(row)))))
@@ -121,15 +117,10 @@ fn lookup(
             if !row.is_text(0) {
                 return Ok(i32::try_from(row.integer(0)).ok());
             }
-            let name = row
-                .text(0)
-                .trim_start_matches("pg_catalog.")
-                .trim_start_matches("public.")
-                .trim_start_matches("\"public\".");
-            let name = name
-                .strip_prefix('"')
-                .and_then(|name| name.strip_suffix('"'))
-                .map_or_else(|| name.to_lowercase(), str::to_owned);
+            let schemas = ["pg_catalog.", "public.", "\"public\"."];
+            let name = schemas.into_iter().fold(row.text(0), str::trim_start_matches);
+            let quoted = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
+            let name = quoted.map_or_else(|| name.to_lowercase(), str::to_owned);
             match name.parse().ok().or_else(|| find(&name)) {
                 None if must_exist => Err(no_table(&name, &[]).into()),
                 found => Ok(found),

@@ -10,7 +10,6 @@ mod user_catalog;
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
-use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::information_schema::InformationSchemaProvider;
 use datafusion::catalog::{CatalogProviderList, MemoryCatalogProviderList, SchemaProvider, TableProvider};
 use datafusion::common::Result;
@@ -54,7 +53,8 @@ pub async fn table(catalog: &dyn UserCatalog, name: &str) -> Result<Option<Arc<d
         "pg_settings" => base_tables::settings(catalog).map(Some),
         _ if !name.starts_with("pg_") => Ok(None),
         _ if EMPTY_TABLES.contains(&name) => {
-            LIBRARY.table(name).await?.map(|table| without_rows(table.schema())).transpose()
+            let Some(table) = LIBRARY.table(name).await? else { return Ok(None) };
+            Ok(Some(Arc::new(MemTable::try_new(table.schema(), vec![Vec::new()])?)))
         }
         _ => LIBRARY.table(name).await,
     }
@@ -77,10 +77,6 @@ pub fn reads_only_system_tables(plan: &LogicalPlan) -> bool {
         Ok(TreeNodeRecursion::Continue)
     });
     !tables.is_empty() && tables.into_iter().all(|is_system| is_system)
-}
-
-fn without_rows(schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
-    Ok(Arc::new(MemTable::try_new(schema, vec![Vec::new()])?))
 }
 
 /// The standard's tables as Postgres fills them, and DataFusion's for its settings and functions.

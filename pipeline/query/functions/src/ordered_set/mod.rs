@@ -19,22 +19,25 @@ use datafusion::logical_expr::{
 };
 
 use crate::types::{INTERVAL, converts, element_of, list_of};
-use statistic::{Fractions, Kind, Statistic};
+use statistic::{Fractions, Statistic, StatisticKind};
 
 pub(crate) fn aggregates() -> [Arc<AggregateUDF>; 3] {
-    [(Kind::Continuous, Some("quantile_cont")), (Kind::Discrete, Some("quantile_disc")), (Kind::Mode, None)].map(
-        |(kind, alias)| {
-            let aliases = alias.into_iter().map(str::to_owned).collect();
-            let signature = Signature::user_defined(Volatility::Immutable);
-            Arc::new(AggregateUDF::from(OrderedSet { kind, aliases, signature }))
-        },
-    )
+    [
+        (StatisticKind::Continuous, Some("quantile_cont")),
+        (StatisticKind::Discrete, Some("quantile_disc")),
+        (StatisticKind::Mode, None),
+    ]
+    .map(|(kind, alias)| {
+        let aliases = alias.into_iter().map(str::to_owned).collect();
+        let signature = Signature::user_defined(Volatility::Immutable);
+        Arc::new(AggregateUDF::from(OrderedSet { kind, aliases, signature }))
+    })
 }
 
 /// DataFusion passes the expression of `WITHIN GROUP (ORDER BY ...)` as the first argument.
 #[derive(Debug, Eq, Hash, PartialEq)]
 struct OrderedSet {
-    kind: Kind,
+    kind: StatisticKind,
     aliases: Vec<String>,
     signature: Signature,
 }
@@ -45,17 +48,17 @@ impl OrderedSet {
             (_, DataType::Dictionary(_, values)) => self.value_type(values),
             (_, DataType::Interval(_)) => Some(INTERVAL),
             (_, DataType::Null) => Some(Float64),
-            (Kind::Discrete | Kind::Mode, _) | (_, Float32) => Some(given.clone()),
-            (Kind::Continuous, Duration(_)) => Some(Duration(TimeUnit::Microsecond)),
-            (Kind::Continuous, _) => given.is_numeric().then_some(Float64),
+            (StatisticKind::Discrete | StatisticKind::Mode, _) | (_, Float32) => Some(given.clone()),
+            (StatisticKind::Continuous, Duration(_)) => Some(Duration(TimeUnit::Microsecond)),
+            (StatisticKind::Continuous, _) => given.is_numeric().then_some(Float64),
         }
     }
 
     fn usage(&self) -> &'static str {
         match self.kind {
-            Kind::Continuous => "percentile_cont(0.5) WITHIN GROUP (ORDER BY a number or an interval)",
-            Kind::Discrete => "percentile_disc(0.5) WITHIN GROUP (ORDER BY x)",
-            Kind::Mode => "mode() WITHIN GROUP (ORDER BY x)",
+            StatisticKind::Continuous => "percentile_cont(0.5) WITHIN GROUP (ORDER BY a number or an interval)",
+            StatisticKind::Discrete => "percentile_disc(0.5) WITHIN GROUP (ORDER BY x)",
+            StatisticKind::Mode => "mode() WITHIN GROUP (ORDER BY x)",
         }
     }
 
@@ -100,8 +103,8 @@ impl AggregateUDFImpl for OrderedSet {
 
     fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
         let wanted = match (self.kind, given) {
-            (Kind::Mode, [value]) => self.value_type(value).map(|value| vec![value]),
-            (Kind::Continuous | Kind::Discrete, [value, fraction]) => {
+            (StatisticKind::Mode, [value]) => self.value_type(value).map(|value| vec![value]),
+            (StatisticKind::Continuous | StatisticKind::Discrete, [value, fraction]) => {
                 self.value_type(value).zip(fraction_type(fraction)).map(|(value, fraction)| vec![value, fraction])
             }
             _ => None,
@@ -137,7 +140,7 @@ impl AggregateUDFImpl for OrderedSet {
 
     fn accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
         let statistic = self.statistic(&call)?;
-        Ok(Box::new(Reducing { values: array_agg_udaf().accumulator(collecting(call))?, statistic }))
+        Ok(Box::new(Collector { values: array_agg_udaf().accumulator(collecting(call))?, statistic }))
     }
 
     fn groups_accumulator_supported(&self, call: AccumulatorArgs) -> bool {
@@ -146,18 +149,18 @@ impl AggregateUDFImpl for OrderedSet {
 
     fn create_groups_accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
         let statistic = self.statistic(&call)?;
-        Ok(Box::new(Reducing { values: array_agg_udaf().create_groups_accumulator(collecting(call))?, statistic }))
+        Ok(Box::new(Collector { values: array_agg_udaf().create_groups_accumulator(collecting(call))?, statistic }))
     }
 }
 
 /// An accumulator of `array_agg`, whose lists are reduced to the statistic at the end.
 #[derive(Debug)]
-struct Reducing<A> {
+struct Collector<A> {
     values: A,
     statistic: Statistic,
 }
 
-impl Accumulator for Reducing<Box<dyn Accumulator>> {
+impl Accumulator for Collector<Box<dyn Accumulator>> {
     fn update_batch(&mut self, columns: &[ArrayRef]) -> Result<()> {
         self.values.update_batch(&columns[..1])
     }
@@ -188,7 +191,7 @@ impl Accumulator for Reducing<Box<dyn Accumulator>> {
     }
 }
 
-impl GroupsAccumulator for Reducing<Box<dyn GroupsAccumulator>> {
+impl GroupsAccumulator for Collector<Box<dyn GroupsAccumulator>> {
     fn update_batch(
         &mut self,
         columns: &[ArrayRef],

@@ -16,12 +16,13 @@ use datafusion::arrow::datatypes::{
 use datafusion::common::{Result, ScalarValue, exec_datafusion_err, exec_err};
 
 use crate::intervals::{nanoseconds, scaled};
+use crate::types::element_range;
 
 /// Every group's result has an element for each fraction, and the memory limit of queries does not count those.
 const MAX_FRACTIONS: usize = 1001;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum StatisticKind {
     /// A percentile that is interpolated between two values.
     Continuous,
     /// The first value at or past a percentile.
@@ -66,7 +67,7 @@ impl Fractions {
 
 #[derive(Debug)]
 pub(super) struct Statistic {
-    pub(super) kind: Kind,
+    pub(super) kind: StatisticKind,
     pub(super) fractions: Fractions,
     pub(super) is_descending: bool,
 }
@@ -74,7 +75,8 @@ pub(super) struct Statistic {
 impl Statistic {
     /// The result for each list. The lists have no NULL elements.
     pub(super) fn of_each(&self, lists: &ListArray) -> Result<ArrayRef> {
-        let results = if self.kind == Kind::Continuous { self.interpolated(lists)? } else { self.picked(lists)? };
+        let results =
+            if self.kind == StatisticKind::Continuous { self.interpolated(lists)? } else { self.picked(lists)? };
         let Fractions::List(fractions) = &self.fractions else { return Ok(results) };
         let is_valid: NullBuffer = ranges(lists).map(|range| fractions.is_some() && !range.is_empty()).collect();
         i32::try_from(results.len()).map_err(|_| exec_datafusion_err!("too many percentiles for so many groups"))?;
@@ -107,7 +109,7 @@ impl Statistic {
     fn picked(&self, lists: &ListArray) -> Result<ArrayRef> {
         let compare = comparator(lists.values())?;
         let compare = |a: &u32, b: &u32| compare(*a as usize, *b as usize);
-        let places = if self.kind == Kind::Mode {
+        let places = if self.kind == StatisticKind::Mode {
             let mode = |range: Range<usize>| {
                 let mut places: Vec<u32> = range.map(|at| at as u32).collect();
                 places.sort_unstable_by(self.directed(compare));
@@ -169,7 +171,7 @@ impl Statistic {
 
     /// The rank, from 0, of the value at a fraction of `count` values, and how far the fraction is towards the next.
     fn position(&self, fraction: f64, count: usize) -> (usize, f64) {
-        if self.kind == Kind::Continuous {
+        if self.kind == StatisticKind::Continuous {
             let position = fraction * (count - 1) as f64;
             (position as usize, position.fract())
         } else {
@@ -180,8 +182,7 @@ impl Statistic {
 
 /// Where each list's elements are among the values. A NULL list has none.
 fn ranges(lists: &ListArray) -> impl Iterator<Item = Range<usize>> {
-    let offsets = lists.value_offsets();
-    (0..lists.len()).map(|at| if lists.is_valid(at) { offsets[at] as usize..offsets[at + 1] as usize } else { 0..0 })
+    (0..lists.len()).map(|at| if lists.is_valid(at) { element_range(lists, at) } else { 0..0 })
 }
 
 /// In SQL, -0 equals 0, and every NaN is greater than all numbers.
@@ -214,7 +215,7 @@ fn between_intervals(
 mod tests {
     use super::*;
 
-    fn statistic(kind: Kind, fractions: Fractions, is_descending: bool, values: &[f64]) -> ArrayRef {
+    fn statistic(kind: StatisticKind, fractions: Fractions, is_descending: bool, values: &[f64]) -> ArrayRef {
         let lists = ListArray::from_iter_primitive::<Float64Type, _, _>([Some(values.iter().copied().map(Some))]);
         Statistic { kind, fractions, is_descending }.of_each(&lists).unwrap()
     }
@@ -225,7 +226,7 @@ mod tests {
         for _ in 0..500 {
             let values: Vec<f64> = (0..random.usize(1..60)).map(|_| f64::from(random.i8(..))).collect();
             let (fraction, is_descending) = (Some(f64::from(random.u8(..=20)) / 20.0), random.bool());
-            for kind in [Kind::Continuous, Kind::Discrete] {
+            for kind in [StatisticKind::Continuous, StatisticKind::Discrete] {
                 let several = statistic(kind, Fractions::List(Some(vec![None, fraction])), is_descending, &values);
                 let one = statistic(kind, Fractions::One(fraction), is_descending, &values);
                 assert_eq!(&several.as_list::<i32>().value(0).slice(1, 1), &one, "{kind:?} {fraction:?} of {values:?}");
@@ -236,7 +237,7 @@ mod tests {
     #[test]
     fn the_mode_is_the_first_of_the_most_frequent() {
         let values = [3.0, 0.0, 1.0, -0.0, 3.0, 7.0];
-        let mode = |is_descending| statistic(Kind::Mode, Fractions::One(None), is_descending, &values);
+        let mode = |is_descending| statistic(StatisticKind::Mode, Fractions::One(None), is_descending, &values);
         assert_eq!(
             [false, true].map(|is_descending| mode(is_descending).as_primitive::<Float64Type>().value(0)),
             [0.0, 3.0]

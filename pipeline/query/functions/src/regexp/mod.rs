@@ -12,12 +12,13 @@ use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
 use regex::Regex;
 
-use crate::function::{Call, Function};
+use crate::function::{Call, Function, Row};
 use crate::types::{converts, list_of};
 use crate::wrapper::wrap;
 
 /// DataFusion's functions whose second argument is a pattern.
 const BORROWED: [&str; 3] = ["regexp_count", "regexp_instr", "regexp_like"];
+const THREE_TEXTS: [DataType; 3] = [Utf8View, Utf8View, Utf8View];
 
 pub(crate) fn functions() -> Vec<Function> {
     let replace_types = |given: &[DataType]| {
@@ -27,7 +28,7 @@ pub(crate) fn functions() -> Vec<Function> {
     };
     vec![
         Function::new("regexp_extract(text, pattern[, group])", [Utf8View, Utf8View, Int64], Utf8View, |call| {
-            let mut patterns = Patterns::default();
+            let mut patterns = RegexCache::default();
             call.map::<StringViewArray, _>(|row| {
                 let group = usize::try_from(if row.count() > 2 { row.integer(2) } else { 0 }).ok();
                 let found = patterns.compile(row.text(1), "")?.captures(row.text(0));
@@ -35,37 +36,23 @@ pub(crate) fn functions() -> Vec<Function> {
             })
         }),
         // DataFusion's leaves out a group that did not take part, and so moves the later ones.
-        Function::new(
-            "pg_regexp_match(text, pattern[, flags])",
-            [Utf8View, Utf8View, Utf8View],
-            list_of(Utf8View),
-            |call| {
-                let mut patterns = Patterns::default();
-                call.map_to_lists(|row| {
-                    let found = patterns
-                        .compile(row.text(1), if row.count() > 2 { row.text(2) } else { "" })?
-                        .captures(row.text(0));
-                    Ok(found.map(|groups| {
-                        let whole_match = usize::from(groups.len() > 1);
-                        groups.iter().skip(whole_match).map(|group| group.map(|group| group.as_str())).collect()
-                    }))
-                })
-            },
-        ),
+        Function::new("pg_regexp_match(text, pattern[, flags])", THREE_TEXTS, list_of(Utf8View), |call| {
+            let mut patterns = RegexCache::default();
+            call.map_to_lists(|row| {
+                let found = patterns.compile(row.text(1), flags(row, 2))?.captures(row.text(0));
+                Ok(found.map(|groups| {
+                    let whole_match = usize::from(groups.len() > 1);
+                    groups.iter().skip(whole_match).map(|group| group.map(|group| group.as_str())).collect()
+                }))
+            })
+        }),
         Function::typed("regexp_replace(text, pattern, replacement[, flags])", replace_types, replace),
-        Function::new(
-            "regexp_split_to_array(text, pattern[, flags])",
-            [Utf8View, Utf8View, Utf8View],
-            list_of(Utf8),
-            |call| {
-                let mut patterns = Patterns::default();
-                let lists = call.map_to_lists(|row| {
-                    let regex = patterns.compile(row.text(1), if row.count() > 2 { row.text(2) } else { "" })?;
-                    Ok(Some(split(row.text(0), regex)))
-                })?;
-                Ok(cast(&lists, &call.returns)?)
-            },
-        ),
+        Function::new("regexp_split_to_array(text, pattern[, flags])", THREE_TEXTS, list_of(Utf8), |call| {
+            let mut patterns = RegexCache::default();
+            let lists =
+                call.map_to_lists(|row| Ok(Some(split(row.text(0), patterns.compile(row.text(1), flags(row, 2))?))))?;
+            Ok(cast(&lists, &call.returns)?)
+        }),
         Function::new(
             "regexp_substr(text, pattern[, start[, n[, flags[, group]]]])",
             [Utf8View, Utf8View, Int64, Int64, Utf8View, Int64],
@@ -83,7 +70,7 @@ pub(crate) fn functions() -> Vec<Function> {
     ]
 }
 
-/// The function with its pattern translated, if it takes one and is not ours.
+/// Wraps DataFusion's regular expression functions to translate their pattern.
 pub(crate) fn with_sql_syntax(function: &Arc<ScalarUDF>) -> Option<Arc<ScalarUDF>> {
     BORROWED.contains(&function.name()).then(|| wrap(function, call_with_translated_pattern))
 }
@@ -95,6 +82,11 @@ fn call_with_translated_pattern(function: &ScalarUDF, mut call: ScalarFunctionAr
         None => {}
     }
     function.invoke_with_args(call)
+}
+
+/// The optional argument with flags such as `i`.
+fn flags(row: Row<'_>, argument: usize) -> &str {
+    if row.count() > argument { row.text(argument) } else { "" }
 }
 
 fn translated(patterns: &ArrayRef) -> Result<ArrayRef> {
@@ -114,10 +106,10 @@ fn replace(call: &Call) -> Result<ArrayRef> {
     {
         return Ok(cast(&kept, &call.returns)?);
     }
-    let mut patterns = Patterns { allows_global: true, ..Patterns::default() };
+    let mut patterns = RegexCache { allows_global: true, ..RegexCache::default() };
     let mut template = ("", String::new());
     let replaced = call.map::<StringViewArray, _>(|row| {
-        let flags = if row.count() > 3 { row.text(3) } else { "" };
+        let flags = flags(row, 3);
         if template.0 != row.text(2) {
             template = (row.text(2), syntax::replacement(row.text(2)));
         }
@@ -130,7 +122,7 @@ fn replace(call: &Call) -> Result<ArrayRef> {
 
 /// The `n`th match from the character `start` on, or a group of it.
 fn nth_match(call: &Call) -> Result<ArrayRef> {
-    let mut patterns = Patterns::default();
+    let mut patterns = RegexCache::default();
     call.map::<StringArray, _>(|row| {
         let counted_from = |least: i64, argument: usize| {
             let given = if row.count() > argument { row.integer(argument) } else { least };
@@ -139,7 +131,7 @@ fn nth_match(call: &Call) -> Result<ArrayRef> {
             })
         };
         let (start, skipped, group) = (counted_from(1, 2)?, counted_from(1, 3)?, counted_from(0, 5)?);
-        let regex = patterns.compile(row.text(1), if row.count() > 4 { row.text(4) } else { "" })?;
+        let regex = patterns.compile(row.text(1), flags(row, 4))?;
         let text = row.text(0);
         let Some(mut from) = text.char_indices().map(|(at, _)| at).chain([text.len()]).nth(start) else {
             return Ok(None);
@@ -169,13 +161,13 @@ fn split<'a>(text: &'a str, regex: &Regex) -> Vec<Option<&'a str>> {
 
 /// Caches compiled patterns. Every row usually has the same, but a join with a table of patterns cycles through them.
 #[derive(Default)]
-struct Patterns<'a> {
+struct RegexCache<'a> {
     compiled: Vec<((&'a str, &'a str), Regex)>,
-    /// Whether the flag `g` is the caller's to read.
+    /// Whether the flag `g` is allowed. The caller implements it.
     allows_global: bool,
 }
 
-impl<'a> Patterns<'a> {
+impl<'a> RegexCache<'a> {
     const CAPACITY: usize = 64;
 
     fn compile(&mut self, pattern: &'a str, flags: &'a str) -> Result<&Regex> {

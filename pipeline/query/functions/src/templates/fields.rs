@@ -35,10 +35,10 @@ pub(super) struct Template<'a> {
 
 pub(super) enum Part<'a> {
     Plain(char),
-    Field(Field<'a>),
+    Placeholder(Placeholder<'a>),
 }
 
-pub(super) struct Field<'a> {
+pub(super) struct Placeholder<'a> {
     /// In upper case.
     pub(super) name: &'static str,
     /// As the template has it, which gives the case of a word.
@@ -55,7 +55,7 @@ impl<'a> Template<'a> {
         let (mut parts, mut rest, mut is_quoted) = (Vec::new(), text, false);
         loop {
             if let Some((field, after)) = field(rest).filter(|_| !is_quoted) {
-                parts.push(Part::Field(field));
+                parts.push(Part::Placeholder(field));
                 rest = after;
                 continue;
             }
@@ -82,13 +82,18 @@ fn keyword<'a>(text: &'a str, name: &str) -> Option<(&'a str, &'a str)> {
         .then_some((written, rest))
 }
 
-fn field(text: &str) -> Option<(Field<'_>, &str)> {
+fn field(text: &str) -> Option<(Placeholder<'_>, &str)> {
     let unpadded = keyword(text, "FM").or_else(|| keyword(text, "TM"));
     let text = unpadded.map_or(text, |(_, rest)| rest);
     let (name, digits, (written, rest)) =
         FIELDS.iter().find_map(|&(name, digits)| Some((name, digits, keyword(text, name)?)))?;
     let ordinal = keyword(rest, "TH");
-    let field =
-        Field { name, written, digits, is_padded: unpadded.is_none(), ordinal: ordinal.map(|(written, _)| written) };
+    let field = Placeholder {
+        name,
+        written,
+        digits,
+        is_padded: unpadded.is_none(),
+        ordinal: ordinal.map(|(written, _)| written),
+    };
     Some((field, ordinal.map_or(rest, |(_, rest)| rest)))
 }

@@ -16,7 +16,7 @@ use datafusion::common::{Result, exec_datafusion_err};
 
 use crate::function::{Call, Function};
 use crate::text::ColumnValues;
-use crate::times::{Moment, timestamp_for};
+use crate::times::{ZonedTime, timestamp_for};
 use crate::types::{converts, is_interval};
 use crate::zone::zone_of;
 use fields::Template;
@@ -69,7 +69,7 @@ fn to_char(call: &Call) -> Result<ArrayRef> {
         let (at, text) = (row.index(0), row.text(1));
         let written = match &values {
             ColumnValues::Timestamp(times, zone) => {
-                let moment = Moment::new(times.value(at), zone.as_ref())?;
+                let moment = ZonedTime::new(times.value(at), zone.as_ref())?;
                 if is_percent_pattern(text) {
                     with_percent_pattern(&moment, text)
                 } else {
@@ -88,7 +88,7 @@ fn to_char(call: &Call) -> Result<ArrayRef> {
     })
 }
 
-fn with_percent_pattern(moment: &Moment, pattern: &str) -> Result<String> {
+fn with_percent_pattern(moment: &ZonedTime, pattern: &str) -> Result<String> {
     let mut text = String::new();
     let time = FixedOffset::east_opt(moment.offset).map(|offset| moment.utc.and_utc().with_timezone(&offset));
     let written = time.and_then(|time| write!(text, "{}", time.format(pattern)).ok());

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::{NaiveDate, NaiveDateTime, TimeDelta, Weekday};
 use datafusion::common::{Result, exec_datafusion_err, exec_err};
 
-use super::fields::{DAYS, Field, MONTHS, Part, Template};
+use super::fields::{DAYS, MONTHS, Part, Placeholder, Template};
 
 const READABLE: [&str; 34] = [
     "YYYY", "YY", "IYYY", "IW", "ID", "MM", "MONTH", "MON", "DD", "DDD", "D", "DAY", "DY", "HH24", "HH12", "HH", "MI",
@@ -16,7 +16,7 @@ const READABLE: [&str; 34] = [
 /// The date and time of day that a text shows, and its minutes east of UTC if it says.
 pub(super) fn read(text: &str, template: &Template) -> Result<(NaiveDateTime, Option<i64>)> {
     for part in &template.parts {
-        if let Part::Field(field) = part
+        if let Part::Placeholder(field) = part
             && !READABLE.contains(&field.name)
         {
             return exec_err!(
@@ -39,11 +39,11 @@ fn fields(text: &str, parts: &[Part]) -> Option<HashMap<&'static str, i64>> {
             Part::Plain(plain) => {
                 let is_passed_over = |c: char| plain.is_alphanumeric() || !c.is_alphanumeric();
                 let is_sign = rest.starts_with(['+', '-'])
-                    && matches!(parts.get(at + 1), Some(Part::Field(next)) if next.name == "TZH");
+                    && matches!(parts.get(at + 1), Some(Part::Placeholder(next)) if next.name == "TZH");
                 rest = rest.strip_prefix(is_passed_over).filter(|_| !is_sign).unwrap_or(rest);
             }
-            Part::Field(field) => {
-                let touches_next = matches!(parts.get(at + 1), Some(Part::Field(next)) if next.digits > 0);
+            Part::Placeholder(field) => {
+                let touches_next = matches!(parts.get(at + 1), Some(Part::Placeholder(next)) if next.digits > 0);
                 rest = value(rest.trim_start(), field, touches_next, &mut values)?;
             }
         }
@@ -54,7 +54,7 @@ fn fields(text: &str, parts: &[Part]) -> Option<HashMap<&'static str, i64>> {
 /// Reads one field into `values`, and returns the text after it.
 fn value<'a>(
     text: &'a str,
-    field: &Field,
+    field: &Placeholder,
     touches_next: bool,
     values: &mut HashMap<&'static str, i64>,
 ) -> Option<&'a str> {

@@ -4,29 +4,29 @@ use chrono::{Datelike, Timelike};
 use datafusion::arrow::datatypes::IntervalMonthDayNano;
 use datafusion::common::{Result, exec_datafusion_err};
 
-use super::fields::{DAYS, Field, MONTHS, Part, Template};
-use crate::times::Moment;
+use super::fields::{DAYS, MONTHS, Part, Placeholder, Template};
+use crate::times::ZonedTime;
 use crate::zone::{Zone, offset_text};
 
 const ROMAN: [&str; 12] = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"];
 /// The Julian day of the day before 1 January of year 1.
 const JULIAN_EPOCH: i64 = 1_721_425;
 
-enum Shown {
+enum FieldValue {
     Number(i64),
     /// A word, and the width that it is padded to.
     Word(String, usize),
 }
 
-pub(super) fn moment(moment: &Moment, zone: Option<&Zone>, template: &Template) -> Result<String> {
+pub(super) fn moment(moment: &ZonedTime, zone: Option<&Zone>, template: &Template) -> Result<String> {
     let clock = moment.clock;
     let ((is_common_era, year), week) = (clock.year_ce(), clock.iso_week());
     let (month, day) = (MONTHS[clock.month0() as usize], DAYS[clock.weekday().num_days_from_sunday() as usize]);
     let micros = i64::from(clock.num_seconds_from_midnight()) * 1_000_000 + i64::from(clock.nanosecond() / 1000);
     write(template, |field| {
-        let word = |word: &str, width| Some(Shown::Word(word.to_owned(), width));
+        let word = |word: &str, width| Some(FieldValue::Word(word.to_owned(), width));
         let last_digits = |year: i64| if field.digits < 4 { year % 10_i64.pow(field.digits as u32) } else { year };
-        Some(Shown::Number(match field.name {
+        Some(FieldValue::Number(match field.name {
             "YYYY" | "YYY" | "YY" | "Y" => last_digits(year.into()),
             "IYYY" | "IYY" | "IY" | "I" => last_digits(week.year().into()),
             "CC" => year.div_ceil(100).into(),
@@ -60,19 +60,19 @@ pub(super) fn moment(moment: &Moment, zone: Option<&Zone>, template: &Template) 
 
 pub(super) fn interval(interval: IntervalMonthDayNano, template: &Template) -> Result<String> {
     write(template, |field| match field.name {
-        "YYYY" | "YYY" | "YY" | "Y" => Some(Shown::Number((interval.months / 12).into())),
-        "MM" => Some(Shown::Number((interval.months % 12).into())),
-        "DD" => Some(Shown::Number(interval.days.into())),
+        "YYYY" | "YYY" | "YY" | "Y" => Some(FieldValue::Number((interval.months / 12).into())),
+        "MM" => Some(FieldValue::Number((interval.months % 12).into())),
+        "DD" => Some(FieldValue::Number(interval.days.into())),
         _ => time_of_day(field, interval.nanoseconds / 1000),
     })
 }
 
-fn time_of_day(field: &Field, micros: i64) -> Option<Shown> {
+fn time_of_day(field: &Placeholder, micros: i64) -> Option<FieldValue> {
     let (seconds, hours) = (micros / 1_000_000, micros / 3_600_000_000);
     let half = |morning: &str, afternoon: &str| {
-        Some(Shown::Word(if hours % 24 < 12 { morning } else { afternoon }.to_owned(), 0))
+        Some(FieldValue::Word(if hours % 24 < 12 { morning } else { afternoon }.to_owned(), 0))
     };
-    Some(Shown::Number(match field.name {
+    Some(FieldValue::Number(match field.name {
         "HH24" => hours,
         "HH12" | "HH" => {
             if hours % 12 == 0 {
@@ -86,20 +86,20 @@ fn time_of_day(field: &Field, micros: i64) -> Option<Shown> {
         "SSSS" | "SSSSS" => seconds,
         "MS" | "US" | "FF1" | "FF2" | "FF3" | "FF4" | "FF5" | "FF6" => {
             let fraction = micros % 1_000_000 / 10_i64.pow(6 - field.digits as u32);
-            return Some(Shown::Word(format!("{fraction:0width$}", width = field.digits), 0));
+            return Some(FieldValue::Word(format!("{fraction:0width$}", width = field.digits), 0));
         }
         "AM" | "PM" => return half("AM", "PM"),
         "A.M." | "P.M." => return half("A.M.", "P.M."),
-        "FX" => return Some(Shown::Word(String::new(), 0)),
+        "FX" => return Some(FieldValue::Word(String::new(), 0)),
         _ => return None,
     }))
 }
 
-fn write(template: &Template, show: impl Fn(&Field) -> Option<Shown>) -> Result<String> {
+fn write(template: &Template, show: impl Fn(&Placeholder) -> Option<FieldValue>) -> Result<String> {
     let mut text = String::new();
     for part in &template.parts {
         let field = match part {
-            Part::Field(field) => field,
+            Part::Placeholder(field) => field,
             Part::Plain(c) => {
                 text.push(*c);
                 continue;
@@ -108,12 +108,12 @@ fn write(template: &Template, show: impl Fn(&Field) -> Option<Shown>) -> Result<
         match show(field).ok_or_else(|| {
             exec_datafusion_err!("an interval has no {}\nhint: use DD, HH24, MI and SS", field.written)
         })? {
-            Shown::Number(number) => {
+            FieldValue::Number(number) => {
                 let width = if field.is_padded { field.digits + usize::from(number < 0) } else { 0 };
                 text += &format!("{number:0width$}");
                 text.extend(field.ordinal.map(|written| in_case_of(written, ordinal_suffix(number.abs()))));
             }
-            Shown::Word(word, width) => {
+            FieldValue::Word(word, width) => {
                 text += &format!(
                     "{:width$}",
                     in_case_of(field.written, &word),

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::values::ColumnValues;
 use crate::function::{Call, Row};
+use crate::types::element_range;
 
 static SPECIFIER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"%(?:([0-9]{1,4})\$)?(-)?([0-9]{1,4})?(.?)").expect("the pattern is valid"));
@@ -21,15 +22,11 @@ fn of_texts(call: &Call, write: impl Fn(&[Option<String>]) -> Result<Option<Stri
         .map(|array| Ok((ColumnValues::new(array)?, array.logical_nulls())))
         .collect::<Result<Vec<_>>>()?;
     let texts = |row: Row| {
-        let text =
-            |(argument, (values, nulls)): (usize, &(ColumnValues, Option<datafusion::arrow::buffer::NullBuffer>))| {
-                nulls
-                    .as_ref()
-                    .is_none_or(|nulls| nulls.is_valid(row.index(argument)))
-                    .then(|| values.text(row.index(argument)))
-                    .transpose()
-            };
-        columns.iter().enumerate().map(text).collect::<Result<Vec<_>>>()
+        let texts = columns.iter().enumerate().map(|(argument, (values, nulls))| {
+            let at = row.index(argument);
+            nulls.as_ref().is_none_or(|nulls| nulls.is_valid(at)).then(|| values.text(at)).transpose()
+        });
+        texts.collect::<Result<Vec<_>>>()
     };
     Ok(Arc::new(call.each(0, |row| write(&texts(row)?)).collect::<Result<StringViewArray>>()?))
 }
@@ -115,20 +112,9 @@ pub(super) fn json(values: &ColumnValues, at: usize) -> Result<String> {
         }
         ColumnValues::List(lists, elements) => {
             let nulls = lists.values().logical_nulls();
-            let element = |at| {
-                if nulls.as_ref().is_some_and(|nulls| nulls.is_null(at)) {
-                    Ok("null".to_owned())
-                } else {
-                    json(elements, at)
-                }
-            };
-            format!(
-                "[{}]",
-                (lists.value_offsets()[at] as usize..lists.value_offsets()[at + 1] as usize)
-                    .map(element)
-                    .collect::<Result<Vec<_>>>()?
-                    .join(",")
-            )
+            let is_null = |at| nulls.as_ref().is_some_and(|nulls| nulls.is_null(at));
+            let element = |at| if is_null(at) { Ok("null".to_owned()) } else { json(elements, at) };
+            format!("[{}]", element_range(lists, at).map(element).collect::<Result<Vec<_>>>()?.join(","))
         }
         _ => Value::from(values.text(at)?).to_string(),
     })

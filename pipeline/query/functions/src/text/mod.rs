@@ -30,7 +30,7 @@ pub(crate) fn functions() -> Vec<Function> {
             let values = ColumnValues::new(&call.arrays[0])?;
             call.map::<StringViewArray, _>(|row| values.text(row.index(0)).map(Some))
         }),
-        // It changes nothing but the name of the expression.
+        // The identity function. It makes the type part of the expression's name.
         Function::typed(
             "pg_cast(value, type)",
             |given| Some((given.to_vec(), given.first()?.clone())),

@@ -9,15 +9,13 @@ use datafusion::arrow::array::{
     IntervalMonthDayNanoArray, ListArray, StringViewArray, Time64MicrosecondArray, TimestampMicrosecondArray,
 };
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::arrow::datatypes::{
-    DataType, DurationMicrosecondType, Field, IntervalMonthDayNano, IntervalUnit, TimeUnit,
-};
+use datafusion::arrow::datatypes::{DataType, DurationMicrosecondType, Field, IntervalMonthDayNano, TimeUnit};
 use datafusion::arrow::json::writer::{EncoderOptions, make_encoder};
 use datafusion::common::Result;
 
 use super::array::quote_element;
 use super::interval::{DAY, interval_text, time_text};
-use crate::types::list_of;
+use crate::types::{INTERVAL, element_range, list_of};
 use crate::zone::{Zone, from_micros, offset_text};
 
 /// The values of a column. It does not say which are NULL: the array that it was made from does.
@@ -46,7 +44,7 @@ fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
 /// Intervals as they are, and durations as days and a time, which is how Postgres gives a difference.
 pub(crate) fn to_intervals(array: &ArrayRef) -> Result<IntervalMonthDayNanoArray> {
     if !matches!(array.data_type(), DataType::Duration(_)) {
-        return Ok(cast(array, &DataType::Interval(IntervalUnit::MonthDayNano))?.as_primitive().clone());
+        return Ok(cast(array, &INTERVAL)?.as_primitive().clone());
     }
     let (micros, day) = (cast(array, &DataType::Duration(TimeUnit::Microsecond))?, DAY / 1000);
     let in_days = |micros: i64| IntervalMonthDayNano::new(0, (micros / day) as i32, micros % day * 1000);
@@ -123,8 +121,7 @@ impl ColumnValues {
                     Self::List(..) => elements.text(at),
                     _ => Ok(quote_element(&elements.text(at)?).into_owned()),
                 };
-                let places = lists.value_offsets()[at] as usize..lists.value_offsets()[at + 1] as usize;
-                format!("{{{}}}", places.map(element).collect::<Result<Vec<_>>>()?.join(","))
+                format!("{{{}}}", element_range(lists, at).map(element).collect::<Result<Vec<_>>>()?.join(","))
             }
         })
     }

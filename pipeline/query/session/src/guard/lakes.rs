@@ -36,13 +36,17 @@ fn refuse_path(path: &Path) -> Result<()> {
     if pagelake_store::lake_around(path).is_some() {
         return Err(refusal(path.display()));
     }
-    // Partitions go into folders named `column=value`, and one that is there may be a link.
+    // A partitioned write goes into `column=value` subfolders, and an existing one may be a symlink into a lake.
     let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
     entries
         .filter(|entry| entry.file_name().as_encoded_bytes().contains(&b'='))
         .try_for_each(|entry| refuse_path(&entry.path()))
 }
 
-fn refusal(place: impl std::fmt::Display) -> Error {
-    Error::sql("25006", format!("{place} is inside a lake, and SQL never changes one"), "write to a folder elsewhere")
+fn refusal(location: impl std::fmt::Display) -> Error {
+    Error::sql(
+        "25006",
+        format!("{location} is inside a lake, and SQL never changes one"),
+        "write to a folder elsewhere",
+    )
 }

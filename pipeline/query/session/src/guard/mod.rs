@@ -1,4 +1,5 @@
-//! What no statement may do. Every front end's statements pass through here, in `Session`.
+//! Access control: a network client may only read, and no statement may write inside a lake. `Session` checks every
+//! statement here.
 
 mod lakes;
 
@@ -39,7 +40,7 @@ pub(crate) fn check_statement(statement: &Statement, origin: Origin) -> Result<(
     if only_reads { Ok(()) } else { Err(read_only()) }
 }
 
-/// Checks the plan too: `SELECT ... INTO` writes, and only a plan says where.
+/// Checks the plan as well, because `SELECT ... INTO` writes, and only the plan has a write's resolved target.
 pub(crate) fn check_plan(plan: &LogicalPlan, origin: Origin) -> Result<()> {
     match origin {
         Origin::Local => lakes::refuse_writes(plan),

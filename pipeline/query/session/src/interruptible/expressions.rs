@@ -1,8 +1,8 @@
 //! Checks for cancellation inside expressions.
 //!
-//! A join evaluates its condition for every batch of pairs, even while none matches. A regular
-//! expression can take minutes for one batch of long texts, so it gets the batch in slices. Their
-//! size adapts to the time that they take, and a quick expression soon gets whole batches.
+//! A join evaluates its condition for every batch of row pairs, even if none matches, so a check there always runs.
+//! A regular expression can take minutes on one batch of long texts, so it is evaluated in slices. The slice size
+//! adapts to the time taken, and a fast expression soon gets whole batches.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -23,10 +23,10 @@ use datafusion::physical_expr::expressions::{self as physical, Column, Literal};
 
 use crate::task::stop_if_cancelled;
 
-/// Parts of the names of functions that can take far longer than reading their arguments does.
+/// Substrings of the names of functions whose cost can be far more than linear in their input.
 const SLOW_FUNCTIONS: [&str; 2] = ["regex", "levenshtein"];
 
-/// How long one slice should take. It is far above the time to compile a pattern, which each slice pays.
+/// The target time for one slice. It must be well above the time to compile a pattern, which happens once per slice.
 const SLICE_TIME: Duration = Duration::from_millis(200);
 const MIN_SLICE_ROWS: usize = 4;
 /// Slices grow by at most this factor, since the first rows may be quicker than the rest.
@@ -45,7 +45,8 @@ pub(super) fn in_slices_if_slow(expression: Expr) -> Transformed<Expr> {
             op: op @ (RegexMatch | RegexIMatch | RegexNotMatch | RegexNotIMatch),
             right,
         }) => Transformed::yes(call(Operation::Match(op), vec![*left, *right])),
-        // Each row's pattern is compiled by itself. A constant one stays as it is, since it can rule out row groups.
+        // A pattern from a column is compiled for each row. A constant one is left alone, so that it can still prune
+        // row groups.
         Expr::Like(like) if like.pattern.any_column_refs() && matches!(like.escape_char, None | Some('\\')) => {
             let operator = match (like.negated, like.case_insensitive) {
                 (false, false) => Operator::LikeMatch,
@@ -70,7 +71,7 @@ fn call(operation: Operation, arguments: Vec<Expr>) -> Expr {
     };
     // The arguments already have the types that the operation takes.
     let signature = Signature::variadic_any(Volatility::Immutable);
-    ScalarUDF::from(Checked { operation, name, signature, slice_rows: MIN_SLICE_ROWS.into() }).call(arguments)
+    ScalarUDF::from(CheckedFunction { operation, name, signature, slice_rows: MIN_SLICE_ROWS.into() }).call(arguments)
 }
 
 #[derive(Debug, Eq, Hash, PartialEq)]
@@ -82,15 +83,15 @@ enum Operation {
 }
 
 #[derive(Debug)]
-struct Checked {
+struct CheckedFunction {
     operation: Operation,
     name: String,
     signature: Signature,
     slice_rows: AtomicUsize,
 }
 
-impl Checked {
-    /// Evaluates one slice, and learns the size of the next from its time.
+impl CheckedFunction {
+    /// Evaluates one slice, and sizes the next one from the time taken.
     fn evaluate(&self, mut call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         stop_if_cancelled()?;
         let (rows, started) = (call.number_rows, Instant::now());
@@ -125,7 +126,7 @@ fn apply(operator: Operator, call: ScalarFunctionArgs) -> Result<ColumnarValue> 
     expression.evaluate(&RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)?)
 }
 
-impl ScalarUDFImpl for Checked {
+impl ScalarUDFImpl for CheckedFunction {
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let is_constant = call.args.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_)));
         let fits = call.number_rows <= self.slice_rows.load(Ordering::Relaxed);
@@ -168,15 +169,15 @@ impl ScalarUDFImpl for Checked {
     }
 }
 
-impl PartialEq for Checked {
+impl PartialEq for CheckedFunction {
     fn eq(&self, other: &Self) -> bool {
         self.operation == other.operation
     }
 }
 
-impl Eq for Checked {}
+impl Eq for CheckedFunction {}
 
-impl Hash for Checked {
+impl Hash for CheckedFunction {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.operation.hash(state);
     }

@@ -1,8 +1,8 @@
 //! Runs a plan with cancellation checks in it.
 //!
-//! DataFusion stops only where a task yields, and a join or a window can compute for hours without
-//! yielding. The checks go in after the logical and the physical optimizer have run, so that they
-//! hide nothing from either.
+//! DataFusion can be cancelled only where a task yields, and a join or a window can compute for hours without
+//! yielding. The checks are added after the logical and physical optimizers have run, so that they block no
+//! optimization.
 //!
 //! | module | checks |
 //! |---|---|

@@ -25,7 +25,7 @@ fn checked(operator: Plan) -> Plan {
     Arc::new(CheckedExec(operator))
 }
 
-/// Takes the operator's place in the tree, so `EXPLAIN ANALYZE` shows no extra node.
+/// Wraps an operator transparently, so that `EXPLAIN ANALYZE` shows no extra node.
 #[derive(Debug)]
 struct CheckedExec(Plan);
 

@@ -31,7 +31,7 @@ fn checked(aggregate: Arc<AggregateUDF>) -> Arc<AggregateUDF> {
     Arc::new(CheckedAggregate(aggregate).into())
 }
 
-/// Forwards what physical planning and a window ask of an aggregate.
+/// Delegates to the aggregate, and wraps its accumulators.
 #[derive(Debug, Eq, Hash, PartialEq)]
 struct CheckedAggregate(Arc<AggregateUDF>);
 

@@ -1,6 +1,6 @@
 //! Keeps DataFusion from taking a column for a constant after an outer join has added NULLs to it.
 //!
-//! After `LEFT JOIN issues i ON ... AND i.state = 'open'`, DataFusion 55 would leave out `ORDER BY i.state`.
+//! After `LEFT JOIN issues i ON ... AND i.state = 'open'`, DataFusion 55 would drop `ORDER BY i.state`.
 
 use std::sync::Arc;
 
@@ -33,27 +33,28 @@ impl PhysicalOptimizerRule for ForgetConstants {
     }
 }
 
-fn forget_below(step: Plan) -> Result<Transformed<Plan>> {
-    let gains_nulls = match join_type(&step) {
+fn forget_below(node: Plan) -> Result<Transformed<Plan>> {
+    let gains_nulls = match join_type(&node) {
         Some(JoinType::Left) => [false, true],
         Some(JoinType::Right) => [true, false],
         Some(JoinType::Full) => [true, true],
-        _ => return Ok(Transformed::no(step)),
+        _ => return Ok(Transformed::no(node)),
     };
-    let sides = step.children().into_iter().cloned().zip(gains_nulls).map(|(side, gains_nulls)| {
+    let sides = node.children().into_iter().cloned().zip(gains_nulls).map(|(side, gains_nulls)| {
         if !gains_nulls || side.equivalence_properties().constants().is_empty() {
             return Ok(side);
         }
-        // A union knows only what holds for all of its parts.
+        // A union keeps only the properties that all its inputs share, so a union with an empty input has no
+        // constants.
         let nothing = Arc::new(EmptyExec::new(side.schema()));
         UnionExec::try_new(vec![side, nothing])
     });
     let sides = sides.collect::<Result<_>>()?;
-    replace_children_if_necessary(step, sides).map(Transformed::yes)
+    replace_children_if_necessary(node, sides).map(Transformed::yes)
 }
 
-fn join_type(step: &Plan) -> Option<JoinType> {
-    (step.downcast_ref::<HashJoinExec>().map(|join| *join.join_type()))
-        .or_else(|| step.downcast_ref::<NestedLoopJoinExec>().map(|join| *join.join_type()))
-        .or_else(|| step.downcast_ref::<SortMergeJoinExec>().map(SortMergeJoinExec::join_type))
+fn join_type(node: &Plan) -> Option<JoinType> {
+    (node.downcast_ref::<HashJoinExec>().map(|join| *join.join_type()))
+        .or_else(|| node.downcast_ref::<NestedLoopJoinExec>().map(|join| *join.join_type()))
+        .or_else(|| node.downcast_ref::<SortMergeJoinExec>().map(SortMergeJoinExec::join_type))
 }

@@ -1,4 +1,5 @@
-//! DataFusion's optimizer, made to stop when it is cancelled, and kept from changing a result or adding an error.
+//! DataFusion's optimizer, with cancellation checks and with workarounds for rules that change a result or introduce
+//! an error.
 
 mod constants;
 mod null_keys;
@@ -31,14 +32,14 @@ pub fn with_guarded_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
 fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     let mut rules = Optimizer::new().rules;
     let finds_keys = rules.iter().position(|rule| rule.name() == "extract_equijoin_predicate").expect("a default rule");
-    // Keys whose NULLs match become keys only at the end of a pass, where no rule moves them.
+    // `IS NOT DISTINCT FROM` filters become join keys again only at the end of a pass, when no rule can move them.
     rules.push(Arc::clone(&rules[finds_keys]));
     rules.insert(finds_keys + 1, Arc::new(NullKeysAsFilter));
     rules.insert(0, Arc::new(NullKeysAsFilter));
     rules.insert(0, Arc::new(pagelake_dialect::RemoveTypes));
     rules.insert(1, Arc::new(ShareResults));
     rules.push(Arc::new(SafeConditionsFirst));
-    rules.into_iter().map(|rule| Arc::new(Guarded(rule)) as _).collect()
+    rules.into_iter().map(|rule| Arc::new(GuardedRule(rule)) as _).collect()
 }
 
 fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
@@ -51,9 +52,9 @@ fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
 }
 
 #[derive(Debug)]
-struct Guarded(Arc<dyn OptimizerRule + Send + Sync>);
+struct GuardedRule(Arc<dyn OptimizerRule + Send + Sync>);
 
-impl OptimizerRule for Guarded {
+impl OptimizerRule for GuardedRule {
     fn name(&self) -> &str {
         self.0.name()
     }
@@ -64,7 +65,7 @@ impl OptimizerRule for Guarded {
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         crate::task::stop_if_cancelled()?;
-        if self.name() == "push_down_filter" && is_filter_of_a_total(&plan) {
+        if self.name() == "push_down_filter" && filters_scalar_aggregate(&plan) {
             return Ok(Transformed::no(plan));
         }
         self.0.rewrite(plan, config)
@@ -73,9 +74,9 @@ impl OptimizerRule for Guarded {
 
 /// An aggregate without `GROUP BY` gives one row even from none. DataFusion 55 moves a filter on a
 /// constant below it, where the filter then fails to remove that row.
-fn is_filter_of_a_total(mut plan: &LogicalPlan) -> bool {
+fn filters_scalar_aggregate(mut plan: &LogicalPlan) -> bool {
     while let LogicalPlan::Filter(filter) = plan {
         plan = &filter.input;
     }
-    matches!(plan, LogicalPlan::Aggregate(total) if total.group_expr.iter().all(|key| matches!(key, Expr::GroupingSet(_))))
+    matches!(plan, LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.iter().all(|key| matches!(key, Expr::GroupingSet(_))))
 }

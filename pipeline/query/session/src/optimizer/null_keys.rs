@@ -23,7 +23,7 @@ impl OptimizerRule for NullKeysAsFilter {
 
     fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         let join = match plan {
-            // Only an inner join trades keys, but an outer one may become inner.
+            // Keys move only between inner joins, but the optimizer may turn an outer join into one.
             LogicalPlan::Join(
                 join @ Join {
                     null_equality: NullEquality::NullEqualsNull,

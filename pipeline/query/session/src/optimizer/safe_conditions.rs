@@ -1,4 +1,4 @@
-//! Keeps a condition from failing on rows that another rules out.
+//! Keeps a filter condition from raising an error on rows that another condition excludes.
 
 use std::sync::Arc;
 

@@ -12,14 +12,14 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 
-/// Applies a rule to each largest part of a plan in which no step's input has two columns of one name.
+/// Applies a rule only to the maximal subplans in which no node's input has two columns with the same name.
 #[derive(Debug)]
 pub(super) struct WhereNamesDiffer(pub(super) Arc<dyn PhysicalOptimizerRule + Send + Sync>);
 
 impl PhysicalOptimizerRule for WhereNamesDiffer {
     fn optimize(&self, plan: Arc<dyn ExecutionPlan>, config: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
         let optimized = plan.transform_down(|part| {
-            if part.exists(|step| Ok(step.children().into_iter().any(repeats_a_name)))? {
+            if part.exists(|node| Ok(node.children().into_iter().any(repeats_a_name)))? {
                 return Ok(Transformed::no(part));
             }
             Ok(Transformed::new(self.0.optimize(part, config)?, true, TreeNodeRecursion::Jump))
@@ -36,7 +36,7 @@ impl PhysicalOptimizerRule for WhereNamesDiffer {
     }
 }
 
-fn repeats_a_name(step: &Arc<dyn ExecutionPlan>) -> bool {
-    let (schema, mut seen) = (step.schema(), HashSet::new());
+fn repeats_a_name(node: &Arc<dyn ExecutionPlan>) -> bool {
+    let (schema, mut seen) = (node.schema(), HashSet::new());
     !schema.fields().iter().all(|field| seen.insert(field.name()))
 }

@@ -1,7 +1,7 @@
-//! Computes a repeated step once if two runs of it could give different rows.
+//! Materializes a repeated subplan if it is not deterministic.
 //!
 //! DataFusion plans a `WITH` query again at each use. With a `LIMIT`, ties in a window's order or a sum
-//! of floats, the uses could then disagree. Such a step runs when it is first read, and its rows stay
+//! of floats, the uses could then disagree. Such a subplan runs when it is first read, and its rows stay
 //! in memory until the statement ends.
 
 use std::collections::HashMap;
@@ -37,12 +37,12 @@ impl OptimizerRule for ShareResults {
 
     fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         let (mut plan, mut count) = (plan, 0);
-        // A step inside another is replaced first, so that its uses inside and outside share it.
-        while let Some(step) = smallest_repeated_step(&plan)? {
+        // A subplan inside another is replaced first, so that its uses inside and outside share it.
+        while let Some(subplan) = smallest_repeated_subplan(&plan)? {
             crate::task::stop_if_cancelled()?;
-            let scan = shared(&step.plan)?;
+            let scan = shared(&subplan.plan)?;
             let replace = |node| {
-                let is_copy = Step::of(&node)?.as_ref() == Some(&step);
+                let is_copy = Subplan::of(&node)?.as_ref() == Some(&subplan);
                 Ok(if is_copy { Transformed::yes(scan.clone()) } else { Transformed::no(node) })
             };
             (plan, count) = (plan.transform_up_with_subqueries(replace)?.data, count + 1);
@@ -51,25 +51,26 @@ impl OptimizerRule for ShareResults {
     }
 }
 
-fn smallest_repeated_step(plan: &LogicalPlan) -> Result<Option<Step>> {
-    let mut uses: HashMap<Step, usize> = HashMap::new();
+fn smallest_repeated_subplan(plan: &LogicalPlan) -> Result<Option<Subplan>> {
+    let mut uses: HashMap<Subplan, usize> = HashMap::new();
     plan.apply_with_subqueries(|node| {
-        Step::of(node)?.into_iter().for_each(|step| *uses.entry(step).or_default() += 1);
+        Subplan::of(node)?.into_iter().for_each(|subplan| *uses.entry(subplan).or_default() += 1);
         Ok(TreeNodeRecursion::Continue)
     })?;
-    Ok(uses.into_iter().filter(|(_, count)| *count > 1).map(|(step, _)| step).min_by_key(|step| step.size))
+    Ok(uses.into_iter().filter(|(_, count)| *count > 1).map(|(subplan, _)| subplan).min_by_key(|subplan| subplan.size))
 }
 
-/// A step that can be shared, in a form that is equal only for copies of it.
+/// A subplan that can be shared. Two are equal only if they are copies of the same plan.
 #[derive(Eq, Hash, PartialEq)]
-struct Step {
+struct Subplan {
     plan: LogicalPlan,
-    /// The addresses of its tables. Plans compare them only by name, which all series have in common.
+    /// The pointers of its table sources. Plans compare tables by name, and every `generate_series` has the same
+    /// name.
     tables: Vec<usize>,
     size: usize,
 }
 
-impl Step {
+impl Subplan {
     fn of(plan: &LogicalPlan) -> Result<Option<Self>> {
         if !depends_on_row_order(plan)
             || !plan.all_out_ref_exprs().is_empty()
@@ -78,7 +79,7 @@ impl Step {
             return Ok(None);
         }
         let (mut tables, mut size, mut can_be_shared) = (Vec::new(), 0, true);
-        // A recursive query's own table has other rows at each round.
+        // A recursive query's work table has different rows in each iteration.
         let mut defined = Vec::new();
         plan.apply_with_subqueries(|node| {
             match node {
@@ -105,7 +106,7 @@ fn depends_on_row_order(node: &LogicalPlan) -> bool {
         LogicalPlan::Window(window) => (&window.window_expr, &window.input),
         _ => return false,
     };
-    // Whole numbers add up exactly in any order.
+    // Integer sums are exact in any order, and float sums are not.
     let is_fraction = |argument: &Expr| {
         let written = if let Expr::Cast(cast) = argument { &cast.expr } else { argument };
         written.get_type(input.schema()).is_ok_and(|own| own.is_floating())
@@ -155,7 +156,7 @@ pub(crate) fn shared(plan: &LogicalPlan) -> Result<LogicalPlan> {
 struct SharedTable {
     plan: LogicalPlan,
     /// Only the physical plan keeps the run alive, so a prepared statement starts a new one each time.
-    run: Mutex<Weak<Run>>,
+    run: Mutex<Weak<SharedExecution>>,
 }
 
 #[async_trait]
@@ -181,10 +182,10 @@ impl TableProvider for SharedTable {
             None => {
                 let state = session.as_any().downcast_ref::<SessionState>();
                 let state = state.ok_or_else(|| internal_datafusion_err!("the session is not DataFusion's"))?;
-                // The plan has been analysed already.
+                // The plan has been analyzed already.
                 let plan = state.optimizer().optimize(self.plan.clone(), state, |_, _| {})?;
                 let plan = crate::interruptible::physical_plan(state, plan).await?;
-                Arc::new(Run { schema: self.schema(), plan, rows: OnceLock::new() })
+                Arc::new(SharedExecution { schema: self.schema(), plan, rows: OnceLock::new() })
             }
         };
         *known = Arc::downgrade(&run);
@@ -192,17 +193,17 @@ impl TableProvider for SharedTable {
     }
 }
 
-type Rows = Result<Arc<(Vec<RecordBatch>, MemoryReservation)>, Arc<DataFusionError>>;
+type SharedRows = Result<Arc<(Vec<RecordBatch>, MemoryReservation)>, Arc<DataFusionError>>;
 
-/// One execution of a shared step.
+/// One execution of a shared subplan.
 #[derive(Debug)]
-struct Run {
+struct SharedExecution {
     schema: SchemaRef,
     plan: Arc<dyn ExecutionPlan>,
-    rows: OnceLock<Shared<BoxFuture<'static, Rows>>>,
+    rows: OnceLock<Shared<BoxFuture<'static, SharedRows>>>,
 }
 
-impl PartitionStream for Run {
+impl PartitionStream for SharedExecution {
     fn schema(&self) -> &SchemaRef {
         &self.schema
     }

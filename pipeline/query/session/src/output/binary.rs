@@ -18,10 +18,10 @@ type Out<'a> = &'a mut (dyn Write + Send);
 
 pub(super) struct BinarySink<'a> {
     schema: SchemaRef,
-    file: File<'a>,
+    file: BinaryWriter<'a>,
 }
 
-enum File<'a> {
+enum BinaryWriter<'a> {
     Arrow(Box<FileWriter<Out<'a>>>),
     Parquet(Box<ArrowWriter<Out<'a>>>),
 }
@@ -29,14 +29,14 @@ enum File<'a> {
 impl<'a> BinarySink<'a> {
     pub(super) fn arrow(out: Out<'a>, schema: &Schema) -> Result<Self> {
         let schema = portable::schema(schema);
-        Ok(Self { file: File::Arrow(Box::new(FileWriter::try_new(out, &schema)?)), schema })
+        Ok(Self { file: BinaryWriter::Arrow(Box::new(FileWriter::try_new(out, &schema)?)), schema })
     }
 
     pub(super) fn parquet(out: Out<'a>, schema: &Schema) -> Result<Self> {
         let schema = portable::schema(schema);
         let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
         Ok(Self {
-            file: File::Parquet(Box::new(ArrowWriter::try_new(out, Arc::clone(&schema), Some(properties))?)),
+            file: BinaryWriter::Parquet(Box::new(ArrowWriter::try_new(out, Arc::clone(&schema), Some(properties))?)),
             schema,
         })
     }
@@ -51,15 +51,15 @@ impl Sink for BinarySink<'_> {
             .map(|(column, field)| portable::convert(column, field.data_type()));
         let batch = RecordBatch::try_new(Arc::clone(&self.schema), columns.collect::<Result<_, _>>()?)?;
         match &mut self.file {
-            File::Arrow(file) => Ok(file.write(&batch)?),
-            File::Parquet(file) => Ok(file.write(&batch)?),
+            BinaryWriter::Arrow(file) => Ok(file.write(&batch)?),
+            BinaryWriter::Parquet(file) => Ok(file.write(&batch)?),
         }
     }
 
     fn finish(&mut self) -> Result<()> {
         match &mut self.file {
-            File::Arrow(file) => Ok(file.finish()?),
-            File::Parquet(file) => Ok(file.finish().map(drop)?),
+            BinaryWriter::Arrow(file) => Ok(file.finish()?),
+            BinaryWriter::Parquet(file) => Ok(file.finish().map(drop)?),
         }
     }
 }

@@ -13,8 +13,8 @@ use super::style::{Destination, Style};
 use crate::Result;
 use crate::printable::{escape_where, is_unprintable};
 
-/// Tells which fields CSV itself must quote. The library's own writer quotes by one rule for all
-/// fields, and so could not tell NULL from an empty text.
+/// Used only for `should_quote`. The library's writer has one quoting rule for all fields, and so cannot write NULL
+/// and an empty string differently.
 static RULES: LazyLock<csv_core::Writer> = LazyLock::new(csv_core::Writer::new);
 
 /// A CSV field in quotes.
@@ -27,7 +27,7 @@ pub fn csv_quoted(field: &[u8], quote: u8) -> Vec<u8> {
 
 pub(super) struct CsvSink<'a> {
     out: &'a mut (dyn Write + Send),
-    /// Which columns hold text that must not act on a terminal or a spreadsheet.
+    /// The columns to escape against terminal control codes and spreadsheet formula injection.
     is_guarded: Vec<bool>,
     destination: Destination,
 }
@@ -81,8 +81,8 @@ fn write_row(
     out.write_all(b"\n")
 }
 
-/// Whether a text needs neither quotes nor a guard, as most do not. One pass without branches tells, which writes
-/// `links` about a fifth faster.
+/// The fast path: whether a text needs no quoting or escaping. This branch-free check makes writing `links` about
+/// 20% faster.
 fn is_plain(text: &str) -> bool {
     let is_harmless = |byte: u8| matches!(byte, b' '..=b'~') & !matches!(byte, b'"' | b',' | b';');
     text.starts_with(|first: char| first.is_ascii_alphanumeric())

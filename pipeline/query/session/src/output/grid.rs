@@ -9,7 +9,7 @@ use crate::printable;
 const SEPARATOR: &str = " | ";
 /// To fit a terminal, no column is made narrower than this.
 const NARROWEST: usize = 8;
-/// A longer cell runs over its column, so that it does not pad every other row.
+/// The maximum column width. A longer cell overflows, so that it does not widen every other row.
 const WIDEST: usize = 200;
 
 /// The layout of a table of text.
@@ -22,7 +22,7 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Columns that suit `rows`, of which the first is the heading, within `width` if one is given.
+    /// Chooses column widths for `rows`, the first of which is the header, to fit `width` if one is given.
     pub fn fit(rows: &[Vec<String>], is_right_aligned: Vec<bool>, width: Option<usize>) -> Self {
         let column_width =
             |at: usize| rows.iter().map(|row| printable(&row[at]).width()).max().unwrap_or(0).min(WIDEST);

@@ -94,7 +94,7 @@ impl Printer {
     /// Writes all of a result, and returns its number of rows, or `None` if it has no columns.
     pub async fn print(&self, mut rows: Rows, out: &mut (dyn Write + Send)) -> Result<Option<usize>> {
         let schema = with_unique_names(&rows.schema());
-        // A query that fails at once should leave no heading behind.
+        // Fetch the first batch before writing the header, so that an early failure prints nothing.
         let mut next = rows.next().await?;
         if schema.fields().is_empty() {
             return Ok(None);
@@ -119,7 +119,7 @@ impl Printer {
     }
 }
 
-/// Columns of two tables can share a name, and in a JSON object one would hide the other. The later becomes `NAME_2`.
+/// Renames a repeated column name to `NAME_2`. In a JSON object, one would otherwise hide the other.
 fn with_unique_names(schema: &Schema) -> SchemaRef {
     let mut taken: HashSet<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
     let mut seen = HashSet::new();

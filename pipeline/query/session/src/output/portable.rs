@@ -1,7 +1,7 @@
 //! Converts a result to the Arrow types that Parquet can store and that pandas and Polars can read.
 //!
-//! String views break pandas's filters, and a file cannot replace a dictionary midway. Neither
-//! Parquet nor Polars takes Arrow's intervals, so they become durations.
+//! String views break pandas's filters, and an Arrow file cannot replace a dictionary between batches. Neither
+//! Parquet nor Polars supports Arrow's intervals, so they become durations.
 
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! Options for writing a result.
 
-/// The choices within a format.
+/// Options for the text formats.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
     /// The width that a table must fit.

@@ -1,4 +1,4 @@
-//! A result as a table to read.
+//! A result as an aligned text table.
 
 use std::io::Write;
 
@@ -18,7 +18,7 @@ pub(super) struct TableSink<'a> {
     out: &'a mut (dyn Write + Send),
     width: Option<usize>,
     is_number: Vec<bool>,
-    /// The heading, and the rows that wait for the layout.
+    /// The header, and the rows that are buffered until the layout is chosen.
     sample: Vec<Vec<String>>,
     layout: Option<Layout>,
 }

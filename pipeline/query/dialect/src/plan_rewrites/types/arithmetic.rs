@@ -1,8 +1,7 @@
-//! Gives Postgres's `numeric` its meaning, without changing the Arrow types that hold it.
+//! Emulates Postgres's exact `numeric` arithmetic, without changing the Arrow types that store the values.
 //!
-//! A `numeric` with a fraction is held in the nearest float. Arithmetic leaves a float slightly off,
-//! but the decimal places of the exact result are known, so rounding to them restores it. That holds
-//! up to 15 significant digits.
+//! A fractional `numeric` is stored as the nearest float. Float arithmetic adds rounding error, but the scale of the
+//! exact result is known, so rounding to that scale restores it. This works up to 15 significant digits.
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -18,27 +17,27 @@ use pagelake_functions::call;
 use super::number::{Number, digits_kept};
 use crate::SqlError;
 
-/// What is known of a column or an expression, beside its Arrow type.
+/// What is known about a column or an expression, in addition to its Arrow type.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq, PartialOrd)]
-pub(super) struct Value {
+pub(super) struct TypeInfo {
     pub(super) number: Option<Number>,
-    /// Whether it is a float that may be slightly off the decimal that it stands for.
+    /// Whether it is a float that may differ from the exact decimal by rounding error.
     pub(super) has_rounding_error: bool,
 }
 
-impl From<Option<Number>> for Value {
+impl From<Option<Number>> for TypeInfo {
     fn from(number: Option<Number>) -> Self {
         Self { number, has_rounding_error: false }
     }
 }
 
-/// Whether an expression's result can be corrected as well as its operands can.
+/// Whether rounding error in the operands can be left for a single correction of the result.
 pub(super) fn passes_error_on(expr: &Expr) -> bool {
     matches!(expr, Expr::BinaryExpr(BinaryExpr { op: Operator::Plus | Operator::Minus | Operator::Multiply, .. }))
 }
 
 /// The float that is nearest to the exact result.
-pub(super) fn corrected(expr: Expr, value: Value) -> Transformed<Expr> {
+pub(super) fn corrected(expr: Expr, value: TypeInfo) -> Transformed<Expr> {
     match value.number.and_then(Number::places) {
         _ if !value.has_rounding_error => Transformed::no(expr),
         Some(places) => Transformed::yes(decimal(expr, places.into())),
@@ -50,7 +49,7 @@ fn decimal(float: Expr, places: i64) -> Expr {
     call("pg_decimal", [float, lit(places)])
 }
 
-/// Whether computing an expression in floats leaves it off a decimal that Postgres gives exactly.
+/// Whether computing it in floats adds rounding error where Postgres is exact.
 pub(super) fn adds_error(expr: &Expr, number: Option<Number>, operands: &[Option<Number>]) -> bool {
     let has_places = |number: Option<Number>| matches!(number, Some(Number::Numeric(Some(1..))));
     let name = match expr {
@@ -105,7 +104,7 @@ pub(super) fn rewrite(mut expr: Expr, operands: &[Option<Number>], schema: &DFSc
             let hint = "order by a whole number instead, as in ORDER BY (x * 100)::bigint RANGE 5 PRECEDING";
             return Err(SqlError::unsupported("RANGE with an offset over decimal fractions", hint).into());
         }
-        // The half of a float goes to the even side, and that of a `numeric` away from zero.
+        // Postgres rounds a float half to even, and a `numeric` half away from zero.
         Expr::Cast(to)
             if common == Number::Float && to.field.data_type().is_integer() && type_of(&to.expr).is_floating() =>
         {

@@ -16,10 +16,10 @@ pub(super) fn rewrite(mut expr: Expr, schema: &DFSchema) -> Transformed<Expr> {
         },
         _ => return Transformed::no(expr),
     };
-    let is_total = matches!(function.name(), "sum" | "avg");
+    let adds_up = matches!(function.name(), "sum" | "avg");
     let applies = match arguments.first().map(|argument| argument.get_type(schema)) {
-        _ if is_total && is_distinct => false,
-        Some(Ok(DataType::Duration(_))) => is_total,
+        _ if adds_up && is_distinct => false,
+        Some(Ok(DataType::Duration(_))) => adds_up,
         Some(Ok(DataType::Interval(_))) => true,
         _ => false,
     };

@@ -4,7 +4,7 @@
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, Result};
-use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, Operator};
+use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, Operator, Subquery};
 
 use crate::SqlError;
 
@@ -70,6 +70,7 @@ impl Category {
 /// Checks one operation, and not those in its operands.
 pub(super) fn check(expr: &Expr, schema: &DFSchema) -> Result<()> {
     let category = |expr: &Expr| Category::of(expr, schema);
+    let column_of = |query: &Subquery| Category::of_type(query.subquery.schema().fields().first()?.data_type());
     let alike = |operands: &mut dyn Iterator<Item = &Expr>| all_alike(operands.map(category));
     // As in DuckDB, text that is tested for equality is converted, which fails if it is no such value.
     let not_text = |category: Option<Category>| category.filter(|&category| category != Category::Text);
@@ -87,17 +88,10 @@ pub(super) fn check(expr: &Expr, schema: &DFSchema) -> Result<()> {
         },
         Expr::Between(between) => alike(&mut [&*between.expr, &between.low, &between.high].into_iter()),
         Expr::InList(within) => equatable(&mut within.list.iter().chain([&*within.expr])),
-        Expr::InSubquery(within) => {
-            let column = within.subquery.subquery.schema().fields().first();
-            let listed = column.and_then(|column| Category::of_type(column.data_type()));
-            all_alike([category(&within.expr), listed].into_iter().map(not_text))
+        Expr::InSubquery(test) => {
+            all_alike([category(&test.expr), column_of(&test.subquery)].into_iter().map(not_text))
         }
-        Expr::SetComparison(compared) => {
-            let column = compared.subquery.subquery.schema().fields().first();
-            all_alike(
-                [category(&compared.expr), column.and_then(|column| Category::of_type(column.data_type()))].into_iter(),
-            )
-        }
+        Expr::SetComparison(test) => all_alike([category(&test.expr), column_of(&test.subquery)].into_iter()),
         Expr::WindowFunction(call) if matches!(call.fun.name(), "lag" | "lead") => {
             if matches!(call.params.args.get(1), Some(Expr::Literal(offset, _)) if offset.is_null()) {
                 return Err(SqlError::unsupported("an offset of NULL", "give a number of rows, as in lag(x, 1)").into());

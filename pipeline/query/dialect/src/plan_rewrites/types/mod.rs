@@ -1,8 +1,9 @@
-//! Follows Postgres's types through a plan, before DataFusion coerces its own.
+//! Infers Postgres's type for every expression in a plan, before DataFusion's type coercion.
 //!
-//! `number` has the typing rules, `arithmetic` rewrites the operations whose result depends on them,
-//! `interval_aggregates` the aggregates of intervals, and `mismatches` refuses what has no type. This is the only step that may change a column's Arrow
-//! type: the quotient of a `numeric` that is held in an integer is a float.
+//! `number` has the typing rules, and `arithmetic` rewrites the operations whose result depends on them.
+//! `interval_aggregates` replaces aggregates of intervals, and `mismatches` rejects operands of unrelated types.
+//! This is the only analyzer rule that may change a column's Arrow type: dividing a `numeric` that is stored as an
+//! integer gives a float.
 
 mod arithmetic;
 mod interval_aggregates;
@@ -27,7 +28,7 @@ use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 use super::literals;
 use super::plan_node::{CancelCheck, keeping_name};
 use crate::SqlError;
-use arithmetic::Value;
+use arithmetic::TypeInfo;
 use number::Number;
 pub use typed_plan::RemoveTypes;
 use typed_plan::TypedPlan;
@@ -42,15 +43,15 @@ pub(super) fn resolve(plan: LogicalPlan, check_cancelled: CancelCheck) -> Result
 }
 
 /// A rewritten plan, and what is known of each of its columns.
-type Resolved = (Transformed<LogicalPlan>, Vec<Value>);
+type Resolved = (Transformed<LogicalPlan>, Vec<TypeInfo>);
 
 /// The columns that a node's expressions can use.
 struct Scope<'a> {
-    inputs: Vec<(DFSchemaRef, Vec<Value>)>,
+    inputs: Vec<(DFSchemaRef, Vec<TypeInfo>)>,
     /// The scope of the query around this one.
     outer: Option<&'a Scope<'a>>,
     /// The name and the columns of the recursive query that is being defined.
-    work_table: Option<(&'a str, &'a [Value])>,
+    work_table: Option<(&'a str, &'a [TypeInfo])>,
     check_cancelled: CancelCheck,
 }
 
@@ -59,7 +60,7 @@ impl Scope<'_> {
         Scope { inputs: Vec::new(), outer: Some(self), work_table: None, check_cancelled: self.check_cancelled }
     }
 
-    fn column(&self, column: &Column) -> Option<(&FieldRef, Value)> {
+    fn column(&self, column: &Column) -> Option<(&FieldRef, TypeInfo)> {
         self.inputs.iter().find_map(|(schema, values)| {
             let at = schema.maybe_index_of_column(column)?;
             Some((schema.field(at), *values.get(at)?))
@@ -102,7 +103,7 @@ impl Scope<'_> {
     }
 
     /// Rewrites a node whose inputs are resolved, and adds the name and the type of each of its expressions to `computed`.
-    fn node(&self, node: LogicalPlan, computed: &mut Vec<(Column, Value)>) -> Result<Transformed<LogicalPlan>> {
+    fn node(&self, node: LogicalPlan, computed: &mut Vec<(Column, TypeInfo)>) -> Result<Transformed<LogicalPlan>> {
         let node = match node {
             LogicalPlan::Union(union) => return coerced(union),
             other => other,
@@ -118,9 +119,10 @@ impl Scope<'_> {
         node.map_expressions(|expr| {
             keeping_name(expr, &names, &mut |expr| {
                 let name = has_results.then(|| expr.qualified_name());
-                // An aggregate cannot stand inside a function here, so it is corrected where its column is used.
-                let is_total = matches!(unaliased(&expr), Expr::AggregateFunction(_) | Expr::WindowFunction(_));
-                let (expr, value) = self.expression(expr, &schema, is_total)?;
+                // An aggregate cannot be wrapped in a function call in this node, so its rounding error is corrected
+                // where its column is used.
+                let is_aggregate = matches!(unaliased(&expr), Expr::AggregateFunction(_) | Expr::WindowFunction(_));
+                let (expr, value) = self.expression(expr, &schema, is_aggregate)?;
                 computed.extend(name.map(|(table, name)| (Column::new(table, name), value)));
                 Ok(expr)
             })
@@ -128,11 +130,11 @@ impl Scope<'_> {
     }
 
     /// What is known of the columns of a rewritten node.
-    fn results(&self, node: &LogicalPlan, computed: &[(Column, Value)]) -> Vec<Value> {
+    fn results(&self, node: &LogicalPlan, computed: &[(Column, TypeInfo)]) -> Vec<TypeInfo> {
         let input = |at: usize| self.inputs.first().and_then(|(_, values)| values.get(at).copied());
         let common =
-            |at: usize| Value::from(Number::common(self.inputs.iter().map(|(_, values)| values.get(at)?.number)));
-        let by_name: HashMap<&Column, Value> = computed.iter().map(|(name, value)| (name, *value)).collect();
+            |at: usize| TypeInfo::from(Number::common(self.inputs.iter().map(|(_, values)| values.get(at)?.number)));
+        let by_name: HashMap<&Column, TypeInfo> = computed.iter().map(|(name, value)| (name, *value)).collect();
         let result = |at: usize, column: &Column| match node {
             LogicalPlan::Projection(_) => Some(computed.get(at)?.1),
             LogicalPlan::Distinct(Distinct::On(distinct)) => Some(computed.get(distinct.on_expr.len() + at)?.1),
@@ -159,16 +161,21 @@ impl Scope<'_> {
         columns.map(value).collect()
     }
 
-    /// Rewrites an expression. Unless `may_be_off`, its result has no rounding error.
-    fn expression(&self, expr: Expr, schema: &DFSchema, may_be_off: bool) -> Result<(Transformed<Expr>, Value)> {
-        let (expr, value) = self.uncorrected(expr, schema, may_be_off)?;
-        if may_be_off {
+    /// Rewrites an expression. Unless `allows_error`, its result has no rounding error.
+    fn expression(&self, expr: Expr, schema: &DFSchema, allows_error: bool) -> Result<(Transformed<Expr>, TypeInfo)> {
+        let (expr, value) = self.uncorrected(expr, schema, allows_error)?;
+        if allows_error {
             return Ok((expr, value));
         }
         Ok((expr.transform_data(|expr| Ok(arithmetic::corrected(expr, value)))?, value.number.into()))
     }
 
-    fn uncorrected(&self, mut expr: Expr, schema: &DFSchema, may_be_off: bool) -> Result<(Transformed<Expr>, Value)> {
+    fn uncorrected(
+        &self,
+        mut expr: Expr,
+        schema: &DFSchema,
+        allows_error: bool,
+    ) -> Result<(Transformed<Expr>, TypeInfo)> {
         let mut has_new_subquery = false;
         match &mut expr {
             Expr::Column(column) => {
@@ -193,10 +200,10 @@ impl Scope<'_> {
             _ => {}
         }
         let is_alias = matches!(expr, Expr::Alias(_));
-        let operands_may_be_off = arithmetic::passes_error_on(&expr) || (is_alias && may_be_off);
+        let operands_allows_error = arithmetic::passes_error_on(&expr) || (is_alias && allows_error);
         let mut operands = Vec::new();
         let mut expr = expr.map_children(|operand| {
-            let (operand, value) = self.expression(operand, schema, operands_may_be_off)?;
+            let (operand, value) = self.expression(operand, schema, operands_allows_error)?;
             operands.push(value);
             Ok(operand)
         })?;
@@ -208,7 +215,7 @@ impl Scope<'_> {
         mismatches::check(&expr.data, schema)?;
         let expr = expr.transform_data(|expr| literals::rewrite(expr, schema))?;
         let expr = expr.transform_data(|expr| Ok(interval_aggregates::rewrite(expr, schema)))?;
-        // The type of a long chain of these would be worked out again at every link.
+        // Skip operators that give no number: in a long chain, computing each one's type takes quadratic time.
         let is_no_number = matches!(&expr.data, Expr::BinaryExpr(binary) if !binary.op.is_numerical_operators());
         let data_type = if is_no_number { None } else { expr.data.get_type(schema).ok() };
         let number = match (&expr.data, &data_type) {
@@ -221,11 +228,11 @@ impl Scope<'_> {
         let has_rounding_error =
             data_type == Some(DataType::Float64) && arithmetic::adds_error(&expr.data, number, &numbers);
         let expr = expr.transform_data(|expr| arithmetic::rewrite(expr, &numbers, schema))?;
-        Ok((expr, Value { number, has_rounding_error }))
+        Ok((expr, TypeInfo { number, has_rounding_error }))
     }
 
     /// Returns whether it was changed, and its first column.
-    fn subquery(&self, subquery: &mut Subquery) -> Result<(bool, Value)> {
+    fn subquery(&self, subquery: &mut Subquery) -> Result<(bool, TypeInfo)> {
         let (plan, values) = self.plan((*subquery.subquery).clone())?;
         subquery.outer_ref_columns = plan.data.all_out_ref_exprs();
         subquery.subquery = Arc::new(plan.data);
@@ -267,14 +274,14 @@ impl Scope<'_> {
         let step = loop {
             let scope = Scope { work_table: Some((&query.name, &values)), ..self.nested() };
             let (step, found) = scope.plan((*query.recursive_term).clone())?;
-            // Places that grow at each step, as those of a repeated product do, are unknown.
-            let widen = |(known, found): (&Value, Value)| match Number::common([known.number, found.number]) {
+            // A scale that grows with each iteration, as in a repeated product, becomes unknown.
+            let widen = |(known, found): (&TypeInfo, TypeInfo)| match Number::common([known.number, found.number]) {
                 Some(Number::Numeric(Some(_))) if widenings > 0 && found != *known => {
                     Some(Number::Numeric(None)).into()
                 }
-                common => Value::from(common),
+                common => TypeInfo::from(common),
             };
-            let widened: Vec<Value> = values.iter().zip(found).map(widen).collect();
+            let widened: Vec<TypeInfo> = values.iter().zip(found).map(widen).collect();
             if widened == values {
                 break step;
             }

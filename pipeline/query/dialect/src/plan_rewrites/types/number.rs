@@ -6,7 +6,7 @@ use datafusion::logical_expr::{Cast, Expr, Operator, TryCast};
 
 use crate::ast_rewrites::decimal_places;
 
-/// A float tells decimals apart up to this many digits.
+/// The number of decimal digits that a float represents exactly.
 const MOST_PLACES: u8 = 15;
 
 /// The type that Postgres gives a number, or the elements of a list of numbers.
@@ -18,7 +18,7 @@ pub(super) enum Number {
     /// `smallint` or `integer`.
     Integer,
     Bigint,
-    /// With its decimal places, unless they depend on the values, as those of a quotient do.
+    /// With its scale, unless that depends on the values, as a quotient's does.
     Numeric(Option<u8>),
     Float,
 }
@@ -71,7 +71,7 @@ impl Number {
         })
     }
 
-    /// The type that values take together, as in a `UNION`. NULL and quoted literals have no say.
+    /// The common type of several values, as in a `UNION`. NULL and quoted literals are ignored.
     pub(super) fn common(numbers: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         numbers.into_iter().flatten().reduce(|left, right| left.combined(Operator::Plus, right))
     }

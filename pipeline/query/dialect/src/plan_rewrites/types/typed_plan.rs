@@ -1,6 +1,6 @@
 //! Keeps Postgres's types of a view's columns with its plan.
 //!
-//! A view's plan is analysed once by itself, and again inside each query that uses it. By then
+//! A view's plan is analyzed once by itself, and again inside each query that uses it. By then
 //! DataFusion has added casts that look like the user's, so the types cannot be worked out again.
 
 use std::fmt;
@@ -11,13 +11,13 @@ use datafusion::common::{DFSchemaRef, Result, internal_datafusion_err};
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-use super::arithmetic::Value;
+use super::arithmetic::TypeInfo;
 
-/// A node that passes its input's rows on.
+/// A pass-through node that records the Postgres types of its input's columns.
 #[derive(Debug, Eq, Hash, PartialEq, PartialOrd)]
 pub(super) struct TypedPlan {
     pub(super) input: LogicalPlan,
-    pub(super) columns: Vec<Value>,
+    pub(super) columns: Vec<TypeInfo>,
 }
 
 impl TypedPlan {
