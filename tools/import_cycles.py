@@ -1,14 +1,20 @@
 #!/usr/bin/env python3
-"""Print the import cycles among the files of each crate, and exit 1 if there is one.
+"""Print the import cycles in each crate, and exit 1 if there is one. An argument names another checkout.
 
 A file depends on the files that define the items it imports or names by a path. Declaring a module
 or re-exporting an item is no dependency, and neither is anything in a comment or a test module.
+
+At each level of the module tree a folder counts as one unit, so `a/x.rs -> b.rs -> a/y.rs` is a cycle
+even if no file reaches itself. The items defined in that level's `lib.rs` or `mod.rs` are a unit too.
 """
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -94,32 +100,45 @@ def definer(modules: dict[Name, Module], here: Name, path: Name, is_inside: bool
     return here if is_inside else None
 
 
-def cycles(modules: dict[Name, Module]) -> list[dict[Name, set[Name]]]:
-    """Each group of modules that all reach one another, with the dependencies within the group."""
-    edges = {
-        name: {found for path in module.paths if (found := definer(modules, name, path)) is not None} - {name}
-        for name, module in modules.items()
-    }
-    reach = {name: set(targets) for name, targets in edges.items()}
-    for via in reach:
-        for reached in reach.values():
-            if via in reached:
-                reached.update(reach[via])
-    groups = {frozenset(other for other in reach[name] if name in reach[other]) for name in reach}
-    return [{name: edges[name] & group for name in sorted(group)} for group in sorted(groups, key=sorted) if group]
+def unit_dependencies(modules: dict[Name, Module]) -> dict[tuple[Name, Name, Name], set[tuple[Name, Name]]]:
+    """The dependencies between files, keyed by their nearest common module and the two units within that."""
+    found = defaultdict(set)
+    for user, module in modules.items():
+        for path in module.paths:
+            used = definer(modules, user, path)
+            if used is not None and used != user:
+                depth = max(length for length in range(len(user) + 1) if user[:length] == used[:length])
+                found[user[:depth], user[: depth + 1], used[: depth + 1]].add((user, used))
+    return found
+
+
+def cycles(modules: dict[Name, Module]) -> Iterator[list[tuple[Name, Name]]]:
+    """For each group of units that all reach one another, the dependencies between files that cause it."""
+    edges = unit_dependencies(modules)
+    for level in sorted({level for level, _, _ in edges}):
+        local = {(user, used): files for (at, user, used), files in edges.items() if at == level}
+        reach = {unit: {used for user, used in local if user == unit} for pair in local for unit in pair}
+        for via in reach:
+            for reached in reach.values():
+                if via in reached:
+                    reached.update(reach[via])
+        groups = {frozenset(other for other in reach[unit] if unit in reach[other]) for unit in reach}
+        for group in sorted(filter(None, groups), key=sorted):
+            yield sorted(pair for units, files in local.items() if group.issuperset(units) for pair in files)
 
 
 def main() -> int:
-    roots = [file for folder in ("pipeline", "schemas") for file in (ROOT / folder).rglob("src/lib.rs")]
+    checkout = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT
+    roots = [file for folder in ("pipeline", "schemas") for file in (checkout / folder).rglob("src/lib.rs")]
     count = 0
     for root in sorted(roots):
         modules = read_modules(root)
         files = {name: str(module.file.relative_to(root.parent)) for name, module in modules.items()}
         for cycle in cycles(modules):
             count += 1
-            print(f"a cycle in {root.parent.relative_to(ROOT)}:")
-            for name, targets in cycle.items():
-                print(f"  {files[name]} uses {', '.join(sorted(files[target] for target in targets))}")
+            print(f"a cycle in {root.parent.relative_to(checkout)}:")
+            for user, pairs in groupby(cycle, key=itemgetter(0)):
+                print(f"  {files[user]} uses {', '.join(files[used] for _, used in pairs)}")
     return 1 if count else 0
 
 
