@@ -22,9 +22,9 @@
 //! use datafusion::execution::SessionStateBuilder;
 //!
 //! let state = pagelake_dialect::install(SessionStateBuilder::new().with_default_features(), || Ok(())).build();
-//! let mut statement = pagelake_dialect::parse("SELECT ceiling(x) FROM t FETCH FIRST 3 ROWS ONLY")?.remove(0);
+//! let mut statement = pagelake_dialect::parse("SELECT sign(x) FROM t FETCH FIRST 3 ROWS ONLY")?.remove(0);
 //! pagelake_dialect::rewrite(&mut statement, &state)?;
-//! assert_eq!(statement.to_string(), "SELECT ceil(x) FROM t LIMIT 3");
+//! assert_eq!(statement.to_string(), "SELECT signum(x) FROM t LIMIT 3");
 //! # Ok::<(), pagelake_dialect::SqlError>(())
 //! ```
 

@@ -80,8 +80,8 @@ mod tests {
     fn a_registered_domain_is_one_label_above_a_public_suffix() {
         for (host, domain) in [
             ("WWW.Example.co.uk.", Some("example.co.uk")),
-            ("docs.otter.github.io", Some("otter.github.io")),
-            ("github.io", None),
+            ("docs.otter.gitlab.io", Some("otter.gitlab.io")),
+            ("gitlab.io", None),
             ("co.uk", None),
             ("localhost", None),
             ("192.0.2.7", None),
