@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pagelake_functions::ColumnValues;
-use pagelake_session::{Database, Error, Session, Settings, Statement};
+use pagelake_session::{Database, Error, QuerySettings, Session, Statement};
 use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner, strict_column_validator};
 use tokio::runtime::Runtime;
 
@@ -79,7 +79,7 @@ fn failures(file: &Path, database: &Database) -> Vec<String> {
 fn every_record_gives_what_postgresql_gave() {
     let folder = tempfile::tempdir().unwrap();
     let lake = pagelake_store::Writer::create(folder.path(), &[]).unwrap().lake().clone();
-    let database = Database::new(lake, None, &Settings::default()).unwrap();
+    let database = Database::new(lake, None, &QuerySettings::default()).unwrap();
     let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/query/slt")).unwrap();
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "slt"));

@@ -239,8 +239,8 @@ impl Config {
         pagelake_source::FetchSettings { delay, timeout, limits: self.limits() }
     }
 
-    pub(crate) fn querying(&self) -> pagelake_session::Settings {
-        pagelake_session::Settings {
+    pub(crate) fn querying(&self) -> pagelake_session::QuerySettings {
+        pagelake_session::QuerySettings {
             definitions: Arc::clone(&self.extractors.definitions),
             memory_bytes: self.query.memory_mb << 20,
             views: given(&self.views),

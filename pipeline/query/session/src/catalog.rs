@@ -22,7 +22,7 @@ use pagelake_schemas::Table;
 
 use crate::error::user_error;
 use crate::views::{self, ViewFile};
-use crate::{Error, Settings, Statement, Variables, guard};
+use crate::{Error, QuerySettings, Statement, Variables, guard};
 
 /// Creates the provider for a lake table, given its name and schema.
 pub(crate) type Providers = Box<dyn Fn(&str, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
@@ -35,7 +35,7 @@ tokio::task_local! {
 
 pub(crate) struct Catalog {
     providers: Providers,
-    settings: Settings,
+    settings: QuerySettings,
     relations: Mutex<Relations>,
     created: MemorySchemaProvider,
     state: CurrentState,
@@ -62,7 +62,7 @@ impl Catalog {
     pub(crate) fn new(
         context: &SessionContext,
         providers: Providers,
-        settings: &Settings,
+        settings: &QuerySettings,
         tables: &[Arc<Table>],
     ) -> Self {
         // The state owns the catalog, so a strong reference back would never be freed.

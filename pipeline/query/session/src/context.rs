@@ -8,7 +8,7 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use pagelake_dialect::system_catalog::{CATALOG, InformationSchema, SCHEMA};
 use pagelake_schemas::Table;
 
-use crate::Settings;
+use crate::QuerySettings;
 use crate::catalog::{Catalog, Providers};
 use crate::task::stop_if_cancelled;
 
@@ -45,7 +45,7 @@ pub(crate) fn session_config(base: SessionConfig) -> SessionConfig {
 pub(crate) fn install_catalog(
     context: &SessionContext,
     providers: Providers,
-    settings: &Settings,
+    settings: &QuerySettings,
     tables: &[Arc<Table>],
 ) -> Arc<Catalog> {
     let catalog = Arc::new(Catalog::new(context, providers, settings, tables));

@@ -13,7 +13,7 @@ use pagelake_store::{Lake, SnapshotName, Version};
 use crate::context::session_state;
 use crate::error::user_error;
 use crate::memory::QueryMemory;
-use crate::{Error, Result, Settings};
+use crate::{Error, QuerySettings, Result};
 
 /// A lake, or one snapshot of it, with its views and a memory limit.
 #[derive(Clone, Debug)]
@@ -21,14 +21,14 @@ pub struct Database {
     lake: Lake,
     snapshot: Option<SnapshotName>,
     runtime: Arc<RuntimeEnv>,
-    pub(crate) settings: Settings,
+    pub(crate) settings: QuerySettings,
     /// The tables when the lake was opened, which a session lists until its first statement.
     pub(crate) initial_tables: Vec<Arc<Table>>,
 }
 
 impl Database {
     /// Fails if the lake or the snapshot cannot be read.
-    pub fn new(lake: Lake, snapshot: Option<SnapshotName>, settings: &Settings) -> Result<Self> {
+    pub fn new(lake: Lake, snapshot: Option<SnapshotName>, settings: &QuerySettings) -> Result<Self> {
         let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(QueryMemory::new(settings.memory_bytes)));
         // Without this limit, one partition's merge takes all the memory there is, and the next one fails.
         let runtime =

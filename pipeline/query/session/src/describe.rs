@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::context::{install_catalog, session_config, session_state};
 use crate::scan::LakeTable;
 use crate::views::{self, ViewFile};
-use crate::{Result, Settings};
+use crate::{QuerySettings, Result};
 
 /// A table or a view.
 #[derive(Debug, Serialize)]
@@ -42,7 +42,11 @@ pub struct ColumnDescription {
 }
 
 /// Describes the named table or view, or all of them: the built-in ones and any others in `version`.
-pub async fn describe(settings: &Settings, version: Option<&Version>, name: Option<&str>) -> Result<Vec<Description>> {
+pub async fn describe(
+    settings: &QuerySettings,
+    version: Option<&Version>,
+    name: Option<&str>,
+) -> Result<Vec<Description>> {
     let tables = settings.definitions.tables_with(version.map_or(&[], Version::groups));
     let context = SessionContext::new_with_state(session_state(
         SessionStateBuilder::new().with_config(session_config(SessionConfig::new())),

@@ -24,12 +24,12 @@
 //! planning, so no listing is cached and a prepared statement never goes stale.
 //!
 //! ```
-//! use pagelake_session::{Database, Settings};
+//! use pagelake_session::{Database, QuerySettings};
 //!
 //! # tokio::runtime::Runtime::new()?.block_on(async {
 //! let folder = tempfile::tempdir()?;
 //! let lake = pagelake_store::Writer::create(folder.path(), &[])?.lake().clone();
-//! let session = Database::new(lake, None, &Settings::default())?.session();
+//! let session = Database::new(lake, None, &QuerySettings::default())?.session();
 //! let rows = session.json_rows("SELECT count(*) AS n FROM pages").await?;
 //! assert_eq!(rows[0]["n"], 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(()) })?;
@@ -73,7 +73,7 @@ pub use pagelake_dialect::{folded, postgres_type, type_named};
 pub use printable::{printable, printable_json};
 pub use select_pages::select_pages;
 pub use session::{Rows, Session};
-pub use settings::Settings;
+pub use settings::QuerySettings;
 pub use statement::Statement;
 pub use status::{Findings, findings};
 pub use task::has_stuck_statement;

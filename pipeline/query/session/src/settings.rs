@@ -7,7 +7,7 @@ use pagelake_schemas::Definitions;
 
 /// The configuration of a [`Database`](crate::Database).
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct QuerySettings {
     /// The built-in views, and the tables to offer even if the lake lacks them.
     pub definitions: Arc<Definitions>,
     /// The memory limit for all running queries together. Sorts and aggregations spill to disk above it.
@@ -16,7 +16,7 @@ pub struct Settings {
     pub views: Option<PathBuf>,
 }
 
-impl Default for Settings {
+impl Default for QuerySettings {
     fn default() -> Self {
         Self { definitions: Arc::default(), memory_bytes: 4 << 30, views: None }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pagelake_schemas::{Table, View};
 
-use crate::Settings;
+use crate::QuerySettings;
 
 /// A view, or what is wrong with its file.
 #[derive(Debug, PartialEq)]
@@ -18,16 +18,16 @@ pub(crate) struct ViewFile {
 }
 
 /// Every view by name. One that cannot be read fails only the queries that use it.
-pub(crate) fn load(settings: &Settings, tables: &[Arc<Table>]) -> BTreeMap<String, ViewFile> {
+pub(crate) fn load(settings: &QuerySettings, tables: &[Arc<Table>]) -> BTreeMap<String, ViewFile> {
     read(settings, tables, |_, _| {})
 }
 
 /// Logs what [`load`] ignores. `load` runs for every statement, so it logs nothing itself.
-pub(crate) fn warn_of_ignored(settings: &Settings, tables: &[Arc<Table>]) {
+pub(crate) fn warn_of_ignored(settings: &QuerySettings, tables: &[Arc<Table>]) {
     read(settings, tables, |path, why| tracing::warn!(file = ?path, "{why}"));
 }
 
-fn read(settings: &Settings, tables: &[Arc<Table>], ignore: impl Fn(&Path, &str)) -> BTreeMap<String, ViewFile> {
+fn read(settings: &QuerySettings, tables: &[Arc<Table>], ignore: impl Fn(&Path, &str)) -> BTreeMap<String, ViewFile> {
     let mut views: BTreeMap<_, _> = settings
         .definitions
         .views

@@ -19,7 +19,7 @@ pub struct WebSettings {
     /// The lake. It need not exist yet.
     pub lake: PathBuf,
     /// The settings of its SQL sessions.
-    pub querying: pagelake_session::Settings,
+    pub querying: pagelake_session::QuerySettings,
     /// Without a password, only requests whose `Host` is loopback are answered.
     pub password: Option<String>,
     /// The most requests that may run at once. Further ones get status 503.
@@ -58,7 +58,7 @@ pub(crate) struct RequestContext {
     pub(crate) session: Session,
     pub(crate) params: Params,
     pub(crate) sites: Sites,
-    pub(crate) querying: pagelake_session::Settings,
+    pub(crate) querying: pagelake_session::QuerySettings,
 }
 
 impl RequestContext {
