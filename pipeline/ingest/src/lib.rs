@@ -48,6 +48,7 @@ mod ingester;
 mod ledger;
 mod load;
 mod maintenance;
+mod page_log;
 mod panics;
 mod report;
 mod settings;

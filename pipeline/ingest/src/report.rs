@@ -43,9 +43,6 @@ impl Summary {
 
 /// Receives a round's events as they happen, from any thread. `()` ignores them.
 pub trait Observer: Sync {
-    /// The source has listed this many inputs.
-    fn listed(&self, _inputs: u64) {}
-
     /// More has been read: so many [`STEPS_PER_INPUT`], and so many dumps.
     fn advanced(&self, _steps: u64, _dumps: u64) {}
 

@@ -11,7 +11,6 @@ use pagelake_ingest::{Ingester, Observer, STEPS_PER_INPUT, Summary};
 use pagelake_parse::Fault;
 use pagelake_session::printable;
 use pagelake_source::Source;
-use pagelake_source::folder::FolderSource;
 use pagelake_store::{Error, Lake, Writer};
 
 use super::signals::{control_runtime, stop_signal};
@@ -28,10 +27,10 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     let started = Instant::now();
     let paths = if args.paths.is_empty() { &config.inbox } else { &args.paths };
     let sources = Sources::new(paths, config.filter(&args.globs.include, &args.globs.exclude)?, config);
-    let FolderSource { unreachable, .. } = &sources.folder;
+    let (inputs, unreachable) = (sources.list()?.len() as u64, &sources.folder.unreachable);
     let cannot_reach =
         |(path, error): &(std::path::PathBuf, io::Error)| format!("cannot read {}: {error}", words::path(path));
-    if unreachable.len() == paths.len() && sources.list()?.is_empty() {
+    if inputs == 0 && unreachable.len() == paths.len() {
         let causes: Vec<String> = unreachable.iter().map(cannot_reach).collect();
         let hint = if args.paths.is_empty() {
             "name the files or folders to load, or run `pagelake init` to make an inbox"
@@ -61,7 +60,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         stop_requested.await;
         flag.store(true, Ordering::Relaxed);
     });
-    let bar = progress::bar("loading", 0);
+    let bar = progress::bar("loading", inputs * STEPS_PER_INPUT);
     let display = Display {
         is_shown: !bar.is_hidden(),
         bar,
@@ -74,7 +73,6 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     };
     let mut summary = ingester.ingest(&sources, args.reparse, &display)?;
     let [removed, not_removed] = [&display.removed, &display.not_removed].map(|count| count.load(Ordering::Relaxed));
-    let found_nothing = display.bar.length() == Some(0);
     drop(display);
     if removed + not_removed > 0 {
         let done = if config.after_load().is_some_and(|it| it.archive.is_some()) { "archived" } else { "deleted" };
@@ -91,7 +89,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     for (warning, &pages) in &summary.warnings {
         note(format_args!("warning: {} failed the self-check {warning}", words::count(pages, "page")));
     }
-    if found_nothing {
+    if inputs == 0 {
         note(
             "warning: no file was found; dotfiles, *.part, *.tmp, *.crdownload, the lake itself and what --include or --exclude leaves out are skipped",
         );
@@ -132,10 +130,6 @@ struct Display {
 }
 
 impl Observer for Display {
-    fn listed(&self, inputs: u64) {
-        self.bar.set_length(inputs * STEPS_PER_INPUT);
-    }
-
     fn advanced(&self, steps: u64, dumps: u64) {
         /// How many dumps pass between two updates of the rate.
         const RATE_EVERY: u64 = 64;

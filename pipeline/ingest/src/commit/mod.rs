@@ -1,7 +1,6 @@
 //! Writes a [`Change`](crate::ledger::Change) of the ledger to a transaction, so that the lake has it too.
 
 mod inputs;
-pub(crate) mod page_log;
 mod pages;
 mod promote;
 mod rivals;

@@ -8,12 +8,12 @@ use pagelake_parse::PageId;
 use pagelake_schemas::{Origin, RAW, TableGroup};
 use pagelake_store::{Keys, Result, Transaction};
 
-use super::page_log::{self, PageChange};
 use super::promote::promote;
 use super::rivals::rival_captures;
 use super::staged::StagedPages;
 use crate::derive::BestChange;
 use crate::ledger::Change;
+use crate::page_log::{self, PageChange};
 
 /// Adds and removes the pages of `change` in every table. `batches` has the added ones, each batch
 /// with the index that `change` knows it by. `may_have` tells whether the lake may have an entity.

@@ -29,10 +29,6 @@ pub(crate) struct Reject {
 }
 
 impl Change {
-    pub(crate) fn removing(pages: impl Iterator<Item = PageId>) -> Self {
-        Self { removed: pages.collect(), ..Self::default() }
-    }
-
     pub(crate) fn is_empty(&self) -> bool {
         self.removed.is_empty() && self.added.is_empty() && self.inputs.is_empty()
     }

@@ -10,8 +10,8 @@ use pagelake_source::{Checkpoint, Coverage, InputState, InputTable};
 use pagelake_store::{Result, Segment, Version, map_in_parallel};
 
 use super::state::{CachedVersion, Ledger};
-use crate::commit::page_log;
 use crate::derive::parse_id;
+use crate::page_log;
 
 /// The group's name is part of it, because two extractors may have segments with the same rows.
 fn segment_key(group: &TableGroup, segment: &Segment) -> String {
@@ -169,8 +169,8 @@ mod tests {
     use pagelake_store::Writer;
 
     use super::*;
-    use crate::commit::page_log::PageChange;
     use crate::ledger::{Change, InputReport};
+    use crate::page_log::PageChange;
 
     /// Commits a page and its input, as another process would.
     fn add_page(writer: &Writer, id: PageId, fingerprint: i64) {

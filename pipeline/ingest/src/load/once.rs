@@ -16,7 +16,6 @@ impl Ingester {
     pub fn ingest(&self, source: &dyn Source, reparse: bool, observer: &dyn Observer) -> Result<Summary> {
         let context = LoadContext::new(self, observer, if reparse { Reread::Everything } else { Reread::Incomplete });
         let inputs = source.list().map_err(from_source)?;
-        observer.listed(inputs.len() as u64);
         let report = with_rounds(&context, |rounds| rounds.run(&inputs, None))?;
         source.committed(&context.for_sources()).map_err(from_source)?;
         self.compact_and_expire()?;

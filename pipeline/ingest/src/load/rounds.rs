@@ -39,18 +39,12 @@ pub(crate) struct Rounds<'a> {
 pub(crate) fn with_rounds<T>(context: &LoadContext<'_>, work: impl FnOnce(&mut Rounds<'_>) -> T) -> T {
     let streams = &StreamQueue::new(context.ingester.settings.workers());
     thread::scope(|scope| {
-        let mut rounds = Rounds { context, streams, carry_over: CarryOver::default() };
+        scopeguard::defer!(streams.close());
         for _ in 0..streams.threads() {
             scope.spawn(move || streamer::run(context, streams));
         }
-        work(&mut rounds)
+        work(&mut Rounds { context, streams, carry_over: CarryOver::default() })
     })
-}
-
-impl Drop for Rounds<'_> {
-    fn drop(&mut self) {
-        self.streams.close();
-    }
 }
 
 impl Rounds<'_> {

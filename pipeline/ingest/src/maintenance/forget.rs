@@ -85,7 +85,7 @@ pub fn forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -
     for raw in transaction.base().segments(&RAW) {
         found.extend(early.remove(&raw.content_id()).map_or_else(|| selector.within(&raw, &pages::TABLE), Ok)?);
     }
-    let change = Change::removing(found.iter().map(|page| page.id));
+    let change = Change { removed: found.iter().map(|page| page.id).collect(), ..Change::default() };
     if let Some(page) = commit::write_pages(&mut transaction, &extractors, &change, &[], |_, _| true)?.first() {
         return Err(Error::CannotTakeOver(page.to_string()));
     }

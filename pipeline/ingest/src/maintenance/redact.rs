@@ -10,8 +10,8 @@ use pagelake_store::{Progress, Result, Segment, Transaction, Writer, map_in_para
 use super::backfill::{Backfill, Backfilled};
 use super::upgrade::{begin_upgraded, upgrade};
 use crate::IngestSettings;
-use crate::commit::page_log::{self, PageChange};
 use crate::derive::{for_each_stored, parse_id, write_raw};
+use crate::page_log::{self, PageChange};
 
 /// Redacts the secrets in the raw tables and derives the other tables again, in one commit. Other commits wait for it.
 /// Also returns the number of pages that had secrets.

@@ -12,9 +12,9 @@ use pagelake_source::{Coverage, InputTable};
 use pagelake_store::{Progress, Repair, Result, Segment, Survey, Version};
 
 use super::backfill::Backfill;
-use crate::commit::page_log::{self, PageChange};
 use crate::derive::parse_id;
 use crate::ledger::{Change, load_inputs};
+use crate::page_log::{self, PageChange};
 use crate::{IngestSettings, commit};
 
 /// Looks up an input by its name. If it still exists, this gives what `pages.modified_at` would be for its pages now.

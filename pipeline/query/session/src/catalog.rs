@@ -267,12 +267,12 @@ impl UserCatalog for Catalog {
         Some(self.lake_table(table)?.key.clone())
     }
 
-    fn copy_variables(&self) -> pagelake_dialect::Variables {
-        self.variables().0.clone()
+    fn copy_variables(&self) -> Variables {
+        self.variables().clone()
     }
 
     fn set_variable(&self, name: &str, value: &str, is_local: bool) -> Result<()> {
-        Ok(self.variables().0.set(name, Some(value), is_local)?)
+        Ok(self.variables().set(name, Some(value), is_local)?)
     }
 
     fn state(&self) -> Result<SessionState> {

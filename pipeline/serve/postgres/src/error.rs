@@ -63,6 +63,12 @@ impl From<pagelake_session::Error> for ClientError {
     }
 }
 
+impl From<pagelake_session::SqlError> for ClientError {
+    fn from(error: pagelake_session::SqlError) -> Self {
+        pagelake_session::Error::from(error).into()
+    }
+}
+
 impl From<DataFusionError> for ClientError {
     fn from(error: DataFusionError) -> Self {
         let message = format!("cannot send a value: {}", error.find_root().message());

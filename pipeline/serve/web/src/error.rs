@@ -5,8 +5,8 @@ use axum::response::{IntoResponse, Response};
 use maud::{Markup, Render, html};
 use pagelake_session::Error;
 
-use crate::components::layout::HtmlPage;
-use crate::components::welcome::welcome;
+use crate::layout::HtmlPage;
+use crate::welcome::welcome;
 
 pub(crate) type Result<T, E = WebError> = std::result::Result<T, E>;
 

@@ -1,6 +1,6 @@
 //! All that the generic pages know about the pages of one web site.
 
-use crate::components::layout::MenuEntry;
+use crate::layout::MenuEntry;
 use crate::result_set::ResultRow;
 
 /// The hooks of every site, in menu order.

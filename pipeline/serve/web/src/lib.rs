@@ -9,7 +9,8 @@
 //! | `server`, `access` | Connections and routes; the password and the checks against cross-site requests |
 //! | `context`, `params`, `error` | One request: its version of the lake, its URL, and its errors |
 //! | `result_set`, `quote` | Running SQL, and quoting user input for it |
-//! | `components` | What pages are built from: the layout, values, grids and charts |
+//! | `layout`, `welcome` | What is around every page, and what an empty lake shows |
+//! | `components` | What pages are built from: values, grids and charts |
 //! | `pages` | The generic pages, which know no particular web site |
 //! | `hooks` | `SiteHooks`, through which the generic pages link to the pages about one web site |
 //! | `github` | The dashboard, the page of a pull request or issue, and the [`report`] |
@@ -22,11 +23,13 @@ mod context;
 mod error;
 mod github;
 mod hooks;
+mod layout;
 mod pages;
 mod params;
 mod quote;
 mod result_set;
 mod server;
+mod welcome;
 
 pub use context::WebSettings;
 pub use error::WebError;

@@ -19,10 +19,10 @@ use pagelake_listen::HangUp;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, mpsc};
 
-use crate::components::layout::{STYLE, apply_layout};
 use crate::context::{AppState, WebSettings};
 use crate::error::WebError;
 use crate::hooks::Sites;
+use crate::layout::{STYLE, apply_layout};
 use crate::{access, pages};
 
 /// The routes of the generic pages.

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use pagelake_parse::PageId;
 
 use super::state::InputState;
@@ -29,11 +29,8 @@ pub fn is_placeholder(name: &str) -> bool {
 impl InputTable {
     /// An empty table with room for so many rows.
     pub fn with_capacity(rows: usize) -> Self {
-        let mut table = Self::default();
-        table.rows.reserve(rows);
-        table.by_identity.reserve(rows);
-        table.references.reserve(rows);
-        table
+        let (by_identity, references) = (HashMap::with_capacity(rows), HashMap::with_capacity(rows));
+        Self { rows: HashMap::with_capacity(rows), by_identity, references, ..Self::default() }
     }
 
     /// The row of an input.

@@ -11,11 +11,11 @@ use super::profile::{Profile, read_file, variable};
 const EXPORT: &str =
     "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, as `aws configure export-credentials --format env` does";
 
-type Settings = Vec<(Setting, String)>;
+type Credentials = Vec<(Setting, String)>;
 /// `None` if it is not configured.
-type Source = fn(&Profile) -> Result<Option<Settings>, String>;
+type Provider = fn(&Profile) -> Result<Option<Credentials>, String>;
 
-const SOURCES: [Source; 10] = [
+const SOURCES: [Provider; 10] = [
     |_| keys_in_variables(),
     assumed_role,
     web_identity,
@@ -29,11 +29,11 @@ const SOURCES: [Source; 10] = [
 ];
 
 /// The settings from which `object_store` takes that identity and no other.
-pub(super) fn settings(profile: &Profile) -> Result<Settings, String> {
+pub(super) fn settings(profile: &Profile) -> Result<Credentials, String> {
     SOURCES.iter().find_map(|source| source(profile).transpose()).unwrap_or_else(|| machine_role(profile))
 }
 
-fn keys(id: String, secret: String, token: Option<String>) -> Option<Settings> {
+fn keys(id: String, secret: String, token: Option<String>) -> Option<Credentials> {
     let keys = [(Setting::AccessKeyId, id), (Setting::SecretAccessKey, secret)];
     Some(keys.into_iter().chain(token.map(|token| (Setting::Token, token))).collect())
 }
@@ -42,14 +42,14 @@ fn half_given(given: &str, missing: &str) -> String {
     format!("{given} is set without {missing}; set that too, or unset it")
 }
 
-fn keys_in_variables() -> Result<Option<Settings>, String> {
+fn keys_in_variables() -> Result<Option<Credentials>, String> {
     let Some(id) = variable("AWS_ACCESS_KEY_ID") else { return Ok(None) };
     let secret =
         variable("AWS_SECRET_ACCESS_KEY").ok_or_else(|| half_given("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))?;
     Ok(keys(id, secret, variable("AWS_SECURITY_TOKEN").or_else(|| variable("AWS_SESSION_TOKEN"))))
 }
 
-fn keys_in_file(profile: &Profile, section: &Section) -> Result<Option<Settings>, String> {
+fn keys_in_file(profile: &Profile, section: &Section) -> Result<Option<Credentials>, String> {
     if !section.contains_key("aws_access_key_id") {
         return Ok(None);
     }
@@ -66,7 +66,7 @@ fn keys_in_file(profile: &Profile, section: &Section) -> Result<Option<Settings>
 }
 
 /// Refuses a profile whose credentials come from a service or a program by way of one of these keys.
-fn refuse_any(profile: &Profile, keys: &[&str]) -> Result<Option<Settings>, String> {
+fn refuse_any(profile: &Profile, keys: &[&str]) -> Result<Option<Credentials>, String> {
     match keys.iter().find(|key| profile.get(key).is_some()) {
         Some(key) => {
             Err(format!("the profile {} cannot be used: pagelake does not follow its {key}; {EXPORT}", profile.name))
@@ -76,11 +76,11 @@ fn refuse_any(profile: &Profile, keys: &[&str]) -> Result<Option<Settings>, Stri
 }
 
 /// A profile's own keys only serve to assume its role, and so must not sign in its place.
-fn assumed_role(profile: &Profile) -> Result<Option<Settings>, String> {
+fn assumed_role(profile: &Profile) -> Result<Option<Credentials>, String> {
     if profile.get("web_identity_token_file").is_some() { Ok(None) } else { refuse_any(profile, &["role_arn"]) }
 }
 
-fn web_identity(profile: &Profile) -> Result<Option<Settings>, String> {
+fn web_identity(profile: &Profile) -> Result<Option<Credentials>, String> {
     // Here even an empty variable hides the profile's setting.
     let setting = |name: &str, key: &str| {
         env::var(name).ok().or_else(|| profile.get(key).map(str::to_owned)).filter(|value| !value.is_empty())
@@ -102,12 +102,12 @@ fn web_identity(profile: &Profile) -> Result<Option<Settings>, String> {
     ])))
 }
 
-fn present(settings: impl IntoIterator<Item = (Setting, Option<String>)>) -> Settings {
+fn present(settings: impl IntoIterator<Item = (Setting, Option<String>)>) -> Credentials {
     settings.into_iter().filter_map(|(setting, value)| Some((setting, value?))).collect()
 }
 
 /// The files of boto 2 and of the first EC2 tools.
-fn keys_in_legacy_files() -> Result<Option<Settings>, String> {
+fn keys_in_legacy_files() -> Result<Option<Credentials>, String> {
     let refusal = |path: &str| Err(format!("pagelake does not take keys from {path}; {EXPORT}"));
     if env::var_os("AWS_CREDENTIAL_FILE").is_some() {
         return refusal("AWS_CREDENTIAL_FILE");
@@ -125,7 +125,7 @@ fn keys_in_legacy_files() -> Result<Option<Settings>, String> {
 }
 
 /// botocore would go on to the role of the container or the machine, which is not what these settings mean.
-fn refuse_half_given(profile: &Profile) -> Result<Option<Settings>, String> {
+fn refuse_half_given(profile: &Profile) -> Result<Option<Credentials>, String> {
     if variable("AWS_SECRET_ACCESS_KEY").is_some() {
         return Err(half_given("AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID"));
     }
@@ -135,7 +135,7 @@ fn refuse_half_given(profile: &Profile) -> Result<Option<Settings>, String> {
     refuse_any(profile, &["sso_session", "sso_start_url", "role_arn", "source_profile"])
 }
 
-fn container_role() -> Result<Option<Settings>, String> {
+fn container_role() -> Result<Option<Credentials>, String> {
     const RELATIVE: &str = "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI";
     const FULL: &str = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
     const TOKEN_FILE: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE";
@@ -150,7 +150,7 @@ fn container_role() -> Result<Option<Settings>, String> {
     }
 }
 
-fn machine_role(profile: &Profile) -> Result<Settings, String> {
+fn machine_role(profile: &Profile) -> Result<Credentials, String> {
     if variable("AWS_ROLE_ARN").is_some() {
         return Err(half_given("AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE"));
     }

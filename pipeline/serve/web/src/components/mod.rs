@@ -3,6 +3,4 @@
 pub(crate) mod axis;
 pub(crate) mod chart;
 pub(crate) mod grid;
-pub(crate) mod layout;
 pub(crate) mod value;
-pub(crate) mod welcome;

@@ -7,10 +7,10 @@ use futures::try_join;
 use maud::{Markup, html};
 
 use crate::components::grid::grid;
-use crate::components::layout::HtmlPage;
 use crate::components::value::{external_link, facts, page_path, time, value};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
+use crate::layout::HtmlPage;
 use crate::params::{Params, segment};
 use crate::quote::literal;
 use crate::result_set::{CellType, ResultRow, ResultSet, elements};

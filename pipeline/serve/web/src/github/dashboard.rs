@@ -10,11 +10,11 @@ use pagelake_session::Session;
 use super::questions::{DashboardFilter, Question};
 use crate::components::chart::chart;
 use crate::components::grid::{grid, grid_with};
-use crate::components::layout::HtmlPage;
 use crate::components::value::{count, figure, sql_path, table_path, value};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
 use crate::hooks::Sites;
+use crate::layout::HtmlPage;
 use crate::result_set::{ResultColumn, ResultRow, ResultSet};
 
 const REPOSITORIES: &str =

@@ -8,9 +8,9 @@ use pagelake_session::Session;
 
 use super::dashboard::{RenderTarget, answers, repositories};
 use super::questions::DashboardFilter;
-use crate::components::layout::{STYLE, document};
 use crate::components::value::time;
 use crate::error::{Result, WebError};
+use crate::layout::{STYLE, document};
 
 /// Renders the report for one repository or for all. Both ends of the period are optional and inclusive.
 pub async fn report(

@@ -7,10 +7,10 @@ use maud::{Markup, html};
 
 use super::changes;
 use crate::components::grid::grid;
-use crate::components::layout::HtmlPage;
 use crate::components::value::{count, external_link, facts, table_path, value};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
+use crate::layout::HtmlPage;
 use crate::quote::literal;
 use crate::result_set::{CellType, ResultRow, ResultSet};
 

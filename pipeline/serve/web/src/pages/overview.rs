@@ -13,13 +13,13 @@ use pagelake_store::{Lake, Version};
 
 use crate::components::chart::{ChartType, chart};
 use crate::components::grid::grid;
-use crate::components::layout::HtmlPage;
 use crate::components::value::{count, figure, sql_path, table_path, time};
-use crate::components::welcome::welcome;
 use crate::context::{AppState, RequestContext};
 use crate::error::{Result, WebError};
+use crate::layout::HtmlPage;
 use crate::quote::{identifier, literal};
 use crate::result_set::ResultSet;
+use crate::welcome::welcome;
 
 const LATEST_REJECTS: &str =
     "SELECT source, code, message, line FROM rejects ORDER BY rejected_at DESC, source LIMIT 10";

@@ -4,11 +4,11 @@ use maud::{Markup, html};
 use regex::{Regex, RegexBuilder};
 
 use crate::components::grid::paging;
-use crate::components::layout::HtmlPage;
 use crate::components::value::{count, page_path, sql_path, time};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
 use crate::hooks::Sites;
+use crate::layout::HtmlPage;
 use crate::params::Params;
 use crate::quote::{containing, literal, where_clause, within};
 use crate::result_set::ResultSet;

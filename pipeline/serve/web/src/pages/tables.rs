@@ -7,10 +7,10 @@ use pagelake_session::Description;
 
 use super::download;
 use crate::components::grid::{collapsed, grid_with, link_of, paging};
-use crate::components::layout::HtmlPage;
 use crate::components::value::{count, sql_path, table_path, value};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
+use crate::layout::HtmlPage;
 use crate::params::Params;
 use crate::quote::{identifier, literal, where_clause};
 use crate::result_set::{CellType, ResultColumn, ResultRow, ResultSet, elements};

@@ -4,7 +4,7 @@ use axum::Extension;
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
-pub(crate) const STYLE: &str = include_str!("../../assets/style.css");
+pub(crate) const STYLE: &str = include_str!("../assets/style.css");
 
 /// The path and the label of an entry in the menu.
 pub(crate) type MenuEntry = (&'static str, &'static str);
