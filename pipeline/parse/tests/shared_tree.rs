@@ -147,6 +147,23 @@ fn copies_of_misnested_elements_count_towards_the_memory_limit() {
 }
 
 #[test]
+fn white_space_in_a_table_does_not_count_as_copies() {
+    let attributes: String = (0..1000).map(|number| format!(" a{number}")).collect();
+    let text = format!("<div{attributes}><table>{}", "\n<tr>\n <td>x</td>\n</tr>".repeat(4000));
+    assert_eq!(Html::new(&text, false).tree().unwrap().select("td").length(), 4000);
+}
+
+#[test]
+fn parse_errors_do_not_pile_up() {
+    let nuls = "\0".repeat(300_000);
+    for text in [format!("<p>{nuls}x"), format!("<p><!--{nuls}-->x"), format!("<p>x<!--{nuls}")] {
+        let tree = Html::new(&text, false).tree().unwrap();
+        assert!(tree.errors.borrow().capacity() < 150_000);
+        assert_eq!(&*tree.select("p").text(), "x");
+    }
+}
+
+#[test]
 fn a_visitor_reads_any_attribute_of_a_fresh_a_redacted_and_a_stored_page() {
     struct Spans(Vec<String>);
     impl Visitor<'_> for Spans {

@@ -108,7 +108,7 @@ impl<'a> Feeder<'a> {
                 // A browser keeps a truncated comment, and drops a truncated tag.
                 let rest = &html[start..];
                 if !matches!(rest.as_bytes(), [_, b'/', first, ..] | [_, first, ..] if first.is_ascii_alphabetic()) {
-                    self.parser.process(rest.into());
+                    self.feed_markup(rest);
                 }
                 return Ok(());
             };
@@ -116,7 +116,7 @@ impl<'a> Feeder<'a> {
                 Token::Text(text) => self.feed_text(without_bom(text)),
                 Token::StartTag => self.feed_start_tag()?,
                 Token::EndTag => _ = self.feed_tag(TagKind::EndTag, Vec::new()),
-                Token::Comment(_) | Token::Cdata(_) => self.parser.process(html[start..self.tokenizer.at].into()),
+                Token::Comment(_) | Token::Cdata(_) => self.feed_markup(&html[start..self.tokenizer.at]),
             }
             self.check_cost(!matches!(token, Token::Text(_)))?;
         }
@@ -168,7 +168,19 @@ impl<'a> Feeder<'a> {
     }
 
     fn feed(&self, token: standard::Token) -> TokenSinkResult<NodeId> {
+        // The document keeps every parse error, and each NUL is one.
+        self.parser.tokenizer.sink.sink.errors.borrow_mut().clear();
         self.parser.tokenizer.sink.process_token(token, 1)
+    }
+
+    /// Feeds markup through html5ever's tokenizer, in pieces so that its parse errors do not pile up.
+    fn feed_markup(&mut self, mut markup: &str) {
+        while !markup.is_empty() {
+            let piece;
+            (piece, markup) = markup.split_at(markup.floor_char_boundary(64 << 10));
+            self.parser.process(piece.into());
+            self.parser.tokenizer.sink.sink.errors.borrow_mut().clear();
+        }
     }
 
     fn feed_text(&self, text: &str) {
@@ -221,11 +233,12 @@ impl<'a> Feeder<'a> {
     /// Accounts for the token that was just fed.
     fn check_cost(&mut self, is_tag: bool) -> Result<(), TooCostly> {
         let (builder, cost) = (&self.parser.tokenizer.sink, &mut self.cost);
-        builder.sink.errors.borrow_mut().clear();
         let added = builder.sink.tree.len() - cost.nodes;
         cost.nodes += added;
-        // A token is one node. Further nodes may be copies of misnested elements, attributes included.
-        cost.bytes += added * NODE_BYTES + added.saturating_sub(1) * cost.most_attributes * ATTRIBUTE_BYTES;
+        // A token is one node, and a tag in a table also flushes the white space before it. Further nodes may be copies
+        // of misnested elements, attributes included.
+        let copies = added.saturating_sub(1 + usize::from(is_tag));
+        cost.bytes += added * NODE_BYTES + copies * cost.most_attributes * ATTRIBUTE_BYTES;
         if cost.bytes > MAX_BYTES {
             return Err(TooCostly("the page has too many elements"));
         }

@@ -75,5 +75,5 @@ pub(crate) fn apply_layout(mut response: Response, site_menu: impl Iterator<Item
         p #offline .notice.bad role="status" hidden { "pagelake does not answer, so this may be out of date." }
         main #content data-pulse=[&page.pulse] { (page.content) }
     };
-    (response.status(), Html(document(&page.title, &head, &body))).into_response()
+    (response.into_parts().0, Html(document(&page.title, &head, &body))).into_response()
 }
