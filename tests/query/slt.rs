@@ -17,6 +17,21 @@ impl DB for Pagelake {
     type ColumnType = DefaultColumnType;
 
     fn run(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, Error> {
+        // A record that expects any error must not pass on an internal one.
+        self.answer(sql).inspect_err(|error| assert_ne!(error.code(), "XX000", "{sql}: {error}"))
+    }
+
+    fn engine_name(&self) -> &str {
+        "pagelake"
+    }
+
+    fn error_sql_state(error: &Error) -> Option<String> {
+        Some(error.code().to_owned())
+    }
+}
+
+impl Pagelake {
+    fn answer(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, Error> {
         let [statement] = Statement::parse_all(sql)?.try_into().expect("a record has one statement");
         let mut result = self.runtime.block_on(self.session.run(statement))?;
         let is_number: Vec<bool> =
@@ -38,14 +53,6 @@ impl DB for Pagelake {
         }
         let letter = |is_number| if is_number { DefaultColumnType::FloatingPoint } else { DefaultColumnType::Text };
         Ok(DBOutput::Rows { types: is_number.into_iter().map(letter).collect(), rows })
-    }
-
-    fn engine_name(&self) -> &str {
-        "pagelake"
-    }
-
-    fn error_sql_state(error: &Error) -> Option<String> {
-        Some(error.code().to_owned())
     }
 }
 

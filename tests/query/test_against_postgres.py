@@ -5,6 +5,7 @@ The queries are those of postgres_queries.sql, and those of the `sqllogictest` f
 
 import json
 import math
+import os
 import re
 import subprocess
 from contextlib import closing
@@ -310,13 +311,13 @@ in_both_formats = pytest.mark.parametrize("binary", [False, True], ids=["text", 
 @pytest.mark.parametrize("cases", [LAKE_QUERIES, *SLT_QUERIES.values()], ids=["lake", *SLT_QUERIES])
 def test_the_command_line(samples, theirs, cases):
     """The command line differs from the server in how it writes values and errors. Starting it is slow, so
-    only a query whose answer has a new type of value or of error is run."""
+    without FULL_SIZE=1 it runs only the refusals, the errors, and a query whose answer has a new type of value."""
     seen = set()
     for [query] in (case.values for case in cases):
         # Binary results, like Arrow, keep every bit of a `real`.
         expected = theirs.answer(query, binary=True)
-        kinds = {"refusal"} if query.is_refused else value_types(expected)
-        if not kinds <= seen:
+        kinds = value_types(expected)
+        if os.environ.get("FULL_SIZE") or query.is_refused or isinstance(expected, Failure) or not kinds <= seen:
             seen |= kinds
             check(query, expected, command_line_answer(samples, query))
 
