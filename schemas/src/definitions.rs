@@ -45,7 +45,7 @@ impl Definitions {
         known.chain(stored.iter().filter(|group| find(&self.groups, &group.name).is_none()).cloned()).collect()
     }
 
-    /// The tables of [`groups_with`](Self::table groups_with), without the internal ones.
+    /// The tables of [`groups_with`](Self::groups_with), without the internal ones.
     pub fn tables_with(&self, stored: &[Arc<TableGroup>]) -> Vec<Arc<Table>> {
         let groups = self.groups_with(stored);
         groups.iter().flat_map(|group| &group.tables).filter(|table| !is_internal(&table.name)).cloned().collect()

@@ -118,7 +118,7 @@ table! {
 }
 
 table! {
-    /// One row per input that could not be loaded. The row leaves once the input loads.
+    /// One row per input, member or record that could not be loaded. The row is removed once that loads.
     rejects "rejects", key(source) {
         /// The input's absolute path, then `!member` for a member or record of a container.
         source: Text,
@@ -141,7 +141,7 @@ table! {
         version: Int64,
         /// The page.
         page_id: Text,
-        /// `added`; `replaced`, by `ingest --reparse` or as its file grew; or `removed`, by `forget`, by `repair` or because the page was half-written.
+        /// `added`; `replaced`, by `ingest --reparse` or when a file of one record gained more; or `removed`, by `forget`, by `repair` or because the page was half-written.
         change: Text,
         /// When the version was committed.
         committed_at: Timestamp,

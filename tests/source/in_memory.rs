@@ -2,11 +2,14 @@
 
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::{env, io};
 
-use pagelake_ingest::{IngestSettings, Ingester, Summary};
+use pagelake_ingest::{IngestSettings, Ingester, Observer, Summary};
 use pagelake_parse::Envelope;
-use pagelake_source::{Checkpoint, Input, OpenInput, OpenOptions, ReadControl, Reader, Record, RecordSink, Source};
+use pagelake_source::{
+    Checkpoint, Input, OpenInput, OpenOptions, ReadControl, Reader, Record, RecordSink, Source, SourceContext,
+};
 use pagelake_store::Writer;
 
 use crate::harness::{COMMIT_STEPS, Sandbox};
@@ -27,12 +30,14 @@ impl Input for Log {
     }
 
     fn fingerprint(&self) -> Option<i64> {
+        // It must not be 0.
         Some(self.0.len() as i64 + 1)
     }
 
     fn open(&self, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
         // The position is the number of pages that have been committed.
-        let position = options.committed.and_then(|state| state.checkpoint.position.as_ref()?.parse().ok());
+        let position = options.previous.and_then(|state| state.checkpoint.position.as_ref()?.parse().ok());
+        // The ingester may forbid resuming, for `--reparse` or to retry a reject.
         let start = position.filter(|&start| start <= options.max_skipped_records).unwrap_or(0);
         let bytes = self.0.iter().skip(start as usize).map(|page| page.len() as u64).sum();
         let reader = LogReader { log: self.clone(), start: start as usize };
@@ -49,6 +54,7 @@ impl Reader for LogReader {
     fn read(&mut self, _: &ReadControl<'_>, sink: &mut RecordSink<'_>) -> io::Result<Checkpoint> {
         let pages = &self.log.0;
         for (number, page) in (1..).zip(pages.iter()).skip(self.start) {
+            // Records are named `!1`, `!2` and so on. An envelope could give the URL and the time of the capture.
             if sink(&format!("!{number}"), Record::dump(page.as_bytes(), Envelope::default())).is_break() {
                 break;
             }
@@ -128,6 +134,59 @@ fn it_is_not_opened_while_unchanged_unless_reparsed() {
     let lake = &Sandbox::new();
     let counts = [false, false, true].map(|reparse| load(&lake.path("lake"), 4, reparse));
     assert_eq!(counts, [[4, 0, 0], [0, 1, 0], [4, 0, 0]]);
+}
+
+/// One input, whose reader gives a page and then waits for a stop. It counts its calls of `after_commit`.
+#[derive(Clone, Default)]
+struct Stalling(Arc<(AtomicBool, AtomicU32)>);
+
+impl Source for Stalling {
+    fn list(&self) -> io::Result<Vec<Arc<dyn Input>>> {
+        Ok(vec![Arc::new(self.clone())])
+    }
+
+    fn after_commit(&self, _: &dyn SourceContext) -> io::Result<()> {
+        self.0.1.fetch_add(1, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl Input for Stalling {
+    fn name(&self) -> &str {
+        "memory:stalling"
+    }
+
+    fn open(&self, _: &OpenOptions<'_>) -> io::Result<OpenInput> {
+        Ok(OpenInput::new(self.clone(), Some(100)))
+    }
+}
+
+impl Reader for Stalling {
+    fn read(&mut self, control: &ReadControl<'_>, sink: &mut RecordSink<'_>) -> io::Result<Checkpoint> {
+        let _ = sink("!1", Record::dump(b"<title>First</title>", Envelope::default()));
+        self.0.0.store(true, Ordering::Relaxed);
+        assert!((control.should_stop)());
+        Ok(Checkpoint { fingerprint: 1, size: 100, ..Checkpoint::default() })
+    }
+}
+
+impl Observer for Stalling {
+    fn should_stop(&self) -> bool {
+        self.0.0.load(Ordering::Relaxed)
+    }
+}
+
+#[test]
+fn a_reader_that_was_told_to_stop_gets_no_checkpoint_and_a_dry_run_acknowledges_nothing() {
+    let (sandbox, settings) = (Sandbox::new(), IngestSettings::default);
+    let real = Ingester::new(Writer::create(&sandbox.path("lake"), &[]).unwrap(), settings(), "test");
+    for (ingester, acknowledged) in [(Ingester::dry_run(None, settings()), 0), (real, 1)] {
+        let source = Stalling::default();
+        let summary = ingester.unwrap().ingest(&source, false, &source).unwrap();
+        assert_eq!((summary.loaded, summary.was_interrupted), (1, true));
+        assert_eq!(source.0.1.load(Ordering::Relaxed), acknowledged);
+    }
+    assert_eq!([sandbox.count("pages"), sandbox.count("_inputs")], [1, 0]);
 }
 
 #[test]

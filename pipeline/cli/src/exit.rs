@@ -1,6 +1,6 @@
 //! How a command ends: its message and its exit status.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -16,20 +16,13 @@ pub(crate) enum Outcome {
 }
 
 /// An error that the command itself found, with what to do about it.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub(crate) struct Refusal {
     message: String,
     hint: String,
     is_usage: bool,
 }
-
-impl Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 /// The flags or the configuration are wrong.
 pub(crate) fn usage(message: impl Display, hint: impl Display) -> anyhow::Error {

@@ -12,7 +12,7 @@
 //!
 //! Exactly once rests on two rules:
 //!
-//! - **No page twice.** A page's id is a hash of its content. A worker skips a page that the *ledger* (the lake's page
+//! - **No page twice.** A page's id is a hash of its text, and of the URL and time that its container gives. A worker skips a page that the *ledger* (the lake's page
 //!   ids and checkpoints, in memory) has, or that another worker has claimed.
 //! - **No page lost.** An input's checkpoint is committed in the same transaction as the last of its rows
 //!   (`load::in_flight`). After a crash the input is read again from its old checkpoint, and the first rule drops the repeats.

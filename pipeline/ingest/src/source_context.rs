@@ -6,7 +6,7 @@ use std::sync::{Arc, RwLockReadGuard};
 
 use pagelake_parse::PageId;
 use pagelake_source::{InputState, InputTable, SourceContext};
-use pagelake_store::{Error, Result};
+use pagelake_store::Error;
 
 use crate::ledger::{Change, Ledger};
 use crate::{Ingester, Observer};
@@ -35,8 +35,8 @@ impl Deref for InputsGuard<'_> {
     }
 }
 
-impl LakeContext<'_> {
-    fn verified_inputs(&self, names: &[Arc<str>]) -> Result<Vec<(Arc<str>, InputState)>> {
+impl SourceContext for LakeContext<'_> {
+    fn safe_to_delete(&self, names: &[Arc<str>]) -> io::Result<Vec<(Arc<str>, InputState)>> {
         let Some(writer) = self.ingester.writer() else { return Ok(Vec::new()) };
         // The lake's files that this process has not verified yet are read first, without blocking commits.
         let (version, mut bytes_left) = (writer.lake().pin()?, 0);
@@ -46,11 +46,13 @@ impl LakeContext<'_> {
         }
         // Under the commit lock, the ledger has nothing that the lake lacks.
         let transaction = self.ingester.begin()?;
-        if !transaction.as_ref().is_some_and(|it| writer.checkup().run(it.base(), &mut 0).is_empty()) {
+        if self.should_stop()
+            || !transaction.as_ref().is_some_and(|it| writer.checkup().run(it.base(), &mut 0).is_empty())
+        {
             return Ok(Vec::new());
         }
         writer.sync()?;
-        // The first failpoint also arms all the others, the source's among them.
+        // The first failpoint of a process reads `FAILPOINTS`. If no input was opened, this one does so for the source's.
         writer.failpoint("inputs.verified")?;
         let ledger = self.ingester.ledger();
         let is_safe =
@@ -59,8 +61,9 @@ impl LakeContext<'_> {
         Ok(names.iter().filter_map(safe).collect())
     }
 
-    fn commit_removal(&self, inputs: Vec<(Arc<str>, InputState)>) -> Result<()> {
-        let Some(transaction) = self.ingester.begin()? else { return Ok(()) };
+    fn remove_checkpoints(&self, inputs: Vec<(Arc<str>, InputState)>) -> io::Result<()> {
+        let transaction = if inputs.is_empty() { None } else { self.ingester.begin()? };
+        let Some(transaction) = transaction else { return Ok(()) };
         let (mut ledger, mut change) = (self.ingester.ledger_mut(), Change::default());
         for (name, state) in inputs {
             if ledger.inputs.get(&name) == Some(&state) {
@@ -70,25 +73,16 @@ impl LakeContext<'_> {
         }
         change.inputs = ledger.inputs.take_changes();
         drop(ledger);
-        if change.is_empty() { Ok(()) } else { self.ingester.commit(transaction, &change, |_| Ok(())).map(drop) }
+        // Without a change, this makes no version.
+        Ok(self.ingester.commit(transaction, &change, |_| Ok(())).map(drop)?)
     }
-}
 
-impl SourceContext for LakeContext<'_> {
     fn inputs(&self) -> Box<dyn Deref<Target = InputTable> + '_> {
         Box::new(InputsGuard(self.ingester.ledger()))
     }
 
     fn has_page(&self, page: PageId) -> bool {
         self.ingester.ledger().has_page(page)
-    }
-
-    fn safe_to_delete(&self, names: &[Arc<str>]) -> io::Result<Vec<(Arc<str>, InputState)>> {
-        self.verified_inputs(names).map_err(io::Error::other)
-    }
-
-    fn remove_checkpoints(&self, inputs: Vec<(Arc<str>, InputState)>) -> io::Result<()> {
-        if inputs.is_empty() { Ok(()) } else { self.commit_removal(inputs).map_err(io::Error::other) }
     }
 
     fn report_removal(&self, name: &str, result: Result<(), &io::Error>) {

@@ -11,11 +11,12 @@ pub struct Checkpoint {
     pub fingerprint: i64,
     /// Identifies the input across renames. 0 if it has no such identity.
     pub identity: i64,
-    /// The bytes that have been read. 0 marks an input that was skipped, which `ingest` tries again.
+    /// The bytes that have been read. If this is 0 and the input gave no complete page, it counts as skipped, and
+    /// the next `ingest` tries it again.
     pub size: u64,
-    /// Where to resume if the input grows, in the source's own format.
+    /// Where to resume if the input grows, in the source's own format. It is stored in the column `bookmark`.
     pub position: Option<Box<str>>,
-    /// When to open the input again even if its fingerprint is the same.
+    /// When a daemon opens the input again even if its fingerprint is the same. Until then it is not safe to delete.
     pub recheck_at: Option<Micros>,
 }
 
@@ -36,7 +37,7 @@ pub struct ReadOutcome {
     /// Provisional pages that the source takes back, because the input was half-written when it gave them.
     pub withdrawn: Vec<PageId>,
     /// If the input was renamed: the fingerprint that is stored under its old name. That row is removed.
-    pub renamed_from: Option<i64>,
+    pub fingerprint_before_rename: Option<i64>,
     /// Whether the last record is still being written, and was left for a later read.
     pub is_unfinished: bool,
 }

@@ -11,7 +11,7 @@ use crate::{InputState, InputTable};
 /// A source's view of the lake.
 pub trait SourceContext: Sync {
     /// The state of every input that the lake has read. This holds a read lock, so drop it before calling another
-    /// method. During a commit it is ahead of the lake.
+    /// method. It may show checkpoints that are not yet durable, so ask `safe_to_delete` before deleting anything.
     fn inputs(&self) -> Box<dyn Deref<Target = InputTable> + '_>;
 
     /// Whether the lake has a page.
@@ -19,6 +19,8 @@ pub trait SourceContext: Sync {
 
     /// Those of these inputs whose pages the lake has in full, in files that are checksummed and fsynced. Only they are
     /// safe to delete. There are none if the lake is damaged, since a repair may need any input.
+    ///
+    /// This vouches for an input as it was read. Delete it only if it still has the returned fingerprint.
     fn safe_to_delete(&self, names: &[Arc<str>]) -> io::Result<Vec<(Arc<str>, InputState)>>;
 
     /// Commits the removal of these inputs' checkpoints and rejects. Their pages stay. An input whose state is no

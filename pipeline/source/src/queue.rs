@@ -107,8 +107,9 @@ impl InputQueue {
         });
     }
 
-    /// Queues an input that a scan found changed, unless it is queued already. With a `fingerprint`, it waits until it
-    /// has been unchanged for the settle time.
+    /// Queues an input that a scan found changed, unless it is queued already. Pass no `fingerprint` for an input that
+    /// appears whole, such as an object in a bucket: it is ready at once. With one, the input waits until
+    /// [`Input::fingerprint`] has been the same for the settle time.
     pub fn push_found(&self, input: Arc<dyn Input>, changed_at: SystemTime, fingerprint: Option<i64>) {
         self.update(|state| {
             let delay = state.settle.saturating_sub(changed_at.elapsed().unwrap_or_default());

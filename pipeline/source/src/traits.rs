@@ -10,10 +10,11 @@ use crate::{Checkpoint, InputState, ReadOutcome, RecordSink, SourceContext};
 /// A place that has inputs, such as a folder.
 pub trait Source {
     /// Its inputs, each name once. The ingester skips those that are [unchanged](Input::is_unchanged).
+    /// A command may call this more than once, so do a slow listing when the source is made.
     fn list(&self) -> io::Result<Vec<Arc<dyn Input>>>;
 
-    /// Called after the last commit of a load. A source may now acknowledge or delete what the lake has.
-    fn committed(&self, _context: &dyn SourceContext) -> io::Result<()> {
+    /// Called after the last commit of a load, unless that is a dry run. A source may now acknowledge or delete what the lake has.
+    fn after_commit(&self, _context: &dyn SourceContext) -> io::Result<()> {
         Ok(())
     }
 }
@@ -25,14 +26,14 @@ pub trait Input: Send + Sync {
     fn name(&self) -> &str;
 
     /// A cheap value that changes whenever the content may have, such as a hash of an ETag. Never 0.
-    /// An input without one is always opened.
+    /// An input without one is always opened. Commits wait while this runs, so it must not use the network.
     fn fingerprint(&self) -> Option<i64> {
         None
     }
 
     /// Whether it need not be opened, given what the last read of it committed.
-    fn is_unchanged(&self, committed: &InputState) -> bool {
-        self.fingerprint().is_some_and(|fingerprint| committed.checkpoint.is_current(fingerprint))
+    fn is_unchanged(&self, previous: &InputState) -> bool {
+        self.fingerprint().is_some_and(|fingerprint| previous.checkpoint.is_current(fingerprint))
     }
 
     /// Prepares to read it, from its checkpoint if possible.
@@ -54,26 +55,27 @@ pub trait Input: Send + Sync {
 pub trait Reader: Send {
     /// Hands each record to `sink`, and returns the checkpoint that covers them all. It is called once.
     ///
-    /// If the sink returns `Break`, stop; the result is then ignored. After that, an error or a crash, the input keeps
-    /// its old checkpoint and is read again from there. Pages that were already committed then count as duplicates.
+    /// If the sink returns `Break`, stop; the result is then ignored. After a `Break` or a crash, the input keeps its old
+    /// checkpoint and is read again from there. After an error it is read again from its start. Either way, the pages that
+    /// were already committed count as duplicates.
     fn read(&mut self, control: &ReadControl<'_>, sink: &mut RecordSink<'_>) -> io::Result<Checkpoint>;
 
-    /// Called once the records are parsed, with the input's page if the whole input was one dump. Only a source with
-    /// [provisional](OpenInput::provisional) pages needs it.
-    fn finish(&self, checkpoint: Checkpoint, _page: Option<PageId>) -> ReadOutcome {
-        ReadOutcome { checkpoint, ..ReadOutcome::default() }
+    /// Called once the records are parsed, with the input's page if the whole input was one dump. A source with
+    /// [provisional](OpenInput::provisional) pages overrides it, to list in `withdrawn` the old pages that this one replaces.
+    fn finish(&self, checkpoint: Checkpoint, page: Option<PageId>) -> ReadOutcome {
+        ReadOutcome { checkpoint, page, ..ReadOutcome::default() }
     }
 }
 
 /// What [`Input::open`] is given.
 pub struct OpenOptions<'a> {
     /// What the last read of this input committed.
-    pub committed: Option<&'a InputState>,
+    pub previous: Option<&'a InputState>,
     /// Resume only if that skips no more records than this, and else read from the start. It is 0 for `--reparse`,
     /// and stops short of a rejected record that is to be tried again.
     pub max_skipped_records: u64,
-    /// False on a worker thread, where slow checks of the checkpoint would hold up other inputs. Report the input's
-    /// whole size instead, and it is opened again on a thread of its own.
+    /// False on a worker thread, which must not be held up. Then skip any slow check of the checkpoint, and open the
+    /// input at its start. One with over 1 MB to read is opened again on a streamer thread, with this set to true.
     pub may_block: bool,
     /// The limits for [`unpack`](crate::unpack).
     pub limits: Limits,
@@ -85,17 +87,19 @@ pub struct OpenOptions<'a> {
 pub struct OpenInput {
     /// Yields the records.
     pub reader: Box<dyn Reader>,
-    /// About how many bytes there are to read. `None` for a live stream such as a pipe, which is opened only once, and
+    /// How many bytes there are to read, or an estimate. `None` only for a live stream such as a pipe, which is opened only once, and
     /// whose records are committed as they come.
     pub bytes: Option<u64>,
-    /// How many records the reader skips because it resumes.
+    /// How many records the reader skips because it resumes. A reader that resumes must set it, and name its records `!1`,
+    /// `!2` and so on: the rejects of the skipped records are kept by those numbers.
     pub skipped_records: u64,
     /// The value for `pages.modified_at`.
     pub modified_at: Option<Micros>,
     /// As in [`Checkpoint::identity`]. Two inputs with one identity are not read in overlapping rounds.
     pub identity: Option<i64>,
-    /// `Some` if the input may be half-written, so that its page is provisional: a later read may
-    /// [withdraw](ReadOutcome::withdrawn) it. Lists the pages that this read may withdraw.
+    /// `None` if the input's pages are final. `Some(old)` if it may still grow: if it is one dump, its page is then
+    /// provisional, and a later read may [withdraw](ReadOutcome::withdrawn) it. `old` lists the earlier pages that this
+    /// read may withdraw, and is empty on a first read.
     pub provisional: Option<Vec<PageId>>,
 }
 
@@ -110,7 +114,8 @@ impl OpenInput {
 /// The ingester's callbacks during a read. A reader may ignore all of them.
 #[derive(Clone, Copy)]
 pub struct ReadControl<'a> {
-    /// Whether the process is stopping. A reader that may wait long for its next record should poll this.
+    /// Whether the process is stopping. A reader that may wait long for its next record should poll this, and
+    /// return once it is true. Its result is then ignored, unless it reads a live stream.
     pub should_stop: &'a dyn Fn() -> bool,
     /// Call before decompressed data grows to many megabytes. It blocks until there is memory for that.
     pub before_expanding: &'a dyn Fn(),

@@ -12,17 +12,18 @@ pub trait Watch: Send + Sync {
     fn queue(&self) -> &InputQueue;
 
     /// Queues every input that is not unchanged, and then those that appear or change. Blocks until [`stop`](Self::stop).
+    /// If listing fails, it logs that and tries again.
     fn run(&self, context: &dyn SourceContext, counters: &WatchCounters);
 
     /// Makes `run` list everything again now. The daemon asks for this when another process has reset checkpoints.
     fn rescan(&self);
 
-    /// Closes the queue and makes `run` return.
+    /// Closes the queue and makes `run` return. It may be called more than once, and before `run` has started.
     fn stop(&self);
 
-    /// As [`Source::committed`](crate::Source::committed), but called again and again on a background thread. Returns
-    /// how long to wait before the next call.
-    fn committed(&self, context: &dyn SourceContext) -> io::Result<Duration>;
+    /// Acknowledges or deletes what the lake has, as [`Source::after_commit`](crate::Source::after_commit) does. It is
+    /// called periodically on a background thread, and returns how long to wait before the next call.
+    fn clean_up(&self, context: &dyn SourceContext) -> io::Result<Duration>;
 
     /// The name of each place that it watches, and whether that can be listed now.
     fn locations(&self) -> Vec<(String, bool)>;

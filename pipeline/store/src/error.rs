@@ -98,6 +98,13 @@ impl Error {
     }
 }
 
+/// Lets a source pass the error on. [`io::Error::downcast`] gets it back.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}
+
 /// Names the file and the action in an error that has neither.
 pub(crate) trait Context<T> {
     fn cannot(self, action: &'static str, path: &Path) -> Result<T>;

@@ -11,7 +11,17 @@
 //! Readers open a [`Lake`] and pin a [`Version`]; they write nothing. A [`Writer`] encodes rows
 //! into [`Segment`]s, and a [`Transaction`] adds and removes rows in all tables at once. The store
 //! knows only the tables that a manifest or its caller gives it, and not what their rows mean.
-//! It takes rows only from files that match their checksums. `legacy` has what earlier lake formats need.
+//! It takes rows only from files that match their checksums.
+//!
+//! | job | modules |
+//! |---|---|
+//! | Reading | `lake`, `version`, `manifest`, `segment`, `file`; for queries, `checked_file` and `blocks` |
+//! | Writing files | `segment_writer`, `encode`, `staging` |
+//! | Committing | `transaction`, `next_version`, `publish`, `lock`. [`Writer::open`] cleans up after a crash. |
+//! | Clean-up | `compact`, `merge_plan`, `expire` |
+//! | Damage | `verify` reads everything; `checkup` is the daemon's incremental scrub; `survey` assesses damage for `repair` |
+//! | Copies | `snapshot`, `export`, `location`; for S3, `bucket` and `aws` |
+//! | Formats 1 and 2 | `legacy` |
 //!
 //! ```
 //! use pagelake_schemas::{REJECTS, rejects};

@@ -60,15 +60,17 @@ pub(super) fn for_each_input_page(
             flow
         };
         let options = OpenOptions {
-            committed: None,
+            previous: None,
             max_skipped_records: 0,
             may_block: true,
             limits,
             find_by_identity: &|_| None,
         };
         let control = ReadControl { should_stop: &|| false, before_expanding: &|| {}, progress: &|_| {} };
-        if let Err(error) = input.open(&options).and_then(|mut open| open.reader.read(&control, &mut sink)) {
-            reject(cannot_read(&name, &error));
+        match input.open(&options).and_then(|mut open| open.reader.read(&control, &mut sink)) {
+            Ok(read) if read.recheck_at.is_some() => reject(format!("{name}: its last record is still being written")),
+            Ok(_) => {}
+            Err(error) => reject(cannot_read(&name, &error)),
         }
         if flow.is_break() {
             break;

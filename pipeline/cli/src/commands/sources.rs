@@ -9,7 +9,8 @@ use pagelake_source::{Input, PipeSource, Source, SourceContext};
 
 use crate::config::Config;
 
-/// One source for each kind of argument. A new kind is one more field, which takes its arguments before `folder` does.
+/// One source for each kind of argument. For a new kind, add a field, take its arguments in `new` before `folder` does,
+/// and list it in `all`.
 pub(super) struct Sources {
     pipes: PipeSource,
     pub(super) folder: FolderSource,
@@ -34,7 +35,7 @@ impl Source for Sources {
         Ok(listed.into_iter().flatten().collect())
     }
 
-    fn committed(&self, context: &dyn SourceContext) -> io::Result<()> {
-        self.all().into_iter().try_for_each(|source| source.committed(context))
+    fn after_commit(&self, context: &dyn SourceContext) -> io::Result<()> {
+        self.all().into_iter().try_for_each(|source| source.after_commit(context))
     }
 }

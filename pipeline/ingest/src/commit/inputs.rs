@@ -38,7 +38,8 @@ fn write_checkpoints(transaction: &mut Transaction<'_>, table: &InputTable, chan
 
 /// A page that replaces a forgotten half-written one gets that one's URL, so that `forget --undo --url` finds both.
 fn write_blocked(transaction: &mut Transaction<'_>, change: &Change) -> Result<()> {
-    let (old_pages, mut urls) = (change.blocked.iter().map(|(_, old)| old).collect::<Keys>(), HashMap::default());
+    let (old_pages, mut urls) =
+        (change.newly_forgotten.iter().map(|(_, old)| old).collect::<Keys>(), HashMap::default());
     for segment in transaction.search(&FORGOTTEN, &FORGOTTEN.key_column, &old_pages)? {
         segment.for_each::<forgotten::Reader>(&forgotten::TABLE, |row| {
             urls.extend(row.url.map(|url| (row.page_id.to_owned(), url.to_owned())));
@@ -46,7 +47,7 @@ fn write_blocked(transaction: &mut Transaction<'_>, change: &Change) -> Result<(
         })?;
     }
     let blocked: Vec<_> =
-        change.blocked.iter().map(|(page, old)| (page.to_string(), urls.get(&old.to_string()))).collect();
+        change.newly_forgotten.iter().map(|(page, old)| (page.to_string(), urls.get(&old.to_string()))).collect();
     let rows = blocked.iter().map(|(page_id, url)| forgotten::Row { page_id, url: url.map(String::as_str) });
     transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())
 }

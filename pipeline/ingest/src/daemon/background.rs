@@ -130,6 +130,6 @@ fn find_damage(
 
 fn clean_up_source(context: &LakeContext<'_>, source: &dyn Watch, daemon: &Daemon) -> Result<Duration> {
     let failures = daemon.metrics().failed_removals.get();
-    let pause = source.committed(context).map_err(from_source)?;
+    let pause = source.clean_up(context).map_err(from_source)?;
     Ok(if daemon.metrics().failed_removals.get() > failures { pause.max(PAUSE_AFTER_FAILURE) } else { pause })
 }

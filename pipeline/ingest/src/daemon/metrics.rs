@@ -31,7 +31,7 @@ pub(super) struct Metrics {
     files: IntCounterVec,
     warnings: IntCounterVec,
     commit_time: Histogram,
-    arrival_delay: Histogram,
+    pub(super) arrival_delay: Histogram,
     /// Why the daemon is paused.
     pause: Mutex<Option<String>>,
     /// What is known to be wrong with the lake's files.
@@ -80,10 +80,6 @@ impl Metrics {
         outcomes.into_iter().for_each(|(outcome, count)| self.files.with_label_values(&[outcome]).inc_by(count));
         summary.warnings.iter().for_each(|(warning, &count)| self.warnings.with_label_values(&[warning]).inc_by(count));
         commit_time.into_iter().for_each(|time| self.commit_time.observe(time.as_secs_f64()));
-    }
-
-    pub(super) fn observe_latency(&self, delay: Duration) {
-        self.arrival_delay.observe(delay.as_secs_f64());
     }
 
     /// Returns whether damage was known before.

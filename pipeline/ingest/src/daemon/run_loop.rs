@@ -40,13 +40,18 @@ pub(super) struct RunLoop<'a> {
     postponed: HashMap<Arc<str>, (Arrival, Option<i64>)>,
     /// The inputs to queue again at a given time: for a recheck, or after a round failed on damage.
     timers: HashMap<Arc<str>, (Arrival, Instant)>,
-    /// How often each input was in a round that failed on damage. A repair starts a new epoch, which resets this.
-    damage_failures: HashMap<Arc<str>, u32>,
+    failures: FailureCounts,
     epoch: u64,
+}
+
+#[derive(Default)]
+struct FailureCounts {
+    /// How often each input was in a round that failed on damage. A repair starts a new epoch, which resets this.
+    damage: HashMap<Arc<str>, u32>,
     /// How often in a row each input could not be read.
-    read_failures: HashMap<Arc<str>, u32>,
+    read: HashMap<Arc<str>, u32>,
     /// How many rounds in a row have failed because the lake could not be written.
-    write_failures: u32,
+    write: u32,
 }
 
 fn name_of(arrival: &Arrival) -> Arc<str> {
@@ -55,21 +60,8 @@ fn name_of(arrival: &Arrival) -> Arc<str> {
 
 impl<'a> RunLoop<'a> {
     pub(super) fn new(queue: &'a InputQueue, daemon: &'a Daemon) -> Self {
-        let (uncommitted, postponed, timers, damage_failures, epoch, read_failures, write_failures) =
-            Default::default();
-        let round_size = *ROUND_INPUTS.end();
-        Self {
-            queue,
-            daemon,
-            round_size,
-            uncommitted,
-            postponed,
-            timers,
-            damage_failures,
-            epoch,
-            read_failures,
-            write_failures,
-        }
+        let (uncommitted, postponed, timers, failures, epoch) = Default::default();
+        Self { queue, daemon, round_size: *ROUND_INPUTS.end(), uncommitted, postponed, timers, failures, epoch }
     }
 
     /// Runs until the queue is closed, and then commits what has been read.
@@ -93,14 +85,14 @@ impl<'a> RunLoop<'a> {
 
     /// Whether an input waits for its retry after damage. It does so even if a scan finds it sooner.
     fn is_backing_off(&self, name: &str) -> bool {
-        self.damage_failures.contains_key(name) && self.timers.contains_key(name)
+        self.failures.damage.contains_key(name) && self.timers.contains_key(name)
     }
 
     /// Returns how long to pause if the round failed.
     fn run_round(&mut self, rounds: &mut Rounds<'_>, mut arrivals: Vec<Arrival>) -> Result<Option<Duration>> {
         let (metrics, queue) = (self.daemon.metrics(), self.queue);
         if std::mem::replace(&mut self.epoch, self.daemon.ingester().epoch()) != self.epoch {
-            let backing_off = self.damage_failures.drain().filter_map(|(name, _)| self.timers.remove(&name));
+            let backing_off = self.failures.damage.drain().filter_map(|(name, _)| self.timers.remove(&name));
             queue.retry(backing_off.map(|(arrival, _)| arrival), Duration::ZERO);
         }
         arrivals.retain(|arrival| !self.is_backing_off(arrival.input.name()));
@@ -113,14 +105,14 @@ impl<'a> RunLoop<'a> {
                 if metrics.set_pause(None) {
                     tracing::info!("the lake can be written again; resumed");
                 }
-                self.write_failures = 0;
+                self.failures.write = 0;
                 self.follow_up(rounds, arrivals, report);
                 None
             }
             Err(error @ (Error::Io { .. } | Error::Damaged { .. })) => self.retry_all(arrivals, &error),
             Err(error) => return Err(error),
         };
-        let backing_off = self.damage_failures.keys().filter(|name| self.is_backing_off(name)).count();
+        let backing_off = self.failures.damage.keys().filter(|name| self.is_backing_off(name)).count();
         metrics
             .inputs_in_progress
             .store(self.uncommitted.len() + self.postponed.len() + backing_off, Ordering::Relaxed);
@@ -139,7 +131,7 @@ impl<'a> RunLoop<'a> {
             }
             let step = DAMAGE_RETRY / arrivals.len().max(1) as u32;
             for (arrival, rank) in arrivals.into_iter().zip(1..) {
-                let failures = self.damage_failures.entry(name_of(&arrival)).or_default();
+                let failures = self.failures.damage.entry(name_of(&arrival)).or_default();
                 let due = Instant::now() + step * rank * (1 << MOST_DOUBLINGS.min(*failures));
                 *failures += 1;
                 self.timers.insert(name_of(&arrival), (arrival, due));
@@ -153,8 +145,8 @@ impl<'a> RunLoop<'a> {
             );
         }
         self.queue.retry(arrivals, Duration::ZERO);
-        self.write_failures += 1;
-        Some(backoff(self.write_failures).min(LONGEST_PAUSE))
+        self.failures.write += 1;
+        Some(backoff(self.failures.write).min(LONGEST_PAUSE))
     }
 
     /// After a successful round: puts back the inputs that it did not reach, schedules its retries, and lets go of the
@@ -177,7 +169,7 @@ impl<'a> RunLoop<'a> {
         for (name, &retry) in &retries {
             match (retry, self.uncommitted.get(name).cloned()) {
                 (Retry::Unreadable, Some(arrival)) => {
-                    let failures = self.read_failures.entry(Arc::clone(name)).or_default();
+                    let failures = self.failures.read.entry(Arc::clone(name)).or_default();
                     *failures += 1;
                     self.queue.retry((*failures <= RETRIES).then_some(arrival), backoff(*failures));
                 }
@@ -189,9 +181,9 @@ impl<'a> RunLoop<'a> {
         }
         for (name, arrival) in self.uncommitted.extract_if(|name, _| !rounds.is_uncommitted(name, None)) {
             if retries.get(&name) != Some(&Retry::Unreadable) {
-                self.read_failures.remove(&name);
-                self.damage_failures.remove(&name);
-                self.daemon.metrics().observe_latency(arrival.noticed.elapsed());
+                self.failures.read.remove(&name);
+                self.failures.damage.remove(&name);
+                self.daemon.metrics().arrival_delay.observe(arrival.noticed.elapsed().as_secs_f64());
             }
         }
         let unblocked = self.postponed.extract_if(|name, (_, identity)| !rounds.is_uncommitted(name, *identity));

@@ -19,7 +19,7 @@ pub(crate) struct Change {
     pub(crate) removed_rejects: Vec<String>,
     pub(crate) added_rejects: Vec<Reject>,
     /// New pages that are blocked from now on, each with the forgotten, half-written page that it replaces.
-    pub(crate) blocked: Vec<(PageId, PageId)>,
+    pub(crate) newly_forgotten: Vec<(PageId, PageId)>,
 }
 
 #[derive(Debug)]

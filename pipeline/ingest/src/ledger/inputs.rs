@@ -16,13 +16,13 @@ const THE_REST: &str = "!*";
 /// The result of reading an input: what its source said, and what the workers found.
 #[derive(Default)]
 pub(crate) struct InputReport {
-    /// `None` unless it was read to its end. It then keeps its old checkpoint.
+    /// `None` if the read was interrupted, in which case the old checkpoint stays.
     pub(crate) outcome: Option<ReadOutcome>,
     /// Whether its source may withdraw its page later.
     pub(crate) may_withdraw: bool,
     pub(crate) coverage: Coverage,
     /// Its pages that were skipped because `forget` blocked them.
-    pub(crate) blocked: Vec<PageId>,
+    pub(crate) skipped_as_forgotten: Vec<PageId>,
     pub(crate) rejects: Vec<Reject>,
     pub(crate) unlisted_rejects: usize,
     /// The names of the rejects in the part that a resumed read skipped.
@@ -41,12 +41,10 @@ impl InputReport {
     }
 }
 
-/// The rejects of an input's numbered records, each with its number. The row for all the rest has 0.
+/// The rejects of an input's members, each with its record number, or 0 if its name is no number.
 pub(crate) fn numbered_rejects<'a>(name: &str, state: &'a InputState) -> impl Iterator<Item = (u64, &'a String)> {
-    state.rejected.iter().filter_map(move |source| {
-        let member = source.strip_prefix(name)?;
-        Some((if member == THE_REST { 0 } else { member.strip_prefix('!')?.parse().ok()? }, source))
-    })
+    let number = move |source: &str| Some(source.strip_prefix(name)?.strip_prefix('!')?.parse().unwrap_or(0));
+    state.rejected.iter().filter_map(move |source| Some((number(source)?, source)))
 }
 
 impl Ledger {
@@ -78,14 +76,16 @@ impl Ledger {
             coverage: input.coverage,
         };
         // A page that was blocked during the read may have been unblocked since.
-        if input.is_stale || !outcome.page.iter().chain(&input.blocked).all(|&page| self.is_accounted_for(page)) {
+        if input.is_stale
+            || !outcome.page.iter().chain(&input.skipped_as_forgotten).all(|&page| self.is_accounted_for(page))
+        {
             state.reset();
         }
         // If the user has forgotten a half-written page, the complete one is blocked too.
         if let Some((page, &forgotten)) = new_page.zip(outcome.withdrawn.iter().find(|&&old| self.is_forgotten(old))) {
             self.remove_page(page, change);
             self.forgotten.insert(page);
-            change.blocked.push((page, forgotten));
+            change.newly_forgotten.push((page, forgotten));
         }
         let old = self.inputs.get(&name);
         if old == Some(&state) {
@@ -146,7 +146,7 @@ mod tests {
         let mut input = report(identity * 100 + i64::from(number));
         let outcome = input.outcome.as_mut().unwrap();
         (outcome.checkpoint.identity, outcome.page) = (identity, Some(page(number)));
-        outcome.renamed_from = earlier_name.map(|(_, state)| state.checkpoint.fingerprint);
+        outcome.fingerprint_before_rename = earlier_name.map(|(_, state)| state.checkpoint.fingerprint);
         outcome.withdrawn = withdrawn.iter().copied().map(page).collect();
         ledger.record_input(name.into(), input, &mut change);
         ledger.finish_change(&mut change);
@@ -195,8 +195,8 @@ mod tests {
         read(ledger, "a", 1, 1, &[]);
         ledger.pages.remove(&page(1));
         ledger.forgotten.insert(page(1));
-        assert_eq!(read(ledger, "a", 1, 2, &[1]).blocked, [(page(2), page(1))]);
-        assert_eq!(read(ledger, "a", 1, 3, &[2]).blocked, [(page(3), page(2))]);
+        assert_eq!(read(ledger, "a", 1, 2, &[1]).newly_forgotten, [(page(2), page(1))]);
+        assert_eq!(read(ledger, "a", 1, 3, &[2]).newly_forgotten, [(page(3), page(2))]);
         read(ledger, "a", 1, 4, &[]);
         assert_eq!(pages(ledger), [4]);
     }
@@ -206,7 +206,7 @@ mod tests {
         let ledger = &mut Ledger::default();
         ledger.forgotten.insert(page(1));
         for (blocked, fingerprint) in [(1, 7), (2, 0)] {
-            let input = InputReport { blocked: vec![page(blocked)], ..report(7) };
+            let input = InputReport { skipped_as_forgotten: vec![page(blocked)], ..report(7) };
             ledger.record_input("all.zip".into(), input, &mut Change::default());
             assert_eq!(ledger.inputs.get("all.zip").unwrap().checkpoint.fingerprint, fingerprint);
         }

@@ -57,7 +57,8 @@ impl<'a> Committer<'a> {
                 Err(RecvTimeoutError::Timeout) => {
                     self.commit(std::mem::take(&mut gathered), has_come(rewrites_due))?;
                     if self.round.has_live_stream.load(Ordering::Relaxed) {
-                        // This round may never end, so it cannot leave this to its end. An error will be reported then.
+                        // A pipe can keep the round open forever, so compact after each commit. The compaction at the end
+                        // of the round reports any lasting error.
                         let _ = self.round.context.ingester.compact_and_expire();
                     }
                     not_before = Instant::now() + GROUP_TIME;

@@ -2,9 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
-use futures::executor::block_on;
-use tokio::sync::{Semaphore, SemaphorePermit};
-
+use super::semaphore::Semaphore;
 use crate::source_context::LakeContext;
 use crate::{Ingester, Observer};
 
@@ -19,7 +17,7 @@ pub(crate) enum Reread {
     Nothing,
     /// Those with rejects, since the limits or the program may have changed; and those that were skipped, since the
     /// user may now have named them explicitly.
-    Incomplete,
+    NeedingRetry,
     /// All, and their pages replace the ones that the lake has.
     Everything,
 }
@@ -30,25 +28,14 @@ pub(crate) struct LoadContext<'a> {
     pub(super) reread: Reread,
     /// Set when a stop has left an input partly unread.
     pub(super) was_interrupted: AtomicBool,
-    /// These two bound memory. They are fair, so small requests cannot starve a large one.
-    parsing: Semaphore,
-    expanding: Semaphore,
+    pub(super) parsing: Semaphore<PARSED_BYTES>,
+    pub(super) expanding: Semaphore<EXPANDING_INPUTS>,
 }
 
 impl<'a> LoadContext<'a> {
     pub(crate) fn new(ingester: &'a Ingester, observer: &'a dyn Observer, reread: Reread) -> Self {
-        let (parsing, expanding) = (Semaphore::new(PARSED_BYTES), Semaphore::new(EXPANDING_INPUTS));
-        Self { ingester, observer, reread, was_interrupted: false.into(), parsing, expanding }
-    }
-
-    /// Blocks until a large page of this size may be parsed.
-    pub(super) fn permit_to_parse(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
-        block_on(self.parsing.acquire_many(bytes.min(PARSED_BYTES) as u32)).ok()
-    }
-
-    /// Blocks until a worker may go on with an input that decompresses to many megabytes.
-    pub(super) fn permit_to_expand(&self) -> Option<SemaphorePermit<'_>> {
-        block_on(self.expanding.acquire()).ok()
+        let (was_interrupted, parsing, expanding) = Default::default();
+        Self { ingester, observer, reread, was_interrupted, parsing, expanding }
     }
 
     pub(crate) fn for_sources(&self) -> LakeContext<'a> {

@@ -23,6 +23,7 @@ mod reconcile;
 mod rewrite_budget;
 mod round;
 mod rounds;
+mod semaphore;
 mod stream_queue;
 mod streamer;
 mod worker;

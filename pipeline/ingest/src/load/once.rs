@@ -14,10 +14,12 @@ impl Ingester {
     /// Loads what a source lists now. Inputs with rejects are always tried again. With `reparse`, all inputs are
     /// read again and their pages replaced. On success, all that is reported survives a power cut.
     pub fn ingest(&self, source: &dyn Source, reparse: bool, observer: &dyn Observer) -> Result<Summary> {
-        let context = LoadContext::new(self, observer, if reparse { Reread::Everything } else { Reread::Incomplete });
+        let context = LoadContext::new(self, observer, if reparse { Reread::Everything } else { Reread::NeedingRetry });
         let inputs = source.list().map_err(from_source)?;
         let report = with_rounds(&context, |rounds| rounds.run(&inputs, None))?;
-        source.committed(&context.for_sources()).map_err(from_source)?;
+        if self.writer().is_some() {
+            source.after_commit(&context.for_sources()).map_err(from_source)?;
+        }
         self.compact_and_expire()?;
         let was_interrupted = report.taken < inputs.len() || context.was_interrupted.load(Ordering::Relaxed);
         Ok(Summary { was_interrupted, ..report.summary })

@@ -139,9 +139,9 @@ impl<'a> PageLoader<'a> {
         bytes: &[u8],
         envelope: Envelope,
     ) -> Result<Result<Option<PageId>>, Fault> {
-        let LoadContext { ingester, observer, .. } = self.context;
+        let LoadContext { ingester, observer, parsing, .. } = self.context;
         observer.advanced(0, 1);
-        let _permit = (bytes.len() > LARGE_PAGE).then(|| self.context.permit_to_parse(bytes.len()));
+        let _permit = (bytes.len() > LARGE_PAGE).then(|| parsing.acquire(bytes.len()));
         let dump = guarded(|| Dump::decode(bytes, envelope))??;
         if dump.is_form_reply() || !dump.is_page() {
             let skipped = if dump.is_form_reply() { Record::FormReply } else { Record::Skipped };
@@ -150,9 +150,10 @@ impl<'a> PageLoader<'a> {
         let id = dump.id();
         // A page is provisional only if it is a whole input, and its source says that this may be half-written.
         let is_confirmed = !member.is_empty() || input.provisional.is_none();
-        // An input that had one record has gained more. The first is now a member, and is loaded again under that name.
-        let is_renamed = !member.is_empty() && input.withdrawable().contains(&id);
-        let status = self.dedup_status(id, is_renamed, false);
+        // A JSON Lines file of one line was loaded as a single dump. Now that it has more lines, that page is loaded
+        // again, so that its `source` ends in `!1`.
+        let became_member = !member.is_empty() && input.withdrawable().contains(&id);
+        let status = self.dedup_status(id, became_member, false);
         if !matches!(status, DedupStatus::Wanted { .. }) {
             self.skip_known_page(id, status, input, is_confirmed);
             return Ok(Ok(Some(id)));
@@ -169,7 +170,7 @@ impl<'a> PageLoader<'a> {
 
         // The page is claimed only after it has parsed, so that every copy of a bad dump is rejected, not only the first.
         let may_withdraw = member.is_empty() && !input.withdrawable().is_empty();
-        let batch = match self.dedup_status(id, is_renamed, true) {
+        let batch = match self.dedup_status(id, became_member, true) {
             DedupStatus::Wanted { is_in_lake } if is_in_lake || may_withdraw || self.is_recapture() => {
                 &mut self.rewriting
             }
@@ -218,7 +219,7 @@ impl<'a> PageLoader<'a> {
         match status {
             DedupStatus::Forgotten => {
                 contents.summary.forgotten += 1;
-                input.report().blocked.push(page);
+                input.report().skipped_as_forgotten.push(page);
                 input.note_coverage(Coverage::Partial);
             }
             DedupStatus::Committed(coverage) => {

@@ -38,11 +38,11 @@ impl InputRead {
     pub(super) fn open(context: &LoadContext<'_>, input: &dyn Input, may_block: bool) -> Result<Self, ReadError> {
         failpoint("input.open").map_err(ReadError::Io)?;
         let (name, epoch) = (input.name(), context.ingester.epoch());
-        let committed = context.ingester.ledger().inputs.get(name).cloned();
-        let rejects = || committed.iter().flat_map(|state| numbered_rejects(name, state));
+        let previous = context.ingester.ledger().inputs.get(name).cloned();
+        let rejects = || previous.iter().flat_map(|state| numbered_rejects(name, state));
         let max_skipped_records = match context.reread {
             Reread::Nothing => u64::MAX,
-            Reread::Incomplete => rejects().map(|(number, _)| number.saturating_sub(1)).min().unwrap_or(u64::MAX),
+            Reread::NeedingRetry => rejects().map(|(number, _)| number.saturating_sub(1)).min().unwrap_or(u64::MAX),
             Reread::Everything => 0,
         };
         let find_by_identity = &|identity| {
@@ -50,13 +50,13 @@ impl InputRead {
             let (other, state) = ledger.inputs.get_by_identity(identity).filter(|(other, _)| &***other != name)?;
             Some((Arc::clone(other), state.clone()))
         };
-        let (committed, limits) = (committed.as_ref(), context.ingester.settings.limits);
-        let options = OpenOptions { committed, max_skipped_records, may_block, limits, find_by_identity };
+        let (previous, limits) = (previous.as_ref(), context.ingester.settings.limits);
+        let options = OpenOptions { previous, max_skipped_records, may_block, limits, find_by_identity };
         let OpenInput { reader, bytes, skipped_records, modified_at, identity, provisional } =
             input.open(&options).map_err(ReadError::Io)?;
 
         let in_flight = InFlight { name: name.into(), identity, modified_at, provisional, epoch, ..Default::default() };
-        if let Some(state) = committed.filter(|_| skipped_records > 0) {
+        if let Some(state) = previous.filter(|_| skipped_records > 0) {
             let skipped = rejects().filter(|&(number, _)| number <= skipped_records);
             in_flight.report().earlier_rejects = skipped.map(|(_, source)| source.clone()).collect();
             in_flight.note_coverage(state.coverage);
@@ -76,23 +76,34 @@ impl InputRead {
     ) -> Result<Checkpoint, ReadError> {
         let (observer, size, steps, permit) = (context.observer, self.bytes, Cell::new(0), OnceCell::new());
         let advance_to = |step: u64| observer.advanced(step.saturating_sub(steps.replace(step.max(steps.get()))), 0);
+        let is_stopped = Cell::new(false);
+        let should_stop = &|| {
+            let should_stop = observer.should_stop() || is_cancelled.is_some_and(|is_cancelled| is_cancelled());
+            // A reader that is told to stop has not read everything, so its checkpoint must not be stored. A live stream
+            // cannot be read again, so there the stop is its end.
+            is_stopped.update(|was_stopped| was_stopped || (should_stop && size.is_some()));
+            should_stop
+        };
         let control = ReadControl {
-            should_stop: &|| observer.should_stop() || is_cancelled.is_some_and(|is_cancelled| is_cancelled()),
-            before_expanding: &|| _ = permit.get_or_init(|| is_cancelled.is_none().then(|| context.permit_to_expand())),
+            should_stop,
+            before_expanding: &|| {
+                _ = permit.get_or_init(|| is_cancelled.is_none().then(|| context.expanding.acquire(1)))
+            },
             progress: &|bytes| advance_to(size.map_or(0, |size| bytes.min(size) / (size / STEPS_PER_INPUT + 1))),
         };
-        let mut is_stopped = false;
         let checkpoint = guarded(|| {
             self.reader.read(&control, &mut |member, record| {
-                // On a stop, a container is abandoned between two members. A live stream cannot be read again, so its
-                // reader decides where to end.
-                let may_abandon = !member.is_empty() && size.is_some();
-                is_stopped |= sink(member, record).is_break() || (may_abandon && observer.should_stop());
-                if is_stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                if sink(member, record).is_break() {
+                    is_stopped.set(true);
+                } else if !member.is_empty() {
+                    // A container is abandoned between two members. A single dump is finished.
+                    should_stop();
+                }
+                if is_stopped.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })
         });
         advance_to(STEPS_PER_INPUT);
         let checkpoint = checkpoint.map_err(ReadError::Panicked)?;
-        if is_stopped { Err(ReadError::Stopped) } else { checkpoint.map_err(ReadError::Io) }
+        if is_stopped.get() { Err(ReadError::Stopped) } else { checkpoint.map_err(ReadError::Io) }
     }
 }

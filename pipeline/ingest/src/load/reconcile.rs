@@ -81,12 +81,13 @@ pub(super) fn reconcile(ledger: &mut Ledger, epoch: u64, batches: Vec<BatchConte
         duplicate.input.note_coverage(ledger.coverage(duplicate.page));
         inputs.push(duplicate.input);
     }
-    // `into_inner` gives an input only for its last reference, when no other batch or worker has anything of it.
+    // Store an input's checkpoint only if this commit holds its last reference. All its pages are then in this commit or
+    // an earlier one.
     inputs.into_iter().filter_map(Arc::into_inner).for_each(|input| input.record(epoch, ledger, &mut change));
     confirmed.into_iter().for_each(|page| ledger.inputs.confirm_page(page));
     ledger.finish_change(&mut change);
-    summary.loaded -= change.blocked.len() as u64;
-    summary.forgotten += change.blocked.len() as u64;
+    summary.loaded -= change.newly_forgotten.len() as u64;
+    summary.forgotten += change.newly_forgotten.len() as u64;
     Reconciled { change, summary, still_pending: duplicates }
 }
 

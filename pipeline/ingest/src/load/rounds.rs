@@ -108,6 +108,8 @@ impl Rounds<'_> {
                 workers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             joined.collect::<Vec<_>>().into_iter().collect::<Result<()>>().and(summary)
         })?;
+        // A panic in a worker's sink is caught as if it were the reader's, but the round has dropped its batches.
+        assert!(!round.has_failed(), "a worker panicked");
         let taken = round.taken();
         let RoundEvents { retries, started_streams, ended_streams } = unpoisoned(round.events.into_inner());
         carry_over.update_uncommitted(started_streams, &ended_streams);

@@ -37,7 +37,7 @@ fn stream(
     let send = |records, bytes| running.send(StreamChunk::Records(Arc::clone(&input), records), bytes);
     let (mut records, mut bytes, mut only_dump) = (Vec::new(), 0, None);
     let checkpoint = read.read(context, Some(&|| running.is_cancelled()), &mut |member, record| {
-        if member.is_empty() && matches!(record, Record::Dump { .. }) {
+        if member.is_empty() && only_dump.is_none() && matches!(record, Record::Dump { .. }) {
             only_dump = Some(record.into_owned());
             return ControlFlow::Continue(());
         }

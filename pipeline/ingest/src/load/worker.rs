@@ -97,7 +97,7 @@ impl<'a> Worker<'a> {
     fn skip_if_unchanged(&mut self, input: &dyn Input) -> bool {
         let (ledger, reread) = (self.context.ingester.ledger(), self.context.reread);
         let Some(state) = ledger.inputs.get(input.name()) else { return false };
-        let is_reread = reread == Reread::Everything || (reread == Reread::Incomplete && state.is_incomplete());
+        let is_reread = reread == Reread::Everything || (reread == Reread::NeedingRetry && state.needs_retry());
         let is_skipped = !is_reread && input.is_unchanged(state);
         let summary = self.loader.summary();
         match state.page {

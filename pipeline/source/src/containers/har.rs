@@ -84,5 +84,5 @@ pub(super) fn emit(unpacker: &mut Unpacker, record: &[u8]) -> Step {
         charset: charset_of(&mime_type),
         ..Envelope::default()
     };
-    unpacker.emit_dump(&bytes, envelope)
+    unpacker.emit(Record::dump(&bytes, envelope))
 }

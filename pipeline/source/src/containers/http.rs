@@ -86,6 +86,6 @@ impl Response {
         }
         let markup = content_type.and_then(markup_of).or(Some(Markup::Html));
         let (charset, is_cut) = (content_type.and_then(charset_of), is_cut || is_short || envelope.is_cut);
-        unpacker.emit_dump(&bytes, Envelope { markup, charset, is_cut, ..envelope })
+        unpacker.emit(Record::dump(&bytes, Envelope { markup, charset, is_cut, ..envelope }))
     }
 }

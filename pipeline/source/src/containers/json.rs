@@ -56,11 +56,7 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
                 let message = "this is no JSON object, as the records around it are; mend or delete it";
                 Err(Fault::new(Code::UnknownFormat, message).at_line(lines_above + 1).into())
             }
-            _ => unpacker.emit(Record::Dump {
-                bytes: record.as_slice().into(),
-                envelope: Envelope::default(),
-                lines_above,
-            }),
+            _ => unpacker.emit(Record::Dump { bytes: (&record).into(), envelope: Envelope::default(), lines_above }),
         };
         // A file that is one object is the dump itself, so that gets no member name.
         let is_first = number == 1 && list.is_none() && splitter.crawls().are_whole();

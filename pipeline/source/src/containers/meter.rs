@@ -14,7 +14,7 @@ const LARGE: u64 = 8 << 20;
 pub(super) struct Meter<'a> {
     most_expansion: u64,
     before_expanding: &'a dyn Fn(),
-    /// A file may grow after its end was met, and the rest of a record that was taken for cut must not follow it.
+    /// EOF is sticky. Otherwise bytes that are appended after the first EOF would be read as the start of a new record.
     has_ended: Cell<bool>,
     read: Cell<u64>,
     /// Summed over all layers, so that nesting does not multiply the limit.

@@ -12,6 +12,7 @@ use super::halt::{Halt, Step};
 use super::headers::{Headers, LONGEST_HEADER, charset_of, markup_of};
 use super::quoted_printable;
 use super::unpacker::Unpacker;
+use crate::Record;
 
 /// Quoted-printable text takes at most this many bytes for one.
 const MOST_GROWTH: usize = 4;
@@ -72,7 +73,7 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
         is_cut: !has_ended && !boundaries.is_empty(),
         ..Envelope::default()
     };
-    unpacker.emit_dump(&content, envelope)
+    unpacker.emit(Record::dump(&content, envelope))
 }
 
 /// The address in a `Content-Location`, unless it is only a name for the part, such as `cid:frame-1`.

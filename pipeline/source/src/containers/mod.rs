@@ -59,7 +59,8 @@ thread_local! {
     static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-/// Hands every record of a stream to `sink`, and returns how many bytes of the stream were read.
+/// Hands every record of a complete, unnamed stream to `sink`, and returns how many bytes of the stream were read.
+/// A source in this crate uses `Unpack` instead, which can also go by a file name, resume, and call back.
 ///
 /// Faults of the content are records. Only a failure to read the stream itself is an error.
 pub fn unpack(input: &mut dyn Read, limits: &Limits, sink: &mut RecordSink<'_>) -> io::Result<u64> {
@@ -226,7 +227,7 @@ fn read_dump(unpacker: &mut Unpacker, bytes: &[u8]) -> Step {
         mirror_addresses: unpacker.role.mirror_addresses.take(),
         ..Envelope::default()
     };
-    unpacker.emit_dump(bytes, envelope)
+    unpacker.emit(Record::dump(bytes, envelope))
 }
 
 /// Reads up to [`HEAD`] bytes into `head`, and returns how many came before the end or an error.

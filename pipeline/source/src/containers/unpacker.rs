@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
-use pagelake_parse::{Code, Envelope, Limits};
+use pagelake_parse::{Code, Limits};
 
 use super::halt::{Halt, Step};
 use super::hooks::Hooks;
@@ -91,10 +91,6 @@ impl<'a, 's> Unpacker<'a, 's> {
             path,
             |unpacker| if unpacker.role.is_clutter() { unpacker.emit(Record::Skipped) } else { read(unpacker) },
         )
-    }
-
-    pub(super) fn emit_dump(&mut self, bytes: &[u8], envelope: Envelope) -> Step {
-        self.emit(Record::dump(bytes, envelope))
     }
 
     pub(super) fn emit(&mut self, record: Record<'_>) -> Step {

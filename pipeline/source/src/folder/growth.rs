@@ -12,8 +12,8 @@ use crate::{OpenOptions, ReadOutcome, Record, is_placeholder, unpack};
 
 /// What the lake knew of a file before this read, under its present name or an earlier one.
 pub(super) struct Growth {
-    /// As in [`ReadOutcome::renamed_from`].
-    pub(super) renamed_from: Option<i64>,
+    /// As in [`ReadOutcome::fingerprint_before_rename`].
+    pub(super) fingerprint_before_rename: Option<i64>,
     /// The provisional pages that it gave, each with the file's size at the time.
     old_pages: Vec<(PageId, u64)>,
     /// Whether it has not changed since. A different page from it is then a newer parser's correction.
@@ -29,11 +29,11 @@ impl Growth {
         };
         let renamed = (options.find_by_identity)(metadata.identity).filter(|(old_name, _)| !is_still_at(old_name));
         let renamed = renamed.as_ref().map(|(_, state)| state);
-        let states = options.committed.into_iter().chain(renamed);
+        let states = options.previous.into_iter().chain(renamed);
         Self {
-            renamed_from: renamed.map(|state| state.checkpoint.fingerprint),
+            fingerprint_before_rename: renamed.map(|state| state.checkpoint.fingerprint),
             old_pages: states.filter_map(|state| Some((state.provisional_page()?, state.checkpoint.size))).collect(),
-            is_unchanged: options.committed.is_some_and(|state| state.checkpoint.fingerprint == metadata.fingerprint),
+            is_unchanged: options.previous.is_some_and(|state| state.checkpoint.fingerprint == metadata.fingerprint),
         }
     }
 
@@ -92,7 +92,7 @@ mod tests {
                 ..Default::default()
             };
             let options = OpenOptions {
-                committed: Some(&state),
+                previous: Some(&state),
                 max_skipped_records: 0,
                 may_block: true,
                 limits,

@@ -74,7 +74,8 @@ impl Position {
         limits: &Limits,
         verification: Verification,
     ) -> Option<Digester> {
-        // A write sets the file's times before its size, and `metadata` may have been taken between the two.
+        // Linux updates a file's times before its size, and `metadata` may have been taken between the two. So wait a
+        // tick, and stat again before concluding that the file changed without growing.
         std::thread::sleep(metadata.until_next_tick());
         let has_grown = || file.metadata().is_ok_and(|now| now.len() > self.size);
         if !(self.is_of(metadata) || has_grown()) || sample(file, self.mark.offset, limits)? != self.sample {

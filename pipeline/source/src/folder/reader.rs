@@ -55,7 +55,7 @@ impl FileReader {
         let metadata = FileMetadata::of(&file.metadata()?);
         let growth = Growth::new(&metadata, options);
         // Another file may have taken the name.
-        let last = options.committed.map(|state| &state.checkpoint).filter(|last| last.identity == metadata.identity);
+        let last = options.previous.map(|state| &state.checkpoint).filter(|last| last.identity == metadata.identity);
         let mut resume = None;
         if let Some(position) = last.and_then(|last| Position::parse(last.position.as_ref()?)) {
             resume = try_resume(&file, &metadata, &position, folders.record_timeout.is_some(), options);
@@ -114,6 +114,7 @@ impl Reader for FileReader {
         let position =
             position.and_then(|(mark, digest)| Position::new(mark, digest, file, &self.metadata, &self.limits));
         self.is_unfinished = read.is_unfinished;
+        // Anything with members or a position, or with no record at all, is a container. It withdraws no page.
         self.is_container = has_members || position.is_some() || (records == 0 && !read.is_unfinished);
         let recheck_in = if read.is_unfinished {
             Some(self.record_timeout.unwrap_or_default())
@@ -131,11 +132,13 @@ impl Reader for FileReader {
     }
 
     fn finish(&self, mut checkpoint: Checkpoint, page: Option<PageId>) -> ReadOutcome {
+        // A file that gave nothing gets size 0, so that the next `ingest` tries it again.
         if !(self.is_container || self.is_unfinished || page.is_some()) {
             checkpoint.size = 0;
         }
-        let (renamed_from, is_unfinished) = (self.growth.renamed_from, self.is_unfinished);
-        let mut outcome = ReadOutcome { checkpoint, page, withdrawn: Vec::new(), renamed_from, is_unfinished };
+        let (fingerprint_before_rename, is_unfinished) = (self.growth.fingerprint_before_rename, self.is_unfinished);
+        let mut outcome =
+            ReadOutcome { checkpoint, page, withdrawn: Vec::new(), fingerprint_before_rename, is_unfinished };
         if !self.is_container {
             self.growth.withdraw_old_pages(&self.file, &self.limits, &mut outcome);
         }
@@ -169,7 +172,7 @@ fn record_timeout_left(timeout: Duration, last: Option<&Checkpoint>, metadata: &
     match last {
         // This is the recheck after the timeout. The file's age is no guide if its file system has another clock.
         Some(last) if last.fingerprint == metadata.fingerprint => Duration::ZERO,
-        // The file may have grown during the last read, so equal sizes do not show that it has not.
+        // A pending recheck counts as growth too, since the last read may already have included the appended bytes.
         Some(last) if last.size > 0 && (last.size < metadata.size || last.recheck_at.is_some()) => {
             RECORD_TIMEOUT_ONCE_GROWN.max(timeout).saturating_sub(metadata.age())
         }

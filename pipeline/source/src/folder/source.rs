@@ -62,7 +62,7 @@ impl Source for FolderSource {
         Ok(self.files.clone())
     }
 
-    fn committed(&self, context: &dyn SourceContext) -> io::Result<()> {
+    fn after_commit(&self, context: &dyn SourceContext) -> io::Result<()> {
         // After a stop, a missing file may only have been renamed to one of those that were not read.
         if context.should_stop() {
             return Ok(());

@@ -1,7 +1,7 @@
 //! Decides whether a page that a source takes back really leaves the lake.
 //!
-//! A half-written file cannot be told from one that will stay truncated, so its page is loaded as *provisional*, and
-//! the source withdraws it if the file grows. But other inputs may have given the same page, even those of another
+//! A half-written file cannot be told from a finished one, so the page of every file that is one dump is *provisional*:
+//! it is stored and queried like any other, and the source withdraws it if the file grows. But other inputs may have given the same page, even those of another
 //! source. So provisional pages are reference counted, and one leaves the lake only when a withdrawal drops its last
 //! reference.
 //!
@@ -28,7 +28,9 @@ impl InputTable {
         let (identity, new_page) = (state.checkpoint.identity, state.page);
         let old_name = self
             .get_by_identity(identity)
-            .filter(|(old_name, old)| **old_name != name && Some(old.checkpoint.fingerprint) == outcome.renamed_from)
+            .filter(|(old_name, old)| {
+                **old_name != name && Some(old.checkpoint.fingerprint) == outcome.fingerprint_before_rename
+            })
             .map(|(old_name, _)| Arc::clone(old_name));
         let replaced = [old_name.and_then(|old_name| self.set(old_name, None)), self.set(name, Some(state))];
         for old in replaced.iter().flatten() {

@@ -21,7 +21,7 @@ pub struct InputState {
     pub coverage: Coverage,
 }
 
-/// How much of an input's pages the lake has. The coverage of several records is the maximum of theirs.
+/// How much of an input's pages the lake has (the column `holds`). The coverage of several records is the maximum of theirs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Coverage {
     /// The input has no page.
@@ -50,14 +50,16 @@ impl Coverage {
 }
 
 impl InputState {
-    /// Whether the input was skipped, has rejects or awaits a recheck.
-    pub fn is_incomplete(&self) -> bool {
-        self.checkpoint.size == 0 || !self.rejected.is_empty() || self.checkpoint.recheck_at.is_some()
+    /// Whether the input was skipped, has rejects or awaits a recheck. `ingest` reads such an input even if it is unchanged.
+    pub fn needs_retry(&self) -> bool {
+        (self.checkpoint.size == 0 && self.coverage != Coverage::Whole)
+            || !self.rejected.is_empty()
+            || self.checkpoint.recheck_at.is_some()
     }
 
     /// Whether everything in the input was loaded.
     pub fn is_loaded_whole(&self) -> bool {
-        self.coverage == Coverage::Whole && self.checkpoint.fingerprint != 0 && !self.is_incomplete()
+        self.coverage == Coverage::Whole && self.checkpoint.fingerprint != 0 && !self.needs_retry()
     }
 
     /// Its page, if a later read may withdraw that.

@@ -1,19 +1,9 @@
 //! The fields of a template for dates and times.
 
-pub(super) const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
+use std::sync::LazyLock;
+
+pub(super) static MONTHS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| (1..=12).flat_map(chrono::Month::try_from).map(|month| month.name()).collect());
 pub(super) const DAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 
 /// Each field's name and its digits, or 0 if it is a word. A name comes before any that it starts with.

@@ -1,6 +1,5 @@
 //! Turns the system's file events into queued files and requests for scans.
 
-use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 use std::thread::Scope;
@@ -12,19 +11,17 @@ use super::state::{ScanRequest, Watching};
 use crate::containers::saved_pages_around;
 use crate::folder::paths::is_named_like_log;
 
-/// macOS allows a process few watches, and each covers all folders below it anyway. Elsewhere each
-/// folder is watched alone, since a recursive watch would enter the lake and hidden folders.
-pub(super) const WATCHES_WHOLE_TREE: bool = cfg!(target_os = "macos");
-
 /// Past this many unhandled events, the kernel's queue fills, and its overflow causes a scan.
 const QUEUED_EVENTS: usize = 1024;
 
-/// Returns a watcher that watches nothing yet, and starts a thread that handles its events until it is dropped.
+/// Returns a watcher that watches nothing yet, and starts a thread that handles its events until it is dropped or the
+/// daemon stops.
 pub(super) fn start<'s>(scope: &'s Scope<'s, '_>, watching: &'s Watching<'_>) -> notify::Result<RecommendedWatcher> {
     // `CORE` lacks the close after a write, and `ALL` would also report our own reads.
     let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
     let (sender, events) = mpsc::sync_channel(QUEUED_EVENTS);
-    scope.spawn(move || events.into_iter().for_each(|event| handle(watching, event)));
+    let events = events.into_iter().take_while(|_| !watching.context.should_stop());
+    scope.spawn(move || events.for_each(|event| handle(watching, event)));
     RecommendedWatcher::new(move |event| drop(sender.send(event)), config)
 }
 
@@ -54,7 +51,6 @@ fn handle(watching: &Watching<'_>, event: notify::Result<Event>) {
             request(ScanRequest::Everything);
         } else if let Ok(metadata) = path.metadata()
             && selection.admits(&path, metadata.is_dir())
-            && !(WATCHES_WHOLE_TREE && is_in_unscanned_folder(watching, &path))
         {
             // A browser may finish a page's frames before the page. Until that exists, they would be loaded as pages.
             let may_be_frame = saved_pages_around(&path.to_string_lossy()).next().is_some();
@@ -70,10 +66,4 @@ fn handle(watching: &Watching<'_>, event: notify::Result<Event>) {
             }
         }
     }
-}
-
-fn is_in_unscanned_folder(watching: &Watching<'_>, path: &Path) -> bool {
-    let selection = &watching.watch.folders.selection;
-    let mut folders = path.ancestors().skip(1).take_while(|folder| !selection.folders.iter().any(|top| top == folder));
-    path.starts_with(&watching.watch.lake) || folders.any(|folder| !selection.admits(folder, true))
 }

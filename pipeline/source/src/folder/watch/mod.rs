@@ -40,7 +40,7 @@ impl Watch for FolderWatch {
         let _ = self.scans.send(ScanRequest::Stop);
     }
 
-    fn committed(&self, context: &dyn SourceContext) -> io::Result<Duration> {
+    fn clean_up(&self, context: &dyn SourceContext) -> io::Result<Duration> {
         if self.folders.after_load.is_none() {
             return Ok(Duration::MAX);
         }

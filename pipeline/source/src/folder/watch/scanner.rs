@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use notify::{ErrorKind, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::events::WATCHES_WHOLE_TREE;
 use super::state::{FolderWatch, ScanRequest, WatchSettings, Watching};
 use crate::folder::gone;
 use crate::folder::metadata::FileMetadata;
@@ -165,11 +164,9 @@ impl<'a> Scanner<'a> {
     }
 
     fn watch(&mut self, folder: &Path) {
-        let is_covered =
-            WATCHES_WHOLE_TREE && !self.watching.watch.folders.selection.folders.iter().any(|top| top == folder);
-        let mode = if WATCHES_WHOLE_TREE { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
-        let Some(watcher) = self.watcher.as_mut().filter(|_| !is_covered) else { return };
-        let Err(error) = watcher.watch(folder, mode) else { return };
+        // Each folder is watched alone, since a recursive watch would enter the lake and hidden folders.
+        let Some(watcher) = &mut self.watcher else { return };
+        let Err(error) = watcher.watch(folder, RecursiveMode::NonRecursive) else { return };
         // A folder that is gone, or that we may not read, cannot be listed either, and that is reported.
         if std::fs::read_dir(folder).is_ok() && !matches!(error.kind, ErrorKind::PathNotFound) {
             warn_of_polling(&error);
