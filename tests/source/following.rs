@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -251,4 +251,33 @@ fn a_pipe_commits_when_it_goes_quiet_and_on_ctrl_c() {
         let ran = sandbox.finish(child.wait_with_output().unwrap()).exits(0);
         assert_eq!(ran.summary(), "50 loaded, 0 duplicate, 0 skipped, 0 rejected", "{name}");
     }
+}
+
+#[test]
+fn a_pipe_that_goes_quiet_inside_an_early_record_commits_those_before_it() {
+    for name in NAMES {
+        let sandbox = Sandbox::new();
+        let mut child = sandbox.command(&["ingest", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        let (mut pipe, last) = (child.stdin.take().unwrap(), record(name, 3));
+        pipe.write_all(&[records(name, 1..3), last[..15].to_vec()].concat()).unwrap();
+        eventually(true, || sandbox.count("pages") > 0);
+        pipe.write_all(&last[15..]).unwrap();
+        drop(pipe);
+        assert!(child.wait().unwrap().success());
+        assert_eq!(sandbox.count("pages"), 3, "{name}");
+    }
+}
+
+#[test]
+fn named_pipes_without_a_writer_hold_up_neither_other_inputs_nor_a_stop() {
+    let sandbox = Sandbox::new();
+    sandbox.write("inbox/a.jsonl", json_line(1));
+    assert!(Command::new("mkfifo").args(["used", "unused"]).current_dir(&sandbox.root).status().unwrap().success());
+    let child = sandbox.command(&["ingest", "inbox", "used", "unused"]).stdout(Stdio::piped()).spawn().unwrap();
+    eventually(1, || sandbox.count("pages"));
+    sandbox.write("used", json_line(2));
+    eventually(2, || sandbox.count("pages"));
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    let ran = sandbox.finish(child.wait_with_output().unwrap()).exits(0);
+    assert_eq!(ran.summary(), "2 loaded, 0 duplicate, 0 skipped, 0 rejected");
 }

@@ -9,7 +9,7 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::Duration;
 
 use pagelake_parse::Limits;
@@ -22,6 +22,7 @@ const STANDARD_INPUT: &str = "/dev/stdin";
 
 /// A pipe that has sent nothing for this long is quiet.
 const QUIET: Duration = Duration::from_millis(200);
+const STOPPED: &str = "the read was stopped";
 const CHUNK_BYTES: usize = 64 << 10;
 
 /// The pipes that `pagelake ingest` is given.
@@ -61,58 +62,52 @@ impl Input for PipeInput {
     }
 
     fn open(&self, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
-        let is_stdin = self.name == STANDARD_INPUT;
-        let file = if is_stdin { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(&self.path)? };
-        Ok(OpenInput::new(PipeReader { file, limits: options.limits }, None))
+        let ((sender, chunks), is_stopping) = (mpsc::sync_channel(4), Arc::new(AtomicBool::new(false)));
+        let (path, is_stopped) = (self.path.clone(), Arc::clone(&is_stopping));
+        let pump = move || pump(&path, &sender, &is_stopped).or_else(|error| sender.send(Err(error)));
+        std::thread::Builder::new().name("pipe".to_owned()).spawn(pump)?;
+        let (next, has_been_quiet) = Default::default();
+        Ok(OpenInput::new(PipeReader { chunks, next, has_been_quiet, is_stopping, limits: options.limits }, None))
     }
 }
 
+/// Opens and reads a pipe. Both can block indefinitely, so this has a thread of its own.
+fn pump(path: &Path, chunks: &SyncSender<io::Result<Vec<u8>>>, is_stopped: &AtomicBool) -> io::Result<()> {
+    let is_stdin = path == Path::new(STANDARD_INPUT);
+    let mut file = if is_stdin { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
+    while !is_stopped.load(Ordering::Relaxed) {
+        let mut chunk = vec![0; CHUNK_BYTES];
+        let read = file.read(&mut chunk).inspect(|&count| chunk.truncate(count));
+        let is_last = matches!(read, Ok(0));
+        if chunks.send(read.map(|_| chunk)).is_err() || is_last {
+            break;
+        }
+    }
+    Ok(())
+}
+
 struct PipeReader {
-    file: File,
+    /// What [`pump`] has read. An empty chunk is the end.
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    next: RefCell<Option<io::Result<Cursor<Vec<u8>>>>>,
+    has_been_quiet: Cell<bool>,
+    is_stopping: Arc<AtomicBool>,
     limits: Limits,
 }
 
 impl Reader for PipeReader {
     fn read(&mut self, control: &ReadControl<'_>, sink: &mut RecordSink<'_>) -> io::Result<Checkpoint> {
         let ReadControl { should_stop, before_expanding, .. } = *control;
-        let pipe = InterruptiblePipe::new(self.file.try_clone()?, should_stop)?;
         // A record that a stop cuts short is dropped, and not rejected.
-        let hooks = Hooks { may_grow: should_stop, is_quiet: &|| pipe.is_quiet(), before_expanding };
-        match (Unpack { hooks, ..Unpack::default() }).run(&mut &pipe, &self.limits, sink) {
+        let hooks = Hooks { may_grow: should_stop, is_quiet: &|| self.is_quiet(), before_expanding };
+        match (Unpack { hooks, ..Unpack::default() }).run(&mut UntilStopped(self, should_stop), &self.limits, sink) {
             Err(error) if !should_stop() => Err(error),
             _ => Ok(Checkpoint::default()),
         }
     }
 }
 
-/// Reads a pipe on a thread of its own, so that a read can time out. Once `should_stop` returns true, it gives what
-/// that thread has already read, and then an error.
-struct InterruptiblePipe<'a> {
-    /// An empty chunk is the end.
-    chunks: Receiver<io::Result<Vec<u8>>>,
-    next: RefCell<Option<io::Result<Cursor<Vec<u8>>>>>,
-    has_been_quiet: Cell<bool>,
-    should_stop: &'a dyn Fn() -> bool,
-    is_stopping: Arc<AtomicBool>,
-}
-
-impl<'a> InterruptiblePipe<'a> {
-    fn new(mut file: File, should_stop: &'a dyn Fn() -> bool) -> io::Result<Self> {
-        let ((sender, chunks), is_stopping) = (mpsc::sync_channel(4), Arc::new(AtomicBool::new(false)));
-        let is_stopped = Arc::clone(&is_stopping);
-        std::thread::Builder::new().name("pipe".to_owned()).spawn(move || {
-            while !is_stopped.load(Ordering::Relaxed) {
-                let mut chunk = vec![0; CHUNK_BYTES];
-                let read = file.read(&mut chunk).inspect(|&count| chunk.truncate(count));
-                let is_last = matches!(read, Ok(0));
-                if sender.send(read.map(|_| chunk)).is_err() || is_last {
-                    return;
-                }
-            }
-        })?;
-        Ok(Self { chunks, next: None.into(), has_been_quiet: false.into(), should_stop, is_stopping })
-    }
-
+impl PipeReader {
     /// Waits up to [`QUIET`] for something to read, and returns whether there is.
     fn wait(&self) -> bool {
         let mut next = self.next.borrow_mut();
@@ -120,7 +115,7 @@ impl<'a> InterruptiblePipe<'a> {
             *next = match self.chunks.recv_timeout(QUIET) {
                 Ok(chunk) => Some(chunk.map(Cursor::new)),
                 Err(RecvTimeoutError::Timeout) => None,
-                Err(RecvTimeoutError::Disconnected) => Some(Err(stopped())),
+                Err(RecvTimeoutError::Disconnected) => Some(Err(io::Error::other(STOPPED))),
             };
             self.has_been_quiet.set(next.is_none());
         }
@@ -132,26 +127,26 @@ impl<'a> InterruptiblePipe<'a> {
     }
 }
 
-fn stopped() -> io::Error {
-    io::Error::other("the reading was stopped")
-}
+/// The pipe's bytes. Once the callback says to stop, they end with what has already been read, and then an error.
+struct UntilStopped<'a>(&'a PipeReader, &'a dyn Fn() -> bool);
 
-impl Read for &InterruptiblePipe<'_> {
+impl Read for UntilStopped<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(pipe, should_stop) = *self;
         loop {
-            let is_stopping = (self.should_stop)();
-            self.is_stopping.store(is_stopping, Ordering::Relaxed);
-            self.wait();
-            match self.next.take() {
+            let is_stopping = should_stop();
+            pipe.is_stopping.store(is_stopping, Ordering::Relaxed);
+            pipe.wait();
+            match pipe.next.take() {
                 Some(chunk) => {
                     let mut chunk = chunk?;
                     let count = chunk.read(buffer)?;
                     // The empty chunk is kept, so that every later read sees the end too.
                     let is_used_up = count > 0 && chunk.position() == chunk.get_ref().len() as u64;
-                    self.next.replace((!is_used_up).then_some(Ok(chunk)));
+                    pipe.next.replace((!is_used_up).then_some(Ok(chunk)));
                     return Ok(count);
                 }
-                None if is_stopping => return Err(stopped()),
+                None if is_stopping => return Err(io::Error::other(STOPPED)),
                 None => {}
             }
         }

@@ -47,8 +47,9 @@ impl StreamType {
 
     /// Whether these few bytes are enough to tell that records follow, or something compressed.
     pub(super) fn starts_with_records(start: &[u8]) -> bool {
+        let ends_object = |line: &[u8]| line.trim_ascii_end().ends_with(b"}");
         [gzip::MAGIC, zstd::MAGIC, b"WARC/1.0\r", b"WARC/1.1\r"].iter().any(|magic| start.starts_with(magic))
-            || (start.starts_with(b"{") && start.trim_ascii_end().ends_with(b"}") && is_json(start))
+            || (start.starts_with(b"{") && start.split(|&byte| byte == b'\n').any(ends_object) && is_json(start))
     }
 }
 
