@@ -4,8 +4,8 @@ use std::hint::black_box;
 use std::sync::LazyLock;
 
 use pagelake_content::Content;
-use pagelake_github::{IssuesAndComments, PullRequests};
 use pagelake_extractor::{Extractors, RawRows, Redaction};
+use pagelake_github::{IssuesAndComments, PullRequests};
 use pagelake_parse::{Dump, Envelope, Limits};
 
 /// Small, so that the fuzzer can reach them.
