@@ -2,12 +2,12 @@
 //! Neither the `lake-format-*.tar.zst` files nor the values here may ever change.
 
 use std::fs::{self, File};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use parquet::file::reader::SerializedFileReader;
 use parquet::record::{Row, RowAccessor};
 
-use crate::harness::{COMMIT_STEPS, Pull, Sandbox, repository};
+use crate::harness::{COMMIT_STEPS, Pull, Sandbox, eventually, repository};
 
 /// The archive holds a `lake`, the `inbox` that it was loaded from, and its rows as `rows.ndjson`.
 fn frozen(format: u32) -> Sandbox {
@@ -214,4 +214,17 @@ fn a_newer_format_is_refused_with_nothing_touched() {
         assert!(message.contains("has lake format 4") && message.contains("upgrade pagelake"), "{args:?}: {message}");
     }
     assert_eq!(listing(&sandbox), before);
+}
+
+#[test]
+fn a_daemon_exits_once_a_newer_pagelake_has_upgraded_its_lake() {
+    let sandbox = Sandbox::new();
+    sandbox.write_pulls([1]);
+    let daemon = sandbox.command(&["watch"]).stderr(Stdio::piped()).spawn().unwrap();
+    eventually(1, || sandbox.count("pages"));
+    sandbox.write("upgraded.json", r#"{"format": 4, "shape": "unknown"}"#);
+    sandbox.rename("upgraded.json", "lake/current/manifest.json");
+    sandbox.write_pulls([2]);
+    assert!(sandbox.finish(daemon.wait_with_output().unwrap()).exits(1).err.contains("has lake format 4"));
+    assert_eq!(sandbox.manifest()["format"], 4);
 }

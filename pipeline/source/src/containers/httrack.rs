@@ -2,9 +2,7 @@
 //! address a link had before HTTrack pointed it at a file.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use pagelake_parse::MirrorAddresses;
 use percent_encoding::percent_decode_str;
@@ -46,24 +44,5 @@ fn fetch(line: &str) -> Option<(u16, String, &str)> {
     match file.strip_suffix(".delayed") {
         Some(numbered) => Some((status, format!("{}.html", numbered.rsplit_once('.')?.0), url)),
         None => Some((status, file.into_owned(), url)),
-    }
-}
-
-/// Finds the list of a mirror on disk, and remembers the one that was read last with its path and size.
-#[derive(Debug, Default)]
-pub(crate) struct Lists(Mutex<(PathBuf, u64, Arc<Fetches>)>);
-
-impl Lists {
-    /// The list for `file`, whose path ends in `mirror_path`.
-    pub(crate) fn around(&self, file: &Path, mirror_path: &str) -> Option<Arc<Fetches>> {
-        let project = file.ancestors().nth(mirror_path.split('/').count()).filter(|_| mirror_path.ends_with("html"))?;
-        let path = project.join(LIST);
-        let size = path.metadata().ok()?.len();
-        let (last_path, last_size, fetches) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if (&*last_path, *last_size) != (&path, size) {
-            *fetches = Fetches::read(&fs::read(&path).ok()?).into();
-            (*last_path, *last_size) = (path, size);
-        }
-        Some(Arc::clone(fetches))
     }
 }

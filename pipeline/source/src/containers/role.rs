@@ -1,7 +1,6 @@
 //! What a file's path says it is. Content decides a format; a name only decides whether a file that
 //! is no dump is skipped or rejected.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use pagelake_parse::{
@@ -30,7 +29,7 @@ const CLUTTER_FOLDERS: [&str; 8] = [
     "hts-cache",
 ];
 
-const SAVED_PAGE_EXTENSIONS: [&str; 3] = ["html", "htm", "xhtml"];
+pub(crate) const SAVED_PAGE_EXTENSIONS: [&str; 3] = ["html", "htm", "xhtml"];
 
 fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
@@ -142,17 +141,6 @@ impl Role {
 /// The path of a saved page without its extension, if `folder` is named like that of its pictures and frames.
 fn page_stem(folder: &str) -> Option<&str> {
     FILES_SUFFIXES.split(' ').find_map(|suffix| folder.strip_suffix(suffix))
-}
-
-/// Whether the file is a saved page with a folder of pictures and frames beside it.
-pub(crate) fn has_files_folder(page: &Path) -> bool {
-    let beside = |suffix: &str| {
-        let mut folder = page.with_extension("").into_os_string();
-        folder.push(suffix);
-        Path::new(&folder).is_dir()
-    };
-    page.extension().is_some_and(|extension| SAVED_PAGE_EXTENSIONS.iter().any(|known| extension == *known))
-        && FILES_SUFFIXES.split(' ').any(beside)
 }
 
 /// The paths that a saved page may have, if the file at `path` is one of its pictures or frames:

@@ -3,10 +3,14 @@
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pagelake_parse::FILES_SUFFIXES;
 
 use super::filter::Filter;
 use super::paths::source_name;
-use crate::containers::{HttrackLists, Role, has_files_folder, is_ignored, saved_pages_around};
+use crate::containers::httrack::{self, Fetches};
+use crate::containers::{Role, SAVED_PAGE_EXTENSIONS, is_ignored, saved_pages_around};
 
 /// Folders, with a filter for what is in them, and files that were named explicitly.
 #[derive(Debug, Default)]
@@ -62,5 +66,35 @@ impl Selection {
         let is_part_of_page =
             role.mirror_path.is_none() && saved_pages_around(&below(folder)).any(|page| folder.join(page).is_file());
         if is_part_of_page { Role::clutter() } else { role }
+    }
+}
+
+/// Whether the file is a saved page with a folder of pictures and frames beside it.
+fn has_files_folder(page: &Path) -> bool {
+    let beside = |suffix: &str| {
+        let mut folder = page.with_extension("").into_os_string();
+        folder.push(suffix);
+        Path::new(&folder).is_dir()
+    };
+    page.extension().is_some_and(|extension| SAVED_PAGE_EXTENSIONS.iter().any(|known| extension == *known))
+        && FILES_SUFFIXES.split(' ').any(beside)
+}
+
+/// Finds HTTrack's list of a mirror on disk, and remembers the one that was read last with its path and size.
+#[derive(Debug, Default)]
+struct HttrackLists(Mutex<(PathBuf, u64, Arc<Fetches>)>);
+
+impl HttrackLists {
+    /// The list for `file`, whose path ends in `mirror_path`.
+    fn around(&self, file: &Path, mirror_path: &str) -> Option<Arc<Fetches>> {
+        let project = file.ancestors().nth(mirror_path.split('/').count()).filter(|_| mirror_path.ends_with("html"))?;
+        let path = project.join(httrack::LIST);
+        let size = path.metadata().ok()?.len();
+        let (last_path, last_size, fetches) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if (&*last_path, *last_size) != (&path, size) {
+            *fetches = Fetches::read(&std::fs::read(&path).ok()?).into();
+            (*last_path, *last_size) = (path, size);
+        }
+        Some(Arc::clone(fetches))
     }
 }
