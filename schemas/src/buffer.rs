@@ -6,7 +6,7 @@ use std::ptr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnSink, ColumnType, Record, Table, Values};
+use crate::{ColumnSink, ColumnType, Table, TypedRow, Values};
 
 /// One value in a row of a table whose columns are not known when pagelake is compiled.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -85,7 +85,7 @@ impl RowBuffer {
     }
 
     /// Appends rows of the buffer's table.
-    pub fn extend<R: Record>(&mut self, rows: &[R]) {
+    pub fn extend<R: TypedRow>(&mut self, rows: &[R]) {
         let Self { columns, text, elements, .. } = self;
         R::by_column(rows.iter(), &mut Appender { columns: columns.iter_mut(), text, elements });
         self.row_count += rows.len();

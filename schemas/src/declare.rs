@@ -51,7 +51,7 @@ macro_rules! table {
             use std::borrow::Borrow;
             use std::sync::{Arc, LazyLock};
 
-            use $crate::{Column, ColumnSink, Record, Table};
+            use $crate::{Column, ColumnSink, TypedRow, Table};
 
             $crate::rows! { $($(#[doc = $column_doc])+ $column: $kind,)+ }
 
@@ -70,7 +70,7 @@ macro_rules! table {
                 })
             });
 
-            impl Record for Row<'_> {
+            impl TypedRow for Row<'_> {
                 const TABLE_NAME: &'static str = $name;
 
                 fn by_column(rows: impl Iterator<Item: Borrow<Self>> + Clone, sink: &mut impl ColumnSink) {

@@ -35,11 +35,11 @@ mod internal;
 mod pandas;
 mod raw;
 mod reader;
-mod record;
 mod table;
 mod table_group;
 #[doc(hidden)]
 pub mod typed;
+mod typed_row;
 mod view;
 
 pub use buffer::{Cell, RowBuffer};
@@ -49,7 +49,7 @@ pub use excerpts::{entities, page_ends, page_ids, page_urls, ranks, saved_rows};
 pub use internal::{FORGOTTEN, INPUTS, captures, captures_of, forgotten, inputs};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;
-pub use record::{ColumnSink, Record, Values};
 pub use table::{Column, Table, is_internal, is_plain_name};
 pub use table_group::{Origin, SEGMENT_KEYS, TableGroup};
+pub use typed_row::{ColumnSink, TypedRow, Values};
 pub use view::View;

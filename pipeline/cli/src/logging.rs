@@ -7,10 +7,10 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Registry, reload};
 
-use crate::config::{Log, LogFormat, LogLevel};
+use crate::config::{LogFormat, LogLevel, LogSection};
 
 /// Starts the log or, if it has been started, sets its level.
-pub(crate) fn start(settings: &Log) {
+pub(crate) fn start(settings: &LogSection) {
     static LEVEL: OnceLock<reload::Handle<Targets, Registry>> = OnceLock::new();
     let level = match settings.level {
         LogLevel::Error => Level::ERROR,

@@ -12,7 +12,7 @@ use crate::segment::SEGMENT_BYTES;
 use crate::{Compaction, Progress, Result, Segment, Transaction, Version, Writer, failpoint, map_in_parallel};
 
 /// Some segments of a table group that are to become one.
-struct Merge {
+struct PlannedMerge {
     group: Arc<TableGroup>,
     segments: Vec<Segment>,
 }
@@ -22,7 +22,7 @@ impl Writer {
     /// happens outside the commit lock. If a group cannot be merged, the others still are.
     pub fn compact(&self, compaction: Compaction, progress: Progress<'_>) -> Result<usize> {
         let version = self.lake.pin()?;
-        let merges: Vec<Merge> =
+        let merges: Vec<PlannedMerge> =
             version.groups().iter().flat_map(|group| self.groups_of(&version, group, compaction)).collect();
         if merges.is_empty() {
             return Ok(0);
@@ -65,7 +65,7 @@ impl Writer {
     }
 
     /// Puts `merged` in the place of the segments that it was merged from, and returns how many segments that removed.
-    fn replace(&self, transaction: &mut Transaction<'_>, merge: &Merge, merged: Vec<Segment>) -> Result<usize> {
+    fn replace(&self, transaction: &mut Transaction<'_>, merge: &PlannedMerge, merged: Vec<Segment>) -> Result<usize> {
         if !transaction.base().groups().contains(&merge.group) {
             // It has been defined anew meanwhile.
             return Ok(0);
@@ -80,14 +80,14 @@ impl Writer {
         Ok(now.len())
     }
 
-    fn groups_of(&self, version: &Version, group: &Arc<TableGroup>, compaction: Compaction) -> Vec<Merge> {
+    fn groups_of(&self, version: &Version, group: &Arc<TableGroup>, compaction: Compaction) -> Vec<PlannedMerge> {
         let mut segments = version.segments(group);
         segments.retain(|segment| !self.checkup.has_found_damage_in(segment));
         // A segment's size in keys, or in bytes on the same scale if that is more.
         let size = |segment: &Segment| {
             segment.keys().max(segment.uncompressed_bytes().saturating_mul(group.segment_keys).div_ceil(SEGMENT_BYTES))
         };
-        let merge = |indexes: Vec<usize>| Merge {
+        let merge = |indexes: Vec<usize>| PlannedMerge {
             group: Arc::clone(group),
             segments: indexes.into_iter().map(|at| segments[at].clone()).collect(),
         };

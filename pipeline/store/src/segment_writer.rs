@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use pagelake_schemas::{Record, RowBuffer, Table, TableGroup, Values};
+use pagelake_schemas::{RowBuffer, Table, TableGroup, TypedRow, Values};
 
-use crate::encode::{Buffered, FileWriter, Records, Rows};
+use crate::encode::{Buffered, FileWriter, Records, RowsToEncode};
 use crate::file::SegmentFile;
 use crate::parallel::cores;
 use crate::segment::SEGMENT_BYTES;
@@ -32,17 +32,17 @@ impl<'w> SegmentWriter<'w> {
     }
 
     /// Appends rows to one of the table group's tables.
-    pub fn write<R: Record>(&mut self, rows: impl Values<R> + ExactSizeIterator) -> Result<()> {
+    pub fn write<R: TypedRow>(&mut self, rows: impl Values<R> + ExactSizeIterator) -> Result<()> {
         self.write_to(R::TABLE_NAME, Records::<R, _>::new(rows))
     }
 
     /// As [`write`](Self::write), for rows that are at hand.
-    pub fn write_slice<R: Record>(&mut self, rows: &[R]) -> Result<()> {
+    pub fn write_slice<R: TypedRow>(&mut self, rows: &[R]) -> Result<()> {
         self.write_as(R::TABLE_NAME, rows)
     }
 
     /// As [`write_slice`](Self::write_slice), to a table that has the rows' columns under another name.
-    pub fn write_as<R: Record>(&mut self, table: &str, rows: &[R]) -> Result<()> {
+    pub fn write_as<R: TypedRow>(&mut self, table: &str, rows: &[R]) -> Result<()> {
         self.write_to(table, Records::<R, _>::new(rows.iter()))
     }
 
@@ -51,7 +51,7 @@ impl<'w> SegmentWriter<'w> {
         self.write_to(&table.name, Buffered::new(rows))
     }
 
-    fn write_to(&mut self, table: &str, rows: impl Rows) -> Result<()> {
+    fn write_to(&mut self, table: &str, rows: impl RowsToEncode) -> Result<()> {
         let at = self.group.tables.iter().position(|own| own.name == table).expect("a table of the group");
         match &mut self.files[at] {
             _ if rows.count() == 0 => Ok(()),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pagelake_schemas::{Record, TableGroup};
+use pagelake_schemas::{TableGroup, TypedRow};
 
 use crate::lock::CommitLock;
 use crate::next_version::{Draft, NextVersion};
@@ -140,7 +140,7 @@ impl<'w> Transaction<'w> {
     }
 
     /// Adds short rows, one for each key, to a table group that has one table.
-    pub fn add_rows(&mut self, group: &Arc<TableGroup>, rows: &[impl Record]) -> Result<()> {
+    pub fn add_rows(&mut self, group: &Arc<TableGroup>, rows: &[impl TypedRow]) -> Result<()> {
         for rows in rows.chunks(group.segment_keys as usize) {
             let mut segment = self.writer.segment(group);
             segment.write_slice(rows)?;

@@ -16,13 +16,14 @@ use crate::exit::{Outcome, usage};
 use crate::words;
 
 pub(super) fn run(address: Option<&str>, config: &Config) -> Result<Outcome> {
-    let server = Server::required(address, config)?;
+    let server = PostgresServer::required(address, config)?;
     supervisor::run_until_stopped(|| server.start(config))
 }
 
 /// The process that `serve` and `watch` start to serve Postgres clients.
 pub(super) fn run_child(address: Option<&str>, config: &Config) -> Result<Outcome> {
-    let (Server { settings, .. }, (_, database)) = (Server::required(address, config)?, open_database(config, None)?);
+    let (PostgresServer { settings, .. }, (_, database)) =
+        (PostgresServer::required(address, config)?, open_database(config, None)?);
     supervisor::serve_as_child(|listener, address| {
         let (password, tls) = (settings.password.is_some(), settings.tls.is_some());
         tracing::info!(%address, password, tls, pid = std::process::id(), "serving Postgres");
@@ -31,12 +32,12 @@ pub(super) fn run_child(address: Option<&str>, config: &Config) -> Result<Outcom
 }
 
 /// A Postgres server whose settings have been checked.
-pub(super) struct Server {
+pub(super) struct PostgresServer {
     address: SocketAddr,
     settings: PostgresSettings,
 }
 
-impl Server {
+impl PostgresServer {
     fn required(address: Option<&str>, config: &Config) -> Result<Self> {
         Self::configure(address, config)?.ok_or_else(|| usage("there is no address to serve on", "add --postgres 5432"))
     }

@@ -16,19 +16,19 @@ use crate::exit::{Outcome, usage};
 const DEFAULT_PORT: &str = "8470";
 
 /// A web server whose settings have been checked.
-pub(super) struct Ui {
+pub(super) struct WebServer {
     address: SocketAddr,
     settings: WebSettings,
 }
 
 pub(super) fn run(address: Option<&str>, config: &Config) -> Result<Outcome> {
-    let ui = Ui::required(address, config)?;
+    let ui = WebServer::required(address, config)?;
     supervisor::run_until_stopped(|| ui.start())
 }
 
 /// The process that `ui` and `watch` start to serve the web pages.
 pub(super) fn run_child(address: Option<&str>, config: &Config) -> Result<Outcome> {
-    let Ui { settings, .. } = Ui::required(address, config)?;
+    let WebServer { settings, .. } = WebServer::required(address, config)?;
     supervisor::serve_as_child(|listener, address| {
         let (url, password) = (format!("http://{address}/"), settings.password.is_some());
         tracing::info!(%url, %address, password, pid = std::process::id(), "serving the web pages");
@@ -36,7 +36,7 @@ pub(super) fn run_child(address: Option<&str>, config: &Config) -> Result<Outcom
     })
 }
 
-impl Ui {
+impl WebServer {
     fn required(address: Option<&str>, config: &Config) -> Result<Self> {
         let address = address.or(config.ui.address.is_empty().then_some(DEFAULT_PORT));
         Self::configure(address, config)?.ok_or_else(|| usage("there is no address to serve on", "add --listen 8470"))

@@ -9,9 +9,9 @@ use pagelake_ingest::{Daemon, serve_http};
 use pagelake_source::folder::{FolderWatch, Selection, WatchSettings, source_name};
 use pagelake_store::{Lake, Writer, real_path};
 
-use super::serve::Server;
+use super::serve::PostgresServer;
 use super::signals::{control_runtime, listen, reload_signal, stop_signal};
-use super::ui::Ui;
+use super::ui::WebServer;
 use crate::args::Watch;
 use crate::config::{Config, listen_address};
 use crate::exit::{Outcome, failure, usage};
@@ -21,8 +21,8 @@ use crate::words;
 pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync)) -> Result<Outcome> {
     let config = configure()?;
     let http = listen_address(args.http.as_ref().unwrap_or(&config.watch.http))?;
-    let postgres = Server::configure(args.postgres.as_deref(), &config)?;
-    let ui = Ui::configure(args.ui.as_deref(), &config)?;
+    let postgres = PostgresServer::configure(args.postgres.as_deref(), &config)?;
+    let ui = WebServer::configure(args.ui.as_deref(), &config)?;
     let control = control_runtime()?;
     let (stop_requested, mut hangups) = (stop_signal(&control)?, reload_signal(&control)?);
 
@@ -34,7 +34,7 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
     let daemon = on_old_lake.map_or_else(open, Ok)?;
     let http = http.map(listen).transpose()?;
     postgres.map(|server| server.start(&config)).transpose()?;
-    ui.map(Ui::start).transpose()?;
+    ui.map(WebServer::start).transpose()?;
 
     tracing::info!(?folders, ?lake, "watching");
     if let Some(listener) = http {

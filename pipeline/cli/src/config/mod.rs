@@ -32,19 +32,19 @@ pub(crate) struct Config {
     #[serde(deserialize_with = "folders")]
     pub(crate) inbox: Vec<PathBuf>,
     views: PathBuf,
-    ingest: Ingest,
-    limits: Limits,
-    pub(crate) watch: Watch,
-    store: Store,
-    query: Query,
-    pub(crate) postgres: Postgres,
-    pub(crate) ui: Ui,
-    explore: Explore,
-    pub(crate) log: Log,
+    ingest: IngestSection,
+    limits: LimitsSection,
+    pub(crate) watch: WatchSection,
+    store: StoreSection,
+    query: QuerySection,
+    pub(crate) postgres: PostgresSection,
+    pub(crate) ui: UiSection,
+    explore: ExploreSection,
+    pub(crate) log: LogSection,
 }
 
 #[derive(Debug, Deserialize)]
-struct Ingest {
+struct IngestSection {
     threads: usize,
     redact: Vec<String>,
     #[serde(deserialize_with = "content_tables")]
@@ -91,7 +91,7 @@ fn globs<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Er
 }
 
 #[derive(Debug, Deserialize)]
-struct Limits {
+struct LimitsSection {
     page_mb: usize,
     links_per_page: usize,
     nesting: usize,
@@ -99,7 +99,7 @@ struct Limits {
 }
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Watch {
+pub(crate) struct WatchSection {
     pub(crate) poll: bool,
     poll_ms: u64,
     rescan_seconds: u64,
@@ -108,17 +108,17 @@ pub(crate) struct Watch {
 }
 
 #[derive(Debug, Deserialize)]
-struct Store {
+struct StoreSection {
     grace_seconds: u64,
 }
 
 #[derive(Debug, Deserialize)]
-struct Query {
+struct QuerySection {
     memory_mb: usize,
 }
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Postgres {
+pub(crate) struct PostgresSection {
     pub(crate) address: String,
     pub(crate) password_file: PathBuf,
     pub(crate) tls_cert: PathBuf,
@@ -128,19 +128,19 @@ pub(crate) struct Postgres {
 }
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Ui {
+pub(crate) struct UiSection {
     pub(crate) address: String,
     pub(crate) password_file: PathBuf,
 }
 
 #[derive(Debug, Deserialize)]
-struct Explore {
+struct ExploreSection {
     delay_ms: u64,
     timeout_seconds: u64,
 }
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Log {
+pub(crate) struct LogSection {
     pub(crate) format: LogFormat,
     pub(crate) level: LogLevel,
 }
@@ -195,7 +195,7 @@ impl Config {
     }
 
     pub(crate) fn limits(&self) -> pagelake_parse::Limits {
-        let Limits { page_mb, links_per_page, nesting, expansion } = self.limits;
+        let LimitsSection { page_mb, links_per_page, nesting, expansion } = self.limits;
         pagelake_parse::Limits { page_bytes: page_mb << 20, links_per_page, nesting, expansion }
     }
 

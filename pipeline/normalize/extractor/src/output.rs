@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pagelake_schemas::{Cell, Record, RowBuffer, Table};
+use pagelake_schemas::{Cell, RowBuffer, Table, TypedRow};
 
 /// One page's rows. None reaches a file before every extractor is done with the page, so one that
 /// fails leaves nothing half-written.
@@ -31,7 +31,7 @@ impl Output {
     }
 
     /// Adds rows to one of the extractor's tables.
-    pub fn add<R: Record>(&mut self, rows: &[R]) {
+    pub fn add<R: TypedRow>(&mut self, rows: &[R]) {
         if let Some(buffer) = self.buffer(R::TABLE_NAME) {
             buffer.extend(rows);
         }

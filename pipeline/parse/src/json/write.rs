@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{Envelope, Html, Markup, Page, format_time};
 
 #[derive(Serialize)]
-struct Wrapper<'a> {
+struct JsonWrapper<'a> {
     url: Option<&'a str>,
     captured_at: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -66,7 +66,7 @@ struct ListedLink<'a> {
 /// whose secrets have been taken out.
 pub(crate) fn html_as_json(page: &Page<'_>, envelope: &Envelope) -> String {
     let has_removed_head = envelope.title.is_some() || !envelope.meta.is_empty();
-    let wrapper = Wrapper {
+    let wrapper = JsonWrapper {
         url: envelope.url.as_ref().and(page.url.as_deref()),
         captured_at: envelope.captured_at.map(format_time),
         is_xhtml: envelope.markup == Some(Markup::Xhtml),

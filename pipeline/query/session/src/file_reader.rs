@@ -39,17 +39,17 @@ impl ParquetFileReaderFactory for FileReaders {
     ) -> Result<Box<dyn AsyncFileReader + Send>> {
         let path = file.path().as_ref();
         let file = self.0.get(path).ok_or_else(|| internal_datafusion_err!("{path} is not part of the scan"))?;
-        Ok(Box::new(FileReader(Arc::clone(file))))
+        Ok(Box::new(VerifyingReader(Arc::clone(file))))
     }
 }
 
-struct FileReader(Arc<CheckedFile>);
+struct VerifyingReader(Arc<CheckedFile>);
 
 fn parquet_error(error: pagelake_store::Error) -> ParquetError {
     ParquetError::General(error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")))
 }
 
-impl AsyncFileReader for FileReader {
+impl AsyncFileReader for VerifyingReader {
     fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, ParquetResult<Bytes>> {
         self.get_byte_ranges(vec![range]).map(|read| Ok(read?.pop().unwrap_or_default())).boxed()
     }

@@ -10,7 +10,7 @@ use std::io::{self, BufRead, Read};
 use flate2::{Decompress, FlushDecompress, Status};
 use memchr::memmem;
 
-use super::halt::Gap;
+use super::halt::DamagedMember;
 use super::marks::Marks;
 use super::meter::Meter;
 
@@ -125,7 +125,7 @@ impl<'a> Members<'a> {
         self.meter.check()?;
         let is_new = self.decoder.is_none();
         if is_new && self.skip_to_member()? {
-            return Err(io::Error::other(Gap));
+            return Err(io::Error::other(DamagedMember));
         }
         // Only what may be the start of a member needs the bytes after it. A pipe may not send those for long.
         let may_be_start = self.fill(1)? > 0 && MAGIC.starts_with(&self.input[self.at..]);
@@ -210,7 +210,7 @@ impl<'a> Members<'a> {
             None => self.end_member(0),
         }
         match self.skip_to_member() {
-            Ok(_) => io::Error::other(Gap),
+            Ok(_) => io::Error::other(DamagedMember),
             Err(error) => error,
         }
     }

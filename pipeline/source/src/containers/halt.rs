@@ -37,13 +37,13 @@ impl From<io::Error> for Halt {
 /// The error that stands where a damaged gzip member was. A reader of records may read on after it.
 #[derive(Debug, thiserror::Error)]
 #[error("a gzip member is cut short or fails its checksum")]
-pub(super) struct Gap;
+pub(super) struct DamagedMember;
 
 pub(super) fn is_gap(error: &io::Error) -> bool {
-    error.get_ref().is_some_and(|cause| cause.is::<Gap>())
+    error.get_ref().is_some_and(|cause| cause.is::<DamagedMember>())
 }
 
-/// The fault of the record at a [`Gap`].
+/// The fault of the record at a [`DamagedMember`].
 pub(super) fn lost_record() -> Fault {
     let message = "a gzip member is damaged, and the records in it from here on are lost; those in the other \
                    members are loaded; download the file again";

@@ -28,7 +28,7 @@ use crate::manifest::{FileEntry, checksum};
 use crate::staging::{StagedFile, Staging};
 use crate::{Result, failpoint};
 use chunk::{Chunk, Chunks};
-pub(crate) use rows::{Buffered, Records, Rows};
+pub(crate) use rows::{Buffered, Records, RowsToEncode};
 
 /// With no more rows than this, dictionary codes fit in 16 bits, and a look-up by page decodes
 /// little that it does not need. With half as many, files are 3% larger and loading is no faster.
@@ -49,7 +49,7 @@ impl FileWriter {
         Ok(Self { table: Arc::clone(table), staged, encoder })
     }
 
-    pub(crate) fn write(&mut self, rows: impl Rows) -> Result<()> {
+    pub(crate) fn write(&mut self, rows: impl RowsToEncode) -> Result<()> {
         self.encoder.write(rows).cannot("write", &self.staged.path)
     }
 
@@ -79,13 +79,13 @@ impl FileWriter {
 }
 
 /// A file that hashes what is written to it.
-struct Sink {
+struct ColumnEncoder {
     file: File,
     hasher: blake3::Hasher,
     blocks: BlockHasher,
 }
 
-impl Write for Sink {
+impl Write for ColumnEncoder {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write(bytes)?;
         self.hasher.update(&bytes[..written]);
@@ -99,7 +99,7 @@ impl Write for Sink {
 }
 
 struct Encoder {
-    file: SerializedFileWriter<BufWriter<Sink>>,
+    file: SerializedFileWriter<BufWriter<ColumnEncoder>>,
     /// The open row group, column by column.
     chunks: Vec<Chunk>,
     group_rows: usize,
@@ -116,7 +116,7 @@ impl Encoder {
         let properties = WriterProperties::builder()
             .set_key_value_metadata(Some(vec![KeyValue::new("pandas".to_owned(), table.pandas_metadata())]))
             .build();
-        let sink = Sink { file, hasher: blake3::Hasher::new(), blocks: BlockHasher::default() };
+        let sink = ColumnEncoder { file, hasher: blake3::Hasher::new(), blocks: BlockHasher::default() };
         let sink = BufWriter::with_capacity(256 << 10, sink);
         Ok(Self {
             file: SerializedFileWriter::new(sink, schema.root_schema_ptr(), Arc::new(properties))?,
@@ -138,7 +138,7 @@ impl Encoder {
         self.ended_keys + self.chunks[self.key_column].distinct_texts()
     }
 
-    fn write(&mut self, mut rows: impl Rows) -> ParquetResult<()> {
+    fn write(&mut self, mut rows: impl RowsToEncode) -> ParquetResult<()> {
         while rows.count() > 0 {
             let count = rows.count().min(GROUP_ROWS - self.group_rows);
             rows.move_to(&mut Chunks::new(&mut self.chunks), count);
@@ -162,7 +162,7 @@ impl Encoder {
         row_group.close().map(drop)
     }
 
-    fn finish(mut self) -> ParquetResult<Sink> {
+    fn finish(mut self) -> ParquetResult<ColumnEncoder> {
         if self.group_rows > 0 {
             self.end_group()?;
         }

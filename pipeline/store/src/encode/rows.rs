@@ -5,10 +5,10 @@ use std::marker::PhantomData;
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
-use pagelake_schemas::{ColumnSink, Record, RowBuffer};
+use pagelake_schemas::{ColumnSink, RowBuffer, TypedRow};
 
 /// Rows of one table, which may have to be split between row groups.
-pub(crate) trait Rows {
+pub(crate) trait RowsToEncode {
     /// How many are left.
     fn count(&self) -> usize;
 
@@ -24,7 +24,7 @@ impl<R, I> Records<R, I> {
     }
 }
 
-impl<R: Record, I: ExactSizeIterator<Item: Borrow<R>> + Clone> Rows for Records<R, I> {
+impl<R: TypedRow, I: ExactSizeIterator<Item: Borrow<R>> + Clone> RowsToEncode for Records<R, I> {
     fn count(&self) -> usize {
         self.0.len()
     }
@@ -46,7 +46,7 @@ impl<'b> Buffered<'b> {
     }
 }
 
-impl Rows for Buffered<'_> {
+impl RowsToEncode for Buffered<'_> {
     fn count(&self) -> usize {
         self.buffer.row_count() - self.moved
     }
@@ -58,7 +58,7 @@ impl Rows for Buffered<'_> {
 }
 
 /// The batch must have the table's columns, as a `RowStream` gives them.
-impl Rows for RecordBatch {
+impl RowsToEncode for RecordBatch {
     fn count(&self) -> usize {
         self.num_rows()
     }

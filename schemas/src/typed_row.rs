@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 /// A row of a table.
-pub trait Record {
+pub trait TypedRow {
     /// The name of the table.
     const TABLE_NAME: &'static str;
 
