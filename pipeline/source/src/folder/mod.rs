@@ -13,9 +13,9 @@
 //!    the offset, and otherwise at the start. `containers::json` and `containers::warc` find the record boundaries, and
 //!    `Unpacker::waits_for_more` leaves an incomplete last record for the next read if `reader` says that the file may grow.
 //! 3. **A file that is one dump has grown.** The page of such a file is always *provisional*, complete or not, since any
-//!    file may still grow, and a longer dump has another id. If the old page is a prefix of the file (`growth`), it is withdrawn in the commit that adds the new one.
-//!    Otherwise the file was overwritten with another capture, and both pages stay. `inputs::provisional` keeps a
-//!    withdrawn page that another input gave too.
+//!    file may still grow, and a longer dump has another id. If the old page is a prefix of the file (`growth`), it is
+//!    withdrawn in the commit that adds the new one. Otherwise the file was overwritten with another capture, and both
+//!    pages stay. `inputs::provisional` keeps a withdrawn page that another input gave too.
 //! 4. **The file was renamed.** The checkpoint's *identity*, a hash of the inode and birth time, finds its old row.
 //!
 //! The commit itself is in `load::reconcile` of `pagelake-ingest`, and `publish` of `pagelake-store`.
