@@ -73,8 +73,8 @@ impl SourceContext for LakeContext<'_> {
         }
         change.inputs = ledger.inputs.take_changes();
         drop(ledger);
-        // Without a change, this makes no version.
-        Ok(self.ingester.commit(transaction, &change, |_| Ok(())).map(drop)?)
+        // A commit that makes no version would have the whole ledger loaded again.
+        if change.is_empty() { Ok(()) } else { Ok(self.ingester.commit(transaction, &change, |_| Ok(())).map(drop)?) }
     }
 
     fn inputs(&self) -> Box<dyn Deref<Target = InputTable> + '_> {
