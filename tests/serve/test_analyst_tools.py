@@ -13,13 +13,7 @@ from pgcli.pgexecute import PGExecute
 from prompt_toolkit.document import Document
 
 from lake import TIMEOUT_SECONDS
-from postgres_server import described, serving, value
-
-
-@pytest.fixture(scope="module")
-def server(samples):
-    with serving(samples) as server:
-        yield server
+from postgres_server import described, value
 
 
 @pytest.fixture(scope="module")

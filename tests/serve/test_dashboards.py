@@ -7,21 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from postgres_server import POSTGRES_TYPES, described, serving, value
+from postgres_server import POSTGRES_TYPES, value
 
 SCRIPT = Path(__file__).with_name("dashboards.sql").read_text()
 QUERIES = dict(re.findall(r"^-- name: ([^\n]+)\n(?:--[^\n]*\n)*(.*?);$", SCRIPT, re.MULTILINE | re.DOTALL))
-
-
-@pytest.fixture(scope="module")
-def server(samples):
-    with serving(samples) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def relations(samples):
-    return described(samples)
 
 
 @pytest.fixture(params=[False, True], ids=["simple", "extended"])

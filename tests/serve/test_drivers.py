@@ -18,7 +18,7 @@ import pytest
 import sqlalchemy
 
 from lake import TABLES, TIMEOUT_SECONDS
-from postgres_server import POSTGRES_TYPES, described, serving, value
+from postgres_server import POSTGRES_TYPES, value
 
 JDBC_DRIVER = "/usr/share/java/postgresql.jar"
 URLS = "SELECT url FROM pull_requests ORDER BY url"
@@ -38,17 +38,6 @@ ROW_QUERY = f"SELECT {', '.join(ROW)} {ONE_PULL_REQUEST}"
 # Values that COPY must escape or quote.
 AWKWARD = """SELECT 'a' || chr(9) || 'b' || chr(10) || chr(92) AS controls, 'say "hi", café' AS quotes, """
 AWKWARD += "'' AS empty, CAST(NULL AS text) AS absent"
-
-
-@pytest.fixture(scope="module")
-def server(samples):
-    with serving(samples) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def relations(samples):
-    return described(samples)
 
 
 @pytest.fixture(scope="module")

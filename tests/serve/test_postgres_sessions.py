@@ -19,12 +19,6 @@ ONE_PULL_REQUEST = "FROM pull_requests WHERE repo = 'fictional-labs/moon-ferry' 
 HOURS = {"UTC": 22, "Asia/Tokyo": 7, "America/New_York": 18}
 
 
-@pytest.fixture(scope="module")
-def server(samples):
-    with serving(samples) as server:
-        yield server
-
-
 # At a threshold of 0, psycopg prepares every statement; without one, it uses the simple protocol.
 @pytest.fixture(params=[None, 0], ids=["simple", "extended"])
 def connection(request, server):

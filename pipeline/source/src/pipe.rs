@@ -14,7 +14,8 @@ use std::time::Duration;
 
 use pagelake_parse::Limits;
 
-use crate::containers::{Hooks, Unpack, as_text};
+use crate::containers::{Hooks, Unpack};
+use crate::folder::source_name;
 use crate::{Checkpoint, Input, OpenInput, OpenOptions, ReadControl, Reader, RecordSink, Source};
 
 /// The path that `-` stands for, and so the `source` of what comes from standard input.
@@ -46,7 +47,7 @@ impl PipeSource {
 
 impl Source for PipeSource {
     fn list(&self) -> io::Result<Vec<Arc<dyn Input>>> {
-        let name = |path: &Path| as_text(path.as_os_str().as_encoded_bytes()).into_owned();
+        let name = |path: &Path| source_name(path).into_owned();
         Ok(self.0.iter().map(|path| Arc::new(PipeInput { name: name(path), path: path.clone() }) as _).collect())
     }
 }

@@ -74,8 +74,8 @@ impl<'a> Worker<'a> {
             self.retry(name, Retry::AfterCommit(None));
             return Ok(());
         }
-        let opened = (!self.skip_if_unchanged(&**input)).then(|| InputRead::open(self.context, &**input, false));
-        let Some(mut read) = opened.and_then(|opened| opened.map_err(|error| self.fail(name, error)).ok()) else {
+        let read = if self.skip_if_unchanged(&**input) { None } else { self.open_or_reject(&**input) };
+        let Some(mut read) = read else {
             self.context.observer.advanced(STEPS_PER_INPUT, 0);
             return Ok(());
         };
@@ -107,6 +107,10 @@ impl<'a> Worker<'a> {
             _ => summary.duplicate += 1,
         }
         is_skipped
+    }
+
+    fn open_or_reject(&mut self, input: &dyn Input) -> Option<InputRead> {
+        InputRead::open(self.context, input, false).map_err(|error| self.fail(input.name(), error)).ok()
     }
 
     /// Reads a small input on this thread, so that its bytes stay in this core's cache.

@@ -1,9 +1,9 @@
 //! Decides whether a page that a source takes back really leaves the lake.
 //!
 //! A half-written file cannot be told from a finished one, so the page of every file that is one dump is *provisional*:
-//! it is stored and queried like any other, and the source withdraws it if the file grows. But other inputs may have given the same page, even those of another
-//! source. So provisional pages are reference counted, and one leaves the lake only when a withdrawal drops its last
-//! reference.
+//! it is stored and queried like any other, and the source withdraws it if the file grows. But other inputs may have
+//! given the same page, even those of another source. So provisional pages are reference counted, and one leaves the
+//! lake only when a withdrawal drops its last reference.
 //!
 //! An input that can never withdraw the page (a member of an archive, a pipe, a file that was overwritten or deleted)
 //! holds its reference through a *placeholder* row, named `PAGE_ID@NUMBER`.
@@ -61,11 +61,11 @@ impl InputTable {
         pages
     }
 
-    /// Removes the row of an input that is gone, and returns it. Its page stays for good.
-    pub fn remove(&mut self, name: Arc<str>) -> Option<InputState> {
-        let old = self.set(name, None)?;
-        old.provisional_page().into_iter().for_each(|page| self.confirm_page(page));
-        Some(old)
+    /// Removes the row of an input that is gone. Its page stays for good.
+    pub fn remove(&mut self, name: Arc<str>) {
+        if let Some(page) = self.set(name, None).and_then(|old| old.provisional_page()) {
+            self.confirm_page(page);
+        }
     }
 
     /// The placeholders that can be removed, unless a scan finds the input that one stands for. One without an identity
