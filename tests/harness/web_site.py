@@ -48,7 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
         # A client may hang up on a body that it does not want.
         with suppress(ConnectionError):
             self.send_response(answer.status)
-            for name, value in ({"Content-Type": "text/html"} | answer.headers).items():
+            # Unless told to close, wget reuses the connection, and may take an unread body for the next response.
+            for name, value in ({"Content-Type": "text/html", "Connection": "close"} | answer.headers).items():
                 self.send_header(name, value)
             self.end_headers()
             if answer.stalls:
