@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{FORGOTTEN, INPUTS, PAGE_LOG, RAW, REJECTS, Table, TableGroup, View, is_internal};
+use crate::{
+    FORGOTTEN, FORGOTTEN_URLS, INPUTS, PAGE_LOG, RAW, REJECTS, Table, TableGroup, View, fetch_group, is_internal,
+};
 
 /// A rule that holds among a version's tables, for `pagelake verify`.
 #[derive(Clone, Debug)]
@@ -27,17 +29,24 @@ pub struct Definitions {
 impl Default for Definitions {
     /// Those of a program without extractors.
     fn default() -> Self {
-        let groups = [&RAW, &REJECTS, &PAGE_LOG, &INPUTS, &FORGOTTEN].map(|group| Arc::clone(group));
-        Self { groups: groups.into(), views: Vec::new(), checks: Vec::new() }
+        Self::for_lake(&[])
     }
 }
 
 impl Definitions {
+    /// Those of a program without extractors, for a lake that has the `stored` table groups.
+    pub fn for_lake(stored: &[Arc<TableGroup>]) -> Self {
+        let groups = [&*RAW, fetch_group(stored), &REJECTS, &PAGE_LOG, &INPUTS, &FORGOTTEN, &FORGOTTEN_URLS];
+        Self { groups: groups.map(Arc::clone).into(), views: Vec::new(), checks: Vec::new() }
+    }
+
     /// The table groups to read in a version that has `stored`: those of both, each table with all the
     /// columns that either gives it. A table that the version lacks reads as empty, and a column as NULL.
     pub fn groups_with(&self, stored: &[Arc<TableGroup>]) -> Vec<Arc<TableGroup>> {
         let find = |groups: &[Arc<TableGroup>], name: &str| groups.iter().find(|group| group.name == name).cloned();
-        let known = self.groups.iter().map(|own| match find(stored, &own.name) {
+        let fetches = fetch_group(stored);
+        let own = self.groups.iter().map(|own| if own.name == fetches.name { fetches } else { own });
+        let known = own.map(|own| match find(stored, &own.name) {
             Some(stored) if stored != *own && own.extends(&stored) => Arc::new(with_new_columns_nullable(own, &stored)),
             Some(stored) => stored,
             None => Arc::clone(own),

@@ -8,6 +8,52 @@ pub mod page_ids {
     }
 }
 
+/// From `fetches`: the key alone.
+pub mod fetch_ids {
+    rows! {
+        /// The fetch.
+        fetch_id: Text,
+        /// Whether it is a revisit.
+        is_revisit: Bool,
+    }
+}
+
+/// From `fetches`: all that decides an address's latest page, and the page of a revisit.
+pub mod fetch_events {
+    rows! {
+        /// As in `fetches`.
+        fetch_id: Text,
+        /// As in `fetches`.
+        url: Text,
+        /// As in `fetches`.
+        captured_at: Nullable<Timestamp>,
+        /// As in `fetches`.
+        seen_at: Timestamp,
+        /// As in `fetches`.
+        method: Nullable<Text>,
+        /// As in `fetches`.
+        status: Nullable<Int32>,
+        /// As in `fetches`.
+        is_revisit: Bool,
+        /// As in `fetches`.
+        page_id: Nullable<Text>,
+        /// As in `fetches`.
+        position: Int64,
+        /// As in `fetches`.
+        is_cut: Bool,
+        /// As in `fetches`.
+        record_id: Nullable<Text>,
+        /// As in `fetches`.
+        payload_digest: Nullable<Text>,
+        /// As in `fetches`.
+        refers_to_id: Nullable<Text>,
+        /// As in `fetches`.
+        refers_to_url: Nullable<Text>,
+        /// As in `fetches`.
+        refers_to_at: Nullable<Timestamp>,
+    }
+}
+
 /// From a table of captures: what each is a capture of.
 pub mod entities {
     rows! {
@@ -49,6 +95,26 @@ pub mod page_urls {
         page_id: Text,
         /// Its address.
         url: Nullable<Text>,
+    }
+}
+
+/// From `pages`: what each shows of the fetch that gave it.
+pub mod page_origins {
+    rows! {
+        /// As in `pages`.
+        page_id: Text,
+        /// As in `pages`.
+        url: Nullable<Text>,
+        /// As in `pages`.
+        captured_at: Nullable<Timestamp>,
+        /// As in `pages`.
+        modified_at: Nullable<Timestamp>,
+        /// As in `pages`.
+        ingested_at: Timestamp,
+        /// As in `pages`.
+        source: Text,
+        /// As in `pages`.
+        is_complete: Nullable<Bool>,
     }
 }
 

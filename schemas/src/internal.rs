@@ -12,6 +12,10 @@ pub static INPUTS: LazyLock<Arc<TableGroup>> =
 pub static FORGOTTEN: LazyLock<Arc<TableGroup>> =
     LazyLock::new(|| TableGroup::loaded("forgotten", "page_id", &[&forgotten::TABLE]).into());
 
+/// The table group of [`forgotten_urls`].
+pub static FORGOTTEN_URLS: LazyLock<Arc<TableGroup>> =
+    LazyLock::new(|| TableGroup::loaded("forgotten_urls", "url", &[&forgotten_urls::TABLE]).into());
+
 table! {
     /// One row per input: its checkpoint, and what the lake made of it.
     inputs "_inputs", key(path) {
@@ -38,6 +42,12 @@ table! {
         bookmark: Nullable<Text>,
         /// When to look at it again even if it has not changed.
         recheck_at: Nullable<Timestamp>,
+        /// Its modification time when it was read.
+        modified_at: Nullable<Timestamp>,
+        /// For a container: a hash of the bytes that were read, in its source's own format.
+        digest: Nullable<Text>,
+        /// If it has undated fetches: the number that their ids are made from.
+        edition: Nullable<Int64>,
     }
 }
 
@@ -48,6 +58,16 @@ table! {
         page_id: Text,
         /// Its address, so that `forget --undo --url` finds it.
         url: Nullable<Text>,
+        /// The ids of the revisits that were removed with it, which are blocked too.
+        revisits: Nullable<TextList>,
+    }
+}
+
+table! {
+    /// One row per address that `forget --url` blocks.
+    forgotten_urls "_forgotten_urls", key(url) {
+        /// The address, normalised, and without its fragment and its final `/`.
+        url: Text,
     }
 }
 

@@ -31,6 +31,7 @@ mod buffer;
 mod column_type;
 mod definitions;
 mod excerpts;
+mod fetch_table;
 mod internal;
 mod pandas;
 mod raw;
@@ -45,8 +46,11 @@ mod view;
 pub use buffer::{Cell, RowBuffer};
 pub use column_type::ColumnType;
 pub use definitions::{Check, Definitions};
-pub use excerpts::{entities, page_ends, page_ids, page_urls, ranks, saved_rows};
-pub use internal::{FORGOTTEN, INPUTS, captures, captures_of, forgotten, inputs};
+pub use excerpts::{
+    entities, fetch_events, fetch_ids, page_ends, page_ids, page_origins, page_urls, ranks, saved_rows,
+};
+pub use fetch_table::{FETCHES, fetch_group, fetches};
+pub use internal::{FORGOTTEN, FORGOTTEN_URLS, INPUTS, captures, captures_of, forgotten, forgotten_urls, inputs};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;
 pub use table::{Column, Table, is_internal, is_plain_name};

@@ -41,6 +41,9 @@ pub enum Origin {
         version: u32,
         /// Whether the tables hold only the best capture of each entity.
         keeps_best: bool,
+        /// Whether the best captures are the latest pages of addresses, as `fetches` orders them.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        follows_fetches: bool,
         /// For a user's own table: the text that defines it, from which any pagelake can make the extractor.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         definition: Option<String>,
@@ -84,6 +87,11 @@ impl TableGroup {
     /// Whether its tables hold only the best capture of each entity.
     pub fn keeps_best(&self) -> bool {
         matches!(self.origin, Origin::Extractor { keeps_best: true, .. })
+    }
+
+    /// Whether those are the latest pages of addresses.
+    pub fn follows_fetches(&self) -> bool {
+        matches!(self.origin, Origin::Extractor { follows_fetches: true, .. })
     }
 
     /// Whether it has every table and column of `other`.

@@ -10,7 +10,8 @@ use pagelake_session::{Grid, printable};
 /// `1 page`, `2,048 pages`.
 pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
+    let plural = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { plural })
 }
 
 pub(crate) fn size(bytes: u64) -> String {

@@ -108,10 +108,10 @@ impl Ingester {
     pub(crate) fn commit(
         &self,
         mut transaction: Transaction<'_>,
-        change: &Change,
-        write_pages: impl FnOnce(&mut Transaction<'_>) -> Result<()>,
+        change: &mut Change,
+        write_pages: impl FnOnce(&mut Transaction<'_>, &mut Change) -> Result<()>,
     ) -> Result<Option<Version>> {
-        let written = write_pages(&mut transaction)
+        let written = write_pages(&mut transaction, change)
             .and_then(|()| commit::write_inputs(&mut transaction, &self.ledger().inputs, change));
         // The lock is kept until the ledger is marked, so that its next holder never trusts rows that the lake lacks.
         let committed = written.and_then(|()| transaction.commit_and_keep_lock());

@@ -22,6 +22,7 @@
 //! | `load` | A round: workers, batches, deduplication and the committer |
 //! | `ledger` | What the lake has, in memory |
 //! | `derive` | Running extractors, on new pages and on stored ones |
+//! | `fetches` | The rows of `fetches`, revisits, and which page is an address's latest |
 //! | `commit` | Writing a change of the ledger to the lake's tables |
 //! | `daemon` | The loop over a watched source, background work, and metrics |
 //! | `maintenance` | `forget`, `repair`, `rebuild`, upgrades and users' own tables |
@@ -44,6 +45,7 @@
 mod commit;
 mod daemon;
 mod derive;
+mod fetches;
 mod ingester;
 mod ledger;
 mod load;
@@ -58,8 +60,8 @@ pub use daemon::{Daemon, DaemonState, serve_http};
 pub use derive::for_each_page;
 pub use ingester::Ingester;
 pub use maintenance::{
-    Backfilled, ForgottenPage, RepairPlan, Selector, add_table, drop_table, find_pages, forget, forgotten_pages,
-    rebuild, redact_and_rebuild, undo_forget, upgrade,
+    Backfilled, ForgottenPage, RepairPlan, Selected, Selector, add_table, drop_table, find_blocked, find_stored,
+    forget, rebuild, redact_and_rebuild, undo_forget, upgrade,
 };
 pub use report::{Observer, STEPS_PER_INPUT, Summary};
 pub use settings::IngestSettings;

@@ -39,6 +39,6 @@ impl Default for IngestSettings {
 
 impl IngestSettings {
     pub(crate) fn workers(&self) -> usize {
-        if self.threads > 0 { self.threads } else { std::thread::available_parallelism().map_or(1, usize::from) }
+        if self.threads > 0 { self.threads } else { pagelake_store::cores() }
     }
 }

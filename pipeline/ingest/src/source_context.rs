@@ -74,7 +74,11 @@ impl SourceContext for LakeContext<'_> {
         change.inputs = ledger.inputs.take_changes();
         drop(ledger);
         // A commit that makes no version would have the whole ledger loaded again.
-        if change.is_empty() { Ok(()) } else { Ok(self.ingester.commit(transaction, &change, |_| Ok(())).map(drop)?) }
+        if change.is_empty() {
+            Ok(())
+        } else {
+            Ok(self.ingester.commit(transaction, &mut change, |_, _| Ok(())).map(drop)?)
+        }
     }
 
     fn inputs(&self) -> Box<dyn Deref<Target = InputTable> + '_> {

@@ -87,6 +87,18 @@ pub fn normal_spelling(url: &str) -> Cow<'_, str> {
     normalized(url, None).map_or(Cow::Borrowed(url), Cow::Owned)
 }
 
+/// The absolute address that a reference such as a `Location` leads to from `base`. `None` if either is malformed.
+///
+/// ```
+/// assert_eq!(pagelake_parse::absolute("https://example.com/a/b", "../thé").unwrap(), "https://example.com/th%C3%A9");
+/// assert_eq!(pagelake_parse::absolute("https://example.com/", "https://a b/"), None);
+/// ```
+pub fn absolute(base: &str, reference: &str) -> Option<String> {
+    // `host` refuses a name that would take the parser quadratic time.
+    host(base)?;
+    parse(Some(&Url::parse(base).ok()?), reference, None)
+}
+
 /// The normalised form of an absolute web URL, or `None` if it needs no change. The query is encoded in `encoding`.
 #[inline]
 pub(crate) fn normalized(url: &str, encoding: Option<&'static Encoding>) -> Option<String> {

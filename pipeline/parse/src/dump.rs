@@ -16,8 +16,20 @@ pub struct Dump<'a> {
     trimmed: Range<usize>,
     format: Format,
     envelope: Envelope,
-    is_page: bool,
-    is_form_reply: bool,
+    content: Content,
+}
+
+/// What a dump turns out to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content {
+    /// A page.
+    Page,
+    /// A crawler's record of a fetch that gave no page, such as a redirect or an error. The envelope describes it.
+    NoPage,
+    /// A crawler's record of the response to a method other than GET. The envelope describes it.
+    FormReply,
+    /// A file that a mirroring tool adds to the pages, such as its own index.
+    MadeByTool,
 }
 
 impl<'a> Dump<'a> {
@@ -32,9 +44,8 @@ impl<'a> Dump<'a> {
         }
         match json::classify(dump.text()).map_err(|fault| dump.locate(fault))? {
             JsonContent::Html(html, envelope) => Self::from_text(Cow::Owned(html), *envelope),
-            JsonContent::Listing => Ok(dump),
-            JsonContent::NoPage => Ok(Self { is_page: false, ..dump }),
-            JsonContent::FormReply => Ok(Self { is_page: false, is_form_reply: true, ..dump }),
+            JsonContent::Listing(exchange) => Ok(Self { envelope: Envelope { exchange, ..dump.envelope }, ..dump }),
+            JsonContent::Other(content, envelope) => Ok(Self { content, envelope: *envelope, ..dump }),
         }
     }
 
@@ -63,17 +74,18 @@ impl<'a> Dump<'a> {
             }
         };
         let is_page = format != Format::Html || envelope.url.is_some() || !html::is_made_by_tool(text);
-        Ok(Self { trimmed: start..start + text.len(), untrimmed, format, envelope, is_page, is_form_reply: false })
+        let content = if is_page { Content::Page } else { Content::MadeByTool };
+        Ok(Self { trimmed: start..start + text.len(), untrimmed, format, envelope, content })
     }
 
-    /// False for the other files that a tool saves among pages: its own index, or a record of an error.
-    pub fn is_page(&self) -> bool {
-        self.is_page
+    /// Whether it is a page. Only a page has an [`id`](Self::id) and can be [parsed](Self::parse).
+    pub fn content(&self) -> Content {
+        self.content
     }
 
-    /// Whether it is not a page because it is the response to a method other than GET.
-    pub fn is_form_reply(&self) -> bool {
-        self.is_form_reply
+    /// What its container says about it or, for JSON, its own fields.
+    pub fn envelope(&self) -> &Envelope {
+        &self.envelope
     }
 
     fn text(&self) -> &str {

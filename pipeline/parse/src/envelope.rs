@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::{Meta, Micros};
+use crate::{Exchange, Meta, Micros};
 
 /// The address that each file of a mirror was fetched from, by its `HOST/path`.
 pub type MirrorAddresses = HashMap<String, String>;
@@ -16,6 +16,8 @@ pub struct Envelope {
     pub url: Option<String>,
     /// When it was fetched.
     pub captured_at: Option<Micros>,
+    /// The request and the response, if the input records them.
+    pub exchange: Option<Arc<Exchange>>,
     /// What its `Content-Type` says it is.
     pub markup: Option<Markup>,
     /// The charset of its `Content-Type`.
@@ -30,6 +32,18 @@ pub struct Envelope {
     pub title: Option<String>,
     /// The meta tags that a crawler took out of the HTML.
     pub meta: Vec<Meta<'static>>,
+}
+
+impl Envelope {
+    /// Only what it says of the fetch: the address, the time and the exchange.
+    pub fn of_fetch(&self) -> Self {
+        Self {
+            url: self.url.clone(),
+            captured_at: self.captured_at,
+            exchange: self.exchange.clone(),
+            ..Self::default()
+        }
+    }
 }
 
 /// The two syntaxes of a web page.

@@ -19,6 +19,7 @@
 //! |---|---|
 //! | `dump`, `charset`, `sniff` | Detect the encoding and the format |
 //! | `html`, `json`, `table`, `plain` | Parse one format each. The last two are the layouts of text dumps. |
+//! | `envelope`, `exchange` | Define what comes with a dump, such as its URL and HTTP headers |
 //! | `page` | Defines the result |
 //! | `resolver`, `address`, `mirror`, `wayback` | Resolve and normalise URLs, undoing what saving tools rewrote |
 //!
@@ -33,6 +34,7 @@ mod address;
 mod charset;
 mod dump;
 mod envelope;
+mod exchange;
 mod fault;
 mod field;
 mod html;
@@ -53,12 +55,13 @@ mod text;
 mod time;
 mod wayback;
 
-pub use address::{host, normal_spelling, without_fragment};
+pub use address::{absolute, host, normal_spelling, without_fragment};
 pub use charset::utf16_as_utf8;
 /// The crate whose types [`Html::tree`] returns.
 pub use dom_query;
-pub use dump::Dump;
+pub use dump::{Content, Dump};
 pub use envelope::{Envelope, Markup, MirrorAddresses};
+pub use exchange::{Exchange, Revisit};
 pub use fault::{Code, Fault};
 pub use field::{Field, FieldKind};
 pub use html::{Attribute, Tag, TooCostly, Visibility, VisibleParts, Visitor, decode_text, is_block, span_in};

@@ -29,9 +29,15 @@ impl PageId {
     }
 }
 
+impl From<PageId> for u128 {
+    fn from(id: PageId) -> Self {
+        Self::from_be_bytes(id.0)
+    }
+}
+
 impl fmt::Display for PageId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:032x}", u128::from_be_bytes(self.0))
+        write!(f, "{:032x}", u128::from(*self))
     }
 }
 

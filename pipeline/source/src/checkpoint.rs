@@ -16,6 +16,11 @@ pub struct Checkpoint {
     pub size: u64,
     /// Where to resume if the input grows, in the source's own format. It is stored in the column `bookmark`.
     pub position: Option<Box<str>>,
+    /// The input's modification time when it was opened.
+    pub modified_at: Option<Micros>,
+    /// A hash of the bytes that have been read, in the source's own format. It tells an input that has grown from one
+    /// that was overwritten.
+    pub digest: Option<Box<str>>,
     /// When a daemon opens the input again even if its fingerprint is the same. Until then it is not safe to delete.
     pub recheck_at: Option<Micros>,
 }

@@ -47,6 +47,6 @@ pub use fetch::{FetchError, FetchSettings, Fetcher, shown_address};
 pub use inputs::{Coverage, InputState, InputTable, is_placeholder};
 pub use pipe::PipeSource;
 pub use queue::{Arrival, InputQueue};
-pub use record::{Record, RecordSink};
+pub use record::{Body, Record, RecordSink};
 pub use traits::{Input, OpenInput, OpenOptions, ReadControl, Reader, Source};
 pub use watch::{Watch, WatchCounters};

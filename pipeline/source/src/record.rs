@@ -17,12 +17,23 @@ pub enum Record<'a> {
         /// The number of lines above it in the input, for error messages.
         lines_above: usize,
     },
-    /// A record or member that is no page, such as a redirect, a picture or a dotfile.
-    Skipped,
-    /// HTML that answered another method than GET. It is skipped too, but the input then has content that the lake
-    /// lacks, and so is never deleted.
-    FormReply,
+    /// A fetch that gave no page, such as a redirect, an error, a picture or a revisit. The envelope describes it.
+    Fetch(Envelope, Body),
+    /// A file, member or record that is neither a page nor a fetch, such as a stylesheet, with the reason.
+    Skipped(&'static str),
     /// A record or member that cannot be read. It becomes a row of `rejects`.
+    Fault(Fault),
+}
+
+/// Why the body of a fetch is not loaded as a page.
+#[derive(Debug)]
+pub enum Body {
+    /// There is none, or it is an error's, or it is not HTML.
+    NoPage,
+    /// It is HTML that answered another method than GET. The input then has content that the lake lacks, and so is
+    /// never deleted.
+    FormReply,
+    /// It cannot be read. The record also becomes a row of `rejects`.
     Fault(Fault),
 }
 
@@ -38,8 +49,8 @@ impl<'a> Record<'a> {
             Self::Dump { bytes, envelope, lines_above } => {
                 Record::Dump { bytes: bytes.into_owned().into(), envelope, lines_above }
             }
-            Self::Skipped => Record::Skipped,
-            Self::FormReply => Record::FormReply,
+            Self::Fetch(envelope, body) => Record::Fetch(envelope, body),
+            Self::Skipped(reason) => Record::Skipped(reason),
             Self::Fault(fault) => Record::Fault(fault),
         }
     }

@@ -93,8 +93,14 @@ pub struct OpenInput {
     /// How many records the reader skips because it resumes. A reader that resumes must set it, and name its records `!1`,
     /// `!2` and so on: the rejects of the skipped records are kept by those numbers.
     pub skipped_records: u64,
-    /// The value for `pages.modified_at`.
+    /// The value for `pages.modified_at`, and for `fetches.seen_at` of an undated record.
     pub modified_at: Option<Micros>,
+    /// The previous [`InputState::edition`], if the input is unchanged or has only grown since then.
+    ///
+    /// An undated record is a repeat if its input's edition, its place and its content are the same, and otherwise a new
+    /// fetch. If this is `None`, the edition is `modified_at`. An input without that has one edition for good, unless
+    /// it is a live stream.
+    pub edition: Option<i64>,
     /// As in [`Checkpoint::identity`]. Two inputs with one identity are not read in overlapping rounds.
     pub identity: Option<i64>,
     /// `None` if the input's pages are final. `Some(old)` if it may still grow: if it is one dump, its page is then
@@ -106,8 +112,8 @@ pub struct OpenInput {
 impl OpenInput {
     /// An input that is read from its start, and whose pages are final.
     pub fn new(reader: impl Reader + 'static, bytes: Option<u64>) -> Self {
-        let (skipped_records, modified_at, identity, provisional) = Default::default();
-        Self { reader: Box::new(reader), bytes, skipped_records, modified_at, identity, provisional }
+        let (skipped_records, modified_at, edition, identity, provisional) = Default::default();
+        Self { reader: Box::new(reader), bytes, skipped_records, modified_at, edition, identity, provisional }
     }
 }
 

@@ -85,7 +85,7 @@ pub use keys::Keys;
 pub use lake::{Lake, lake_around, real_path};
 pub use lock::{IngestLock, LockHolder};
 pub use merge_plan::Compaction;
-pub use parallel::map_in_parallel;
+pub use parallel::{cores, map_in_parallel};
 pub use repair::Repair;
 pub use segment::Segment;
 pub use segment_writer::SegmentWriter;

@@ -1,5 +1,6 @@
 //! Work on several items at once, on threads that end with the call.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -28,6 +29,9 @@ pub fn map_in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl
     results.into_iter().map(|(_, result)| result).collect()
 }
 
-pub(crate) fn cores() -> usize {
-    thread::available_parallelism().map_or(1, usize::from)
+/// How many threads can run at once.
+pub fn cores() -> usize {
+    // Asking reads the cgroup's files.
+    static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    *CORES
 }

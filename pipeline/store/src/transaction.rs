@@ -65,6 +65,11 @@ impl<'w> Transaction<'w> {
         &self.base
     }
 
+    /// Whether it began from what is sound of a damaged lake.
+    pub fn is_repair(&self) -> bool {
+        self.is_repair
+    }
+
     /// The number that the next version will have.
     pub fn next_number(&self) -> u64 {
         self.number

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use pagelake_extractor::{Redaction, without_secrets};
-use pagelake_parse::{Dump, Envelope, Fault, Limits, Page, Site, format_time, host, page_as_json};
+use pagelake_parse::{Content, Dump, Envelope, Fault, Limits, Page, Site, format_time, host, page_as_json};
 use pagelake_session::{printable, printable_json};
-use pagelake_source::{Fetcher, Record, shown_address, unpack};
+use pagelake_source::{Body, Fetcher, Record, shown_address, unpack};
 
 use super::ingest::describe_fault;
 use crate::args::{Explore, Report};
@@ -127,8 +127,8 @@ impl Explorer<'_> {
                     }
                     None => self.dump(&source, &bytes, envelope),
                 },
-                Record::Fault(fault) => self.reject(&source, &fault),
-                Record::Skipped | Record::FormReply => Ok(()),
+                Record::Fault(fault) | Record::Fetch(_, Body::Fault(fault)) => self.reject(&source, &fault),
+                Record::Skipped(_) | Record::Fetch(..) => Ok(()),
             };
             if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
@@ -149,7 +149,7 @@ impl Explorer<'_> {
 
     fn dump(&mut self, source: &str, bytes: &[u8], envelope: Envelope) -> Result<()> {
         let dump = match Dump::decode(bytes, envelope) {
-            Ok(dump) if dump.is_page() => dump,
+            Ok(dump) if dump.content() == Content::Page => dump,
             Ok(_) => return Ok(()),
             Err(fault) => return self.reject(source, &fault),
         };

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use pagelake_ingest::{Selector, find_pages, forget, forgotten_pages, undo_forget};
+use pagelake_ingest::{Selected, Selector, find_blocked, find_stored, forget, undo_forget};
 use pagelake_parse::PageId;
 use pagelake_session::{printable, select_pages};
 
@@ -22,30 +22,41 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         selector.ids.extend(ids.iter().filter_map(|id| id.parse::<PageId>().ok()));
     }
     let lake = open_lake(config)?;
-    let blocked = forgotten_pages(&lake.pin()?, &selector)?;
-    let selected = if args.undo { blocked.clone() } else { find_pages(&lake.pin()?, &selector)? };
-    let (pages, done) = match (args.undo, args.dry_run) {
-        (false, true) => (selected, "would forget"),
-        (true, true) => (selected, "would unblock"),
-        // A mistyped address must not upgrade the lake.
-        (false, false) if selected.is_empty() => (selected, "forgot"),
-        (true, false) if selected.is_empty() => (selected, "unblocked"),
-        (false, false) => (forget(&open_writer(config)?, &config.ingesting(), &selector)?, "forgot"),
-        (true, false) => (undo_forget(&open_writer(config)?, &config.ingesting(), &selector)?, "unblocked"),
-    };
-    // A rule for retention often has nothing to do.
-    if pages.is_empty() && blocked.is_empty() && args.condition.is_none() {
+    let blocked = find_blocked(&lake.pin()?, &selector)?;
+    let selected = if args.undo { blocked.clone() } else { find_stored(&lake.pin()?, &selector)? };
+    // A mistyped address is an error, and must not upgrade the lake. But a rule for retention often has nothing to do.
+    let is_unknown = selected.pages.is_empty() && selected.other_fetches == 0 && blocked.is_empty();
+    if is_unknown && args.condition.is_none() {
         let which = if args.undo { "no forgotten page" } else { "no page" };
         return Err(failure(
             format!("{which} has that id or address"),
             "`pagelake sql 'SELECT page_id, url FROM pages'` lists the pages",
         ));
     }
+    let (Selected { pages, other_fetches, urls }, done) = match (args.undo, args.dry_run) {
+        (false, true) => (selected, "would forget"),
+        (true, true) => (selected, "would unblock"),
+        (false, false) if selected.is_empty() => (selected, "forgot"),
+        (true, false) if selected.is_empty() => (selected, "unblocked"),
+        (false, false) => (forget(&open_writer(config)?, &config.ingesting(), &selector)?, "forgot"),
+        (true, false) => (undo_forget(&open_writer(config)?, &config.ingesting(), &selector)?, "unblocked"),
+    };
+    let blocked = blocked.pages;
     let out = &mut io::stdout().lock();
     for page in &pages {
         writeln!(out, "{}  {}", page.id, printable(page.url.as_deref().unwrap_or_default()))?;
     }
     writeln!(out, "{done} {}", words::count(pages.len(), "page"))?;
+    if other_fetches > 0 {
+        writeln!(out, "{done} {} that gave no page", words::count(other_fetches, "fetch"))?;
+    }
+    let state = match (args.undo, args.dry_run) {
+        (false, false) => "are blocked",
+        (false, true) => "would be blocked",
+        (true, false) => "load again",
+        (true, true) => "would load again",
+    };
+    urls.iter().for_each(|url| note(format_args!("later captures of {} {state}", printable(url))));
     if args.undo {
         note("a page returns when its file is next scanned, by a daemon or by `pagelake ingest`");
         return Ok(Outcome::Done);
@@ -54,16 +65,14 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         writeln!(out, "{} had been forgotten already", words::count(blocked.len(), "page"))?;
     }
     for name in lake.snapshots()? {
-        let held = find_pages(&lake.pin_snapshot(&name)?, &selector)?.len();
-        if held > 0 {
-            writeln!(
-                out,
-                "snapshot {name} still holds {}; `pagelake snapshot drop {name}` deletes it",
-                words::count(held, "page")
-            )?;
-        }
+        let held = match find_stored(&lake.pin_snapshot(&name)?, &selector)? {
+            Selected { pages, .. } if !pages.is_empty() => words::count(pages.len(), "page"),
+            Selected { other_fetches: 0, .. } => continue,
+            Selected { other_fetches, .. } => words::count(other_fetches, "fetch"),
+        };
+        writeln!(out, "snapshot {name} still holds {held}; `pagelake snapshot drop {name}` deletes it")?;
     }
-    if !args.dry_run && !pages.is_empty() {
+    if !args.dry_run && pages.len() + other_fetches > 0 {
         let grace = config.ingesting().grace.as_secs();
         note(format_args!(
             "older versions keep the rows for {grace} s; a daemon then deletes them, or `pagelake compact` does"

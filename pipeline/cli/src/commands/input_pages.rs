@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use pagelake_extractor::{Redaction, without_secrets};
-use pagelake_parse::{Dump, Envelope, Fault, Page};
+use pagelake_parse::{Content, Dump, Envelope, Fault, Page};
 use pagelake_session::printable;
-use pagelake_source::{OpenOptions, ReadControl, Record, Source, shown_address};
+use pagelake_source::{Body, OpenOptions, ReadControl, Record, Source, shown_address};
 
 use super::ingest::describe_fault;
 use super::sources::Sources;
@@ -35,7 +35,7 @@ pub(super) fn for_each_input_page(
     let (limits, redaction) = (config.limits(), Redaction::new(config.ingesting().redact));
     let mut read = |bytes: &[u8], envelope: Envelope| -> Result<ControlFlow<()>, Fault> {
         let dump = Dump::decode(bytes, envelope)?;
-        if !dump.is_page() {
+        if dump.content() != Content::Page {
             return Ok(ControlFlow::Continue(()));
         }
         let mut page = dump.parse(&limits, &config.extractors.sites)?;
@@ -50,8 +50,8 @@ pub(super) fn for_each_input_page(
                 Record::Dump { bytes, envelope, lines_above } => {
                     read(&bytes, envelope).map_err(|it| it.below(lines_above))
                 }
-                Record::Fault(fault) => Err(fault),
-                Record::Skipped | Record::FormReply => Ok(flow),
+                Record::Fault(fault) | Record::Fetch(_, Body::Fault(fault)) => Err(fault),
+                Record::Skipped(_) | Record::Fetch(..) => Ok(flow),
             };
             match result {
                 Ok(next) => flow = next,

@@ -111,6 +111,14 @@ fn describe(lake: &Lake, survey: &Survey, broken_rules: &[String], plan: &Repair
         "pages without stored HTML lose their rows in the damaged tables; `pagelake ingest --reparse` reads them again"
             .to_owned()
     }));
+    lines.extend(plan.loses_fetches.then(|| {
+        "rows of fetches are lost; they load again from the inputs that are still there, and each page keeps one"
+            .to_owned()
+    }));
+    lines.extend(plan.loses_blocked_urls.then(|| {
+        "some forgotten addresses are no longer blocked for later captures; run `pagelake forget --url` again"
+            .to_owned()
+    }));
     lines.extend(plan.loses_log.then(|| "rows of page_log are lost; their pages are logged as added again".to_owned()));
     lines.extend(plan.blocked_again.map(|pages| {
         let pages = words::count(pages, "page");

@@ -5,7 +5,7 @@ use pagelake_schemas::{FORGOTTEN, INPUTS, REJECTS, forgotten, inputs, rejects};
 use pagelake_source::InputTable;
 use pagelake_store::{Keys, Result, Transaction};
 
-use crate::ledger::Change;
+use crate::ledger::{BlockedFor, Change};
 
 /// Writes all of a change but its pages. `table` must have the change already.
 pub(crate) fn write_inputs(transaction: &mut Transaction<'_>, table: &InputTable, change: &Change) -> Result<()> {
@@ -32,23 +32,33 @@ fn write_checkpoints(transaction: &mut Transaction<'_>, table: &InputTable, chan
         holds: state.coverage.to_stored(),
         bookmark: state.checkpoint.position.as_deref(),
         recheck_at: state.checkpoint.recheck_at,
+        modified_at: state.checkpoint.modified_at,
+        digest: state.checkpoint.digest.as_deref(),
+        edition: state.edition,
     });
     transaction.add_rows(&INPUTS, &rows.collect::<Vec<_>>())
 }
 
 /// A page that replaces a forgotten half-written one gets that one's URL, so that `forget --undo --url` finds both.
 fn write_blocked(transaction: &mut Transaction<'_>, change: &Change) -> Result<()> {
+    let old_page =
+        |(_, cause): &(_, BlockedFor)| if let BlockedFor::GrowingFrom(old) = cause { Some(*old) } else { None };
     let (old_pages, mut urls) =
-        (change.newly_forgotten.iter().map(|(_, old)| old).collect::<Keys>(), HashMap::default());
+        (change.newly_forgotten.iter().filter_map(old_page).collect::<Keys>(), HashMap::default());
     for segment in transaction.search(&FORGOTTEN, &FORGOTTEN.key_column, &old_pages)? {
         segment.for_each::<forgotten::Reader>(&forgotten::TABLE, |row| {
             urls.extend(row.url.map(|url| (row.page_id.to_owned(), url.to_owned())));
             Ok(())
         })?;
     }
-    let blocked: Vec<_> =
-        change.newly_forgotten.iter().map(|(page, old)| (page.to_string(), urls.get(&old.to_string()))).collect();
-    let rows = blocked.iter().map(|(page_id, url)| forgotten::Row { page_id, url: url.map(String::as_str) });
+    let ids: Vec<String> = change.newly_forgotten.iter().map(|(page, _)| page.to_string()).collect();
+    let rows = ids.iter().zip(&change.newly_forgotten).map(|(page_id, (_, cause))| {
+        let url = match cause {
+            BlockedFor::GrowingFrom(old) => urls.get(&old.to_string()),
+            BlockedFor::Address(url) => Some(url),
+        };
+        forgotten::Row { page_id, url: url.map(String::as_str), revisits: None }
+    });
     transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())
 }
 

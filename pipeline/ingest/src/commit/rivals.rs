@@ -22,17 +22,32 @@ pub(super) fn rival_captures<'a>(
     removed: &Keys,
     entities: impl Iterator<Item = &'a str>,
 ) -> Result<Vec<Capture>> {
-    let Some(table) = &extractor.captures else { return Ok(Vec::new()) };
-    let mut find = |column, keys: &Keys, key_of: for<'r> fn(&ranks::Row<'r>) -> &'r str| {
-        let mut found = Vec::new();
-        for segment in transaction.search(&extractor.every, column, keys)? {
-            found.extend(captures_in(&segment, table, |row| keys.contains(key_of(row)))?);
-        }
-        Ok(found)
-    };
-    let leaving = find("page_id", removed, |row| row.page_id)?;
+    let leaving = captures_of_pages(transaction, extractor, removed)?;
     let entities = entities.map(str::to_owned).chain(leaving.into_iter().map(|capture| capture.entity));
-    find("entity", &entities.collect(), |row| row.entity)
+    find_captures(transaction, extractor, ("entity", |row| row.entity), &entities.collect())
+}
+
+/// The stored captures among some pages.
+pub(super) fn captures_of_pages(
+    transaction: &mut Transaction<'_>,
+    extractor: &Registered,
+    pages: &Keys,
+) -> Result<Vec<Capture>> {
+    find_captures(transaction, extractor, ("page_id", |row| row.page_id), pages)
+}
+
+fn find_captures(
+    transaction: &mut Transaction<'_>,
+    extractor: &Registered,
+    (column, key_of): (&str, for<'r> fn(&ranks::Row<'r>) -> &'r str),
+    keys: &Keys,
+) -> Result<Vec<Capture>> {
+    let mut found = Vec::new();
+    let Some(table) = &extractor.captures else { return Ok(found) };
+    for segment in transaction.search(&extractor.every, column, keys)? {
+        found.extend(captures_in(&segment, table, |row| keys.contains(key_of(row)))?);
+    }
+    Ok(found)
 }
 
 /// Some of the rows that a segment has in a table of captures.

@@ -128,19 +128,25 @@ pub(crate) struct FromStored {
     pub(crate) without_html: Vec<PageId>,
 }
 
+/// Some pages, and the address that each is to be derived for, if that is not its own.
+type SomePages<'a> = (&'a Keys, &'a dyn Fn(PageId) -> Option<String>);
+
 /// Runs extractors over the pages of a raw segment, or over some of them. The `skipped` tables get no rows.
 pub(crate) fn from_stored(
     writer: &Writer,
     extractors: &[Arc<Registered>],
     skipped: &[String],
     raw: &Segment,
-    only: Option<&Keys>,
+    only: Option<SomePages<'_>>,
 ) -> Result<FromStored> {
     let start = |extractor| (DerivedWriter::new(writer, extractor), extractor.output(skipped));
     let (mut runs, mut made): (Vec<_>, _) = (extractors.iter().map(start).collect(), FromStored::default());
     let reads_html = extractors.iter().any(|extractor| extractor.reads_html());
-    for_each_stored(raw, reads_html, only, |&pages::Row { page_id, .. }, page| {
+    for_each_stored(raw, reads_html, only.map(|(keys, _)| keys), |&pages::Row { page_id, .. }, page| {
         let id = parse_id(raw, page_id)?;
+        if let Some(url) = only.and_then(|(_, address_of)| address_of(id)) {
+            page.url = Some(url.into());
+        }
         made.without_html.extend((reads_html && lacks_html(page)).then_some(id));
         for (extractor, (open, output)) in extractors.iter().zip(&mut runs) {
             // The page is in the lake already, so it cannot be rejected, and it must not block every write.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use pagelake_parse::{Code, Fault, PageId};
-use pagelake_source::{Coverage, InputState, ReadOutcome};
+use pagelake_source::{Checkpoint, Coverage, InputState, ReadOutcome};
 
-use super::{Change, Ledger, Reject};
+use super::{BlockedFor, Change, Ledger, Reject};
 
 /// A container with more bad members than this has one row in `rejects` for all the rest.
 const MOST_REJECTS: usize = 10_000;
@@ -21,6 +21,8 @@ pub(crate) struct InputReport {
     /// Whether its source may withdraw its page later.
     pub(crate) may_withdraw: bool,
     pub(crate) coverage: Coverage,
+    /// As in [`InputState::edition`].
+    pub(crate) edition: Option<i64>,
     /// Its pages that were skipped because `forget` blocked them.
     pub(crate) skipped_as_forgotten: Vec<PageId>,
     pub(crate) rejects: Vec<Reject>,
@@ -74,6 +76,7 @@ impl Ledger {
             rejected: earlier_rejects.iter().chain(rejects.iter().map(|reject| &reject.source)).cloned().collect(),
             rejects_digest: digest(&rejects),
             coverage: input.coverage,
+            edition: input.edition,
         };
         // A page that was blocked during the read may have been unblocked since.
         if input.is_stale
@@ -83,9 +86,7 @@ impl Ledger {
         }
         // If the user has forgotten a half-written page, the complete one is blocked too.
         if let Some((page, &forgotten)) = new_page.zip(outcome.withdrawn.iter().find(|&&old| self.is_forgotten(old))) {
-            self.remove_page(page, change);
-            self.forgotten.insert(page);
-            change.newly_forgotten.push((page, forgotten));
+            self.block_page(page, BlockedFor::GrowingFrom(forgotten), change);
         }
         let old = self.inputs.get(&name);
         if old == Some(&state) {
@@ -100,6 +101,20 @@ impl Ledger {
             renamed.into_iter().chain(replaced.filter(|_| !has_same_rejects)).flat_map(|old| old.rejected);
         change.removed_rejects.extend(old_rejects.filter(|name| !kept.contains(name)));
         change.added_rejects.extend(rejects.into_iter().filter(|_| !has_same_rejects));
+    }
+
+    /// Stores the edition of an input that is still being read, in the commit that has its first undated fetches. If the
+    /// read is interrupted and the input then grows, the next read knows those fetches for repeats.
+    pub(crate) fn record_edition(&mut self, name: &Arc<str>, identity: i64, edition: i64) {
+        let old = self.inputs.get(name).cloned().unwrap_or_default();
+        let before_rename = self.inputs.get_by_identity(identity).and_then(|(_, state)| state.edition);
+        if ![old.edition, before_rename].contains(&Some(edition)) {
+            let outcome =
+                ReadOutcome { checkpoint: Checkpoint { identity, ..Checkpoint::default() }, ..Default::default() };
+            let (checkpoint, edition) = (outcome.checkpoint.clone(), Some(edition));
+            let state = InputState { checkpoint, edition, page: None, is_provisional: false, ..old };
+            self.inputs.record(Arc::clone(name), state, &outcome);
+        }
     }
 
     /// Ends a change, after all its inputs are recorded: removes the pages that sources have withdrawn.
@@ -122,8 +137,6 @@ fn digest(rejects: &[Reject]) -> i64 {
 
 #[cfg(test)]
 mod tests {
-    use pagelake_source::Checkpoint;
-
     use super::*;
 
     fn page(number: u32) -> PageId {
@@ -195,8 +208,10 @@ mod tests {
         read(ledger, "a", 1, 1, &[]);
         ledger.pages.remove(&page(1));
         ledger.forgotten.insert(page(1));
-        assert_eq!(read(ledger, "a", 1, 2, &[1]).newly_forgotten, [(page(2), page(1))]);
-        assert_eq!(read(ledger, "a", 1, 3, &[2]).newly_forgotten, [(page(3), page(2))]);
+        for number in [2, 3] {
+            let blocked = read(ledger, "a", 1, number, &[number - 1]).newly_forgotten;
+            assert_eq!(blocked, [(page(number), BlockedFor::GrowingFrom(page(number - 1)))]);
+        }
         read(ledger, "a", 1, 4, &[]);
         assert_eq!(pages(ledger), [4]);
     }

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use pagelake_extractor::Extractors;
 use pagelake_schemas::{
-    FORGOTTEN, INPUTS, PAGE_LOG, RAW, TableGroup, entities, forgotten, inputs, page_ends, page_ids, pages,
+    FORGOTTEN, FORGOTTEN_URLS, INPUTS, PAGE_LOG, RAW, TableGroup, entities, fetch_group, fetch_ids, forgotten,
+    forgotten_urls, inputs, page_ends, pages,
 };
 use pagelake_source::{Checkpoint, Coverage, InputState, InputTable};
 use pagelake_store::{Result, Segment, Version, map_in_parallel};
 
 use super::state::{CachedVersion, Ledger};
 use crate::derive::parse_id;
+use crate::fetches::FetchId;
 use crate::page_log;
 
 /// The group's name is part of it, because two extractors may have segments with the same rows.
@@ -19,20 +21,22 @@ fn segment_key(group: &TableGroup, segment: &Segment) -> String {
 }
 
 impl Ledger {
-    /// Reads the pages, the entities and the inputs in parallel.
+    /// Reads the pages, the fetches, the entities and the inputs in parallel.
     pub(crate) fn load(version: &Version, extractors: &Extractors) -> Result<Self> {
         type Step<'a> = &'a (dyn Fn(&mut Ledger) -> Result<()> + Sync);
-        let steps: [Step<'_>; 3] = [
+        let steps: [Step<'_>; 4] = [
             &|part| part.read_pages(version),
             &|part| part.read_entities(extractors, |group| version.segments(group)),
             &|part| load_inputs(&version.segments(&INPUTS)).map(|inputs| part.inputs = inputs),
+            &|part| part.read_fetches(version, |group| version.segments(group)),
         ];
         let mut parts = map_in_parallel(&steps, steps.len(), |step| {
             let mut part = Self::default();
             step(&mut part).map(|()| part)
         });
+        let Self { fetches, has_revisits, .. } = parts.remove(3)?;
         let (inputs, entities) = (parts.remove(2)?.inputs, parts.remove(1)?.entities);
-        let mut ledger = Self { inputs, entities, ..parts.remove(0)? };
+        let mut ledger = Self { inputs, entities, fetches, has_revisits, ..parts.remove(0)? };
         ledger.read_forgotten(version)?;
         ledger.mark_matching(version, extractors);
         Ok(ledger)
@@ -45,7 +49,11 @@ impl Ledger {
 
     /// Notes that the ledger has exactly the rows of a version.
     pub(crate) fn mark_matching(&mut self, version: &Version, extractors: &Extractors) {
-        let groups = extractors.all.iter().map(|extractor| &extractor.every).chain([&*INPUTS, &*PAGE_LOG]);
+        let groups = extractors.all.iter().map(|extractor| &extractor.every).chain([
+            &*INPUTS,
+            &*PAGE_LOG,
+            fetch_group(version.groups()),
+        ]);
         let segments = groups.flat_map(|group| version.segments(group).into_iter().map(|it| segment_key(group, &it)));
         self.version = Some(CachedVersion {
             content_number: version.content_number(),
@@ -60,7 +68,7 @@ impl Ledger {
     }
 
     /// Applies what other processes have committed, reading only the new segments if it can.
-    /// Returns whether any input's state may have changed.
+    /// Returns whether a read that is under way may have skipped too much.
     pub(crate) fn catch_up(&mut self, version: &Version, extractors: &Extractors) -> Result<bool> {
         let cached = self.version.take().filter(|cached| cached.repaired_number == version.repaired_number());
         if let Some(CachedVersion { content_number, segments: known, .. }) = cached {
@@ -77,8 +85,17 @@ impl Ledger {
                 };
             }
             self.read_entities(extractors, unread)?;
+            self.read_fetches(version, unread)?;
+            if self.fetches.len() as u64 != version.rows(&fetch_group(version.groups()).tables[0].name) {
+                self.fetches.clear();
+                self.read_fetches(version, |group| version.segments(group))?;
+            }
+            let blocked_urls = std::mem::take(&mut self.forgotten_urls);
+            let blocked_revisits = std::mem::take(&mut self.forgotten_revisits);
             self.read_forgotten(version)?;
-            let have_inputs_changed = read_inputs(&mut self.inputs, &unread(&INPUTS))?;
+            let is_unblocked =
+                !(blocked_urls.is_subset(&self.forgotten_urls) && blocked_revisits.is_subset(&self.forgotten_revisits));
+            let have_inputs_changed = read_inputs(&mut self.inputs, &unread(&INPUTS))? || is_unblocked;
             // New segments do not show rows that were deleted from `_inputs`, but the count does.
             let counts = [(self.pages.len(), &pages::TABLE), (self.inputs.iter().len(), &inputs::TABLE)];
             if counts.iter().all(|(count, table)| *count as u64 == version.rows(&table.name)) {
@@ -122,11 +139,33 @@ impl Ledger {
         Ok(())
     }
 
+    fn read_fetches(&mut self, version: &Version, segments: impl Fn(&Arc<TableGroup>) -> Vec<Segment>) -> Result<()> {
+        let group = fetch_group(version.groups());
+        self.fetches.reserve((version.rows(&group.tables[0].name) as usize).saturating_sub(self.fetches.len()));
+        for segment in segments(group) {
+            segment.for_each::<fetch_ids::Reader>(&group.tables[0], |row| {
+                self.fetches.insert(FetchId::parse(&segment, row.fetch_id)?);
+                self.has_revisits |= row.is_revisit;
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
     fn read_forgotten(&mut self, version: &Version) -> Result<()> {
         self.forgotten.clear();
         for segment in version.segments(&FORGOTTEN) {
-            segment.for_each::<page_ids::Reader>(&forgotten::TABLE, |row| {
+            segment.for_each::<forgotten::Reader>(&forgotten::TABLE, |row| {
                 self.forgotten.insert(parse_id(&segment, row.page_id)?);
+                for revisit in row.revisits.unwrap_or_default() {
+                    self.forgotten_revisits.insert(FetchId::parse(&segment, revisit)?);
+                }
+                Ok(())
+            })?;
+        }
+        for segment in version.segments(&FORGOTTEN_URLS) {
+            segment.for_each::<forgotten_urls::Reader>(&forgotten_urls::TABLE, |row| {
+                self.forgotten_urls.insert(row.url.to_owned());
                 Ok(())
             })?;
         }
@@ -145,15 +184,26 @@ fn read_inputs(table: &mut InputTable, segments: &[Segment]) -> Result<bool> {
     let mut has_changed = false;
     for segment in segments {
         segment.for_each::<inputs::Reader>(&inputs::TABLE, |row| {
-            let inputs::Row { fingerprint, identity, recheck_at, is_provisional, rejects_digest, .. } = row;
-            let (size, position) = (row.size.cast_unsigned(), row.bookmark.map(Box::from));
+            let inputs::Row {
+                fingerprint,
+                identity,
+                recheck_at,
+                modified_at,
+                is_provisional,
+                rejects_digest,
+                edition,
+                ..
+            } = row;
+            let (size, [position, digest]) =
+                (row.size.cast_unsigned(), [row.bookmark, row.digest].map(|it| it.map(Box::from)));
             let state = InputState {
-                checkpoint: Checkpoint { fingerprint, identity, size, position, recheck_at },
+                checkpoint: Checkpoint { fingerprint, identity, size, position, modified_at, digest, recheck_at },
                 page: row.page_id.map(|id| parse_id(segment, id)).transpose()?,
                 is_provisional,
                 rejected: row.rejected.into_iter().map(str::to_owned).collect(),
                 rejects_digest,
                 coverage: Coverage::from_stored(row.holds),
+                edition,
             };
             has_changed |= table.load_row(row.path, state);
             Ok(())

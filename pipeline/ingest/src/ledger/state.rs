@@ -7,6 +7,8 @@ use foldhash::fast::FixedState;
 use pagelake_parse::PageId;
 use pagelake_source::{Coverage, InputTable};
 
+use crate::fetches::FetchId;
+
 #[derive(Default)]
 pub(crate) struct Ledger {
     /// `None` if the ledger may differ from every version.
@@ -18,6 +20,13 @@ pub(crate) struct Ledger {
     pub(super) entities: HashSet<u64>,
     /// The pages that `forget` blocks.
     pub(super) forgotten: HashSet<PageId>,
+    /// The revisits of those pages.
+    pub(super) forgotten_revisits: HashSet<FetchId>,
+    /// The addresses that `forget` blocks, in their [comparable](super::comparable) form.
+    pub(super) forgotten_urls: HashSet<String>,
+    pub(super) fetches: HashSet<FetchId>,
+    /// Whether any of the fetches is, or was, a revisit.
+    pub(super) has_revisits: bool,
     pub(crate) inputs: InputTable,
 }
 

@@ -9,15 +9,18 @@ use pagelake_schemas::{RAW, SEGMENT_KEYS, page_html};
 use pagelake_store::{Result, SegmentWriter};
 
 use super::in_flight::InFlight;
-use super::reconcile::{BatchContents, BatchPage};
+use super::reconcile::{BatchContents, BatchPage, PendingDuplicate};
 use crate::Ingester;
 use crate::commit::StagedPages;
 use crate::derive::{DerivedWriter, write_raw};
+use crate::fetches::Fetch;
 
 /// A batch is sealed after this long, so that a slow input is committed in parts.
 const LONGEST_OPEN: Duration = Duration::from_secs(2);
 /// Bounds a batch that has few new pages but many duplicates.
 const MOST_INPUTS: usize = 4 * SEGMENT_KEYS as usize;
+/// Bounds the memory of its fetches, which only the commit encodes.
+const MOST_FETCH_BYTES: usize = 8 << 20;
 
 /// What committing a batch does to the lake's files.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,12 +45,20 @@ pub(super) struct Batch<'w> {
     kind: BatchKind,
     /// Made for the first page, and never in a dry run.
     writers: Option<SegmentWriters<'w>>,
+    fetch_bytes: usize,
     opened: Instant,
 }
 
 impl<'w> Batch<'w> {
     pub(super) fn new(ingester: &'w Ingester, kind: BatchKind) -> Self {
-        Self { contents: BatchContents::default(), ingester, kind, writers: None, opened: Instant::now() }
+        Self {
+            contents: BatchContents::default(),
+            ingester,
+            kind,
+            writers: None,
+            fetch_bytes: 0,
+            opened: Instant::now(),
+        }
     }
 
     /// Takes a reference to an input, so that its checkpoint is not committed before this batch.
@@ -61,6 +72,21 @@ impl<'w> Batch<'w> {
         self.contents.inputs.last().is_some_and(|last| Arc::ptr_eq(last, input))
     }
 
+    /// Adds a fetch that gave no page, or one that the lake has.
+    pub(super) fn push_fetch(&mut self, fetch: Fetch) {
+        self.count_bytes(Some(&fetch));
+        self.contents.fetches.push(fetch);
+    }
+
+    pub(super) fn push_duplicate(&mut self, duplicate: PendingDuplicate) {
+        self.count_bytes(duplicate.fetch.as_ref());
+        self.contents.duplicates.push(duplicate);
+    }
+
+    fn count_bytes(&mut self, fetch: Option<&Fetch>) {
+        self.fetch_bytes += fetch.map_or(0, Fetch::bytes);
+    }
+
     /// `page_id` is `id` as text, and `outputs` must be of the same extractors until the batch is sealed.
     pub(super) fn push(
         &mut self,
@@ -68,11 +94,14 @@ impl<'w> Batch<'w> {
         page: &Page<'_>,
         outputs: &[(Arc<Registered>, Output)],
         provenance: &Provenance<'_>,
+        fetch: Option<Fetch>,
     ) -> Result<()> {
+        self.count_bytes(fetch.as_ref());
         self.contents.pages.push(BatchPage {
             id,
             is_truncated: page.is_complete == Some(false),
             warnings: outputs.iter().flat_map(|(_, output)| output.warnings()).copied().collect(),
+            fetch,
         });
         let Some(writer) = self.ingester.writer() else { return Ok(()) };
         let SegmentWriters { raw, derived } = self.writers.get_or_insert_with(|| SegmentWriters {
@@ -93,6 +122,7 @@ impl<'w> Batch<'w> {
         };
         pages.len() as u64 >= SEGMENT_KEYS
             || inputs.len().max(confirmed.len()).max(duplicates.len()) >= MOST_INPUTS
+            || self.fetch_bytes >= MOST_FETCH_BYTES
             || self.writers.as_ref().is_some_and(is_large)
             || self.opened.elapsed() >= LONGEST_OPEN
     }
@@ -108,7 +138,7 @@ impl<'w> Batch<'w> {
             })
         };
         let staged = self.writers.take().map(finish).transpose()?;
-        self.opened = Instant::now();
+        (self.fetch_bytes, self.opened) = (0, Instant::now());
         Ok(SealedBatch { kind: self.kind, staged, contents: std::mem::take(&mut self.contents) })
     }
 }

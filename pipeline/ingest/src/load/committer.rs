@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use pagelake_extractor::Registered;
 use pagelake_store::{Result, Segment, Transaction, failpoint};
 
 use super::batch::{BatchKind, SealedBatch};
@@ -12,7 +13,7 @@ use super::context::Reread;
 use super::reconcile::{BatchContents, PendingDuplicate, Reconciled, reconcile};
 use super::round::Round;
 use crate::Summary;
-use crate::commit::{StagedPages, warn_of_missing_rows, write_pages};
+use crate::commit::{LakeHints, StagedPages, warn_of_missing_rows, write_pages};
 use crate::ledger::Change;
 use crate::panics::unpoisoned;
 
@@ -96,7 +97,7 @@ impl<'a> Committer<'a> {
         if let Some(writer) = ingester.writer() {
             staged.iter_mut().try_for_each(|(_, batch)| batch.match_to(&ingester.extractors(), writer))?;
         }
-        let Reconciled { change, summary, still_pending } =
+        let Reconciled { mut change, summary, still_pending } =
             reconcile(&mut ingester.ledger_mut(), ingester.epoch(), contents);
         self.duplicates = still_pending;
         // A failed worker has dropped its batch, so some of these checkpoints may cover pages that are lost.
@@ -111,7 +112,7 @@ impl<'a> Committer<'a> {
         }
         let mut version = None;
         if let Some(transaction) = transaction.filter(|_| !change.is_empty()) {
-            version = self.write(transaction, &change, &staged, started)?;
+            version = self.write(transaction, &mut change, &staged, started)?;
         }
         self.round.context.observer.committed(&summary, version, started.elapsed());
         self.total.add(&summary);
@@ -122,19 +123,27 @@ impl<'a> Committer<'a> {
     fn write(
         &mut self,
         transaction: Transaction<'_>,
-        change: &Change,
+        change: &mut Change,
         staged: &[(usize, StagedPages)],
         started: Instant,
     ) -> Result<Option<u64>> {
         let (ingester, extractors) = (self.round.context.ingester, &self.round.context.ingester.extractors());
         let mut rewritten_bytes = 0;
-        let committed = ingester.commit(transaction, change, |transaction| {
-            let underivable = write_pages(transaction, extractors, change, staged, |extractor, entity| {
-                ingester.ledger().may_have_entity(extractor.name(), entity)
-            })?;
-            warn_of_missing_rows(&underivable);
+        let committed = ingester.commit(transaction, change, |transaction, change| {
+            let may_have_revisits = ingester.ledger().may_have_revisits();
+            let may_have_entity =
+                &|extractor: &Registered, entity: &str| ingester.ledger().may_have_entity(extractor.name(), entity);
+            let written = write_pages(
+                transaction,
+                extractors,
+                change,
+                staged,
+                &LakeHints { may_have_entity, may_have_revisits },
+            )?;
+            warn_of_missing_rows(&written.underivable);
             rewritten_bytes = transaction.rewritten_bytes();
             let mut ledger = ingester.ledger_mut();
+            written.fetches.dropped().for_each(|fetch| ledger.remove_fetch(fetch.id));
             for derived in staged.iter().flat_map(|(_, batch)| &batch.derived) {
                 derived
                     .captures

@@ -4,21 +4,28 @@
 //! checkpoint must not be committed before the last of them. So each batch with anything from the input holds an `Arc`
 //! of its [`InFlight`], and the commit that drops the last reference stores the checkpoint.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use pagelake_parse::{Micros, PageId};
+use pagelake_parse::{Exchange, Micros, PageId};
 use pagelake_source::Coverage;
 
+use crate::fetches::{RecordPlace, Sighting};
 use crate::ledger::{Change, InputReport, Ledger};
 use crate::panics::unpoisoned;
 
 #[derive(Default)]
 pub(super) struct InFlight {
     pub(super) name: Arc<str>,
-    /// These three are as the source gave them in [`OpenInput`](pagelake_source::OpenInput).
+    /// These four are as the source gave them in [`OpenInput`](pagelake_source::OpenInput).
     pub(super) identity: Option<i64>,
     pub(super) modified_at: Option<Micros>,
+    pub(super) edition: Option<i64>,
     pub(super) provisional: Option<Vec<PageId>>,
+    /// The edition of its undated fetches if it has changed since the last read.
+    pub(super) new_edition: i64,
+    /// Whether a member has given an undated fetch. Only then can such fetches be committed before the checkpoint.
+    pub(super) has_undated_members: AtomicBool,
     /// The ingester's epoch when the input was opened.
     pub(super) epoch: u64,
     /// What has been found in it so far.
@@ -39,6 +46,25 @@ impl InFlight {
     pub(super) fn note_coverage(&self, coverage: Coverage) {
         let mut report = self.report();
         report.coverage = report.coverage.max(coverage);
+    }
+
+    /// A fetch that one of its records shows. `is_known_page` tells whether the lake has had the record's page.
+    pub(super) fn sighting<'a>(
+        &self,
+        place: &'a RecordPlace,
+        (url, captured_at): (String, Option<Micros>),
+        exchange: Option<&'a Exchange>,
+        page: Option<PageId>,
+        is_known_page: bool,
+    ) -> Sighting<'a> {
+        // A file that is one record and has grown into another is as good as new.
+        let is_member = !place.member.is_empty();
+        let edition = self.edition.filter(|_| is_member || is_known_page).unwrap_or(self.new_edition);
+        if captured_at.is_none() {
+            self.report().edition = Some(edition);
+            self.has_undated_members.fetch_or(is_member, Ordering::Relaxed);
+        }
+        Sighting { url, captured_at, exchange, page, place, edition }
     }
 
     /// Records the input in the ledger. `epoch` is the ingester's now.

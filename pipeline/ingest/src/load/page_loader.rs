@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
-use pagelake_extractor::{Extractors, Output, Provenance, Registered};
-use pagelake_parse::{Dump, Envelope, Fault, PageId};
-use pagelake_source::{Coverage, ReadOutcome, Record};
+use pagelake_extractor::{Extractors, Output, Provenance, Registered, stored_address};
+use pagelake_parse::{Content, Dump, Envelope, Fault, Page, PageId};
+use pagelake_source::{Body, Coverage, ReadOutcome, Record};
 use pagelake_store::{Result, failpoint};
 
 use super::batch::{Batch, BatchKind, SealedBatch};
@@ -14,6 +14,8 @@ use super::in_flight::InFlight;
 use super::reconcile::PendingDuplicate;
 use super::round::Round;
 use crate::Summary;
+use crate::fetches::{Fetch, RecordPlace};
+use crate::ledger::Ledger;
 use crate::panics::{guarded, unpoisoned};
 
 /// Pages up to this size are parsed without a permit, since each thread has only one at a time.
@@ -112,40 +114,90 @@ impl<'a> PageLoader<'a> {
 
     /// Loads, skips or rejects one record. If it is a dump and the whole input, returns its page, new or known.
     /// An error is the lake's, and fails the round.
-    pub(super) fn load(&mut self, input: &Arc<InFlight>, member: &str, record: Record<'_>) -> Result<Option<PageId>> {
-        let mut page = None;
+    pub(super) fn load(
+        &mut self,
+        input: &Arc<InFlight>,
+        place: &RecordPlace,
+        record: Record<'_>,
+    ) -> Result<Option<PageId>> {
+        let (member, mut page) = (&*place.member, None);
         match record {
-            Record::Skipped => self.summary().skipped += 1,
-            Record::FormReply => {
-                self.summary().skipped += 1;
-                // The input has the only copy of the reply, and so must never be deleted.
-                input.note_coverage(Coverage::Partial);
-            }
+            Record::Skipped(_) => self.summary().skipped += 1,
+            Record::Fetch(envelope, body) => self.load_fetch(input, place, &envelope, body),
             Record::Fault(fault) => self.reject(input, member, fault),
-            Record::Dump { bytes, envelope, lines_above } => match self.load_dump(input, member, &bytes, envelope) {
-                Ok(loaded) => page = loaded?,
-                Err(fault) => self.reject(input, member, fault.below(lines_above)),
-            },
+            Record::Dump { bytes, envelope, lines_above } => {
+                let mut of_fetch = envelope.of_fetch();
+                match self.load_dump(input, place, (&bytes, envelope), &mut of_fetch) {
+                    Ok(loaded) => page = loaded?,
+                    Err(fault) => self.load_fetch(input, place, &of_fetch, Body::Fault(fault.below(lines_above))),
+                }
+            }
         }
         // An input that is one dump must stay in the open batch until `finish_input`.
         if member.is_empty() { Ok(page) } else { self.seal_full().map(|()| None) }
     }
 
-    /// The outer error is the dump's, and the inner one the lake's.
+    /// Takes in a fetch that gave no page.
+    fn load_fetch(&mut self, input: &Arc<InFlight>, place: &RecordPlace, envelope: &Envelope, body: Body) {
+        let exchange = envelope.exchange.as_deref();
+        if let Some(url) = envelope.url.as_deref().filter(|_| exchange.is_some() || matches!(body, Body::NoPage)) {
+            let sighting = input.sighting(place, (stored_address(url), envelope.captured_at), exchange, None, false);
+            let fetch = sighting.into_fetch(&input.name, &self.context.ingester.redaction);
+            // A revisit stands for a page, and a file that has only a redirect or an error has nothing else to lose.
+            let is_of_html = fetch.media_type.as_ref().is_some_and(|media_type| media_type.contains("html"));
+            if (fetch.event.borrows_page() && is_of_html)
+                || (place.member.is_empty() && fetch.event.status >= Some(300))
+            {
+                input.note_coverage(Coverage::Whole);
+            }
+            self.add_fetch(input, fetch);
+        }
+        match body {
+            Body::Fault(fault) => return self.reject(input, &place.member, fault),
+            // The input has the only copy of the reply, and so must never be deleted.
+            Body::FormReply => input.note_coverage(Coverage::Partial),
+            Body::NoPage => {}
+        }
+        self.summary().skipped += 1;
+    }
+
+    /// Adds a fetch that gave no page, or one that the lake has, unless the lake has the fetch too.
+    fn add_fetch(&mut self, input: &Arc<InFlight>, fetch: Fetch) {
+        let (event, ledger) = (&fetch.event, self.context.ingester.ledger());
+        if ledger.blocks_url(&event.url) {
+            input.note_coverage(Coverage::Partial);
+        }
+        if ledger.has_fetch(event.id) {
+            return;
+        }
+        let may_change_latest = event.page.is_some() || event.ends_page() || event.borrows_page();
+        let rewrites = may_change_latest && self.has_latest_rows(&ledger, &event.url);
+        let batch = if rewrites { &mut self.rewriting } else { &mut self.appending };
+        batch.hold(input);
+        batch.push_fetch(fetch);
+    }
+
+    /// The outer error is the dump's, and the inner one the lake's. `of_fetch` is updated with what a JSON dump says.
     fn load_dump(
         &mut self,
         input: &Arc<InFlight>,
-        member: &str,
-        bytes: &[u8],
-        envelope: Envelope,
+        place: &RecordPlace,
+        (bytes, envelope): (&[u8], Envelope),
+        of_fetch: &mut Envelope,
     ) -> Result<Result<Option<PageId>>, Fault> {
-        let LoadContext { ingester, observer, parsing, .. } = self.context;
+        let (member, LoadContext { ingester, observer, parsing, .. }) = (&*place.member, self.context);
         observer.advanced(0, 1);
         let _permit = (bytes.len() > LARGE_PAGE).then(|| parsing.acquire(bytes.len()));
         let dump = guarded(|| Dump::decode(bytes, envelope))??;
-        if dump.is_form_reply() || !dump.is_page() {
-            let skipped = if dump.is_form_reply() { Record::FormReply } else { Record::Skipped };
-            return Ok(self.load(input, "", skipped));
+        *of_fetch = dump.envelope().of_fetch();
+        let other = match dump.content() {
+            Content::Page => None,
+            Content::NoPage => Some(Record::Fetch(of_fetch.clone(), Body::NoPage)),
+            Content::FormReply => Some(Record::Fetch(of_fetch.clone(), Body::FormReply)),
+            Content::MadeByTool => Some(Record::Skipped("a page that the mirroring tool made")),
+        };
+        if let Some(record) = other {
+            return Ok(self.load(input, place, record));
         }
         let id = dump.id();
         // A page is provisional only if it is a whole input, and its source says that this may be half-written.
@@ -155,37 +207,79 @@ impl<'a> PageLoader<'a> {
         let became_member = !member.is_empty() && input.withdrawable().contains(&id);
         let status = self.dedup_status(id, became_member, false);
         if !matches!(status, DedupStatus::Wanted { .. }) {
-            self.skip_known_page(id, status, input, is_confirmed);
+            let is_forgotten = matches!(status, DedupStatus::Forgotten);
+            let fetch = if is_forgotten { None } else { self.fetch_of_duplicate(input, place, (id, &dump)) };
+            self.skip_known_page((id, fetch), status, input, is_confirmed);
             return Ok(Ok(Some(id)));
         }
-        let page_id = id.to_string();
-        let mut page = guarded(|| {
-            let _ = failpoint("input.parse");
-            dump.parse(&ingester.settings.limits, &self.extractors.sites)
-        })??;
-        ingester.redaction.apply(&mut page);
+        let (page_id, page) = (id.to_string(), self.parse(&dump)?);
         for (extractor, output) in &mut self.outputs {
             guarded(|| extractor.extract(&page_id, &page, output))?;
         }
 
         // The page is claimed only after it has parsed, so that every copy of a bad dump is rejected, not only the first.
         let may_withdraw = member.is_empty() && !input.withdrawable().is_empty();
-        let batch = match self.dedup_status(id, became_member, true) {
-            DedupStatus::Wanted { is_in_lake } if is_in_lake || may_withdraw || self.is_recapture() => {
-                &mut self.rewriting
-            }
+        let status = self.dedup_status(id, became_member, true);
+        let is_new = matches!(status, DedupStatus::Wanted { is_in_lake: false });
+        let fetch = self.fetch_of(input, place, (id, &dump), &page, is_new);
+        let url = fetch.as_ref().map(|fetch| &*fetch.event.url);
+        let is_partial = page.is_complete == Some(false) || url.is_some_and(|url| ingester.ledger().blocks_url(url));
+        let batch = match status {
+            DedupStatus::Wanted { .. } if !is_new || may_withdraw || self.is_recapture(url) => &mut self.rewriting,
             DedupStatus::Wanted { .. } => &mut self.appending,
             status => {
-                self.skip_known_page(id, status, input, is_confirmed);
+                self.skip_known_page((id, fetch), status, input, is_confirmed);
                 return Ok(Ok(Some(id)));
             }
         };
         batch.hold(input);
-        input.note_coverage(if page.is_complete == Some(false) { Coverage::Partial } else { Coverage::Whole });
+        input.note_coverage(if is_partial { Coverage::Partial } else { Coverage::Whole });
         batch.contents.confirmed.extend(is_confirmed.then_some(id));
         let (source, ingested_at) = (&[&input.name, member].concat(), chrono::Utc::now().timestamp_micros());
         let provenance = Provenance { source, modified_at: input.modified_at, ingested_at };
-        Ok(batch.push((id, &page_id), &page, &self.outputs, &provenance).map(|()| Some(id)))
+        Ok(batch.push((id, &page_id), &page, &self.outputs, &provenance, fetch).map(|()| Some(id)))
+    }
+
+    /// A dump's page, without its secrets.
+    fn parse<'d>(&self, dump: &'d Dump<'_>) -> Result<Page<'d>, Fault> {
+        let ingester = self.context.ingester;
+        let mut page = guarded(|| {
+            let _ = failpoint("input.parse");
+            dump.parse(&ingester.settings.limits, &self.extractors.sites)
+        })??;
+        ingester.redaction.apply(&mut page);
+        Ok(page)
+    }
+
+    /// The fetch that gave a page, if that has an address.
+    fn fetch_of(
+        &self,
+        input: &InFlight,
+        place: &RecordPlace,
+        (id, dump): (PageId, &Dump<'_>),
+        page: &Page<'_>,
+        is_new: bool,
+    ) -> Option<Fetch> {
+        let (url, exchange) = (page.url.as_deref()?.to_owned(), dump.envelope().exchange.as_deref());
+        let sighting = input.sighting(place, (url, page.captured_at), exchange, Some(id), !is_new);
+        Some(sighting.into_fetch(&input.name, &self.context.ingester.redaction))
+    }
+
+    /// A known page may have come from another address, or at another time. It is parsed to find those, unless its
+    /// envelope shows that the lake has the fetch too.
+    fn fetch_of_duplicate(
+        &self,
+        input: &InFlight,
+        place: &RecordPlace,
+        (id, dump): (PageId, &Dump<'_>),
+    ) -> Option<Fetch> {
+        let Envelope { url, captured_at, exchange, .. } = dump.envelope();
+        let sighting =
+            |url| input.sighting(place, (stored_address(url), *captured_at), exchange.as_deref(), Some(id), true);
+        if url.as_deref().map(sighting).is_some_and(|it| self.context.ingester.ledger().has_fetch(it.id())) {
+            return None;
+        }
+        self.fetch_of(input, place, (id, dump), &self.parse(dump).ok()?, false)
     }
 
     /// With `replace`, a page is wanted even if the lake has it. With `claim`, a wanted page is claimed for this worker.
@@ -205,16 +299,28 @@ impl<'a> PageLoader<'a> {
         if is_free { DedupStatus::Wanted { is_in_lake } } else { DedupStatus::Claimed }
     }
 
-    /// Whether the lake may have another capture of the entity that the last parsed page shows.
-    fn is_recapture(&self) -> bool {
+    /// Whether the lake may have another capture of the entity that the last parsed page shows, or of its address.
+    fn is_recapture(&self, url: Option<&str>) -> bool {
         let ledger = self.context.ingester.ledger();
-        self.outputs.iter().any(|(extractor, output)| {
-            output.entity().is_some_and(|entity| ledger.may_have_entity(extractor.name(), entity))
-        })
+        url.is_some_and(|url| self.has_latest_rows(&ledger, url))
+            || self.outputs.iter().any(|(extractor, output)| {
+                output.entity().is_some_and(|entity| ledger.may_have_entity(extractor.name(), entity))
+            })
     }
 
-    /// Counts a page that is a duplicate or forgotten.
-    fn skip_known_page(&mut self, page: PageId, status: DedupStatus, input: &Arc<InFlight>, is_confirmed: bool) {
+    /// Whether a table that keeps latest pages may have rows for an address.
+    fn has_latest_rows(&self, ledger: &Ledger, url: &str) -> bool {
+        self.extractors.all.iter().any(|it| it.best.follows_fetches() && ledger.may_have_entity(it.name(), url))
+    }
+
+    /// Counts a page that is a duplicate or forgotten, and keeps the fetch that gave it.
+    fn skip_known_page(
+        &mut self,
+        (page, fetch): (PageId, Option<Fetch>),
+        status: DedupStatus,
+        input: &Arc<InFlight>,
+        is_confirmed: bool,
+    ) {
         let contents = &mut self.appending.contents;
         match status {
             DedupStatus::Forgotten => {
@@ -228,11 +334,17 @@ impl<'a> PageLoader<'a> {
             }
             _ => {
                 contents.summary.duplicate += 1;
-                return contents.duplicates.push(PendingDuplicate { page, input: Arc::clone(input), is_confirmed });
+                return self.appending.push_duplicate(PendingDuplicate {
+                    page,
+                    input: Arc::clone(input),
+                    is_confirmed,
+                    fetch,
+                });
             }
         }
         contents.confirmed.extend(is_confirmed.then_some(page));
         self.hold(input);
+        fetch.into_iter().for_each(|fetch| self.add_fetch(input, fetch));
     }
 
     /// Rejects an input, or one of its members.

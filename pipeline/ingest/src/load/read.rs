@@ -5,13 +5,14 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use pagelake_parse::Fault;
-use pagelake_source::{Checkpoint, Input, OpenInput, OpenOptions, ReadControl, Reader, RecordSink};
+use pagelake_parse::{Fault, Micros};
+use pagelake_source::{Checkpoint, Input, OpenInput, OpenOptions, ReadControl, Reader, Record};
 use pagelake_store::failpoint;
 
 use super::context::{LoadContext, Reread};
 use super::in_flight::InFlight;
 use crate::STEPS_PER_INPUT;
+use crate::fetches::RecordPlace;
 use crate::ledger::numbered_rejects;
 use crate::panics::guarded;
 
@@ -31,6 +32,11 @@ pub(super) struct InputRead {
     pub(super) reader: Box<dyn Reader>,
     /// As in [`OpenInput::bytes`]: `None` for a live stream.
     pub(super) bytes: Option<u64>,
+    skipped_records: u64,
+}
+
+fn now() -> Micros {
+    chrono::Utc::now().timestamp_micros()
 }
 
 impl InputRead {
@@ -52,16 +58,28 @@ impl InputRead {
         };
         let (previous, limits) = (previous.as_ref(), context.ingester.settings.limits);
         let options = OpenOptions { previous, max_skipped_records, may_block, limits, find_by_identity };
-        let OpenInput { reader, bytes, skipped_records, modified_at, identity, provisional } =
+        let OpenInput { reader, bytes, skipped_records, modified_at, edition, identity, provisional } =
             input.open(&options).map_err(ReadError::Io)?;
 
-        let in_flight = InFlight { name: name.into(), identity, modified_at, provisional, epoch, ..Default::default() };
+        // Whatever a live stream sends is new.
+        let new_edition = modified_at.unwrap_or_else(|| if bytes.is_none() { now() } else { 0 });
+        let in_flight = InFlight {
+            name: name.into(),
+            identity,
+            modified_at,
+            edition,
+            provisional,
+            new_edition,
+            epoch,
+            ..Default::default()
+        };
         if let Some(state) = previous.filter(|_| skipped_records > 0) {
             let skipped = rejects().filter(|&(number, _)| number <= skipped_records);
             in_flight.report().earlier_rejects = skipped.map(|(_, source)| source.clone()).collect();
+            in_flight.report().edition = state.edition;
             in_flight.note_coverage(state.coverage);
         }
-        Ok(Self { in_flight: in_flight.into(), reader, bytes })
+        Ok(Self { in_flight: in_flight.into(), reader, bytes, skipped_records })
     }
 
     /// Hands each record to `sink`, and reports progress to the observer.
@@ -72,7 +90,7 @@ impl InputRead {
         &mut self,
         context: &LoadContext<'_>,
         is_cancelled: Option<&dyn Fn() -> bool>,
-        sink: &mut RecordSink<'_>,
+        sink: &mut dyn FnMut(RecordPlace, Record<'_>) -> ControlFlow<()>,
     ) -> Result<Checkpoint, ReadError> {
         let (observer, size, steps, permit) = (context.observer, self.bytes, Cell::new(0), OnceCell::new());
         let advance_to = |step: u64| observer.advanced(step.saturating_sub(steps.replace(step.max(steps.get()))), 0);
@@ -91,9 +109,15 @@ impl InputRead {
             },
             progress: &|bytes| advance_to(size.map_or(0, |size| bytes.min(size) / (size / STEPS_PER_INPUT + 1))),
         };
+        let (mut records, modified_at) = (self.skipped_records, self.in_flight.modified_at);
         let checkpoint = guarded(|| {
             self.reader.read(&control, &mut |member, record| {
-                if sink(member, record).is_break() {
+                records += 1;
+                // Numbered records may come out of order, and that order may depend on where reads stopped.
+                let number =
+                    member.strip_prefix('!').and_then(|number| number.parse::<u32>().ok()).map_or(records, u64::from);
+                let (position, input_time) = (number.saturating_sub(1), modified_at.unwrap_or_else(now));
+                if sink(RecordPlace { member: member.to_owned(), position, input_time }, record).is_break() {
                     is_stopped.set(true);
                 } else if !member.is_empty() {
                     // A container is abandoned between two members. A single dump is finished.

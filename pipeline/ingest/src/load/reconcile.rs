@@ -1,18 +1,23 @@
 //! Applies a group of batches to the ledger, and so works out what their commit adds to the lake and removes from it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use foldhash::HashMap;
 use pagelake_parse::PageId;
 
 use super::in_flight::InFlight;
 use crate::Summary;
-use crate::ledger::{Change, Ledger};
+use crate::fetches::Fetch;
+use crate::ledger::{BlockedFor, Change, Ledger};
 
 /// What the committer needs to know of a batch.
 #[derive(Default)]
 pub(super) struct BatchContents {
     /// The pages that it has rows of. It has claimed them, so no other batch has them.
     pub(super) pages: Vec<BatchPage>,
+    /// The fetches that gave no page, or one that the lake has.
+    pub(super) fetches: Vec<Fetch>,
     /// Pages, new or not, that came from inputs which cannot be half-written, and so are not provisional.
     pub(super) confirmed: Vec<PageId>,
     /// The inputs whose checkpoints must wait for this batch.
@@ -28,6 +33,8 @@ pub(super) struct BatchPage {
     pub(super) id: PageId,
     pub(super) is_truncated: bool,
     pub(super) warnings: Vec<&'static str>,
+    /// `None` if it has no address.
+    pub(super) fetch: Option<Fetch>,
 }
 
 /// A duplicate of a page that another batch has claimed but not yet committed. The checkpoint of the duplicate's input
@@ -37,6 +44,7 @@ pub(super) struct PendingDuplicate {
     pub(super) input: Arc<InFlight>,
     /// As for [`BatchContents::confirmed`].
     pub(super) is_confirmed: bool,
+    pub(super) fetch: Option<Fetch>,
 }
 
 impl BatchContents {
@@ -59,19 +67,25 @@ pub(super) struct Reconciled {
 /// `epoch` is the ingester's.
 pub(super) fn reconcile(ledger: &mut Ledger, epoch: u64, batches: Vec<BatchContents>) -> Reconciled {
     let (mut change, mut summary) = (Change::default(), Summary::default());
-    let (mut inputs, mut confirmed, mut duplicates) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut inputs, mut confirmed, mut duplicates, mut fetches) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (index, mut batch) in batches.into_iter().enumerate() {
         summary.add(&batch.summary);
-        for page in &batch.pages {
-            // `forget` may have blocked it since it was read.
-            if ledger.is_forgotten(page.id) {
+        for page in batch.pages {
+            let blocked_url = page.fetch.as_ref().map(|fetch| &fetch.event.url).filter(|url| ledger.blocks_url(url));
+            // `forget` may have blocked the page itself since it was read.
+            if blocked_url.is_some() || ledger.is_forgotten(page.id) {
+                if let Some(url) = blocked_url.filter(|_| !ledger.is_accounted_for(page.id)) {
+                    ledger.block_page(page.id, BlockedFor::Address(url.clone()), &mut change);
+                }
                 summary.forgotten += 1;
                 continue;
             }
+            fetches.extend(page.fetch);
             ledger.add_page(page.id, page.is_truncated, index, &mut change);
             summary.loaded += 1;
             page.warnings.iter().for_each(|warning| *summary.warnings.entry(warning).or_default() += 1);
         }
+        fetches.append(&mut batch.fetches);
         inputs.append(&mut batch.inputs);
         confirmed.append(&mut batch.confirmed);
         duplicates.append(&mut batch.duplicates);
@@ -79,15 +93,31 @@ pub(super) fn reconcile(ledger: &mut Ledger, epoch: u64, batches: Vec<BatchConte
     for duplicate in duplicates.extract_if(.., |duplicate| ledger.is_accounted_for(duplicate.page)) {
         confirmed.extend(duplicate.is_confirmed.then_some(duplicate.page));
         duplicate.input.note_coverage(ledger.coverage(duplicate.page));
+        fetches.extend(duplicate.fetch);
         inputs.push(duplicate.input);
     }
+    let blocked_by_url = change.newly_forgotten.len();
     // Store an input's checkpoint only if this commit holds its last reference. All its pages are then in this commit or
     // an earlier one.
-    inputs.into_iter().filter_map(Arc::into_inner).for_each(|input| input.record(epoch, ledger, &mut change));
+    let mut unfinished = HashMap::default();
+    for input in inputs {
+        let edition = input.report().edition.filter(|_| input.has_undated_members.load(Ordering::Relaxed));
+        let (name, identity) = (Arc::clone(&input.name), input.identity);
+        match Arc::into_inner(input).filter(|input| input.report().outcome.is_some()) {
+            Some(input) => {
+                unfinished.remove(&name);
+                input.record(epoch, ledger, &mut change);
+            }
+            None => unfinished.extend(edition.map(|edition| (name, (identity.unwrap_or(0), edition)))),
+        }
+    }
+    unfinished.iter().for_each(|(name, &(identity, edition))| ledger.record_edition(name, identity, edition));
     confirmed.into_iter().for_each(|page| ledger.inputs.confirm_page(page));
     ledger.finish_change(&mut change);
-    summary.loaded -= change.newly_forgotten.len() as u64;
-    summary.forgotten += change.newly_forgotten.len() as u64;
+    fetches.into_iter().for_each(|fetch| ledger.add_fetch(fetch, &mut change));
+    let blocked_after_loading = (change.newly_forgotten.len() - blocked_by_url) as u64;
+    summary.loaded -= blocked_after_loading;
+    summary.forgotten += blocked_after_loading;
     Reconciled { change, summary, still_pending: duplicates }
 }
 
@@ -111,7 +141,7 @@ mod tests {
 
     fn batch(number: u32, input: Arc<InFlight>) -> BatchContents {
         BatchContents {
-            pages: vec![BatchPage { id: page(number), is_truncated: false, warnings: vec!["odd"] }],
+            pages: vec![BatchPage { id: page(number), is_truncated: false, warnings: vec!["odd"], fetch: None }],
             inputs: vec![input],
             ..BatchContents::default()
         }
@@ -130,7 +160,8 @@ mod tests {
     #[test]
     fn a_duplicate_is_recorded_no_sooner_than_its_page() {
         let ledger = &mut Ledger::default();
-        let duplicate = PendingDuplicate { page: page(1), input: input("all.zip", None, &[]), is_confirmed: true };
+        let duplicate =
+            PendingDuplicate { page: page(1), input: input("all.zip", None, &[]), is_confirmed: true, fetch: None };
         let Reconciled { still_pending, change, .. } =
             reconcile(ledger, 0, vec![BatchContents { duplicates: vec![duplicate], ..BatchContents::default() }]);
         assert!(change.is_empty());

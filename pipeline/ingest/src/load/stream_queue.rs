@@ -11,6 +11,7 @@ use pagelake_source::{Checkpoint, Input, Record};
 
 use super::in_flight::InFlight;
 use super::read::{InputRead, ReadError};
+use crate::fetches::RecordPlace;
 use crate::panics::unpoisoned;
 
 /// Backpressure: streamers wait while the chunks that are queued or being loaded have this many bytes.
@@ -26,13 +27,8 @@ pub(super) struct StreamJob {
 
 /// What a worker takes at once.
 pub(super) enum StreamChunk {
-    /// Records with their member names.
-    Records(Arc<InFlight>, Vec<(String, Record<'static>)>),
-    End {
-        name: Arc<str>,
-        is_recent: bool,
-        result: Result<Box<StreamEnd>, ReadError>,
-    },
+    Records(Arc<InFlight>, Vec<(RecordPlace, Record<'static>)>),
+    End { name: Arc<str>, is_recent: bool, result: Result<Box<StreamEnd>, ReadError> },
 }
 
 /// A stream that has been read to its end.
@@ -40,7 +36,7 @@ pub(super) struct StreamEnd {
     pub(super) read: InputRead,
     pub(super) checkpoint: Checkpoint,
     /// The page, if the input is one dump. It comes with the end, to be in the same batch as the checkpoint.
-    pub(super) only_dump: Option<Record<'static>>,
+    pub(super) only_dump: Option<(RecordPlace, Record<'static>)>,
 }
 
 /// What a worker finds in the queue.

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use pagelake_parse::Envelope;
 use pagelake_source::Record;
 
 use super::context::LoadContext;
@@ -22,7 +23,8 @@ pub(super) fn run(context: &LoadContext<'_>, streams: &StreamQueue) {
             None => InputRead::open(context, &*input, true),
         };
         let result = read.and_then(|read| stream(context, read, &running));
-        let bytes = END_BYTES + result.iter().flat_map(|end| &end.only_dump).map(size_of_record).sum::<usize>();
+        let bytes = END_BYTES
+            + result.iter().flat_map(|end| &end.only_dump).map(|(_, dump)| size_of_record(dump)).sum::<usize>();
         running.send(StreamChunk::End { name: input.name().into(), is_recent, result }, bytes);
     }
 }
@@ -36,13 +38,13 @@ fn stream(
     let (input, chunk_bytes) = (Arc::clone(&read.in_flight), if read.bytes.is_some() { CHUNK_BYTES } else { 0 });
     let send = |records, bytes| running.send(StreamChunk::Records(Arc::clone(&input), records), bytes);
     let (mut records, mut bytes, mut only_dump) = (Vec::new(), 0, None);
-    let checkpoint = read.read(context, Some(&|| running.is_cancelled()), &mut |member, record| {
-        if member.is_empty() && only_dump.is_none() && matches!(record, Record::Dump { .. }) {
-            only_dump = Some(record.into_owned());
+    let checkpoint = read.read(context, Some(&|| running.is_cancelled()), &mut |place, record| {
+        if place.member.is_empty() && only_dump.is_none() && matches!(record, Record::Dump { .. }) {
+            only_dump = Some((place, record.into_owned()));
             return ControlFlow::Continue(());
         }
-        bytes += member.len() + size_of_record(&record);
-        records.push((member.to_owned(), record.into_owned()));
+        bytes += place.member.len() + size_of_record(&record);
+        records.push((place, record.into_owned()));
         let is_wanted = bytes < chunk_bytes || send(std::mem::take(&mut records), std::mem::take(&mut bytes));
         if is_wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
@@ -53,5 +55,15 @@ fn stream(
 }
 
 fn size_of_record(record: &Record<'_>) -> usize {
-    size_of::<Record<'_>>() + if let Record::Dump { bytes, .. } = record { bytes.len() } else { 0 }
+    let size_of_envelope = |envelope: &Envelope| {
+        let headers = envelope.exchange.iter().flat_map(|exchange| exchange.headers.iter().flatten());
+        envelope.url.as_ref().map_or(0, String::len)
+            + headers.map(|header| size_of_val(&header) + header.0.len() + header.1.len()).sum::<usize>()
+    };
+    size_of::<Record<'_>>()
+        + match record {
+            Record::Dump { bytes, envelope, .. } => bytes.len() + size_of_envelope(envelope),
+            Record::Fetch(envelope, _) => size_of_envelope(envelope),
+            Record::Skipped(_) | Record::Fault(_) => 0,
+        }
 }

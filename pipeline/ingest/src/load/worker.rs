@@ -116,8 +116,8 @@ impl<'a> Worker<'a> {
     /// Reads a small input on this thread, so that its bytes stay in this core's cache.
     fn read_here(&mut self, read: &mut InputRead) -> Result<()> {
         let (round, input, mut only_page) = (self.round, Arc::clone(&read.in_flight), Ok(None));
-        let checkpoint = read.read(round.context, None, &mut |member, record| {
-            let page = round.fail_on_error(|| self.loader.load(&input, member, record));
+        let checkpoint = read.read(round.context, None, &mut |place, record| {
+            let page = round.fail_on_error(|| self.loader.load(&input, &place, record));
             if !matches!(page, Ok(None)) {
                 only_page = page;
             }
@@ -135,14 +135,14 @@ impl<'a> Worker<'a> {
         let round = self.round;
         match chunk {
             StreamChunk::Records(input, records) => {
-                let load = |(member, record): (String, _)| self.loader.load(&input, &member, record).map(drop);
+                let load = |(place, record)| self.loader.load(&input, &place, record).map(drop);
                 round.fail_on_error(|| records.into_iter().try_for_each(load))?;
                 self.loader.hold(&input);
             }
             StreamChunk::End { name, is_recent, result } => {
                 match result.map(|end| *end) {
                     Ok(StreamEnd { read, checkpoint, only_dump }) => {
-                        let load = |dump| self.loader.load(&read.in_flight, "", dump);
+                        let load = |(place, dump)| self.loader.load(&read.in_flight, &place, dump);
                         let only_page = round.fail_on_error(|| only_dump.map_or(Ok(None), load))?;
                         self.finish(&read, checkpoint, only_page);
                     }
@@ -186,6 +186,7 @@ impl<'a> Worker<'a> {
         let provisional = state.is_provisional.then(Vec::new);
         let input = Arc::new(InFlight { name: name.into(), provisional, ..InFlight::default() });
         self.loader.reject(&input, "", fault);
+        input.report().edition = state.edition;
         let checkpoint = Checkpoint { recheck_at: None, ..state.checkpoint };
         input.report().outcome = Some(ReadOutcome { checkpoint, page: state.page, ..ReadOutcome::default() });
     }

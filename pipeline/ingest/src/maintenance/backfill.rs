@@ -6,16 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foldhash::{HashMap, HashSet};
 use pagelake_extractor::Registered;
 use pagelake_parse::PageId;
-use pagelake_schemas::{RAW, TableGroup, is_internal, page_ids, pages};
+use pagelake_schemas::{FETCHES, RAW, TableGroup, is_internal, page_ids, pages};
 use pagelake_store::{Error, Keys, Progress, Result, Segment, Transaction, Version, Writer, map_in_parallel};
 
 use super::outdated::Outdated;
 use crate::IngestSettings;
-use crate::commit::captures_in;
-use crate::commit::{promote, warn_of_missing_rows};
-use crate::derive::parse_id;
-use crate::derive::{BestChange, Capture};
-use crate::derive::{Derived, FromStored, from_stored};
+use crate::commit::{captures_in, infer_fetches, latest_pages, promote, warn_of_missing_rows};
+use crate::derive::{BestChange, Capture, Derived, FromStored, from_stored, parse_id};
+use crate::fetches::Placement;
 
 /// Pages that arrive during a backfill are derived in further passes without the commit lock, until a pass finds this few,
 const FEW_PAGES: u64 = 64;
@@ -90,6 +88,12 @@ impl<'a> Backfill<'a> {
             }
         }
         transaction.migrate_inputs()?;
+        if !transaction.is_repair() && !stored.iter().any(|group| group.name == FETCHES.name) {
+            infer_fetches(transaction, |_| true)?;
+        }
+        let follows_fetches = self.extractors.iter().any(|extractor| extractor.best.follows_fetches());
+        let latest = follows_fetches.then(|| latest_pages(transaction)).transpose()?.unwrap_or_default();
+        let placement_of = latest.placements();
         let made: Vec<&FromStored> = raw.iter().filter_map(|raw| self.made.get(&raw.content_id())).collect();
         let without_html: HashSet<PageId> = made.iter().flat_map(|made| &made.without_html).copied().collect();
         for extractor in &self.extractors {
@@ -98,7 +102,7 @@ impl<'a> Backfill<'a> {
             }
             let kept = KeptRows::of(transaction, extractor, &without_html)?;
             let derived = made.iter().flat_map(|made| &made.derived).filter(|derived| derived.is_of(extractor));
-            replace_tables(transaction, extractor, &derived.collect::<Vec<_>>(), kept)?;
+            replace_tables(transaction, extractor, &derived.collect::<Vec<_>>(), kept, &placement_of)?;
         }
         Ok(without_html.len() as u64)
     }
@@ -193,13 +197,27 @@ fn replace_tables(
     extractor: &Arc<Registered>,
     derived: &[&Derived],
     kept: KeptRows,
+    placement_of: &dyn Fn(PageId) -> Placement,
 ) -> Result<()> {
     // A table group without tables is cleared too. That drops it if an earlier version of the extractor had it.
     transaction.clear(&extractor.best);
     transaction.clear(&extractor.every);
     let fresh = derived.iter().flat_map(|derived| &derived.captures);
     let fresh = fresh.filter(|capture| !kept.pages.contains(&capture.rank.page));
-    let best = BestChange::of(&[], &HashSet::default(), fresh.chain(&kept.captures)).added;
+    let (mut best, mut promoted) = (HashSet::default(), HashMap::default());
+    if extractor.best.follows_fetches() {
+        best.extend(
+            kept.captures.iter().map(|capture| capture.rank.page).filter(|&page| placement_of(page).has_rows()),
+        );
+        for Capture { entity, rank } in fresh {
+            match placement_of(rank.page) {
+                Placement::Latest(url) if url != *entity => _ = promoted.insert(rank.page, Some(url)),
+                placement => best.extend(placement.has_rows().then_some(rank.page)),
+            }
+        }
+    } else {
+        best = BestChange::of(&[], &HashSet::default(), fresh.chain(&kept.captures)).added;
+    }
     transaction.add_without(kept.segments)?;
     transaction.remove(&extractor.best, &kept.best.difference(&best).collect())?;
     let is_fresh_best = |page: &PageId| best.contains(page) && !kept.pages.contains(page);
@@ -211,6 +229,7 @@ fn replace_tables(
     }
     transaction.add_without(fresh)?;
     let rowless = best.iter().filter(|page| kept.pages.contains(page) && !kept.best.contains(page));
-    warn_of_missing_rows(&promote(transaction, extractor, rowless.copied().collect())?);
+    promoted.extend(rowless.map(|&page| (page, None)));
+    warn_of_missing_rows(&promote(transaction, extractor, promoted)?);
     Ok(())
 }

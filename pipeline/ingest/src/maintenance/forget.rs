@@ -1,16 +1,19 @@
-//! `forget`: removing pages from a lake and blocking their return, and undoing the block.
+//! `forget`: removing pages and fetches from a lake and blocking their return, and undoing the block.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use pagelake_extractor::without_secrets;
-use pagelake_parse::{PageId, normal_spelling, without_fragment};
-use pagelake_schemas::{FORGOTTEN, INPUTS, RAW, Table, forgotten, page_urls, pages};
-use pagelake_store::{Error, Result, Segment, Version, Writer, map_in_parallel};
+use pagelake_parse::PageId;
+use pagelake_schemas::{
+    FORGOTTEN, FORGOTTEN_URLS, INPUTS, RAW, Table, fetch_group, forgotten, forgotten_urls, page_urls, pages,
+};
+use pagelake_store::{Error, Result, Segment, Version, Writer, cores, map_in_parallel};
 
 use super::upgrade::begin_upgraded;
+use crate::IngestSettings;
+use crate::commit::{self, LakeHints};
 use crate::derive::parse_id;
-use crate::ledger::{Change, load_inputs};
-use crate::{IngestSettings, commit};
+use crate::fetches::{FetchEvent, events_in};
+use crate::ledger::{Change, comparable, load_inputs};
 
 /// Selects pages.
 #[derive(Clone, Debug, Default)]
@@ -31,14 +34,55 @@ pub struct ForgottenPage {
     pub url: Option<String>,
 }
 
-impl Selector {
-    fn within(&self, segment: &Segment, table: &Table) -> Result<Vec<ForgottenPage>> {
-        let wanted: HashSet<String> = self.urls.iter().map(|url| comparable(url)).collect();
+/// What a [`Selector`] finds.
+#[derive(Clone, Debug, Default)]
+pub struct Selected {
+    /// The pages.
+    pub pages: Vec<ForgottenPage>,
+    /// How many fetches of the addresses gave no page.
+    pub other_fetches: usize,
+    /// The addresses that are blocked, or are to be.
+    pub urls: BTreeSet<String>,
+}
+
+impl Selected {
+    /// Whether nothing was found.
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty() && self.other_fetches == 0 && self.urls.is_empty()
+    }
+}
+
+/// Finds what a selector selects, and remembers that for each segment.
+struct Search<'a> {
+    ids: &'a HashSet<PageId>,
+    urls: BTreeSet<String>,
+    fetches: HashMap<String, Vec<FetchEvent>>,
+    /// The pages that were fetched from one of the addresses. They may have another address in `pages`.
+    fetched: HashSet<PageId>,
+    pages: HashMap<String, Vec<ForgottenPage>>,
+}
+
+impl<'a> Search<'a> {
+    fn new(selector: &'a Selector) -> Self {
+        let (fetches, fetched, pages) = Default::default();
+        Self {
+            ids: &selector.ids,
+            urls: selector.urls.iter().map(|url| comparable(url)).collect(),
+            fetches,
+            fetched,
+            pages,
+        }
+    }
+
+    fn has_url(&self, url: &str) -> bool {
+        !self.urls.is_empty() && self.urls.contains(&comparable(url))
+    }
+
+    fn pages_in(&self, segment: &Segment, table: &Table) -> Result<Vec<ForgottenPage>> {
         let mut found = Vec::new();
         segment.for_each::<page_urls::Reader>(table, |row| {
             let id = parse_id(segment, row.page_id)?;
-            let has_url = !wanted.is_empty() && row.url.is_some_and(|url| wanted.contains(&comparable(url)));
-            if has_url || self.ids.contains(&id) {
+            if self.ids.contains(&id) || self.fetched.contains(&id) || row.url.is_some_and(|url| self.has_url(url)) {
                 found.push(ForgottenPage { id, url: row.url.map(str::to_owned) });
             }
             Ok(())
@@ -46,68 +90,123 @@ impl Selector {
         Ok(found)
     }
 
-    fn among(&self, segments: &[Segment], table: &Table) -> Result<Vec<ForgottenPage>> {
-        Ok(segments.iter().map(|segment| self.within(segment, table)).collect::<Result<Vec<_>>>()?.concat())
+    /// The selected pages of a version, and the fetches of the addresses.
+    fn run(&mut self, version: &Version) -> Result<(Vec<ForgottenPage>, Vec<FetchEvent>)> {
+        let (group, mut known) = (fetch_group(version.groups()), std::mem::take(&mut self.fetches));
+        let segments = if self.urls.is_empty() { Vec::new() } else { version.segments(group) };
+        let fetches = read_all(&segments, &mut known, |it| events_in(group, it, |row| self.has_url(row.url)))?;
+        self.fetches = known;
+        let fetched: HashSet<PageId> = fetches.iter().filter_map(|fetch| fetch.page).collect();
+        let mut known = if fetched == self.fetched { std::mem::take(&mut self.pages) } else { HashMap::new() };
+        self.fetched = fetched;
+        let pages = read_all(&version.segments(&RAW), &mut known, |raw| self.pages_in(raw, &pages::TABLE))?;
+        self.pages = known;
+        Ok((pages, fetches))
+    }
+
+    fn selected(self, pages: Vec<ForgottenPage>, fetches: &[FetchEvent]) -> Selected {
+        Selected { pages, other_fetches: fetches.iter().filter(|fetch| fetch.page.is_none()).count(), urls: self.urls }
     }
 }
 
-/// One form for all spellings of an address. A page of an older release has its address as the input wrote it.
-fn comparable(url: &str) -> String {
-    without_fragment(&normal_spelling(&without_secrets(url))).trim_end_matches('/').to_owned()
+/// What `read` finds in all the segments. `known` has the results for earlier ones, by their content ids.
+fn read_all<T: Clone + Send>(
+    segments: &[Segment],
+    known: &mut HashMap<String, Vec<T>>,
+    read: impl Fn(&Segment) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
+    let unknown: Vec<_> = segments.iter().filter(|segment| !known.contains_key(&segment.content_id())).collect();
+    for (segment, found) in unknown.iter().zip(map_in_parallel(&unknown, cores(), |segment| read(segment))) {
+        known.insert(segment.content_id(), found?);
+    }
+    Ok(segments.iter().flat_map(|segment| known[&segment.content_id()].clone()).collect())
 }
 
-/// The selected pages that a version or a snapshot holds.
-pub fn find_pages(version: &Version, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    selector.among(&version.segments(&RAW), &pages::TABLE)
+/// What [`forget`] would remove from a version or a snapshot.
+pub fn find_stored(version: &Version, selector: &Selector) -> Result<Selected> {
+    let mut search = Search::new(selector);
+    let (pages, fetches) = search.run(version)?;
+    Ok(search.selected(pages, &fetches))
 }
 
-/// The selected pages that a version blocks.
-pub fn forgotten_pages(version: &Version, selector: &Selector) -> Result<Vec<ForgottenPage>> {
-    selector.among(&version.segments(&FORGOTTEN), &forgotten::TABLE)
+/// What [`undo_forget`] would unblock: the selected pages, and the selected addresses with those of the pages.
+pub fn find_blocked(version: &Version, selector: &Selector) -> Result<Selected> {
+    let (search, mut found) = (Search::new(selector), Selected::default());
+    for segment in version.segments(&FORGOTTEN) {
+        found.pages.extend(search.pages_in(&segment, &forgotten::TABLE)?);
+    }
+    let of_pages: HashSet<String> = found.pages.iter().filter_map(|page| page.url.as_deref()).map(comparable).collect();
+    for segment in version.segments(&FORGOTTEN_URLS) {
+        segment.for_each::<forgotten_urls::Reader>(&forgotten_urls::TABLE, |row| {
+            found
+                .urls
+                .extend((search.urls.contains(row.url) || of_pages.contains(row.url)).then(|| row.url.to_owned()));
+            Ok(())
+        })?;
+    }
+    Ok(found)
 }
 
-/// Removes the selected pages from every table and blocks their return, in one commit. The
-/// next-best capture of each entity takes over.
-pub fn forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -> Result<Vec<ForgottenPage>> {
+/// Removes the selected pages and fetches from every table and blocks their return, in one commit. The next-best
+/// capture of each entity takes over. The selected addresses are blocked for later captures too.
+pub fn forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -> Result<Selected> {
     // Everything whose cost grows with the lake is read before the commit lock is taken, so a daemon does not wait for it.
-    let start = writer.lake().pin()?;
-    let search = |raw: &Segment| Ok((raw.content_id(), selector.within(raw, &pages::TABLE)?));
-    let early = map_in_parallel(&start.segments(&RAW), settings.workers(), search);
-    let mut early = early.into_iter().collect::<Result<HashMap<_, _>>>()?;
+    let (start, mut search) = (writer.lake().pin()?, Search::new(selector));
+    search.run(&start)?;
     let extractors = settings.extractors.for_lake(start.groups());
     commit::index_captures(writer, &start, &extractors);
     for group in start.groups().iter().filter(|group| group.extractor().is_some() || group.name == RAW.name) {
         writer.index(&start.segments(group), &group.key_column)?;
     }
+    for column in ["fetch_id", "page_id", "url"] {
+        writer.index(&start.segments(fetch_group(start.groups())), column)?;
+    }
 
     let (mut transaction, extractors) = begin_upgraded(writer, settings, &extractors)?;
-    let mut found = Vec::new();
-    for raw in transaction.base().segments(&RAW) {
-        found.extend(early.remove(&raw.content_id()).map_or_else(|| selector.within(&raw, &pages::TABLE), Ok)?);
-    }
-    let change = Change { removed: found.iter().map(|page| page.id).collect(), ..Change::default() };
-    if let Some(page) = commit::write_pages(&mut transaction, &extractors, &change, &[], |_, _| true)?.first() {
+    let (pages, fetches) = search.run(transaction.base())?;
+    let (removed, removed_fetches) = (pages.iter().map(|it| it.id).collect(), fetches.iter().map(|it| it.id).collect());
+    let mut change = Change { removed, removed_fetches, ..Change::default() };
+    let hints = LakeHints { may_have_entity: &|_, _| true, may_have_revisits: false };
+    let written = commit::write_pages(&mut transaction, &extractors, &mut change, &[], &hints)?;
+    if let Some(page) = written.underivable.first() {
         return Err(Error::CannotTakeOver(page.to_string()));
     }
-    let ids: Vec<String> = found.iter().map(|page| page.id.to_string()).collect();
-    let rows = found.iter().zip(&ids).map(|(page, page_id)| forgotten::Row { page_id, url: page.url.as_deref() });
+    // A revisit's record does not have the page, so blocking the page would not keep it out.
+    let mut revisits = HashMap::<_, Vec<String>>::new();
+    for fetch in written.fetches.dropped().filter(|fetch| fetch.revisit.is_some()) {
+        revisits.entry(fetch.page).or_default().push(fetch.id.to_string());
+    }
+    // A page is listed under the address that it was forgotten by, so that `--undo` with that address finds it.
+    let selected_by: HashMap<_, _> = fetches.iter().map(|fetch| (fetch.page, &*fetch.url)).collect();
+    let ids: Vec<String> = pages.iter().map(|page| page.id.to_string()).collect();
+    let rows = pages.iter().zip(&ids).map(|(page, page_id)| forgotten::Row {
+        page_id,
+        url: selected_by.get(&Some(page.id)).copied().or(page.url.as_deref()),
+        revisits: revisits.get(&Some(page.id)).map(|ids| ids.iter().map(String::as_str).collect()),
+    });
     transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())?;
+    let blocked = find_blocked(transaction.base(), selector)?.urls;
+    let urls: Vec<_> = search.urls.difference(&blocked).map(|url| forgotten_urls::Row { url }).collect();
+    transaction.add_rows(&FORGOTTEN_URLS, &urls)?;
     transaction.commit()?;
-    Ok(found)
+    Ok(search.selected(pages, &fetches))
 }
 
-/// Lifts the block on the selected pages. They return when their inputs are next scanned.
-pub fn undo_forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -> Result<Vec<ForgottenPage>> {
+/// Lifts the block on the selected pages and addresses. Their records return when their inputs are next scanned.
+pub fn undo_forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -> Result<Selected> {
     let (mut transaction, _) = begin_upgraded(writer, settings, &settings.extractors)?;
-    let found = forgotten_pages(transaction.base(), selector)?;
+    let found = find_blocked(transaction.base(), selector)?;
     if !found.is_empty() {
         let mut inputs = load_inputs(&transaction.segments(&INPUTS))?;
-        let pages: HashSet<PageId> = found.iter().map(|page| page.id).collect();
-        // Any container may hold one of them.
-        inputs.reset_where(|input| input.page.is_none_or(|page| pages.contains(&page)));
+        let pages: HashSet<PageId> = found.pages.iter().map(|page| page.id).collect();
+        // Any container may hold one of them, and a file whose page the lake has may be at a blocked address.
+        inputs.reset_where(|input| {
+            input.page.is_none_or(|page| pages.contains(&page) || (!found.urls.is_empty() && !input.is_loaded_whole()))
+        });
         let change = Change { inputs: inputs.take_changes(), ..Change::default() };
         commit::write_inputs(&mut transaction, &inputs, &change)?;
-        transaction.remove(&FORGOTTEN, &found.iter().map(|page| page.id).collect())?;
+        transaction.remove(&FORGOTTEN, &pages.iter().collect())?;
+        transaction.remove(&FORGOTTEN_URLS, &found.urls.iter().collect())?;
         transaction.commit()?;
     }
     Ok(found)

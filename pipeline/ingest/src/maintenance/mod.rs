@@ -9,7 +9,7 @@ mod repair;
 mod upgrade;
 
 pub use backfill::Backfilled;
-pub use forget::{ForgottenPage, Selector, find_pages, forget, forgotten_pages, undo_forget};
+pub use forget::{ForgottenPage, Selected, Selector, find_blocked, find_stored, forget, undo_forget};
 pub use own_tables::{add_table, drop_table};
 pub use redact::redact_and_rebuild;
 pub use repair::RepairPlan;

@@ -6,13 +6,15 @@
 use foldhash::{HashMap, HashSet};
 use pagelake_parse::{Format, Micros, PageId};
 use pagelake_schemas::{
-    FORGOTTEN, INPUTS, PAGE_LOG, RAW, REJECTS, forgotten, links, meta, page_html, page_ids, pages, rejects,
+    Definitions, FORGOTTEN, FORGOTTEN_URLS, INPUTS, PAGE_LOG, RAW, REJECTS, fetch_group, forgotten, links, meta,
+    page_html, page_ids, pages, rejects,
 };
 use pagelake_source::{Coverage, InputTable};
-use pagelake_store::{Progress, Repair, Result, Segment, Survey, Version};
+use pagelake_store::{Progress, Repair, Result, Segment, Survey, Transaction, Version};
 
 use super::backfill::Backfill;
 use crate::derive::parse_id;
+use crate::fetches::events_in;
 use crate::ledger::{Change, load_inputs};
 use crate::page_log::{self, PageChange};
 use crate::{IngestSettings, commit};
@@ -35,6 +37,10 @@ pub struct RepairPlan {
     pub rereads_inputs: bool,
     /// Whether rows of `page_log` are lost. Their pages are logged as added once more.
     pub loses_log: bool,
+    /// Whether rows of `fetches` are lost. Those of inputs that still exist load again, and each page keeps a fetch.
+    pub loses_fetches: bool,
+    /// Whether some addresses that `forget --url` blocked are no longer blocked.
+    pub loses_blocked_urls: bool,
     /// Whether rows may be lost that cannot be derived again, since the lake has not kept their pages' HTML.
     pub needs_reparse: bool,
     /// If the list of forgotten pages is damaged: how many pages that the log shows as removed are blocked.
@@ -57,6 +63,8 @@ impl RepairPlan {
     pub fn new(survey: &Survey, settings: &IngestSettings, find_input: FindInput<'_>) -> Result<Self> {
         let mut plan = Self {
             rereads_inputs: survey.has_lost_rows(&INPUTS),
+            loses_fetches: survey.has_lost_rows(fetch_group(survey.version.groups())),
+            loses_blocked_urls: survey.has_lost_rows(&FORGOTTEN_URLS),
             loses_log: survey.has_lost_rows(&PAGE_LOG),
             logged: page_log::read_after(&survey.sound_segments(&PAGE_LOG), 0)?.into_iter().collect(),
             inputs: load_inputs(&survey.sound_segments(&INPUTS))?,
@@ -155,9 +163,12 @@ impl RepairPlan {
 
     /// Carries the plan out, and returns the new version's number. `repair` must have the survey that it was made from.
     pub fn apply(mut self, repair: Repair<'_>, settings: &IngestSettings, progress: Progress<'_>) -> Result<u64> {
-        let mut transaction = repair.without_damage(&settings.extractors.definitions.groups)?;
+        let mut groups = Definitions::for_lake(repair.survey.version.groups()).groups;
+        groups.extend(settings.extractors.all.iter().flat_map(|extractor| extractor.groups()).cloned());
+        let mut transaction = repair.without_damage(&groups)?;
         transaction.writer().failpoint("repair.dropped")?;
         transaction.drop_segments(&RAW, &self.inconsistent);
+        self.match_fetches(&mut transaction)?;
         let extractors = settings.extractors.for_lake(transaction.base().groups());
         Backfill::new(transaction.writer(), settings, extractors.all.clone()).run_within(&mut transaction, progress)?;
         commit::carry_unknown_tables(&mut transaction, &extractors, &self.removed.iter().collect())?;
@@ -167,13 +178,14 @@ impl RepairPlan {
         let left = self.removed.iter().map(|&page| (page, PageChange::Removed));
         page_log::write(&mut transaction, unlogged.map(|&page| (page, PageChange::Added)).chain(left).collect())?;
         let ids: Vec<String> = self.to_block.iter().map(PageId::to_string).collect();
-        let rows: Vec<_> = ids.iter().map(|page_id| forgotten::Row { page_id, url: None }).collect();
+        let rows: Vec<_> = ids.iter().map(|page_id| forgotten::Row { page_id, url: None, revisits: None }).collect();
         transaction.add_rows(&FORGOTTEN, &rows)?;
 
         let mut change = Change::default();
-        if self.lost > 0 {
-            // Any container may hold a lost page.
-            self.inputs.reset_where(|input| input.page.is_none_or(|page| !self.present.contains(&page)));
+        if self.lost > 0 || self.loses_fetches {
+            // Any container may hold a lost page, and any input a lost fetch.
+            self.inputs
+                .reset_where(|input| self.loses_fetches || input.page.is_none_or(|page| !self.present.contains(&page)));
         }
         self.match_rejects(&transaction.segments(&REJECTS), &mut change)?;
         change.inputs = self.inputs.take_changes();
@@ -181,6 +193,19 @@ impl RepairPlan {
         let number = transaction.next_number();
         transaction.commit()?;
         Ok(number)
+    }
+
+    /// Makes `fetches` and `pages` agree: the fetches of lost pages are removed, and a page that has none gets one.
+    fn match_fetches(&self, transaction: &mut Transaction<'_>) -> Result<()> {
+        let (group, mut fetched, mut orphans) = (commit::group_of(transaction), HashSet::default(), Vec::new());
+        for segment in transaction.segments(group) {
+            for fetch in events_in(group, &segment, |row| row.page_id.is_some())? {
+                fetched.extend(fetch.page.filter(|_| fetch.revisit.is_none()));
+                orphans.extend(fetch.page.filter(|page| !self.present.contains(page)).map(|_| fetch.id));
+            }
+        }
+        transaction.remove(group, &orphans.iter().collect())?;
+        commit::infer_fetches(transaction, |page| !fetched.contains(&page))
     }
 
     /// Makes `rejects` and `_inputs` agree: an input that has lost a reject is read again, and a reject that no input

@@ -68,6 +68,9 @@ pub enum Keeps {
     Every(Arc<Table>),
     /// Only the rows of each entity's best capture: see [`Output::capture_of`].
     Best(Arc<Table>),
+    /// Only the rows of each address's latest page, as in the view `latest_pages`, and of pages without an address. An
+    /// extractor cannot have both these tables and [`Best`](Self::Best) ones.
+    Latest(Arc<Table>),
     /// A copy of the rows that are added to a [`Best`](Self::Best) table, for every capture.
     History {
         /// The history table, which has the same columns as `of`.

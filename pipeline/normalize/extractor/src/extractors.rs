@@ -5,8 +5,11 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use pagelake_parse::{Page, Site};
-use pagelake_schemas::{ColumnType, Definitions, Origin, SEGMENT_KEYS, Table, TableGroup, captures_of, is_plain_name};
+use pagelake_schemas::{
+    ColumnType, Definitions, Origin, SEGMENT_KEYS, Table, TableGroup, captures_of, fetch_group, is_plain_name,
+};
 
+use crate::redaction::stored_address;
 use crate::{Extractor, Keeps, Output};
 
 /// Builds an extractor from a user's definition, or returns `None` if it cannot be parsed.
@@ -40,7 +43,7 @@ pub struct Registered {
 impl Extractors {
     /// Registers the extractors. Panics if their definitions are invalid, before any lake is touched.
     pub fn new(extractors: Vec<Box<dyn Extractor>>) -> Self {
-        Self::of(extractors.into_iter().map(|extractor| Arc::new(Registered::new(extractor))).collect(), None)
+        Self::of(extractors.into_iter().map(|extractor| Arc::new(Registered::new(extractor))).collect(), None, &[])
     }
 
     /// Adds support for the tables that users define in a lake.
@@ -63,12 +66,13 @@ impl Extractors {
             all.extend(found.filter(|found| !all.iter().any(|other| other.shares_a_table_with(found))));
         }
         let is_same = all.len() == self.all.len() && all.iter().zip(&self.all).all(|(a, b)| Arc::ptr_eq(a, b));
-        if is_same { Arc::clone(self) } else { Arc::new(Self::of(all, self.read_definition)) }
+        let is_same = is_same && self.definitions.groups.contains(fetch_group(groups));
+        if is_same { Arc::clone(self) } else { Arc::new(Self::of(all, self.read_definition, groups)) }
     }
 
-    fn of(all: Vec<Arc<Registered>>, read_definition: Option<ReadDefinition>) -> Self {
+    fn of(all: Vec<Arc<Registered>>, read_definition: Option<ReadDefinition>, stored: &[Arc<TableGroup>]) -> Self {
         let sites = all.iter().filter_map(|registered| registered.extractor.site()).collect();
-        let mut definitions = Definitions::default();
+        let mut definitions = Definitions::for_lake(stored);
         for registered in &all {
             definitions.groups.extend(registered.groups().cloned());
             definitions.views.extend(registered.extractor.views());
@@ -101,10 +105,11 @@ impl Deref for Registered {
 impl Registered {
     /// Groups an extractor's tables. Panics if they are invalid.
     pub fn new(extractor: Box<dyn Extractor>) -> Self {
-        let (mut best, mut every, mut histories) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut best, mut latest, mut every, mut histories) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for keeps in extractor.tables() {
             match keeps {
                 Keeps::Best(table) => best.push(table),
+                Keeps::Latest(table) => latest.push(table),
                 Keeps::Every(table) => every.push(table),
                 Keeps::History { table, of } => {
                     assert!(table.has_columns_of(&of), "{} must have the columns of {}", table.name, of.name);
@@ -113,7 +118,9 @@ impl Registered {
                 }
             }
         }
-        let name = extractor.name();
+        let (name, follows_fetches) = (extractor.name(), !latest.is_empty());
+        assert!(best.is_empty() || latest.is_empty(), "{name} must keep either best captures or latest pages");
+        best.append(&mut latest);
         assert!(extractor.version() > 0, "the versions of {name} must count from 1");
         for table in best.iter().chain(&every) {
             let has_id = table.column("page_id").is_some_and(|id| id.column_type == ColumnType::Text && !id.nullable);
@@ -128,6 +135,7 @@ impl Registered {
                     name: name.to_owned(),
                     version: extractor.version(),
                     keeps_best,
+                    follows_fetches: keeps_best && follows_fetches,
                     definition: extractor.definition().map(str::to_owned),
                 },
                 key_column: "page_id".to_owned(),
@@ -162,6 +170,9 @@ impl Registered {
         output.clear();
         if (page.html.is_some() || !self.needs_html()) && !output.drops_all() {
             self.extractor.extract(page_id, page, output);
+        }
+        if self.best.follows_fetches() && output.rows().next().is_some() {
+            output.capture_of(page.url.as_deref().map_or_else(|| page_id.to_owned(), stored_address));
         }
     }
 }

@@ -81,7 +81,7 @@ impl OwnTable {
         self.columns.iter().map(declare).collect()
     }
 
-    /// Whether it keeps the rows of only the best capture of each address.
+    /// Whether it keeps the rows of only each address's latest page.
     pub fn keeps_latest(&self) -> bool {
         self.keeps_latest
     }
@@ -208,15 +208,11 @@ impl Extractor for OwnTable {
         let key = FIXED_COLUMNS[..2].iter().map(|&name| name.to_owned()).collect();
         let table =
             Arc::new(Table { name: self.table_name.clone(), description: self.description.clone(), key, columns });
-        vec![if self.keeps_latest { Keeps::Best(table) } else { Keeps::Every(table) }]
+        vec![if self.keeps_latest { Keeps::Latest(table) } else { Keeps::Every(table) }]
     }
 
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {
         let Some(rows) = self.rows(page) else { return };
-        if self.keeps_latest {
-            // A page that an older parser stored may have another spelling of the address, or its password.
-            output.capture_of(Resolver::default().resolve(page.url.as_deref().unwrap_or(page_id)).into_owned());
-        }
         let page_id = Cell::Text(page_id.to_owned());
         let url = page.url.as_deref().map_or(Cell::Null, |url| Cell::Text(url.to_owned()));
         let captured_at = page.captured_at.map_or(Cell::Null, Cell::Integer);

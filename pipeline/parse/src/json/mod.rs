@@ -1,5 +1,6 @@
 //! JSON dumps: an object that lists meta tags and links, or one that wraps HTML.
 
+mod exchange;
 mod raw;
 mod read;
 mod syntax;

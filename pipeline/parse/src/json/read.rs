@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::exchange::{first_of, has_only_fetch_fields, status_of};
 use super::raw::Json;
 use super::syntax::malformed;
 use crate::space::collapse_to_string;
 use crate::{Code, Envelope, Fault, Format, Limits, Link, Markup, Meta, Micros, Page, Region, Surroundings, UrlFrom};
-use crate::{parse_time, sniff};
+use crate::{Content, Exchange, parse_time, sniff};
 
 const SHAPES: &str = r#"a JSON dump is {"url", "title", "captured_at", "meta": [{"key", "value"}], "links": [{"text", "url"}]} or {"url", "captured_at", "html"}"#;
 
@@ -44,27 +46,26 @@ struct DumpFields<'a> {
     text: Json<'a>,
     content: Json<'a>,
     status: Json<'a>,
+    status_code: Json<'a>,
     method: Json<'a>,
+    headers: Json<'a>,
+    response_headers: Json<'a>,
+    location: Json<'a>,
+    content_type: Json<'a>,
 }
 
 /// What a JSON object holds.
 pub(crate) enum JsonContent {
     Html(String, Box<Envelope>),
     /// Lists of meta tags and links, or an unknown shape, which [`parse`] then rejects.
-    Listing,
-    /// A crawler's record of an error page.
-    NoPage,
-    /// A crawler's record of the reply to another method than GET.
-    FormReply,
+    Listing(Option<Arc<Exchange>>),
+    /// The record of a fetch that gave no page.
+    Other(Content, Box<Envelope>),
 }
 
 /// A field's text. Scrapy's item loaders put each value in a list.
 fn text_of(value: Json<'_>) -> Option<Cow<'_, str>> {
     first_of(value).text()
-}
-
-fn first_of(value: Json<'_>) -> Json<'_> {
-    value.items().next().unwrap_or(value)
 }
 
 impl<'a> DumpFields<'a> {
@@ -98,18 +99,34 @@ impl<'a> DumpFields<'a> {
         self.metadata.fields(["sourceURL", "source_url"]).into_iter().any(Json::is_string)
     }
 
-    fn is_error_page(&self) -> bool {
-        let mut statuses = self.metadata.fields(["statusCode", "status_code"]).into_iter().chain([self.status]);
-        let status = statuses.find_map(|status| status.source().trim_matches('"').parse::<u64>().ok());
-        // Firecrawl gives 0 when no answer came.
-        status.is_some_and(|status| {
-            ((300..600).contains(&status) && status != 304) || (status == 0 && self.is_firecrawl())
-        })
+    fn status(&self) -> Option<i64> {
+        let firecrawls = self.metadata.fields(["statusCode", "status_code"]);
+        firecrawls.into_iter().chain([self.status_code, self.status]).find_map(status_of)
     }
 
-    /// Any other value of `method` is scraped data, such as a recipe's method.
-    fn is_reply_to_other_than_get(&self) -> bool {
-        text_of(self.method).is_some_and(|it| matches!(&*it, "POST" | "PUT" | "PATCH" | "DELETE" | "HEAD" | "OPTIONS"))
+    /// `None` if the record says nothing of the request or the response.
+    fn exchange(&self) -> Option<Exchange> {
+        let mut exchange = Exchange::default();
+        self.status().into_iter().for_each(|status| exchange.set_status(status));
+        // Any other value of `method` is scraped data, such as a recipe's method.
+        let is_http = |it: &Cow<'_, str>| "GET POST PUT PATCH DELETE HEAD OPTIONS".split(' ').any(|known| known == it);
+        text_of(self.method).filter(is_http).inspect(|method| exchange.set_method(method));
+        let content_types = self.metadata.fields(["contentType", "content_type"]).into_iter();
+        content_types.chain([self.content_type]).find_map(text_of).inspect(|it| exchange.set_content_type(it));
+        // So is a `location` without a redirect, such as a job's.
+        let is_redirect = exchange.status.is_some_and(|status| (300..400).contains(&status));
+        text_of(self.location).filter(|_| is_redirect).inspect(|location| exchange.set_location(location));
+        let headers = if self.response_headers.is_null() { self.headers } else { self.response_headers };
+        let headers = Some(first_of(headers)).filter(|first| first.fields(["name"])[0].is_null()).unwrap_or(headers);
+        exchange.set_headers_from_json(headers.source());
+        let Exchange { method, status, media_type, headers, .. } = &exchange;
+        (method.is_some() || status.is_some() || media_type.is_some() || headers.is_some()).then_some(exchange)
+    }
+
+    /// Whether the status shows that no page came. After "304 Not Modified", a crawler records the page from its cache.
+    fn has_failed(&self) -> bool {
+        // Firecrawl gives 0 when no answer came.
+        self.status().is_some_and(|it| ((300..1000).contains(&it) && it != 304) || (it == 0 && self.is_firecrawl()))
     }
 
     /// The meta tags in Firecrawl's `metadata`, in the order of their keys.
@@ -153,17 +170,36 @@ pub(crate) fn classify(text: &str) -> Result<JsonContent, Fault> {
     let lists_rows = fields.meta.is_array() || (fields.links.is_array() && !first_of(fields.links).is_string());
     let is_own_shape = !fields.is_firecrawl() && (fields.html.is_string() || lists_rows);
     let raw_html = text_of(fields.raw_html).filter(|html| !is_own_shape && !html.trim().is_empty());
-    if !is_own_shape && (fields.is_error_page() || fields.is_reply_to_other_than_get()) {
-        return Ok(if fields.is_error_page() { JsonContent::NoPage } else { JsonContent::FormReply });
+    let exchange = fields.exchange().map(Arc::new);
+    let without_page = |content| {
+        let (url, captured_at, exchange) = (fields.url(), fields.captured_at()?, exchange.clone());
+        Ok(JsonContent::Other(content, Box::new(Envelope { url, captured_at, exchange, ..Envelope::default() })))
+    };
+    if fields.has_failed() {
+        return without_page(Content::NoPage);
+    }
+    if exchange.as_ref().is_some_and(|exchange| !exchange.is_get()) {
+        return without_page(Content::FormReply);
     }
     let lacks_head = !is_own_shape && raw_html.is_none();
     let mut bodies = [fields.body, fields.text, fields.content].into_iter().filter_map(text_of);
     let html = raw_html.or_else(|| text_of(fields.html));
-    let Some(html) = html.or_else(|| bodies.find(|body| !is_own_shape && sniff::starts_as_html(body.as_bytes())))
-    else {
-        return Ok(JsonContent::Listing);
-    };
+    let html = html.or_else(|| bodies.find(|body| !is_own_shape && sniff::starts_as_html(body.as_bytes())));
+    // A record that may have a page in a field that we do not know is left to `parse`, which rejects it.
+    if let Some(exchange) = exchange.as_ref().filter(|it| it.status.is_some() && !lists_rows && !fields.is_firecrawl())
+    {
+        let is_other_type = exchange.media_type.as_ref().is_some_and(|media_type| !media_type.contains("html"));
+        let is_empty = || has_only_fetch_fields(serde_json::from_str(text).unwrap_or_default());
+        let is_blank = html.as_ref().is_none_or(|html| html.trim().is_empty());
+        if (is_other_type && !html.as_ref().is_some_and(|it| sniff::starts_as_html(it.as_bytes())))
+            || (is_blank && is_empty())
+        {
+            return without_page(Content::NoPage);
+        }
+    }
+    let Some(html) = html else { return Ok(JsonContent::Listing(exchange)) };
     let mut envelope = Envelope {
+        exchange,
         url: fields.url(),
         captured_at: fields.captured_at()?,
         markup: Some(if fields.is_xhtml.is_true() { Markup::Xhtml } else { Markup::Html }),

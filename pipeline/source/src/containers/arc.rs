@@ -73,12 +73,10 @@ fn read_block(input: &mut dyn BufRead, header: &ArcHeader, block: &mut Vec<u8>, 
 }
 
 fn emit(unpacker: &mut Unpacker, header: ArcHeader, block: &[u8]) -> Step {
-    let response =
-        if block.starts_with(b"HTTP/") { Response::of_page(block) } else { Response::of_body(&header.content_type) };
-    let Some(response) = response else { return unpacker.emit(Record::Skipped) };
-    if block.len() > unpacker.limits.page_bytes {
-        return Err(unpacker.limits.page_too_large().into());
+    if header.url.starts_with("filedesc:") {
+        return unpacker.emit(Record::Skipped("the ARC file's own header"));
     }
+    let response = Response::read(block, Some(&header.content_type));
     let envelope = Envelope { url: Some(header.url), captured_at: Some(header.captured_at), ..Envelope::default() };
     response.emit(unpacker, block, envelope)
 }

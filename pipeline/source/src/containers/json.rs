@@ -5,7 +5,7 @@ use std::io::BufRead;
 use memchr::memmem;
 use pagelake_parse::{Code, Envelope, Fault};
 
-use super::halt::{Halt, Step, is_gap, lost_record};
+use super::halt::{Step, is_gap, lost_record};
 use super::har;
 use super::json_splitter::{List, Splitter};
 use super::marks::RecordFormat;
@@ -44,10 +44,7 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn BufRead) -> Step {
         };
         let list = splitter.list();
         let emit = |unpacker: &mut Unpacker| match list {
-            Some(List::HarEntries) => har::emit(unpacker, &record).map_err(|halt| match halt {
-                Halt::Fault(fault) => fault.below(lines_above).into(),
-                stop => stop,
-            }),
+            Some(List::HarEntries) => har::emit(unpacker, &record, lines_above),
             _ if record.len() > unpacker.limits.page_bytes => {
                 Err(unpacker.limits.page_too_large().at_line(lines_above + 1).into())
             }
@@ -91,7 +88,7 @@ mod tests {
                         format!("{member} {}: {}", lines_above + 1, String::from_utf8_lossy(&bytes))
                     }
                     Record::Fault(fault) => format!("{member} {}: {}", fault.line.unwrap(), fault.code.name()),
-                    Record::Skipped | Record::FormReply => unreachable!("no JSON record is skipped"),
+                    Record::Skipped(_) | Record::Fetch(..) => unreachable!("only the parser looks into a record"),
                 });
                 ControlFlow::Continue(())
             };

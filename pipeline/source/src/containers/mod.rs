@@ -129,7 +129,7 @@ fn gzip_members<'a>(unpacker: &Unpacker<'a, '_>, input: &'a mut dyn BufRead) -> 
 /// Reads a file, a member or decompressed data, whatever its type.
 fn read_stream(unpacker: &mut Unpacker, input: &mut dyn Read, buffer: &mut Vec<u8>) -> Step {
     if unpacker.role.is_clutter() {
-        return unpacker.emit(Record::Skipped);
+        return unpacker.emit(Record::Skipped("clutter"));
     }
     // An error is held back: in a container that was cut, the records before the cut still load.
     let (mut filled, mut head_error) = read_head(input, buffer, unpacker.hooks.is_quiet);
@@ -149,7 +149,7 @@ fn read_stream(unpacker: &mut Unpacker, input: &mut dyn Read, buffer: &mut Vec<u
         _ => false,
     };
     if is_skipped {
-        return unpacker.emit(Record::Skipped);
+        return unpacker.emit(Record::Skipped("not a page"));
     }
     if stream_type == StreamType::Dump {
         head_error.map_or(Ok(()), Err)?;

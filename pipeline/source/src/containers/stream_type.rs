@@ -53,9 +53,9 @@ impl StreamType {
     }
 }
 
-/// Whether a file that starts with these bytes may be one to which a writer appends records.
+/// Whether a file that starts with these bytes may have members that can be read before it is complete.
 pub(crate) fn may_hold_records(head: &[u8], extension: &str) -> bool {
-    matches!(StreamType::of(head, extension), StreamType::Json | StreamType::Warc | StreamType::Gzip)
+    !matches!(StreamType::of(head, extension), StreamType::Dump | StreamType::Mhtml | StreamType::Zip)
 }
 
 /// JSON Lines may start with a line of a log, or with the end of a record.

@@ -87,10 +87,9 @@ impl<'a, 's> Unpacker<'a, 's> {
     pub(super) fn within_file(&mut self, path: &str, is_wanted: bool, read: impl FnOnce(&mut Self) -> Step) -> Step {
         let is_hidden = path.split('/').any(|part| !matches!(part, "." | "..") && is_ignored(part.as_bytes()));
         self.role = if is_wanted && !is_hidden { Role::of(path) } else { Role::clutter() };
-        self.within(
-            path,
-            |unpacker| if unpacker.role.is_clutter() { unpacker.emit(Record::Skipped) } else { read(unpacker) },
-        )
+        self.within(path, |unpacker| {
+            if unpacker.role.is_clutter() { unpacker.emit(Record::Skipped("clutter")) } else { read(unpacker) }
+        })
     }
 
     pub(super) fn emit(&mut self, record: Record<'_>) -> Step {

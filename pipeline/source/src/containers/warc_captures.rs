@@ -3,11 +3,11 @@
 
 use std::collections::VecDeque;
 
-use pagelake_parse::{Code, Envelope, Fault, parse_time, without_fragment};
+use pagelake_parse::{Code, Envelope, Fault, Revisit, parse_time, without_fragment};
 
 use super::halt::Step;
 use super::headers::{Headers, markup_of};
-use super::http::{Response, is_get, method_of};
+use super::http::{Response, method_of};
 use super::unpacker::Unpacker;
 use crate::Record;
 
@@ -39,7 +39,7 @@ pub(super) struct WarcHeader {
 
 struct PendingRequest {
     record: WarcHeader,
-    is_get: bool,
+    method: String,
 }
 
 /// A response, revisit or resource that has not been handed over yet.
@@ -50,8 +50,8 @@ struct PendingResponse {
     block: Vec<u8>,
     /// The number of the segment that must come next, unless the last has come.
     next_segment: Option<u64>,
-    /// `None` while its request is unknown.
-    is_get: Option<bool>,
+    /// The method of its request, which is empty if there is none to be had. `None` while the request may still come.
+    method: Option<String>,
 }
 
 /// The state that spans records.
@@ -123,7 +123,8 @@ impl WarcHeader {
 impl Assembler {
     /// Whether a read that resumed at the next record would find the same captures as this one.
     pub(super) fn can_resume_here(&self) -> bool {
-        self.waiting.is_empty() && !self.is_after_request && self.requests.iter().all(|request| request.is_get)
+        let is_get = |request: &PendingRequest| request.method.is_empty() || request.method.eq_ignore_ascii_case("GET");
+        self.waiting.is_empty() && !self.is_after_request && self.requests.iter().all(is_get)
     }
 
     /// Whether a capture lacks a record that the writer has yet to write.
@@ -167,11 +168,11 @@ impl Assembler {
         block: &[u8],
         mark_its_start: impl FnOnce(&Unpacker),
     ) -> Step {
-        let is_get = method_of(block).is_none_or(is_get);
+        let method = method_of(block).unwrap_or_default();
         let is_answer =
-            |capture: &&mut PendingResponse| capture.is_get.is_none() && record.is_request_of(&capture.record);
+            |capture: &&mut PendingResponse| capture.method.is_none() && record.is_request_of(&capture.record);
         let is_answered =
-            self.waiting.iter_mut().rfind(is_answer).map(|capture| capture.is_get = Some(is_get)).is_some();
+            self.waiting.iter_mut().rfind(is_answer).map(|capture| capture.method = Some(method.to_owned())).is_some();
         self.release_whole(unpacker)?;
         // A read that resumes at a request learns from it that the file has requests. But it would pair one that
         // follows its response, and does not name it, with a later response for the same address.
@@ -182,21 +183,21 @@ impl Assembler {
         (self.has_requests, self.is_after_request) = (true, may_resume_here);
         skip(unpacker, &record)?;
         if !is_answered {
-            self.requests.push_back(PendingRequest { record, is_get });
+            self.requests.push_back(PendingRequest { record, method: method.to_owned() });
         }
         Ok(())
     }
 
     fn add_capture(&mut self, unpacker: &mut Unpacker, record: WarcHeader, block: &mut Vec<u8>) -> Step {
         let request = self.requests.iter().rposition(|request| request.record.is_request_of(&record));
-        let is_get = request.and_then(|at| self.requests.remove(at)).map(|request| request.is_get);
+        let method = request.and_then(|at| self.requests.remove(at)).map(|request| request.method);
         let is_split = record.integer("warc-segment-number").is_some()
             && record.integer("warc-segment-total-length") != Some(block.len() as u64);
         self.is_after_request = false;
         self.waiting.push_back(PendingResponse {
             block: std::mem::replace(block, std::mem::take(&mut self.spare)),
             next_segment: is_split.then_some(2),
-            is_get: is_get.or((record.kind == WarcType::Resource).then_some(true)),
+            method: method.or((record.kind == WarcType::Resource).then(String::new)),
             record,
         });
         self.release_ready(unpacker)
@@ -224,7 +225,7 @@ impl Assembler {
     fn release_ready(&mut self, unpacker: &mut Unpacker) -> Step {
         let last = self.waiting.back().map(|capture| capture.record.number);
         let may_get_request =
-            |capture: &PendingResponse| capture.is_get.is_none() && Some(capture.record.number) == last;
+            |capture: &PendingResponse| capture.method.is_none() && Some(capture.record.number) == last;
         self.release(unpacker, |capture| capture.next_segment.is_none() && !may_get_request(capture))?;
         while self.waiting.len() > MOST_OPEN
             || self.waiting.iter().map(|capture| capture.block.len()).sum::<usize>() / 4 > unpacker.limits.page_bytes
@@ -258,21 +259,26 @@ impl PendingResponse {
         let Self { record, block, .. } = self;
         // Crawlers keep their own reports and renderings under such addresses.
         let is_crawlers_own = record.url().is_some_and(|url| url.starts_with("urn:") || url.starts_with("metadata:"));
-        let response = match record.kind {
-            WarcType::Response if block.starts_with(b"HTTP/") => Response::of_page(block),
-            WarcType::Response | WarcType::Resource if !is_crawlers_own => {
-                record.headers.get("content-type").and_then(Response::of_body)
-            }
-            _ => None,
+        let mut response = match record.kind {
+            WarcType::Resource => Response::without_head(record.headers.get("content-type")),
+            _ => Response::read(block, record.headers.get("content-type")),
         };
-        let Some(response) = response else { return skip(unpacker, record) };
+        // A resource was not necessarily fetched, so only one that is a page counts.
+        if (is_crawlers_own && !block.starts_with(b"HTTP/"))
+            || (record.kind == WarcType::Resource && !response.may_be_page())
+        {
+            return skip(unpacker, record);
+        }
+        let uri = |name| record.uris(name).last().map(str::to_owned);
+        let exchange = &mut response.exchange;
+        exchange.set_method(self.method.as_deref().unwrap_or_default());
+        (exchange.record_id, exchange.payload_digest) = (uri("warc-record-id"), uri("warc-payload-digest"));
+        exchange.revisit = (record.kind == WarcType::Revisit).then(|| Revisit {
+            record_id: uri("warc-refers-to"),
+            url: uri("warc-refers-to-target-uri").map(|url| without_fragment(&url).to_owned()),
+            captured_at: record.headers.get("warc-refers-to-date").and_then(parse_time),
+        });
         unpacker.within(&record.number.to_string(), |unpacker| {
-            if self.is_get == Some(false) {
-                return unpacker.emit(Record::FormReply);
-            }
-            if block.len() > unpacker.limits.page_bytes {
-                return Err(unpacker.limits.page_too_large().into());
-            }
             let envelope = Envelope {
                 url: record.url().map(|url| without_fragment(url).to_owned()),
                 captured_at: record.date(),
@@ -285,7 +291,9 @@ impl PendingResponse {
 }
 
 fn skip(unpacker: &mut Unpacker, record: &WarcHeader) -> Step {
-    unpacker.within(&record.number.to_string(), |unpacker| unpacker.emit(Record::Skipped))
+    unpacker.within(&record.number.to_string(), |unpacker| {
+        unpacker.emit(Record::Skipped("a WARC record that is no response"))
+    })
 }
 
 /// Accounts for a segment whose predecessor is not in this file.

@@ -76,7 +76,7 @@ pub(super) fn read(
             }
             let member = entry.with_reader(&mut reader, ZipReadOptions::default()).map_err(zip_error)?;
             if member.is_symlink() {
-                return unpacker.emit(Record::Skipped);
+                return unpacker.emit(Record::Skipped("a symlink"));
             }
             let meter = unpacker.meter;
             read_member(unpacker, &mut meter.output(member), &mut buffer)

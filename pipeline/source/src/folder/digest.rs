@@ -1,10 +1,11 @@
 //! A hash of a file's first bytes that a later process can extend without reading them again.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Checkpoint;
 use crate::containers::may_hold_records;
 
 /// Each read chains the bytes that it adds onto the hash of those before, in blocks at fixed offsets.
@@ -21,6 +22,24 @@ pub(super) struct Digest {
 }
 
 impl Digest {
+    /// A checkpoint's digest.
+    pub(super) fn of(checkpoint: &Checkpoint) -> Option<Self> {
+        serde_json::from_str(checkpoint.digest.as_ref()?).ok()
+    }
+
+    pub(super) fn to_json(self) -> Box<str> {
+        serde_json::to_string(&self).expect("the keys are strings").into()
+    }
+
+    /// If the file still starts with the hashed bytes: a digester that has covered them. The whole blocks of `trusted`
+    /// are not read again. Moves the file's offset.
+    pub(super) fn verify(&self, mut file: &File, trusted: &Self) -> Option<Digester> {
+        let mut digester = Digester::after_blocks_of(trusted);
+        file.seek(SeekFrom::Start(digester.length)).ok()?;
+        digester.read_from(file.take(self.length - digester.length)).ok()?;
+        (digester.digest() == *self).then_some(digester)
+    }
+
     /// The offset of the last, incomplete block. A [`Digester`] must be given its bytes again.
     fn open_block(&self) -> u64 {
         self.length - self.length % BLOCK_BYTES
@@ -36,12 +55,8 @@ pub(super) struct Digester {
 
 impl Digester {
     /// Continues at the [`open_block`](Digest::open_block) of a digest. The default digest is that of no bytes.
-    pub(super) fn after_blocks_of(digest: &Digest) -> Self {
+    fn after_blocks_of(digest: &Digest) -> Self {
         Self { length: digest.open_block(), blocks: digest.blocks, open: blake3::Hasher::new() }
-    }
-
-    pub(super) fn length(&self) -> u64 {
-        self.length
     }
 
     fn update(&mut self, mut bytes: &[u8]) {
@@ -58,7 +73,7 @@ impl Digester {
     }
 
     /// Adds all that `input` has.
-    pub(super) fn read_from(&mut self, mut input: impl Read) -> io::Result<()> {
+    fn read_from(&mut self, mut input: impl Read) -> io::Result<()> {
         let mut buffer = vec![0; 4 * BLOCK_BYTES as usize];
         loop {
             match input.read(&mut buffer) {
@@ -78,17 +93,17 @@ impl Digester {
         [words[0], words[1]].map(u64::from_le_bytes)
     }
 
-    pub(super) fn digest(&self) -> Digest {
+    fn digest(&self) -> Digest {
         Digest { length: self.length, blocks: self.blocks, all: self.chained() }
     }
 }
 
-/// Hashes a JSON Lines or WARC file as it is read. Hashing it afterwards could cover other bytes than were loaded.
+/// Hashes a container as it is read. Hashing it afterwards could cover other bytes than were loaded.
 pub(super) struct DigestingReader<'a> {
     file: &'a File,
     extension: &'a str,
     offset: u64,
-    /// Stays `None` for a file of any other format.
+    /// Stays `None` for a single dump, and for a zip archive.
     digester: Option<Digester>,
 }
 
@@ -111,7 +126,7 @@ impl Read for DigestingReader<'_> {
         }
         if let Some(digester) = &mut self.digester {
             // The last read may have hashed past the record at which this one resumes.
-            let known = digester.length().saturating_sub(self.offset).min(count as u64);
+            let known = digester.length.saturating_sub(self.offset).min(count as u64);
             digester.update(&buffer[known as usize..count]);
         }
         self.offset += count as u64;

@@ -8,7 +8,7 @@ use std::path::Path;
 use pagelake_parse::{Dump, Limits, PageId};
 
 use super::metadata::FileMetadata;
-use crate::{OpenOptions, ReadOutcome, Record, is_placeholder, unpack};
+use crate::{InputState, OpenOptions, ReadOutcome, Record, is_placeholder, unpack};
 
 /// What the lake knew of a file before this read, under its present name or an earlier one.
 pub(super) struct Growth {
@@ -20,20 +20,22 @@ pub(super) struct Growth {
     is_unchanged: bool,
 }
 
+/// The state that the lake has of the file under an earlier name.
+pub(super) fn state_before_rename(metadata: &FileMetadata, options: &OpenOptions<'_>) -> Option<InputState> {
+    let (old_name, state) = (options.find_by_identity)(metadata.identity)?;
+    // If the inode is still at its old path, this is a second hard link and not a rename.
+    let is_still_there = !is_placeholder(&old_name)
+        && FileMetadata::at(Path::new(&*old_name)).is_some_and(|there| there.identity == metadata.identity);
+    (!is_still_there).then_some(state)
+}
+
 impl Growth {
-    pub(super) fn new(metadata: &FileMetadata, options: &OpenOptions<'_>) -> Self {
-        // If the inode is still at its old path, this is a second hard link and not a rename.
-        let is_still_at = |old_name: &str| {
-            !is_placeholder(old_name)
-                && FileMetadata::at(Path::new(old_name)).is_some_and(|there| there.identity == metadata.identity)
-        };
-        let renamed = (options.find_by_identity)(metadata.identity).filter(|(old_name, _)| !is_still_at(old_name));
-        let renamed = renamed.as_ref().map(|(_, state)| state);
-        let states = options.previous.into_iter().chain(renamed);
+    pub(super) fn new(metadata: &FileMetadata, previous: Option<&InputState>, renamed: Option<&InputState>) -> Self {
+        let states = previous.into_iter().chain(renamed);
         Self {
             fingerprint_before_rename: renamed.map(|state| state.checkpoint.fingerprint),
             old_pages: states.filter_map(|state| Some((state.provisional_page()?, state.checkpoint.size))).collect(),
-            is_unchanged: options.previous.is_some_and(|state| state.checkpoint.fingerprint == metadata.fingerprint),
+            is_unchanged: previous.is_some_and(|state| state.checkpoint.fingerprint == metadata.fingerprint),
         }
     }
 
@@ -75,7 +77,7 @@ fn starts_with_page(mut file: &File, size: u64, page: PageId, limits: &Limits) -
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Checkpoint, InputState};
+    use crate::Checkpoint;
 
     #[test]
     fn another_page_of_the_same_size_replaces_the_old_one_only_if_the_file_is_unchanged() {
@@ -91,15 +93,8 @@ mod tests {
                 is_provisional: true,
                 ..Default::default()
             };
-            let options = OpenOptions {
-                previous: Some(&state),
-                max_skipped_records: 0,
-                may_block: true,
-                limits,
-                find_by_identity: &|_| None,
-            };
             let mut outcome = ReadOutcome { checkpoint, page: Some(new), ..ReadOutcome::default() };
-            Growth::new(&metadata, &options).withdraw_old_pages(&file, &limits, &mut outcome);
+            Growth::new(&metadata, Some(&state), None).withdraw_old_pages(&file, &limits, &mut outcome);
             assert_eq!(outcome.withdrawn, withdrawn);
         }
     }

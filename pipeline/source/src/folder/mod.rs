@@ -9,7 +9,7 @@
 //! 1. **Has the file changed?** Its checkpoint has a *fingerprint* of its size, times and inode (`metadata`). If that is
 //!    the same, the file is not opened.
 //! 2. **A JSON Lines or WARC file has grown.** The checkpoint's *position* has the offset after the last complete
-//!    record, and a hash of all bytes read (`position`). If the file still starts with those bytes, reading resumes at
+//!    record, and its *digest* a hash of all bytes read. If the file still starts with those bytes, reading resumes at
 //!    the offset, and otherwise at the start. `containers::json` and `containers::warc` find the record boundaries, and
 //!    `Unpacker::waits_for_more` leaves an incomplete last record for the next read if `reader` says that the file may grow.
 //! 3. **A file that is one dump has grown.** The page of such a file is always *provisional*, complete or not, since any
@@ -17,12 +17,15 @@
 //!    withdrawn in the commit that adds the new one. Otherwise the file was overwritten with another capture, and both
 //!    pages stay. `inputs::provisional` keeps a withdrawn page that another input gave too.
 //! 4. **The file was renamed.** The checkpoint's *identity*, a hash of the inode and birth time, finds its old row.
+//! 5. **Undated records are read again.** Their fetches' ids are made from the file's *edition*, which stays the same
+//!    while the file only grows (`edition`). So they are repeats then, and new fetches once the file is overwritten.
 //!
 //! The commit itself is in `load::reconcile` of `pagelake-ingest`, and `publish` of `pagelake-store`.
 //! After the commits, `gone` drops the checkpoints of deleted files, and `after_load` deletes or archives loaded ones.
 
 mod after_load;
 mod digest;
+mod edition;
 mod file;
 mod filter;
 mod gone;

@@ -1,7 +1,6 @@
 //! Where to resume in a JSON Lines or WARC file, and how to verify that the file has only been appended to since.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 
 use pagelake_parse::Limits;
@@ -9,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::{Digest, Digester};
 use super::metadata::FileMetadata;
+use crate::Checkpoint;
 use crate::containers::Mark;
 
 /// Up to this size, hashing all that was read takes no noticeable time.
@@ -26,7 +26,8 @@ pub(super) struct Position {
     /// The file's size and fingerprint when it was opened.
     size: u64,
     fingerprint: i64,
-    /// The hash of every byte that was read. It may reach past the mark.
+    /// The checkpoint's hash of every byte that was read. It may reach past the mark.
+    #[serde(skip)]
     read: Digest,
     /// The hash of a sample of the bytes before the mark, and of pagelake's version and limits.
     sample: String,
@@ -42,13 +43,13 @@ pub(super) enum Verification {
 }
 
 impl Position {
-    pub(super) fn new(mark: Mark, read: Digest, file: &File, metadata: &FileMetadata, limits: &Limits) -> Option<Self> {
+    pub(super) fn new(mark: Mark, file: &File, metadata: &FileMetadata, limits: &Limits) -> Option<Self> {
         let sample = sample(file, mark.offset, limits)?;
-        Some(Self { mark, size: metadata.size, fingerprint: metadata.fingerprint, read, sample })
+        Some(Self { mark, size: metadata.size, fingerprint: metadata.fingerprint, read: Digest::default(), sample })
     }
 
-    pub(super) fn parse(json: &str) -> Option<Self> {
-        serde_json::from_str(json).ok()
+    pub(super) fn of(checkpoint: &Checkpoint) -> Option<Self> {
+        Some(Self { read: Digest::of(checkpoint)?, ..serde_json::from_str(checkpoint.position.as_ref()?).ok()? })
     }
 
     pub(super) fn to_json(&self) -> Box<str> {
@@ -69,7 +70,7 @@ impl Position {
     /// Moves the file's offset.
     pub(super) fn verify(
         &self,
-        mut file: &File,
+        file: &File,
         metadata: &FileMetadata,
         limits: &Limits,
         verification: Verification,
@@ -82,10 +83,7 @@ impl Position {
             return None;
         }
         let trusted = if verification == Verification::Full { Digest::default() } else { self.read };
-        let mut digester = Digester::after_blocks_of(&trusted);
-        file.seek(SeekFrom::Start(digester.length())).ok()?;
-        digester.read_from(file.take(self.read.length - digester.length())).ok()?;
-        (digester.digest() == self.read).then_some(digester)
+        self.read.verify(file, &trusted)
     }
 }
 

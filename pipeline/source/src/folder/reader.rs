@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use pagelake_parse::{Limits, PageId};
 
-use super::digest::{Digester, DigestingReader};
-use super::growth::Growth;
+use super::digest::{Digest, Digester, DigestingReader};
+use super::edition;
+use super::growth::{Growth, state_before_rename};
 use super::metadata::FileMetadata;
 use super::position::{Position, Verification};
 use super::shared::Folders;
@@ -53,19 +54,28 @@ impl FileReader {
     pub(super) fn open(path: &Path, folders: &Folders, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
         let mut file = File::open(path)?;
         let metadata = FileMetadata::of(&file.metadata()?);
-        let growth = Growth::new(&metadata, options);
+        let renamed = state_before_rename(&metadata, options);
+        let growth = Growth::new(&metadata, options.previous, renamed.as_ref());
         // Another file may have taken the name.
         let last = options.previous.map(|state| &state.checkpoint).filter(|last| last.identity == metadata.identity);
-        let mut resume = None;
-        if let Some(position) = last.and_then(|last| Position::parse(last.position.as_ref()?)) {
-            resume = try_resume(&file, &metadata, &position, folders.record_timeout.is_some(), options);
-            file.seek(SeekFrom::Start(resume.as_ref().map_or(0, |resume| resume.mark.offset)))?;
-        }
+        let position = last.and_then(Position::of);
+        let is_daemon = folders.record_timeout.is_some();
+        let resume = position.as_ref().and_then(|position| try_resume(&file, &metadata, position, is_daemon, options));
         let start = resume.as_ref().map(|resume| resume.mark);
+        // The row under the file's old name comes first, since the row under its new name is another file's.
+        let earlier = renamed.iter().chain(options.previous);
+        let edition = match start {
+            Some(_) => options.previous.and_then(|state| state.edition),
+            None => edition::continued(&file, &metadata, earlier, options.may_block),
+        };
+        if position.is_some() {
+            file.seek(SeekFrom::Start(start.map_or(0, |mark| mark.offset)))?;
+        }
         Ok(OpenInput {
             bytes: Some(metadata.size.saturating_sub(start.map_or(0, |mark| mark.offset))),
             skipped_records: start.map_or(0, |mark| mark.records),
             modified_at: metadata.modified_at,
+            edition,
             identity: Some(metadata.identity),
             provisional: Some(growth.old_pages()),
             reader: Box::new(Self {
@@ -110,9 +120,9 @@ impl Reader for FileReader {
         })?;
 
         let size = offset + read.bytes;
-        let position = read.mark.zip(input.digest());
-        let position =
-            position.and_then(|(mark, digest)| Position::new(mark, digest, file, &self.metadata, &self.limits));
+        let digest = input.digest();
+        let mark = read.mark.filter(|_| digest.is_some());
+        let position = mark.and_then(|mark| Position::new(mark, file, &self.metadata, &self.limits));
         self.is_unfinished = read.is_unfinished;
         // Anything with members or a position, or with no record at all, is a container. It withdraws no page.
         self.is_container = has_members || position.is_some() || (records == 0 && !read.is_unfinished);
@@ -127,6 +137,8 @@ impl Reader for FileReader {
             identity: self.metadata.identity,
             size,
             position: position.map(|position| position.to_json()),
+            modified_at: self.metadata.modified_at,
+            digest: digest.filter(|_| self.is_container).map(Digest::to_json),
             recheck_at: recheck_in.map(|wait| (chrono::Utc::now() + wait).timestamp_micros()),
         })
     }

@@ -19,6 +19,8 @@ pub struct InputState {
     pub rejects_digest: i64,
     /// How much of its pages the lake has.
     pub coverage: Coverage,
+    /// If it has undated fetches: the number that their ids are made from. See [`OpenInput::edition`](crate::OpenInput::edition).
+    pub edition: Option<i64>,
 }
 
 /// How much of an input's pages the lake has (the column `holds`). The coverage of several records is the maximum of theirs.

@@ -16,7 +16,7 @@ mod repeats;
 mod search;
 mod spans;
 
-use pagelake_parse::{FieldKind, Html, Meta, Page};
+use pagelake_parse::{FieldKind, Html, Meta, Page, normal_spelling};
 
 use self::keys::KeyPatterns;
 use self::names::{SecretKind, has_credential, is_flag, is_random, kind_of};
@@ -31,6 +31,11 @@ pub fn without_secrets(message: &str) -> String {
     let mut kept = message.to_owned();
     spans::remove(&mut kept, patterns::in_address(message).into_iter().map(|found| found.whole).collect());
     kept
+}
+
+/// An address as the tables have it: normalised, and without passwords and tokens.
+pub fn stored_address(url: &str) -> String {
+    without_secrets(&normal_spelling(url))
 }
 
 /// Removes the secrets that it detects in a page, and the values of the configured keys.
@@ -73,6 +78,13 @@ impl Redaction {
             is_changed |= blank_columns(page, &repeats);
         }
         is_changed
+    }
+
+    /// The value of an HTTP header without the secrets in it, or `None` if it is one as a whole.
+    pub fn header(&self, name: &str, value: &str) -> Option<String> {
+        // These carry credentials and challenges, whatever their values look like.
+        let is_of_login = name.contains("authenticat") || kind_of(name) == Some(SecretKind::Header);
+        (!is_of_login && self.rule_for(name, value).is_none()).then(|| without_secrets(value))
     }
 
     /// How the value of a meta tag or a hidden input is blanked, if it is a secret.
