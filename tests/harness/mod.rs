@@ -16,7 +16,7 @@ use serde_json::Value;
 pub(crate) use daemon::Daemon;
 pub(crate) use fixture::{Page, Pull, REPO};
 
-/// All tables but `page_log`, whose rows depend on the order of loading.
+/// All tables but `page_log`, whose rows depend on the order of loading, and `fetches`, whose rows depend on files' times.
 pub(crate) const TABLES: [&str; 19] = [
     "pages",
     "meta",
@@ -138,6 +138,18 @@ impl Sandbox {
             .unwrap()
             .write_all(content.as_ref())
             .unwrap();
+    }
+
+    /// Sets a file's modification time, in seconds since 1970.
+    pub(crate) fn set_time(&self, name: &str, seconds: u64) {
+        let file = fs::File::options().write(true).open(self.path(name)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+    }
+
+    /// Adds the table `prices`, with the paragraph of each address's latest page.
+    pub(crate) fn add_prices(&self) {
+        self.write("prices.toml", "captures = 'latest'\nrows = 'p'\n[columns]\nprice = {}");
+        self.ok(&["table", "add", "prices.toml"]);
     }
 
     pub(crate) fn remove(&self, name: &str) {

@@ -58,3 +58,23 @@ pub(crate) fn json_line(path: impl std::fmt::Display) -> String {
 pub(crate) fn capture(url: &str, day: u32, html: &str) -> String {
     format!("{}\n", serde_json::json!({"url": url, "captured_at": format!("2026-03-{day:02}T00:00:00Z"), "html": html}))
 }
+
+/// A WARC record for a path of `example.com`, made on a day of March 2026. `fields` are further header lines.
+pub(crate) fn dated_record(kind: &str, path: &str, day: u32, fields: &[String], block: &str) -> String {
+    let fields: String = fields.iter().map(|field| format!("{field}\r\n")).collect();
+    format!(
+        "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Target-URI: https://example.com/{path}\r\nWARC-Date: 2026-03-{day:02}T00:00:00Z\r\n{fields}Content-Length: {}\r\n\r\n{block}\r\n\r\n",
+        block.len()
+    )
+}
+
+/// A whole page whose title, and only paragraph, is a price.
+pub(crate) fn priced(price: impl std::fmt::Display) -> String {
+    format!("<title>{price}</title><p>{price}</p></html>")
+}
+
+/// An undated line of JSON Lines for a path of `example.com`. Even an error has a body.
+pub(crate) fn crawled(path: &str, status: u16, price: impl std::fmt::Display) -> String {
+    let url = format!("https://example.com/{path}");
+    format!("{}\n", serde_json::json!({"url": url, "status": status, "html": priced(price)}))
+}

@@ -3,6 +3,9 @@
 mod crash;
 mod exactly_once;
 mod fairness;
+mod fetch_model;
+mod fetches;
+mod forgetting_fetches;
 mod maintenance;
 mod model;
 mod operations;

@@ -3,6 +3,7 @@
 mod after_load;
 mod containers;
 mod damaged_records;
+mod fetch_records;
 mod following;
 mod growth;
 mod in_memory;
