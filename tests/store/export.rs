@@ -12,7 +12,7 @@ fn an_export_is_plain_files_that_every_reading_command_takes() {
     assert!(original.run(&["export", destination.to_str().unwrap()]).exits(1).err.contains("is not empty"));
     original.run(&["export", "lake/pages/copy"]).exits(2);
 
-    let mut names = [&TABLES[..], &["manifest.json", "page_log"]].concat();
+    let mut names = [&TABLES[..], &["manifest.json", "page_log", "fetches"]].concat();
     names.sort_unstable();
     assert_eq!(sandbox.names_in("lake"), names);
     let file = destination.join("links").join(&sandbox.names_in("lake/links")[0]);
