@@ -53,6 +53,13 @@ def gaps(requests):
     return [later.time - earlier.time for earlier, later in pairwise(requests)]
 
 
+def loaded_fetches(lake, columns):
+    lake.run("ingest")
+    return [
+        tuple(row.values()) for row in lake.sql(f"SELECT {columns} FROM fetches ORDER BY seen_at, position, fetch_id")
+    ]
+
+
 def test_text_shows_a_pages_tags_and_links(lake, site):
     url = site.add("/tea", PAGE)
     lines = {" ".join(line.split()) for line in explore(lake, url).stdout.splitlines()}
@@ -150,6 +157,7 @@ def test_a_saved_file_gives_the_same_rows_under_the_same_id(lake, name):
         "* FROM page_html",
         "* FROM links",
         "* FROM meta",
+        "* EXCEPT (fetch_id, seen_at, source) FROM fetches",
     ):
         assert lake.sql(f"SELECT {rows}") == direct.sql(f"SELECT {rows}")
 
@@ -164,7 +172,74 @@ def test_a_fetched_page_that_is_xhtml_or_cut_is_so_after_saving(lake, site):
     assert [tuple(page.values()) for page in pages] == [("Tides", True), ("Cut", False), ("Cut", False)]
 
 
+def test_every_response_is_saved_as_a_fetch_in_its_order(lake, site):
+    base = site.add("")
+    site.add("/a", Answer(status=301, headers={"Location": "b#top"}))
+    site.add("/b", Answer(status=503, headers={"Retry-After": "0"}), redirect("/tea"))
+    site.add("/tea", Answer(PAGE.body, headers={"X-Robots-Tag": "noindex"}))
+    site.add("/gone", Answer(PAGE.body, 410))
+    site.add("/tea.pdf", Answer(b"%PDF", headers={"Content-Type": "application/pdf"}))
+    site.add("/blank", Answer(status=204))
+    urls = [base + path for path in ("/a", "/gone", "/tea.pdf", "/blank")]
+    result = explore(lake, *urls, "--save", "inbox", status=3)
+    assert result.stderr.count("error: ") == 3
+    assert sorted(lake.folder / name for name in result.stdout.split()) == sorted(lake.inbox.iterdir())
+    columns = "url, method, status, location, media_type, headers ->> 'x-robots-tag' AS tag, page_id IS NOT NULL"
+    assert loaded_fetches(lake, columns) == [
+        (f"{base}/a", "GET", 301, f"{base}/b#top", "text/html", None, False),
+        (f"{base}/b", "GET", 503, None, "text/html", None, False),
+        (f"{base}/b", "GET", 302, f"{base}/tea", "text/html", None, False),
+        (f"{base}/tea", "GET", 200, None, "text/html", "noindex", True),
+        (f"{base}/gone", "GET", 410, None, "text/html", None, False),
+        (f"{base}/tea.pdf", "GET", 200, None, "application/pdf", None, False),
+        (f"{base}/blank", "GET", 204, None, "text/html", None, False),
+    ]
+
+
+def test_responses_from_one_address_within_a_second_keep_their_order(lake, site):
+    url = site.add("/loop", *(redirect(f"/loop#{hop}") for hop in range(11)))
+    explore(lake, url, "--save", "inbox", status=1)
+    assert loaded_fetches(lake, "location") == [(f"{url}#{hop}",) for hop in range(11)]
+
+
+def test_a_files_fetches_without_a_page_are_saved(lake):
+    direct = Lake(lake.folder / "direct")
+    moved = warc("https://a.example/old", "text/html\r\nLocation: new", b"<p>Moved").replace(b"200 OK", b"301 OK")
+    (direct.inbox / "crawl.warc").write_bytes(moved + warc("https://a.example/a.png", "image/png", b"\x89PNG"))
+    records = [
+        {"url": "https://a.example/gone", "status": 404, "html": "<html>Gone</html>"},
+        {"url": "https://a.example/form", "status": 200, "method": "POST", "html": "<html>Thanks</html>"},
+        {"url": "https://a.example/list", "status": 200, "headers": {"X-Robots-Tag": "none"}, "links": ["b"]},
+    ]
+    (direct.inbox / "items.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    explore(lake, *direct.inbox.iterdir(), "--save", "inbox")
+    columns = "url, captured_at, method, status, media_type, location, headers, page_id IS NULL"
+    saved = sorted(loaded_fetches(lake, columns))
+    assert saved == sorted(loaded_fetches(direct, columns))
+    assert [fetch[3] for fetch in saved] == [200, 200, 404, 200, 301]
+
+
 SECRET = "fict10nal"
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        f"http://heron:{SECRET}@HOST/tea",
+        f"//heron:{SECRET}@HOST/tea",
+        f"http://heron:{SECRET}/@HOST/",
+        f"/tea?password={SECRET}",
+    ],
+)
+def test_a_saved_redirect_has_no_secret(lake, site, target):
+    host = site.add("").removeprefix("http://")
+    secrets = dict.fromkeys(("Set-Cookie", "X-CSRF-Token", "WWW-Authenticate"), SECRET)
+    site.add(
+        "/away", Answer(status=302, headers={"Location": target.replace("HOST", host), "Vary": "Accept"} | secrets)
+    )
+    explore(lake, f"http://heron:{SECRET}@{host}/away", "--save", "inbox", status=1)
+    assert [text for text in (path.read_text() for path in lake.inbox.iterdir()) if SECRET in text] == []
+    assert loaded_fetches(lake, "status, headers ->> 'vary'")[0] == (302, "Accept")
 
 
 def test_no_message_has_the_password_of_an_address(lake, site):
@@ -185,7 +260,7 @@ def test_no_message_has_the_password_of_an_address(lake, site):
 
 
 @pytest.mark.parametrize("output", ["text", "json"])
-def test_no_password_or_header_is_shown_or_saved(lake, site, output):
+def test_no_password_or_cookie_is_shown_or_saved(lake, site, output):
     url, link = f"https://heron:{SECRET}@a.example/", f"ftp://heron:{SECRET}@b.example/"
     html = f'<meta name="csrf-token" content="{SECRET}"><a href="next">Next</a><a href="{link}">Files</a>'
     files = {
@@ -254,7 +329,7 @@ def test_a_compressed_page_and_robots_txt_are_decoded(lake, site, coding, compre
 def test_a_body_that_cannot_be_decoded_is_not_saved(lake, site):
     url = site.add("/tea", Answer(bytes(range(256)), headers={"Content-Encoding": "gzip"}))
     assert "damaged" in explore(lake, url, "--save", "inbox", status=1).stderr
-    assert not list(lake.inbox.iterdir())
+    assert loaded_fetches(lake, "status, page_id") == [(200, None)]
 
 
 def test_behind_a_proxy_only_the_proxy_is_asked(lake, site):
@@ -339,7 +414,7 @@ def test_a_redirect_loop_ends(lake, site):
 def test_a_page_past_the_size_limit_is_not_saved(lake, site):
     url = site.add("/big", Answer(PAGE.body + b" " * (2 << 20)))
     assert "page_mb" in explore(lake, url, "--save", "inbox", status=1, env={"PAGELAKE_LIMITS_PAGE_MB": "1"}).stderr
-    assert not list(lake.inbox.iterdir())
+    assert loaded_fetches(lake, "status, page_id") == [(200, None)]
 
 
 def test_the_headers_charset_beats_the_pages_and_outlasts_saving(lake, site):

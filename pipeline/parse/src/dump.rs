@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::json::{self, JsonContent};
-use crate::{Code, Envelope, Fault, Format, Limits, Page, PageId, Site};
+use crate::{Code, Envelope, Exchange, Fault, Format, Limits, Page, PageId, Site};
 use crate::{charset, html, plain, site, sniff, table};
 
 /// The canonical text of one dump: UTF-8, no byte order mark, LF line ends, trimmed.
@@ -78,7 +78,7 @@ impl<'a> Dump<'a> {
         Ok(Self { trimmed: start..start + text.len(), untrimmed, format, envelope, content })
     }
 
-    /// Whether it is a page. Only a page has an [`id`](Self::id) and can be [parsed](Self::parse).
+    /// Whether it is a page. Only a page can be [parsed](Self::parse).
     pub fn content(&self) -> Content {
         self.content
     }
@@ -92,18 +92,20 @@ impl<'a> Dump<'a> {
         &self.untrimmed[self.trimmed.clone()]
     }
 
-    /// The id of the page that this dump holds.
+    /// The id of the page that this dump holds or, if it holds none, the same hash of its text.
     pub fn id(&self) -> PageId {
         PageId::of(self.text(), self.envelope.url.as_deref(), self.envelope.captured_at)
     }
 
     /// The text and extension of a standalone file that loads to the same rows as `page`, this dump's page. `redact`
-    /// removes secrets. The file keeps the page's id unless something had to be removed.
+    /// removes secrets, and `exchange` is the envelope's without its own. The file keeps the page's id unless something had
+    /// to be removed.
     ///
     /// `None` if the rows depend on HTTrack's list of a whole mirror.
     pub fn self_contained(
         &self,
         page: &Page<'_>,
+        exchange: Option<&Exchange>,
         redact: impl FnOnce(&mut Page<'_>),
     ) -> Option<(Cow<'_, str>, &'static str)> {
         let mut redacted = page.clone();
@@ -115,13 +117,13 @@ impl<'a> Dump<'a> {
         let has_same_addresses = redacted.url == page.url && redacted.links == page.links;
         Some(match self.format {
             Format::Html if self.envelope.mirror_addresses.is_some() => return None,
-            Format::Html => (json::html_as_json(&redacted, &self.envelope).into(), "json"),
+            Format::Html => (json::html_as_json(&redacted, &self.envelope, exchange).into(), "json"),
             Format::Table | Format::Plain if has_same_addresses => (self.text().into(), "txt"),
             // A crawler's other fields may hold the headers of its request, cookies and all.
             Format::Json if redacted == *page && json::has_only_listed_fields(self.text()) => {
                 (self.text().into(), "json")
             }
-            _ => (json::page_as_json(&redacted).into(), "json"),
+            _ => (json::listing_as_json(&redacted, exchange).into(), "json"),
         })
     }
 

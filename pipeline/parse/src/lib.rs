@@ -65,7 +65,7 @@ pub use exchange::{Exchange, Revisit};
 pub use fault::{Code, Fault};
 pub use field::{Field, FieldKind};
 pub use html::{Attribute, Tag, TooCostly, Visibility, VisibleParts, Visitor, decode_text, is_block, span_in};
-pub use json::{page_as_json, read_json};
+pub use json::{fetch_as_json, page_as_json, read_json};
 pub use limits::Limits;
 pub use meta_keys::MetaKeys;
 pub use mirror::is_host_folder;

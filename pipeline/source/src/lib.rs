@@ -43,7 +43,7 @@ mod watch;
 pub use checkpoint::{Checkpoint, ReadOutcome};
 pub use containers::unpack;
 pub use context::SourceContext;
-pub use fetch::{FetchError, FetchSettings, Fetcher, shown_address};
+pub use fetch::{FetchError, FetchSettings, Fetched, Fetcher, shown_address};
 pub use inputs::{Coverage, InputState, InputTable, is_placeholder};
 pub use pipe::PipeSource;
 pub use queue::{Arrival, InputQueue};

@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use pagelake_extractor::{Redaction, without_secrets};
-use pagelake_parse::{Content, Dump, Envelope, Fault, Limits, Page, Site, format_time, host, page_as_json};
+use pagelake_extractor::{Redaction, stored_address, without_secrets};
+use pagelake_parse::{
+    Content, Dump, Envelope, Exchange, Fault, Limits, Page, Site, absolute, fetch_as_json, host, page_as_json,
+};
 use pagelake_session::{printable, printable_json};
-use pagelake_source::{Body, Fetcher, Record, shown_address, unpack};
+use pagelake_source::{Body, Fetched, Fetcher, Record, shown_address, unpack};
 
 use super::ingest::describe_fault;
 use crate::args::{Explore, Report};
@@ -101,7 +103,9 @@ impl Explorer<'_> {
     fn url(&mut self, url: &str) -> Result<()> {
         let shown = without_secrets(&shown_address(url));
         self.bar.set_message(printable(&shown).into_owned());
-        match self.fetcher.fetch(url) {
+        let Fetched { without_page, page } = self.fetcher.fetch(url);
+        without_page.iter().try_for_each(|fetch| self.save_fetch(fetch))?;
+        match page {
             Ok((bytes, envelope)) => self.dump(&shown, &bytes, envelope)?,
             Err(error) => self.fail(&format!("{shown}: {error}")),
         }
@@ -127,8 +131,10 @@ impl Explorer<'_> {
                     }
                     None => self.dump(&source, &bytes, envelope),
                 },
-                Record::Fault(fault) | Record::Fetch(_, Body::Fault(fault)) => self.reject(&source, &fault),
-                Record::Skipped(_) | Record::Fetch(..) => Ok(()),
+                Record::Fault(fault) => self.reject(&source, &fault, &Envelope::default()),
+                Record::Fetch(fetch, Body::Fault(fault)) => self.reject(&source, &fault, &fetch),
+                Record::Fetch(fetch, _) => self.save_fetch(&fetch),
+                Record::Skipped(_) => Ok(()),
             };
             if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
@@ -141,29 +147,56 @@ impl Explorer<'_> {
         result
     }
 
-    /// Never returns an error, because one bad input must not stop the others.
-    fn reject(&mut self, source: &str, fault: &Fault) -> Result<()> {
+    /// Reports a body that cannot be read, and keeps its `fetch`. One bad input does not stop the others.
+    fn reject(&mut self, source: &str, fault: &Fault, fetch: &Envelope) -> Result<()> {
         self.fail(&describe_fault(source, fault));
+        self.save_fetch(fetch)
+    }
+
+    /// With `--save`, writes a fetch that gave no page. One without an address or a status would not load.
+    fn save_fetch(&self, fetch: &Envelope) -> Result<()> {
+        let Some((folder, url)) = self.args.save.as_deref().zip(fetch.url.as_deref()) else { return Ok(()) };
+        let Some(exchange) = self.redacted_exchange(fetch).filter(|it| it.status.is_some()) else { return Ok(()) };
+        let url = stored_address(url);
+        let path = save(folder, &fetch_as_json(&url, fetch.captured_at, &exchange), "json", Some(&url))?;
+        if self.args.format.is_none() {
+            self.bar.suspend(|| writeln!(io::stdout(), "{}", words::path(&path)))?;
+        }
         Ok(())
     }
 
+    /// A fetch's exchange as the lake would keep it: without secrets, and with its location resolved.
+    fn redacted_exchange(&self, fetch: &Envelope) -> Option<Exchange> {
+        let exchange = fetch.exchange.as_deref()?;
+        let location = fetch.url.as_deref().zip(exchange.location.as_deref()).and_then(|(url, to)| absolute(url, to));
+        let headers = exchange.headers.as_ref().map(|headers| {
+            // A password cannot be found in an address that is malformed.
+            let headers = headers.iter().filter(|(name, _)| *name != "location" || location.is_some());
+            headers.filter_map(|(name, value)| Some((name.clone(), self.redaction.header(name, value)?))).collect()
+        });
+        Some(Exchange { location: location.as_deref().map(stored_address), headers, ..exchange.clone() })
+    }
+
     fn dump(&mut self, source: &str, bytes: &[u8], envelope: Envelope) -> Result<()> {
+        let fetch = envelope.of_fetch();
         let dump = match Dump::decode(bytes, envelope) {
             Ok(dump) if dump.content() == Content::Page => dump,
-            Ok(_) => return Ok(()),
-            Err(fault) => return self.reject(source, &fault),
+            Ok(dump) => return self.save_fetch(dump.envelope()),
+            Err(fault) => return self.reject(source, &fault, &fetch),
         };
         let mut page = match dump.parse(&self.limits, self.sites) {
             Ok(page) => page,
-            Err(fault) => return self.reject(source, &fault),
+            Err(fault) => return self.reject(source, &fault, dump.envelope()),
         };
         let redact = |page: &mut Page<'_>| {
             self.redaction.apply(page);
         };
-        let file = self.args.save.as_deref().map(|folder| (folder, dump.self_contained(&page, redact)));
+        let file = self.args.save.as_deref().map(|folder| {
+            (folder, dump.self_contained(&page, self.redacted_exchange(dump.envelope()).as_ref(), redact))
+        });
         redact(&mut page);
         let saved = match file {
-            Some((folder, Some((text, extension)))) => Some(save(folder, &text, extension, &page)?),
+            Some((folder, Some((text, extension)))) => Some(save(folder, &text, extension, page.url.as_deref())?),
             Some((_, None)) => {
                 self.fail(&format!("{source}: its links need HTTrack's list of the mirror; ingest the archive itself"));
                 return Ok(());
@@ -181,9 +214,9 @@ impl Explorer<'_> {
 }
 
 /// Writes the dump under a hidden name and then renames it, so that no daemon sees half of it.
-fn save(folder: &Path, text: &str, extension: &str, page: &Page<'_>) -> Result<PathBuf> {
+fn save(folder: &Path, text: &str, extension: &str, url: Option<&str>) -> Result<PathBuf> {
     let id = Dump::decode(text.as_bytes(), Envelope::default())?.id();
-    let site = page.url.as_deref().and_then(host).unwrap_or("page".into());
+    let site = url.and_then(host).unwrap_or("page".into());
     let site: String = site
         .chars()
         .filter(|c| c.is_ascii_alphanumeric() || ".-".contains(*c))
@@ -203,7 +236,7 @@ fn save(folder: &Path, text: &str, extension: &str, page: &Page<'_>) -> Result<P
 }
 
 fn write_text(out: &mut dyn Write, page: &Page<'_>) -> io::Result<()> {
-    let captured_at = page.captured_at.map(format_time);
+    let captured_at = page.captured_at.map(words::time);
     let own = [
         ("URL", page.url.as_deref()),
         ("Title", page.title.as_deref()),

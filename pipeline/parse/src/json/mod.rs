@@ -8,5 +8,5 @@ mod write;
 
 pub(crate) use read::{JsonContent, classify, has_only_listed_fields, parse};
 pub use syntax::read_json;
-pub(crate) use write::html_as_json;
-pub use write::page_as_json;
+pub use write::{fetch_as_json, page_as_json};
+pub(crate) use write::{html_as_json, listing_as_json};

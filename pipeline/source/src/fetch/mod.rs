@@ -11,7 +11,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use hyper_util::client::proxy::matcher::Matcher;
-use pagelake_parse::{Envelope, Limits, parse_time};
+use pagelake_parse::{Envelope, Exchange, Limits, Micros, parse_time};
 use reqwest::blocking::{Client, Response};
 use reqwest::{StatusCode, header};
 use url::Url;
@@ -50,6 +50,18 @@ pub struct Fetcher {
     last_client: Option<PinnedClient>,
     /// `HTTPS_PROXY`, `NO_PROXY` and the like, read as the client reads them.
     proxies: Matcher,
+    /// The responses to the current fetch, but for those to requests for robots.txt.
+    responses: Vec<Envelope>,
+    /// The time of the last such response.
+    last_response_at: Micros,
+}
+
+/// What came of fetching an address.
+pub struct Fetched {
+    /// The responses that gave no page, in order: redirects, errors and what is not HTML.
+    pub without_page: Vec<Envelope>,
+    /// The HTML, with the address that it finally came from, the time and the headers.
+    pub page: Result<(Vec<u8>, Envelope), FetchError>,
 }
 
 /// When a host was last asked for something.
@@ -95,14 +107,21 @@ impl Fetcher {
             paces: HashMap::new(),
             last_client: None,
             proxies: Matcher::from_system(),
+            responses: Vec::new(),
+            last_response_at: 0,
         }
     }
 
-    /// The HTML at an address, with the address that it finally came from and the time.
-    pub fn fetch(&mut self, url: &str) -> Result<(Vec<u8>, Envelope), FetchError> {
+    /// Fetches the page at an address.
+    pub fn fetch(&mut self, url: &str) -> Fetched {
+        let page = self.fetch_page(url);
+        Fetched { page, without_page: std::mem::take(&mut self.responses) }
+    }
+
+    fn fetch_page(&mut self, url: &str) -> Result<(Vec<u8>, Envelope), FetchError> {
         let url = Url::parse(url).map_err(|_| FetchError::not_web(url))?;
         check_proxy_variables()?;
-        let (mut url, response) = self.follow(url, &mut Vec::new(), true)?;
+        let response = self.follow(url, &mut Vec::new(), true)?;
         if !response.status().is_success() {
             return Err(FetchError::Status(response.status()));
         }
@@ -112,32 +131,20 @@ impl Fetcher {
         }
         let is_partial = response.status() == StatusCode::PARTIAL_CONTENT;
         let (bytes, is_cut) = read_body(response, &self.settings.limits)?;
-        // A password in the address must not be stored in the lake.
-        let _ = url.set_username("");
-        let _ = url.set_password(None);
-        url.set_fragment(None);
-        let captured_at = Some(chrono::Utc::now().timestamp() * 1_000_000);
         Ok((
             bytes,
             Envelope {
-                url: Some(url.into()),
-                captured_at,
                 charset: content_type.as_deref().and_then(charset_of),
                 markup: content_type.as_deref().and_then(markup_of),
                 is_cut: is_cut || is_partial,
-                ..Envelope::default()
+                ..self.responses.pop().unwrap_or_default()
             },
         ))
     }
 
     /// Requests an address and those that it redirects to. `visited` is the IP addresses visited so far.
     /// `is_page` is false for robots.txt, which no rule can forbid.
-    fn follow(
-        &mut self,
-        mut url: Url,
-        visited: &mut Vec<IpAddr>,
-        is_page: bool,
-    ) -> Result<(Url, Response), FetchError> {
+    fn follow(&mut self, mut url: Url, visited: &mut Vec<IpAddr>, is_page: bool) -> Result<Response, FetchError> {
         for _ in 0..=MOST_REDIRECTS {
             if !matches!(url.scheme(), "http" | "https") {
                 return Err(FetchError::not_web(url.as_str()));
@@ -162,7 +169,7 @@ impl Fetcher {
             let response = self.request(&url, addresses, is_page)?;
             match text_header(&response, header::LOCATION).filter(|_| response.status().is_redirection()) {
                 Some(target) => url = url.join(&target).map_err(|_| FetchError::not_web(&target))?,
-                None => return Ok((url, response)),
+                None => return Ok(response),
             }
         }
         Err(FetchError::TooManyRedirects)
@@ -171,7 +178,7 @@ impl Fetcher {
     fn check_robots(&mut self, url: &Url, visited: &[IpAddr]) -> Result<(), FetchError> {
         if !self.robots.contains_key(&url.origin()) {
             let robots_url = url.join("/robots.txt").map_err(|_| FetchError::not_web(url.as_str()))?;
-            let (_, response) = self.follow(robots_url, &mut visited.to_vec(), false)?;
+            let response = self.follow(robots_url, &mut visited.to_vec(), false)?;
             let status = response.status();
             let (mut body, _) =
                 if status.is_success() { read_body(response, &Limits::default())? } else { Default::default() };
@@ -201,6 +208,11 @@ impl Fetcher {
                 .header(header::ACCEPT_ENCODING, "gzip, deflate, br, zstd")
                 .timeout(self.settings.timeout)
                 .send();
+            if let Some(response) = response.as_ref().ok().filter(|_| is_page) {
+                // Only their times order the responses once they are saved, so no two have the same.
+                self.last_response_at = chrono::Utc::now().timestamp_micros().max(self.last_response_at + 1);
+                self.responses.push(envelope_of(url.clone(), self.last_response_at, response));
+            }
             let asked_wait = response.as_ref().ok().and_then(retry_after);
             let now = Instant::now();
             *pace = Pace {
@@ -240,6 +252,24 @@ fn check_proxy_variables() -> Result<(), FetchError> {
     let mut unreadable =
         names.filter(|name| std::env::var(name).is_ok_and(|value| !value.is_empty() && !is_proxy(&value)));
     unreadable.next().map_or(Ok(()), |name| Err(FetchError::BadProxy(name)))
+}
+
+fn envelope_of(mut url: Url, captured_at: Micros, response: &Response) -> Envelope {
+    // A password in the address must not be stored in the lake.
+    let _ = url.set_username("");
+    let _ = url.set_password(None);
+    url.set_fragment(None);
+    let mut exchange = Exchange::default();
+    exchange.set_method("GET");
+    exchange.set_status(response.status().as_u16().into());
+    exchange
+        .set_headers(response.headers().iter().map(|(name, value)| (name, String::from_utf8_lossy(value.as_bytes()))));
+    Envelope {
+        url: Some(url.into()),
+        captured_at: Some(captured_at),
+        exchange: Some(exchange.into()),
+        ..Envelope::default()
+    }
 }
 
 fn text_header(response: &Response, name: header::HeaderName) -> Option<String> {
