@@ -70,7 +70,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ADDR")]
         postgres: Option<String>,
     },
-    /// Show the version, the tables' sizes, rejects, warnings, damage and how a daemon does
+    /// Show the version, the tables' sizes, rejects, warnings, skipped files, damage and how a daemon does
     #[command(after_help = "Example:\n  pagelake status --format json")]
     Status {
         /// How to write it
@@ -258,7 +258,7 @@ pub(crate) struct Explore {
     /// How to print each page; JSON is one object to a line [default: text, or with --save the file's name]
     #[arg(long, value_enum)]
     pub(crate) format: Option<Report>,
-    /// Write each page into this folder as a dump, with its address and time
+    /// Write each page, redirect and error into this folder, with its address, time, status and headers
     #[arg(long, value_name = "DIR")]
     pub(crate) save: Option<PathBuf>,
 }

@@ -9,6 +9,7 @@ use pagelake_store::{Compaction, IngestLock, Result, Transaction, Version, Write
 use crate::ledger::{Change, Ledger};
 use crate::maintenance::{begin_upgraded, upgrade};
 use crate::panics::unpoisoned;
+use crate::skipped::SkipList;
 use crate::{IngestSettings, commit};
 
 /// Loads sources into a lake, holding its ingest lock.
@@ -24,6 +25,7 @@ struct LakeState {
     /// The program's extractors, and those of the lake's own tables. They change only under the commit lock.
     extractors: RwLock<Arc<Extractors>>,
     epoch: AtomicU64,
+    skipped: SkipList,
     /// `None` in a dry run.
     lake: Option<(Writer, IngestLock)>,
 }
@@ -48,7 +50,9 @@ impl Ingester {
     ) -> Result<Self> {
         let extractors = settings.extractors.for_lake(version.as_ref().map_or(&[], Version::groups));
         let ledger = version.map(|version| Ledger::load(&version, &extractors)).transpose()?.unwrap_or_default();
-        let state = LakeState { ledger: ledger.into(), extractors: extractors.into(), epoch: 0.into(), lake }.into();
+        let skipped = lake.as_ref().map(|(writer, _)| SkipList::of(writer.lake())).unwrap_or_default();
+        let state =
+            LakeState { ledger: ledger.into(), extractors: extractors.into(), epoch: 0.into(), skipped, lake }.into();
         Ok(Self { redaction: Redaction::new(&settings.redact), settings, state })
     }
 
@@ -60,6 +64,20 @@ impl Ingester {
     /// Whether the lake has read an input whose name passes `test`.
     pub fn has_input(&self, test: impl Fn(&str) -> bool) -> bool {
         self.ledger().inputs.iter().any(|(name, _)| test(name))
+    }
+
+    /// Logs a file that a source has met and does not list, and keeps it for `status` once the next load ends.
+    pub fn report_skipped(&self, name: &str, reason: &str) {
+        self.skipped().add(name, "", reason);
+    }
+
+    pub(crate) fn skipped(&self) -> &SkipList {
+        &self.state.skipped
+    }
+
+    /// Writes the latest skipped files for `status`, except in a dry run.
+    pub(crate) fn save_skipped(&self) {
+        self.lock().inspect(|lock| self.skipped().save(lock));
     }
 
     /// The program's extractors, and those of the lake as it was at the last [`begin`](Self::begin).

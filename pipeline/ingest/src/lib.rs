@@ -54,6 +54,7 @@ mod page_log;
 mod panics;
 mod report;
 mod settings;
+mod skipped;
 mod source_context;
 
 pub use daemon::{Daemon, DaemonState, serve_http};
@@ -65,3 +66,4 @@ pub use maintenance::{
 };
 pub use report::{Observer, STEPS_PER_INPUT, Summary};
 pub use settings::IngestSettings;
+pub use skipped::SkippedFile;

@@ -93,6 +93,10 @@ impl SourceContext for LakeContext<'_> {
         self.observer.removed(name, result);
     }
 
+    fn report_skipped(&self, name: &str, reason: &str) {
+        self.ingester.report_skipped(name, reason);
+    }
+
     fn should_stop(&self) -> bool {
         self.observer.should_stop()
     }

@@ -30,6 +30,9 @@ pub trait SourceContext: Sync {
     /// Reports that the source has deleted or moved a loaded input, or has failed to.
     fn report_removal(&self, name: &str, result: Result<(), &io::Error>);
 
+    /// Reports that the source has met a file which it does not list as an input, with the reason in a few words.
+    fn report_skipped(&self, name: &str, reason: &str);
+
     /// Whether the process is stopping.
     fn should_stop(&self) -> bool;
 }

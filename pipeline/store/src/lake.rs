@@ -149,6 +149,11 @@ impl Lake {
         IngestLock::announced(&self.root)
     }
 
+    /// What an ingester last said of the files that it skipped: see [`IngestLock::note_skipped_files`].
+    pub fn skipped_files(&self) -> Option<serde_json::Value> {
+        IngestLock::skipped_files(&self.root)
+    }
+
     /// How many versions are on disk.
     pub fn versions_kept(&self) -> Result<usize> {
         Ok(layout::versions(&self.root)?.len().max(1))

@@ -14,6 +14,7 @@ use crate::{Error, Result, disk};
 
 const INGEST: &str = "ingest";
 const STATE: &str = "state.json";
+const SKIPPED: &str = "skipped.json";
 
 /// The process that holds a lake's ingest lock.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -60,13 +61,21 @@ impl IngestLock {
 
     /// Leaves word for `status` in other processes. Nothing depends on it, so a failure is ignored.
     pub fn announce(&self, state: &serde_json::Value) {
-        let draft = self.state.with_extension("draft");
-        let _ = std::fs::write(&draft, state.to_string()).and_then(|()| std::fs::rename(&draft, &self.state));
+        write_note(&self.state, state);
+    }
+
+    /// As [`announce`](Self::announce), for the files that were skipped last. This outlasts the process.
+    pub fn note_skipped_files(&self, files: &serde_json::Value) {
+        write_note(&self.state.with_file_name(SKIPPED), files);
     }
 
     pub(crate) fn announced(root: &Path) -> Option<serde_json::Value> {
         Self::holder(root)?;
-        serde_json::from_slice(&std::fs::read(root.join(LOCKS).join(STATE)).ok()?).ok()
+        read_note(root, STATE)
+    }
+
+    pub(crate) fn skipped_files(root: &Path) -> Option<serde_json::Value> {
+        read_note(root, SKIPPED)
     }
 
     /// Who holds the lock. Needs no write access.
@@ -74,6 +83,15 @@ impl IngestLock {
         let path = root.join(LOCKS).join(INGEST);
         matches!(File::open(&path).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock)).then(|| read_holder(&path))
     }
+}
+
+fn write_note(path: &Path, note: &serde_json::Value) {
+    let draft = path.with_extension("draft");
+    let _ = std::fs::write(&draft, note.to_string()).and_then(|()| std::fs::rename(&draft, path));
+}
+
+fn read_note(root: &Path, name: &str) -> Option<serde_json::Value> {
+    serde_json::from_slice(&std::fs::read(root.join(LOCKS).join(name)).ok()?).ok()
 }
 
 fn read_holder(path: &Path) -> LockHolder {

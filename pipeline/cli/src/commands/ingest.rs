@@ -11,6 +11,7 @@ use pagelake_ingest::{Ingester, Observer, STEPS_PER_INPUT, Summary};
 use pagelake_parse::Fault;
 use pagelake_session::printable;
 use pagelake_source::Source;
+use pagelake_source::folder::source_name;
 use pagelake_store::{Error, Lake, Writer};
 
 use super::signals::{control_runtime, stop_signal};
@@ -26,7 +27,8 @@ const REJECTS_SHOWN: u64 = 50;
 pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     let started = Instant::now();
     let paths = if args.paths.is_empty() { &config.inbox } else { &args.paths };
-    let sources = Sources::new(paths, config.filter(&args.globs.include, &args.globs.exclude)?, config);
+    let mut sources = Sources::new(paths, config.filter(&args.globs.include, &args.globs.exclude)?, config);
+    let skipped_by_scan = std::mem::take(&mut sources.folder.skipped);
     let (inputs, unreachable) = (sources.list()?.len() as u64, &sources.folder.unreachable);
     let cannot_reach =
         |(path, error): &(std::path::PathBuf, io::Error)| format!("cannot read {}: {error}", words::path(path));
@@ -53,6 +55,8 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     unreachable
         .iter()
         .for_each(|unreachable| note(format_args!("rejected: {}; check the path", cannot_reach(unreachable))));
+    let unlisted = skipped_by_scan.len() as u64;
+    skipped_by_scan.into_iter().for_each(|(path, reason)| ingester.report_skipped(&source_name(&path), reason));
 
     let (control, is_stopping) = (control_runtime()?, Arc::new(AtomicBool::new(false)));
     let (stop_requested, flag) = (stop_signal(&control)?, Arc::clone(&is_stopping));
@@ -94,7 +98,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
             "warning: no file was found; dotfiles, *.part, *.tmp, *.crdownload, the lake itself and what --include or --exclude leaves out are skipped",
         );
     }
-    summary.skipped += sources.folder.skipped;
+    summary.skipped += unlisted;
     summary.rejected += unreachable.len() as u64;
     let Summary { loaded, duplicate, skipped, forgotten, rejected, was_interrupted, .. } = summary;
     let forgotten = if forgotten > 0 { format!(", {} forgotten", HumanCount(forgotten)) } else { String::new() };

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use pagelake_ingest::DaemonState;
-use pagelake_session::{findings, printable};
+use pagelake_ingest::{DaemonState, SkippedFile};
+use pagelake_session::{findings, printable, printable_json};
 use pagelake_store::{Checkup, Version};
 use serde_json::json;
 
@@ -35,10 +35,15 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     let tables = version.tables(&config.extractors.definitions);
     let tables = tables.iter().map(|table| &*table.name);
     let tables = tables.map(|name| (name, version.rows(name), version.bytes(name), version.files(name).len()));
+    let skipped = SkippedFile::latest(&lake).into_iter();
+    let skipped = skipped.map(|file| (words::time(file.skipped_at), file.reason, file.input + &file.member));
     let out = &mut io::stdout().lock();
     if format == Report::Json {
         let tables: BTreeMap<_, _> = tables
             .map(|(name, rows, bytes, files)| (name, json!({"rows": rows, "bytes": bytes, "files": files})))
+            .collect();
+        let skipped: Vec<_> = skipped
+            .map(|(skipped_at, reason, source)| json!({"source": source, "reason": reason, "skipped_at": skipped_at}))
             .collect();
         let status = json!({
             "lake": lake.root().to_string_lossy(),
@@ -56,8 +61,9 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
             "rejects": rejects,
             "warnings": warnings,
             "snapshots": snapshots,
+            "skipped": skipped,
         });
-        writeln!(out, "{status:#}")?;
+        format!("{status:#}").lines().try_for_each(|line| writeln!(out, "{}", printable_json(line)))?;
         return Ok(Outcome::Done);
     }
     let listed = |items: Vec<String>| {
@@ -91,6 +97,12 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
         vec![name.to_owned(), HumanCount(rows).to_string(), words::size(bytes), files.to_string()]
     });
     words::write_table(out, &["table", "rows", "size", "files"], &[1, 2, 3], rows)?;
+    if skipped.len() > 0 {
+        writeln!(out)?;
+        let rows =
+            skipped.map(|(time, reason, source)| vec![time, printable(&reason).into(), printable(&source).into()]);
+        words::write_table(out, &["skipped", "reason", "file"], &[], rows)?;
+    }
     Ok(Outcome::Done)
 }
 

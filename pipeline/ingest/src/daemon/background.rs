@@ -37,7 +37,10 @@ pub(super) fn start<'s>(
         scope.spawn(move || repeat(&compact, "compaction or clean-up", maintain));
         let (mut budget, mut last) = (SCRUB_BURST_BYTES, None);
         scope.spawn(move || {
-            repeat(&scrub, "the search for damage", || find_damage(writer, daemon, &mut budget, &mut last))
+            repeat(&scrub, "the search for damage", || {
+                context.ingester.save_skipped();
+                find_damage(writer, daemon, &mut budget, &mut last)
+            })
         });
     }
     scope.spawn(move || repeat(&clean, "after_load", || clean_up_source(&context, source, daemon)));

@@ -37,6 +37,7 @@ fn run_until_reload(ingester: &Ingester, source: &Arc<dyn Watch>, daemon: &Daemo
     // Rejected inputs get one more try, since the limits may have been raised.
     ingester.ledger_mut().inputs.retry_rejected();
     let context = LoadContext::new(ingester, daemon, Reread::Nothing);
+    scopeguard::defer!(ingester.save_skipped());
     std::thread::scope(|scope| {
         // The scope waits for the watcher, so that must be stopped even after an error or a panic.
         scopeguard::defer!(source.stop());

@@ -15,6 +15,7 @@ impl Ingester {
     /// read again and their pages replaced. On success, all that is reported survives a power cut.
     pub fn ingest(&self, source: &dyn Source, reparse: bool, observer: &dyn Observer) -> Result<Summary> {
         let context = LoadContext::new(self, observer, if reparse { Reread::Everything } else { Reread::NeedingRetry });
+        scopeguard::defer!(self.save_skipped());
         let inputs = source.list().map_err(from_source)?;
         let report = with_rounds(&context, |rounds| rounds.run(&inputs, None))?;
         if self.writer().is_some() {

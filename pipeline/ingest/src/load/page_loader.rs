@@ -17,6 +17,7 @@ use crate::Summary;
 use crate::fetches::{Fetch, RecordPlace};
 use crate::ledger::Ledger;
 use crate::panics::{guarded, unpoisoned};
+use crate::skipped::log_skip;
 
 /// Pages up to this size are parsed without a permit, since each thread has only one at a time.
 const LARGE_PAGE: usize = 256 << 10;
@@ -122,7 +123,7 @@ impl<'a> PageLoader<'a> {
     ) -> Result<Option<PageId>> {
         let (member, mut page) = (&*place.member, None);
         match record {
-            Record::Skipped(_) => self.summary().skipped += 1,
+            Record::Skipped(reason) => self.skip(&input.name, member, reason),
             Record::Fetch(envelope, body) => self.load_fetch(input, place, &envelope, body),
             Record::Fault(fault) => self.reject(input, member, fault),
             Record::Dump { bytes, envelope, lines_above } => {
@@ -158,6 +159,13 @@ impl<'a> PageLoader<'a> {
             Body::FormReply => input.note_coverage(Coverage::Partial),
             Body::NoPage => {}
         }
+        log_skip(&input.name, &place.member, "a fetch that gave no page");
+        self.summary().skipped += 1;
+    }
+
+    /// Skips an input, or one of its members.
+    pub(super) fn skip(&mut self, input: &str, member: &str, reason: &str) {
+        self.context.ingester.skipped().add(input, member, reason);
         self.summary().skipped += 1;
     }
 

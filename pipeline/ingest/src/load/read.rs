@@ -92,6 +92,9 @@ impl InputRead {
         is_cancelled: Option<&dyn Fn() -> bool>,
         sink: &mut dyn FnMut(RecordPlace, Record<'_>) -> ControlFlow<()>,
     ) -> Result<Checkpoint, ReadError> {
+        if self.skipped_records == 0 {
+            context.ingester.skipped().remove(&self.in_flight.name);
+        }
         let (observer, size, steps, permit) = (context.observer, self.bytes, Cell::new(0), OnceCell::new());
         let advance_to = |step: u64| observer.advanced(step.saturating_sub(steps.replace(step.max(steps.get()))), 0);
         let is_stopped = Cell::new(false);

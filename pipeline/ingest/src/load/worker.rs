@@ -172,7 +172,7 @@ impl<'a> Worker<'a> {
         let fault = match error {
             ReadError::Stopped => return self.context.was_interrupted.store(true, Ordering::Relaxed),
             ReadError::Io(error) if error.kind() == io::ErrorKind::NotFound => {
-                return self.loader.summary().skipped += 1;
+                return self.loader.skip(name, "", "gone before it was read");
             }
             ReadError::Io(error) => {
                 self.retry(name, Retry::Unreadable);

@@ -11,6 +11,7 @@ mod headers;
 mod hooks;
 mod http;
 pub(crate) mod httrack;
+mod httrack_list;
 mod json;
 mod json_splitter;
 mod marks;
@@ -42,8 +43,8 @@ pub(crate) use hooks::Hooks;
 pub(crate) use marks::Mark;
 use marks::{Marks, RecordFormat, Wrapping};
 use meter::Meter;
-pub(crate) use names::{as_text, is_ignored};
-pub(crate) use role::{Role, SAVED_PAGE_EXTENSIONS, saved_pages_around};
+pub(crate) use names::{as_text, reason_to_ignore};
+pub(crate) use role::{PART_OF_SAVED_PAGE, Role, SAVED_PAGE_EXTENSIONS, saved_pages_around};
 use stream_type::StreamType;
 pub(crate) use stream_type::may_hold_records;
 use unpacker::Unpacker;
@@ -128,8 +129,11 @@ fn gzip_members<'a>(unpacker: &Unpacker<'a, '_>, input: &'a mut dyn BufRead) -> 
 
 /// Reads a file, a member or decompressed data, whatever its type.
 fn read_stream(unpacker: &mut Unpacker, input: &mut dyn Read, buffer: &mut Vec<u8>) -> Step {
-    if unpacker.role.is_clutter() {
-        return unpacker.emit(Record::Skipped("clutter"));
+    if let Some((run, path)) = unpacker.role.httrack_list.take() {
+        return httrack_list::read(unpacker, input, run, &path);
+    }
+    if let Some(reason) = unpacker.role.as_clutter() {
+        return unpacker.emit(Record::Skipped(reason));
     }
     // An error is held back: in a container that was cut, the records before the cut still load.
     let (mut filled, mut head_error) = read_head(input, buffer, unpacker.hooks.is_quiet);
@@ -142,14 +146,15 @@ fn read_stream(unpacker: &mut Unpacker, input: &mut dyn Read, buffer: &mut Vec<u
         unpacker.within("0", |_| Err(halt::lost_record().into()))?;
     }
     let head = &buffer[..filled];
-    let is_skipped = match stream_type {
-        StreamType::Dump | StreamType::Json => unpacker.role.skips(head) || json::is_page_list(head),
+    let reason_to_skip = match stream_type {
+        StreamType::Dump | StreamType::Json if json::is_page_list(head) => Some("a web archive's list of its pages"),
+        StreamType::Dump | StreamType::Json => unpacker.role.reason_to_skip(head),
         // Such as a `.docx`.
-        StreamType::Zip => unpacker.role.is_named_like_asset(),
-        _ => false,
+        StreamType::Zip => unpacker.role.as_asset(),
+        _ => None,
     };
-    if is_skipped {
-        return unpacker.emit(Record::Skipped("not a page"));
+    if let Some(reason) = reason_to_skip {
+        return unpacker.emit(Record::Skipped(reason));
     }
     if stream_type == StreamType::Dump {
         head_error.map_or(Ok(()), Err)?;
@@ -222,6 +227,7 @@ fn read_dump(unpacker: &mut Unpacker, bytes: &[u8]) -> Step {
         return json::read(unpacker, &mut utf16_as_utf8(bytes).unwrap_or_default().as_bytes());
     }
     let envelope = Envelope {
+        exchange: unpacker.role.exchange.take(),
         mirror_path: unpacker.role.mirror_path.take(),
         mirror_addresses: unpacker.role.mirror_addresses.take(),
         ..Envelope::default()

@@ -3,11 +3,19 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// Whether a file or folder is hidden, or is a download that has not finished.
-pub(crate) fn is_ignored(name: &[u8]) -> bool {
+/// The reason to skip a file or folder that is hidden, or is a download that has not finished.
+pub(crate) fn reason_to_ignore(name: &[u8]) -> Option<&'static str> {
     let ends_with =
         |end: &str| name.len() >= end.len() && name[name.len() - end.len()..].eq_ignore_ascii_case(end.as_bytes());
-    name.starts_with(b".") || [".part", ".tmp", ".crdownload"].into_iter().any(ends_with)
+    if name.starts_with(b".") {
+        return Some("hidden");
+    }
+    [".part", ".tmp", ".crdownload"].into_iter().any(ends_with).then_some("named like an unfinished download")
+}
+
+/// The same for a path in an archive, by the first of its parts that has one.
+pub(super) fn reason_to_ignore_member(path: &str) -> Option<&'static str> {
+    path.split('/').filter(|&part| !matches!(part, "." | "..")).find_map(|part| reason_to_ignore(part.as_bytes()))
 }
 
 /// Bytes that are not UTF-8 become `\xNN`.

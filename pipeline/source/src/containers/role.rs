@@ -1,33 +1,39 @@
 //! What a file's path says it is. Content decides a format; a name only decides whether a file that
 //! is no dump is skipped or rejected.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use pagelake_parse::{
-    FILES_SUFFIXES, MirrorAddresses, has_html, is_asset, is_host_folder, is_json, is_surely_dump, utf16_as_utf8,
+    Exchange, FILES_SUFFIXES, MirrorAddresses, has_html, is_asset, is_host_folder, is_json, is_surely_dump,
+    utf16_as_utf8,
 };
 
-use super::httrack::Fetches;
+use super::headers::markup_of;
+use super::httrack::{MirrorFiles, PART_OF_CACHE, Run};
 
 const PAGE_EXTENSIONS: &str = "html htm xhtml shtml mht mhtml webarchive warc wacz arc har jsonl ndjson zip tar tgz";
 /// These promise a dump too, except in a mirror, where they are the site's own files.
 const DUMP_EXTENSIONS: &str = "txt json";
-const ASSET_EXTENSIONS: &str = "css js mjs map wasm webmanifest download png jpg jpeg gif webp avif svg svgz ico bmp \
-    tif tiff woff woff2 ttf otf eot mp3 mp4 m4a m4v ogg ogv wav webm mov flac vtt swf xml xsl rss atom pdf doc docx \
-    xls xlsx ppt pptx odt ods epub jar apk cdx cdxj idx log toml";
+/// The extensions of assets, each group with the reason to skip its files.
+const ASSET_EXTENSIONS: [(&str, &str); 9] = [
+    ("png jpg jpeg gif webp avif svg svgz ico bmp tif tiff", "named like an image"),
+    ("css xsl", "named like a stylesheet"),
+    ("js mjs map wasm download jar apk swf", "named like a script or a program"),
+    ("woff woff2 ttf otf eot", "named like a font"),
+    ("mp3 mp4 m4a m4v ogg ogv wav webm mov flac vtt", "named like audio or video"),
+    ("xml rss atom", "named like a feed or other XML"),
+    ("pdf doc docx xls xlsx ppt pptx odt ods epub", "named like a document"),
+    ("cdx cdxj idx log", "named like an index or a log"),
+    ("webmanifest toml", "named like a settings file"),
+];
 const ASSET_NAMES: &str = "robots.txt humans.txt ads.txt app-ads.txt security.txt llms.txt manifest.json \
     datapackage.json datapackage-digest.json hts-log.txt cookies.txt wget-log";
 const CLUTTER_NAMES: &str = "thumbs.db ehthumbs.db desktop.ini icon\r";
-const CLUTTER_FOLDERS: [&str; 8] = [
-    "__MACOSX",
-    "@eaDir",
-    "#recycle",
-    "@Recycle",
-    "$RECYCLE.BIN",
-    "System Volume Information",
-    "lost+found",
-    "hts-cache",
-];
+const CLUTTER_FOLDERS: [&str; 7] =
+    ["__MACOSX", "@eaDir", "#recycle", "@Recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"];
+const NOT_HTML_IN_MIRROR: &str = "in a mirror, and not HTML";
+pub(crate) const PART_OF_SAVED_PAGE: &str = "part of a saved page";
 
 pub(crate) const SAVED_PAGE_EXTENSIONS: [&str; 3] = ["html", "htm", "xhtml"];
 
@@ -44,19 +50,25 @@ enum NameClass {
     Unknown,
     /// A mirror's file of no known type. It is skipped unless it is HTML.
     Mirrored,
-    /// Named like an asset. It is skipped unless it is surely a dump.
-    Asset,
-    /// Skipped, whatever it holds.
-    Clutter,
+    /// Named like an asset. It is skipped for this reason unless it is surely a dump.
+    Asset(&'static str),
+    /// Skipped for this reason, whatever it holds.
+    Clutter(&'static str),
 }
 
 /// The default is that of a stream without a name.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Role {
     kind: NameClass,
+    /// Whether HTTrack lists it with another media type than HTML's. That line gives its fetch, so it is no page.
+    is_listed_asset: bool,
     /// The file's `HOST/path`, if it is in a folder that is named after a host.
     pub(crate) mirror_path: Option<String>,
     pub(crate) mirror_addresses: Option<Arc<MirrorAddresses>>,
+    /// The response that the mirror's tool lists for the file.
+    pub(crate) exchange: Option<Arc<Exchange>>,
+    /// If the file is one of HTTrack's lists on disk: its run and its path.
+    pub(crate) httrack_list: Option<(Run, PathBuf)>,
     /// The last extension of its name, in lower case.
     pub(crate) extension: String,
     /// The same, without that of its compression.
@@ -75,19 +87,26 @@ impl Role {
         let inner = [".gz", ".zst", ".br"].iter().find_map(|packed| name.strip_suffix(packed)).unwrap_or(name);
         let extension = |name: &str| name.rsplit_once('.').map_or("", |(_, extension)| extension).to_ascii_lowercase();
         let inner_extension = extension(inner);
-        let is_clutter = is_in(CLUTTER_NAMES, name)
+        let is_in_folder = |test: fn(&str) -> bool| folders.split('/').any(test);
+        let is_system_file = is_in(CLUTTER_NAMES, name)
             || name.ends_with("Zone.Identifier")
             || name.starts_with("~$")
-            || folders.split('/').any(|folder| CLUTTER_FOLDERS.contains(&folder))
-            // `wget --backup-converted` keeps a second copy of each page.
-            || (is_mirrored && path.ends_with(".orig"))
-            || (name.starts_with("saved_resource") && folders.split('/').any(|folder| page_stem(folder).is_some()));
+            || is_in_folder(|folder| CLUTTER_FOLDERS.contains(&folder));
         let kind = match &*inner_extension {
-            _ if is_clutter => NameClass::Clutter,
+            _ if is_system_file => NameClass::Clutter("a system file"),
+            _ if is_in_folder(|folder| folder == "hts-cache") => NameClass::Clutter(PART_OF_CACHE),
+            // `wget --backup-converted` keeps a second copy of each page.
+            _ if is_mirrored && path.ends_with(".orig") => NameClass::Clutter("wget's backup of a page"),
+            _ if name.starts_with("saved_resource") && is_in_folder(|folder| page_stem(folder).is_some()) => {
+                NameClass::Clutter(PART_OF_SAVED_PAGE)
+            }
             // wget gives this name to whatever a folder's address serves, a feed too.
             _ if is_mirrored && name == "index.html" => NameClass::Unknown,
-            found if is_in(ASSET_EXTENSIONS, found) || is_in(ASSET_NAMES, inner) => NameClass::Asset,
-            found if is_in(DUMP_EXTENSIONS, found) && is_mirrored => NameClass::Asset,
+            found if let Some((_, reason)) = ASSET_EXTENSIONS.iter().find(|(group, _)| is_in(group, found)) => {
+                NameClass::Asset(reason)
+            }
+            _ if is_in(ASSET_NAMES, inner) => NameClass::Asset("a site's or a crawler's own file"),
+            found if is_in(DUMP_EXTENSIONS, found) && is_mirrored => NameClass::Asset(NOT_HTML_IN_MIRROR),
             found if is_in(DUMP_EXTENSIONS, found) || is_in(PAGE_EXTENSIONS, found) => NameClass::Page,
             _ if is_mirrored => NameClass::Mirrored,
             _ => NameClass::Unknown,
@@ -95,45 +114,62 @@ impl Role {
         Self {
             kind,
             mirror_path: mirror_path.map(str::to_owned),
-            mirror_addresses: None,
             extension: extension(name),
             inner_extension,
+            ..Self::default()
         }
     }
 
     /// Takes in what HTTrack's list says of the file's mirror.
-    pub(crate) fn apply(&mut self, fetches: &Fetches) {
-        self.mirror_addresses = Some(Arc::clone(&fetches.addresses));
-        if self.mirror_path.as_ref().is_some_and(|file| fetches.failed.contains(file)) {
-            self.kind = NameClass::Clutter;
+    pub(crate) fn apply(&mut self, files: &MirrorFiles) {
+        self.mirror_addresses = Some(Arc::clone(&files.addresses));
+        let Some(response) = self.mirror_path.as_ref().and_then(|file| files.responses.get(file)) else { return };
+        let is_html = response.media_type.as_deref().is_none_or(|media_type| markup_of(media_type).is_some());
+        match response.status {
+            Some(400..) => self.kind = NameClass::Clutter("HTTrack's copy of an error page"),
+            // The file is HTTrack's own, or is left from an earlier run.
+            Some(300..) => {}
+            _ if is_html => self.exchange = Some(Arc::clone(response)),
+            _ => self.is_listed_asset = true,
         }
     }
 
     pub(crate) fn named_by_user(self) -> Self {
-        Self { kind: NameClass::Page, ..self }
+        Self { kind: NameClass::Page, is_listed_asset: false, ..self }
     }
 
-    pub(crate) fn clutter() -> Self {
-        Self { kind: NameClass::Clutter, ..Self::default() }
+    pub(crate) fn clutter(reason: &'static str) -> Self {
+        Self { kind: NameClass::Clutter(reason), ..Self::default() }
     }
 
-    pub(crate) fn is_clutter(&self) -> bool {
-        self.kind == NameClass::Clutter
+    /// Why the file is skipped whatever it holds, if it is.
+    pub(crate) fn as_clutter(&self) -> Option<&'static str> {
+        if let NameClass::Clutter(reason) = self.kind { Some(reason) } else { None }
     }
 
-    pub(crate) fn is_named_like_asset(&self) -> bool {
-        self.kind == NameClass::Asset
+    /// Whether it is in a folder `hts-cache`, and not in one of the system's too, such as a recycle bin.
+    pub(crate) fn is_in_httrack_cache(&self) -> bool {
+        self.kind == NameClass::Clutter(PART_OF_CACHE)
     }
 
-    /// Whether to skip a file that starts with `head` and is no container.
-    pub(crate) fn skips(&self, head: &[u8]) -> bool {
+    /// The reason to skip the file, if it is named like an asset.
+    pub(crate) fn as_asset(&self) -> Option<&'static str> {
+        if let NameClass::Asset(reason) = self.kind { Some(reason) } else { None }
+    }
+
+    /// The reason to skip a file that starts with `head` and is no container, if there is one.
+    pub(crate) fn reason_to_skip(&self, head: &[u8]) -> Option<&'static str> {
         let is_dump = || is_surely_dump(utf16_as_utf8(head).as_ref().map_or(head, String::as_bytes));
         match self.kind {
-            NameClass::Page => false,
-            NameClass::Unknown => is_asset(head) || (self.mirror_path.is_some() && is_json(head) && !is_dump()),
-            NameClass::Mirrored => !(is_dump() || has_html(head)),
-            NameClass::Asset => !is_dump(),
-            NameClass::Clutter => true,
+            NameClass::Clutter(reason) => Some(reason),
+            NameClass::Asset(reason) => (self.is_listed_asset || !is_dump()).then_some(reason),
+            _ if self.is_listed_asset => Some(NOT_HTML_IN_MIRROR),
+            NameClass::Page => None,
+            NameClass::Unknown if is_asset(head) => Some("its content is an image, a feed or another asset"),
+            NameClass::Unknown => {
+                (self.mirror_path.is_some() && is_json(head) && !is_dump()).then_some(NOT_HTML_IN_MIRROR)
+            }
+            NameClass::Mirrored => (!(is_dump() || has_html(head))).then_some(NOT_HTML_IN_MIRROR),
         }
     }
 }
@@ -175,8 +211,12 @@ mod tests {
             ("a/@eaDir/tides.html", [true, true, true]),
             ("a/tides.html:Zone.Identifier", [true, true, true]),
         ] {
-            assert_eq!([page, picture, text].map(|head| Role::of(path).skips(head)), skipped, "{path}");
-            assert!(!Role::of(path).named_by_user().skips(picture));
+            assert_eq!(
+                [page, picture, text].map(|head| Role::of(path).reason_to_skip(head).is_some()),
+                skipped,
+                "{path}"
+            );
+            assert_eq!(Role::of(path).named_by_user().reason_to_skip(picture), None);
         }
     }
 

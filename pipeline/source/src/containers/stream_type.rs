@@ -4,7 +4,7 @@ use memchr::memmem;
 use pagelake_parse::{is_binary, is_json};
 
 use super::headers::{Headers, markup_of};
-use super::{gzip, zstd};
+use super::{gzip, httrack, zstd};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum StreamType {
@@ -56,6 +56,7 @@ impl StreamType {
 /// Whether a file that starts with these bytes may have members that can be read before it is complete.
 pub(crate) fn may_hold_records(head: &[u8], extension: &str) -> bool {
     !matches!(StreamType::of(head, extension), StreamType::Dump | StreamType::Mhtml | StreamType::Zip)
+        || httrack::is_list(head)
 }
 
 /// JSON Lines may start with a line of a log, or with the end of a record.

@@ -9,7 +9,7 @@ use tar::{Header, PaxExtensions};
 use super::halt::Step;
 use super::meter::{EndAtError, Exactly};
 use super::names::as_text;
-use super::role::{Role, saved_pages_around};
+use super::role::{PART_OF_SAVED_PAGE, Role, saved_pages_around};
 use super::unpacker::{ReadMember, Unpacker};
 
 const BLOCK: u64 = 512;
@@ -36,9 +36,8 @@ pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn Read, read_member: R
     let read = read_members(unpacker, &mut EndAtError { inner: input, has_failed: false }, read_member, &mut waiting);
     unpacker.report_fault(read)?;
     for (path, bytes) in &waiting.files {
-        let is_part_of_page = waiting.has_page_around(path);
-        unpacker
-            .within_file(path, !is_part_of_page, |unpacker| read_member(unpacker, &mut &bytes[..], &mut Vec::new()))?;
+        let reason = waiting.has_page_around(path).then_some(PART_OF_SAVED_PAGE);
+        unpacker.within_file(path, reason, |unpacker| read_member(unpacker, &mut &bytes[..], &mut Vec::new()))?;
     }
     Ok(())
 }
@@ -67,13 +66,16 @@ fn read_members(unpacker: &mut Unpacker, input: &mut dyn Read, read_member: Read
         } else {
             let name = std::mem::take(&mut extension).path.unwrap_or_else(|| header.path_bytes().into_owned());
             let path = as_text(name.strip_prefix(b"./").unwrap_or(&name));
-            let is_file = kind.is_file() || kind.is_contiguous();
-            let is_wanted = is_file && !waiting.has_page_around(&path);
+            let reason = if kind.is_file() || kind.is_contiguous() {
+                waiting.has_page_around(&path).then_some(PART_OF_SAVED_PAGE)
+            } else {
+                Some("a link or a special file")
+            };
             waiting.note(&path);
-            let waits = is_wanted && waiting.takes(&path, &mut content, unpacker)?;
+            let waits = reason.is_none() && waiting.takes(&path, &mut content, unpacker)?;
             if !kind.is_dir() && !waits {
                 let mut is_cut = false;
-                unpacker.within_file(&path, is_wanted, |unpacker| {
+                unpacker.within_file(&path, reason, |unpacker| {
                     let read = read_member(unpacker, &mut content, &mut buffer);
                     // One more read tells a bad member from an archive that ends inside the member.
                     is_cut = read.is_err() && content.read(&mut [0]).is_err();
@@ -152,7 +154,7 @@ impl Waiting {
     /// Reads a file that should wait, while all that wait are no larger than a page may be.
     fn takes(&mut self, path: &str, content: &mut Exactly<impl Read>, unpacker: &Unpacker) -> io::Result<bool> {
         let bytes = content.0.limit().saturating_add(self.bytes + BLOCK + path.len() as u64);
-        let may_be_frame = saved_pages_around(path).next().is_some() && !Role::of(path).is_named_like_asset();
+        let may_be_frame = saved_pages_around(path).next().is_some() && Role::of(path).as_asset().is_none();
         if !may_be_frame || bytes > unpacker.limits.page_bytes as u64 {
             return Ok(false);
         }

@@ -9,7 +9,7 @@ use super::halt::{Halt, Step};
 use super::hooks::Hooks;
 use super::marks::Marks;
 use super::meter::Meter;
-use super::names::is_ignored;
+use super::names::reason_to_ignore_member;
 use super::role::Role;
 use crate::{Record, RecordSink};
 
@@ -83,12 +83,18 @@ impl<'a, 's> Unpacker<'a, 's> {
         result
     }
 
-    /// As [`within`](Self::within), for a file in an archive. It is skipped as it would be in a folder.
-    pub(super) fn within_file(&mut self, path: &str, is_wanted: bool, read: impl FnOnce(&mut Self) -> Step) -> Step {
-        let is_hidden = path.split('/').any(|part| !matches!(part, "." | "..") && is_ignored(part.as_bytes()));
-        self.role = if is_wanted && !is_hidden { Role::of(path) } else { Role::clutter() };
-        self.within(path, |unpacker| {
-            if unpacker.role.is_clutter() { unpacker.emit(Record::Skipped("clutter")) } else { read(unpacker) }
+    /// As [`within`](Self::within), for a file in an archive. It is skipped if the archive gives a `reason` for that,
+    /// or if it would be in a folder.
+    pub(super) fn within_file(
+        &mut self,
+        path: &str,
+        reason: Option<&'static str>,
+        read: impl FnOnce(&mut Self) -> Step,
+    ) -> Step {
+        self.role = reason_to_ignore_member(path).or(reason).map_or_else(|| Role::of(path), Role::clutter);
+        self.within(path, |unpacker| match unpacker.role.as_clutter() {
+            Some(reason) => unpacker.emit(Record::Skipped(reason)),
+            None => read(unpacker),
         })
     }
 

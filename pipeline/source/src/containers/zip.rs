@@ -10,9 +10,10 @@ use zip::result::ZipError;
 use zip::unstable::read::ZipIterable;
 
 use super::halt::{Halt, Step};
-use super::httrack;
-use super::names::as_text;
-use super::role::saved_pages_around;
+use super::httrack::{Locations, MirrorFiles, Run};
+use super::httrack_list;
+use super::names::{as_text, reason_to_ignore_member};
+use super::role::{PART_OF_SAVED_PAGE, Role, saved_pages_around};
 use super::unpacker::{ReadMember, Unpacker};
 use crate::Record;
 
@@ -53,26 +54,53 @@ pub(super) fn read(
     let is_wacz = all.contains("datapackage.json") && all.iter().any(|path| is_crawl(path));
     let (mut reader, mut buffer) = (BufReader::new(file), Vec::new());
     let mut projects = HashMap::new();
-    let (lists, members): (Vec<_>, Vec<_>) =
-        entries.into_iter().zip(&paths).partition(|(_, path)| path.ends_with(httrack::LIST));
-    for (entry, path) in lists {
-        unpacker.within_file(path, false, |_| Ok(()))?;
-        if let Some(project) = path.strip_suffix(httrack::LIST)
-            && let Ok(member) = entry.with_reader(&mut reader, ZipReadOptions::default())
-        {
-            // The lines before any damage, or before the limit, still hold.
-            buffer.clear();
-            let _ = unpacker.read_page(&mut unpacker.meter.output(member), &mut buffer);
-            projects.insert(project, httrack::Fetches::read(&buffer));
+    let is_in_cache = |path: &str| {
+        path.contains("hts-cache/") && Role::of(path).is_in_httrack_cache() && reason_to_ignore_member(path).is_none()
+    };
+    let (cache, members): (Vec<_>, Vec<_>) = entries
+        .into_iter()
+        .zip(&paths)
+        .filter(|(_, path)| !path.ends_with('/'))
+        .partition(|(_, path)| is_in_cache(path));
+    let (mut lists, mut archives) = (Vec::new(), HashMap::new());
+    for (entry, path) in cache {
+        if let Some((run, project)) = Run::of_list(path) {
+            lists.push((entry, path, run, project));
+        } else {
+            unpacker.within_file(path, None, |_| Ok(()))?;
+            archives.extend(path.strip_suffix(".zip").map(|stem| (stem, entry)));
         }
     }
-    for (entry, path) in members.into_iter().filter(|(_, path)| !path.ends_with('/')) {
-        let is_part_of_page = saved_pages_around(path).any(|page| all.contains(&*page));
-        let is_wanted = !is_part_of_page && (!is_wacz || is_crawl(path));
-        unpacker.within_file(path, is_wanted, |unpacker| {
+    for (entry, path, run, project) in lists {
+        let meter = unpacker.meter;
+        unpacker.within(path, |unpacker| {
+            buffer.clear();
+            let list = entry.with_reader(&mut reader, ZipReadOptions::default()).map_err(zip_error)?;
+            // The lines before any damage, or before the limit, still hold.
+            let read = unpacker.read_page(&mut meter.output(list), &mut buffer);
+            if run == Run::Latest {
+                projects.insert(project, MirrorFiles::read(&buffer));
+            }
+            let archive = path.strip_suffix(".txt").and_then(|stem| archives.remove(stem));
+            let archive = archive.and_then(|archive| archive.with_reader(&mut reader, ZipReadOptions::default()).ok());
+            let locations = archive.map(|archive| {
+                Locations::read(BufReader::new(meter.output(archive)), |archive, bytes| {
+                    io::copy(&mut archive.take(bytes.into()), &mut io::sink()).map(drop)
+                })
+            });
+            httrack_list::emit(unpacker, &buffer, run, locations.unwrap_or_default()).and(read)
+        })?;
+    }
+    for (entry, path) in members {
+        let reason = if is_wacz && !is_crawl(path) {
+            Some("in a WACZ, and no WARC file")
+        } else {
+            saved_pages_around(path).any(|page| all.contains(&*page)).then_some(PART_OF_SAVED_PAGE)
+        };
+        unpacker.within_file(path, reason, |unpacker| {
             let project = unpacker.role.mirror_path.as_ref().and_then(|inside| path.strip_suffix(inside));
-            if let Some(fetches) = project.and_then(|project| projects.get(project)) {
-                unpacker.role.apply(fetches);
+            if let Some(files) = project.and_then(|project| projects.get(project)) {
+                unpacker.role.apply(files);
             }
             let member = entry.with_reader(&mut reader, ZipReadOptions::default()).map_err(zip_error)?;
             if member.is_symlink() {

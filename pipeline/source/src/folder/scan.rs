@@ -15,8 +15,8 @@ pub(super) enum Scanned {
     Folder(PathBuf),
     /// A file to read.
     File(PathBuf),
-    /// What the selection does not admit, a pipe, a socket or a dangling symlink.
-    Skipped,
+    /// What the selection does not admit, a pipe, a socket or a dangling symlink, with the reason.
+    Skipped(PathBuf, &'static str),
     /// A folder that cannot be listed.
     Unlistable(PathBuf, io::Error),
 }
@@ -54,17 +54,26 @@ pub(super) fn scan(folders: &[PathBuf], selection: &Selection, lake: &Path, foun
             } else {
                 Some(file_type)
             };
-            match target_type.filter(|target| selection.admits(&path, target.is_dir())) {
-                Some(target) if target.is_file() => found(Scanned::File(path)),
+            match reason_to_skip(&path, target_type, selection) {
+                Some(reason) => found(Scanned::Skipped(path, reason)),
+                None if target_type.is_some_and(|target| target.is_file()) => found(Scanned::File(path)),
                 // A link may point to a folder inside the lake, which must not be scanned.
-                Some(target) if target.is_dir() && file_type.is_symlink() => {
+                None if file_type.is_symlink() => {
                     linked.extend(fs::canonicalize(&path).is_ok_and(|real| !real.starts_with(lake)).then_some(path));
                 }
-                Some(target) if target.is_dir() => queue.push_back(path),
-                _ => found(Scanned::Skipped),
+                None => queue.push_back(path),
             }
         }
     }
+}
+
+/// Why a path is neither read nor listed. `target` is its type after following symlinks, if it has one.
+pub(super) fn reason_to_skip(path: &Path, target: Option<fs::FileType>, selection: &Selection) -> Option<&'static str> {
+    selection.reason_to_skip(path, target.is_some_and(|target| target.is_dir())).or(match target {
+        None => Some("a broken symlink"),
+        Some(target) if target.is_file() || target.is_dir() => None,
+        Some(_) => Some("a pipe, a socket or a device"),
+    })
 }
 
 fn list(folder: &Path) -> io::Result<Vec<(std::ffi::OsString, fs::FileType)>> {

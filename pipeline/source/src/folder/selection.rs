@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use pagelake_parse::FILES_SUFFIXES;
 
 use super::filter::Filter;
+use super::metadata::FileMetadata;
 use super::paths::source_name;
-use crate::containers::httrack::{self, Fetches};
-use crate::containers::{Role, SAVED_PAGE_EXTENSIONS, is_ignored, saved_pages_around};
+use crate::containers::httrack::{MirrorFiles, Run};
+use crate::containers::{PART_OF_SAVED_PAGE, Role, SAVED_PAGE_EXTENSIONS, reason_to_ignore, saved_pages_around};
 
 /// Folders, with a filter for what is in them, and files that were named explicitly.
 #[derive(Debug, Default)]
@@ -35,7 +36,7 @@ impl Selection {
 
     /// Whether a file that has been loaded may leave its folder. A scan must be able to find it. Its path must have no
     /// symlink, since the file is then kept elsewhere. And it must not be a saved page with a folder of frames, which
-    /// would then be loaded as pages.
+    /// would then be loaded as pages, nor HTTrack's list, which the mirror's pages need.
     pub(super) fn may_remove(&self, path: &Path) -> bool {
         let Some(inbox) = self.folder_around(path) else { return false };
         let mut below_inbox = path.ancestors().take_while(|&step| step != inbox);
@@ -43,13 +44,22 @@ impl Selection {
             && below_inbox.all(|step| self.admits(step, step != path))
             && path.canonicalize().is_ok_and(|real| real == path)
             && !has_files_folder(path)
+            && Run::of_list(&source_name(path)).is_none()
     }
 
     /// Whether a file or folder that is met in one of the folders is to be looked at.
     pub(super) fn admits(&self, path: &Path, is_folder: bool) -> bool {
+        self.reason_to_skip(path, is_folder).is_none()
+    }
+
+    /// Why it is not [admitted](Self::admits).
+    pub(super) fn reason_to_skip(&self, path: &Path, is_folder: bool) -> Option<&'static str> {
         let mut relative = self.folders.iter().filter_map(|folder| path.strip_prefix(folder).ok());
-        !path.file_name().is_some_and(|name| is_ignored(name.as_bytes()))
-            && (self.filter.is_empty() || relative.any(|relative| self.filter.admits(relative, is_folder)))
+        path.file_name().and_then(|name| reason_to_ignore(name.as_bytes())).or_else(|| {
+            let is_admitted =
+                self.filter.is_empty() || relative.any(|relative| self.filter.admits(relative, is_folder));
+            (!is_admitted).then_some("left out by an include or exclude glob")
+        })
     }
 
     /// What the path says about a file. The names above the folder that was asked for do not count: `/srv/example.org/dumps` is no mirror.
@@ -57,15 +67,18 @@ impl Selection {
         let folder = self.folder_around(path).or(path.parent()).unwrap_or(path);
         let below = |folder: &Path| source_name(path.strip_prefix(folder).unwrap_or(path));
         let mut role = Role::of(&below(folder.parent().unwrap_or(folder)));
-        if let Some(fetches) = role.mirror_path.as_deref().and_then(|inside| self.httrack_lists.around(path, inside)) {
-            role.apply(&fetches);
+        if let Some(files) = role.mirror_path.as_deref().and_then(|inside| self.httrack_lists.around(path, inside)) {
+            role.apply(&files);
+        }
+        if role.is_in_httrack_cache() {
+            role.httrack_list = Run::of_list(&source_name(path)).map(|(run, _)| (run, path.to_owned()));
         }
         if self.named.contains(path) {
             return role.named_by_user();
         }
         let is_part_of_page =
             role.mirror_path.is_none() && saved_pages_around(&below(folder)).any(|page| folder.join(page).is_file());
-        if is_part_of_page { Role::clutter() } else { role }
+        if is_part_of_page { Role::clutter(PART_OF_SAVED_PAGE) } else { role }
     }
 }
 
@@ -80,21 +93,20 @@ fn has_files_folder(page: &Path) -> bool {
         && FILES_SUFFIXES.split(' ').any(beside)
 }
 
-/// Finds HTTrack's list of a mirror on disk, and remembers the one that was read last with its path and size.
+/// Finds HTTrack's list of a mirror on disk, and remembers the one that was read last with its path and fingerprint.
 #[derive(Debug, Default)]
-struct HttrackLists(Mutex<(PathBuf, u64, Arc<Fetches>)>);
+struct HttrackLists(Mutex<(PathBuf, i64, Arc<MirrorFiles>)>);
 
 impl HttrackLists {
     /// The list for `file`, whose path ends in `mirror_path`.
-    fn around(&self, file: &Path, mirror_path: &str) -> Option<Arc<Fetches>> {
-        let project = file.ancestors().nth(mirror_path.split('/').count()).filter(|_| mirror_path.ends_with("html"))?;
-        let path = project.join(httrack::LIST);
-        let size = path.metadata().ok()?.len();
-        let (last_path, last_size, fetches) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if (&*last_path, *last_size) != (&path, size) {
-            *fetches = Fetches::read(&std::fs::read(&path).ok()?).into();
-            (*last_path, *last_size) = (path, size);
+    fn around(&self, file: &Path, mirror_path: &str) -> Option<Arc<MirrorFiles>> {
+        let path = file.ancestors().nth(mirror_path.split('/').count())?.join(Run::Latest.list());
+        let fingerprint = FileMetadata::at(&path)?.fingerprint;
+        let (last_path, last_fingerprint, files) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if (&*last_path, *last_fingerprint) != (&path, fingerprint) {
+            *files = MirrorFiles::read(&std::fs::read(&path).ok()?).into();
+            (*last_path, *last_fingerprint) = (path, fingerprint);
         }
-        Some(Arc::clone(fetches))
+        Some(Arc::clone(files))
     }
 }

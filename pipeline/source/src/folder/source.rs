@@ -16,7 +16,8 @@ use crate::{Input, Source, SourceContext};
 /// The files and folders that `pagelake ingest` is given.
 pub struct FolderSource {
     /// The dotfiles, unfinished downloads and special files that the scan met, and what the filter left out.
-    pub skipped: u64,
+    /// Each has its reason.
+    pub skipped: Vec<(PathBuf, &'static str)>,
     /// Paths that do not exist, and folders that cannot be listed.
     pub unreachable: Vec<(PathBuf, io::Error)>,
     files: Vec<Arc<dyn Input>>,
@@ -26,7 +27,7 @@ pub struct FolderSource {
 impl FolderSource {
     /// Scans `paths` without entering the `lake`. A file that is named explicitly is read whatever its name.
     pub fn scan(paths: &[PathBuf], filter: Filter, lake: &Path, after_load: Option<AfterLoad>) -> Self {
-        let (mut files, mut folders, mut skipped, mut unreachable) = (Vec::new(), Vec::new(), 0, Vec::new());
+        let (mut files, mut folders, mut skipped, mut unreachable) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for path in paths {
             match absolute(path) {
                 Ok(found) if found.is_dir() => folders.push(found),
@@ -38,7 +39,7 @@ impl FolderSource {
         selection.named.extend(files.iter().cloned());
         scan(&selection.folders, &selection, lake, &mut |scanned| match scanned {
             Scanned::File(path) => files.push(path),
-            Scanned::Skipped => skipped += 1,
+            Scanned::Skipped(path, reason) => skipped.push((path, reason)),
             Scanned::Unlistable(folder, error) => unreachable.push((folder, error)),
             Scanned::Folder(_) => {}
         });

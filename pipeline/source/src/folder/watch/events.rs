@@ -10,6 +10,7 @@ use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, Watche
 use super::state::{ScanRequest, Watching};
 use crate::containers::saved_pages_around;
 use crate::folder::paths::is_named_like_log;
+use crate::folder::scan::reason_to_skip;
 
 /// Past this many unhandled events, the kernel's queue fills, and its overflow causes a scan.
 const QUEUED_EVENTS: usize = 1024;
@@ -46,11 +47,12 @@ fn handle(watching: &Watching<'_>, event: notify::Result<Event>) {
         EventKind::Modify(ModifyKind::Name(_)) => true,
         _ => false,
     };
+    let is_new = is_finished || event.kind.is_create();
     for path in event.paths {
         if selection.folders.contains(&path) {
             request(ScanRequest::Everything);
         } else if let Ok(metadata) = path.metadata()
-            && selection.admits(&path, metadata.is_dir())
+            && reason_to_skip(&path, Some(metadata.file_type()), selection).is_none()
         {
             // A browser may finish a page's frames before the page. Until that exists, they would be loaded as pages.
             let may_be_frame = saved_pages_around(&path.to_string_lossy()).next().is_some();
@@ -60,10 +62,11 @@ fn handle(watching: &Watching<'_>, event: notify::Result<Event>) {
                 (true, true) => queue.push_finished(watching.input(path)),
                 (true, false) => queue.push_changed(watching.input(path)),
                 // A symlink to a folder may close a loop, which only a scan from the top can detect.
-                _ if metadata.is_dir() && path.is_symlink() => request(ScanRequest::Everything),
-                _ if metadata.is_dir() => request(ScanRequest::Folder(path)),
-                _ => {}
+                _ if path.is_symlink() => request(ScanRequest::Everything),
+                _ => request(ScanRequest::Folder(path)),
             }
+        } else if is_new && path.symlink_metadata().is_ok() {
+            request(ScanRequest::Skipped(path));
         }
     }
 }

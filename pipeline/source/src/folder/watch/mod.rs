@@ -2,6 +2,7 @@
 
 mod events;
 mod scanner;
+mod skipped;
 mod state;
 
 use std::io;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use notify::{ErrorKind, RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::skipped::SkippedPaths;
 use super::state::{FolderWatch, ScanRequest, WatchSettings, Watching};
 use crate::folder::gone;
 use crate::folder::metadata::FileMetadata;
@@ -34,6 +35,7 @@ pub(super) struct Scanner<'a> {
     folders: HashMap<PathBuf, Option<i64>>,
     /// When polling: the files that may be appended to, and how long each had been unchanged.
     followed: HashMap<PathBuf, Duration>,
+    skipped: SkippedPaths,
 }
 
 impl<'a> Scanner<'a> {
@@ -41,15 +43,15 @@ impl<'a> Scanner<'a> {
     pub(super) fn new(watching: &'a Watching<'a>, watcher: Option<notify::Result<RecommendedWatcher>>) -> Self {
         let watcher = watcher.and_then(|watcher| watcher.inspect_err(warn_of_polling).ok());
         watching.counters.is_polling.store(watcher.is_none(), Ordering::Relaxed);
-        let (unlistable, missing, folders, followed) = Default::default();
-        Self { watching, watcher, unlistable, missing, folders, followed }
+        let (unlistable, missing, folders, followed, skipped) = Default::default();
+        Self { watching, watcher, unlistable, missing, folders, followed, skipped }
     }
 
     pub(super) fn run(mut self, requests: &Receiver<ScanRequest>) {
         let WatchSettings { poll_interval, rescan_interval, .. } = self.watching.watch.settings;
         let (mut next_scan, mut next_poll) = (Instant::now(), None);
         loop {
-            let wake = next_poll.map_or(next_scan, |poll: Instant| poll.min(next_scan));
+            let wake = next_poll.into_iter().chain(self.skipped.due()).fold(next_scan, Instant::min);
             let wait = wake.saturating_duration_since(Instant::now());
             let first =
                 match requests.recv_timeout(if self.missing.is_empty() { wait } else { wait.min(MISSING_INTERVAL) }) {
@@ -63,9 +65,11 @@ impl<'a> Scanner<'a> {
                 match request {
                     ScanRequest::Everything => is_due = true,
                     ScanRequest::Folder(folder) => folders.push(folder),
+                    ScanRequest::Skipped(path) => self.skipped.look_later(path),
                     ScanRequest::Stop => return,
                 }
             }
+            self.skipped.report_due(self.watching);
             let was_watching = self.watcher.is_some();
             let after = |pauses| Instant::now() + poll_interval.max(started.elapsed() * pauses);
             if is_due {
@@ -75,7 +79,7 @@ impl<'a> Scanner<'a> {
             } else if next_poll.is_some_and(|poll| started >= poll) {
                 self.quick_poll();
                 next_poll = Some(after(POLL_PAUSES));
-            } else {
+            } else if !folders.is_empty() {
                 self.scan(&folders, |_| true);
             }
             if was_watching && self.watcher.is_none() {
@@ -94,6 +98,7 @@ impl<'a> Scanner<'a> {
         (self.missing, self.folders, self.followed) = (missing, HashMap::new(), HashMap::new());
         // A file that is missing before the scan has been deleted, unless the scan finds its inode under another name.
         let mut gone = gone::find(folders, context, |_| false);
+        self.skipped.begin_full_scan();
         let queued = self.scan(roots, |_| true);
         gone.retain(|(_, state)| !queued.contains(&state.checkpoint.identity));
         if let Err(error) = context.remove_checkpoints(gone) {
@@ -136,7 +141,8 @@ impl<'a> Scanner<'a> {
                     self.unlistable.insert(folder);
                 }
             }
-            Scanned::File(_) | Scanned::Skipped => {}
+            Scanned::Skipped(path, reason) => self.skipped.report(watching, &path, reason),
+            Scanned::File(_) => {}
         });
         unread
     }

@@ -29,6 +29,8 @@ pub struct WatchSettings {
 pub(super) enum ScanRequest {
     Everything,
     Folder(PathBuf),
+    /// A path has appeared that a scan would skip.
+    Skipped(PathBuf),
     Stop,
 }
 
