@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::json::{self, JsonContent};
-use crate::{Code, Envelope, Exchange, Fault, Format, Limits, Page, PageId, Site};
+use crate::{Code, Content, Envelope, Exchange, Fault, Format, Limits, Page, PageId, Site};
 use crate::{charset, html, plain, site, sniff, table};
 
 /// The canonical text of one dump: UTF-8, no byte order mark, LF line ends, trimmed.
@@ -17,19 +17,6 @@ pub struct Dump<'a> {
     format: Format,
     envelope: Envelope,
     content: Content,
-}
-
-/// What a dump turns out to be.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Content {
-    /// A page.
-    Page,
-    /// A crawler's record of a fetch that gave no page, such as a redirect or an error. The envelope describes it.
-    NoPage,
-    /// A crawler's record of the response to a method other than GET. The envelope describes it.
-    FormReply,
-    /// A file that a mirroring tool adds to the pages, such as its own index.
-    MadeByTool,
 }
 
 impl<'a> Dump<'a> {

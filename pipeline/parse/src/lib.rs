@@ -32,6 +32,7 @@
 
 mod address;
 mod charset;
+mod content;
 mod dump;
 mod envelope;
 mod exchange;
@@ -57,9 +58,10 @@ mod wayback;
 
 pub use address::{absolute, host, normal_spelling, without_fragment};
 pub use charset::utf16_as_utf8;
+pub use content::Content;
 /// The crate whose types [`Html::tree`] returns.
 pub use dom_query;
-pub use dump::{Content, Dump};
+pub use dump::Dump;
 pub use envelope::{Envelope, Markup, MirrorAddresses};
 pub use exchange::{Exchange, Revisit};
 pub use fault::{Code, Fault};
