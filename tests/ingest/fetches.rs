@@ -78,6 +78,22 @@ fn a_crash_in_the_middle_of_a_file_that_then_grows_doubles_nothing() {
 }
 
 #[test]
+fn a_file_that_grew_during_a_read_or_got_an_older_time_is_not_a_newer_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("inbox/out.jsonl", crawl(&[("a", 1), ("b", 1)]));
+    sandbox.set_time("inbox/out.jsonl", 5);
+    let mut ingest = sandbox.command(&["ingest"]).env("FAILPOINTS", "input.parse=1*sleep(1500)").spawn().unwrap();
+    eventually(true, || sandbox.manifest().is_object());
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    sandbox.append("inbox/out.jsonl", crawl(&[("c", 1)]));
+    assert!(ingest.wait().unwrap().success());
+    sandbox.ok(&["ingest", "--reparse"]);
+    sandbox.set_time("inbox/out.jsonl", 1);
+    sandbox.ok(&["ingest"]);
+    assert_eq!(sandbox.count("fetches"), 3);
+}
+
+#[test]
 fn a_copy_is_a_new_fetch_only_if_it_is_undated_and_newer() {
     let sandbox = Sandbox::new();
     let saved = "<link rel=canonical href=https://example.com/a><p>1</p></html>";
@@ -115,14 +131,31 @@ fn each_run_of_a_pipe_is_a_new_crawl() {
 
 #[test]
 fn equal_files_of_a_mirror_keep_their_own_addresses_when_one_changes() {
-    for changing in ["a", "b"] {
+    for (changing, skipped) in [("a", ""), ("b", ""), ("a", "'page_html'"), ("b", "'page_html'")] {
         let sandbox = Sandbox::new();
+        sandbox.write("config.toml", format!("[ingest]\nskip_tables = [{skipped}]"));
         sandbox.add_prices();
         ["a", "b"].iter().for_each(|name| load(&sandbox, &format!("inbox/example.com/{name}.html"), priced(1), 1));
         load(&sandbox, &format!("inbox/example.com/{changing}.html"), priced(2), 2);
         let price = |name| format!("{name}.html,{}", if name == changing { 2 } else { 1 });
         assert_eq!(sandbox.lines(PRICES), [price("a"), price("b")]);
         sandbox.assert_clean();
+    }
+}
+
+#[test]
+fn a_table_for_one_address_of_equal_files_has_its_row_in_any_order() {
+    for (wanted, order) in [("a", ["a", "b"]), ("a", ["b", "a"]), ("b", ["a", "b"]), ("b", ["b", "a"])] {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "prices.toml",
+            format!("url = '*/{wanted}.html'\ncaptures = 'latest'\n[columns]\nprice = {{ css = 'p' }}"),
+        );
+        sandbox.ok(&["table", "add", "prices.toml"]);
+        order.iter().for_each(|name| load(&sandbox, &format!("inbox/example.com/{name}.html"), priced(1), 1));
+        assert_eq!(sandbox.lines(PRICES), [format!("{wanted}.html,1")]);
+        sandbox.ok(&["rebuild"]);
+        assert_eq!(sandbox.lines(PRICES), [format!("{wanted}.html,1")]);
     }
 }
 
@@ -180,6 +213,19 @@ fn after_load_takes_files_that_have_only_errors_or_revisits_of_pages() {
         sandbox.names_in("inbox")
     });
     assert_eq!(sandbox.count("fetches"), 4);
+}
+
+#[test]
+fn repair_keeps_the_revisits_of_a_lost_page() {
+    let (sandbox, digest) = (Sandbox::new(), ["WARC-Payload-Digest: sha1:A".to_owned()]);
+    sandbox.write("inbox/1.warc", dated_record("response", "a", 1, &digest, &(OK.to_owned() + &priced(1))));
+    load(&sandbox, "inbox/2.warc", dated_record("revisit", "a", 2, &digest, OK), 1);
+    sandbox.remove("inbox/2.warc");
+    sandbox.flip(&sandbox.file_of("pages"), &mut fastrand::Rng::with_seed(1));
+    for (command, counts) in [("repair", "1,0"), ("ingest", "2,2")] {
+        sandbox.ok(&[command]);
+        assert_eq!(sandbox.lines("SELECT count(*), count(page_id) FROM fetches"), [counts]);
+    }
 }
 
 #[test]

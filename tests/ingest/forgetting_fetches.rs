@@ -86,6 +86,20 @@ fn an_address_that_never_gave_a_page_can_be_forgotten() {
 }
 
 #[test]
+fn a_blocked_address_does_not_block_an_equal_page_at_another() {
+    for (blocked, other) in [("a", "b"), ("b", "a")] {
+        let sandbox = Sandbox::new();
+        sandbox.write(format!("inbox/example.com/{blocked}.html"), priced(1));
+        sandbox.ok(&["ingest"]);
+        sandbox.ok(&["forget", "--url", &format!("https://example.com/{blocked}.html")]);
+        ["a", "b"].iter().for_each(|name| sandbox.write(format!("inbox/example.com/{name}.html"), priced(2)));
+        sandbox.ok(&["ingest"]);
+        let urls = sandbox.lines("SELECT url FROM fetches UNION SELECT url FROM pages");
+        assert_eq!(urls, [format!("https://example.com/{other}.html")]);
+    }
+}
+
+#[test]
 fn a_page_is_forgotten_by_any_of_its_addresses() {
     for name in ["a", "b"] {
         let (sandbox, url) = (Sandbox::new(), format!("https://example.com/{name}.html"));

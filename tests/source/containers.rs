@@ -154,8 +154,7 @@ fn json_lines_are_told_from_a_page_whatever_either_starts_with() {
 #[test]
 fn other_fields_do_not_change_a_dump_of_our_own_shape() {
     let (html, listing) = (json!({"html": "<title>A</title>"}), json!({"title": "A", "links": []}));
-    let others =
-        json!({"status": "sold", "rawHtml": "<p>", "metadata": {"url": "https://example.com/"}, "data": {"metadata": {}}});
+    let others = json!({"status": "sold", "rawHtml": "<p>", "metadata": {"url": "https://example.com/"}, "data": {"metadata": {}}});
     for mut dump in [html, listing] {
         dump.as_object_mut().unwrap().extend(others.as_object().unwrap().clone());
         assert_eq!(load(dump.to_string()).0.lines("SELECT title, url FROM pages"), ["A,"]);

@@ -160,6 +160,35 @@ fn no_secret_of_an_address_or_a_header_is_stored() {
 }
 
 #[test]
+fn a_secret_that_a_page_or_a_cookie_marks_is_blanked_in_the_headers() {
+    let headers = "Content-Type: text/html\r\nLink: </b?t=SECRET0001page>\r\nSet-Cookie: sessionid=SECRET0002; Path=/\r\n\
+        X-Request: 7:SECRET0002\r\nX-Debug: {\"accessToken\":\"SECRET0003\"}\r\nX-Upstream: Bearer SECRET\r\n\
+        Content-Security-Policy: script-src 'nonce-SECRET'\r\nLocation: https://me:SECRET/@a b/\r\n\
+        Set-Cookie: last=B00PUBLIC1\r\nX-Product: B00PUBLIC1";
+    let sandbox =
+        loaded("crawl.warc", response("a", 200, headers, b"<meta name=csrf-token content=SECRET0001page>"), 0);
+    let kept = json!({
+        "content-type": "text/html", "link": "</b?t=>", "x-request": "7:", "x-debug": "{\"accessToken\":\"\"}",
+        "content-security-policy": "script-src 'nonce-'", "x-product": "B00PUBLIC1",
+    });
+    assert_eq!(headers_of(&sandbox), [kept]);
+}
+
+#[test]
+fn redacting_more_changes_a_fetch_and_does_not_double_it() {
+    let commands: [&[&str]; 2] = [&["rebuild", "--redact"], &["ingest", "--reparse"]];
+    for first in [0, 1] {
+        let page = b"<meta name=tenant content=SECRET0001abcd>";
+        let sandbox = loaded("crawl.warc", response("a?v=SECRET0001abcd", 200, "Content-Type: text/html", page), 0);
+        sandbox.write("config.toml", "[ingest]\nredact = ['tenant']");
+        for command in [commands[first], commands[1 - first]] {
+            sandbox.ok(command);
+            assert_eq!(sandbox.lines("SELECT url FROM fetches"), ["https://example.com/a?v="]);
+        }
+    }
+}
+
+#[test]
 fn headers_past_the_limit_are_cut_and_the_page_loads() {
     let filler: String = (0..100).map(|number| format!("X-{number}: {}\r\n", "a".repeat(1000))).collect();
     let sandbox =
@@ -171,9 +200,9 @@ fn headers_past_the_limit_are_cut_and_the_page_loads() {
 #[test]
 fn a_rejected_response_is_a_fetch_that_gets_its_page_once_that_loads() {
     let sandbox = Sandbox::new();
-    sandbox.write("inbox/crawl.warc", response("a", 200, "Content-Type: text/html", b"<a href=1>1</a><a href=2>2</a>"));
+    sandbox.write("inbox/crawl.warc", response("a", 203, "Content-Type: text/html", b"<a href=1>1</a><a href=2>2</a>"));
     sandbox.run_with(&["ingest"], &[("PAGELAKE_LIMITS_LINKS_PER_PAGE", "1")]).exits(3);
-    assert_eq!(sandbox.lines(FACTS), ["a,,200,text/html,,false"]);
+    assert_eq!(sandbox.lines(FACTS), ["a,,203,text/html,,false"]);
     sandbox.ok(&["ingest"]);
-    assert_eq!(sandbox.lines(FACTS), ["a,,200,text/html,,true"]);
+    assert_eq!(sandbox.lines(FACTS), ["a,,203,text/html,,true"]);
 }

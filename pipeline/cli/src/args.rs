@@ -154,7 +154,7 @@ pub(crate) enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Remove pages from every table, and block their return
+    /// Remove pages and their fetches from every table, and block their return
     #[command(
         after_help = "Examples:\n  pagelake forget --url https://example.com/private --dry-run\n  pagelake forget --where \"captured_at < now() - interval '90 days'\""
     )]
@@ -319,7 +319,7 @@ pub(crate) struct Forget {
     /// A page; may be repeated
     #[arg(long, value_name = "ID", group = "pages")]
     pub(crate) page_id: Vec<PageId>,
-    /// Every capture of an address that the lake has; may be repeated
+    /// Every fetch and capture of an address, later ones too; may be repeated
     #[arg(long, group = "pages")]
     pub(crate) url: Vec<String>,
     /// The pages for which a SQL condition over the table `pages` is true

@@ -6,6 +6,7 @@ use crate::Micros;
 
 /// The most bytes of header names and values that are kept of one response.
 const HEADER_BYTES: usize = 32 << 10;
+const MOST_COOKIES: usize = 16;
 
 /// One request and its response. A field is `None` if the input does not show it, or shows it malformed.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,9 @@ pub struct Exchange {
     pub location: Option<String>,
     /// The response's headers but for cookies, by their names in lower case.
     pub headers: Option<BTreeMap<String, String>>,
+    /// The name and the value of each cookie that the response sets. They are never stored, and only tell redaction
+    /// what to look for.
+    pub cookies: Vec<(String, String)>,
     /// Whether some headers were dropped because there were too many bytes of them.
     pub are_headers_cut: bool,
     /// `WARC-Record-ID`.
@@ -85,6 +89,10 @@ impl Exchange {
         let (mut headers, mut room) = (BTreeMap::<String, String>::new(), HEADER_BYTES);
         for (name, value) in fields {
             let (name, value) = (name.as_ref().trim().to_ascii_lowercase(), value.as_ref().trim());
+            if name == "set-cookie" && self.cookies.len() < MOST_COOKIES && value.len() <= HEADER_BYTES {
+                let cookie = value.split(';').next().and_then(|cookie| cookie.split_once('='));
+                self.cookies.extend(cookie.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())));
+            }
             if !is_token(&name) || name.contains("cookie") || value.contains(|c: char| c.is_control() && c != '\t') {
                 continue;
             }

@@ -16,7 +16,7 @@ pub struct Checkpoint {
     pub size: u64,
     /// Where to resume if the input grows, in the source's own format. It is stored in the column `bookmark`.
     pub position: Option<Box<str>>,
-    /// The input's modification time when it was opened.
+    /// The input's modification time when it had `size` bytes.
     pub modified_at: Option<Micros>,
     /// A hash of the bytes that have been read, in the source's own format. It tells an input that has grown from one
     /// that was overwritten.

@@ -8,10 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use pagelake_extractor::{Redaction, stored_address, without_secrets};
-use pagelake_parse::{
-    Content, Dump, Envelope, Exchange, Fault, Limits, Page, Site, absolute, fetch_as_json, host, page_as_json,
-};
+use pagelake_extractor::{Redaction, RemovedSecrets, stored_address, without_secrets};
+use pagelake_parse::{Content, Dump, Envelope, Exchange, Fault, Limits, Page, Site, fetch_as_json, host, page_as_json};
 use pagelake_session::{printable, printable_json};
 use pagelake_source::{Body, Fetched, Fetcher, Record, shown_address, unpack};
 
@@ -156,7 +154,8 @@ impl Explorer<'_> {
     /// With `--save`, writes a fetch that gave no page. One without an address or a status would not load.
     fn save_fetch(&self, fetch: &Envelope) -> Result<()> {
         let Some((folder, url)) = self.args.save.as_deref().zip(fetch.url.as_deref()) else { return Ok(()) };
-        let Some(exchange) = self.redacted_exchange(fetch).filter(|it| it.status.is_some()) else { return Ok(()) };
+        let exchange = self.redacted_exchange(fetch, &RemovedSecrets::default());
+        let Some(exchange) = exchange.filter(|it| it.status.is_some()) else { return Ok(()) };
         let url = stored_address(url);
         let path = save(folder, &fetch_as_json(&url, fetch.captured_at, &exchange), "json", Some(&url))?;
         if self.args.format.is_none() {
@@ -165,16 +164,9 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    /// A fetch's exchange as the lake would keep it: without secrets, and with its location resolved.
-    fn redacted_exchange(&self, fetch: &Envelope) -> Option<Exchange> {
-        let exchange = fetch.exchange.as_deref()?;
-        let location = fetch.url.as_deref().zip(exchange.location.as_deref()).and_then(|(url, to)| absolute(url, to));
-        let headers = exchange.headers.as_ref().map(|headers| {
-            // A password cannot be found in an address that is malformed.
-            let headers = headers.iter().filter(|(name, _)| *name != "location" || location.is_some());
-            headers.filter_map(|(name, value)| Some((name.clone(), self.redaction.header(name, value)?))).collect()
-        });
-        Some(Exchange { location: location.as_deref().map(stored_address), headers, ..exchange.clone() })
+    /// A fetch's exchange as the lake would keep it.
+    fn redacted_exchange(&self, fetch: &Envelope, of_page: &RemovedSecrets) -> Option<Exchange> {
+        Some(self.redaction.response(fetch.url.as_deref().unwrap_or_default(), fetch.exchange.as_deref()?, of_page))
     }
 
     fn dump(&mut self, source: &str, bytes: &[u8], envelope: Envelope) -> Result<()> {
@@ -188,13 +180,11 @@ impl Explorer<'_> {
             Ok(page) => page,
             Err(fault) => return self.reject(source, &fault, dump.envelope()),
         };
-        let redact = |page: &mut Page<'_>| {
-            self.redaction.apply(page);
-        };
-        let file = self.args.save.as_deref().map(|folder| {
-            (folder, dump.self_contained(&page, self.redacted_exchange(dump.envelope()).as_ref(), redact))
-        });
-        redact(&mut page);
+        let unredacted = self.args.save.as_deref().map(|folder| (folder, page.clone()));
+        let exchange = self.redacted_exchange(dump.envelope(), &self.redaction.apply(&mut page));
+        let redact = |page: &mut Page<'_>| drop(self.redaction.apply(page));
+        let file =
+            unredacted.as_ref().map(|(folder, page)| (folder, dump.self_contained(page, exchange.as_ref(), redact)));
         let saved = match file {
             Some((folder, Some((text, extension)))) => Some(save(folder, &text, extension, page.url.as_deref())?),
             Some((_, None)) => {

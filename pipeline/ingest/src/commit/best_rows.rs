@@ -8,7 +8,7 @@ use pagelake_store::{Keys, Result, Transaction};
 use super::latest::LatestChange;
 use super::rivals::{captures_of_pages, rival_captures};
 use crate::derive::{BestChange, Capture};
-use crate::fetches::Placement;
+use crate::fetches::Rows;
 use crate::ledger::Change;
 
 /// What a ledger knows of the lake, to spare a commit some searches. Each answer may be a false positive.
@@ -52,17 +52,17 @@ pub(super) fn latest_rows(
     change: &Change,
     added: &[&Capture],
 ) -> Result<BestRows> {
-    // A page that gave the extractor no rows has no capture, and need not be read again.
-    let returning = latest.entering.keys().filter(|page| !change.added.contains_key(page));
+    let (leaving, entering) = latest.for_tables_of(extractor, change);
+    let returning = entering.keys().filter(|page| !change.added.contains_key(page));
     let stored = captures_of_pages(transaction, extractor, &returning.collect())?;
     let (mut staged, mut promoted) = (HashSet::default(), HashMap::default());
     for Capture { entity, rank } in added.iter().copied().chain(&stored) {
-        match latest.entering.get(&rank.page) {
-            Some(Placement::Latest(url)) if url != entity => _ = promoted.insert(rank.page, Some(url.clone())),
-            Some(_) if change.added.contains_key(&rank.page) => _ = staged.insert(rank.page),
-            Some(_) => _ = promoted.insert(rank.page, None),
-            None => {}
+        match entering.get(&rank.page).map_or(Rows::None, |placement| placement.rows(entity)) {
+            Rows::None => {}
+            Rows::Own if change.added.contains_key(&rank.page) => _ = staged.insert(rank.page),
+            Rows::Own => _ = promoted.insert(rank.page, None),
+            Rows::As(url) => _ = promoted.insert(rank.page, Some(url)),
         }
     }
-    Ok(BestRows { leaving: latest.leaving.iter().collect(), staged, promoted })
+    Ok(BestRows { leaving, staged, promoted })
 }

@@ -8,7 +8,7 @@ use pagelake_schemas::{RAW, TableGroup, fetch_events, fetch_group, page_origins,
 use pagelake_store::{Keys, Result, Segment, Transaction, cores, map_in_parallel};
 
 use crate::derive::parse_id;
-use crate::fetches::{Fetch, FetchEvent, FetchId, events_in, fetches_in, write_segment};
+use crate::fetches::{Fetch, FetchEvent, FetchId, encode, events_in, fetches_in};
 use crate::ledger::Change;
 
 /// A text column of `fetches` that can be searched: its name, and its value in a row.
@@ -23,12 +23,19 @@ impl SearchColumn {
     pub(super) const REFERS_TO_ID: Self = Self("refers_to_id", |row| row.refers_to_id);
     pub(super) const REFERS_TO_URL: Self = Self("refers_to_url", |row| row.refers_to_url);
 
-    /// The stored fetches that have one of the keys in this column, without their headers.
-    pub(super) fn events(&self, transaction: &mut Transaction<'_>, keys: &Keys) -> Result<Vec<FetchEvent>> {
-        self.search(transaction, keys, |group, segment| events_in(group, segment, |row| self.has(row, keys)))
+    /// The stored fetches that have one of the keys in this column and pass a filter, without their headers.
+    pub(super) fn events(
+        &self,
+        transaction: &mut Transaction<'_>,
+        keys: &Keys,
+        filter: fn(&fetch_events::Row<'_>) -> bool,
+    ) -> Result<Vec<FetchEvent>> {
+        self.search(transaction, keys, |group, segment| {
+            events_in(group, segment, |row| filter(row) && self.has(row, keys))
+        })
     }
 
-    /// The same, whole.
+    /// All that have one of the keys, whole.
     pub(super) fn fetches(&self, transaction: &mut Transaction<'_>, keys: &Keys) -> Result<Vec<Fetch>> {
         self.search(transaction, keys, |group, segment| fetches_in(group, segment, |row| self.has(row, keys)))
     }
@@ -43,7 +50,7 @@ impl SearchColumn {
         keys: &Keys,
         read: impl Fn(&TableGroup, &Segment) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
-        let group = group_of(transaction);
+        let group = fetch_group_of(transaction);
         let segments = transaction.search(group, self.0, keys)?;
         let found = map_in_parallel(&segments, cores(), |segment| read(group, segment));
         Ok(found.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
@@ -51,7 +58,7 @@ impl SearchColumn {
 }
 
 /// The table group of the fetches in a transaction's lake.
-pub(crate) fn group_of(transaction: &Transaction<'_>) -> &'static Arc<TableGroup> {
+pub(crate) fn fetch_group_of(transaction: &Transaction<'_>) -> &'static Arc<TableGroup> {
     fetch_group(transaction.base().groups())
 }
 
@@ -68,7 +75,7 @@ impl FetchChange {
         let mut this = Self { removed: HashMap::default(), added: std::mem::take(&mut change.added_fetches) };
         // A fetch may have been replaced in the commit that was to add it.
         this.added.retain(|fetch| !change.removed_fetches.contains(&fetch.event.id));
-        this.remove(SearchColumn::FETCH_ID.events(transaction, &change.removed_fetches.iter().collect())?);
+        this.remove(SearchColumn::FETCH_ID.events(transaction, &change.removed_fetches.iter().collect(), |_| true)?);
         this.remove_superseded(transaction, &change.inferred_fetches)?;
         for stored in SearchColumn::PAGE_ID.fetches(transaction, &change.removed.iter().collect())? {
             let Some(page) = stored.event.page.filter(|page| change.added.contains_key(page)) else {
@@ -105,7 +112,7 @@ impl FetchChange {
     }
 
     pub(super) fn write(&self, transaction: &mut Transaction<'_>) -> Result<()> {
-        transaction.remove(group_of(transaction), &self.removed.keys().collect())?;
+        transaction.remove(fetch_group_of(transaction), &self.removed.keys().collect())?;
         add_fetches(transaction, &self.added)
     }
 
@@ -119,9 +126,9 @@ impl FetchChange {
 
 /// Encodes and adds rows, on all cores.
 pub(crate) fn add_fetches(transaction: &mut Transaction<'_>, fetches: &[Fetch]) -> Result<()> {
-    let (writer, group) = (transaction.writer(), group_of(transaction));
+    let (writer, group) = (transaction.writer(), fetch_group_of(transaction));
     let pieces: Vec<_> = fetches.chunks(group.segment_keys as usize).collect();
-    for segments in map_in_parallel(&pieces, cores(), |piece| write_segment(writer, group, piece)) {
+    for segments in map_in_parallel(&pieces, cores(), |piece| encode(writer, group, piece)) {
         segments?.into_iter().for_each(|segment| transaction.add(segment));
     }
     Ok(())
@@ -129,7 +136,7 @@ pub(crate) fn add_fetches(transaction: &mut Transaction<'_>, fetches: &[Fetch]) 
 
 /// Adds a fetch for each of the selected pages that has an address, from what `pages` says of it.
 pub(crate) fn infer_fetches(transaction: &mut Transaction<'_>, is_selected: impl Fn(PageId) -> bool) -> Result<()> {
-    let (mut inferred, rows_per_segment) = (Vec::new(), group_of(transaction).segment_keys as usize);
+    let (mut inferred, rows_per_segment) = (Vec::new(), fetch_group_of(transaction).segment_keys as usize);
     for raw in transaction.segments(&RAW) {
         raw.for_each::<page_origins::Reader>(&pages::TABLE, |row| {
             let page = parse_id(&raw, row.page_id)?;

@@ -1,19 +1,21 @@
 //! What a commit does to the tables that keep each address's latest page.
 
 use foldhash::{HashMap, HashSet};
+use pagelake_extractor::Registered;
 use pagelake_parse::PageId;
-use pagelake_store::{Result, Transaction};
+use pagelake_store::{Keys, Result, Transaction};
 
-use super::fetches::{FetchChange, SearchColumn, group_of};
+use super::fetches::{FetchChange, SearchColumn, fetch_group_of};
 use crate::fetches::{FetchEvent, LatestPages, Placement, events_in};
 use crate::ledger::Change;
 
+/// The latest pages before and after a commit, at the addresses that matter to it.
 #[derive(Default)]
 pub(super) struct LatestChange {
-    /// The pages whose rows leave those tables.
-    pub(super) leaving: HashSet<PageId>,
-    /// The pages whose rows enter them. One that was read again, or that moves to another address, is in both.
-    pub(super) entering: HashMap<PageId, Placement>,
+    before: LatestPages,
+    after: LatestPages,
+    /// The pages whose placements may differ.
+    pages: HashSet<PageId>,
 }
 
 impl LatestChange {
@@ -28,33 +30,41 @@ impl LatestChange {
             stored.iter().filter(|fetch| !fetches.removed.contains_key(&fetch.id)).for_each(|fetch| after.add(fetch));
         };
         let urls: HashSet<&str> = changed().map(|fetch| &*fetch.url).collect();
-        add_stored(SearchColumn::URL.events(transaction, &urls.iter().collect())?, &mut before, &mut after);
+        add_stored(SearchColumn::URL.events(transaction, &urls.iter().collect(), |_| true)?, &mut before, &mut after);
 
-        // The pages whose placements may differ. Those depend on their other addresses too.
+        // A page's placement depends on its other addresses too.
         let winners = urls.iter().map(|url| [before.at(url), after.at(url)]).filter(|[old, new]| old != new);
         let mut pages: HashSet<PageId> = winners.flatten().chain(changed().map(|fetch| fetch.page)).flatten().collect();
         pages.extend(change.added.keys());
         let is_new = |page: &&PageId| change.added.contains_key(page) && !change.removed.contains(page);
-        let stored = SearchColumn::PAGE_ID.events(transaction, &pages.iter().filter(|page| !is_new(page)).collect())?;
+        let stored =
+            SearchColumn::PAGE_ID
+                .events(transaction, &pages.iter().filter(|page| !is_new(page)).collect(), |_| true)?;
         let others = stored.iter().map(|fetch| &*fetch.url).filter(|url| !urls.contains(url));
-        add_stored(SearchColumn::URL.events(transaction, &others.collect())?, &mut before, &mut after);
+        add_stored(SearchColumn::URL.events(transaction, &others.collect(), |_| true)?, &mut before, &mut after);
 
-        let (before, after) = (before.placements(), after.placements());
-        let mut this = Self { leaving: change.removed.clone(), entering: HashMap::default() };
-        for page in pages.iter().filter(|page| change.added.contains_key(page) || !change.removed.contains(page)) {
-            let (old, new) = (before(*page), after(*page));
-            if old != new || change.added.contains_key(page) {
-                this.leaving.extend((old.has_rows() && !is_new(&page)).then_some(page));
-                this.entering.extend(new.has_rows().then_some((*page, new)));
+        Ok(Self { before, after, pages })
+    }
+
+    /// The pages whose rows leave an extractor's tables, and those whose rows enter them. A page that was read again, or
+    /// that moves to another address, is in both.
+    pub(super) fn for_tables_of(&self, extractor: &Registered, change: &Change) -> (Keys, HashMap<PageId, Placement>) {
+        let [before, after] = [&self.before, &self.after].map(|it| it.placements(|url| extractor.reads_address(url)));
+        let (mut leaving, mut entering) = (Vec::new(), HashMap::default());
+        for &page in &self.pages {
+            let (is_added, old, new) = (change.added.contains_key(&page), before(page), after(page));
+            if is_added || (old != new && !change.removed.contains(&page)) {
+                leaving.extend((old.has_rows() && !is_added).then_some(page));
+                entering.extend(new.has_rows().then_some((page, new)));
             }
         }
-        Ok(this)
+        (leaving.iter().chain(&change.removed).collect(), entering)
     }
 }
 
 /// Reads all of a transaction's fetches.
 pub(crate) fn latest_pages(transaction: &mut Transaction<'_>) -> Result<LatestPages> {
-    let (group, mut latest) = (group_of(transaction), LatestPages::default());
+    let (group, mut latest) = (fetch_group_of(transaction), LatestPages::default());
     for segment in transaction.segments(group) {
         events_in(group, &segment, |_| true)?.iter().for_each(|fetch| latest.add(fetch));
     }

@@ -11,7 +11,7 @@ mod rivals;
 mod staged;
 
 pub(crate) use best_rows::LakeHints;
-pub(crate) use fetches::{add_fetches, group_of, infer_fetches};
+pub(crate) use fetches::{add_fetches, fetch_group_of, infer_fetches};
 pub(crate) use inputs::write_inputs;
 pub(crate) use latest::latest_pages;
 pub(crate) use pages::{carry_unknown_tables, write_pages};

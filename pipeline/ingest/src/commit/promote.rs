@@ -21,7 +21,7 @@ pub(crate) fn promote(
     extractor: &Arc<Registered>,
     mut pages: HashMap<PageId, Option<String>>,
 ) -> Result<Vec<PageId>> {
-    for restored in saved_rows::restore(transaction, extractor, &pages.keys().collect())? {
+    for restored in saved_rows::restore(transaction, extractor, &pages)? {
         pages.remove(&restored);
     }
     let (keys, mut underivable): (Keys, _) = (pages.keys().collect(), Vec::new());

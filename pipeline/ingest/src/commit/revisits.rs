@@ -1,6 +1,7 @@
 //! Giving revisits their pages, whether the revisit or its original is loaded first.
 
 use foldhash::HashMap;
+use pagelake_parse::Revisit;
 use pagelake_store::{Keys, Result, Transaction};
 
 use super::fetches::{FetchChange, SearchColumn};
@@ -15,19 +16,24 @@ pub(super) fn resolve_revisits(transaction: &mut Transaction<'_>, change: &mut F
         return Ok(());
     }
     // A later search may read many more segments than an earlier one, so it is only for the revisits that are left.
-    type KeyOf = fn(&FetchEvent) -> Option<&String>;
-    let searches: [(SearchColumn, KeyOf); 3] = [
-        (SearchColumn::RECORD_ID, |fetch| fetch.revisit.as_ref()?.record_id.as_ref()),
-        (SearchColumn::URL, |fetch| fetch.revisit.as_ref()?.url.as_ref()),
-        (SearchColumn::PAYLOAD_DIGEST, |fetch| fetch.payload_digest.as_ref()),
-    ];
     let (mut candidates, mut left) = (Vec::new(), revisits.clone());
-    for (column, key_of) in searches {
-        let found = column.events(transaction, &left.iter().copied().filter_map(key_of).collect())?;
-        candidates.extend(found.into_iter().filter(|it| it.revisit.is_none() && !change.removed.contains_key(&it.id)));
-        let originals = Originals::new(change.added_events().chain(&candidates));
-        left.retain(|revisit| originals.named_by(revisit).is_none());
-    }
+    let mut search = |column: SearchColumn, keys: Keys, candidates: &mut Vec<FetchEvent>| {
+        let found = column.events(transaction, &keys, |row| !row.is_revisit)?;
+        candidates.extend(found.into_iter().filter(|it| !change.removed.contains_key(&it.id)));
+        Result::Ok(())
+    };
+    let references = |left: &[&FetchEvent], key: fn(&Revisit) -> &Option<String>| {
+        left.iter().flat_map(|it| &it.revisit).flat_map(|it| key(it)).collect()
+    };
+    search(SearchColumn::RECORD_ID, references(&left, |it| &it.record_id), &mut candidates)?;
+    let originals = Originals::new(change.added_events().chain(&candidates));
+    left.retain(|revisit| originals.with_id_in(revisit).is_none());
+    drop(originals);
+    search(SearchColumn::URL, references(&left, |it| &it.url), &mut candidates)?;
+    let originals = Originals::new(change.added_events().chain(&candidates));
+    left.retain(|revisit| originals.named_by(revisit).is_none());
+    drop(originals);
+    search(SearchColumn::PAYLOAD_DIGEST, left.iter().flat_map(|it| &it.payload_digest).collect(), &mut candidates)?;
     let originals = Originals::new(change.added_events().chain(&candidates));
     let new_page = |revisit: &&FetchEvent| {
         let original = originals.of(revisit).filter(|original| original.page != revisit.page)?;
@@ -58,7 +64,8 @@ fn stored_revisits_of_added(transaction: &mut Transaction<'_>, change: &FetchCha
     ];
     let mut revisits = HashMap::default();
     for (column, keys) in searches {
-        let found = column.events(transaction, &keys)?.into_iter().filter(FetchEvent::borrows_page);
+        let found =
+            column.events(transaction, &keys, |row| row.is_revisit)?.into_iter().filter(FetchEvent::borrows_page);
         revisits.extend(found.filter(|it| !change.removed.contains_key(&it.id)).map(|revisit| (revisit.id, revisit)));
     }
     Ok(revisits.into_values().collect())

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use pagelake_extractor::{Output, Registered};
 use pagelake_parse::PageId;
 use pagelake_schemas::{Cell, RowBuffer, saved_rows};
@@ -22,24 +23,34 @@ pub(crate) fn save(extractor: &Registered, output: &Output) -> String {
     serde_json::to_string(&tables).expect("the keys are strings")
 }
 
-/// Adds the saved rows of some captures to the tables of best captures. Returns the captures that had any saved.
-pub(crate) fn restore(transaction: &mut Transaction<'_>, extractor: &Registered, pages: &Keys) -> Result<Vec<PageId>> {
-    let mut restored = Vec::new();
+/// Adds the saved rows of some captures to the tables of best captures, with the address that a capture comes with
+/// as their `page_url`. Returns the captures that had any saved.
+pub(crate) fn restore(
+    transaction: &mut Transaction<'_>,
+    extractor: &Registered,
+    pages: &HashMap<PageId, Option<String>>,
+) -> Result<Vec<PageId>> {
+    let (mut restored, keys): (_, Keys) = (Vec::new(), pages.keys().collect());
     let Some(captures) = &extractor.captures else { return Ok(restored) };
-    for segment in transaction.search(&extractor.every, "page_id", pages)? {
+    for segment in transaction.search(&extractor.every, "page_id", &keys)? {
         let mut best = transaction.writer().segment(&extractor.best);
         segment.for_each::<saved_rows::Reader>(captures, |row| {
-            let Some(json) = row.saved_rows.filter(|_| pages.contains(row.page_id)) else { return Ok(()) };
+            let Some(json) = row.saved_rows.filter(|_| keys.contains(row.page_id)) else { return Ok(()) };
             let mut tables: Tables = serde_json::from_str(json).map_err(|error| segment.damaged(error))?;
+            let page = parse_id(&segment, row.page_id)?;
             for table in &extractor.best.tables {
+                let url_column = table.columns.iter().position(|column| column.name == "page_url");
                 let mut rows = RowBuffer::new(table);
-                for cells in tables.remove(&table.name).unwrap_or_default() {
+                for mut cells in tables.remove(&table.name).unwrap_or_default() {
+                    if let Some((cell, url)) = url_column.and_then(|at| cells.get_mut(at)).zip(pages[&page].as_ref()) {
+                        *cell = Cell::Text(url.clone());
+                    }
                     // The table may have gained columns since.
                     rows.push(cells.iter().chain(std::iter::repeat(&Cell::Null)).take(table.columns.len()));
                 }
                 best.write_buffer(table, &rows)?;
             }
-            restored.push(parse_id(&segment, row.page_id)?);
+            restored.push(page);
             Ok(())
         })?;
         transaction.add(best.finish()?);

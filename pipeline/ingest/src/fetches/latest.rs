@@ -33,13 +33,31 @@ pub(crate) enum Placement {
     NoAddress,
     /// It is the latest page of this address, and perhaps of others. Its rows are derived as for this one.
     Latest(String),
-    /// It is no address's latest page.
+    /// It is the latest page of no address that the table reads.
     Superseded,
+}
+
+/// Which rows a page has in a table that keeps latest pages.
+pub(crate) enum Rows {
+    None,
+    /// Those that were derived for its own address.
+    Own,
+    /// Those that it gives as if it had this address.
+    As(String),
 }
 
 impl Placement {
     pub(crate) fn has_rows(&self) -> bool {
         *self != Self::Superseded
+    }
+
+    /// `own_address` is the `entity` of the page's capture.
+    pub(crate) fn rows(&self, own_address: &str) -> Rows {
+        match self {
+            Self::Superseded => Rows::None,
+            Self::Latest(url) if url != own_address => Rows::As(url.clone()),
+            _ => Rows::Own,
+        }
     }
 }
 
@@ -74,10 +92,12 @@ impl LatestPages {
         self.addresses.get(url)?.latest()
     }
 
-    /// Finds each page's placement. That is right for a page if all fetches of all its addresses were added.
-    pub(crate) fn placements(&self) -> impl Fn(PageId) -> Placement {
+    /// Finds each page's placement in a table that reads some addresses. That is right for a page if all fetches of all
+    /// its addresses were added.
+    pub(crate) fn placements(&self, is_read: impl Fn(&str) -> bool) -> impl Fn(PageId) -> Placement {
         let mut latest = HashMap::<PageId, (bool, &str)>::default();
-        for (url, page) in self.addresses.iter().filter_map(|(url, history)| Some((url, history.latest()?))) {
+        let read = self.addresses.iter().filter(|(url, _)| is_read(url));
+        for (url, page) in read.filter_map(|(url, history)| Some((url, history.latest()?))) {
             // Of several addresses, the choice must not depend on the order of loading.
             let rank = (!self.served.contains(&pair(page, url)), url.as_str());
             latest.entry(page).and_modify(|first| *first = rank.min(*first)).or_insert(rank);
@@ -133,10 +153,10 @@ mod tests {
         let mut fetches = vec![FetchEvent::example("b", 1, 1), FetchEvent::example("c", 1, 1), revisit];
         let page = fetches[0].page.unwrap();
         for url in ["b", "c", "a"] {
-            assert_eq!(of(&fetches).placements()(page), Placement::Latest(url.to_owned()));
+            assert_eq!(of(&fetches).placements(|_| true)(page), Placement::Latest(url.to_owned()));
             fetches.push(FetchEvent::example(url, 3, 2));
         }
-        assert_eq!(of(&fetches).placements()(page), Placement::Superseded);
-        assert_eq!(of(&[]).placements()(page), Placement::NoAddress);
+        assert_eq!(of(&fetches).placements(|_| true)(page), Placement::Superseded);
+        assert_eq!(of(&[]).placements(|_| true)(page), Placement::NoAddress);
     }
 }

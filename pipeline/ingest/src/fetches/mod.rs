@@ -10,7 +10,7 @@ mod row;
 mod sighting;
 
 pub(crate) use id::FetchId;
-pub(crate) use latest::{LatestPages, Placement};
+pub(crate) use latest::{LatestPages, Placement, Rows};
 pub(crate) use revisits::Originals;
-pub(crate) use row::{Fetch, FetchEvent, events_in, fetches_in, write_segment};
-pub(crate) use sighting::{RecordPlace, Sighting};
+pub(crate) use row::{Fetch, FetchEvent, encode, events_in, fetches_in};
+pub(crate) use sighting::{Outcome, RecordPlace, Sighting};

@@ -13,15 +13,12 @@ use super::row::FetchEvent;
 #[derive(Default)]
 pub(crate) struct Originals<'a> {
     by_record_id: HashMap<&'a str, &'a FetchEvent>,
-    /// The time is in seconds, since that is all that some crawlers' indexes keep.
-    by_url_and_time: HashMap<(&'a str, i64), &'a FetchEvent>,
+    by_url_and_time: BTreeMap<(&'a str, Micros), &'a FetchEvent>,
     /// By the digest and the address, or `None` for any address; then by time.
     by_digest: HashMap<(&'a str, Option<&'a str>), BTreeMap<Micros, &'a FetchEvent>>,
 }
 
-fn second(time: Micros) -> i64 {
-    time.div_euclid(1_000_000)
-}
+const SECOND: Micros = 1_000_000;
 
 impl<'a> Originals<'a> {
     /// Ignores the fetches that have no page of their own.
@@ -34,7 +31,7 @@ impl<'a> Originals<'a> {
             originals.by_record_id.extend(fetch.record_id.as_deref().map(|id| (id, fetch)));
             // A page from another kind of input is not the record that a revisit means.
             let time = fetch.captured_at.filter(|_| fetch.record_id.is_some() || fetch.status.is_some());
-            originals.by_url_and_time.extend(time.map(|time| ((&*fetch.url, second(time)), fetch)));
+            originals.by_url_and_time.extend(time.map(|time| ((&*fetch.url, time), fetch)));
             for key in fetch.payload_digest.iter().flat_map(|digest| [(&**digest, Some(&*fetch.url)), (digest, None)]) {
                 originals.by_digest.entry(key).or_default().insert(fetch.seen_at, fetch);
             }
@@ -42,12 +39,21 @@ impl<'a> Originals<'a> {
         originals
     }
 
-    /// The response that a revisit names by its record id, or else by its address and time.
+    /// The response that a revisit names by its record id.
+    pub(crate) fn with_id_in(&self, fetch: &FetchEvent) -> Option<&'a FetchEvent> {
+        self.by_record_id.get(fetch.revisit.as_ref()?.record_id.as_deref()?).copied()
+    }
+
+    /// The same, or else the one that it names by its address and time.
     pub(crate) fn named_by(&self, fetch: &FetchEvent) -> Option<&'a FetchEvent> {
-        let revisit = fetch.revisit.as_ref()?;
-        let by_id = revisit.record_id.as_deref().and_then(|id| self.by_record_id.get(id));
-        let by_time = || self.by_url_and_time.get(&(revisit.url.as_deref()?, second(revisit.captured_at?)));
-        by_id.or_else(by_time).copied()
+        self.with_id_in(fetch).or_else(|| {
+            let revisit = fetch.revisit.as_ref()?;
+            let (url, time) = (revisit.url.as_deref()?, revisit.captured_at?);
+            // Some crawlers' indexes keep only the second.
+            let second = time - time.rem_euclid(SECOND);
+            let mut in_second = self.by_url_and_time.range((url, second)..(url, second + SECOND));
+            self.by_url_and_time.get(&(url, time)).or_else(|| Some(in_second.next_back()?.1)).copied()
+        })
     }
 
     /// The response that a revisit names, or else one with the same payload: at the same address if there is one, and
@@ -68,8 +74,6 @@ mod tests {
     use pagelake_parse::Revisit;
 
     use super::*;
-
-    const SECOND: Micros = 1_000_000;
 
     #[test]
     fn a_named_record_beats_the_same_payload_at_the_same_address_which_beats_any() {
@@ -92,5 +96,13 @@ mod tests {
             stored.pop();
         }
         assert_eq!(Originals::default().of(&fetch), None);
+    }
+
+    #[test]
+    fn an_exact_time_beats_another_in_the_same_second() {
+        let stored = [1, 5, 9].map(|micros| FetchEvent::example("a", micros, 1));
+        let revisit = Revisit { record_id: None, url: Some("a".into()), captured_at: Some(5) };
+        let fetch = FetchEvent { revisit: Some(revisit.into()), ..FetchEvent::example("a", SECOND, 0) };
+        assert_eq!(Originals::new(stored.iter()).of(&fetch), Some(&stored[1]));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use pagelake_parse::{Micros, PageId, Revisit, host};
 use pagelake_schemas::{TableGroup, fetch_events, fetches};
 use pagelake_store::{Result, Segment, Writer};
@@ -106,46 +107,26 @@ pub(crate) fn fetches_in(
     segment: &Segment,
     is_wanted: impl Fn(&fetch_events::Row<'_>) -> bool,
 ) -> Result<Vec<Fetch>> {
+    let mut wanted: HashMap<_, _> = events_in(group, segment, is_wanted)?.into_iter().map(|it| (it.id, it)).collect();
     let mut found = Vec::new();
-    segment.for_each::<fetches::Reader>(&group.tables[0], |row| {
-        let fetches::Row { fetch_id, url, captured_at, seen_at, method, status, is_revisit, page_id, .. } = row;
-        let fetches::Row {
-            position, is_cut, record_id, payload_digest, refers_to_id, refers_to_url, refers_to_at, ..
-        } = row;
-        let event = fetch_events::Row {
-            fetch_id,
-            url,
-            captured_at,
-            seen_at,
-            method,
-            status,
-            is_revisit,
-            page_id,
-            position,
-            is_cut,
-            record_id,
-            payload_digest,
-            refers_to_id,
-            refers_to_url,
-            refers_to_at,
-        };
-        if is_wanted(&event) {
-            found.push(Fetch {
-                event: FetchEvent::read(segment, &event)?,
+    if !wanted.is_empty() {
+        segment.for_each::<fetches::Reader>(&group.tables[0], |row| {
+            found.extend(wanted.remove(&FetchId::parse(segment, row.fetch_id)?).map(|event| Fetch {
+                event,
                 source: row.source.to_owned(),
                 media_type: row.media_type.map(str::to_owned),
                 location: row.location.map(str::to_owned),
                 headers: row.headers.map(str::to_owned),
                 are_headers_cut: row.are_headers_cut,
-            });
-        }
-        Ok(())
-    })?;
+            }));
+            Ok(())
+        })?;
+    }
     Ok(found)
 }
 
 /// Encodes fetches into one segment, or into several if they are large.
-pub(crate) fn write_segment(writer: &Writer, group: &Arc<TableGroup>, fetches: &[Fetch]) -> Result<Vec<Segment>> {
+pub(crate) fn encode(writer: &Writer, group: &Arc<TableGroup>, fetches: &[Fetch]) -> Result<Vec<Segment>> {
     /// The rows are walked once for each column, so they are encoded in pieces that stay in the cache.
     const PIECE: usize = 128;
     let (mut segments, mut open) = (Vec::new(), writer.segment(group));

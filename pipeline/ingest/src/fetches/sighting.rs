@@ -1,8 +1,6 @@
 //! Making a fetch of what a record shows.
 
-use std::collections::BTreeMap;
-
-use pagelake_extractor::{Redaction, stored_address};
+use pagelake_extractor::{Redaction, RemovedSecrets, stored_address, without_secrets};
 use pagelake_parse::{Exchange, Micros, PageId, Revisit, absolute};
 use pagelake_schemas::page_origins;
 
@@ -22,14 +20,23 @@ pub(crate) struct RecordPlace {
 
 /// One record's evidence of a fetch.
 pub(crate) struct Sighting<'a> {
-    /// As the tables have it.
+    /// Its [`stored_address`], which does not depend on the settings for redaction.
     pub(crate) url: String,
     pub(crate) captured_at: Option<Micros>,
     pub(crate) exchange: Option<&'a Exchange>,
-    pub(crate) page: Option<PageId>,
+    pub(crate) outcome: Outcome,
     pub(crate) place: &'a RecordPlace,
     /// That of its input: see [`OpenInput::edition`](pagelake_source::OpenInput::edition).
     pub(crate) edition: i64,
+}
+
+/// What came of a record's body.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Outcome {
+    Page(PageId),
+    /// It may give a page later, under other limits or in another release.
+    Rejected,
+    NoPage,
 }
 
 impl Sighting<'_> {
@@ -37,61 +44,61 @@ impl Sighting<'_> {
     pub(crate) fn id(&self) -> FetchId {
         let no_exchange = Exchange::default();
         let exchange = self.exchange.unwrap_or(&no_exchange);
-        // A file of one JSON line may get more.
+        // The only line of a JSON Lines file becomes its first member when the file grows.
         let member = if self.place.member.is_empty() { "!1" } else { &self.place.member };
         let (time, member) = self.captured_at.map_or((self.edition, member), |time| (time, ""));
-        // A success has one id whether or not its status is known, and whether or not its page could be loaded.
-        let is_success = exchange.is_get() && exchange.revisit.is_none() && matches!(exchange.status, None | Some(200));
-        let outcome = if self.page.is_some() || is_success {
+        // A page is one fetch whether or not its status is known.
+        let response = if self.outcome != Outcome::NoPage {
             String::new()
         } else {
-            let (method, location) = (exchange.method.as_deref().unwrap_or("GET"), self.location());
-            format!("{method} {} {}", exchange.status.unwrap_or(0), location.unwrap_or_default())
+            let location = exchange.location.as_deref().and_then(|location| absolute(&self.url, location));
+            let (method, location) = (exchange.method.as_deref().unwrap_or("GET"), location.unwrap_or_default());
+            format!("{method} {} {}", exchange.status.unwrap_or(0), without_secrets(&location))
         };
         let record_id = exchange.record_id.as_deref().unwrap_or_default();
         let facts =
-            [self.url.as_bytes(), &time.to_le_bytes(), member.as_bytes(), record_id.as_bytes(), outcome.as_bytes()];
-        self.page.into_iter().fold(FetchId::of(&facts), FetchId::toggle_page)
+            [self.url.as_bytes(), &time.to_le_bytes(), member.as_bytes(), record_id.as_bytes(), response.as_bytes()];
+        self.page().into_iter().fold(FetchId::of(&facts), FetchId::toggle_page)
     }
 
-    fn location(&self) -> Option<String> {
-        absolute(&self.url, self.exchange?.location.as_deref()?).map(|location| stored_address(&location))
+    fn page(&self) -> Option<PageId> {
+        if let Outcome::Page(page) = self.outcome { Some(page) } else { None }
     }
 
-    /// `input` is the name of the record's input.
-    pub(crate) fn into_fetch(self, input: &str, redaction: &Redaction) -> Fetch {
-        let (id, location, no_exchange) = (self.id(), self.location(), Exchange::default());
-        let exchange = self.exchange.unwrap_or(&no_exchange);
-        let revisit =
-            |revisit: &Revisit| Revisit { url: revisit.url.as_deref().map(stored_address), ..revisit.clone() };
+    /// `input` is the name of the record's input, and `of_page` what `redaction` has removed from its page.
+    pub(crate) fn into_fetch(self, input: &str, redaction: &Redaction, of_page: &RemovedSecrets) -> Fetch {
+        let (id, page) = (self.id(), self.page());
+        let exchange = self.exchange.map(|it| redaction.response(&self.url, it, of_page)).unwrap_or_default();
+        let revisit = |revisit: Revisit| Revisit { url: revisit.url.as_deref().map(stored_address), ..revisit };
+        let mut url = self.url;
+        of_page.blank_in(&mut url);
         let event = FetchEvent {
             id,
-            url: self.url,
+            url,
             captured_at: self.captured_at,
             seen_at: self.captured_at.unwrap_or(self.place.input_time),
             position: self.place.position.cast_signed(),
-            method: exchange.method.clone(),
+            method: exchange.method,
             status: exchange.status.map(i32::from),
-            page: self.page,
+            page,
             is_cut: false,
-            record_id: exchange.record_id.clone(),
-            payload_digest: exchange.payload_digest.clone(),
-            revisit: exchange.revisit.as_ref().map(|it| revisit(it).into()),
+            record_id: exchange.record_id,
+            payload_digest: exchange.payload_digest,
+            revisit: exchange.revisit.map(|it| revisit(it).into()),
         };
         Fetch {
             event,
             source: [input, &self.place.member].concat(),
-            media_type: exchange.media_type.clone(),
-            location,
-            headers: exchange.headers.as_ref().map(|headers| headers_as_json(headers, redaction)),
+            media_type: exchange.media_type,
+            location: exchange.location,
+            headers: exchange.headers.as_ref().map(as_json),
             are_headers_cut: exchange.are_headers_cut,
         }
     }
 }
 
-fn headers_as_json(headers: &BTreeMap<String, String>, redaction: &Redaction) -> String {
-    let kept = headers.iter().filter_map(|(name, value)| Some((name, redaction.header(name, value)?)));
-    serde_json::to_string(&kept.collect::<BTreeMap<_, _>>()).expect("the keys are strings")
+fn as_json(headers: &impl serde::Serialize) -> String {
+    serde_json::to_string(headers).expect("the keys are strings")
 }
 
 impl Fetch {
@@ -124,12 +131,15 @@ impl Fetch {
     }
 
     /// Removes the secrets that today's redaction finds in a stored fetch.
-    pub(crate) fn redact(&mut self, redaction: &Redaction) {
+    pub(crate) fn redact(&mut self, redaction: &Redaction, of_page: &RemovedSecrets) {
         let headers = self.headers.as_deref().and_then(|json| serde_json::from_str(json).ok());
-        self.headers = headers.map(|headers| headers_as_json(&headers, redaction));
+        let exchange = Exchange { headers, location: self.location.take(), ..Exchange::default() };
+        let exchange = redaction.response(&self.event.url, &exchange, of_page);
+        (self.headers, self.location) = (exchange.headers.as_ref().map(as_json), exchange.location);
         let refers_to = self.event.revisit.iter_mut().flat_map(|revisit| &mut revisit.url);
-        for url in refers_to.chain(&mut self.location).chain([&mut self.event.url]) {
+        for url in refers_to.chain([&mut self.event.url]) {
             *url = stored_address(url);
         }
+        of_page.blank_in(&mut self.event.url);
     }
 }

@@ -5,7 +5,7 @@ use pagelake_parse::without_fragment;
 
 use super::change::Change;
 use super::state::Ledger;
-use crate::fetches::{Fetch, FetchId};
+use crate::fetches::{Fetch, FetchEvent, FetchId};
 
 /// One form for all spellings of an address, with or without a fragment, a final `/` or a secret.
 pub(crate) fn comparable(url: &str) -> String {
@@ -27,13 +27,15 @@ impl Ledger {
         !self.forgotten_urls.is_empty() && self.forgotten_urls.contains(&comparable(url))
     }
 
+    /// Whether `forget` blocks a fetch, other than by its page.
+    pub(crate) fn blocks_fetch(&self, fetch: &FetchEvent) -> bool {
+        self.forgotten_revisits.contains(&fetch.id) || self.blocks_url(&fetch.url)
+    }
+
     /// Adds a fetch, unless the lake has it, blocks it or lacks its page. The change must have all its pages already.
     pub(crate) fn add_fetch(&mut self, mut fetch: Fetch, change: &mut Change) {
         let (id, page) = (fetch.event.id, fetch.event.page);
-        if page.is_some_and(|page| !self.has_page(page))
-            || self.forgotten_revisits.contains(&id)
-            || self.blocks_url(&fetch.event.url)
-        {
+        if page.is_some_and(|page| !self.has_page(page)) || self.blocks_fetch(&fetch.event) {
             return;
         }
         fetch.event.is_cut = page.is_some_and(|page| self.truncated.contains(&page));

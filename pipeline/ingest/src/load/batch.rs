@@ -45,20 +45,12 @@ pub(super) struct Batch<'w> {
     kind: BatchKind,
     /// Made for the first page, and never in a dry run.
     writers: Option<SegmentWriters<'w>>,
-    fetch_bytes: usize,
     opened: Instant,
 }
 
 impl<'w> Batch<'w> {
     pub(super) fn new(ingester: &'w Ingester, kind: BatchKind) -> Self {
-        Self {
-            contents: BatchContents::default(),
-            ingester,
-            kind,
-            writers: None,
-            fetch_bytes: 0,
-            opened: Instant::now(),
-        }
+        Self { contents: BatchContents::default(), ingester, kind, writers: None, opened: Instant::now() }
     }
 
     /// Takes a reference to an input, so that its checkpoint is not committed before this batch.
@@ -84,7 +76,7 @@ impl<'w> Batch<'w> {
     }
 
     fn count_bytes(&mut self, fetch: Option<&Fetch>) {
-        self.fetch_bytes += fetch.map_or(0, Fetch::bytes);
+        self.contents.fetch_bytes += fetch.map_or(0, Fetch::bytes);
     }
 
     /// `page_id` is `id` as text, and `outputs` must be of the same extractors until the batch is sealed.
@@ -122,7 +114,7 @@ impl<'w> Batch<'w> {
         };
         pages.len() as u64 >= SEGMENT_KEYS
             || inputs.len().max(confirmed.len()).max(duplicates.len()) >= MOST_INPUTS
-            || self.fetch_bytes >= MOST_FETCH_BYTES
+            || self.contents.fetch_bytes >= MOST_FETCH_BYTES
             || self.writers.as_ref().is_some_and(is_large)
             || self.opened.elapsed() >= LONGEST_OPEN
     }
@@ -138,7 +130,7 @@ impl<'w> Batch<'w> {
             })
         };
         let staged = self.writers.take().map(finish).transpose()?;
-        (self.fetch_bytes, self.opened) = (0, Instant::now());
+        self.opened = Instant::now();
         Ok(SealedBatch { kind: self.kind, staged, contents: std::mem::take(&mut self.contents) })
     }
 }

@@ -10,6 +10,9 @@ use pagelake_parse::PageId;
 use super::batch::SealedBatch;
 use super::rewrite_budget::RewriteBudget;
 
+/// Batches do not wait for the rewrite budget once their fetches take this much memory.
+const MOST_FETCH_BYTES: usize = 64 << 20;
+
 #[derive(Default)]
 pub(super) struct CarryOver {
     pub(super) rewrites: PendingRewrites,
@@ -25,8 +28,8 @@ pub(super) struct PendingRewrites {
     batches: Vec<SealedBatch>,
     /// When the first of them was sealed.
     since: Option<Instant>,
-    /// Whether any of them withdraws a page.
-    pub(super) withdraws_pages: bool,
+    /// The memory that the fetches take, of those that withdraw no page.
+    fetch_bytes: usize,
     /// How many of them are from earlier rounds.
     carried_over: usize,
     pub(super) budget: RewriteBudget,
@@ -55,7 +58,7 @@ impl UncommittedInputs {
 impl PendingRewrites {
     pub(super) fn push(&mut self, batch: SealedBatch) {
         self.since.get_or_insert_with(Instant::now);
-        self.withdraws_pages |= batch.contents.withdraws_pages;
+        self.fetch_bytes += if batch.contents.withdraws_pages { 0 } else { batch.contents.fetch_bytes };
         self.batches.push(batch);
     }
 
@@ -64,9 +67,16 @@ impl PendingRewrites {
         self.since.map(|since| self.budget.due(since, is_backlog))
     }
 
-    pub(super) fn take(&mut self) -> Vec<SealedBatch> {
-        (self.since, self.withdraws_pages, self.carried_over) = (None, false, 0);
-        std::mem::take(&mut self.batches)
+    /// The same while workers are running, when only the batches that withdraw no page may be committed.
+    pub(super) fn due_during_round(&self) -> Option<Instant> {
+        let due = if self.fetch_bytes > MOST_FETCH_BYTES { self.since } else { self.due(true) };
+        due.filter(|_| self.batches.iter().any(|batch| !batch.contents.withdraws_pages))
+    }
+
+    pub(super) fn take(&mut self, with_withdrawals: bool) -> Vec<SealedBatch> {
+        let taken = self.batches.extract_if(.., |batch| with_withdrawals || !batch.contents.withdraws_pages).collect();
+        (self.since, self.fetch_bytes, self.carried_over) = (self.since.filter(|_| !self.batches.is_empty()), 0, 0);
+        taken
     }
 }
 

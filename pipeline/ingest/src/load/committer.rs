@@ -39,7 +39,7 @@ impl<'a> Committer<'a> {
         loop {
             // A worker drops a page that it finds in the ledger as a duplicate. If that page were then withdrawn, it
             // would be lost. So a commit that withdraws pages waits until the workers are done.
-            let rewrites_due = self.rewrites.due(true).filter(|_| !self.rewrites.withdraws_pages);
+            let rewrites_due = self.rewrites.due_during_round();
             let due = if gathered.is_empty() { rewrites_due.map(|due| due.max(not_before)) } else { Some(not_before) };
             let wait = due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
             // Workers that keep the queue filled must not delay the commit indefinitely.
@@ -56,7 +56,10 @@ impl<'a> Committer<'a> {
                     }
                 }
                 Err(RecvTimeoutError::Timeout) => {
-                    self.commit(std::mem::take(&mut gathered), has_come(rewrites_due))?;
+                    if has_come(rewrites_due) {
+                        gathered.append(&mut self.rewrites.take(false));
+                    }
+                    self.commit(std::mem::take(&mut gathered))?;
                     if self.round.has_live_stream.load(Ordering::Relaxed) {
                         // A pipe can keep the round open forever, so compact after each commit. The compaction at the end
                         // of the round reports any lasting error.
@@ -69,8 +72,10 @@ impl<'a> Committer<'a> {
         }
         // The last round commits the rewrites whatever the budget says. Any other may leave them to a later round.
         let schedule = self.round.schedule_unless_last();
-        let is_due = schedule.is_none_or(|it| has_come(self.rewrites.due(it.is_backlog || self.round.has_more())));
-        self.commit(gathered, is_due)?;
+        if schedule.is_none_or(|it| has_come(self.rewrites.due(it.is_backlog || self.round.has_more()))) {
+            gathered.append(&mut self.rewrites.take(true));
+        }
+        self.commit(gathered)?;
         // These duplicates wait for pages among those rewrites, and so are carried over with them.
         if !self.duplicates.is_empty() {
             let contents = BatchContents { duplicates: self.duplicates, ..BatchContents::default() };
@@ -79,11 +84,8 @@ impl<'a> Committer<'a> {
         Ok(self.total)
     }
 
-    fn commit(&mut self, mut batches: Vec<SealedBatch>, with_rewrites: bool) -> Result<()> {
+    fn commit(&mut self, mut batches: Vec<SealedBatch>) -> Result<()> {
         let (ingester, started) = (self.round.context.ingester, Instant::now());
-        if with_rewrites {
-            batches.append(&mut self.rewrites.take());
-        }
         if batches.is_empty() {
             return Ok(());
         }

@@ -7,7 +7,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use pagelake_parse::{Exchange, Micros, PageId};
+use pagelake_parse::{Micros, PageId};
 use pagelake_source::Coverage;
 
 use crate::fetches::{RecordPlace, Sighting};
@@ -48,23 +48,18 @@ impl InFlight {
         report.coverage = report.coverage.max(coverage);
     }
 
-    /// A fetch that one of its records shows. `is_known_page` tells whether the lake has had the record's page.
-    pub(super) fn sighting<'a>(
-        &self,
-        place: &'a RecordPlace,
-        (url, captured_at): (String, Option<Micros>),
-        exchange: Option<&'a Exchange>,
-        page: Option<PageId>,
-        is_known_page: bool,
-    ) -> Sighting<'a> {
-        // A file that is one record and has grown into another is as good as new.
-        let is_member = !place.member.is_empty();
-        let edition = self.edition.filter(|_| is_member || is_known_page).unwrap_or(self.new_edition);
-        if captured_at.is_none() {
-            self.report().edition = Some(edition);
-            self.has_undated_members.fetch_or(is_member, Ordering::Relaxed);
+    /// The edition of one of its records. `is_known_page` tells whether the lake has had the record's page.
+    pub(super) fn edition_of(&self, place: &RecordPlace, is_known_page: bool) -> i64 {
+        // If the input is one dump and has grown into another page, the fetch must not depend on the half-written one.
+        self.edition.filter(|_| !place.member.is_empty() || is_known_page).unwrap_or(self.new_edition)
+    }
+
+    /// Has the edition committed with an undated fetch, so that a later read knows that for a repeat.
+    pub(super) fn note_edition(&self, sighting: &Sighting<'_>) {
+        if sighting.captured_at.is_none() {
+            self.report().edition = Some(sighting.edition);
+            self.has_undated_members.fetch_or(!sighting.place.member.is_empty(), Ordering::Relaxed);
         }
-        Sighting { url, captured_at, exchange, page, place, edition }
     }
 
     /// Records the input in the ledger. `epoch` is the ingester's now.

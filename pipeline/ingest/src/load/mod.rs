@@ -4,6 +4,7 @@
 //!    or live one is a *stream*: a `streamer` thread reads it, and passes its records to the workers through the
 //!    `stream_queue`.
 //! 2. The worker's `page_loader` drops duplicates, and parses, extracts and encodes each new page into a `batch`.
+//!    The batch also takes each record's fetch (`record_fetch`).
 //! 3. The `committer` gathers finished batches, applies them to the ledger (`reconcile`), and commits them. An input's
 //!    checkpoint goes with the last batch that refers to it (`in_flight`).
 //!
@@ -20,6 +21,7 @@ mod page_loader;
 mod prefetch;
 mod read;
 mod reconcile;
+mod record_fetch;
 mod rewrite_budget;
 mod round;
 mod rounds;

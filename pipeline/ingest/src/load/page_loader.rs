@@ -12,9 +12,10 @@ use super::batch::{Batch, BatchKind, SealedBatch};
 use super::context::{LoadContext, Reread};
 use super::in_flight::InFlight;
 use super::reconcile::PendingDuplicate;
+use super::record_fetch::{PageOrigin, RecordFetch};
 use super::round::Round;
 use crate::Summary;
-use crate::fetches::{Fetch, RecordPlace};
+use crate::fetches::{Fetch, Outcome, RecordPlace};
 use crate::ledger::Ledger;
 use crate::panics::{guarded, unpoisoned};
 use crate::skipped::log_skip;
@@ -52,6 +53,11 @@ enum DedupStatus {
 fn outputs_of(extractors: &Extractors, context: &LoadContext<'_>) -> Vec<(Arc<Registered>, Output)> {
     let skipped = &context.ingester.settings.skip_tables;
     extractors.all.iter().map(|extractor| (Arc::clone(extractor), extractor.output(skipped))).collect()
+}
+
+/// Whether an extractor's tables of best captures may have rows of an entity.
+fn may_have_rows(ledger: &Ledger, extractor: &Registered, entity: &str) -> bool {
+    ledger.may_have_entity(extractor.name(), entity) && extractor.reads_address(entity)
 }
 
 impl<'a> PageLoader<'a> {
@@ -121,29 +127,55 @@ impl<'a> PageLoader<'a> {
         place: &RecordPlace,
         record: Record<'_>,
     ) -> Result<Option<PageId>> {
-        let (member, mut page) = (&*place.member, None);
+        let mut page = None;
         match record {
-            Record::Skipped(reason) => self.skip(&input.name, member, reason),
+            Record::Skipped(reason) => self.skip(&input.name, &place.member, reason),
             Record::Fetch(envelope, body) => self.load_fetch(input, place, &envelope, body),
-            Record::Fault(fault) => self.reject(input, member, fault),
+            Record::Fault(fault) => self.reject(input, &place.member, fault),
             Record::Dump { bytes, envelope, lines_above } => {
-                let mut of_fetch = envelope.of_fetch();
-                match self.load_dump(input, place, (&bytes, envelope), &mut of_fetch) {
-                    Ok(loaded) => page = loaded?,
-                    Err(fault) => self.load_fetch(input, place, &of_fetch, Body::Fault(fault.below(lines_above))),
-                }
+                page = self.load_dump(input, place, (&bytes, envelope), lines_above)?
             }
         }
         // An input that is one dump must stay in the open batch until `finish_input`.
-        if member.is_empty() { Ok(page) } else { self.seal_full().map(|()| None) }
+        if place.member.is_empty() { Ok(page) } else { self.seal_full().map(|()| None) }
     }
 
-    /// Takes in a fetch that gave no page.
+    fn load_dump(
+        &mut self,
+        input: &Arc<InFlight>,
+        place: &RecordPlace,
+        (bytes, envelope): (&[u8], Envelope),
+        lines_above: usize,
+    ) -> Result<Option<PageId>> {
+        let LoadContext { observer, parsing, .. } = self.context;
+        observer.advanced(0, 1);
+        let _permit = (bytes.len() > LARGE_PAGE).then(|| parsing.acquire(bytes.len()));
+        let of_fetch = envelope.of_fetch();
+        let dump = match guarded(|| Dump::decode(bytes, envelope)).flatten() {
+            Ok(dump) => dump,
+            Err(fault) => {
+                self.load_fetch(input, place, &of_fetch, Body::Fault(fault.below(lines_above)));
+                return Ok(None);
+            }
+        };
+        let envelope = dump.envelope();
+        match dump.content() {
+            Content::Page => match self.load_page(input, place, &dump) {
+                Ok(loaded) => return loaded,
+                Err(fault) => self.load_fetch(input, place, envelope, Body::Fault(fault.below(lines_above))),
+            },
+            Content::NoPage => self.load_fetch(input, place, envelope, Body::NoPage),
+            Content::FormReply => self.load_fetch(input, place, envelope, Body::FormReply),
+            Content::MadeByTool => self.skip(&input.name, &place.member, "a page that the mirroring tool made"),
+        }
+        Ok(None)
+    }
+
+    /// Takes in a record that gave no page.
     fn load_fetch(&mut self, input: &Arc<InFlight>, place: &RecordPlace, envelope: &Envelope, body: Body) {
-        let exchange = envelope.exchange.as_deref();
-        if let Some(url) = envelope.url.as_deref().filter(|_| exchange.is_some() || matches!(body, Body::NoPage)) {
-            let sighting = input.sighting(place, (stored_address(url), envelope.captured_at), exchange, None, false);
-            let fetch = sighting.into_fetch(&input.name, &self.context.ingester.redaction);
+        let outcome = if matches!(body, Body::Fault(_)) { Outcome::Rejected } else { Outcome::NoPage };
+        let record = RecordFetch { ingester: self.context.ingester, input, place, envelope };
+        if let Some(fetch) = record.without_page(outcome) {
             // A revisit stands for a page, and a file that has only a redirect or an error has nothing else to lose.
             let is_of_html = fetch.media_type.as_ref().is_some_and(|media_type| media_type.contains("html"));
             if (fetch.event.borrows_page() && is_of_html)
@@ -163,51 +195,29 @@ impl<'a> PageLoader<'a> {
         self.summary().skipped += 1;
     }
 
-    /// Skips an input, or one of its members.
-    pub(super) fn skip(&mut self, input: &str, member: &str, reason: &str) {
-        self.context.ingester.skipped().add(input, member, reason);
-        self.summary().skipped += 1;
-    }
-
-    /// Adds a fetch that gave no page, or one that the lake has, unless the lake has the fetch too.
+    /// Adds a fetch that gave no page, or one that the lake has, unless the lake has the fetch too or blocks it.
     fn add_fetch(&mut self, input: &Arc<InFlight>, fetch: Fetch) {
         let (event, ledger) = (&fetch.event, self.context.ingester.ledger());
-        if ledger.blocks_url(&event.url) {
+        if ledger.blocks_fetch(event) {
             input.note_coverage(Coverage::Partial);
+        } else if !ledger.has_fetch(event.id) {
+            let may_change_latest = event.page.is_some() || event.ends_page() || event.borrows_page();
+            let rewrites = may_change_latest && self.has_latest_rows(&ledger, &event.url);
+            let batch = if rewrites { &mut self.rewriting } else { &mut self.appending };
+            batch.hold(input);
+            batch.push_fetch(fetch);
         }
-        if ledger.has_fetch(event.id) {
-            return;
-        }
-        let may_change_latest = event.page.is_some() || event.ends_page() || event.borrows_page();
-        let rewrites = may_change_latest && self.has_latest_rows(&ledger, &event.url);
-        let batch = if rewrites { &mut self.rewriting } else { &mut self.appending };
-        batch.hold(input);
-        batch.push_fetch(fetch);
     }
 
-    /// The outer error is the dump's, and the inner one the lake's. `of_fetch` is updated with what a JSON dump says.
-    fn load_dump(
+    /// The outer error is the dump's, and the inner one the lake's.
+    fn load_page(
         &mut self,
         input: &Arc<InFlight>,
         place: &RecordPlace,
-        (bytes, envelope): (&[u8], Envelope),
-        of_fetch: &mut Envelope,
+        dump: &Dump<'_>,
     ) -> Result<Result<Option<PageId>>, Fault> {
-        let (member, LoadContext { ingester, observer, parsing, .. }) = (&*place.member, self.context);
-        observer.advanced(0, 1);
-        let _permit = (bytes.len() > LARGE_PAGE).then(|| parsing.acquire(bytes.len()));
-        let dump = guarded(|| Dump::decode(bytes, envelope))??;
-        *of_fetch = dump.envelope().of_fetch();
-        let other = match dump.content() {
-            Content::Page => None,
-            Content::NoPage => Some(Record::Fetch(of_fetch.clone(), Body::NoPage)),
-            Content::FormReply => Some(Record::Fetch(of_fetch.clone(), Body::FormReply)),
-            Content::MadeByTool => Some(Record::Skipped("a page that the mirroring tool made")),
-        };
-        if let Some(record) = other {
-            return Ok(self.load(input, place, record));
-        }
-        let id = dump.id();
+        let (id, member, ingester) = (dump.id(), &*place.member, self.context.ingester);
+        let record = RecordFetch { ingester, input, place, envelope: dump.envelope() };
         // A page is provisional only if it is a whole input, and its source says that this may be half-written.
         let is_confirmed = !member.is_empty() || input.provisional.is_none();
         // A JSON Lines file of one line was loaded as a single dump. Now that it has more lines, that page is loaded
@@ -215,12 +225,20 @@ impl<'a> PageLoader<'a> {
         let became_member = !member.is_empty() && input.withdrawable().contains(&id);
         let status = self.dedup_status(id, became_member, false);
         if !matches!(status, DedupStatus::Wanted { .. }) {
-            let is_forgotten = matches!(status, DedupStatus::Forgotten);
-            let fetch = if is_forgotten { None } else { self.fetch_of_duplicate(input, place, (id, &dump)) };
+            // A known page may have come from another address, or at another time.
+            let may_be_new_fetch = !matches!(status, DedupStatus::Forgotten) && !record.is_repeat_of(id);
+            let parsed = may_be_new_fetch.then(|| self.parse(dump).ok()).flatten();
+            let fetch = parsed.and_then(|(_, origin)| record.with_page(id, origin, true));
             self.skip_known_page((id, fetch), status, input, is_confirmed);
             return Ok(Ok(Some(id)));
         }
-        let (page_id, page) = (id.to_string(), self.parse(&dump)?);
+        let (page_id, (page, origin)) = (id.to_string(), self.parse(dump)?);
+        // The page itself is not blocked, since another address may have it too.
+        if page.url.as_deref().is_some_and(|url| ingester.ledger().blocks_url(url)) {
+            self.summary().forgotten += 1;
+            input.note_coverage(Coverage::Partial);
+            return Ok(Ok(None));
+        }
         for (extractor, output) in &mut self.outputs {
             guarded(|| extractor.extract(&page_id, &page, output))?;
         }
@@ -229,11 +247,9 @@ impl<'a> PageLoader<'a> {
         let may_withdraw = member.is_empty() && !input.withdrawable().is_empty();
         let status = self.dedup_status(id, became_member, true);
         let is_new = matches!(status, DedupStatus::Wanted { is_in_lake: false });
-        let fetch = self.fetch_of(input, place, (id, &dump), &page, is_new);
-        let url = fetch.as_ref().map(|fetch| &*fetch.event.url);
-        let is_partial = page.is_complete == Some(false) || url.is_some_and(|url| ingester.ledger().blocks_url(url));
+        let fetch = record.with_page(id, origin, !is_new);
         let batch = match status {
-            DedupStatus::Wanted { .. } if !is_new || may_withdraw || self.is_recapture(url) => &mut self.rewriting,
+            DedupStatus::Wanted { .. } if !is_new || may_withdraw || self.is_recapture() => &mut self.rewriting,
             DedupStatus::Wanted { .. } => &mut self.appending,
             status => {
                 self.skip_known_page((id, fetch), status, input, is_confirmed);
@@ -241,7 +257,7 @@ impl<'a> PageLoader<'a> {
             }
         };
         batch.hold(input);
-        input.note_coverage(if is_partial { Coverage::Partial } else { Coverage::Whole });
+        input.note_coverage(if page.is_complete == Some(false) { Coverage::Partial } else { Coverage::Whole });
         batch.contents.confirmed.extend(is_confirmed.then_some(id));
         let (source, ingested_at) = (&[&input.name, member].concat(), chrono::Utc::now().timestamp_micros());
         let provenance = Provenance { source, modified_at: input.modified_at, ingested_at };
@@ -249,45 +265,15 @@ impl<'a> PageLoader<'a> {
     }
 
     /// A dump's page, without its secrets.
-    fn parse<'d>(&self, dump: &'d Dump<'_>) -> Result<Page<'d>, Fault> {
+    fn parse<'d>(&self, dump: &'d Dump<'_>) -> Result<(Page<'d>, PageOrigin), Fault> {
         let ingester = self.context.ingester;
         let mut page = guarded(|| {
             let _ = failpoint("input.parse");
             dump.parse(&ingester.settings.limits, &self.extractors.sites)
         })??;
-        ingester.redaction.apply(&mut page);
-        Ok(page)
-    }
-
-    /// The fetch that gave a page, if that has an address.
-    fn fetch_of(
-        &self,
-        input: &InFlight,
-        place: &RecordPlace,
-        (id, dump): (PageId, &Dump<'_>),
-        page: &Page<'_>,
-        is_new: bool,
-    ) -> Option<Fetch> {
-        let (url, exchange) = (page.url.as_deref()?.to_owned(), dump.envelope().exchange.as_deref());
-        let sighting = input.sighting(place, (url, page.captured_at), exchange, Some(id), !is_new);
-        Some(sighting.into_fetch(&input.name, &self.context.ingester.redaction))
-    }
-
-    /// A known page may have come from another address, or at another time. It is parsed to find those, unless its
-    /// envelope shows that the lake has the fetch too.
-    fn fetch_of_duplicate(
-        &self,
-        input: &InFlight,
-        place: &RecordPlace,
-        (id, dump): (PageId, &Dump<'_>),
-    ) -> Option<Fetch> {
-        let Envelope { url, captured_at, exchange, .. } = dump.envelope();
-        let sighting =
-            |url| input.sighting(place, (stored_address(url), *captured_at), exchange.as_deref(), Some(id), true);
-        if url.as_deref().map(sighting).is_some_and(|it| self.context.ingester.ledger().has_fetch(it.id())) {
-            return None;
-        }
-        self.fetch_of(input, place, (id, dump), &self.parse(dump).ok()?, false)
+        let (url, captured_at) = (page.url.as_deref().map(stored_address), page.captured_at);
+        let secrets = ingester.redaction.apply(&mut page);
+        Ok((page, PageOrigin { url, captured_at, secrets }))
     }
 
     /// With `replace`, a page is wanted even if the lake has it. With `claim`, a wanted page is claimed for this worker.
@@ -307,18 +293,18 @@ impl<'a> PageLoader<'a> {
         if is_free { DedupStatus::Wanted { is_in_lake } } else { DedupStatus::Claimed }
     }
 
-    /// Whether the lake may have another capture of the entity that the last parsed page shows, or of its address.
-    fn is_recapture(&self, url: Option<&str>) -> bool {
+    /// Whether the lake may have another capture of the entity that the last parsed page shows.
+    fn is_recapture(&self) -> bool {
         let ledger = self.context.ingester.ledger();
-        url.is_some_and(|url| self.has_latest_rows(&ledger, url))
-            || self.outputs.iter().any(|(extractor, output)| {
-                output.entity().is_some_and(|entity| ledger.may_have_entity(extractor.name(), entity))
-            })
+        let has_entity = |(extractor, output): &(Arc<Registered>, Output)| {
+            output.entity().is_some_and(|it| may_have_rows(&ledger, extractor, it))
+        };
+        self.outputs.iter().any(has_entity)
     }
 
     /// Whether a table that keeps latest pages may have rows for an address.
     fn has_latest_rows(&self, ledger: &Ledger, url: &str) -> bool {
-        self.extractors.all.iter().any(|it| it.best.follows_fetches() && ledger.may_have_entity(it.name(), url))
+        self.extractors.all.iter().any(|it| it.best.follows_fetches() && may_have_rows(ledger, it, url))
     }
 
     /// Counts a page that is a duplicate or forgotten, and keeps the fetch that gave it.
@@ -353,6 +339,12 @@ impl<'a> PageLoader<'a> {
         contents.confirmed.extend(is_confirmed.then_some(page));
         self.hold(input);
         fetch.into_iter().for_each(|fetch| self.add_fetch(input, fetch));
+    }
+
+    /// Skips an input, or one of its members.
+    pub(super) fn skip(&mut self, input: &str, member: &str, reason: &str) {
+        self.context.ingester.skipped().add(input, member, reason);
+        self.summary().skipped += 1;
     }
 
     /// Rejects an input, or one of its members.

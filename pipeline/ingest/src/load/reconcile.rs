@@ -18,6 +18,8 @@ pub(super) struct BatchContents {
     pub(super) pages: Vec<BatchPage>,
     /// The fetches that gave no page, or one that the lake has.
     pub(super) fetches: Vec<Fetch>,
+    /// The memory that all its fetches take, those of its pages and duplicates too.
+    pub(super) fetch_bytes: usize,
     /// Pages, new or not, that came from inputs which cannot be half-written, and so are not provisional.
     pub(super) confirmed: Vec<PageId>,
     /// The inputs whose checkpoints must wait for this batch.
@@ -72,7 +74,7 @@ pub(super) fn reconcile(ledger: &mut Ledger, epoch: u64, batches: Vec<BatchConte
         summary.add(&batch.summary);
         for page in batch.pages {
             let blocked_url = page.fetch.as_ref().map(|fetch| &fetch.event.url).filter(|url| ledger.blocks_url(url));
-            // `forget` may have blocked the page itself since it was read.
+            // `forget` may have blocked the page or its address since it was read.
             if blocked_url.is_some() || ledger.is_forgotten(page.id) {
                 if let Some(url) = blocked_url.filter(|_| !ledger.is_accounted_for(page.id)) {
                     ledger.block_page(page.id, BlockedFor::Address(url.clone()), &mut change);

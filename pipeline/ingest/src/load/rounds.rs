@@ -89,7 +89,7 @@ impl Rounds<'_> {
         let (workers, taking_inputs) = (context.ingester.settings.workers(), inputs.len().div_ceil(INPUTS_PER_WORKER));
         let submitters: Vec<_> =
             (0..workers).map(|index| (index < taking_inputs).then(|| streams.submitter())).collect();
-        // A sealed batch is on disk but for its fetches, so this queue takes little memory.
+        // A sealed batch is on disk but for its fetches, which take at most 8 MB.
         let (sealed, batches) = mpsc::sync_channel(4 * workers);
         let summary = thread::scope(|scope| {
             let round = &round;

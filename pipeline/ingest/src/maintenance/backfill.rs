@@ -13,7 +13,7 @@ use super::outdated::Outdated;
 use crate::IngestSettings;
 use crate::commit::{captures_in, infer_fetches, latest_pages, promote, warn_of_missing_rows};
 use crate::derive::{BestChange, Capture, Derived, FromStored, from_stored, parse_id};
-use crate::fetches::Placement;
+use crate::fetches::{LatestPages, Rows};
 
 /// Pages that arrive during a backfill are derived in further passes without the commit lock, until a pass finds this few,
 const FEW_PAGES: u64 = 64;
@@ -93,7 +93,6 @@ impl<'a> Backfill<'a> {
         }
         let follows_fetches = self.extractors.iter().any(|extractor| extractor.best.follows_fetches());
         let latest = follows_fetches.then(|| latest_pages(transaction)).transpose()?.unwrap_or_default();
-        let placement_of = latest.placements();
         let made: Vec<&FromStored> = raw.iter().filter_map(|raw| self.made.get(&raw.content_id())).collect();
         let without_html: HashSet<PageId> = made.iter().flat_map(|made| &made.without_html).copied().collect();
         for extractor in &self.extractors {
@@ -102,7 +101,7 @@ impl<'a> Backfill<'a> {
             }
             let kept = KeptRows::of(transaction, extractor, &without_html)?;
             let derived = made.iter().flat_map(|made| &made.derived).filter(|derived| derived.is_of(extractor));
-            replace_tables(transaction, extractor, &derived.collect::<Vec<_>>(), kept, &placement_of)?;
+            replace_tables(transaction, extractor, &derived.collect::<Vec<_>>(), kept, &latest)?;
         }
         Ok(without_html.len() as u64)
     }
@@ -197,7 +196,7 @@ fn replace_tables(
     extractor: &Arc<Registered>,
     derived: &[&Derived],
     kept: KeptRows,
-    placement_of: &dyn Fn(PageId) -> Placement,
+    latest: &LatestPages,
 ) -> Result<()> {
     // A table group without tables is cleared too. That drops it if an earlier version of the extractor had it.
     transaction.clear(&extractor.best);
@@ -206,13 +205,15 @@ fn replace_tables(
     let fresh = fresh.filter(|capture| !kept.pages.contains(&capture.rank.page));
     let (mut best, mut promoted) = (HashSet::default(), HashMap::default());
     if extractor.best.follows_fetches() {
+        let placement_of = latest.placements(|url| extractor.reads_address(url));
         best.extend(
             kept.captures.iter().map(|capture| capture.rank.page).filter(|&page| placement_of(page).has_rows()),
         );
         for Capture { entity, rank } in fresh {
-            match placement_of(rank.page) {
-                Placement::Latest(url) if url != *entity => _ = promoted.insert(rank.page, Some(url)),
-                placement => best.extend(placement.has_rows().then_some(rank.page)),
+            match placement_of(rank.page).rows(entity) {
+                Rows::None => {}
+                Rows::Own => _ = best.insert(rank.page),
+                Rows::As(url) => _ = promoted.insert(rank.page, Some(url)),
             }
         }
     } else {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashMap;
-use pagelake_extractor::{Provenance, RawRows, Redaction, stored_address, without_secrets};
+use pagelake_extractor::{Provenance, RawRows, Redaction, RemovedSecrets, without_secrets};
 use pagelake_parse::PageId;
 use pagelake_schemas::{FORGOTTEN, RAW, forgotten, pages};
 use pagelake_store::{Progress, Result, Segment, Transaction, Writer, map_in_parallel};
@@ -11,7 +11,7 @@ use pagelake_store::{Progress, Result, Segment, Transaction, Writer, map_in_para
 use super::backfill::{Backfill, Backfilled};
 use super::upgrade::{begin_upgraded, upgrade};
 use crate::IngestSettings;
-use crate::commit::{add_fetches, group_of};
+use crate::commit::{add_fetches, fetch_group_of};
 use crate::derive::{for_each_stored, parse_id, write_raw};
 use crate::fetches::fetches_in;
 use crate::page_log::{self, PageChange};
@@ -27,22 +27,27 @@ pub fn redact_and_rebuild(
     let (mut transaction, extractors) = begin_upgraded(writer, settings, &settings.extractors)?;
     let (redaction, segments) = (Redaction::new(&settings.redact), transaction.segments(&RAW));
     let (done, pages) = (AtomicU64::new(0), transaction.base().rows(&pages::TABLE.name));
-    let redacted = map_in_parallel(&segments, settings.workers(), |raw| {
-        let redacted = redact_segment(writer, &redaction, raw);
-        progress(done.fetch_add(raw.keys(), Ordering::Relaxed) + raw.keys(), pages);
-        redacted
-    });
     transaction.clear(&RAW);
-    let (mut changes, mut new_urls) = (Vec::new(), NewUrls::default());
-    for redacted in redacted {
-        let (segment, changed, urls) = redacted?;
-        new_urls.extend(urls);
-        transaction.add(segment);
-        changes.extend(changed.into_iter().map(|page| (page, PageChange::Replaced)));
+    let (group, mut changes) = (fetch_group_of(&transaction), Vec::new());
+    // A few segments at a time, since the secrets of their pages stay in memory until their fetches are done.
+    for segments in segments.chunks(4 * settings.workers()) {
+        let mut secrets = HashMap::default();
+        for redacted in map_in_parallel(segments, settings.workers(), |raw| {
+            let redacted = redact_segment(writer, &redaction, raw);
+            progress(done.fetch_add(raw.keys(), Ordering::Relaxed) + raw.keys(), pages);
+            redacted
+        }) {
+            let (segment, removed) = redacted?;
+            transaction.add(segment);
+            secrets.extend(removed);
+        }
+        changes.extend(secrets.keys().map(|&page| (page, PageChange::Replaced)));
+        let of_pages = transaction.search(group, "page_id", &secrets.keys().collect())?;
+        redact_fetches(&mut transaction, of_pages, &redaction, &secrets)?;
     }
-    let changed_pages = changes.len();
+    let (changed_pages, all) = (changes.len(), transaction.segments(group));
     page_log::write(&mut transaction, changes)?;
-    redact_fetches(&mut transaction, &redaction, &new_urls)?;
+    redact_fetches(&mut transaction, all, &redaction, &HashMap::default())?;
     redact_forgotten_urls(&mut transaction)?;
     let without_html =
         Backfill::new(writer, settings, extractors.all.clone()).run_within(&mut transaction, progress)?;
@@ -50,18 +55,16 @@ pub fn redact_and_rebuild(
     Ok((Backfilled { pages, without_html }, changed_pages))
 }
 
-/// The pages whose addresses had secrets, each with the old address and the new.
-type NewUrls = HashMap<PageId, (String, String)>;
+/// The secrets of the pages that had some.
+type PageSecrets = HashMap<PageId, RemovedSecrets>;
 
-/// Returns the segment without secrets, and the pages that had some.
-fn redact_segment(writer: &Writer, redaction: &Redaction, raw: &Segment) -> Result<(Segment, Vec<PageId>, NewUrls)> {
-    let (mut segment, mut changed, mut urls) = (writer.segment(&RAW), Vec::new(), NewUrls::default());
+/// Returns the segment without secrets.
+fn redact_segment(writer: &Writer, redaction: &Redaction, raw: &Segment) -> Result<(Segment, PageSecrets)> {
+    let (mut segment, mut changed) = (writer.segment(&RAW), PageSecrets::default());
     for_each_stored(raw, true, None, |row, page| {
-        if redaction.apply(page) {
-            let id = parse_id(raw, row.page_id)?;
-            changed.push(id);
-            let old_and_new = row.url.zip(page.url.as_deref()).filter(|(old, new)| old != new);
-            urls.extend(old_and_new.map(|(old, new)| (id, (stored_address(old), new.to_owned()))));
+        let removed = redaction.apply(page);
+        if removed.is_changed {
+            changed.insert(parse_id(raw, row.page_id)?, removed);
         }
         let rows = RawRows::of(row.page_id, page);
         let provenance = Provenance { source: row.source, modified_at: row.modified_at, ingested_at: row.ingested_at };
@@ -72,7 +75,7 @@ fn redact_segment(writer: &Writer, redaction: &Redaction, raw: &Segment) -> Resu
             true,
         )
     })?;
-    Ok((if changed.is_empty() { raw.clone() } else { segment.finish()? }, changed, urls))
+    Ok((if changed.is_empty() { raw.clone() } else { segment.finish()? }, changed))
 }
 
 fn redact_forgotten_urls(transaction: &mut Transaction<'_>) -> Result<()> {
@@ -89,17 +92,18 @@ fn redact_forgotten_urls(transaction: &mut Transaction<'_>) -> Result<()> {
     Ok(())
 }
 
-fn redact_fetches(transaction: &mut Transaction<'_>, redaction: &Redaction, new_urls: &NewUrls) -> Result<()> {
-    let group = group_of(transaction);
-    for segment in transaction.segments(group) {
+fn redact_fetches(
+    transaction: &mut Transaction<'_>,
+    segments: Vec<Segment>,
+    redaction: &Redaction,
+    secrets: &PageSecrets,
+) -> Result<()> {
+    let (group, none) = (fetch_group_of(transaction), RemovedSecrets::default());
+    for segment in segments {
         let stored = fetches_in(group, &segment, |_| true)?;
         let mut redacted = stored.clone();
         for fetch in &mut redacted {
-            let urls = fetch.event.page.and_then(|page| new_urls.get(&page));
-            if let Some((_, new)) = urls.filter(|(old, _)| *old == fetch.event.url) {
-                fetch.event.url.clone_from(new);
-            }
-            fetch.redact(redaction);
+            fetch.redact(redaction, fetch.event.page.and_then(|page| secrets.get(&page)).unwrap_or(&none));
         }
         if redacted != stored {
             transaction.drop_segments(group, &[segment]);

@@ -14,7 +14,7 @@ use pagelake_store::{Progress, Repair, Result, Segment, Survey, Transaction, Ver
 
 use super::backfill::Backfill;
 use crate::derive::parse_id;
-use crate::fetches::events_in;
+use crate::fetches::{events_in, fetches_in};
 use crate::ledger::{Change, load_inputs};
 use crate::page_log::{self, PageChange};
 use crate::{IngestSettings, commit};
@@ -197,14 +197,17 @@ impl RepairPlan {
 
     /// Makes `fetches` and `pages` agree: the fetches of lost pages are removed, and a page that has none gets one.
     fn match_fetches(&self, transaction: &mut Transaction<'_>) -> Result<()> {
-        let (group, mut fetched, mut orphans) = (commit::group_of(transaction), HashSet::default(), Vec::new());
+        let (group, mut fetched, mut orphans) = (commit::fetch_group_of(transaction), HashSet::default(), Vec::new());
+        let is_lost = |page: &str| !page.parse().is_ok_and(|page| self.present.contains(&page));
         for segment in transaction.segments(group) {
-            for fetch in events_in(group, &segment, |row| row.page_id.is_some())? {
-                fetched.extend(fetch.page.filter(|_| fetch.revisit.is_none()));
-                orphans.extend(fetch.page.filter(|page| !self.present.contains(page)).map(|_| fetch.id));
-            }
+            fetched.extend(events_in(group, &segment, |row| !row.is_revisit)?.iter().filter_map(|fetch| fetch.page));
+            orphans.extend(fetches_in(group, &segment, |row| row.page_id.is_some_and(is_lost))?);
         }
-        transaction.remove(group, &orphans.iter().collect())?;
+        transaction.remove(group, &orphans.iter().map(|fetch| fetch.event.id).collect())?;
+        // A revisit is from another input than its page, and gets that back if it loads again.
+        orphans.retain(|fetch| fetch.event.revisit.is_some());
+        orphans.iter_mut().for_each(|fetch| (fetch.event.page, fetch.event.is_cut) = (None, false));
+        commit::add_fetches(transaction, &orphans)?;
         commit::infer_fetches(transaction, |page| !fetched.contains(&page))
     }
 

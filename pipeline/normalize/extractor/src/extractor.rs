@@ -35,6 +35,11 @@ pub trait Extractor: Send + Sync {
         false
     }
 
+    /// For tables that keep [`Latest`](Keeps::Latest) pages: false if no page at this address gives rows.
+    fn reads_address(&self, _url: &str) -> bool {
+        true
+    }
+
     /// For a user's own table: the text of its definition, which the lake stores.
     fn definition(&self) -> Option<&str> {
         None
@@ -68,8 +73,9 @@ pub enum Keeps {
     Every(Arc<Table>),
     /// Only the rows of each entity's best capture: see [`Output::capture_of`].
     Best(Arc<Table>),
-    /// Only the rows of each address's latest page, as in the view `latest_pages`, and of pages without an address. An
-    /// extractor cannot have both these tables and [`Best`](Self::Best) ones.
+    /// Only the rows of each address's latest page, as in the view `latest_pages`, and of pages without an address. A page
+    /// that is the latest only at other addresses than its own is extracted as if it had one of those, which a column
+    /// `page_url` should then show. An extractor cannot have both these tables and [`Best`](Self::Best) ones.
     Latest(Arc<Table>),
     /// A copy of the rows that are added to a [`Best`](Self::Best) table, for every capture.
     History {

@@ -170,9 +170,10 @@ impl Registered {
         output.clear();
         if (page.html.is_some() || !self.needs_html()) && !output.drops_all() {
             self.extractor.extract(page_id, page, output);
-        }
-        if self.best.follows_fetches() && output.rows().next().is_some() {
-            output.capture_of(page.url.as_deref().map_or_else(|| page_id.to_owned(), stored_address));
+            // Even a page without rows is a capture, since it may have some at another address.
+            if self.best.follows_fetches() {
+                output.capture_of(page.url.as_deref().map_or_else(|| page_id.to_owned(), stored_address));
+            }
         }
     }
 }

@@ -39,5 +39,5 @@ pub use extractor::{Extractor, Keeps};
 pub use extractors::{Extractors, ReadDefinition, Registered};
 pub use output::Output;
 pub use raw::{Provenance, RawRows, int};
-pub use redaction::{Redaction, stored_address, without_secrets};
+pub use redaction::{Redaction, RemovedSecrets, stored_address, without_secrets};
 pub use stored::StoredPage;

@@ -97,9 +97,9 @@ mod tests {
         let without_html = Page { html: None, ..unredacted.clone() };
         let mut pages = [unredacted.clone(), as_stored(&unredacted), without_html];
         for page in &mut pages {
-            assert!(Redaction::default().apply(page));
+            assert!(Redaction::default().apply(page).is_changed);
             assert!(!format!("{page:?}").contains("SECRET"), "{page:?}");
-            assert!(!Redaction::default().apply(&mut as_stored(page)));
+            assert!(!Redaction::default().apply(&mut as_stored(page)).is_changed);
         }
         assert_eq!(as_stored(&pages[0]), as_stored(&pages[1]));
     }

@@ -181,6 +181,10 @@ impl Extractor for OwnTable {
         Some(&self.definition)
     }
 
+    fn reads_address(&self, url: &str) -> bool {
+        self.is_for(Some(url))
+    }
+
     fn warnings(&self) -> Vec<&'static str> {
         vec![TOO_COSTLY]
     }

@@ -21,8 +21,11 @@ pub(super) fn continued<'a>(
     let mut is_continued = |state: &InputState| {
         let last = &state.checkpoint;
         match Digest::of(last) {
-            // A file that was written again, even with the same bytes, is a newer file.
-            _ if metadata.size <= last.size => metadata.size == last.size && metadata.modified_at == last.modified_at,
+            _ if (metadata.size, metadata.modified_at) == (last.size, last.modified_at) => true,
+            // A file that was written again, even with the same bytes, is a newer file. One whose time went back is
+            // not: a download gets the server's time when it ends.
+            _ if metadata.size < last.size => false,
+            _ if metadata.size == last.size && metadata.modified_at > last.modified_at => false,
             Some(digest) if may_block || metadata.size <= QUICKLY_HASHED => {
                 let is_prefix = digest.verify(file, &Digest::default()).is_some();
                 file.rewind().is_ok() && is_prefix

@@ -120,6 +120,9 @@ impl Reader for FileReader {
         })?;
 
         let size = offset + read.bytes;
+        // If the file grew during the read, its time at opening is not that of the bytes that were read.
+        let has_grown = size > self.metadata.size;
+        let modified_at = if has_grown { FileMetadata::of(&file.metadata()?) } else { self.metadata }.modified_at;
         let digest = input.digest();
         let mark = read.mark.filter(|_| digest.is_some());
         let position = mark.and_then(|mark| Position::new(mark, file, &self.metadata, &self.limits));
@@ -137,7 +140,7 @@ impl Reader for FileReader {
             identity: self.metadata.identity,
             size,
             position: position.map(|position| position.to_json()),
-            modified_at: self.metadata.modified_at,
+            modified_at,
             digest: digest.filter(|_| self.is_container).map(Digest::to_json),
             recheck_at: recheck_in.map(|wait| (chrono::Utc::now() + wait).timestamp_micros()),
         })

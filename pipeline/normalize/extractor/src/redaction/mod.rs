@@ -5,7 +5,7 @@
 //! changed, and a token that the page displays is treated as a public id.
 //!
 //! `names` classifies names and values, `patterns` finds them in text, `page_secrets` collects and removes those of one
-//! page, and `repeats` finds their other occurrences.
+//! page, `repeats` finds their other occurrences, and `response` removes those in HTTP headers.
 
 mod keys;
 mod names;
@@ -13,6 +13,7 @@ mod page_secrets;
 mod patterns;
 mod prose;
 mod repeats;
+mod response;
 mod search;
 mod spans;
 
@@ -21,6 +22,7 @@ use pagelake_parse::{FieldKind, Html, Meta, Page, normal_spelling};
 use self::keys::KeyPatterns;
 use self::names::{SecretKind, has_credential, is_flag, is_random, kind_of};
 use self::page_secrets::{BlankRule, HtmlSecret, PageSecrets, blank_columns};
+use self::repeats::Repeats;
 
 /// A message without the passwords and tokens of the addresses that it quotes.
 ///
@@ -44,6 +46,22 @@ pub struct Redaction {
     keys: KeyPatterns,
 }
 
+/// What redaction has removed from a page. The default is nothing.
+#[derive(Default)]
+pub struct RemovedSecrets {
+    /// Whether the page had any.
+    pub is_changed: bool,
+    repeats: Repeats,
+}
+
+impl RemovedSecrets {
+    /// Removes their repeats from another text.
+    pub fn blank_in(&self, text: &mut String) {
+        let found = self.repeats.find_all(text).collect();
+        spans::remove(text, found);
+    }
+}
+
 impl Default for Redaction {
     fn default() -> Self {
         Self::new(Self::DEFAULT_KEYS)
@@ -59,8 +77,8 @@ impl Redaction {
         Self { keys: KeyPatterns::new(keys) }
     }
 
-    /// Takes the secrets out of a fresh or a stored page, and returns whether it had any.
-    pub fn apply(&self, page: &mut Page<'_>) -> bool {
+    /// Takes the secrets out of a fresh or a stored page.
+    pub fn apply(&self, page: &mut Page<'_>) -> RemovedSecrets {
         let mut secrets = PageSecrets::default();
         if let Some(html) = &page.html {
             self.find_fields(html, &mut secrets);
@@ -77,14 +95,7 @@ impl Redaction {
         if secrets.has_secret_in_url || !repeats.is_empty() {
             is_changed |= blank_columns(page, &repeats);
         }
-        is_changed
-    }
-
-    /// The value of an HTTP header without the secrets in it, or `None` if it is one as a whole.
-    pub fn header(&self, name: &str, value: &str) -> Option<String> {
-        // These carry credentials and challenges, whatever their values look like.
-        let is_of_login = name.contains("authenticat") || kind_of(name) == Some(SecretKind::Header);
-        (!is_of_login && self.rule_for(name, value).is_none()).then(|| without_secrets(value))
+        RemovedSecrets { is_changed, repeats }
     }
 
     /// How the value of a meta tag or a hidden input is blanked, if it is a secret.

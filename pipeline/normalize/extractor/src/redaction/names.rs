@@ -117,12 +117,16 @@ pub(super) fn is_flag(value: &str) -> bool {
     ["", "0", "1", "true", "false", "yes", "no", "on", "off"].iter().any(|flag| value.eq_ignore_ascii_case(flag))
 }
 
+/// Whether a value is that of an authorization header.
+pub(super) fn has_scheme(value: &str) -> bool {
+    value.split_once(' ').is_some_and(|(scheme, credential)| {
+        ["basic", "bearer"].iter().any(|known| scheme.eq_ignore_ascii_case(known)) && !credential.is_empty()
+    })
+}
+
 /// Whether a value is a generated one, or is an authorization header or a list of cookies that has a credential.
 pub(super) fn has_credential(value: &str) -> bool {
-    let has_scheme = value.split_once(' ').is_some_and(|(scheme, credential)| {
-        ["basic", "bearer"].iter().any(|known| scheme.eq_ignore_ascii_case(known)) && !credential.is_empty()
-    });
-    has_scheme || value.split([' ', '=', ';']).chain([value]).any(is_random)
+    has_scheme(value) || value.split([' ', '=', ';']).chain([value]).any(is_random)
 }
 
 #[cfg(test)]
