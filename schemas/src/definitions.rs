@@ -37,7 +37,11 @@ impl Definitions {
     /// Those of a program without extractors, for a lake that has the `stored` table groups.
     pub fn for_lake(stored: &[Arc<TableGroup>]) -> Self {
         let groups = [&*RAW, fetch_group(stored), &REJECTS, &PAGE_LOG, &INPUTS, &FORGOTTEN, &FORGOTTEN_URLS];
-        Self { groups: groups.map(Arc::clone).into(), views: Vec::new(), checks: Vec::new() }
+        let views = vec![
+            View { name: "latest_pages".into(), sql: include_str!("../views/latest_pages.sql").into() },
+            View { name: "link_checks".into(), sql: include_str!("../views/link_checks.sql").into() },
+        ];
+        Self { groups: groups.map(Arc::clone).into(), views, checks: Vec::new() }
     }
 
     /// The table groups to read in a version that has `stored`: those of both, each table with all the

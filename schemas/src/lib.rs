@@ -33,6 +33,7 @@ mod definitions;
 mod excerpts;
 mod fetch_table;
 mod internal;
+mod names;
 mod pandas;
 mod raw;
 mod reader;
@@ -51,6 +52,7 @@ pub use excerpts::{
 };
 pub use fetch_table::{FETCHES, fetch_group, fetches};
 pub use internal::{FORGOTTEN, FORGOTTEN_URLS, INPUTS, captures, captures_of, forgotten, forgotten_urls, inputs};
+pub use names::{is_reserved_name, names_to_try, reserved_name};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;
 pub use table::{Column, Table, is_internal, is_plain_name};

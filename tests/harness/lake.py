@@ -18,6 +18,7 @@ TABLES = (
     "meta",
     "links",
     "page_html",
+    "fetches",
     "rejects",
     "page_log",
     "page_content",

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,7 +15,8 @@ import pyarrow as pa
 from lake import REPOSITORY, TABLES, TIMEOUT_SECONDS, wait_for
 from postgres_server import Server
 
-VIEWS = sorted(path.stem for path in REPOSITORY.glob("pipeline/normalize/*/views/*.sql"))
+VIEW_FILES = ("schemas/views/*.sql", "pipeline/normalize/*/views/*.sql")
+VIEWS = sorted(path.stem for path in chain(*map(REPOSITORY.glob, VIEW_FILES)))
 # The C collation orders text by its bytes, as pagelake does, and C.UTF-8 knows the case of letters beyond ASCII.
 INITDB_FLAGS = ("--encoding=UTF8", "--locale=C", "--lc-ctype=C.UTF-8", "--auth=trust", "--no-sync")
 SETTINGS = ("listen_addresses=127.0.0.1", "unix_socket_directories=", "timezone=UTC", "fsync=off", "jit=off")

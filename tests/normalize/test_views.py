@@ -17,6 +17,8 @@ VIEWS = (
     "contributors",
     "coverage",
     "issue_facts",
+    "latest_pages",
+    "link_checks",
     "page_changes",
     "pr_changes",
     "pr_facts",

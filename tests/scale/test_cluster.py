@@ -50,7 +50,7 @@ def test_a_documented_query_gives_the_same_rows_from_a_bucket(cluster, bucket, s
 
 
 def test_every_table_and_view_has_the_same_rows(cluster, samples, subtests):
-    for name in (*TABLES, *described(samples, "view")):
+    for name in (*TABLES, *described(samples, "view").keys() - {"link_checks"}):
         with subtests.test(name):
             rows = all_rows(samples, name)
             assert rows
@@ -123,8 +123,9 @@ def test_a_join_without_equal_keys_gives_the_same_rows(cluster, samples, sides, 
     [
         "SELECT * FROM generate_series(1, 3)",
         "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r",
+        "SELECT * FROM link_checks",
     ],
-    ids=["a table function", "recursion"],
+    ids=["a table function", "recursion", "a recursive view"],
 )
 def test_what_a_cluster_cannot_run_is_refused(cluster, samples, query):
     assert "run it without --cluster" in samples.run("sql", "--cluster", cluster.url, query, status=1).stderr
@@ -174,7 +175,12 @@ def test_a_cluster_that_cannot_see_the_files_says_so(samples, tmp_path, blind):
     node.write_text(f'#!/bin/sh\ncase $1 in {blind}) exec {hidden} "$@";; esac\nexec {shlex.quote(str(NODE))} "$@"\n')
     node.chmod(0o755)
     with start_cluster(tmp_path, node=node) as cluster:
-        for query in ("SELECT url FROM pages", "SELECT * FROM pr_labels", "SELECT (SELECT sum(position) FROM meta)"):
+        for query in (
+            "SELECT url FROM pages",
+            "SELECT * FROM pr_labels",
+            "SELECT (SELECT sum(position) FROM meta)",
+            "SELECT max(url) FROM pagelake_fetches",
+        ):
             result = samples.run("sql", "--cluster", cluster.url, "--format", "json", query, status=1)
             assert SIGHT in result.stderr
             assert result.stdout == ""

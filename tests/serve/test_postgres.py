@@ -8,10 +8,10 @@ import psycopg
 import pytest
 import sqlalchemy
 
-from lake import REPOSITORY, SAMPLES, TABLES, wait_for
+from lake import SAMPLES, TABLES, wait_for
 from postgres_server import serving, value, watching
+from real_postgres import VIEWS
 
-VIEWS = sorted(path.stem for path in REPOSITORY.glob("pipeline/normalize/*/views/*.sql"))
 COUNT = "SELECT count(*) FROM pages"
 ENDLESS = "SELECT sum(value % 7) FROM generate_series(1, 1000000000000000)"
 ONE_PULL_REQUEST = "FROM pull_requests WHERE repo = 'fictional-labs/moon-ferry' AND number = 101"

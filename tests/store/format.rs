@@ -83,6 +83,34 @@ fn an_upgrade_rewrites_every_file_and_trusts_no_input_to_be_loaded_whole() {
 }
 
 #[test]
+fn fetches_read_as_those_that_the_upgrade_infers() {
+    let queries = [
+        "SELECT * FROM fetches ORDER BY fetch_id",
+        "SELECT * FROM latest_pages ORDER BY url",
+        "SELECT * FROM link_checks ORDER BY page_url, position",
+        "SELECT table_name, table_type, column_name, data_type FROM information_schema.columns
+         JOIN information_schema.tables USING (table_name) WHERE table_name = 'fetches' ORDER BY ordinal_position",
+    ];
+    for format in [1, 2] {
+        let sandbox = frozen(format);
+        let answers = |source: [&str; 2]| {
+            queries.map(|query| sandbox.ok(&[&["sql", "--format", "ndjson", query], &source[..]].concat()).out)
+        };
+        sandbox.ok(&["export", "copy"]);
+        let (before, of_snapshot) = (answers(["--lake", "lake"]), answers(["--snapshot", "first"]));
+        assert!(before.iter().chain(&of_snapshot).all(|rows| !rows.is_empty()));
+        assert_eq!(sandbox.count("fetches"), sandbox.count("pages WHERE url IS NOT NULL"));
+        assert!(!sandbox.path("lake/fetches").exists());
+
+        sandbox.ok(&["compact"]);
+        assert!(sandbox.path("lake/fetches").exists());
+        assert_eq!(answers(["--lake", "lake"]), before);
+        assert_eq!(answers(["--lake", "copy"]), before);
+        assert_eq!(answers(["--snapshot", "first"]), of_snapshot);
+    }
+}
+
+#[test]
 fn a_query_gives_no_rows_from_a_damaged_file_of_an_older_format() {
     let mut rng = fastrand::Rng::with_seed(2);
     for format in [1, 2] {

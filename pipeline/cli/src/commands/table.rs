@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use indicatif::HumanCount;
 use pagelake_own_tables::{OwnTable, extractor_name};
-use pagelake_schemas::{Table, is_internal};
+use pagelake_schemas::{Table, is_internal, is_reserved_name};
 use pagelake_session::printable;
 use pagelake_store::{Version, Writer};
 
@@ -34,9 +34,12 @@ pub(super) fn read(file: &Path, config: &Config) -> Result<(String, OwnTable)> {
     let name = name.trim_end_matches(".txt").trim_end_matches(".toml");
     let definitions = &config.extractors.definitions;
     let is_taken = RESERVED.contains(&name)
+        || is_reserved_name(name)
         || definitions.groups.iter().any(|group| group.table(name).is_some())
         || definitions.views.iter().any(|view| view.name == name);
-    if is_taken {
+    // A table that had its name before pagelake did keeps it.
+    let exists = || open_lake(config).is_ok_and(|lake| lake.pin().is_ok_and(|it| own_tables(&it).contains_key(name)));
+    if is_taken && !exists() {
         let hint = format!("the file's name is the table's: call it my_{name}.toml");
         return Err(usage(format!("{shown}: pagelake uses the name {name} itself"), hint));
     }

@@ -1,7 +1,8 @@
-//! Functions that take a URL apart.
+//! Functions on URLs.
 
 use datafusion::arrow::array::StringViewArray;
 use datafusion::arrow::datatypes::DataType::Utf8View;
+use pagelake_extractor::stored_address;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
@@ -17,6 +18,7 @@ pub(crate) fn functions() -> Vec<Function> {
         of_text("url_host(url)", host),
         of_text("url_path(url)", path),
         of_text("url_decode(text)", decode),
+        of_text("normal_url(url)", |url| Some(stored_address(url))),
         of_text("registered_domain(host)", registered_domain),
         Function::new("url_query(url, name)", [Utf8View, Utf8View], Utf8View, |call| {
             call.map::<StringViewArray, _>(|row| Ok(query(row.text(0), row.text(1))))

@@ -18,15 +18,18 @@ use datafusion::prelude::{Expr, SessionContext};
 use datafusion::sql::parser;
 use pagelake_dialect::SqlError;
 use pagelake_dialect::system_catalog::{self, SCHEMA, UserCatalog};
-use pagelake_schemas::Table;
+use pagelake_schemas::{Table, View};
 
 use crate::error::user_error;
-use crate::views::{self, ViewFile};
+use crate::namespace::{Namespace, ViewFile};
 use crate::{Error, QuerySettings, Statement, Variables, guard};
 
 /// Creates the provider for a lake table, given its name and schema.
 pub(crate) type Providers = Box<dyn Fn(&str, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
 type CurrentState = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
+
+/// The built-in table of fetches, whatever the user has called `fetches`.
+pub(crate) const FETCHES: &str = "pagelake_fetches";
 
 tokio::task_local! {
     /// The views that are being planned, outermost first.
@@ -44,8 +47,9 @@ pub(crate) struct Catalog {
 
 /// The tables, views and time zone as of the start of the last statement.
 struct Relations {
-    tables: Vec<Arc<Table>>,
-    views: Arc<BTreeMap<String, ViewFile>>,
+    names: Arc<Namespace>,
+    /// Whether the version is older than the table of fetches, which is then a query on `pages`.
+    infers_fetches: bool,
     zone: String,
     /// Views and system tables are planned when first used: planning them all would take longer than most queries.
     planned: BTreeMap<String, Arc<dyn TableProvider>>,
@@ -69,8 +73,8 @@ impl Catalog {
         let state = context.state_weak_ref();
         let state = Box::new(move || Some(state.upgrade()?.read().clone()));
         let relations = Relations {
-            tables: tables.to_vec(),
-            views: Arc::new(views::load(settings, tables)),
+            names: Arc::new(Namespace::load(settings, tables)),
+            infers_fetches: false,
             zone: "UTC".to_owned(),
             planned: BTreeMap::new(),
         };
@@ -90,26 +94,40 @@ impl Catalog {
     }
 
     /// Picks up the tables of a statement's version, new and edited view files, and a change of the session's time zone.
-    pub(crate) async fn refresh(&self, context: &SessionContext, tables: Vec<Arc<Table>>) -> crate::Result<()> {
-        let (views, zone) = (views::load(&self.settings, &tables), self.variables().zone()?);
+    pub(crate) async fn refresh(
+        &self,
+        context: &SessionContext,
+        tables: &[Arc<Table>],
+        infers_fetches: bool,
+    ) -> crate::Result<()> {
+        let (names, zone) = (Namespace::load(&self.settings, tables), self.variables().zone()?);
         if lock(&self.relations).zone != zone.name() {
             let set = format!("SET datafusion.execution.time_zone = '{}'", zone.name());
             context.sql(&set).await.map_err(|error| user_error(&error, "", &[]))?;
         }
         let mut relations = lock(&self.relations);
-        if relations.tables != tables || *relations.views != views || relations.zone != zone.name() {
-            *relations =
-                Relations { tables, views: Arc::new(views), zone: zone.name().to_owned(), planned: BTreeMap::new() };
+        if *relations.names != names || relations.infers_fetches != infers_fetches || relations.zone != zone.name() {
+            *relations = Relations {
+                names: Arc::new(names),
+                infers_fetches,
+                zone: zone.name().to_owned(),
+                planned: BTreeMap::new(),
+            };
         }
         Ok(())
     }
 
-    fn lake_table(&self, name: &str) -> Option<Arc<Table>> {
-        lock(&self.relations).tables.iter().find(|table| table.name == name).cloned()
+    pub(crate) fn names(&self) -> Arc<Namespace> {
+        Arc::clone(&lock(&self.relations).names)
     }
 
-    pub(crate) fn views(&self) -> Arc<BTreeMap<String, ViewFile>> {
-        Arc::clone(&lock(&self.relations).views)
+    async fn lake_table(&self, name: &str, table: &Table) -> Result<Arc<dyn TableProvider>> {
+        let infers_fetches = lock(&self.relations).infers_fetches;
+        if infers_fetches && self.names().resolve(FETCHES).is_some_and(|fetches| fetches == name) {
+            let view = View { name: FETCHES.into(), sql: include_str!("inferred_fetches.sql").into() };
+            return self.view(name, &ViewFile { path: None, view: Ok(view) }).await;
+        }
+        (self.providers)(&table.name, self.in_session_zone(&table.schema()))
     }
 
     /// The plan of a view's file, or an error that names the file.
@@ -156,10 +174,10 @@ impl Catalog {
     /// Plans a statement. If it uses a broken view, that is its error.
     pub(crate) async fn plan(&self, state: &SessionState, mut statement: parser::Statement) -> Result<LogicalPlan> {
         pagelake_dialect::rewrite(&mut statement, state)?;
-        let views = self.views();
+        let names = self.names();
         for table in state.resolve_table_references(&statement)? {
             if let Some(file) =
-                views.get(table.table()).filter(|_| table.schema().is_none_or(|schema| schema == SCHEMA))
+                names.views.get(table.table()).filter(|_| table.schema().is_none_or(|schema| schema == SCHEMA))
             {
                 self.view(table.table(), file).await?;
             }
@@ -180,7 +198,7 @@ impl Catalog {
     }
 
     fn refuse_if_in_lake(&self, name: &str) -> Result<()> {
-        if self.lake_table(name).is_some() || self.views().contains_key(name) {
+        if self.names().resolve(name).is_some() {
             return plan_err!("{name} belongs to the lake, and SQL cannot change it\nhint: choose another name");
         }
         Ok(())
@@ -205,15 +223,19 @@ impl Catalog {
 #[async_trait]
 impl SchemaProvider for Catalog {
     fn table_names(&self) -> Vec<String> {
-        let tables: Vec<String> = lock(&self.relations).tables.iter().map(|table| table.name.clone()).collect();
-        tables.into_iter().chain(self.views().keys().cloned()).chain(self.created.table_names()).collect()
+        let names = self.names();
+        let tables = names.tables.iter().map(|(name, _)| name);
+        tables.chain(names.views.keys()).cloned().chain(self.created.table_names()).collect()
     }
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        if let Some(table) = self.lake_table(name) {
-            return (self.providers)(name, self.in_session_zone(&table.schema())).map(Some);
+        let names = self.names();
+        let listed = names.resolve(name);
+        let name = listed.as_deref().unwrap_or(name);
+        if let Some(table) = names.table(name) {
+            return self.lake_table(name, table).await.map(Some);
         }
-        match self.views().get(name) {
+        match names.views.get(name) {
             // Listing the catalog loads every view, and one broken view must not fail the listing.
             Some(file) => Ok(Some(
                 self.view(name, file).await.unwrap_or_else(|error| Arc::new(BrokenView(error.message().into_owned()))),
@@ -224,11 +246,12 @@ impl SchemaProvider for Catalog {
     }
 
     async fn table_type(&self, name: &str) -> Result<Option<TableType>> {
-        if self.views().contains_key(name) {
-            Ok(Some(TableType::View))
-        } else {
-            Ok(self.table(name).await?.map(|table| table.table_type()))
-        }
+        let names = self.names();
+        Ok(match names.resolve(name) {
+            Some(listed) if names.views.contains_key(&listed) => Some(TableType::View),
+            Some(_) => Some(TableType::Base),
+            None => self.table(name).await?.map(|table| table.table_type()),
+        })
     }
 
     fn register_table(&self, name: String, table: Arc<dyn TableProvider>) -> Result<Option<Arc<dyn TableProvider>>> {
@@ -250,21 +273,22 @@ impl SchemaProvider for Catalog {
 
 impl UserCatalog for Catalog {
     fn description(&self, relation: &str, column: Option<&str>) -> Option<String> {
-        let text = match (self.lake_table(relation), column) {
+        let names = self.names();
+        let text = match (names.table(relation), column) {
             (Some(table), None) => table.description.clone(),
             (Some(table), Some(name)) => table.column(name)?.description.clone(),
-            (None, None) => self.views().get(relation)?.view.as_ref().ok()?.description(),
-            (None, Some(name)) => self.views().get(relation)?.view.as_ref().ok()?.column_description(name)?.to_owned(),
+            (None, None) => names.views.get(relation)?.view.as_ref().ok()?.description(),
+            (None, Some(name)) => names.views.get(relation)?.view.as_ref().ok()?.column_description(name)?.to_owned(),
         };
         Some(text).filter(|text| !text.is_empty())
     }
 
     fn view_definition(&self, view: &str) -> Option<String> {
-        Some(self.views().get(view)?.view.as_ref().ok()?.sql.to_string())
+        Some(self.names().views.get(view)?.view.as_ref().ok()?.sql.to_string())
     }
 
     fn primary_key(&self, table: &str) -> Option<Vec<String>> {
-        Some(self.lake_table(table)?.key.clone())
+        Some(self.names().table(table)?.key.clone())
     }
 
     fn copy_variables(&self) -> Variables {

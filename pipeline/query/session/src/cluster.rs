@@ -3,7 +3,7 @@
 //! An unmodified cluster can deserialize only DataFusion's `ListingTable`, so each table is sent as
 //! one that names every file of the pinned version. Views are planned here, as part of the query.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +20,7 @@ use datafusion::logical_expr::{EmptyRelation, LogicalPlan};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::TryStreamExt;
+use pagelake_schemas::names_to_try;
 use pagelake_store::Version;
 use url::Url;
 
@@ -122,21 +123,26 @@ fn not_on_a_cluster(what: &str) -> DataFusionError {
     exec_datafusion_err!("a cluster cannot run a query with {what}\nhint: run it without --cluster")
 }
 
+/// Stored tables by the name of their folder, each with a name that means it in SQL.
+type TablesRead = BTreeMap<String, String>;
+
 /// The version's tables that a plan reads.
-fn tables_read(context: &SessionContext, plan: &LogicalPlan, version: &Version) -> PlanResult<Vec<String>> {
-    let mut names = BTreeSet::new();
+fn tables_read(context: &SessionContext, plan: &LogicalPlan, version: &Version) -> PlanResult<TablesRead> {
+    let mut tables = TablesRead::new();
     context.state().optimize(plan)?.apply_with_subqueries(|node| {
         if let LogicalPlan::TableScan(scan) = node {
-            names.insert(scan.table_name.table().to_owned());
+            let name = scan.table_name.table();
+            let stored = names_to_try(name).find(|folder| !version.files(folder).is_empty());
+            tables.extend(stored.map(|stored| (stored, name.to_owned())));
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
-    Ok(version.stored_tables().filter(|&table| names.contains(table)).map(str::to_owned).collect())
+    Ok(tables)
 }
 
 /// Executors read with DataFusion's own reader, which knows nothing of the manifest, so the client checks the files.
-async fn check_checksums(tables: &[String], version: &Arc<Version>) -> PlanResult<()> {
-    let files: Vec<_> = tables.iter().flat_map(|table| version.files(table)).collect();
+async fn check_checksums(tables: &TablesRead, version: &Arc<Version>) -> PlanResult<()> {
+    let files: Vec<_> = tables.keys().flat_map(|table| version.files(table)).collect();
     let version = Arc::clone(version);
     let damage = tokio::task::spawn_blocking(move || version.damage_in(&files, &|_, _| {})).await;
     match damage.map_err(|error| exec_datafusion_err!("{error}"))?.first() {
@@ -149,13 +155,13 @@ async fn check_checksums(tables: &[String], version: &Arc<Version>) -> PlanResul
 
 /// Checks that the cluster's row count of each table matches the manifest. The scheduler treats a missing file as an
 /// empty folder, and would silently return too few rows.
-async fn check_files_visible(context: &SessionContext, tables: &[String], version: &Version) -> PlanResult<()> {
-    let count = async |table: &str| {
-        let (seen, rows) = (context.table(table).await?.count().await? as u64, version.rows(table));
+async fn check_files_visible(context: &SessionContext, tables: &TablesRead, version: &Version) -> PlanResult<()> {
+    let count = async |table: &str, name: &str| {
+        let (seen, rows) = (context.table(name).await?.count().await? as u64, version.rows(table));
         if seen == rows {
             return Ok(());
         }
         exec_err!("files of {table} were not found: it counts {seen} of the {rows} rows")
     };
-    futures::future::try_join_all(tables.iter().map(|table| count(table))).await.map(drop)
+    futures::future::try_join_all(tables.iter().map(|(table, name)| count(table, name))).await.map(drop)
 }

@@ -13,6 +13,7 @@ use pagelake_store::{Lake, SnapshotName, Version};
 use crate::context::session_state;
 use crate::error::user_error;
 use crate::memory::QueryMemory;
+use crate::namespace::Namespace;
 use crate::{Error, QuerySettings, Result};
 
 /// A lake, or one snapshot of it, with its views and a memory limit.
@@ -36,7 +37,7 @@ impl Database {
         let mut database = Self { lake, snapshot, runtime, settings: settings.clone(), initial_tables: Vec::new() };
         let version = database.pin()?;
         database.initial_tables = version.tables(&settings.definitions);
-        crate::views::warn_of_ignored(settings, &database.initial_tables);
+        Namespace::warn_of_ignored(settings, &database.initial_tables);
         // Scans of the lake's tables do not need this. `CREATE EXTERNAL TABLE ... LOCATION 's3://...'` does.
         if let Some(bucket) = version.bucket() {
             let url = bucket.url().parse().map_err(|_| {

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::context::{install_catalog, session_config, session_state};
+use crate::namespace::{Namespace, ViewFile};
 use crate::scan::LakeTable;
-use crate::views::{self, ViewFile};
 use crate::{QuerySettings, Result};
 
 /// A table or a view.
@@ -52,14 +52,16 @@ pub async fn describe(
         SessionStateBuilder::new().with_config(session_config(SessionConfig::new())),
     ));
     let catalog = install_catalog(&context, Box::new(LakeTable::provider), settings, &tables);
-    views::warn_of_ignored(settings, &tables);
-    let files = catalog.views();
-    let is_wanted = |found: &str| name.is_none_or(|name| name.eq_ignore_ascii_case(found));
-    let mut descriptions: Vec<_> =
-        tables.iter().filter(|table| is_wanted(&table.name)).map(|table| describe_table(table)).collect();
-    let mut views: Vec<_> = files.iter().filter(|(name, _)| is_wanted(name)).collect();
+    Namespace::warn_of_ignored(settings, &tables);
+    let names = catalog.names();
+    let wanted = name.map(|name| names.resolve(&name.to_lowercase()).unwrap_or_default());
+    let is_wanted = |found: &str| wanted.as_ref().is_none_or(|wanted| wanted == found);
+    let tables = names.tables.iter().filter(|(name, _)| is_wanted(name));
+    let mut descriptions: Vec<_> = tables.map(|(name, table)| describe_table(name, table)).collect();
+    let mut views: Vec<_> = names.views.iter().filter(|(name, _)| is_wanted(name)).collect();
     let built_in = &settings.definitions.views;
-    views.sort_by_key(|(name, _)| built_in.iter().position(|view| view.name == **name).unwrap_or(built_in.len()));
+    let place = |file: &ViewFile| built_in.iter().position(|view| file.view.as_ref() == Ok(view));
+    views.sort_by_key(|(_, file)| place(file).unwrap_or(built_in.len()));
     for (name, file) in views {
         descriptions.push(describe_view(&catalog, name, file).await);
     }
@@ -69,7 +71,7 @@ pub async fn describe(
     }
 }
 
-fn describe_table(table: &Table) -> Description {
+fn describe_table(name: &str, table: &Table) -> Description {
     let columns = table.columns.iter().map(|column| ColumnDescription {
         name: column.name.clone(),
         type_name: column.column_type.name().to_owned(),
@@ -77,7 +79,7 @@ fn describe_table(table: &Table) -> Description {
         description: column.description.clone(),
     });
     Description {
-        name: table.name.clone(),
+        name: name.to_owned(),
         kind: "table",
         description: table.description.clone(),
         columns: columns.collect(),

@@ -4,6 +4,7 @@
 use pagelake_schemas::{Check, TableGroup, captures_of, fetch_group, page_log};
 use pagelake_store::{Progress, Version};
 
+use crate::catalog::FETCHES;
 use crate::{Result, Session};
 
 fn repeated(table: &str, key: &str) -> String {
@@ -24,20 +25,8 @@ fn miscounted(table: &str, count: &str) -> String {
 }
 
 /// Pages in `table` that have a fetch, and that a later one has replaced at each of their addresses.
-fn superseded(version: &Version, table: &str) -> String {
-    let fetches = &fetch_group(version.groups()).tables[0].name;
-    let latest = format!(
-        "SELECT page_id FROM (
-            SELECT page_id, row_number() OVER (PARTITION BY url ORDER BY is_cut, seen_at DESC, position DESC, fetch_id DESC) AS place
-            FROM (
-                SELECT *, count(*) FILTER (WHERE page_id IS NULL)
-                    OVER (PARTITION BY url ORDER BY seen_at DESC, position DESC, fetch_id DESC) AS later_ends
-                FROM (SELECT fetch_id, url, seen_at, position, page_id, is_cut FROM {fetches}
-                    WHERE page_id IS NOT NULL OR (coalesce(method, 'GET') = 'GET' AND status IN (301, 308, 404, 410)))
-            ) WHERE later_ends = 0
-        ) WHERE place = 1"
-    );
-    missing(&format!("{} WHERE page_id IN ({})", ids(table), ids(fetches)), &latest)
+fn superseded(table: &str) -> String {
+    missing(&format!("{} WHERE page_id IN ({})", ids(table), ids(FETCHES)), &ids("pagelake_latest_pages"))
 }
 
 fn ids(table: &str) -> String {
@@ -54,11 +43,10 @@ fn raw_checks(version: &Version) -> Vec<Check> {
         check("meta does not match pages.n_meta", miscounted("meta", "n_meta")),
         check("links does not match pages.n_links", miscounted("links", "n_links")),
     ];
-    let fetches = &fetch_group(version.groups()).tables[0].name;
-    if !version.files(fetches).is_empty() {
-        let fetched = format!("{} WHERE page_id IS NOT NULL", ids(fetches));
+    if !version.files(&fetch_group(version.groups()).tables[0].name).is_empty() {
+        let fetched = format!("{} WHERE page_id IS NOT NULL", ids(FETCHES));
         let twice = format!(
-            "SELECT min(coalesce(page_id, fetch_id)) AS page_id FROM {fetches} GROUP BY fetch_id HAVING count(*) > 1"
+            "SELECT min(coalesce(page_id, fetch_id)) AS page_id FROM {FETCHES} GROUP BY fetch_id HAVING count(*) > 1"
         );
         let with_address = format!("{} WHERE url IS NOT NULL", ids("pages"));
         checks.push(check("fetches has a fetch twice", twice));
@@ -86,10 +74,7 @@ fn derived_checks(version: &Version, group: &TableGroup) -> Vec<Check> {
         checks.push(check(format!("{name} has a row twice"), repeated(name, &key.join(", "))));
         checks.push(check(format!("{name} has a page that pages lacks"), missing(&ids(name), &ids("pages"))));
         if group.follows_fetches() {
-            checks.push(check(
-                format!("{name} has rows of a page that is no address's latest"),
-                superseded(version, name),
-            ));
+            checks.push(check(format!("{name} has rows of a page that is no address's latest"), superseded(name)));
         } else if let Some(captures) = captures.as_ref().filter(|_| group.keeps_best()) {
             let best = format!(
                 "SELECT page_id FROM (

@@ -10,7 +10,7 @@
 //! | `session` | plans and runs a statement |
 //! | `task` | runs each statement on its own threads, with a timeout and cancellation |
 //! | `guard` | refuses writes that the front end may not make |
-//! | `catalog`, `views` | resolve the names of tables and views |
+//! | `catalog`, `namespace` | resolve the names of tables and views |
 //! | `optimizer` | works around DataFusion's optimizer rules that give wrong results |
 //! | `interruptible` | adds cancellation checks to the optimized plan |
 //! | `scan`, `file_reader`, `memory` | read the lake's files, within the memory limit |
@@ -49,6 +49,7 @@ mod guard;
 mod interruptible;
 mod invariants;
 mod memory;
+mod namespace;
 mod optimizer;
 mod output;
 mod printable;
@@ -59,7 +60,6 @@ mod settings;
 mod statement;
 mod status;
 mod task;
-mod views;
 
 pub use database::Database;
 pub use describe::{ColumnDescription, Description, describe};

@@ -17,13 +17,22 @@ const ROWS_PER_FILE: usize = 2_000_000;
 /// A view without rows gets one file too.
 pub async fn write_views(session: &Session, scratch: &Path) -> Result<Vec<(String, PathBuf)>> {
     let mut files = Vec::new();
-    for view in session.catalog.views().keys() {
-        write_view(session, view, scratch, &mut files).await.map_err(|error| naming(view, error))?;
+    let version = session.pin()?;
+    for view in session.catalog.names().views.keys() {
+        // A user's view can have the name of a table's folder, whose readers must not get the view's rows too.
+        let folder = if version.files(view).is_empty() { view.clone() } else { format!("{view}.view") };
+        write_view(session, view, &folder, scratch, &mut files).await.map_err(|error| naming(view, error))?;
     }
     Ok(files)
 }
 
-async fn write_view(session: &Session, view: &str, scratch: &Path, files: &mut Vec<(String, PathBuf)>) -> Result<()> {
+async fn write_view(
+    session: &Session,
+    view: &str,
+    folder: &str,
+    scratch: &Path,
+    files: &mut Vec<(String, PathBuf)>,
+) -> Result<()> {
     let select = Statement::parse_all(&format!("SELECT * FROM \"{}\"", view.replace('"', "\"\"")))?.remove(0);
     let mut rows = session.run(select).await?;
     let mut next = rows.next().await?;
@@ -37,7 +46,7 @@ async fn write_view(session: &Session, view: &str, scratch: &Path, files: &mut V
             next = rows.next().await?;
         }
         sink.finish()?;
-        files.push((format!("{view}/{EXTRA_PREFIX}{part:06}.parquet"), path));
+        files.push((format!("{folder}/{EXTRA_PREFIX}{part:06}.parquet"), path));
         if next.is_none() {
             break;
         }

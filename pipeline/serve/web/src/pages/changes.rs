@@ -1,4 +1,4 @@
-//! The section that lists the captures of a URL, with a diff against the previous one.
+//! The section that lists the fetches of a page's address, with a diff against the page before.
 
 use std::time::{Duration, Instant};
 
@@ -12,46 +12,61 @@ use crate::error::Result;
 use crate::quote::literal;
 use crate::result_set::{ResultRow, ResultSet};
 
-const MAX_CAPTURES: usize = 1000;
-const CAPTURES_SHOWN: usize = 20;
+const MAX_FETCHES: usize = 1000;
+const FETCHES_SHOWN: usize = 20;
 const LINES_SHOWN: usize = 200;
 const LINKS_COMPARED: usize = 10_000;
 
 pub(super) async fn section(ctx: &RequestContext, page: ResultRow<'_>) -> Result<Markup> {
     let Some(url) = page.get("url") else { return Ok(html! {}) };
-    let sql = format!(
-        "SELECT page_id, title, description, captured_at, ingested_at, format, is_complete FROM pages WHERE url = {}
-        ORDER BY captured_at DESC NULLS LAST, ingested_at DESC, page_id",
-        literal(url)
+    let at_address = format!("WHERE url = normal_url({})", literal(url));
+    let fetches_sql = format!(
+        "SELECT url, page_id, seen_at, method, status FROM pagelake_fetches {at_address}
+        ORDER BY seen_at DESC, position DESC, fetch_id DESC"
     );
-    let captures = ResultSet::query(&ctx.session, &sql, MAX_CAPTURES).await?;
-    let is_this = |capture: ResultRow<'_>| capture.get("page_id") == page.get("page_id");
-    let own = captures.iter().position(is_this);
-    let changes = match own.and_then(|own| captures.iter().nth(own + 1)) {
-        Some(before) => Some(changes(ctx, before, page).await?),
-        None => None,
+    let fetches = ResultSet::query(&ctx.session, &fetches_sql, MAX_FETCHES).await?;
+    if fetches.len() < 2 {
+        return Ok(html! {});
+    }
+    let last_fetch_of = |id: Option<&str>| fetches.iter().position(|fetch| id.is_some() && fetch.get("page_id") == id);
+    let own = last_fetch_of(page.get("page_id"));
+    let mut earlier_pages = fetches.iter().skip(own.unwrap_or(usize::MAX)).filter_map(|fetch| fetch.get("page_id"));
+    let before = earlier_pages.find(|&id| Some(id) != page.get("page_id"));
+    let diff = async {
+        let Some(id) = before else { return Ok(None) };
+        let pages =
+            ResultSet::query(&ctx.session, &format!("SELECT * FROM pages WHERE page_id = {}", literal(id)), 1).await?;
+        let Some(before) = pages.first() else { return Ok(None) };
+        changes(ctx, before, page).await.map(Some)
     };
-    let first_shown = own.unwrap_or(0).saturating_sub(CAPTURES_SHOWN / 2);
+    let latest_sql = format!("SELECT page_id FROM pagelake_latest_pages {at_address}");
+    let (diff, latest) = try_join!(diff, ResultSet::query(&ctx.session, &latest_sql, 1))?;
+    let latest_fetch = last_fetch_of(latest.first().and_then(|row| row.get("page_id")));
+    let first_shown = own.unwrap_or(0).saturating_sub(FETCHES_SHOWN / 2);
+    let address = fetches.first().and_then(|fetch| fetch.get("url")).unwrap_or(url);
     Ok(html! {
-        @if captures.len() > 1 {
-            section.card {
-                h2 { "Captures" }
-                ul.captures {
-                    @for capture in captures.iter().skip(first_shown).take(CAPTURES_SHOWN) {
-                        li {
-                            a href=(page_path(capture.get("page_id").unwrap_or_default())) aria-current=[is_this(capture).then_some("page")] {
-                                @match capture.get("captured_at") {
-                                    Some(at) => (time(at)),
-                                    None => { "loaded " (time(capture.get("ingested_at").unwrap_or_default())) }
-                                }
+        section.card {
+            h2 { "Captures" }
+            @if latest.is_empty() { p.notice { "This address is gone: after its last page it gave a 404, a 410 or a permanent redirect." } }
+            ul.captures {
+                @for (at, fetch) in fetches.iter().enumerate().skip(first_shown).take(FETCHES_SHOWN) {
+                    @let seen = time(fetch.get("seen_at").unwrap_or_default());
+                    li {
+                        @if let Some(id) = fetch.get("page_id") {
+                            a href=(page_path(id)) aria-current=[(Some(at) == own).then_some("page")] { (seen) }
+                            " " code.muted { (id.get(..6).unwrap_or_default()) }
+                            @if Some(at) == latest_fetch { " " strong { "latest" } }
+                        } @else {
+                            (seen) " " code.muted {
+                                @if let Some(method) = fetch.get("method").filter(|&method| method != "GET") { (method) " " }
+                                (fetch.get("status").unwrap_or("no page"))
                             }
-                            " " code.muted { (capture.get("page_id").and_then(|id| id.get(..6)).unwrap_or_default()) }
                         }
                     }
-                    @if captures.len() > CAPTURES_SHOWN { li { a href=(table_path("pages").and("is.url", url)) { "All of them" } } }
                 }
-                @if let Some(changes) = changes { h3 { "Changed since the capture before" } (changes) }
+                @if fetches.len() > FETCHES_SHOWN { li { a href=(table_path("pagelake_fetches").and("is.url", address)) { "All of them" } } }
             }
+            @if let Some(diff) = diff { h3 { "Changed since the capture before" } (diff) }
         }
     })
 }

@@ -17,6 +17,11 @@ const PAGES_SHOWN: usize = 20;
 const MAX_WORDS: usize = 12;
 const SNIPPET_BYTES: usize = 240;
 
+/// Each page's last fetch. `place` sorts as `(seen_at, position, fetch_id)` does, as in the view `latest_pages`.
+const LAST_FETCHES: &str = "SELECT page_id, max(seen_at) AS last_seen_at,
+        max(concat(to_hex(arrow_cast(seen_at, 'Int64') + 4611686018427387904), to_hex(position + 4611686018427387904), fetch_id)) AS place
+    FROM pagelake_fetches WHERE page_id IS NOT NULL GROUP BY page_id";
+
 /// Splits a search into terms. A quoted phrase is one term.
 fn words(typed: &str) -> Vec<&str> {
     let parts = typed.split(['"', '“', '”']).enumerate();
@@ -47,7 +52,7 @@ fn query(params: &Params, words: &[&str], sites: Sites) -> Result<String> {
     let in_period = within(day, params.date("since")?, params.date("until")?);
     let conditions = words.iter().enumerate().map(has_word).chain(params.get("host").map(on_host)).chain(in_period);
     Ok(format!(
-        "SELECT p.page_id, coalesce({titles}) AS title, p.url, p.description, p.captured_at, p.ingested_at\n\
+        "SELECT p.page_id, coalesce({titles}) AS title, p.url, p.description, p.captured_at, p.modified_at, p.ingested_at\n\
         FROM pages p{title_joins}{}{}",
         if words.is_empty() { "" } else { &text },
         where_clause(conditions)
@@ -62,8 +67,9 @@ pub(crate) async fn show(ctx: RequestContext) -> Result<HtmlPage> {
     }
     let sql = query(params, &words, ctx.sites)?;
     let in_order = format!(
-        "SELECT *, count(*) OVER () AS total FROM ({sql}) found
-        ORDER BY coalesce(captured_at, ingested_at) DESC, page_id LIMIT {} OFFSET {}",
+        "SELECT found.*, coalesce(f.last_seen_at, captured_at, modified_at, ingested_at) AS seen_at, count(*) OVER () AS total
+        FROM ({sql}) found LEFT JOIN ({LAST_FETCHES}) f ON f.page_id = found.page_id
+        ORDER BY seen_at DESC, f.place DESC NULLS LAST, found.page_id LIMIT {} OFFSET {}",
         PAGES_SHOWN + 1,
         (page - 1) * PAGES_SHOWN
     );
@@ -87,7 +93,7 @@ pub(crate) async fn show(ctx: RequestContext) -> Result<HtmlPage> {
         }
         p.toolbar {
             span #shown { @match found.first() { Some(row) => (count(row.count("total"), "page")), None => "No pages" } }
-            span.muted { "Latest first, by the time of capture or else of loading." }
+            span.muted { "Latest first, by the time of the last fetch or else of the file." }
             span.links { a href=(sql_path(&sql)) { "SQL" } }
         }
         ol.results {
@@ -105,6 +111,7 @@ pub(crate) async fn show(ctx: RequestContext) -> Result<HtmlPage> {
                             Some(at) => { "Captured " (time(at)) }
                             None => { "Loaded " (time(row.get("ingested_at").unwrap_or_default())) }
                         }
+                        @if let Some(at) = row.get("seen_at").filter(|&at| Some(at) != row.get("captured_at")) { ", last seen " (time(at)) }
                     }
                 }
             }
