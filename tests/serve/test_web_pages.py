@@ -222,6 +222,38 @@ def test_a_search_leads_to_a_page_and_to_what_changed(page):
     assert page.locator(".diff ins").count() > 0
 
 
+def test_captures_and_search_results_are_in_the_order_of_the_fetches(browser, lake):
+    def priced(name, price):
+        return {"url": f"https://shop.example/{name}", "html": f"<title>{name} at {price}</title></html>"}
+
+    def failed(name, status):
+        return {"url": f"https://shop.example/{name}", "status": status}
+
+    records = [priced("kettle", 10), priced("kettle", 8), priced("cup", 3), priced("kettle", 10)]
+    records += [failed("kettle", 429), failed("cup", 404)]
+    lake.move_in("undated.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    lake.run("ingest", lake.inbox)
+    with serving(lake) as url, tab(browser, url) as page:
+        page.goto("/pages")
+        assert page.locator(".results a").all_inner_texts() == ["kettle at 10", "cup at 3", "kettle at 8"]
+        page.get_by_role("link", name="kettle at 10").click()
+        expect(page.locator(".captures li")).to_have_text(
+            [re.compile(end) for end in ("429$", "latest$", *[r" \w{6}$"] * 2)]
+        )
+        expect(page.locator(".diff del, .diff ins")).to_have_text(["Title: kettle at 8", "Title: kettle at 10"])
+        page.locator(".captures a").nth(1).click()
+        expect(page.locator(".diff del, .diff ins")).to_have_text(["Title: kettle at 10", "Title: kettle at 8"])
+        assert "gone" not in panel(page, "Captures").inner_text()
+        page.goto("/pages?q=cup")
+        page.locator(".results a").click()
+        expect(panel(page, "Captures")).to_contain_text("This address is gone")
+        expect(page.locator(".captures li").first).to_contain_text("404")
+        assert "latest" not in page.locator(".captures").inner_text()
+        page.goto("/sql")
+        page.get_by_role("link", name="Which pages are orphans?").click()
+        expect(page.locator("tbody")).to_contain_text("kettle at 10")
+
+
 def test_filters_sorting_and_paging_keep_their_state_in_the_address(page, loaded):
     page.goto("/tables")
     page.get_by_role("link", name="pr_events", exact=True).click()

@@ -33,7 +33,8 @@ pub(crate) const MAX_BODY_BYTES: usize = 25 << 20;
 /// The example questions in `docs/queries.md`, each with its SQL.
 fn starters() -> impl Iterator<Item = (&'static str, &'static str)> {
     include_str!("../../../../../docs/queries.md")
-        .split("\n## ")
+        .split("\n##")
+        .map(|section| section.trim_start_matches(['#', ' ']))
         .skip(1)
         .filter_map(|section| Some((section.lines().next()?, section.split_once("```sql\n")?.1.split_once("\n```")?.0)))
 }
