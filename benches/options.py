@@ -12,6 +12,7 @@ SECTIONS = (
     "earlier",
     "scale",
     "views",
+    "fetches",
     "sql",
     "web",
     "disk",
@@ -115,7 +116,8 @@ def parse_options() -> Options:
     parser = ArgumentParser(
         prog="python3 -m benches",
         description="Measures pagelake against its targets, and prints the result as Markdown.",
-        epilog="The disk and reads sections load twice --small, and millions ten times --large in tiny pages. "
+        epilog="The disk and reads sections load twice --small. In tiny pages, fetches loads five times --large, and "
+        "millions ten times. "
         "Exit status: 1 if a run fails or results disagree. A missed target alone is not a failure.",
     )
     add = parser.add_argument
