@@ -18,11 +18,9 @@
 -- url_from: As in `pages`.
 -- seen_at: The `seen_at` of the fetch that gave the page.
 WITH events AS (
-    -- An entry is 64 hex digits that sort as (seen_at, position, fetch_id) does, and then the page, if any.
-    -- Taking the greatest needs no sort. Adding 2^62 gives each number 16 digits.
+    -- An entry is the fetch's sort key, of 64 digits, and then its page, if any. Taking the greatest needs no sort.
     SELECT url, seen_at, is_cut AND page_id IS NOT NULL AS is_cut,
-        concat(to_hex(arrow_cast(seen_at, 'Int64') + 4611686018427387904), to_hex(position + 4611686018427387904),
-            fetch_id, page_id) AS entry
+        concat(fetch_order(seen_at, position, fetch_id), page_id) AS entry
     FROM pagelake_fetches
     WHERE page_id IS NOT NULL OR (status IN (301, 308, 404, 410) AND coalesce(method, 'GET') = 'GET')
 ), addresses AS (

@@ -1,20 +1,20 @@
 -- One row per http(s) link of `latest_pages`, with where it leads by the last GET or HEAD of each address on the way.
--- Addresses are compared without their `#fragment`.
+-- Addresses are compared by `url_key`, so without their `#fragment`. A page that several addresses have gives the same links for each,
+-- resolved against `pages.url`.
 --
 -- page_id: The page that has the link.
 -- position: The link's place in the page, as in `links`.
 -- page_url: The page's address, as in `latest_pages`.
 -- url: The link's target, as in `links`.
--- final_url: The address after all redirects, without a fragment. NULL for a loop.
+-- final_url: The address after all redirects, as `url_key` spells it. NULL for a loop.
 -- status: The status of `final_url`. NULL for a loop, if it was not fetched, or if its input has no status.
 -- redirects: The number of redirects that lead to `final_url`. NULL for a loop.
 -- outcome: `ok`; `broken`, for a status of 400 or more; `loop`, for more than 20 redirects; or `not_fetched`, also for a redirect without a `Location`.
 WITH RECURSIVE answers AS (
-    -- An entry sorts as in `latest_pages`. After its 64 digits come 1000 plus the status, and a redirect's target.
-    SELECT split_part(url, '#', 1) AS address,
-        concat(to_hex(arrow_cast(seen_at, 'Int64') + 4611686018427387904), to_hex(position + 4611686018427387904),
-            fetch_id, CAST(1000 + coalesce(status, 0) AS TEXT),
-            CASE WHEN status BETWEEN 300 AND 399 AND status <> 304 THEN split_part(location, '#', 1) END) AS entry
+    -- An entry is the fetch's sort key, of 64 digits, then 1000 plus its status, and then a redirect's target.
+    SELECT url_key(url) AS address,
+        concat(fetch_order(seen_at, position, fetch_id), CAST(1000 + coalesce(status, 0) AS TEXT),
+            CASE WHEN status BETWEEN 300 AND 399 AND status <> 304 THEN url_key(location) END) AS entry
     FROM pagelake_fetches
     WHERE (url LIKE 'https://%' OR url LIKE 'http://%')
         -- A server that does not support HEAD says nothing about the address.
@@ -28,11 +28,11 @@ WITH RECURSIVE answers AS (
     FROM answers
     GROUP BY address
     OFFSET 0
-), chains AS (
+), pagelake_chains AS (
     SELECT address, target AS final_url, 1 AS redirects FROM states WHERE target IS NOT NULL
     UNION ALL
     SELECT c.address, s.target, c.redirects + 1
-    FROM chains c
+    FROM pagelake_chains c
     JOIN states s ON s.address = c.final_url
     WHERE s.target IS NOT NULL AND c.redirects <= 20
 ), ends AS (
@@ -40,11 +40,11 @@ WITH RECURSIVE answers AS (
     SELECT address, target AS final_url, status, 0 AS redirects, true AS is_fetched FROM states WHERE target IS NULL
     UNION ALL
     SELECT c.address, c.final_url, s.status, c.redirects, s.address IS NOT NULL
-    FROM chains c
+    FROM pagelake_chains c
     LEFT JOIN states s ON s.address = c.final_url
     WHERE s.target IS NULL OR c.redirects > 20
 ), targets AS (
-    SELECT l.page_id, l.position, p.url AS page_url, l.url, split_part(l.url, '#', 1) AS address
+    SELECT l.page_id, l.position, p.url AS page_url, l.url, url_key(l.url) AS address
     FROM pagelake_latest_pages p
     JOIN links l ON l.page_id = p.page_id
 )

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use crate::harness::packing::{crawled, dated_record, priced};
-use crate::harness::{Daemon, Sandbox, eventually};
+use crate::harness::{Daemon, Sandbox, eventually, repository};
 
 const FETCHES: &str = "SELECT replace(url, 'https://example.com/', '') || ':' || status FROM fetches ORDER BY 1";
 
@@ -36,6 +36,17 @@ fn forgetting_a_page_removes_and_blocks_only_its_own_fetches() {
     assert_eq!(sandbox.lines(FETCHES), ["a:200", "a:200", "a:203", "a:500", "b:200"]);
     assert_eq!(sandbox.lines("SELECT page_id FROM fetches WHERE is_revisit"), [id]);
     sandbox.assert_clean();
+}
+
+#[test]
+fn the_documented_retention_keeps_an_old_page_that_was_revisited() {
+    let sandbox = Sandbox::new();
+    sandbox.write("inbox/crawl.warc", warc());
+    sandbox.ok(&["ingest"]);
+    let docs = std::fs::read_to_string(repository("docs/operations.md")).unwrap();
+    let condition = docs.split("pagelake forget --where \"").nth(1).unwrap().split('"').next().unwrap();
+    sandbox.ok(&["forget", "--where", &condition.replace("now() - interval '90 days'", "'2026-03-02'::timestamptz")]);
+    assert_eq!(sandbox.lines(FETCHES), ["a:200", "a:200", "a:500"]);
 }
 
 #[test]

@@ -46,9 +46,11 @@ def site_in(crawl):
         "/shop": page("Shop", *shop),
         "/oldest": redirect(301, "/old"),
         "/old": redirect(302, "about"),
-        "/about": page("About", "/draft"),
+        "/about": page("About", "/draft", "/a|b"),
         "/draft": page("Draft", "/internal", head='<meta name="robots" content="NOINDEX, follow">'),
         "/internal": page("Shop", headers={"X-Robots-Tag": "noindex"}),
+        # Both crawlers escape the `|` of the link.
+        "/a%7Cb": page("Either", headers={"X-Author": "Zoé"}),
         "/ping": redirect(302, "/pong"),
         "/pong": redirect(307, "/ping"),
         "/moved": redirect(308, "/missing"),
@@ -109,12 +111,12 @@ PLANTED = {
     "Which pages are orphans?": [["/orphan", "Orphan"]],
     "How many clicks from the home page?": [
         [path, depth]
-        for depth, paths in enumerate(["/", "/about /shop", "/draft /kettle /mug /teapot", "/internal"])
+        for depth, paths in enumerate(["/", "/about /shop", "/a%7Cb /draft /kettle /mug /teapot", "/internal"])
         for path in paths.split()
     ],
     "Which pages are noindex?": [["/draft", "tag"], ["/internal", "header"]],
     "Which pages share a title?": [["Shop", ["/internal", "/shop"]]],
-    "Which pages came or went?": [["/cup", "went"], ["/mug", "came"], ["/teapot", "came"]],
+    "Which pages came or went?": [["/cup", "went"], ["/mug", "came"]],
     "How did a price change?": [
         ["/cup", None, 3],
         ["/kettle", None, 10],

@@ -80,7 +80,11 @@ fn each_entry_of_a_har_is_a_fetch() {
     let content = json!({"mimeType": "text/html", "text": priced(1)});
     let entries = [
         entry("GET", "https://example.com/page", json!({"status": 200, "headers": headers, "content": content})),
-        entry("GET", "https://example.com/old", json!({"status": 307, "headers": [], "redirectURL": "/page"})),
+        entry(
+            "GET",
+            "https://example.com/old",
+            json!({"status": 307, "headers": {"location": "/x"}, "redirectURL": "/page"}),
+        ),
         entry("post", "https://example.com/page", json!({"status": 200, "content": content})),
         entry(
             "GET",
@@ -97,7 +101,7 @@ fn each_entry_of_a_har_is_a_fetch() {
         "blocked,GET,,,,false",
     ];
     assert_eq!(sandbox.lines(FACTS), facts);
-    assert_eq!(headers_of(&sandbox), [json!({"vary": "a, b"}), json!({}), Value::Null, Value::Null]);
+    assert_eq!(headers_of(&sandbox), [json!({"vary": "a, b"}), json!({"location": "/x"}), Value::Null, Value::Null]);
 }
 
 #[test]
@@ -112,11 +116,15 @@ fn an_errors_body_is_no_page_in_any_shape_of_json() {
         json!({"rawHtml": html, "metadata": {"sourceURL": url, "statusCode": 410, "contentType": "text/html"}}),
         json!({"html": html, "metadata": {"sourceURL": url, "statusCode": 0}}),
         json!({"url": url, "method": "POST", "html": html}),
+        json!({"url": url, "method": "post", "status": 200, "html": html}),
+        json!({"url": url, "status": 404.0, "html": html}),
+        json!({"url": url, "statusCode": 502, "html": html}),
+        json!({"url": url, "http_status": "403 Forbidden", "html": html}),
     ];
     let sandbox = loaded("crawl.jsonl", records.map(|record| format!("{record}\n")).concat(), 0);
     assert_eq!(sandbox.count("pages"), 0);
     let statuses = sandbox.lines("SELECT status FROM fetches ORDER BY position");
-    assert_eq!(statuses, ["429", "404", "500", "403", "999", "410", "", ""]);
+    assert_eq!(statuses, ["429", "404", "500", "403", "999", "410", "", "", "200", "404", "502", "403"]);
 }
 
 #[test]
@@ -125,9 +133,10 @@ fn a_crawlers_fields_describe_the_fetch_unless_they_are_scraped_data() {
     let records = [
         json!({"url": url("a"), "status": 301, "headers": {"Location": ["/b"], "Content-Length": 0}, "html": ""}),
         json!({"url": url("b"), "status": 302, "location": "c"}),
+        json!({"url": url("b"), "status": 307, "headers": [["Location", "d"]]}),
         json!({"url": url("c"), "status": 200, "headers": [{"Content-Type": "application/pdf"}], "text": "%PDF-"}),
         json!({"url": url("d"), "status": 200, "html": null}),
-        json!({"url": url("e"), "status": "in stock", "method": "Boil it", "location": "Leeds", "html": priced(1)}),
+        json!({"url": url("e"), "status": "500 left", "method": "post", "location": "Leeds", "html": priced(1)}),
         json!({"url": url("f"), "status": 200, "method": "GET", "title": "F", "links": []}),
         // The page may be in this field, so the record must not pass for one without a page.
         json!({"url": url("g"), "status": 200, "markup": priced(1)}),
@@ -136,6 +145,7 @@ fn a_crawlers_fields_describe_the_fetch_unless_they_are_scraped_data() {
     let facts = [
         "a,,301,,/b,false",
         "b,,302,,/c,false",
+        "b,,307,,/d,false",
         "c,,200,application/pdf,,false",
         "d,,200,,,false",
         "e,,,,,true",
@@ -143,7 +153,7 @@ fn a_crawlers_fields_describe_the_fetch_unless_they_are_scraped_data() {
     ];
     assert_eq!(sandbox.lines(FACTS), facts);
     assert_eq!(headers_of(&sandbox)[0], json!({"location": "/b", "content-length": "0"}));
-    assert_eq!(sandbox.lines("SELECT right(source, 2) FROM rejects"), ["!7"]);
+    assert_eq!(sandbox.lines("SELECT right(source, 2) FROM rejects"), ["!8"]);
 }
 
 #[test]
@@ -172,6 +182,15 @@ fn a_secret_that_a_page_or_a_cookie_marks_is_blanked_in_the_headers() {
         "content-security-policy": "script-src 'nonce-'", "x-product": "B00PUBLIC1",
     });
     assert_eq!(headers_of(&sandbox), [kept]);
+}
+
+#[test]
+fn a_location_is_spelled_as_the_address_of_the_next_fetch() {
+    let moved =
+        response("a", 302, "Set-Cookie: sessionid=k1te2k1te3\r\nLocation: /k1te2k1te3/?PHPSESSID=k1te2k1te3", b"");
+    let sandbox =
+        loaded("crawl.warc", [moved, response("k1te2k1te3/?PHPSESSID=k1te2k1te3", 404, "A: b", b"")].concat(), 0);
+    assert_eq!(sandbox.lines("SELECT b.status FROM fetches a JOIN fetches b ON b.url = a.location"), ["404"]);
 }
 
 #[test]

@@ -449,3 +449,10 @@ def test_escape_codes_do_not_reach_the_output(lake, site, output):
     result = explore(lake, url, "--format", output)
     assert "Red" in result.stdout
     assert not set(result.stdout + result.stderr) & set("\x1b\x07\x9b\x7f")
+
+
+def test_a_malformed_header_loses_only_itself(lake, site):
+    headers = {"X-Folded": "a\r\n b", "X Y": "1", "X-Broken": "1\r\nno colon", "X-Robots-Tag": "noindex"}
+    explore(lake, site.add("/", Answer(PAGE.body, headers=headers)), "--save", lake.inbox)
+    lake.run("ingest")
+    assert lake.sql("SELECT headers ->> 'x-robots-tag' AS robots FROM fetches") == [{"robots": "noindex"}]

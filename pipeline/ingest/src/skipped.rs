@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use std::sync::Mutex;
 
 use foldhash::fast::FixedState;
+use pagelake_extractor::without_secrets;
 use pagelake_parse::Micros;
 use pagelake_store::{IngestLock, Lake};
 use serde::{Deserialize, Serialize};
@@ -44,13 +45,15 @@ struct Listed {
     is_changed: bool,
 }
 
+/// A mirror's file may have a query in its name, and so a token, which the list does not keep.
 fn hash(input: &str) -> u64 {
-    FixedState::default().hash_one(input)
+    let hasher = FixedState::default();
+    if input.contains(['=', '@']) { hasher.hash_one(&*without_secrets(input)) } else { hasher.hash_one(input) }
 }
 
 /// Logs a skipped record that is not to be listed.
 pub(crate) fn log_skip(input: &str, member: &str, reason: &str) {
-    tracing::debug!(source = [input, member].concat(), reason, "skipped");
+    tracing::debug!(source = without_secrets(&[input, member].concat()), reason, "skipped");
 }
 
 impl SkipList {
@@ -66,9 +69,14 @@ impl SkipList {
             return;
         }
         let (input_hash, skipped_at) = (hash(input), chrono::Utc::now().timestamp_micros());
-        let file = SkippedFile { input: input.into(), member: member.into(), reason: reason.into(), skipped_at };
+        let file = SkippedFile {
+            input: without_secrets(input),
+            member: without_secrets(member),
+            reason: reason.into(),
+            skipped_at,
+        };
         let Listed { files, is_changed } = &mut *unpoisoned(self.0.lock());
-        let earlier = files.iter().position(|(other, file)| *other == input_hash && file.member == member);
+        let earlier = files.iter().position(|(other, listed)| *other == input_hash && listed.member == file.member);
         files.remove(earlier.unwrap_or(MOST_LISTED - 1));
         files.push_front((input_hash, file));
         *is_changed = true;

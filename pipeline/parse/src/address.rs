@@ -87,6 +87,28 @@ pub fn normal_spelling(url: &str) -> Cow<'_, str> {
     normalized(url, None).map_or(Cow::Borrowed(url), Cow::Owned)
 }
 
+/// One form for the spellings of an address that a server takes for the same: without its fragment, with no needless
+/// escape, and with the others in upper case. Crawlers respell the links that they follow in these ways.
+///
+/// ```
+/// assert_eq!(pagelake_parse::url_key("https://example.com/%7eme%7Cth%c3%a9%2F#top"), "https://example.com/~me|th%C3%A9%2F");
+/// ```
+pub fn url_key(url: &str) -> Cow<'_, str> {
+    let url = without_fragment(url);
+    let Some((start, escaped)) = url.split_once('%') else { return url.into() };
+    let mut key = start.to_owned();
+    for piece in escaped.split('%') {
+        let digits = piece.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(byte) if byte.is_ascii_alphanumeric() || b"-._~|[]^{}`".contains(&byte) => key.push(byte.into()),
+            _ => key
+                .extend(['%'].into_iter().chain(digits.unwrap_or_default().chars().map(|it| it.to_ascii_uppercase()))),
+        }
+        key.push_str(&piece[digits.map_or(0, str::len)..]);
+    }
+    key.into()
+}
+
 /// The absolute address that a reference such as a `Location` leads to from `base`. `None` if either is malformed.
 ///
 /// ```

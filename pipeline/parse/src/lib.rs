@@ -56,7 +56,7 @@ mod text;
 mod time;
 mod wayback;
 
-pub use address::{absolute, host, normal_spelling, without_fragment};
+pub use address::{absolute, host, normal_spelling, url_key, without_fragment};
 pub use charset::utf16_as_utf8;
 pub use content::Content;
 /// The crate whose types [`Html::tree`] returns.

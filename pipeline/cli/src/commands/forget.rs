@@ -30,7 +30,7 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         let which = if args.undo { "no forgotten page" } else { "no page" };
         return Err(failure(
             format!("{which} has that id or address"),
-            "`pagelake sql 'SELECT page_id, url FROM pages'` lists the pages",
+            "`pagelake sql 'SELECT page_id, url FROM pages UNION SELECT page_id, url FROM fetches'` lists them",
         ));
     }
     let (Selected { pages, other_fetches, urls }, done) = match (args.undo, args.dry_run) {

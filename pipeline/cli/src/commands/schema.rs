@@ -27,7 +27,7 @@ pub(super) fn run(table: Option<&str>, format: Reference, config: &Config) -> Re
 
 pub(super) fn write_text(out: &mut dyn Write, descriptions: &[Description]) -> io::Result<()> {
     let width = words::terminal_width().unwrap_or(usize::MAX);
-    for (at, Description { name, kind, description, columns }) in descriptions.iter().enumerate() {
+    for (at, Description { name, kind, description, columns, .. }) in descriptions.iter().enumerate() {
         let keys: Vec<&str> =
             columns.iter().filter(|column| column.is_key).map(|column| column.name.as_str()).collect();
         let key = if keys.is_empty() { String::new() } else { format!(", keyed by {}", keys.join(", ")) };
@@ -57,7 +57,7 @@ fn write_wrapped(out: &mut dyn Write, lead: &str, text: &str, width: usize) -> i
 }
 
 fn write_markdown(out: &mut dyn Write, descriptions: &[Description]) -> io::Result<()> {
-    for Description { name, kind, description, columns } in descriptions {
+    for Description { name, kind, description, columns, .. } in descriptions {
         writeln!(out, "### `{}` ({kind})\n\n{}\n", printable(name), printable(description))?;
         writeln!(out, "| column | type | meaning |\n|---|---|---|")?;
         for column in columns {

@@ -94,7 +94,9 @@ impl<'w> DerivedWriter<'w> {
         self.captures
             .push(Capture { entity: entity.to_owned(), rank: Rank { is_complete, captured_at, links, page: id } });
         let is_underivable = page.format == Format::Html && !stores_html && self.extractor.reads_html();
-        let saved = is_underivable.then(|| saved_rows::save(&self.extractor, output));
+        // A page at an address that the extractor does not read has no rows that would do for another address.
+        let saved =
+            (is_underivable && self.extractor.reads_address(entity)).then(|| saved_rows::save(&self.extractor, output));
         let row =
             captures::Row { page_id, entity, is_complete, captured_at, n_links: links, saved_rows: saved.as_deref() };
         self.every.write_as(&table.name, &[row])

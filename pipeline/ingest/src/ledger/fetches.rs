@@ -1,7 +1,7 @@
 //! Recording fetches in the ledger, and blocking those of forgotten addresses.
 
 use pagelake_extractor::stored_address;
-use pagelake_parse::without_fragment;
+use pagelake_parse::url_key;
 
 use super::change::Change;
 use super::state::Ledger;
@@ -9,7 +9,7 @@ use crate::fetches::{Fetch, FetchEvent, FetchId};
 
 /// One form for all spellings of an address, with or without a fragment, a final `/` or a secret.
 pub(crate) fn comparable(url: &str) -> String {
-    without_fragment(&stored_address(url)).trim_end_matches('/').to_owned()
+    url_key(&stored_address(url)).trim_end_matches('/').to_owned()
 }
 
 impl Ledger {

@@ -131,7 +131,9 @@ impl Ledger {
             let Some(table) = &extractor.captures else { continue };
             for segment in segments(&extractor.every) {
                 segment.for_each::<entities::Reader>(table, |row| {
-                    self.add_entity(extractor.name(), row.entity);
+                    if extractor.reads_address(row.entity) {
+                        self.add_entity(extractor.name(), row.entity);
+                    }
                     Ok(())
                 })?;
             }

@@ -25,11 +25,8 @@ pub(super) struct CarryOver {
 /// The batches whose commit will rewrite segments.
 #[derive(Default)]
 pub(super) struct PendingRewrites {
-    batches: Vec<SealedBatch>,
-    /// When the first of them was sealed.
-    since: Option<Instant>,
-    /// The memory that the fetches take, of those that withdraw no page.
-    fetch_bytes: usize,
+    /// Each with the time when it was sealed, oldest first.
+    batches: Vec<(Instant, SealedBatch)>,
     /// How many of them are from earlier rounds.
     carried_over: usize,
     pub(super) budget: RewriteBudget,
@@ -57,26 +54,25 @@ impl UncommittedInputs {
 
 impl PendingRewrites {
     pub(super) fn push(&mut self, batch: SealedBatch) {
-        self.since.get_or_insert_with(Instant::now);
-        self.fetch_bytes += if batch.contents.withdraws_pages { 0 } else { batch.contents.fetch_bytes };
-        self.batches.push(batch);
+        self.batches.push((Instant::now(), batch));
     }
 
     /// When to commit them, if there are any.
     pub(super) fn due(&self, is_backlog: bool) -> Option<Instant> {
-        self.since.map(|since| self.budget.due(since, is_backlog))
+        self.batches.first().map(|&(since, _)| self.budget.due(since, is_backlog))
     }
 
     /// The same while workers are running, when only the batches that withdraw no page may be committed.
     pub(super) fn due_during_round(&self) -> Option<Instant> {
-        let due = if self.fetch_bytes > MOST_FETCH_BYTES { self.since } else { self.due(true) };
-        due.filter(|_| self.batches.iter().any(|batch| !batch.contents.withdraws_pages))
+        let mut ready = self.batches.iter().filter(|(_, batch)| !batch.contents.withdraws_pages);
+        let is_full = ready.clone().map(|(_, batch)| batch.contents.fetch_bytes).sum::<usize>() > MOST_FETCH_BYTES;
+        ready.next().map(|&(since, _)| if is_full { since } else { self.budget.due(since, true) })
     }
 
     pub(super) fn take(&mut self, with_withdrawals: bool) -> Vec<SealedBatch> {
-        let taken = self.batches.extract_if(.., |batch| with_withdrawals || !batch.contents.withdraws_pages).collect();
-        (self.since, self.fetch_bytes, self.carried_over) = (self.since.filter(|_| !self.batches.is_empty()), 0, 0);
-        taken
+        self.carried_over = 0;
+        let taken = self.batches.extract_if(.., |(_, batch)| with_withdrawals || !batch.contents.withdraws_pages);
+        taken.map(|(_, batch)| batch).collect()
     }
 }
 
@@ -93,10 +89,38 @@ impl CarryOver {
         if *carried_over == 0 {
             (*names, *identities) = Default::default();
         }
-        for input in batches[*carried_over..].iter().flat_map(|batch| batch.contents.held_inputs()) {
+        for input in batches[*carried_over..].iter().flat_map(|(_, batch)| batch.contents.held_inputs()) {
             names.insert(Arc::clone(&input.name));
             identities.extend(input.identity);
         }
         *carried_over = batches.len();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::super::batch::BatchKind;
+    use super::super::reconcile::BatchContents;
+    use super::*;
+
+    fn batch(withdraws_pages: bool, fetch_bytes: usize) -> SealedBatch {
+        let contents = BatchContents { withdraws_pages, fetch_bytes, ..BatchContents::default() };
+        SealedBatch { kind: BatchKind::Rewrite, contents, staged: None }
+    }
+
+    #[test]
+    fn a_withdrawal_waits_for_the_end_of_the_round_and_does_not_affect_the_other_batches() {
+        let (mut pending, start) = (PendingRewrites::default(), Instant::now());
+        pending.budget.spend(start, u64::from(u32::MAX), Duration::from_secs(600));
+        pending.push(batch(true, 0));
+        assert_eq!(pending.due_during_round(), None);
+        pending.push(batch(false, MOST_FETCH_BYTES));
+        assert!(pending.due_during_round() > Some(Instant::now()));
+        pending.push(batch(false, 1));
+        assert!(pending.due_during_round() <= Some(Instant::now()));
+        assert_eq!((pending.take(false).len(), pending.due_during_round()), (2, None));
+        assert_eq!(pending.take(true).len(), 1);
     }
 }

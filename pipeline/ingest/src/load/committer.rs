@@ -147,10 +147,8 @@ impl<'a> Committer<'a> {
             let mut ledger = ingester.ledger_mut();
             written.fetches.dropped().for_each(|fetch| ledger.remove_fetch(fetch.id));
             for derived in staged.iter().flat_map(|(_, batch)| &batch.derived) {
-                derived
-                    .captures
-                    .iter()
-                    .for_each(|capture| ledger.add_entity(derived.extractor.name(), &capture.entity));
+                let read = derived.captures.iter().filter(|capture| derived.extractor.reads_address(&capture.entity));
+                read.for_each(|capture| ledger.add_entity(derived.extractor.name(), &capture.entity));
             }
             Ok(())
         });

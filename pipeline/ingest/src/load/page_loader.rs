@@ -55,11 +55,6 @@ fn outputs_of(extractors: &Extractors, context: &LoadContext<'_>) -> Vec<(Arc<Re
     extractors.all.iter().map(|extractor| (Arc::clone(extractor), extractor.output(skipped))).collect()
 }
 
-/// Whether an extractor's tables of best captures may have rows of an entity.
-fn may_have_rows(ledger: &Ledger, extractor: &Registered, entity: &str) -> bool {
-    ledger.may_have_entity(extractor.name(), entity) && extractor.reads_address(entity)
-}
-
 impl<'a> PageLoader<'a> {
     pub(super) fn new(round: &'a Round<'a>, sealed: SyncSender<SealedBatch>) -> Self {
         let context = round.context;
@@ -297,14 +292,14 @@ impl<'a> PageLoader<'a> {
     fn is_recapture(&self) -> bool {
         let ledger = self.context.ingester.ledger();
         let has_entity = |(extractor, output): &(Arc<Registered>, Output)| {
-            output.entity().is_some_and(|it| may_have_rows(&ledger, extractor, it))
+            output.entity().is_some_and(|it| ledger.may_have_entity(extractor.name(), it))
         };
         self.outputs.iter().any(has_entity)
     }
 
     /// Whether a table that keeps latest pages may have rows for an address.
     fn has_latest_rows(&self, ledger: &Ledger, url: &str) -> bool {
-        self.extractors.all.iter().any(|it| it.best.follows_fetches() && may_have_rows(ledger, it, url))
+        self.extractors.all.iter().any(|it| it.best.follows_fetches() && ledger.may_have_entity(it.name(), url))
     }
 
     /// Counts a page that is a duplicate or forgotten, and keeps the fetch that gave it.

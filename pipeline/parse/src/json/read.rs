@@ -47,6 +47,9 @@ struct DumpFields<'a> {
     content: Json<'a>,
     status: Json<'a>,
     status_code: Json<'a>,
+    #[serde(rename = "statusCode")]
+    camel_status_code: Json<'a>,
+    http_status: Json<'a>,
     method: Json<'a>,
     headers: Json<'a>,
     response_headers: Json<'a>,
@@ -101,15 +104,22 @@ impl<'a> DumpFields<'a> {
 
     fn status(&self) -> Option<i64> {
         let firecrawls = self.metadata.fields(["statusCode", "status_code"]);
-        firecrawls.into_iter().chain([self.status_code, self.status]).find_map(status_of)
+        firecrawls
+            .into_iter()
+            .chain([self.status_code, self.camel_status_code, self.http_status, self.status])
+            .find_map(status_of)
     }
 
     /// `None` if the record says nothing of the request or the response.
     fn exchange(&self) -> Option<Exchange> {
         let mut exchange = Exchange::default();
         self.status().into_iter().for_each(|status| exchange.set_status(status));
-        // Any other value of `method` is scraped data, such as a recipe's method.
-        let is_http = |it: &Cow<'_, str>| "GET POST PUT PATCH DELETE HEAD OPTIONS".split(' ').any(|known| known == it);
+        // Any other value of `method` is scraped data, such as a recipe's method, or "post" for a parcel.
+        let is_http = |method: &Cow<'_, str>| {
+            let is_same =
+                |known: &str| known == method || (self.status().is_some() && known.eq_ignore_ascii_case(method));
+            "GET POST PUT PATCH DELETE HEAD OPTIONS".split(' ').any(is_same)
+        };
         text_of(self.method).filter(is_http).inspect(|method| exchange.set_method(method));
         let content_types = self.metadata.fields(["contentType", "content_type"]).into_iter();
         content_types.chain([self.content_type]).find_map(text_of).inspect(|it| exchange.set_content_type(it));
@@ -117,7 +127,8 @@ impl<'a> DumpFields<'a> {
         let is_redirect = exchange.status.is_some_and(|status| (300..400).contains(&status));
         text_of(self.location).filter(|_| is_redirect).inspect(|location| exchange.set_location(location));
         let headers = if self.response_headers.is_null() { self.headers } else { self.response_headers };
-        let headers = Some(first_of(headers)).filter(|first| first.fields(["name"])[0].is_null()).unwrap_or(headers);
+        let is_wrapped = |first: &Json<'_>| first.is_object() && first.fields(["name"])[0].is_null();
+        let headers = Some(first_of(headers)).filter(is_wrapped).unwrap_or(headers);
         exchange.set_headers_from_json(headers.source());
         let Exchange { method, status, media_type, headers, .. } = &exchange;
         (method.is_some() || status.is_some() || media_type.is_some() || headers.is_some()).then_some(exchange)

@@ -7,7 +7,7 @@
 //! | modules | contents |
 //! |---|---|
 //! | `function`, `wrapper`, `types` | helpers to define a scalar function, or to wrap one of DataFusion's |
-//! | `urls`, `strings`, `regexp`, `patterns`, `numbers`, `lists`, `times`, `intervals` | scalar functions, by topic |
+//! | `urls`, `strings`, `regexp`, `patterns`, `numbers`, `lists`, `times`, `intervals`, `fetch_order` | scalar functions, by topic |
 //! | `templates` | `to_char`, `to_date` and `to_timestamp` |
 //! | `text`, `zone` | parsing and formatting values and time zones as Postgres does |
 //! | `ordered_set`, `interval_aggregates`, `string_agg` | aggregate functions |
@@ -19,6 +19,7 @@
 //! # Ok::<(), datafusion::common::DataFusionError>(())
 //! ```
 
+mod fetch_order;
 mod function;
 mod interval_aggregates;
 mod intervals;
@@ -71,6 +72,7 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
     datafusion_pg_functions::register_all(&mut postgres);
     let borrowed = BORROWED.iter().filter_map(|name| postgres.udf(name).ok());
     let own = [
+        fetch_order::functions(),
         intervals::functions(),
         lists::functions(),
         numbers::functions(),

@@ -3,6 +3,7 @@
 use datafusion::arrow::array::StringViewArray;
 use datafusion::arrow::datatypes::DataType::Utf8View;
 use pagelake_extractor::stored_address;
+use pagelake_parse::url_key;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
@@ -19,6 +20,9 @@ pub(crate) fn functions() -> Vec<Function> {
         of_text("url_path(url)", path),
         of_text("url_decode(text)", decode),
         of_text("normal_url(url)", |url| Some(stored_address(url))),
+        Function::new("url_key(url)", [Utf8View], Utf8View, |call| {
+            call.map::<StringViewArray, _>(|row| Ok(Some(url_key(row.text(0)))))
+        }),
         of_text("registered_domain(host)", registered_domain),
         Function::new("url_query(url, name)", [Utf8View, Utf8View], Utf8View, |call| {
             call.map::<StringViewArray, _>(|row| Ok(query(row.text(0), row.text(1))))

@@ -21,6 +21,9 @@ pub struct Description {
     pub name: String,
     /// `table` or `view`.
     pub kind: &'static str,
+    /// A table's folder, which differs from its name if a user's view has taken that.
+    #[serde(skip)]
+    pub folder: Option<String>,
     /// What one row represents. For a broken view, the error.
     pub description: String,
     /// Its columns.
@@ -81,6 +84,7 @@ fn describe_table(name: &str, table: &Table) -> Description {
     Description {
         name: name.to_owned(),
         kind: "table",
+        folder: Some(table.name.clone()),
         description: table.description.clone(),
         columns: columns.collect(),
     }
@@ -100,7 +104,7 @@ async fn describe_view(catalog: &Catalog, name: &str, file: &ViewFile) -> Descri
         }
         (planned, _) => (planned.err().map(|error| error.message().into_owned()).unwrap_or_default(), Vec::new()),
     };
-    Description { name: name.to_owned(), kind: "view", description, columns }
+    Description { name: name.to_owned(), kind: "view", folder: None, description, columns }
 }
 
 fn type_name(data_type: &DataType) -> String {

@@ -71,8 +71,10 @@ pub(super) fn emit(unpacker: &mut Unpacker, record: &[u8], lines_above: usize) -
     // A request that failed has an empty response.
     if exchange.status.is_some() {
         exchange.set_content_type(mime_type);
-        redirect_url.and_then(|url| read_json::<String>(url.get()).ok()).inspect(|url| exchange.set_location(url));
         headers.inspect(|headers| exchange.set_headers_from_json(headers.get()));
+        // This is the address that the browser went to, while the header's text may be decoded wrongly.
+        let redirect_url = redirect_url.and_then(|url| read_json::<String>(url.get()).ok());
+        redirect_url.filter(|url| !url.is_empty()).inspect(|url| exchange.set_location(url));
     }
     let (markup, charset) = (markup_of(mime_type), charset_of(mime_type));
     let page = if markup.is_some() { html_in(content, &exchange) } else { Err(Body::NoPage) };

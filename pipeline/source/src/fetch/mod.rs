@@ -232,7 +232,13 @@ impl Fetcher {
         if let Some(last) = self.last_client.as_ref().filter(|last| last.host == host && last.addresses == addresses) {
             return Ok(last.client.clone());
         }
-        let mut builder = Client::builder().user_agent(USER_AGENT).redirect(reqwest::redirect::Policy::none());
+        let mut builder = Client::builder()
+            .user_agent(USER_AGENT)
+            .redirect(reqwest::redirect::Policy::none())
+            // As in a browser, a malformed header loses only itself.
+            .http1_allow_obsolete_multiline_headers_in_responses(true)
+            .http1_allow_spaces_after_header_name_in_responses(true)
+            .http1_ignore_invalid_headers_in_responses(true);
         if !addresses.is_empty() {
             builder = builder.no_proxy().resolve_to_addrs(host, &addresses);
         }

@@ -4,14 +4,16 @@ use pagelake_parse::{Exchange, absolute};
 
 use super::names::{SecretKind, has_scheme, is_random, kind_of};
 use super::repeats::{Repeats, SecretCandidate};
-use super::{Redaction, RemovedSecrets, patterns, spans};
+use super::{Redaction, RemovedSecrets, patterns, spans, without_secrets};
 
 impl Redaction {
     /// The exchange for a `url` as the lake keeps it, with its location resolved. Headers that are secrets as a whole are
     /// dropped, and the secrets in the others are blanked. That includes repeats of the response's session cookies, and
     /// of the secrets that were removed from its page.
     pub fn response(&self, url: &str, exchange: &Exchange, of_page: &RemovedSecrets) -> Exchange {
-        let location = exchange.location.as_deref().and_then(|location| absolute(url, location));
+        // The location must equal the address of the next fetch, so only its own text decides what is blanked in it.
+        let location =
+            exchange.location.as_deref().and_then(|location| absolute(url, location)).map(|it| without_secrets(&it));
         let (has_location, mut exchange) = (location.is_some(), Exchange { location, ..exchange.clone() });
         // Another cookie may hold a public id, such as that of the last product seen.
         let sessions = std::mem::take(&mut exchange.cookies).into_iter();
@@ -26,7 +28,7 @@ impl Redaction {
             headers.retain(|name, value| !self.is_secret_header(name, value) && (name != "location" || has_location));
             headers.values_mut()
         });
-        for value in headers.chain(&mut exchange.location) {
+        for value in headers {
             let marked = patterns::in_html(value).into_iter().map(|found| found.whole);
             let found = marked.chain(of_cookies.find_all(value)).chain(nonces_in(value)).collect();
             spans::remove(value, found);

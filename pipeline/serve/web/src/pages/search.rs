@@ -17,9 +17,9 @@ const PAGES_SHOWN: usize = 20;
 const MAX_WORDS: usize = 12;
 const SNIPPET_BYTES: usize = 240;
 
-/// Each page's last fetch. `place` sorts as `(seen_at, position, fetch_id)` does, as in the view `latest_pages`.
-const LAST_FETCHES: &str = "SELECT page_id, max(seen_at) AS last_seen_at,
-        max(concat(to_hex(arrow_cast(seen_at, 'Int64') + 4611686018427387904), to_hex(position + 4611686018427387904), fetch_id)) AS place
+/// Each page's last fetch.
+const LAST_FETCHES: &str =
+    "SELECT page_id, max(seen_at) AS last_seen_at, max(fetch_order(seen_at, position, fetch_id)) AS place
     FROM pagelake_fetches WHERE page_id IS NOT NULL GROUP BY page_id";
 
 /// Splits a search into terms. A quoted phrase is one term.

@@ -28,7 +28,8 @@ pub(crate) async fn list(ctx: RequestContext) -> Result<HtmlPage> {
                     @for table in all.iter().filter(|table| table.kind == kind) {
                         li {
                             a href=(table_path(&table.name)) { (table.name) }
-                            span.num { @if kind == "table" { (count(ctx.version.rows(&table.name), "row")) } }
+                            @let stored = table.folder.as_ref().filter(|folder| !ctx.version.files(folder).is_empty());
+                            span.num { @if let Some(folder) = stored { (count(ctx.version.rows(folder), "row")) } }
                             span.muted { (prose(&table.description)) }
                         }
                     }
