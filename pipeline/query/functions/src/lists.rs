@@ -33,6 +33,11 @@ pub(crate) fn functions() -> Vec<Function> {
     vec![
         Function::typed("pg_any(value, operator, list of the same type)", comparable, any),
         Function::typed("pg_only(list)", of_a_list, only),
+        Function::typed(
+            "pg_nullable(value)",
+            |given| Some((given.to_vec(), given.first()?.clone())),
+            |call| Ok(call.arrays[0].clone()),
+        ),
         // A marker: the dialect replaces every call once the subquery inside has been planned.
         Function::typed(
             "pg_array(subquery)",

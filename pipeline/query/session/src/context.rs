@@ -35,6 +35,8 @@ pub(crate) fn session_config(base: SessionConfig) -> SessionConfig {
     // With high-cardinality keys such as URLs, partial aggregation only stores them twice. Skipping it saves 25% of
     // the memory when `links` is grouped by `url`.
     options.execution.skip_partial_aggregation_probe_ratio_threshold = 0.2;
+    // The check fails a valid query if the two planners disagree on whether a column such as `x IS FALSE` can be NULL.
+    options.execution.skip_physical_aggregate_schema_check = true;
     options.execution.time_zone = Some("UTC".to_owned());
     // The files have no page index, and their row groups are small instead.
     options.execution.parquet.enable_page_index = false;

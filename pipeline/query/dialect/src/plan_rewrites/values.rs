@@ -23,6 +23,15 @@ pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     rewritten.transform_data(checked_sums)
 }
 
+fn always_has_row(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Projection(projection) => always_has_row(&projection.input),
+        LogicalPlan::Aggregate(aggregate) => aggregate.group_expr.is_empty(),
+        LogicalPlan::EmptyRelation(relation) => relation.produce_one_row,
+        _ => false,
+    }
+}
+
 /// An expression of the same type that gives Postgres's value, if this one does not.
 fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
     let type_of = |expr: &Expr| expr.get_type(schema).ok();
@@ -59,6 +68,10 @@ fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
                 }
                 _ => None,
             }
+        }
+        // DataFusion takes a subquery to be never NULL if its column is, though it is NULL without a row.
+        Expr::ScalarSubquery(it) if !it.subquery.schema().field(0).is_nullable() && !always_has_row(&it.subquery) => {
+            Some(call("pg_nullable", [expr.clone()]))
         }
         Expr::Between(Between { expr, negated, low, high }) if matches!(type_of(low)?, DataType::Interval(_)) => {
             Some(Expr::Between(Between::new(length(expr).into(), *negated, length(low).into(), length(high).into())))
