@@ -11,7 +11,6 @@ from ..report import Findings, at_most, markdown_table, progress
 from ..workspace import Workspace, clear
 
 _TIMES_LARGE = 5
-_LINKS_PER_PAGE = 10
 _RECORDS_PER_FILE = 100_000
 # Each reads every row, and is not limited by the speed of an output format.
 _LATEST = "SELECT count(*) AS n, max(url), max(title), max(seen_at) FROM latest_pages"
@@ -19,9 +18,16 @@ _CHECKS = "SELECT outcome, count(*) AS n, max(page_url), max(final_url), max(sta
 
 
 def measure(workspace: Workspace) -> Findings:
-    size, runs = _TIMES_LARGE * workspace.options.large, workspace.options.runs
+    """Memory depends on the number of addresses, so the same number of links is also spread over fewer pages."""
+    size = _TIMES_LARGE * workspace.options.large
+    many, few = _measure_crawl(workspace, size, 10), _measure_crawl(workspace, size // 10, 100)
+    return Findings(many.targets + few.targets, many.details + few.details, many.faults + few.faults)
+
+
+def _measure_crawl(workspace: Workspace, size: int, links_per_page: int) -> Findings:
+    runs = workspace.options.runs
     progress(f"fetches: loading a crawl of {size:,} addresses")
-    lake = workspace.own_lake("fetches", _write_once(workspace.corpora, size))
+    lake = workspace.own_lake("fetches", _write_once(workspace.corpora, size, links_per_page))
     counts = {name: duckdb_shell.count(duckdb_shell.parquet_files(lake / name)) for name in ("pages", "fetches")}
     commands = {
         "`latest_pages`": ["--format", "json", _LATEST],
@@ -39,12 +45,13 @@ def measure(workspace: Workspace) -> Findings:
 
     latest, checks = ran["`latest_pages`"], ran["`link_checks`"]
     found = {row.get("outcome", "latest"): row["n"] for each in (latest, checks) for row in json.loads(each[0].output)}
-    expected = {"latest": size, "ok": 8 * size, "broken": size, "loop": size // 2, "not_fetched": size - size // 2}
+    ok = (links_per_page - 2) * size
+    expected = {"latest": size, "ok": ok, "broken": size, "loop": size // 2, "not_fetched": size - size // 2}
     rows = ([name, f"{median_seconds(each):.2f}", f"{median_peak_mb(each):.0f}"] for name, each in ran.items())
     return Findings(
         targets=[
             at_most(f"`latest_pages` on {size:,} addresses", median_seconds(latest), 1, "{:.2f} s"),
-            at_most(f"`link_checks` on {_LINKS_PER_PAGE * size:,} links", median_seconds(checks), 10, "{:.2f} s"),
+            at_most(f"`link_checks` on their {links_per_page * size:,} links", median_seconds(checks), 10, "{:.2f} s"),
             at_most("its peak memory", median_peak_mb(checks), 1000, "{:.0f} MB"),
         ],
         details=[
@@ -56,11 +63,11 @@ def measure(workspace: Workspace) -> Findings:
     )
 
 
-def _write_once(parent: Path, size: int) -> Path:
+def _write_once(parent: Path, size: int, links_per_page: int) -> Path:
     """A folder of JSON-lines files. It gets its name last, once it is whole."""
-    folder = parent / f"tiny-crawl-{size}"
+    folder = parent / f"tiny-crawl-{size}x{links_per_page}"
     if not folder.exists():
-        partial, records = folder.with_suffix(".part"), _records(size)
+        partial, records = folder.with_suffix(".part"), _records(size, links_per_page)
         partial.mkdir(exist_ok=True)
         for number, text in enumerate(iter(lambda: "".join(islice(records, _RECORDS_PER_FILE)), "")):
             (partial / f"{number:04}.jsonl").write_text(text)
@@ -76,12 +83,12 @@ def _record(url: str, day: int, fields: str) -> str:
     return f'{{"url":"{url}","captured_at":"2026-01-{day:02}T09:30:00Z",{fields}}}\n'
 
 
-def _records(size: int) -> Iterator[str]:
+def _records(size: int, links_per_page: int) -> Iterator[str]:
     """A page for each address, and a later one for every tenth. Then the redirects and errors that they link to."""
     others = size // 20 + 1
     for index in [*range(size), *range(size, 2 * size, 10)]:
         day, own = divmod(index, size)
-        targets = [_url("products", (own * 7919 + step * 104_729) % size) for step in range(_LINKS_PER_PAGE - 3)]
+        targets = [_url("products", (own * 7919 + step * 104_729) % size) for step in range(links_per_page - 3)]
         targets += [_url(kind, own % others) for kind in ("oldest", "gone", "loop" if own % 2 else "unvisited")]
         links = ",".join(f'{{"text":"More","url":"{target}"}}' for target in targets)
         yield _record(_url("products", own), day + 1, f'"status":200,"title":"Item {index}","links":[{links}]')

@@ -31,7 +31,8 @@ WITH RECURSIVE answers AS (
 ), pagelake_chains AS (
     SELECT address, target AS final_url, 1 AS redirects FROM states WHERE target IS NOT NULL
     UNION ALL
-    SELECT c.address, s.target, c.redirects + 1
+    -- A chain that comes back to its start need not be followed to the limit.
+    SELECT c.address, s.target, CASE WHEN s.target = c.address THEN 21 ELSE c.redirects + 1 END
     FROM pagelake_chains c
     JOIN states s ON s.address = c.final_url
     WHERE s.target IS NOT NULL AND c.redirects <= 20
