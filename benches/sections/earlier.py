@@ -35,6 +35,8 @@ def measure(workspace: Workspace) -> Findings:
 
     # The tables that start with an underscore are the ingester's own, and are free to change.
     tables = {name: rows for name, rows in row_counts(earlier_lake).items() if not name.startswith("_")}
+    # Its rows depend on when the commits came.
+    tables.pop("page_log", None)
     comparisons = [_compare(earlier_lake, lake, name, rows) for name, rows in tables.items()]
     ratio = median_seconds(now[1:]) / median_seconds(earlier[1:])
     return Findings(

@@ -58,8 +58,8 @@ table! {
         page_id: Text,
         /// Its address, so that `forget --undo --url` finds it.
         url: Nullable<Text>,
-        /// The ids of the revisits that were removed with it, which are blocked too.
-        revisits: Nullable<TextList>,
+        /// The ids of the fetches that were removed with it, which are blocked too.
+        fetches: Nullable<TextList>,
     }
 }
 
@@ -68,6 +68,8 @@ table! {
     forgotten_urls "_forgotten_urls", key(url) {
         /// The address, normalised, and without its fragment and its final `/`.
         url: Text,
+        /// The ids of its fetches without a page that were removed.
+        fetches: TextList,
     }
 }
 

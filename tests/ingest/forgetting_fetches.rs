@@ -79,6 +79,21 @@ fn forgetting_an_address_removes_all_its_fetches_and_blocks_later_ones_until_und
 }
 
 #[test]
+fn a_daemon_loads_fetches_again_that_were_forgotten_and_unblocked() {
+    let sandbox = Sandbox::new();
+    sandbox.write("inbox/crawl.warc", warc());
+    let daemon = Daemon::start(&sandbox, &[], &[("PAGELAKE_WATCH_RESCAN_SECONDS", "1")]);
+    eventually(4, || sandbox.count("fetches"));
+    for _ in 0..2 {
+        sandbox.ok(&["forget", "--url", "https://example.com/a"]);
+        sandbox.ok(&["forget", "--undo", "--url", "https://example.com/a"]);
+        eventually(4, || sandbox.count("fetches"));
+    }
+    daemon.stop(Signal::TERM);
+    sandbox.assert_clean();
+}
+
+#[test]
 fn an_address_that_never_gave_a_page_can_be_forgotten() {
     let sandbox = Sandbox::new();
     sandbox.write("inbox/crawl.jsonl", crawled("a", 404, 0) + &crawled("b", 404, 0));

@@ -57,7 +57,7 @@ fn write_blocked(transaction: &mut Transaction<'_>, change: &Change) -> Result<(
             BlockedFor::GrowingFrom(old) => urls.get(&old.to_string()),
             BlockedFor::Address(url) => Some(url),
         };
-        forgotten::Row { page_id, url: url.map(String::as_str), revisits: None }
+        forgotten::Row { page_id, url: url.map(String::as_str), fetches: None }
     });
     transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())
 }

@@ -29,7 +29,7 @@ impl Ledger {
 
     /// Whether `forget` blocks a fetch, other than by its page.
     pub(crate) fn blocks_fetch(&self, fetch: &FetchEvent) -> bool {
-        self.forgotten_revisits.contains(&fetch.id) || self.blocks_url(&fetch.url)
+        self.forgotten_fetches.contains(&fetch.id) || self.blocks_url(&fetch.url)
     }
 
     /// Adds a fetch, unless the lake has it, blocks it or lacks its page. The change must have all its pages already.

@@ -86,15 +86,16 @@ impl Ledger {
             }
             self.read_entities(extractors, unread)?;
             self.read_fetches(version, unread)?;
+            let blocked_urls = std::mem::take(&mut self.forgotten_urls);
+            let blocked_fetches = std::mem::take(&mut self.forgotten_fetches);
+            self.read_forgotten(version)?;
+            // Fetches that were forgotten and unblocked since the last time are on no list.
             if self.fetches.len() as u64 != version.rows(&fetch_group(version.groups()).tables[0].name) {
                 self.fetches.clear();
                 self.read_fetches(version, |group| version.segments(group))?;
             }
-            let blocked_urls = std::mem::take(&mut self.forgotten_urls);
-            let blocked_revisits = std::mem::take(&mut self.forgotten_revisits);
-            self.read_forgotten(version)?;
             let is_unblocked =
-                !(blocked_urls.is_subset(&self.forgotten_urls) && blocked_revisits.is_subset(&self.forgotten_revisits));
+                !(blocked_urls.is_subset(&self.forgotten_urls) && blocked_fetches.is_subset(&self.forgotten_fetches));
             let have_inputs_changed = read_inputs(&mut self.inputs, &unread(&INPUTS))? || is_unblocked;
             // New segments do not show rows that were deleted from `_inputs`, but the count does.
             let counts = [(self.pages.len(), &pages::TABLE), (self.inputs.iter().len(), &inputs::TABLE)];
@@ -159,17 +160,23 @@ impl Ledger {
         for segment in version.segments(&FORGOTTEN) {
             segment.for_each::<forgotten::Reader>(&forgotten::TABLE, |row| {
                 self.forgotten.insert(parse_id(&segment, row.page_id)?);
-                for revisit in row.revisits.unwrap_or_default() {
-                    self.forgotten_revisits.insert(FetchId::parse(&segment, revisit)?);
-                }
-                Ok(())
+                self.block_fetches(&segment, &row.fetches.unwrap_or_default())
             })?;
         }
         for segment in version.segments(&FORGOTTEN_URLS) {
             segment.for_each::<forgotten_urls::Reader>(&forgotten_urls::TABLE, |row| {
                 self.forgotten_urls.insert(row.url.to_owned());
-                Ok(())
+                self.block_fetches(&segment, &row.fetches)
             })?;
+        }
+        Ok(())
+    }
+
+    fn block_fetches(&mut self, segment: &Segment, ids: &[&str]) -> Result<()> {
+        for id in ids {
+            let id = FetchId::parse(segment, id)?;
+            self.fetches.remove(&id);
+            self.forgotten_fetches.insert(id);
         }
         Ok(())
     }

@@ -20,8 +20,8 @@ pub(crate) struct Ledger {
     pub(super) entities: HashSet<u64>,
     /// The pages that `forget` blocks.
     pub(super) forgotten: HashSet<PageId>,
-    /// The revisits of those pages.
-    pub(super) forgotten_revisits: HashSet<FetchId>,
+    /// The fetches that `forget` has removed, and blocks.
+    pub(super) forgotten_fetches: HashSet<FetchId>,
     /// The addresses that `forget` blocks, in their [comparable](super::comparable) form.
     pub(super) forgotten_urls: HashSet<String>,
     pub(super) fetches: HashSet<FetchId>,

@@ -158,7 +158,8 @@ pub fn forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -
     for group in start.groups().iter().filter(|group| group.extractor().is_some() || group.name == RAW.name) {
         writer.index(&start.segments(group), &group.key_column)?;
     }
-    for column in ["fetch_id", "page_id", "url"] {
+    let follows_fetches = extractors.all.iter().any(|extractor| extractor.best.follows_fetches());
+    for column in ["fetch_id", "page_id"].into_iter().chain(follows_fetches.then_some("url")) {
         writer.index(&start.segments(fetch_group(start.groups())), column)?;
     }
 
@@ -171,10 +172,13 @@ pub fn forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -
     if let Some(page) = written.underivable.first() {
         return Err(Error::CannotTakeOver(page.to_string()));
     }
-    // A revisit's record does not have the page, so blocking the page would not keep it out.
-    let mut revisits = HashMap::<_, Vec<String>>::new();
-    for fetch in written.fetches.dropped().filter(|fetch| fetch.revisit.is_some()) {
-        revisits.entry(fetch.page).or_default().push(fetch.id.to_string());
+    // The ids keep out revisits, whose records do not have the page, and spare a daemon reading all fetches again.
+    let (mut of_pages, mut of_urls) = (HashMap::<_, Vec<String>>::new(), HashMap::<_, Vec<String>>::new());
+    for fetch in written.fetches.dropped() {
+        match fetch.page {
+            Some(page) => of_pages.entry(page).or_default().push(fetch.id.to_string()),
+            None => of_urls.entry(comparable(&fetch.url)).or_default().push(fetch.id.to_string()),
+        }
     }
     // A page is listed under the address that it was forgotten by, so that `--undo` with that address finds it.
     let selected_by: HashMap<_, _> = fetches.iter().map(|fetch| (fetch.page, &*fetch.url)).collect();
@@ -182,14 +186,22 @@ pub fn forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -
     let rows = pages.iter().zip(&ids).map(|(page, page_id)| forgotten::Row {
         page_id,
         url: selected_by.get(&Some(page.id)).copied().or(page.url.as_deref()),
-        revisits: revisits.get(&Some(page.id)).map(|ids| ids.iter().map(String::as_str).collect()),
+        fetches: Some(as_list(of_pages.get(&page.id))),
     });
     transaction.add_rows(&FORGOTTEN, &rows.collect::<Vec<_>>())?;
     let blocked = find_blocked(transaction.base(), selector)?.urls;
-    let urls: Vec<_> = search.urls.difference(&blocked).map(|url| forgotten_urls::Row { url }).collect();
+    let urls: Vec<_> = search
+        .urls
+        .difference(&blocked)
+        .map(|url| forgotten_urls::Row { url, fetches: as_list(of_urls.get(url)) })
+        .collect();
     transaction.add_rows(&FORGOTTEN_URLS, &urls)?;
     transaction.commit()?;
     Ok(search.selected(pages, &fetches))
+}
+
+fn as_list(ids: Option<&Vec<String>>) -> Vec<&str> {
+    ids.into_iter().flatten().map(String::as_str).collect()
 }
 
 /// Lifts the block on the selected pages and addresses. Their records return when their inputs are next scanned.

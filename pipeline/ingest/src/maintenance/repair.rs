@@ -178,7 +178,7 @@ impl RepairPlan {
         let left = self.removed.iter().map(|&page| (page, PageChange::Removed));
         page_log::write(&mut transaction, unlogged.map(|&page| (page, PageChange::Added)).chain(left).collect())?;
         let ids: Vec<String> = self.to_block.iter().map(PageId::to_string).collect();
-        let rows: Vec<_> = ids.iter().map(|page_id| forgotten::Row { page_id, url: None, revisits: None }).collect();
+        let rows: Vec<_> = ids.iter().map(|page_id| forgotten::Row { page_id, url: None, fetches: None }).collect();
         transaction.add_rows(&FORGOTTEN, &rows)?;
 
         let mut change = Change::default();
