@@ -179,7 +179,7 @@ def test_a_cluster_that_cannot_see_the_files_says_so(samples, tmp_path, blind):
             "SELECT url FROM pages",
             "SELECT * FROM pr_labels",
             "SELECT (SELECT sum(position) FROM meta)",
-            "SELECT max(url) FROM pagelake_fetches",
+            "SELECT url FROM pagelake_fetches",
         ):
             result = samples.run("sql", "--cluster", cluster.url, "--format", "json", query, status=1)
             assert SIGHT in result.stderr
