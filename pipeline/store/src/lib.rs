@@ -20,7 +20,7 @@
 //! | Committing | `transaction`, `next_version`, `publish`, `lock`. [`Writer::open`] cleans up after a crash. |
 //! | Clean-up | `compact`, `merge_plan`, `expire` |
 //! | Damage | `verify` reads everything; `checkup` is the daemon's incremental scrub; `survey` assesses damage for `repair` |
-//! | Copies | `snapshot`, `export`, `location`; for S3, `bucket` and `aws` |
+//! | Copies | `snapshot`, `export`, `location`; for S3, `bucket` |
 //! | Formats 1 and 2 | `legacy` |
 //!
 //! ```
@@ -36,7 +36,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod aws;
 mod blocks;
 mod bucket;
 mod checked_file;
