@@ -127,3 +127,29 @@ pub mod page_ends {
         is_complete: Nullable<Bool>,
     }
 }
+
+/// From `pages`: what a merge needs to know of one part's copy of each.
+pub mod page_copies {
+    rows! {
+        /// As in `pages`.
+        page_id: Text,
+        /// As in `pages`.
+        url: Nullable<Text>,
+        /// As in `pages`.
+        ingested_at: Timestamp,
+        /// As in `pages`.
+        source: Text,
+        /// As in `pages`.
+        parser_version: Int32,
+    }
+}
+
+/// From `_inputs`: the state in which each was read.
+pub mod input_fingerprints {
+    rows! {
+        /// As in `_inputs`.
+        path: Text,
+        /// As in `_inputs`.
+        fingerprint: Int64,
+    }
+}

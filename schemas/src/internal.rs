@@ -16,6 +16,11 @@ pub static FORGOTTEN: LazyLock<Arc<TableGroup>> =
 pub static FORGOTTEN_URLS: LazyLock<Arc<TableGroup>> =
     LazyLock::new(|| TableGroup::loaded("forgotten_urls", "url", &[&forgotten_urls::TABLE]).into());
 
+/// The table group of [`merge_keys`]. Only snapshots and exports have it.
+pub static MERGE_KEYS: LazyLock<Arc<TableGroup>> = LazyLock::new(|| {
+    TableGroup { segment_keys: 1 << 18, ..TableGroup::loaded("merge_keys", "id", &[&merge_keys::TABLE]) }.into()
+});
+
 table! {
     /// One row per input: its checkpoint, and what the lake made of it.
     inputs "_inputs", key(path) {
@@ -70,6 +75,18 @@ table! {
         url: Text,
         /// The ids of its fetches without a page that were removed.
         fetches: TextList,
+    }
+}
+
+table! {
+    /// One row per thing that the lake had forgotten, and per input that it had read.
+    merge_keys "_merge_keys", key(id) {
+        /// A page's or a fetch's id, or a hash of an address or of an input's name.
+        id: Text,
+        /// `forgotten_page`, `forgotten_fetch`, `forgotten_url` or `input`.
+        kind: Text,
+        /// An input's, as in `_inputs`.
+        fingerprint: Nullable<Int64>,
     }
 }
 

@@ -48,10 +48,13 @@ pub use buffer::{Cell, RowBuffer};
 pub use column_type::ColumnType;
 pub use definitions::{Check, Definitions};
 pub use excerpts::{
-    entities, fetch_events, fetch_ids, page_ends, page_ids, page_origins, page_urls, ranks, saved_rows,
+    entities, fetch_events, fetch_ids, input_fingerprints, page_copies, page_ends, page_ids, page_origins, page_urls,
+    ranks, saved_rows,
 };
 pub use fetch_table::{FETCHES, fetch_group, fetches};
-pub use internal::{FORGOTTEN, FORGOTTEN_URLS, INPUTS, captures, captures_of, forgotten, forgotten_urls, inputs};
+pub use internal::{
+    FORGOTTEN, FORGOTTEN_URLS, INPUTS, MERGE_KEYS, captures, captures_of, forgotten, forgotten_urls, inputs, merge_keys,
+};
 pub use names::{is_reserved_name, names_to_try, reserved_name};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;

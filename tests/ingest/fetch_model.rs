@@ -29,23 +29,23 @@ impl Page {
 }
 
 #[derive(Debug)]
-struct Fetch {
+pub(super) struct Fetch {
     path: &'static str,
     status: u16,
     is_revisit: bool,
     page: Option<Page>,
 }
 
-struct File {
-    name: String,
-    content: String,
+pub(super) struct File {
+    pub(super) name: String,
+    pub(super) content: String,
     written: usize,
     /// Its time when it is empty. Each byte adds a second, which stays within a day.
-    start: u64,
+    pub(super) start: u64,
 }
 
 /// Each day has either one WARC record, in any of three files, or one file of undated records.
-fn crawl(rng: &mut Rng) -> (Vec<Fetch>, Vec<File>) {
+pub(super) fn crawl(rng: &mut Rng) -> (Vec<Fetch>, Vec<File>) {
     let file = |name, start| File { name, content: String::new(), written: 0, start };
     let mut files: Vec<File> = (0..3).map(|number| file(format!("inbox/{number}.warc"), MARCH)).collect();
     let mut fetches: Vec<Fetch> = Vec::new();

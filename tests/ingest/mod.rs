@@ -7,6 +7,7 @@ mod fetch_model;
 mod fetches;
 mod forgetting_fetches;
 mod maintenance;
+mod merge;
 mod model;
 mod operations;
 mod page_log;

@@ -14,7 +14,10 @@ fn an_export_is_plain_files_that_every_reading_command_takes() {
 
     let mut names = [&TABLES[..], &["manifest.json", "page_log", "fetches"]].concat();
     names.sort_unstable();
-    assert_eq!(sandbox.names_in("lake"), names);
+    let (internal, public): (Vec<_>, Vec<_>) =
+        sandbox.names_in("lake").into_iter().partition(|name| name.starts_with('_'));
+    assert_eq!(public, names);
+    assert!(internal.iter().all(|name| name == "_merge_keys" || name.ends_with("_captures")), "{internal:?}");
     let file = destination.join("links").join(&sandbox.names_in("lake/links")[0]);
     assert_eq!((file.symlink_metadata().unwrap().nlink(), destination.join("links").is_symlink()), (1, false));
     assert_eq!(sandbox.content(), original.content());

@@ -83,6 +83,37 @@ fn an_upgrade_rewrites_every_file_and_trusts_no_input_to_be_loaded_whole() {
 }
 
 #[test]
+fn a_lake_or_an_export_of_an_earlier_format_merges_like_its_upgrade() {
+    for format in [1, 2] {
+        let sandbox = frozen(format);
+        let rows = || (sandbox.content(), sandbox.lines("SELECT fetch_id, page_id FROM fetches ORDER BY 1"));
+        let before = listing(&sandbox);
+        sandbox.ok(&["export", "copy"]);
+        // This part has every page again, with its real fetch. It also has the page that the lake has forgotten.
+        sandbox.run(&["ingest", "--lake", "reloaded"]);
+        sandbox.ok(&["merge", "lake", "--output", "of-lake"]);
+        sandbox.ok(&["merge", "copy", "--output", "of-export"]);
+        sandbox.ok(&["merge", "copy", "lake", "reloaded", "--output", "of-all"]);
+        assert_eq!(listing(&sandbox), before);
+
+        sandbox.ok(&["compact"]);
+        let upgraded = rows();
+        let pages = sandbox.lines("SELECT page_id FROM pages ORDER BY 1");
+        for (name, merged) in [("upgraded", "of-lake"), ("first", "of-export"), ("second", "of-all")] {
+            sandbox.rename("lake", name);
+            sandbox.rename(merged, "lake");
+            assert_eq!(sandbox.lines("SELECT page_id FROM pages ORDER BY 1"), pages, "{format} {merged}");
+            assert!(merged == "of-all" || rows() == upgraded, "{format} {merged}");
+            sandbox.ok(&["verify"]);
+        }
+        assert_eq!(
+            sandbox.lines("SELECT count(*) FROM fetches WHERE fetch_id = page_id AND captured_at IS NOT NULL"),
+            ["0"]
+        );
+    }
+}
+
+#[test]
 fn fetches_read_as_those_that_the_upgrade_infers() {
     let queries = [
         "SELECT * FROM fetches ORDER BY fetch_id",

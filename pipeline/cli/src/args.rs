@@ -121,6 +121,22 @@ pub(crate) enum Command {
         #[arg(long)]
         views: bool,
     },
+    /// Make one export of several lakes or exports, as if one lake had loaded all their inputs
+    #[command(
+        after_help = "Examples:\n  pagelake merge east/lake west/lake --output all\n  pagelake merge s3://my-bucket/all lake --output s3://my-bucket/all"
+    )]
+    Merge {
+        /// Lakes, snapshots or exports, each a folder or s3://BUCKET/PREFIX
+        #[arg(value_name = "SOURCE", required = true)]
+        sources: Vec<PathBuf>,
+        /// A new folder or s3://BUCKET/PREFIX, or an unfinished merge to resume. If it is also a SOURCE, it is updated
+        /// in place, and the exports in DEST/_parts are merged into it and deleted
+        #[arg(long, short, value_name = "DEST")]
+        output: PathBuf,
+        /// Only check that the sources can be merged
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Keep, list and drop named versions
     #[command(
         subcommand,

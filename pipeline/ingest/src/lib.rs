@@ -26,6 +26,7 @@
 //! | `commit` | Writing a change of the ledger to the lake's tables |
 //! | `daemon` | The loop over a watched source, background work, and metrics |
 //! | `maintenance` | `forget`, `repair`, `rebuild`, upgrades and users' own tables |
+//! | `merge` | Making one export of several lakes or exports |
 //!
 //! ```
 //! use pagelake_ingest::{IngestSettings, Ingester};
@@ -50,6 +51,7 @@ mod ingester;
 mod ledger;
 mod load;
 mod maintenance;
+mod merge;
 mod page_log;
 mod panics;
 mod report;
@@ -64,6 +66,7 @@ pub use maintenance::{
     Backfilled, ForgottenPage, RepairPlan, Selected, Selector, add_table, drop_table, find_blocked, find_stored,
     forget, rebuild, redact_and_rebuild, undo_forget, upgrade,
 };
+pub use merge::{Merged, PageCounts, check_merge, merge};
 pub use report::{Observer, STEPS_PER_INPUT, Summary};
 pub use settings::IngestSettings;
 pub use skipped::SkippedFile;

@@ -35,7 +35,7 @@ pub struct Exchange {
 }
 
 /// How a revisit names the earlier record that has its body.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]
 pub struct Revisit {
     /// `WARC-Refers-To`.
     pub record_id: Option<String>,

@@ -8,7 +8,7 @@ use crate::Micros;
 /// A hash of a capture's content. It depends on neither the parser nor the configuration.
 ///
 /// Ids order as their hex forms do.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize)]
 pub struct PageId([u8; 16]);
 
 impl PageId {
@@ -26,6 +26,12 @@ impl PageId {
         let mut id = [0; 16];
         id.copy_from_slice(&hasher.finalize().as_bytes()[..16]);
         Self(id)
+    }
+}
+
+impl From<u128> for PageId {
+    fn from(id: u128) -> Self {
+        Self(id.to_be_bytes())
     }
 }
 
@@ -54,7 +60,7 @@ impl FromStr for PageId {
         u128::from_str_radix(hex, 16)
             .ok()
             .filter(|_| hex.len() == 32 && !hex.starts_with('+'))
-            .map(|id| Self(id.to_be_bytes()))
+            .map(Self::from)
             .ok_or("a page id is 32 hexadecimal digits")
     }
 }

@@ -61,6 +61,17 @@ impl Bucket {
         self.prefix.parts().chain(Key::from(relative_path).parts()).collect()
     }
 
+    /// A prefix below this one.
+    pub(crate) fn child(&self, name: &str) -> Self {
+        Self { prefix: self.key(name), ..self.clone() }
+    }
+
+    /// `TABLE/NAME.parquet`, from the URL of a table's file.
+    pub(crate) fn table_file(url: &Path) -> String {
+        let export = url.ancestors().nth(2).unwrap_or(url);
+        url.strip_prefix(export).unwrap_or(url).to_string_lossy().into_owned()
+    }
+
     /// Parts of a file, for a query. Unlike the other calls, it does not block.
     pub(crate) async fn get_ranges(&self, relative_path: &str, ranges: &[Range<u64>]) -> io::Result<Vec<Bytes>> {
         self.client
@@ -76,6 +87,11 @@ impl Bucket {
 
     pub(crate) fn put(&self, relative_path: &str, bytes: Vec<u8>) -> io::Result<()> {
         self.client.call(self.client.store().put(&self.key(relative_path), bytes.into())).map(drop)
+    }
+
+    /// Has the server copy a file from another prefix of the same bucket.
+    pub(crate) fn copy_from(&self, other: &Self, from: &str, to: &str) -> io::Result<()> {
+        self.client.call(self.client.store().copy(&other.key(from), &self.key(to)))
     }
 
     pub(crate) fn delete(&self, relative_path: &str) -> io::Result<()> {

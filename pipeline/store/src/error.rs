@@ -22,6 +22,16 @@ pub enum Error {
     NotEmpty(PathBuf),
     #[error("the export at {} is not finished", .0.display())]
     Unfinished(PathBuf),
+    #[error("{} is inside the lake {}", path.display(), lake.display())]
+    InsideLake { path: PathBuf, lake: PathBuf },
+    #[error("another command has changed {} meanwhile", .0.display())]
+    Overtaken(PathBuf),
+    #[error("{} and {} have different definitions of the table {table}", parts[0].display(), parts[1].display())]
+    DifferentDefinitions { table: String, parts: [PathBuf; 2] },
+    #[error("the table {0} comes from an extractor that this pagelake lacks")]
+    UnknownExtractor(String),
+    #[error("{} has neither the ranks nor all the HTML from which to choose the rows of {table}", part.display())]
+    CannotRank { part: PathBuf, table: String },
     #[error("{path} has lake format {found}, and this pagelake reads up to format {known}")]
     NewerFormat { path: String, found: u64, known: u64 },
     #[error("a newer pagelake has written the table {0}, and this one can only read it")]
@@ -59,8 +69,17 @@ impl Error {
             Self::NoLake(_) => "load dumps with `pagelake ingest PATH`, or name another lake with --lake",
             Self::InTheWay(_) => "name a new or empty folder with --lake",
             Self::Frozen(_) => "name a lake with --lake; copy lakes with `cp -a`, which keeps their links",
-            Self::NotEmpty(_) => "export to a new folder or prefix; an export never replaces anything",
-            Self::Unfinished(_) => "run the same `pagelake export` again; it goes on where it stopped",
+            Self::NotEmpty(_) => {
+                "name a new folder or prefix; to add to an export with `merge`, name it as a source too"
+            }
+            Self::InsideLake { .. } => "name a folder elsewhere; a merge makes an export, and never changes a lake",
+            Self::Overtaken(_) => "write to it from one command at a time, and run this one again",
+            Self::DifferentDefinitions { .. } => {
+                "`pagelake table list NAME --lake PART` shows each; give both the same with `pagelake table add`"
+            }
+            Self::UnknownExtractor(_) => "merge with the program that loaded the parts",
+            Self::CannotRank { .. } => "merge the lake itself, or run `pagelake compact` on it and export it again",
+            Self::Unfinished(_) => "run the same `pagelake export` or `merge` again; it goes on where it stopped",
             Self::NewerFormat { .. } | Self::NewerTable(_) => "upgrade pagelake; nothing was changed",
             Self::NoLinks { .. } => "keep the lake on a local file system that has both, such as ext4",
             Self::NotOwner { .. } => {

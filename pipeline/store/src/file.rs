@@ -19,7 +19,7 @@ use parquet::file::metadata::ParquetMetaDataReader;
 use crate::error::MustExist;
 use crate::manifest::FileEntry;
 use crate::staging::StagedFile;
-use crate::{Error, Result, disk};
+use crate::{Bucket, Error, Result, disk};
 
 const BATCH_ROWS: usize = 4096;
 
@@ -28,6 +28,8 @@ pub(crate) struct SegmentFile {
     pub(crate) table: Arc<Table>,
     pub(crate) entry: FileEntry,
     pub(crate) path: PathBuf,
+    /// Where `path` is, unless it is local.
+    pub(crate) bucket: Option<Bucket>,
     pub(crate) staged: Option<Arc<StagedFile>>,
 }
 
@@ -35,10 +37,7 @@ impl SegmentFile {
     /// Its rows, with all columns or those named. Fails unless the file matches its checksum, so
     /// that damaged bytes never reach a new file, which would have a checksum of its own.
     pub(crate) fn rows(&self, columns: Option<&[&str]>) -> Result<RowStream> {
-        let bytes = std::fs::read(&self.path).must_exist(&self.path)?;
-        if let Some(problem) = self.entry.problem(&bytes) {
-            return Err(Error::damaged(&self.path, format!("it {problem}")));
-        }
+        let bytes = read_whole(&self.entry, &self.path, self.bucket.as_ref())?;
         let file = OpenFile::new(&self.path, bytes.into(), &self.table, columns);
         Ok(RowStream { file: Some(file.map_err(|error| Error::damaged(&self.path, error))?), rest: None })
     }
@@ -47,6 +46,16 @@ impl SegmentFile {
     pub(crate) fn has_older_schema(&self) -> Result<bool> {
         Ok(self.rows(None)?.file.is_some_and(|file| file.metadata.schema().fields() != file.schema.fields()))
     }
+}
+
+/// The bytes of a table's file, verified.
+pub(crate) fn read_whole(entry: &FileEntry, path: &Path, bucket: Option<&Bucket>) -> Result<Vec<u8>> {
+    let bytes = match bucket {
+        Some(bucket) => bucket.get(&Bucket::table_file(path)).map(Vec::from),
+        None => std::fs::read(path),
+    };
+    let bytes = bytes.must_exist(path)?;
+    entry.problem(&bytes).map_or(Ok(bytes), |problem| Err(Error::damaged(path, format!("it {problem}"))))
 }
 
 /// Syncs those of `files` that need it, and `paths`, all at once.

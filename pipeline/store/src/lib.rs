@@ -20,7 +20,7 @@
 //! | Committing | `transaction`, `next_version`, `publish`, `lock`. [`Writer::open`] cleans up after a crash. |
 //! | Clean-up | `compact`, `merge_plan`, `expire` |
 //! | Damage | `verify` reads everything; `checkup` is the daemon's incremental scrub; `survey` assesses damage for `repair` |
-//! | Copies | `snapshot`, `export`, `location`; for S3, `bucket` |
+//! | Copies | `snapshot`, `export` and `merge` each make `contents`, which a `destination` takes; `merge_keys`, `scratch`, `location`, `bucket` |
 //! | Formats 1 and 2 | `legacy` |
 //!
 //! ```
@@ -41,7 +41,9 @@ mod bucket;
 mod checked_file;
 mod checkup;
 mod compact;
+mod contents;
 mod create;
+mod destination;
 mod disk;
 mod encode;
 mod error;
@@ -57,12 +59,15 @@ mod legacy;
 mod location;
 mod lock;
 mod manifest;
+mod merge;
+mod merge_keys;
 mod merge_plan;
 mod next_version;
 mod owner;
 mod parallel;
 mod publish;
 mod repair;
+mod scratch;
 mod segment;
 mod segment_writer;
 mod snapshot;
@@ -76,16 +81,19 @@ mod writer;
 pub use bucket::Bucket;
 pub use checked_file::CheckedFile;
 pub use checkup::{Checkup, Damage};
+pub use destination::{EXTRA_PREFIX, Exported};
 pub use error::{Error, Result};
-pub use export::{EXTRA_PREFIX, Exported};
 pub use failpoint::failpoint;
 pub use file::RowStream;
 pub use keys::Keys;
 pub use lake::{Lake, lake_around, real_path};
 pub use lock::{IngestLock, LockHolder};
+pub use merge::{GrowingExport, Part, Sources};
+pub use merge_keys::{MergeKey, MergeKeyWriter};
 pub use merge_plan::Compaction;
 pub use parallel::{cores, map_in_parallel};
 pub use repair::Repair;
+pub use scratch::Scratch;
 pub use segment::Segment;
 pub use segment_writer::SegmentWriter;
 pub use snapshot::SnapshotName;

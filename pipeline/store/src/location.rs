@@ -29,6 +29,18 @@ impl Location {
         Ok(Self { path: path.to_owned(), bucket })
     }
 
+    /// A folder or a prefix inside this one.
+    pub(crate) fn child(&self, name: &str) -> Self {
+        Self { path: self.path.join(name), bucket: self.bucket.as_ref().map(|bucket| bucket.child(name)) }
+    }
+
+    pub(crate) fn read_if_present(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        match self.read(name) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).cannot("read", &self.path.join(name)),
+        }
+    }
+
     pub(crate) fn read(&self, name: &str) -> io::Result<Vec<u8>> {
         match &self.bucket {
             Some(bucket) => bucket.get(name).map(Vec::from),
@@ -52,12 +64,23 @@ impl Location {
         .cannot("write", &path)
     }
 
+    /// The file need not exist.
     pub(crate) fn delete(&self, name: &str) -> Result<()> {
         let path = self.path.join(name);
-        self.bucket
-            .as_ref()
-            .map_or_else(|| fs::remove_file(&path), |bucket| bucket.delete(name))
-            .cannot("delete", &path)
+        match self.bucket.as_ref().map_or_else(|| fs::remove_file(&path), |bucket| bucket.delete(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            deleted => deleted.cannot("delete", &path),
+        }
+    }
+
+    /// Removes the empty folders here, and then this one if that leaves it empty. A bucket has none.
+    pub(crate) fn remove_empty_folders(&self) {
+        if self.bucket.is_none() {
+            for name in crate::layout::names_in(&self.path).unwrap_or_default() {
+                let _ = fs::remove_dir(self.path.join(name));
+            }
+            let _ = fs::remove_dir(&self.path);
+        }
     }
 
     /// Makes the names in these folders survive a power cut.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use pagelake_schemas::{TableGroup, is_internal, is_plain_name};
+use pagelake_schemas::{TableGroup, is_plain_name};
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::Tail;
@@ -156,17 +156,6 @@ impl Manifest {
     pub(crate) fn table(&self, name: &str) -> &TableEntry {
         static ABSENT: TableEntry = TableEntry { generation: 0, files: Vec::new() };
         self.tables.get(name).unwrap_or(&ABSENT)
-    }
-
-    /// The manifest without the ingester's own tables, as snapshots and exports have it.
-    pub(crate) fn for_readers(&self) -> Self {
-        let mut manifest = self.clone();
-        manifest.tables.retain(|name, _| !is_internal(name));
-        for group in &mut manifest.groups {
-            Arc::make_mut(group).tables.retain(|table| !is_internal(&table.name));
-        }
-        manifest.groups.retain(|group| !group.tables.is_empty());
-        manifest
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow::array::AsArray;
 use pagelake_schemas::{RowReader, Table, TableGroup};
 
 use crate::file::{RowStream, SegmentFile, sync_with};
@@ -73,6 +74,18 @@ impl Segment {
         let Some(file) = self.file(table) else { return Ok(()) };
         for batch in file.rows(Some(R::COLUMNS))? {
             R::new(&batch?).map_err(|error| Error::damaged(&file.path, error))?.rows().try_for_each(&mut take)?;
+        }
+        Ok(())
+    }
+
+    /// Hands over each of its keys, some of them more than once.
+    pub fn for_each_key(&self, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        for file in self.files.iter().take(if self.group.first_has_every_key { 1 } else { usize::MAX }) {
+            for batch in file.rows(Some(&[&self.group.key_column]))? {
+                let (batch, mut last) = (batch?, None);
+                let mut keys = batch.column(0).as_string_view().iter().flatten();
+                keys.try_for_each(|key| if last.replace(key) == Some(key) { Ok(()) } else { take(key) })?;
+            }
         }
         Ok(())
     }

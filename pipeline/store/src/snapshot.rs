@@ -8,7 +8,7 @@ use std::str::FromStr;
 use crate::error::Context;
 use crate::layout::{MANIFEST, SNAPSHOTS, names_in};
 use crate::lock::CommitLock;
-use crate::{Error, Lake, Result, Version, Writer, disk, failpoint};
+use crate::{Error, Lake, Result, Scratch, Version, Writer, disk, failpoint};
 
 /// A snapshot's name, which is safe as a folder's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,20 +57,27 @@ impl Lake {
 }
 
 impl Writer {
-    /// Freezes the current version under a name, and returns it. No data is copied. On success the
+    /// Freezes the current version under a name, and returns it. No table's data is copied. On success the
     /// snapshot survives a power cut; on failure there is none.
     pub fn create_snapshot(&self, name: &SnapshotName) -> Result<Version> {
         let version = self.lake.pin()?;
         let draft = self.staging.new_path();
         let mut to_sync = vec![draft.join(MANIFEST), draft.clone()];
-        for table in version.stored_tables() {
+        let scratch = Scratch::at_version(0)?;
+        let contents = version.contents(&scratch)?;
+        for table in contents.manifest.tables.keys() {
             disk::create_folder(&draft.join(table))?;
-            for file in version.files(table) {
-                disk::link(&version.folder().join(&file.relative_path), &draft.join(&file.relative_path))?;
-            }
             to_sync.push(draft.join(table));
         }
-        disk::write(&draft.join(MANIFEST), &version.manifest.for_readers().to_bytes())?;
+        for file in &contents.files {
+            if file.staged.is_some() {
+                disk::write(&draft.join(&file.name), &file.read()?)?;
+                to_sync.push(draft.join(&file.name));
+            } else {
+                disk::link(&file.source, &draft.join(&file.name))?;
+            }
+        }
+        disk::write(&draft.join(MANIFEST), &contents.manifest.to_bytes())?;
         disk::sync_all(&to_sync)?;
         failpoint("snapshot.drafted").cannot("write", &draft)?;
 

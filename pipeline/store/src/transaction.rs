@@ -24,7 +24,7 @@ pub struct Transaction<'w> {
     pub(crate) is_repair: bool,
     is_spent: bool,
     /// The table groups that have been touched.
-    drafts: Vec<Draft>,
+    pub(crate) drafts: Vec<Draft>,
     time: i64,
     rewritten_bytes: u64,
     lock: CommitLock,

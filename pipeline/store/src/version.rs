@@ -190,6 +190,7 @@ impl Version {
             table: Arc::clone(table),
             entry: file.clone(),
             path: self.path_of(&table.name, file),
+            bucket: self.bucket().cloned(),
             staged: None,
         })
     }

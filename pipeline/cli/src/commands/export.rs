@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use pagelake_session::write_views;
-use pagelake_store::{Error, SnapshotName};
+use pagelake_store::{Error, Exported, SnapshotName};
 
 use super::open::open_database;
 use super::signals::control_runtime;
@@ -33,23 +33,25 @@ pub(super) fn run(
     let session = database.session().fixed_at(Arc::clone(&version));
     let views =
         if with_views { control_runtime()?.block_on(write_views(&session, scratch.path()))? } else { Vec::new() };
-    let exported = with_bar("exporting", |progress| version.export(destination, &views, progress)).map_err(
-        |error| match error {
-            Error::Io { action: "write", .. } => failure(
-                format!("{:#}", anyhow::Error::from(error)),
-                "run the same command again; it goes on where it stopped",
-            ),
-            other => other.into(),
-        },
-    )?;
+    let exported =
+        with_bar("exporting", |progress| version.export(destination, &views, progress)).map_err(hint_to_resume)?;
+    let (number, destination) = (version.number(), words::path(destination));
+    writeln!(io::stdout(), "exported version {number} to {destination}: {}", describe(&exported))?;
+    Ok(Outcome::Done)
+}
+
+pub(super) fn hint_to_resume(error: Error) -> anyhow::Error {
+    match error {
+        Error::Io { action: "write", .. } => failure(
+            format!("{:#}", anyhow::Error::from(error)),
+            "run the same command again; it goes on where it stopped",
+        ),
+        other => other.into(),
+    }
+}
+
+pub(super) fn describe(exported: &Exported) -> String {
     let resumed =
         if exported.resumed > 0 { format!("; {} were there already", exported.resumed) } else { String::new() };
-    let (files, size) = (words::count(exported.files, "file"), words::size(exported.bytes));
-    writeln!(
-        io::stdout(),
-        "exported version {} to {}: {files}, {size}{resumed}",
-        version.number(),
-        words::path(destination)
-    )?;
-    Ok(Outcome::Done)
+    format!("{}, {}{resumed}", words::count(exported.files, "file"), words::size(exported.bytes))
 }

@@ -7,6 +7,7 @@ mod ingest;
 mod init;
 mod input_pages;
 mod maintain;
+mod merge;
 mod open;
 mod output_file;
 mod parameters;
@@ -71,6 +72,7 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Command::Export { destination, snapshot, views } => {
             export::run(destination, snapshot.as_ref(), *views, &config()?)
         }
+        Command::Merge { sources, output, dry_run } => merge::run(sources, output, *dry_run, &config()?),
         Command::Status { format } => status::status(*format, &config()?),
         Command::Schema { table, format } => schema::run(table.as_deref(), *format, &config()?),
         Command::Path { table } => status::path(table.as_deref(), &config()?),

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use pagelake_parse::{Micros, PageId};
 
 /// The capture with the greatest rank is the best. Ranks are compared field by field, in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize)]
 pub(crate) struct Rank {
     pub(crate) is_complete: bool,
     pub(crate) captured_at: Option<Micros>,
@@ -13,7 +13,7 @@ pub(crate) struct Rank {
 }
 
 /// One capture of an entity.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub(crate) struct Capture {
     pub(crate) entity: String,
     pub(crate) rank: Rank,

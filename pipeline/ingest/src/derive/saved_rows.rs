@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use pagelake_extractor::{Output, Registered};
 use pagelake_parse::PageId;
 use pagelake_schemas::{Cell, RowBuffer, saved_rows};
-use pagelake_store::{Keys, Result, Transaction};
+use pagelake_store::{Keys, Result, Segment, Transaction, Writer};
 
 use super::stored::parse_id;
 
@@ -31,29 +31,41 @@ pub(crate) fn restore(
     pages: &HashMap<PageId, Option<String>>,
 ) -> Result<Vec<PageId>> {
     let (mut restored, keys): (_, Keys) = (Vec::new(), pages.keys().collect());
-    let Some(captures) = &extractor.captures else { return Ok(restored) };
     for segment in transaction.search(&extractor.every, "page_id", &keys)? {
-        let mut best = transaction.writer().segment(&extractor.best);
-        segment.for_each::<saved_rows::Reader>(captures, |row| {
-            let Some(json) = row.saved_rows.filter(|_| keys.contains(row.page_id)) else { return Ok(()) };
-            let mut tables: Tables = serde_json::from_str(json).map_err(|error| segment.damaged(error))?;
-            let page = parse_id(&segment, row.page_id)?;
-            for table in &extractor.best.tables {
-                let url_column = table.columns.iter().position(|column| column.name == "page_url");
-                let mut rows = RowBuffer::new(table);
-                for mut cells in tables.remove(&table.name).unwrap_or_default() {
-                    if let Some((cell, url)) = url_column.and_then(|at| cells.get_mut(at)).zip(pages[&page].as_ref()) {
-                        *cell = Cell::Text(url.clone());
-                    }
-                    // The table may have gained columns since.
-                    rows.push(cells.iter().chain(std::iter::repeat(&Cell::Null)).take(table.columns.len()));
-                }
-                best.write_buffer(table, &rows)?;
-            }
-            restored.push(page);
-            Ok(())
-        })?;
-        transaction.add(best.finish()?);
+        let (best, pages) = restore_from(transaction.writer(), extractor, &segment, (pages, &keys))?;
+        transaction.add(best);
+        restored.extend(pages);
     }
     Ok(restored)
+}
+
+/// The rows that [`restore`] adds for the captures in one segment, and those captures. `keys` has the `pages`.
+pub(crate) fn restore_from(
+    writer: &Writer,
+    extractor: &Registered,
+    segment: &Segment,
+    (pages, keys): (&HashMap<PageId, Option<String>>, &Keys),
+) -> Result<(Segment, Vec<PageId>)> {
+    let (mut best, mut restored) = (writer.segment(&extractor.best), Vec::new());
+    let Some(captures) = &extractor.captures else { return Ok((best.finish()?, restored)) };
+    segment.for_each::<saved_rows::Reader>(captures, |row| {
+        let Some(json) = row.saved_rows.filter(|_| keys.contains(row.page_id)) else { return Ok(()) };
+        let mut tables: Tables = serde_json::from_str(json).map_err(|error| segment.damaged(error))?;
+        let page = parse_id(segment, row.page_id)?;
+        for table in &extractor.best.tables {
+            let url_column = table.columns.iter().position(|column| column.name == "page_url");
+            let mut rows = RowBuffer::new(table);
+            for mut cells in tables.remove(&table.name).unwrap_or_default() {
+                if let Some((cell, url)) = url_column.and_then(|at| cells.get_mut(at)).zip(pages[&page].as_ref()) {
+                    *cell = Cell::Text(url.clone());
+                }
+                // The table may have gained columns since.
+                rows.push(cells.iter().chain(std::iter::repeat(&Cell::Null)).take(table.columns.len()));
+            }
+            best.write_buffer(table, &rows)?;
+        }
+        restored.push(page);
+        Ok(())
+    })?;
+    Ok((best.finish()?, restored))
 }

@@ -9,7 +9,7 @@ use crate::derive::parse_id;
 
 /// A hash of what tells a fetch from others, XORed with the id of the page that its own record has.
 /// `docs/lake-format.md` has the definition. Ids order as their hex forms do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize)]
 pub(crate) struct FetchId(u128);
 
 impl FetchId {
@@ -35,6 +35,12 @@ impl FetchId {
     /// Parses an id that was read from `segment`, which is damaged if the id is malformed.
     pub(crate) fn parse(segment: &Segment, hex: &str) -> Result<Self> {
         parse_id(segment, hex).map(|bits| Self(bits.into()))
+    }
+}
+
+impl From<u128> for FetchId {
+    fn from(id: u128) -> Self {
+        Self(id)
     }
 }
 

@@ -12,5 +12,5 @@ mod sighting;
 pub(crate) use id::FetchId;
 pub(crate) use latest::{LatestPages, Placement, Rows};
 pub(crate) use revisits::Originals;
-pub(crate) use row::{Fetch, FetchEvent, encode, events_in, fetches_in};
+pub(crate) use row::{Fetch, FetchEvent, encode, events_in, fetches_in, for_each_event};
 pub(crate) use sighting::{Outcome, RecordPlace, Sighting};

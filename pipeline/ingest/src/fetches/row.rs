@@ -11,7 +11,7 @@ use super::id::FetchId;
 use crate::derive::parse_id;
 
 /// All of a fetch that decides an address's latest page, and the page of a revisit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 pub(crate) struct FetchEvent {
     pub(crate) id: FetchId,
     pub(crate) url: String,
@@ -51,6 +51,16 @@ impl FetchEvent {
     /// Whether it is a revisit that has the page of the record that it refers to, if that has one.
     pub(crate) fn borrows_page(&self) -> bool {
         self.revisit.is_some() && self.is_get() && matches!(self.status, None | Some(200..=205 | 304))
+    }
+
+    /// Whether an upgrade or a repair inferred it from its page.
+    pub(crate) fn is_inferred(&self) -> bool {
+        self.page.is_some_and(|page| self.id == FetchId::inferred_from(page))
+    }
+
+    /// Whether its time shows it to be the fetch that an inferred one of the same page stands in for.
+    pub(crate) fn supersedes(&self, inferred: &Self) -> bool {
+        self.captured_at.is_some() || self.seen_at == inferred.seen_at
     }
 
     fn read(segment: &Segment, row: &fetch_events::Row<'_>) -> Result<Self> {
@@ -99,6 +109,15 @@ pub(crate) fn events_in(
         Ok(())
     })?;
     Ok(found)
+}
+
+/// Hands over each of a segment's fetches, without its headers.
+pub(crate) fn for_each_event(
+    group: &TableGroup,
+    segment: &Segment,
+    mut take: impl FnMut(FetchEvent) -> Result<()>,
+) -> Result<()> {
+    segment.for_each::<fetch_events::Reader>(&group.tables[0], |row| take(FetchEvent::read(segment, &row)?))
 }
 
 /// Some of a segment's fetches, whole.

@@ -125,9 +125,7 @@ impl Fetch {
 
     /// Whether this is the fetch that an inferred one of the same page stands in for, and not a later one.
     pub(crate) fn supersedes(&self, inferred: &Self) -> bool {
-        self.event.captured_at.is_some()
-            || self.event.seen_at == inferred.event.seen_at
-            || self.source == inferred.source
+        self.event.supersedes(&inferred.event) || self.source == inferred.source
     }
 
     /// Removes the secrets that today's redaction finds in a stored fetch.

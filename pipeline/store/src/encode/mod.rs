@@ -74,7 +74,7 @@ impl FileWriter {
             uncompressed_bytes,
             tail: Some(sink.blocks.finish()),
         };
-        Ok(SegmentFile { table, entry, path: staged.path.clone(), staged: Some(Arc::new(staged)) })
+        Ok(SegmentFile { table, entry, path: staged.path.clone(), bucket: None, staged: Some(Arc::new(staged)) })
     }
 }
 

@@ -1,0 +1,36 @@
+//! `pagelake merge`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use indicatif::HumanCount;
+use pagelake_ingest::{Merged, check_merge, merge};
+use pagelake_store::Sources;
+
+use super::export::{describe, hint_to_resume};
+use crate::config::Config;
+use crate::exit::Outcome;
+use crate::progress::with_bar;
+use crate::words;
+
+pub(super) fn run(sources: &[PathBuf], output: &Path, dry_run: bool, config: &Config) -> Result<Outcome> {
+    let (sources, settings) = (Sources::open(sources, output)?, config.ingesting());
+    let (parts, output) = (words::count(sources.parts().len(), "part"), words::path(output));
+    if dry_run {
+        check_merge(&sources, &settings)?;
+        writeln!(io::stdout(), "would merge {parts} into {output}")?;
+        return Ok(Outcome::Done);
+    }
+    let Merged { pages, exported } =
+        with_bar("merging", |progress| merge(&sources, &settings, progress)).map_err(hint_to_resume)?;
+    writeln!(
+        io::stdout(),
+        "merged {parts} into {output}: {}, without {} duplicate and {} forgotten; {}",
+        words::count(pages.kept, "page"),
+        HumanCount(pages.duplicate),
+        HumanCount(pages.forgotten),
+        describe(&exported)
+    )?;
+    Ok(Outcome::Done)
+}

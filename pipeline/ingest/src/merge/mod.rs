@@ -1,0 +1,86 @@
+//! `merge`: one export with the rows that one lake would have, had it loaded the inputs of several *parts*.
+//!
+//! It first decides, from keys and ranks alone, which rows must change. Each decision groups small records by one key
+//! in an external sort (`groups`), and passes records on to the next:
+//!
+//! ```text
+//! fetches: by id -> revisits: by reference -> pages: by id -+-> best:   by entity
+//!                                                           `-> latest: by address, then by page
+//! ```
+//!
+//! The decisions are `edits`. Only the segments that they fall in go through `rewrite`, and the others are copied. The rules themselves are those that a commit
+//! applies, in `derive` and `fetches`.
+
+mod best;
+mod edits;
+mod fetches;
+mod groups;
+mod latest;
+mod pages;
+mod parts;
+mod rejects;
+mod revisits;
+mod rewrite;
+mod upgrade;
+
+use pagelake_schemas::PAGE_LOG;
+use pagelake_store::{Exported, MergeKey, MergeKeyWriter, Progress, Result, Scratch, Sources, Transaction};
+
+use self::edits::Edits;
+use self::fetches::Fetches;
+use self::groups::Groups;
+use self::latest::Latest;
+pub use self::pages::PageCounts;
+use self::pages::Pages;
+use self::parts::Parts;
+use self::rejects::Rejects;
+use crate::IngestSettings;
+
+/// What a merge did.
+#[derive(Debug)]
+pub struct Merged {
+    /// What became of the parts' pages.
+    pub pages: PageCounts,
+    /// The output's files.
+    pub exported: Exported,
+}
+
+/// Fails, as [`merge`] would, if the parts define a table differently. It reads only their manifests.
+pub fn check_merge(sources: &Sources, settings: &IngestSettings) -> Result<()> {
+    parts::extractors_of(sources.parts(), settings).map(drop)
+}
+
+/// Writes the parts' rows to the output. `progress` counts the bytes that are copied.
+pub fn merge(sources: &Sources, settings: &IngestSettings, progress: Progress<'_>) -> Result<Merged> {
+    let parts = Parts::prepare(sources, settings)?;
+    let scratch = Scratch::at_version(sources.parts().iter().map(|part| part.version.number()).max().unwrap_or(0))?;
+    let mut output = scratch.writer().begin()?;
+    for group in parts.groups.iter().chain([&*PAGE_LOG]) {
+        output.clear(group);
+    }
+
+    let (edits, keys) = (Edits::new(&parts), Groups::new());
+    let (latest, rejects) = (Latest::new(&parts, &edits), Rejects::read(&parts)?);
+    let (mut pages, fetches) = (Pages::new(&parts, &edits, &latest), Fetches::new(&parts, &edits));
+    for version in sources.parts().iter().map(|part| &part.version) {
+        version.for_each_merge_key(|key| {
+            pages.note_forgotten(&key)?;
+            fetches.note_forgotten(&key)?;
+            keys.add(&key, &())
+        })?;
+    }
+    pages.read(&rejects)?;
+    rejects.decide(&edits)?;
+    fetches.decide(&latest, &pages)?;
+    let pages = pages.decide(&mut output, |page| keys.add(&MergeKey::ForgottenPage(page.into()), &()))?;
+    latest.decide()?;
+    edits.apply(&mut output)?;
+    write_keys(keys, &mut output)?;
+    Ok(Merged { pages, exported: sources.write_output(output, progress)? })
+}
+
+fn write_keys(keys: Groups<MergeKey, ()>, output: &mut Transaction<'_>) -> Result<()> {
+    let mut writer = MergeKeyWriter::new(output);
+    keys.for_each(|key, _| writer.push(key))?;
+    writer.flush()
+}

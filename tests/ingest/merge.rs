@@ -1,0 +1,248 @@
+//! `pagelake merge` between folders. Buckets are checked in `tests/scale`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use fastrand::Rng;
+
+use super::fetch_model::crawl;
+use crate::harness::packing::crawled;
+use crate::harness::{Pull, Sandbox, size};
+
+/// Every row of the lake or export `lake`, with those of `fetches` and of these own tables.
+fn rows(sandbox: &Sandbox, own_tables: &[&str]) -> BTreeMap<String, Vec<String>> {
+    let mut rows = sandbox.content();
+    rows.insert("fetches".to_owned(), sandbox.lines("SELECT * EXCLUDE (source) FROM fetches ORDER BY fetch_id"));
+    for &table in own_tables {
+        rows.insert(table.to_owned(), sandbox.lines(&format!("SELECT * FROM {table} ORDER BY page_id")));
+    }
+    rows
+}
+
+/// Loads these files into the lake `name`.
+fn load(sandbox: &Sandbox, name: &str, files: &[&str]) {
+    let status = sandbox.run(&[&["ingest", "--lake", name], files].concat()).status;
+    assert!(matches!(status, Some(0 | 3)));
+}
+
+fn run(seed: u64) {
+    let (sandbox, mut rng) = (Sandbox::new(), Rng::with_seed(seed));
+    // Without its HTML, a page that becomes the latest again gets the rows that it saved.
+    let stores_html = seed % 3 > 0;
+    sandbox.write("config.toml", if stores_html { "" } else { "[ingest]\nskip_tables = ['page_html']" });
+    let mut files = Vec::new();
+    for file in crawl(&mut rng).1 {
+        sandbox.write(&file.name, &file.content);
+        sandbox.set_time(&file.name, file.start);
+        files.push(file.name);
+    }
+    for number in 0..12 {
+        let text = Pull::new(rng.u32(1..4)).capture(rng.u32(0..5)).text();
+        let length = if rng.u8(0..4) == 0 { text.rfind("\n| Terms").unwrap() } else { text.len() };
+        files.push(format!("inbox/pull{number}.txt"));
+        sandbox.write(&files[files.len() - 1], if number == 0 { "not a dump" } else { &text[..length] });
+        sandbox.set_time(&files[files.len() - 1], 1_700_000_000);
+    }
+    sandbox.add_prices();
+    load(&sandbox, "lake", &["inbox"]);
+
+    let parts: Vec<String> = (0..rng.u8(2..5)).map(|number| format!("part{number}")).collect();
+    let mut inputs = vec![Vec::new(); parts.len()];
+    for file in &files {
+        (0..rng.u8(1..3)).for_each(|_| rng.choice(&mut inputs).unwrap().push(file.as_str()));
+    }
+    for (number, (part, inputs)) in parts.iter().zip(&inputs).enumerate() {
+        // A part that lacks the table gets it from its HTML.
+        if number == 0 || !stores_html || rng.bool() {
+            sandbox.ok(&["table", "add", "prices.toml", "--lake", part]);
+        }
+        load(&sandbox, part, &[inputs, &["inbox/pull0.txt"][..]].concat());
+    }
+    if rng.bool() {
+        let (part, url) = (rng.choice(&parts).unwrap(), format!("https://example.com/{}", rng.char('a'..='d')));
+        let pulls = sandbox.ok(&["sql", "--lake", part, "--format", "csv", "SELECT page_id FROM pull_requests"]).out;
+        for lake in [part, "lake"] {
+            sandbox.ok(&["forget", "--lake", lake, "--url", &url]);
+            pulls
+                .lines()
+                .skip(1)
+                .take(1)
+                .for_each(|page| drop(sandbox.ok(&["forget", "--lake", lake, "--page-id", page])));
+        }
+    }
+    let expected = rows(&sandbox, &["prices"]);
+    sandbox.rename("lake", "one");
+
+    let mut sources = Vec::new();
+    for part in &parts {
+        sources.push(match rng.u8(0..3) {
+            0 => part.clone(),
+            1 => format!("{part}-export"),
+            _ => format!("{part}/snapshots/s"),
+        });
+        sandbox.ok(&["export", "--lake", part, &format!("{part}-export")]);
+        sandbox.ok(&["snapshot", "create", "s", "--lake", part]);
+    }
+    rng.shuffle(&mut sources);
+    let sources: Vec<&str> = sources.iter().map(String::as_str).collect();
+    sandbox.ok(&[&["merge", "--output", "lake"], &sources[..]].concat());
+    assert_eq!(rows(&sandbox, &["prices"]), expected, "seed {seed}");
+    sandbox.ok(&["verify"]);
+    let logged = "SELECT count(*) FROM page_log JOIN pages USING (page_id) WHERE change = 'added'";
+    assert_eq!(sandbox.lines(logged), [expected["pages"].len().to_string()]);
+
+    // Merging in everything once more changes nothing.
+    sandbox.ok(&[&["merge", "--output", "lake", "lake"], &sources[..]].concat());
+    assert_eq!(rows(&sandbox, &["prices"]), expected, "seed {seed}");
+    sandbox.ok(&["verify"]);
+}
+
+#[test]
+fn parts_with_repeats_recaptures_and_revisits_merge_into_what_one_load_gives() {
+    (0..size(6, 150)).for_each(run);
+}
+
+/// The lakes `a` and `b`, with two pull requests each.
+fn two_parts() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write_pulls(1..=4);
+    load(&sandbox, "a", &["inbox/1.txt", "inbox/2.txt"]);
+    load(&sandbox, "b", &["inbox/3.txt", "inbox/4.txt"]);
+    sandbox
+}
+
+fn contents(sandbox: &Sandbox, folder: &str) -> Vec<Vec<u8>> {
+    let read = |name| fs::read(sandbox.path(format!("{folder}/{name}"))).unwrap();
+    sandbox.names_in(folder).into_iter().map(read).collect()
+}
+
+#[test]
+fn only_the_files_that_lose_rows_are_written_again() {
+    let sandbox = two_parts();
+    sandbox.write("inbox/later.txt", Pull::new(1).capture(1).text());
+    load(&sandbox, "b", &["inbox/later.txt"]);
+    let out = sandbox.ok(&["merge", "a", "b", "./a/", "--output", "lake"]).out;
+    assert!(out.starts_with("merged 2 parts into lake: 5 pages, without 0 duplicate and 0 forgotten; "), "{out}");
+    let is_copied = |folder: &str, table: &str| {
+        let merged = contents(&sandbox, &format!("lake/{table}"));
+        contents(&sandbox, &format!("{folder}/{table}")).iter().all(|file| merged.contains(file))
+    };
+    assert!(is_copied("a", "links") && is_copied("b", "links") && is_copied("b", "pull_requests"));
+    assert!(!is_copied("a", "pull_requests"));
+    assert_eq!(sandbox.lines("SELECT title FROM pull_requests WHERE number = 1"), ["Boil 1 take 1"]);
+    // Damage to a part must not reach the output.
+    assert_eq!(fs::metadata(sandbox.path("lake/links").join(&sandbox.names_in("lake/links")[0])).unwrap().nlink(), 1);
+}
+
+#[test]
+fn a_merge_that_is_killed_is_no_lake_and_goes_on_where_it_stopped() {
+    let (sandbox, merge) = (two_parts(), ["merge", "a", "b", "--output", "lake"]);
+    sandbox.write("tmp/other", "");
+    let temporary = sandbox.path("tmp");
+    let temporary = ("TMPDIR", temporary.to_str().unwrap());
+    let crashed = sandbox.run_with(&merge, &[("FAILPOINTS", "export.copied=20*off->return(crash)"), temporary]);
+    assert_eq!((crashed.status, sandbox.names_in("tmp").len()), (None, 2));
+    assert!(sandbox.run(&["sql", "SELECT 1"]).exits(1).err.contains("is not finished"));
+    assert!(sandbox.run_with(&merge, &[temporary]).exits(0).out.contains("were there already"));
+    assert_eq!(
+        (sandbox.lines("SELECT count(*) FROM pages"), sandbox.names_in("tmp")),
+        (vec!["4".into()], vec!["other".into()])
+    );
+    sandbox.ok(&["verify"]);
+    assert!(sandbox.run(&merge).exits(1).err.contains("is not empty"));
+}
+
+#[test]
+fn an_export_takes_in_its_parts_whenever_that_is_killed() {
+    let update = ["merge", "lake", "--output", "lake"];
+    for step in ["export.copied", "export.manifest", "export.deleting"] {
+        let sandbox = two_parts();
+        sandbox.ok(&["export", "--lake", "a", "lake/_parts/first"]);
+        sandbox.ok(&update);
+        sandbox.write("inbox/later.txt", Pull::new(1).capture(1).text());
+        load(&sandbox, "b", &["inbox/later.txt", "inbox/2.txt"]);
+        sandbox.ok(&["export", "--lake", "b", "lake/_parts/second"]);
+        sandbox.crash(&["export", "--lake", "b", "lake/_parts/failed"], "export.copied", 3);
+        let version = sandbox.lines("SELECT max(version) FROM page_log").remove(0);
+
+        sandbox.crash(&update, step, 0);
+        let pages = if step == "export.copied" { "2" } else { "5" };
+        assert_eq!(sandbox.lines("SELECT count(*) FROM pages"), [pages]);
+        sandbox.run(&["export", "--lake", "b", "lake"]).exits(1);
+        sandbox.ok(&update);
+        assert_eq!(
+            sandbox.lines("SELECT count(*), max(title) FROM pull_requests WHERE number < 3"),
+            ["2,Boil 2 take 0"]
+        );
+        assert_eq!(sandbox.lines(&format!("SELECT count(*) FROM page_log WHERE version > {version}")), ["3"]);
+        assert!(!sandbox.names_in("lake").iter().any(|name| name == "_parts" || name.contains("unfinished")), "{step}");
+        sandbox.ok(&["verify"]);
+    }
+}
+
+#[test]
+fn an_export_keeps_out_what_was_forgotten_without_naming_it() {
+    let (sandbox, url) = (Sandbox::new(), "https://example.com/secret");
+    sandbox.write("inbox/old.jsonl", crawled("secret", 200, 1) + &crawled("kept", 200, 2));
+    sandbox.write("inbox/new.jsonl", crawled("secret", 200, 3) + &crawled("secret", 404, 0));
+    load(&sandbox, "a", &["inbox/old.jsonl"]);
+    load(&sandbox, "b", &["inbox/new.jsonl"]);
+    sandbox.ok(&["forget", "--lake", "a", "--url", url]);
+    sandbox.ok(&["export", "--lake", "a", "copy"]);
+    assert!(
+        sandbox
+            .ok(&["merge", "copy", "b", "--output", "lake"])
+            .out
+            .contains("1 page, without 0 duplicate and 1 forgotten")
+    );
+    for export in ["copy", "lake"] {
+        for table in sandbox.names_in(export).iter().filter(|name| *name != "manifest.json") {
+            let query =
+                format!("CREATE EXTERNAL TABLE t STORED AS PARQUET LOCATION '{export}/{table}/'; SELECT * FROM t");
+            assert!(!sandbox.lines(&query).concat().contains("secret"), "{export}/{table}");
+        }
+    }
+}
+
+#[test]
+fn a_reject_leaves_once_another_part_has_loaded_its_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("inbox/1.txt", "not a dump");
+    sandbox.write("inbox/2.txt", "not a dump");
+    load(&sandbox, "a", &["inbox"]);
+    sandbox.write_pulls([1]);
+    load(&sandbox, "b", &["inbox"]);
+    sandbox.ok(&["merge", "a", "b", "--output", "lake"]);
+    assert_eq!(sandbox.lines("SELECT source FROM rejects"), ["./inbox/2.txt"]);
+}
+
+#[test]
+fn what_cannot_be_merged_is_refused_by_name_with_nothing_written() {
+    let sandbox = two_parts();
+    let refusal = |args: &[&str]| sandbox.run(&[&["merge"], args].concat()).exits(1).err;
+    assert!(refusal(&["a", "missing", "--output", "out"]).contains("there is no lake at missing"));
+    assert!(refusal(&["out", "--output", "out"]).contains("there is no lake at out"));
+    assert!(refusal(&["a", "b", "--output", "inbox"]).contains("inbox is not empty"));
+    assert!(refusal(&["a", "inbox", "--output", "inbox"]).contains("inbox is not empty"));
+    for output in ["a", "b/pages/merged"] {
+        assert!(refusal(&["a", "b", "--output", output]).contains("is inside the lake"));
+    }
+
+    let file = format!("b/current/pages/{}", sandbox.names_in("b/current/pages")[0]);
+    let sound = fs::read(sandbox.path(&file)).unwrap();
+    sandbox.write(&file, vec![0; sound.len()]);
+    assert!(refusal(&["a", "b", "--output", "out"]).contains("is damaged"));
+    sandbox.write(&file, sound);
+
+    for (lake, selector) in [("a", "p"), ("b", "li")] {
+        sandbox.write("prices.toml", format!("rows = '{selector}'\n[columns]\nprice = {{}}"));
+        sandbox.ok(&["table", "add", "prices.toml", "--lake", lake]);
+    }
+    for flags in [&[][..], &["--dry-run"]] {
+        let message = refusal(&[&["a", "b", "--output", "out"], flags].concat());
+        assert!(message.contains("a and b have different definitions of the table prices"), "{message}");
+    }
+    assert_eq!(sandbox.ok(&["merge", "a", "--output", "out", "--dry-run"]).out, "would merge 1 part into out\n");
+    assert!(!sandbox.path("out").exists());
+}
