@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -13,10 +14,10 @@ import pyarrow.parquet as pq
 from pagelake._errors import Error
 from pagelake._query import run_query
 from pagelake._verify import verify_table
-from pagelake._version import Version, pin_current, pin_snapshot
+from pagelake._version import RemoteVersion, Version, pin_current, pin_snapshot
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
     import pandas as pd
     import polars as pl
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def open(path: str | os.PathLike[str] = "lake", *, snapshot: str | None = None) -> Lake:  # noqa: A001
-    """Opens a lake or an export at its newest version, or at a snapshot. Needs no write access."""
+    """Opens a lake at its newest version or at a snapshot, or an export in a folder or a bucket."""
     return Lake(path, snapshot=snapshot)
 
 
@@ -37,7 +38,7 @@ class Lake:
     """One version of a lake. It stays whole, whatever is committed, until this is refreshed, closed or collected."""
 
     def __init__(self, path: str | os.PathLike[str], *, snapshot: str | None = None) -> None:
-        self._root = Path(path).expanduser().resolve()
+        self._root = path if isinstance(path, str) and "://" in path else Path(path).expanduser().resolve()
         self._snapshot = snapshot
         self._version = self._pin()
 
@@ -54,6 +55,10 @@ class Lake:
     def path(self, name: str) -> Path:
         """The folder of a table's Parquet files, for any other reader. It lasts as long as the pin."""
         folder = self._folder()
+        if isinstance(folder, str):
+            raise Error(
+                f"an export in a bucket has no local folder\nhint: the files are in {folder.rstrip('/')}/{name}/"
+            )
         if name not in self.tables:
             raise Error(
                 f"there is no table {name}\nhint: a view has no files, nor has a table that is newer than the lake; "
@@ -65,14 +70,20 @@ class Lake:
         """A table or view as a pyarrow Table. With `columns`, only those are read, in that order."""
         if isinstance(columns, str) or (columns is not None and len(columns) == 0):
             raise Error("columns must be a list of names\nhint: leave it out to read them all")
-        if name not in self.tables:
+        version = self._version
+        if name not in self.tables or isinstance(version, RemoteVersion):
             selected = "*" if columns is None else ", ".join(map(_quoted, columns))
             return self.sql(f"SELECT {selected} FROM {_quoted(name)}")
-        verify_table(self._folder(), name)
-        table = pq.ParquetDataset(self.path(name))
-        if unknown := [column for column in (() if columns is None else columns) if column not in table.schema.names]:
-            raise Error(f"there is no column {unknown[0]} in {name}\nhint: it has {', '.join(table.schema.names)}")
-        return table.read(None if columns is None else list(columns))
+        with self._reading():
+            verify_table(version.folder, name)
+            # While a merge updates an export, its folders also have files of the next version.
+            table = pq.ParquetDataset(
+                [str(version.folder / name / file) for file in version.files[name]], partitioning=None
+            )
+            names = table.schema.names
+            if unknown := [column for column in (() if columns is None else columns) if column not in names]:
+                raise Error(f"there is no column {unknown[0]} in {name}\nhint: it has {', '.join(names)}")
+            return table.read(None if columns is None else list(columns))
 
     def pandas(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """A table or view as a pandas DataFrame, with nullable integers, booleans and dates."""
@@ -89,7 +100,8 @@ class Lake:
 
         `params` is a list of values for `$1`, `$2` and so on, or a dict of values for `$name`.
         """
-        return run_query(self._folder(), query, params)
+        with self._reading():
+            return run_query(self._folder(), query, params)
 
     def refresh(self) -> None:
         """Moves to the newest version, and lets the old one expire. On failure, the old one stays pinned."""
@@ -127,10 +139,24 @@ class Lake:
         closed = "" if self._version.release.alive else " (closed)"
         return f"{self._root}{snapshot}, version {self.version}{closed}"
 
-    def _pin(self) -> Version:
+    def _pin(self) -> Version | RemoteVersion:
+        if isinstance(self._root, str):
+            if self._snapshot is not None:
+                raise Error(f"{self._root} is an export, which has no snapshots")
+            return RemoteVersion(self._root)
         return pin_current(self._root) if self._snapshot is None else pin_snapshot(self._root, self._snapshot)
 
-    def _folder(self) -> Path:
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Fails if what was read may be of another version."""
+        self._require_open()
+        try:
+            yield
+        finally:
+            if isinstance(self._version, Version) and self._version.is_replaced():
+                raise Error(f"a merge has updated {self._root}\nhint: call refresh() to read its new version")
+
+    def _folder(self) -> Path | str:
         self._require_open()
         return self._version.folder
 

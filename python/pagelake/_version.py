@@ -7,6 +7,7 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
+from pagelake._command import run_command
 from pagelake._errors import Error
 
 # The newest lake format that this package reads.
@@ -26,11 +27,29 @@ class Version:
             raise Error(f"cannot read {path}: {error.strerror}") from error
         self.release = weakref.finalize(self, os.close, descriptor)
         try:
-            self.number, self.rows = _parse(_lock_and_read(descriptor, path), path)
+            self.number, self.rows, self.files = _parse(_lock_and_read(descriptor, path), path)
         except BaseException:
             # A notebook keeps the last traceback, and with it this object.
             self.release()
             raise
+        self._manifest = os.fstat(descriptor)
+
+    def is_replaced(self) -> bool:
+        """Whether a merge has updated the export in the folder, which no lock prevents."""
+        with suppress(OSError):
+            return not os.path.samestat(self._manifest, (self.folder / MANIFEST).stat())
+        return False
+
+
+class RemoteVersion:
+    """An export in a bucket. Nothing can pin it, and only the command reads it."""
+
+    def __init__(self, url: str) -> None:
+        self.folder = url
+        status = json.loads(run_command(["--lake", url, "status", "--format", "json"]))
+        self.number: int = status["version"]
+        self.rows: dict[str, int] = {name: table["rows"] for name, table in status["tables"].items() if table["files"]}
+        self.release = weakref.finalize(self, lambda: None)
 
 
 def pin_current(root: Path) -> Version:
@@ -72,8 +91,8 @@ def _lock_and_read(descriptor: int, path: Path) -> bytes:
         raise Error(f"cannot read {path}: {error.strerror}") from error
 
 
-def _parse(text: bytes, path: Path) -> tuple[int, dict[str, int]]:
-    """The version's number, and the rows of each table that is not the ingester's own."""
+def _parse(text: bytes, path: Path) -> tuple[int, dict[str, int], dict[str, list[str]]]:
+    """The version's number, and the rows and the file names of each table that is not the ingester's own."""
     try:
         manifest = json.loads(text)
         # A newer format need not look like this one in anything else.
@@ -82,10 +101,12 @@ def _parse(text: bytes, path: Path) -> tuple[int, dict[str, int]]:
                 f"{path} has lake format {manifest['format']}, and this pagelake reads up to format {FORMAT}\n"
                 "hint: upgrade pagelake"
             )
-        return manifest["version"], {
-            name: sum(file["rows"] for file in table["files"])
-            for name, table in manifest["tables"].items()
-            if not name.startswith("_")
+        tables = {name: table for name, table in manifest["tables"].items() if not name.startswith("_")}
+        rows = {name: sum(file["rows"] for file in table["files"]) for name, table in tables.items()}
+        files = {
+            name: [f"{table['generation']:06}-{file['segment']}.parquet" for file in table["files"]]
+            for name, table in tables.items()
         }
+        return manifest["version"], rows, files
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise Error(f"{path} is damaged\nhint: `pagelake repair` mends a lake") from error
