@@ -339,3 +339,20 @@ def test_an_interval_is_a_duration_in_pandas_polars_and_parquet(samples, lake):
         assert frame["nested"].to_list() == [{"span": span} for span in expected]
     for frame in (samples.sql(query).to_pandas(), pd.read_parquet(file)):
         assert frame["span"].dropna().tolist() == expected[:2]
+
+
+def test_an_export_that_a_merge_updates_gives_one_version_or_an_error(lake, tmp_path):
+    dumps, export = sorted(SAMPLES.glob("*.txt")), tmp_path / "export"
+    lake.run("ingest", *dumps[:2])
+    lake.run("export", export)
+    lake.run("ingest", *dumps[:5])
+    with pagelake.open(export) as opened:
+        # This is how the folder looks before the merge has replaced the manifest.
+        shutil.copy(lake.files("pages")[-1], export / "pages/000000-new.parquet")
+        assert opened.arrow("pages").num_rows == 2
+        lake.run("merge", export, lake.root, "--output", export)
+        for read in (lambda: opened.arrow("pages"), lambda: opened.sql("SELECT * FROM pages")):
+            with pytest.raises(pagelake.Error, match="a merge has updated"):
+                read()
+        opened.refresh()
+        assert opened.arrow("pages").num_rows == 5
