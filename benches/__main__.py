@@ -25,6 +25,7 @@ from .sections import (
     millions,
     oversized,
     reads,
+    remote,
     scale,
     sql,
     trickle,
@@ -51,6 +52,7 @@ _MEASURE = {
     "oversized": oversized.measure,
     "latency": latency.measure,
     "crawl": crawl.measure,
+    "remote": remote.measure,
     "build": build.measure,
 }
 

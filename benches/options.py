@@ -25,6 +25,7 @@ SECTIONS = (
     "oversized",
     "latency",
     "crawl",
+    "remote",
     "build",
 )
 _NEED_RECAPTURES = ("disk", "reads", "trickle", "backlog", "latency")
@@ -77,6 +78,7 @@ class Options:
             "earlier": [self.small],
             "scale": [self.small, self.large],
             "views": [self.small],
+            "remote": [self.small],
             "sql": [self.medium],
             "web": [self.medium],
             "disk": [self.streamed],

@@ -2,10 +2,13 @@
 
 import shutil
 import subprocess
+from urllib.parse import quote
 
 import pytest
 
-from lake import TIMEOUT_SECONDS, wait_for
+from file_server import running_file_server
+from lake import TIMEOUT_SECONDS, Lake, wait_for
+from mixed_inputs import comparable_rows
 from web_site import Answer, running_site
 
 # Each page's links, as written and as the paths that they lead to.
@@ -222,6 +225,16 @@ def test_a_cache_that_is_still_being_written_gives_each_fetch_once(lake, mirrors
             list_file.flush()
             wait_for(lambda: set(fetches(lake, origin)) >= set(expected), "the rest of the list")
     assert fetches(lake, origin) == expected
+
+
+def test_a_mirror_on_a_server_gives_the_rows_of_its_folder(lake, mirrors):
+    mirror, served = put(lake, mirrors[0] / "updated"), Lake(lake.folder / "served")
+    files = {str(path.relative_to(mirror)): path.read_bytes() for path in mirror.rglob("*") if path.is_file()}
+    (served.folder / "list").write_text("\n".join(map(quote, files)))
+    with running_file_server(files) as server:
+        served.run("ingest", "--list", "list", "--base", server.url, env={"NO_PROXY": "*"})
+    lake.run("ingest")
+    assert comparable_rows(served) == comparable_rows(lake)
 
 
 def test_after_load_leaves_httracks_cache(lake, mirrors):

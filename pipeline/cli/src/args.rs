@@ -40,10 +40,12 @@ pub(crate) struct Args {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Load files and folders once
-    #[command(after_help = "Examples:\n  pagelake ingest ~/dumps crawl.warc.gz\n  cat pages.jsonl | pagelake ingest -")]
+    /// Load files, folders, buckets and HTTP addresses once
+    #[command(
+        after_help = "Examples:\n  pagelake ingest ~/dumps crawl.warc.gz s3://my-bucket/crawl/\n  pagelake ingest --list warc.paths.gz --base https://data.example.org/\n  cat pages.jsonl | pagelake ingest -"
+    )]
     Ingest(Ingest),
-    /// Run the daemon: load what is in some folders, then what arrives
+    /// Run the daemon: load what is in some folders or buckets, then what arrives
     #[command(after_help = "Example:\n  pagelake watch inbox --ui 8470 --http 9090 --postgres 5432")]
     Watch(Watch),
     /// Run SQL from the argument, a file, a pipe or a prompt
@@ -188,9 +190,19 @@ pub(crate) enum Command {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Ingest {
-    /// Files and folders; `-` is standard input [default: the configured inbox]
+    /// Files, folders, s3://BUCKET/PREFIX and http(s):// addresses of files; `-` is standard input [default: the
+    /// configured inbox]
     #[arg(value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
+    /// Also load the inputs in this file, one to a line, plain or gzipped; it may be `-` or an address
+    #[arg(long, value_name = "FILE")]
+    pub(crate) list: Option<PathBuf>,
+    /// The folder or address that the list's lines are relative to
+    #[arg(long, value_name = "PREFIX", requires = "list")]
+    pub(crate) base: Option<String>,
+    /// Load nothing, and print each input as JSON: `input` (a line for --list), `bytes` and `version`
+    #[arg(long, conflicts_with_all = ["dry_run", "reparse"])]
+    pub(crate) print_inputs: bool,
     /// Report what would happen, and write nothing
     #[arg(long)]
     pub(crate) dry_run: bool,
@@ -213,7 +225,7 @@ pub(crate) struct Globs {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Watch {
-    /// Folders [default: the configured inbox]
+    /// Folders, and s3://BUCKET/PREFIX [default: the configured inbox]
     #[arg(value_name = "DIR")]
     pub(crate) folders: Vec<PathBuf>,
     #[command(flatten)]

@@ -57,6 +57,7 @@ pub(crate) fn conclude(result: anyhow::Result<Outcome>) -> ExitCode {
 pub(crate) fn report(error: &anyhow::Error) {
     let query_error = error.downcast_ref::<pagelake_session::Error>();
     let hint = (error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.as_str()))
+        .or_else(|| Some(error.downcast_ref::<pagelake_source::Unavailable>()?.hint))
         .or_else(|| query_error?.hint())
         .or_else(|| error.downcast_ref::<pagelake_store::Error>()?.hint());
     let message = format!("{error:#}");

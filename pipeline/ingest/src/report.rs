@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use pagelake_parse::Fault;
+use pagelake_source::Unavailable;
 use pagelake_store::Error;
 
 /// The steps of progress that one input counts for. A large one reports them as it is read.
@@ -48,6 +49,9 @@ pub trait Observer: Sync {
 
     /// An input cannot be loaded.
     fn rejected(&self, _source: &str, _fault: &Fault) {}
+
+    /// An input was not read, because its service has failed. It is not rejected, and keeps its checkpoint.
+    fn unavailable(&self, _source: &str, _error: &Unavailable) {}
 
     /// An input ends in the middle of a record and is still being written. That record is left for a later read.
     fn unfinished(&self, _source: &str) {}

@@ -45,16 +45,24 @@ pub struct Revisit {
     pub captured_at: Option<Micros>,
 }
 
+/// The length of the longest plausible method, or name of a header.
+pub(crate) const LONGEST_TOKEN: usize = 256;
+
+/// Whether a method is GET, or is not known. Only then does the response show what is at the address.
+pub fn is_get(method: Option<&str>) -> bool {
+    method.is_none_or(|method| method == "GET")
+}
+
 /// Whether a text is a `token` of RFC 9110, of a plausible length.
 fn is_token(text: &str) -> bool {
-    (1..=256).contains(&text.len())
+    (1..=LONGEST_TOKEN).contains(&text.len())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
 }
 
 impl Exchange {
-    /// Whether the method is GET, or is not known. Only then does the response show what is at the address.
+    /// [`is_get`] of its method.
     pub fn is_get(&self) -> bool {
-        self.method.as_deref().is_none_or(|method| method == "GET")
+        is_get(self.method.as_deref())
     }
 
     /// Sets the method, unless it is malformed.

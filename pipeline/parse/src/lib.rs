@@ -63,7 +63,7 @@ pub use content::Content;
 pub use dom_query;
 pub use dump::Dump;
 pub use envelope::{Envelope, Markup, MirrorAddresses};
-pub use exchange::{Exchange, Revisit};
+pub use exchange::{Exchange, Revisit, is_get};
 pub use fault::{Code, Fault};
 pub use field::{Field, FieldKind};
 pub use html::{Attribute, Tag, TooCostly, Visibility, VisibleParts, Visitor, decode_text, is_block, span_in};

@@ -9,7 +9,8 @@
 //! | `traits`, `record`, `checkpoint` | What a source implements, and what it yields |
 //! | `context`, `inputs` | What the ingester offers a source: the committed state of every input |
 //! | `watch`, `queue` | What a daemon needs besides, to follow a source as it changes |
-//! | [`folder`], `pipe` | The two sources. `folder` explains how a growing file is loaded exactly once. |
+//! | [`folder`], `pipe`, [`remote`] | The sources. `folder` explains how a growing file is loaded exactly once, and `remote` an object. |
+//! | `list`, `list_entry` | A file that names inputs, one to a line |
 //! | `containers` | Compression, archives, WARC and JSON Lines, which any source may hold |
 //! | `fetch` | The HTTP client of `pagelake explore` |
 //!
@@ -34,9 +35,12 @@ mod context;
 mod fetch;
 pub mod folder;
 mod inputs;
+mod list;
+mod list_entry;
 mod pipe;
 mod queue;
 mod record;
+pub mod remote;
 mod traits;
 mod watch;
 
@@ -45,8 +49,10 @@ pub use containers::unpack;
 pub use context::SourceContext;
 pub use fetch::{FetchError, FetchSettings, Fetched, Fetcher, shown_address};
 pub use inputs::{Coverage, InputState, InputTable, is_placeholder};
+pub use list::InputList;
+pub use list_entry::{Description, ListEntry};
 pub use pipe::PipeSource;
 pub use queue::{Arrival, InputQueue};
 pub use record::{Body, Record, RecordSink};
-pub use traits::{Input, OpenInput, OpenOptions, ReadControl, Reader, Source};
+pub use traits::{Input, OpenInput, OpenOptions, ReadControl, Reader, STREAM_BYTES, Source, Unavailable};
 pub use watch::{Watch, WatchCounters};

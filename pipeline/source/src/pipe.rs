@@ -100,7 +100,8 @@ impl Reader for PipeReader {
     fn read(&mut self, control: &ReadControl<'_>, sink: &mut RecordSink<'_>) -> io::Result<Checkpoint> {
         let ReadControl { should_stop, before_expanding, .. } = *control;
         // A record that a stop cuts short is dropped, and not rejected.
-        let hooks = Hooks { may_grow: should_stop, is_quiet: &|| self.is_quiet(), before_expanding };
+        let hooks =
+            Hooks { may_grow: should_stop, is_quiet: &|| self.is_quiet(), before_expanding, ..Hooks::default() };
         match (Unpack { hooks, ..Unpack::default() }).run(&mut UntilStopped(self, should_stop), &self.limits, sink) {
             Err(error) if !should_stop() => Err(error),
             _ => Ok(Checkpoint::default()),

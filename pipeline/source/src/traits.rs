@@ -7,6 +7,10 @@ use pagelake_parse::{Limits, Micros, PageId};
 
 use crate::{Checkpoint, InputState, ReadOutcome, RecordSink, SourceContext};
 
+/// An input with more than this to read is a *stream*: a thread of its own reads it, so that no worker is busy with
+/// one input for long.
+pub const STREAM_BYTES: u64 = 1 << 20;
+
 /// A place that has inputs, such as a folder.
 pub trait Source {
     /// Its inputs, each name once. The ingester skips those that are [unchanged](Input::is_unchanged).
@@ -36,10 +40,23 @@ pub trait Input: Send + Sync {
         self.fingerprint().is_some_and(|fingerprint| previous.checkpoint.is_current(fingerprint))
     }
 
+    /// Whether `ingest` reads it again though it is unchanged, because it [was skipped or has rejects](InputState::needs_retry).
+    fn is_worth_retrying(&self, _previous: &InputState) -> bool {
+        true
+    }
+
+    /// Sends a request for it without waiting, because a worker takes it soon. This is called for a few dozen inputs
+    /// ahead of the workers. `loaded` gives what the last read committed, unless it is to be read again in any case.
+    fn request(&self, _loaded: &dyn Fn() -> Option<InputState>) {}
+
+    /// Waits for the answer to [`request`](Self::request), if [`is_unchanged`](Self::is_unchanged) needs that.
+    fn wait_for_answer(&self, _should_stop: &dyn Fn() -> bool) {}
+
     /// Prepares to read it, from its checkpoint if possible.
     ///
     /// This should be cheap. A large input is opened once to learn its size, and again by the thread that reads it.
-    /// `NotFound` counts the input as skipped. Any other error rejects it, and it is tried again later.
+    /// `NotFound` counts the input as skipped. [`Unavailable`] leaves it as it was. Any other error rejects it, and it is
+    /// tried again later.
     fn open(&self, options: &OpenOptions<'_>) -> io::Result<OpenInput>;
 
     /// Whether [`prefetch`](Self::prefetch) would speed up its read. Only a sample of the inputs is asked.
@@ -57,7 +74,8 @@ pub trait Reader: Send {
     ///
     /// If the sink returns `Break`, stop; the result is then ignored. After a `Break` or a crash, the input keeps its old
     /// checkpoint and is read again from there. After an error it is read again from its start. Either way, the pages that
-    /// were already committed count as duplicates.
+    /// were already committed count as duplicates. An error of the kind `StaleNetworkFileHandle` says that a large input
+    /// was replaced during the read. It is then opened again at once.
     fn read(&mut self, control: &ReadControl<'_>, sink: &mut RecordSink<'_>) -> io::Result<Checkpoint>;
 
     /// Called once the records are parsed, with the input's page if the whole input was one dump. A source with
@@ -65,6 +83,16 @@ pub trait Reader: Send {
     fn finish(&self, checkpoint: Checkpoint, page: Option<PageId>) -> ReadOutcome {
         ReadOutcome { checkpoint, page, ..ReadOutcome::default() }
     }
+}
+
+/// The cause of an `io::Error` that is no fault of the input: its service cannot be reached, or refuses the credentials.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Unavailable {
+    /// What went wrong.
+    pub cause: String,
+    /// What the user can do.
+    pub hint: &'static str,
 }
 
 /// What [`Input::open`] is given.
@@ -77,6 +105,8 @@ pub struct OpenOptions<'a> {
     /// False on a worker thread, which must not be held up. Then skip any slow check of the checkpoint, and open the
     /// input at its start. One with over 1 MB to read is opened again on a streamer thread, with this set to true.
     pub may_block: bool,
+    /// Whether the process is stopping. An open that may wait long should poll this, and fail once it is true.
+    pub should_stop: &'a dyn Fn() -> bool,
     /// The limits for [`unpack`](crate::unpack).
     pub limits: Limits,
     /// Finds the input that was last read under another name with an [identity](Checkpoint::identity), to detect a rename.

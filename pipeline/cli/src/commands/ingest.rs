@@ -1,8 +1,8 @@
 //! `pagelake ingest`.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -10,15 +10,14 @@ use indicatif::{HumanCount, ProgressBar};
 use pagelake_ingest::{Ingester, Observer, STEPS_PER_INPUT, Summary};
 use pagelake_parse::Fault;
 use pagelake_session::printable;
-use pagelake_source::Source;
-use pagelake_source::folder::source_name;
+use pagelake_source::{Source, Unavailable};
 use pagelake_store::{Error, Lake, Writer};
 
 use super::signals::{control_runtime, stop_signal};
-use super::sources::Sources;
+use super::sources::{Sources, read_list};
 use crate::args::Ingest;
 use crate::config::Config;
-use crate::exit::{Outcome, failure, note};
+use crate::exit::{Outcome, failure, note, usage};
 use crate::{progress, words};
 
 /// More rejects than this are left to the `rejects` table.
@@ -26,20 +25,18 @@ const REJECTS_SHOWN: u64 = 50;
 
 pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     let started = Instant::now();
-    let paths = if args.paths.is_empty() { &config.inbox } else { &args.paths };
-    let mut sources = Sources::new(paths, config.filter(&args.globs.include, &args.globs.exclude)?, config);
-    let skipped_by_scan = std::mem::take(&mut sources.folder.skipped);
-    let (inputs, unreachable) = (sources.list()?.len() as u64, &sources.folder.unreachable);
-    let cannot_reach =
-        |(path, error): &(std::path::PathBuf, io::Error)| format!("cannot read {}: {error}", words::path(path));
-    if inputs == 0 && unreachable.len() == paths.len() {
-        let causes: Vec<String> = unreachable.iter().map(cannot_reach).collect();
-        let hint = if args.paths.is_empty() {
-            "name the files or folders to load, or run `pagelake init` to make an inbox"
-        } else {
-            "check the path"
-        };
-        return Err(failure(causes.join("\n"), hint));
+    let mut sources = sources(args, config)?;
+    let (inputs, skipped_by_scan) = (sources.list()?.len() as u64, std::mem::take(&mut sources.skipped));
+    let unreachable = &sources.unreachable;
+    let report_unreachable = || unreachable.iter().for_each(|it| note(format_args!("rejected: {it}; check the path")));
+    if args.print_inputs {
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        for description in sources.describe()? {
+            writeln!(out, "{}", serde_json::to_string(&description)?)?;
+        }
+        out.flush()?;
+        report_unreachable();
+        return Ok(if unreachable.is_empty() { Outcome::Done } else { Outcome::SomeRejected });
     }
     config.check_archive(sources.folder.folders())?;
     let settings = config.ingesting();
@@ -52,11 +49,9 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     } else {
         Ingester::new(Writer::create(&config.lake, &settings.extractors.definitions.groups)?, settings, "ingest")
     }?;
-    unreachable
-        .iter()
-        .for_each(|unreachable| note(format_args!("rejected: {}; check the path", cannot_reach(unreachable))));
+    report_unreachable();
     let unlisted = skipped_by_scan.len() as u64;
-    skipped_by_scan.into_iter().for_each(|(path, reason)| ingester.report_skipped(&source_name(&path), reason));
+    skipped_by_scan.into_iter().for_each(|(name, reason)| ingester.report_skipped(&name, reason));
 
     let (control, is_stopping) = (control_runtime()?, Arc::new(AtomicBool::new(false)));
     let (stop_requested, flag) = (stop_signal(&control)?, Arc::clone(&is_stopping));
@@ -73,10 +68,14 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         shows_all: args.dry_run,
         removed: AtomicU64::new(0),
         not_removed: AtomicU64::new(0),
+        unread: Mutex::default(),
         is_stopping,
     };
     let mut summary = ingester.ingest(&sources, args.reparse, &display)?;
     let [removed, not_removed] = [&display.removed, &display.not_removed].map(|count| count.load(Ordering::Relaxed));
+    let shown_rejects =
+        display.rejects.load(Ordering::Relaxed).min(if args.dry_run { u64::MAX } else { REJECTS_SHOWN });
+    let unread = display.unread.lock().unwrap_or_else(PoisonError::into_inner).take();
     drop(display);
     if removed + not_removed > 0 {
         let done = if config.after_load().is_some_and(|it| it.archive.is_some()) { "archived" } else { "deleted" };
@@ -84,11 +83,11 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
             if not_removed > 0 { format!(", and failed on {}", HumanCount(not_removed)) } else { String::new() };
         note(format_args!("after_load {done} {}{failed}", words::count(removed, "file")));
     }
-    if summary.rejected > REJECTS_SHOWN && !args.dry_run {
-        note(format_args!(
-            "and {} more; `pagelake sql 'SELECT * FROM rejects'` lists them all",
-            HumanCount(summary.rejected - REJECTS_SHOWN)
-        ));
+    if summary.rejected > shown_rejects {
+        let count = HumanCount(summary.rejected - shown_rejects);
+        let others =
+            if shown_rejects > 0 { format!("and {count} more") } else { format!("rejected: {count} as before") };
+        note(format_args!("{others}; `pagelake sql 'SELECT * FROM rejects'` lists them all"));
     }
     for (warning, &pages) in &summary.warnings {
         note(format_args!("warning: {} failed the self-check {warning}", words::count(pages, "page")));
@@ -117,7 +116,39 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     if was_interrupted {
         return Err(failure("stopped before the end; what was read is committed", "run it again to load the rest"));
     }
+    if let Some(Unread { first, count }) = unread {
+        let others =
+            if count > 1 { format!("\n{} in all were not read", words::count(count, "input")) } else { String::new() };
+        return Err(failure(format!("{first}{others}"), first.hint));
+    }
     Ok(if rejected > 0 { Outcome::SomeRejected } else { Outcome::Done })
+}
+
+/// Fails if none of the arguments names anything.
+fn sources(args: &Ingest, config: &Config) -> Result<Sources> {
+    let (filter, is_inbox) =
+        (config.filter(&args.globs.include, &args.globs.exclude)?, args.paths.is_empty() && args.list.is_none());
+    let paths = if is_inbox { &config.inbox } else { &args.paths };
+    if args.list.as_ref().is_some_and(|list| list.as_os_str() == "-" && paths.contains(list)) {
+        return Err(usage("standard input cannot be both the list and an input", "save one of them to a file"));
+    }
+    let list = args.list.as_ref().map(|file| read_list(file, args.base.as_deref(), &filter, config)).transpose()?;
+    let sources = Sources::new(paths, list.unwrap_or_default(), filter, config)?;
+    if !paths.is_empty() && sources.unreachable.len() == paths.len() && sources.list()?.is_empty() {
+        let hint = if is_inbox {
+            "name the files or folders to load, or run `pagelake init` to make an inbox"
+        } else {
+            "check the path"
+        };
+        return Err(failure(sources.unreachable.join("\n"), hint));
+    }
+    Ok(sources)
+}
+
+/// The inputs that were not read because their service failed.
+struct Unread {
+    first: Unavailable,
+    count: u64,
 }
 
 struct Display {
@@ -130,6 +161,7 @@ struct Display {
     /// The files that `after_load` has taken away, and those on which it failed.
     removed: AtomicU64,
     not_removed: AtomicU64,
+    unread: Mutex<Option<Unread>>,
     is_stopping: Arc<AtomicBool>,
 }
 
@@ -146,6 +178,11 @@ impl Observer for Display {
             let rate = total as f64 / self.bar.elapsed().as_secs_f64();
             self.bar.set_message(format!("{}, {} a second", words::count(total, "dump"), HumanCount(rate as u64)));
         }
+    }
+
+    fn unavailable(&self, source: &str, error: &Unavailable) {
+        let first = Unavailable { cause: format!("cannot read {}: {error}", printable(source)), hint: error.hint };
+        self.unread.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(Unread { first, count: 0 }).count += 1;
     }
 
     fn unfinished(&self, source: &str) {

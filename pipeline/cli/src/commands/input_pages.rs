@@ -8,13 +8,12 @@ use anyhow::Result;
 use pagelake_extractor::{Redaction, without_secrets};
 use pagelake_parse::{Content, Dump, Envelope, Fault, Page};
 use pagelake_session::printable;
-use pagelake_source::{Body, OpenOptions, ReadControl, Record, Source, shown_address};
+use pagelake_source::{Body, InputList, OpenOptions, ReadControl, Record, Source, shown_address};
 
 use super::ingest::describe_fault;
 use super::sources::Sources;
 use crate::config::Config;
 use crate::exit::failure;
-use crate::words;
 
 /// Reads pages as `ingest` would.
 pub(super) fn for_each_input_page(
@@ -23,14 +22,11 @@ pub(super) fn for_each_input_page(
     take: &mut dyn FnMut(&Page<'_>) -> ControlFlow<()>,
     reject: &mut dyn FnMut(String),
 ) -> Result<()> {
-    let sources = Sources::new(paths, config.filter(&[], &[])?, config);
+    let sources = Sources::new(paths, InputList::default(), config.filter(&[], &[])?, config)?;
     let cannot_read =
         |name: &str, error: &io::Error| format!("cannot read {}: {error}", without_secrets(&shown_address(name)));
-    if let Some((path, error)) = sources.folder.unreachable.first() {
-        return Err(failure(
-            cannot_read(&words::path(path), error),
-            "check the path; `pagelake explore --save` fetches an address",
-        ));
+    if let Some(cause) = sources.unreachable.first() {
+        return Err(failure(without_secrets(cause), "check the path"));
     }
     let (limits, redaction) = (config.limits(), Redaction::new(config.ingesting().redact));
     let mut read = |bytes: &[u8], envelope: Envelope| -> Result<ControlFlow<()>, Fault> {
@@ -63,6 +59,7 @@ pub(super) fn for_each_input_page(
             previous: None,
             max_skipped_records: 0,
             may_block: true,
+            should_stop: &|| false,
             limits,
             find_by_identity: &|_| None,
         };

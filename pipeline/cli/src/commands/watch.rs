@@ -7,10 +7,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use pagelake_ingest::{Daemon, serve_http};
 use pagelake_source::folder::{FolderWatch, Selection, WatchSettings, source_name};
+use pagelake_source::remote::{BucketWatch, is_bucket};
 use pagelake_store::{Lake, Writer, real_path};
 
 use super::serve::PostgresServer;
 use super::signals::{control_runtime, listen, reload_signal, stop_signal};
+use super::sources::take_addresses;
 use super::ui::WebServer;
 use crate::args::Watch;
 use crate::config::{Config, listen_address};
@@ -102,19 +104,25 @@ impl Reloader<'_> {
     }
 }
 
-/// The folders to watch, and the source that does so. `daemon` is `None` if there is no lake yet.
+/// The folders and buckets to watch, and the source that does so. `daemon` is `None` if there is no lake yet.
 fn source(
     args: &Watch,
     config: &Config,
     lake: &Path,
     daemon: Option<&Daemon>,
-) -> Result<(Vec<PathBuf>, Arc<FolderWatch>)> {
+) -> Result<(Vec<PathBuf>, Arc<BucketWatch<FolderWatch>>)> {
     let is_known = &|folder: &Path| {
         let folder = source_name(folder);
         daemon.is_some_and(|daemon| daemon.ingester().has_input(|name| Path::new(name).starts_with(&*folder)))
     };
     let filter = config.filter(&args.globs.include, &args.globs.exclude)?;
-    let named = if args.folders.is_empty() { &config.inbox } else { &args.folders };
+    let mut named = if args.folders.is_empty() { &config.inbox } else { &args.folders }.clone();
+    let mut buckets = take_addresses(&mut named, config)?;
+    if !buckets.iter().all(|address| is_bucket(address)) {
+        return Err(usage("an HTTP address cannot be watched", "run `pagelake ingest` on it at intervals"));
+    }
+    buckets.sort();
+    buckets.dedup();
     let mut folders = Vec::new();
     for folder in named.iter().map(|folder| inbox(folder, is_known)) {
         let folder = folder?;
@@ -127,8 +135,12 @@ fn source(
     }
     config.check_archive(&folders)?;
     let watching = WatchSettings { poll: config.watch.poll || args.poll, ..config.watching() };
-    let selection = Selection::new(folders.clone(), filter);
-    Ok((folders, FolderWatch::new(selection, lake.to_owned(), watching, config.after_load()).into()))
+    let selection = Selection::new(folders.clone(), filter.clone());
+    let watch = FolderWatch::new(selection, lake.to_owned(), watching, config.after_load());
+    let is_known = &|prefix: &str| is_known(Path::new(prefix));
+    let watch = BucketWatch::new(watch, &buckets, filter, config.bucket_poll_interval(), config.remote(), is_known)?;
+    folders.extend(buckets.into_iter().map(PathBuf::from));
+    Ok((folders, watch.into()))
 }
 
 /// The absolute path of a folder to watch. If it is missing and its parent exists, it is created, unless

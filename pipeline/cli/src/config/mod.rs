@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use pagelake_extractor::Extractors;
+use pagelake_extractor::{Extractors, without_secrets};
 use pagelake_ingest::IngestSettings;
 use pagelake_source::folder::{AfterLoad, Filter, WatchSettings};
+use pagelake_source::remote::RemoteSettings;
 use pagelake_store::real_path;
 use serde::Deserialize;
 
@@ -35,6 +36,7 @@ pub(crate) struct Config {
     ingest: IngestSection,
     limits: LimitsSection,
     pub(crate) watch: WatchSection,
+    remote: RemoteSection,
     store: StoreSection,
     query: QuerySection,
     pub(crate) postgres: PostgresSection,
@@ -105,6 +107,13 @@ pub(crate) struct WatchSection {
     rescan_seconds: u64,
     settle_ms: u64,
     pub(crate) http: String,
+}
+
+#[derive(Debug, Deserialize)]
+struct RemoteSection {
+    timeout_seconds: u64,
+    retry_seconds: u64,
+    poll_seconds: u64,
 }
 
 #[derive(Debug, Deserialize)]
@@ -231,6 +240,19 @@ impl Config {
             rescan_interval: Duration::from_secs(self.watch.rescan_seconds),
             settle: Duration::from_millis(self.watch.settle_ms),
         }
+    }
+
+    pub(crate) fn remote(&self) -> RemoteSettings {
+        RemoteSettings {
+            timeout: Duration::from_secs(self.remote.timeout_seconds),
+            retry_time: Duration::from_secs(self.remote.retry_seconds),
+            limits: self.limits(),
+            without_secrets,
+        }
+    }
+
+    pub(crate) fn bucket_poll_interval(&self) -> Duration {
+        Duration::from_secs(self.remote.poll_seconds)
     }
 
     pub(crate) fn fetching(&self) -> pagelake_source::FetchSettings {

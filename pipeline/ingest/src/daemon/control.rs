@@ -3,10 +3,10 @@
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pagelake_parse::Fault;
-use pagelake_source::Watch;
+use pagelake_source::{Unavailable, Watch};
 use pagelake_store::{Lake, Result, Writer};
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +58,7 @@ struct Control {
     reload: Option<(IngestSettings, Arc<dyn Watch>)>,
     is_exiting: bool,
     published: Option<DaemonState>,
+    last_unavailable_warning: Option<Instant>,
 }
 
 impl Daemon {
@@ -148,6 +149,16 @@ impl Daemon {
 impl Observer for Daemon {
     fn rejected(&self, source: &str, fault: &Fault) {
         tracing::warn!(source, code = fault.code.name(), line = fault.line, cause = fault.message.as_str(), "rejected");
+    }
+
+    fn unavailable(&self, source: &str, error: &Unavailable) {
+        /// An outage fails every input, so only one failure in this long is logged.
+        const QUIET: Duration = Duration::from_secs(10);
+        let last = &mut self.control().last_unavailable_warning;
+        if last.is_none_or(|last| last.elapsed() > QUIET) {
+            *last = Some(Instant::now());
+            tracing::warn!(source, cause = error.cause.as_str(), "cannot read an input now; it is tried again");
+        }
     }
 
     fn removed(&self, source: &str, outcome: Result<(), &io::Error>) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use pagelake_parse::{Micros, PageId, Revisit, host};
+use pagelake_parse::{Micros, PageId, Revisit, host, is_get};
 use pagelake_schemas::{TableGroup, fetch_events, fetches};
 use pagelake_store::{Result, Segment, Writer};
 
@@ -39,18 +39,14 @@ pub(crate) struct Fetch {
 }
 
 impl FetchEvent {
-    fn is_get(&self) -> bool {
-        self.method.as_deref().is_none_or(|method| method == "GET")
-    }
-
     /// Whether it shows that its address has no page any more.
     pub(crate) fn ends_page(&self) -> bool {
-        self.is_get() && matches!(self.status, Some(301 | 308 | 404 | 410))
+        is_get(self.method.as_deref()) && matches!(self.status, Some(301 | 308 | 404 | 410))
     }
 
     /// Whether it is a revisit that has the page of the record that it refers to, if that has one.
     pub(crate) fn borrows_page(&self) -> bool {
-        self.revisit.is_some() && self.is_get() && matches!(self.status, None | Some(200..=205 | 304))
+        self.revisit.is_some() && is_get(self.method.as_deref()) && matches!(self.status, None | Some(200..=205 | 304))
     }
 
     /// Whether an upgrade or a repair inferred it from its page.

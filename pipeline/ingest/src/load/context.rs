@@ -2,6 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
+use pagelake_source::{Input, InputState};
+
 use super::semaphore::Semaphore;
 use crate::source_context::LakeContext;
 use crate::{Ingester, Observer};
@@ -20,6 +22,14 @@ pub(crate) enum Reread {
     NeedingRetry,
     /// All, and their pages replace the ones that the lake has.
     Everything,
+}
+
+impl Reread {
+    /// Whether an input with this state is read even if it is unchanged.
+    pub(super) fn covers(self, input: &dyn Input, state: &InputState) -> bool {
+        self == Self::Everything
+            || (self == Self::NeedingRetry && state.needs_retry() && input.is_worth_retrying(state))
+    }
 }
 
 pub(crate) struct LoadContext<'a> {

@@ -57,9 +57,11 @@ impl InputRead {
             Some((Arc::clone(other), state.clone()))
         };
         let (previous, limits) = (previous.as_ref(), context.ingester.settings.limits);
-        let options = OpenOptions { previous, max_skipped_records, may_block, limits, find_by_identity };
-        let OpenInput { reader, bytes, skipped_records, modified_at, edition, identity, provisional } =
-            input.open(&options).map_err(ReadError::Io)?;
+        let should_stop = &|| context.observer.should_stop();
+        let options = OpenOptions { previous, max_skipped_records, may_block, should_stop, limits, find_by_identity };
+        let OpenInput { reader, bytes, skipped_records, modified_at, edition, identity, provisional } = input
+            .open(&options)
+            .map_err(|error| if should_stop() { ReadError::Stopped } else { ReadError::Io(error) })?;
 
         // Whatever a live stream sends is new.
         let new_edition = modified_at.unwrap_or_else(|| if bytes.is_none() { now() } else { 0 });

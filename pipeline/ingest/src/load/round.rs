@@ -63,6 +63,8 @@ pub(super) struct Round<'a> {
     pub(super) started: Instant,
     /// The index of the next input for a worker to take.
     pub(super) next_input: AtomicUsize,
+    /// How many inputs have been [requested](Input::request).
+    pub(super) requested: Mutex<usize>,
     pub(super) has_finished_recent_stream: AtomicBool,
     /// Set once a live stream is opened. The round may then go on for weeks.
     pub(super) has_live_stream: AtomicBool,

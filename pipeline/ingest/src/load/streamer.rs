@@ -1,5 +1,6 @@
 //! A thread that reads streams, and queues their records for the workers.
 
+use std::io::ErrorKind;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -14,15 +15,23 @@ use super::stream_queue::{RunningJob, StreamChunk, StreamEnd, StreamJob, StreamQ
 const CHUNK_BYTES: usize = 256 << 10;
 /// The size that the end of a stream counts as in the queue. This bounds the number of inputs that are held open.
 const END_BYTES: usize = 64 << 10;
+/// How often an input that is replaced during its read is read again at once.
+const MOST_REREADS: usize = 3;
 
 pub(super) fn run(context: &LoadContext<'_>, streams: &StreamQueue) {
     while let Some((StreamJob { input, live, is_recent }, running)) = streams.next_job() {
-        let read = match live {
-            Some(read) => Ok(read),
-            None if context.observer.should_stop() => Err(ReadError::Stopped),
-            None => InputRead::open(context, &*input, true),
+        let open_and_stream = || {
+            if context.observer.should_stop() {
+                return Err(ReadError::Stopped);
+            }
+            stream(context, InputRead::open(context, &*input, true)?, &running)
         };
-        let result = read.and_then(|read| stream(context, read, &running));
+        let mut result = live.map_or_else(open_and_stream, |read| stream(context, read, &running));
+        for _ in 0..MOST_REREADS {
+            if matches!(&result, Err(ReadError::Io(error)) if error.kind() == ErrorKind::StaleNetworkFileHandle) {
+                result = open_and_stream();
+            }
+        }
         let bytes = END_BYTES
             + result.iter().flat_map(|end| &end.only_dump).map(|(_, dump)| size_of_record(dump)).sum::<usize>();
         running.send(StreamChunk::End { name: input.name().into(), is_recent, result }, bytes);

@@ -8,7 +8,7 @@ use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 
 use pagelake_parse::{Code, Fault, PageId};
-use pagelake_source::{Checkpoint, Input, ReadOutcome};
+use pagelake_source::{Checkpoint, Input, InputState, ReadOutcome, STREAM_BYTES};
 use pagelake_store::Result;
 
 use super::batch::SealedBatch;
@@ -19,9 +19,10 @@ use super::read::{InputRead, ReadError};
 use super::round::{Retry, Round};
 use super::stream_queue::{StreamChunk, StreamEnd, StreamJob, Submitter, Taken};
 use crate::STEPS_PER_INPUT;
+use crate::panics::unpoisoned;
 
-/// An input with more than this to read becomes a stream, so that no worker is busy with one input for long.
-const STREAM_BYTES: u64 = 1 << 20;
+/// How many inputs are requested ahead of the workers. At 20 ms a request, that allows 1,600 inputs a second.
+const REQUESTS_AHEAD: usize = 32;
 /// When the streams give nothing for this long, the open batches are sealed, so that they get committed.
 const QUIET: Duration = Duration::from_millis(100);
 
@@ -44,6 +45,7 @@ impl<'a> Worker<'a> {
             while !is_over() && !self.context.observer.should_stop() {
                 let index = round.next_input.fetch_add(1, Ordering::Relaxed);
                 let Some(input) = round.inputs.get(index) else { break };
+                self.request_ahead(index);
                 self.take_input(input, round.is_recent(index), &submitter)?;
                 self.loader.seal_full()?;
                 // Once the recent inputs are done, streams and the backlog alternate.
@@ -64,6 +66,19 @@ impl<'a> Worker<'a> {
         self.loader.seal_all()
     }
 
+    /// Requests the inputs from `index` on that no worker has yet, so that the waits for remote ones overlap.
+    fn request_ahead(&self, index: usize) {
+        let (round, LoadContext { ingester, reread, .. }) = (self.round, self.context);
+        let mut requested = unpoisoned(round.requested.lock());
+        while let Some(input) = round.inputs.get(*requested).filter(|_| *requested < index + REQUESTS_AHEAD) {
+            *requested += 1;
+            if !round.uncommitted.contains(input.name(), None) {
+                let is_kept = |state: &InputState| !reread.covers(&**input, state);
+                input.request(&|| ingester.ledger().inputs.get(input.name()).cloned().filter(is_kept));
+            }
+        }
+    }
+
     fn retry(&self, name: &str, retry: Retry) {
         self.round.events().retries.push((name.into(), retry));
     }
@@ -74,6 +89,7 @@ impl<'a> Worker<'a> {
             self.retry(name, Retry::AfterCommit(None));
             return Ok(());
         }
+        input.wait_for_answer(&|| self.context.observer.should_stop());
         let read = if self.skip_if_unchanged(&**input) { None } else { self.open_or_reject(&**input) };
         let Some(mut read) = read else {
             self.context.observer.advanced(STEPS_PER_INPUT, 0);
@@ -97,12 +113,13 @@ impl<'a> Worker<'a> {
     fn skip_if_unchanged(&mut self, input: &dyn Input) -> bool {
         let (ledger, reread) = (self.context.ingester.ledger(), self.context.reread);
         let Some(state) = ledger.inputs.get(input.name()) else { return false };
-        let is_reread = reread == Reread::Everything || (reread == Reread::NeedingRetry && state.needs_retry());
-        let is_skipped = !is_reread && input.is_unchanged(state);
+        let is_skipped = !reread.covers(input, state) && input.is_unchanged(state);
         let summary = self.loader.summary();
         match state.page {
             // A daemon does not count these: it may hear of one arrival twice, by an event and by a scan.
             _ if !is_skipped || reread == Reread::Nothing => {}
+            _ if !state.rejected.is_empty() => summary.rejected += state.rejected.len() as u64,
+            _ if state.needs_retry() => summary.skipped += 1,
             Some(page) if ledger.is_forgotten(page) => summary.forgotten += 1,
             _ => summary.duplicate += 1,
         }
@@ -176,6 +193,9 @@ impl<'a> Worker<'a> {
             }
             ReadError::Io(error) => {
                 self.retry(name, Retry::Unreadable);
+                if let Some(unavailable) = error.get_ref().and_then(|cause| cause.downcast_ref()) {
+                    return self.context.observer.unavailable(name, unavailable);
+                }
                 Fault::new(Code::Unreadable, format!("cannot read it: {error}; it loads once it can be read"))
             }
             ReadError::Panicked(fault) => fault,

@@ -9,6 +9,7 @@ use pagelake_schemas::{
     Definitions, FORGOTTEN, FORGOTTEN_URLS, INPUTS, PAGE_LOG, RAW, REJECTS, fetch_group, forgotten, links, meta,
     page_html, page_ids, pages, rejects,
 };
+use pagelake_source::remote::is_remote;
 use pagelake_source::{Coverage, InputTable};
 use pagelake_store::{Progress, Repair, Result, Segment, Survey, Transaction, Version};
 
@@ -120,7 +121,8 @@ impl RepairPlan {
                     let is_back = match containers.find_map(find_input) {
                         // If it has been modified since, it may or may not still have the page.
                         Some(modified_at) => (modified_at == row.modified_at).then_some(true),
-                        None => Some(false),
+                        // A bucket or a server is not asked, so its page may or may not return.
+                        None => (!is_remote(row.source)).then_some(false),
                     };
                     has_containers |= is_back.is_none();
                     lost.insert(page, (name, is_back));
@@ -132,6 +134,7 @@ impl RepairPlan {
         self.lost = listed.saturating_sub(self.present.len() as u64).max(lost.len() as u64);
         for (name, input) in self.inputs.iter().filter(|_| self.lost > 0) {
             match input.page.map(|page| lost.get_mut(&page)) {
+                _ if is_remote(name) => has_containers = true,
                 Some(Some((_, is_back))) if find_input(name).is_some() => *is_back = Some(true),
                 None if !has_containers && input.coverage != Coverage::NoPages => {
                     has_containers = find_input(name).is_some()

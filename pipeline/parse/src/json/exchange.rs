@@ -2,6 +2,7 @@
 
 use super::raw::Json;
 use crate::Exchange;
+use crate::exchange::LONGEST_TOKEN;
 
 /// The fields that describe a fetch, as opposed to what the page shows. They are compared in lower case and without `_`.
 const FETCH_FIELDS: &str = "url capturedat status statuscode httpstatus method headers responseheaders location contenttype referer referrer depth";
@@ -45,7 +46,7 @@ impl Exchange {
             Some((name.text()?, value))
         });
         // Each value repeats the name, so an overlong one is dropped first.
-        let named = headers.members().chain(listed).filter(|(name, _)| name.len() <= 256);
+        let named = headers.members().chain(listed).filter(|(name, _)| name.len() <= LONGEST_TOKEN);
         self.set_headers(named.flat_map(|(name, values)| {
             let is_number = |value: Json<'_>| value.source().starts_with(|c: char| c.is_ascii_digit());
             let texts = values.items().chain([values]);

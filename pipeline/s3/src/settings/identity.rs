@@ -11,6 +11,15 @@ use super::profile::{Profile, read_file, variable};
 const EXPORT: &str =
     "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, as `aws configure export-credentials --format env` does";
 
+/// Where credentials come from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Identity {
+    Configured,
+    /// None are configured, and the machine may have a role.
+    MachineRole,
+    None,
+}
+
 type Credentials = Vec<(Setting, String)>;
 /// `None` if it is not configured.
 type Provider = fn(&Profile) -> Result<Option<Credentials>, String>;
@@ -29,8 +38,11 @@ const SOURCES: [Provider; 10] = [
 ];
 
 /// The settings from which `object_store` takes that identity and no other.
-pub(super) fn settings(profile: &Profile) -> Result<Credentials, String> {
-    SOURCES.iter().find_map(|source| source(profile).transpose()).unwrap_or_else(|| machine_role(profile))
+pub(super) fn settings(profile: &Profile) -> Result<(Identity, Credentials), String> {
+    match SOURCES.iter().find_map(|source| source(profile).transpose()) {
+        Some(credentials) => Ok((Identity::Configured, credentials?)),
+        None => machine_role(profile),
+    }
 }
 
 fn keys(id: String, secret: String, token: Option<String>) -> Option<Credentials> {
@@ -150,7 +162,7 @@ fn container_role() -> Result<Option<Credentials>, String> {
     }
 }
 
-fn machine_role(profile: &Profile) -> Result<Credentials, String> {
+fn machine_role(profile: &Profile) -> Result<(Identity, Credentials), String> {
     if variable("AWS_ROLE_ARN").is_some() {
         return Err(half_given("AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE"));
     }
@@ -159,8 +171,9 @@ fn machine_role(profile: &Profile) -> Result<Credentials, String> {
         return Err(format!("the profile {name} has no keys; unset {variable} to use the machine's role, or {EXPORT}"));
     }
     if variable("AWS_EC2_METADATA_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
-        return Err("no credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE".into());
+        return Ok((Identity::None, Vec::new()));
     }
     let endpoint = profile.setting("AWS_EC2_METADATA_SERVICE_ENDPOINT", "ec2_metadata_service_endpoint");
-    Ok(present([(Setting::MetadataEndpoint, endpoint.map(|endpoint| endpoint.trim_end_matches('/').to_owned()))]))
+    let endpoint = endpoint.map(|endpoint| endpoint.trim_end_matches('/').to_owned());
+    Ok((Identity::MachineRole, present([(Setting::MetadataEndpoint, endpoint)])))
 }

@@ -13,10 +13,28 @@ use std::{env, io};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::{Certificate, ClientConfigKey, ClientOptions};
 
+pub(crate) use identity::Identity;
 use profile::{Profile, variable};
 
-/// A builder with credentials, region and endpoint, and the options of its HTTP client.
+pub(crate) struct Settings {
+    /// Has the credentials, the region and the endpoint.
+    pub(crate) builder: AmazonS3Builder,
+    /// Those of its HTTP client.
+    pub(crate) options: ClientOptions,
+    pub(crate) identity: Identity,
+}
+
+/// The builder and the options, for a client that needs credentials unless it is told to do without.
 pub(crate) fn configured() -> io::Result<(AmazonS3Builder, ClientOptions)> {
+    let Settings { builder, options, identity } = load()?;
+    if identity == Identity::None && !is_anonymous() {
+        let message = "no credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
+        return Err(io::Error::other(message));
+    }
+    Ok((builder, options))
+}
+
+pub(crate) fn load() -> io::Result<Settings> {
     let configure = || {
         let profile = Profile::load()?;
         let endpoint = s3_endpoint(&profile)?;
@@ -25,18 +43,21 @@ pub(crate) fn configured() -> io::Result<(AmazonS3Builder, ClientOptions)> {
         let mut settings: Vec<_> = library_settings().collect();
         settings.extend(endpoint.map(|endpoint| (Setting::Endpoint, endpoint)));
         settings.extend(region.map(|region| (Setting::Region, region)));
-        if !is_anonymous() {
-            settings.extend(identity::settings(&profile)?);
-        }
+        let (identity, credentials) =
+            if is_anonymous() { (Identity::None, Vec::new()) } else { identity::settings(&profile)? };
+        settings.extend(credentials);
         let builder = settings.into_iter().fold(AmazonS3Builder::new(), |it, (key, value)| it.with_config(key, value));
-        Ok((builder.with_client_options(options.clone()), options))
+        Ok(Settings { builder: builder.with_client_options(options.clone()), options, identity })
     };
     configure().map_err(io::Error::other::<String>)
 }
 
 pub(crate) fn is_anonymous() -> bool {
-    variable("AWS_SKIP_SIGNATURE")
-        .is_some_and(|value| !["0", "false", "off", "no", "n"].contains(&&*value.to_lowercase()))
+    variable("AWS_SKIP_SIGNATURE").is_some_and(|value| is_true(&value))
+}
+
+pub(crate) fn is_true(value: &str) -> bool {
+    !["0", "false", "off", "no", "n"].contains(&&*value.to_lowercase())
 }
 
 /// The variables that `object_store` defines, such as `AWS_ALLOW_HTTP`, without those that choose an identity or a server.

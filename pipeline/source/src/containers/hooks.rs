@@ -1,5 +1,7 @@
 //! Callbacks by which unpacking asks about the state of its input.
 
+use super::httrack::Locations;
+
 /// Each is called only when its answer matters. The defaults suit a stream that is complete.
 #[derive(Clone, Copy)]
 pub(crate) struct Hooks<'a> {
@@ -10,10 +12,17 @@ pub(crate) struct Hooks<'a> {
     pub(crate) is_quiet: &'a dyn Fn() -> bool,
     /// Called once the input has expanded to many megabytes. It may wait until there is memory for more.
     pub(crate) before_expanding: &'a dyn Fn(),
+    /// If the input is one of HTTrack's lists: reads the archive beside it.
+    pub(crate) httrack_locations: &'a dyn Fn() -> Locations,
 }
 
 impl Default for Hooks<'_> {
     fn default() -> Self {
-        Self { may_grow: &|| false, is_quiet: &|| false, before_expanding: &|| {} }
+        Self {
+            may_grow: &|| false,
+            is_quiet: &|| false,
+            before_expanding: &|| {},
+            httrack_locations: &Locations::default,
+        }
     }
 }

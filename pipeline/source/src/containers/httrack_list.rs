@@ -1,22 +1,19 @@
 //! HTTrack's list of responses, as a container of fetches.
 
-use std::fs::File;
-use std::io::{BufReader, Read};
-use std::path::Path;
+use std::io::Read;
 
 use super::halt::Step;
 use super::httrack::{Locations, PART_OF_CACHE, Run, fetches_in};
 use super::unpacker::Unpacker;
 use crate::{Body, Record};
 
-/// Reads a list that is the file at `path`.
-pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn Read, run: Run, path: &Path) -> Step {
+/// Reads a list that is an input of its own.
+pub(super) fn read(unpacker: &mut Unpacker, input: &mut dyn Read, run: Run) -> Step {
     let mut list = Vec::new();
     input.read_to_end(&mut list)?;
     // HTTrack writes a line before its entry in the archive, so the archive is read second.
-    let locations = File::open(path.with_extension("zip"))
-        .map(|archive| Locations::read(BufReader::new(archive), |archive, bytes| archive.seek_relative(bytes.into())));
-    emit(unpacker, &list, run, locations.unwrap_or_default())
+    let locations = (unpacker.hooks.httrack_locations)();
+    emit(unpacker, &list, run, locations)
 }
 
 /// Each fetch is named by the number of its line.

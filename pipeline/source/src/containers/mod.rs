@@ -21,6 +21,7 @@ mod names;
 mod quoted_printable;
 mod rewind;
 mod role;
+mod seekable;
 mod stream_type;
 mod tar;
 mod unpacker;
@@ -30,7 +31,6 @@ mod zip;
 mod zstd;
 
 use std::cell::Cell;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
 use pagelake_parse::{Code, Envelope, Fault, Limits, reject_known_format, utf16_as_utf8};
@@ -43,8 +43,9 @@ pub(crate) use hooks::Hooks;
 pub(crate) use marks::Mark;
 use marks::{Marks, RecordFormat, Wrapping};
 use meter::Meter;
-pub(crate) use names::{as_text, reason_to_ignore};
+pub(crate) use names::{as_text, reason_to_ignore, reason_to_ignore_member};
 pub(crate) use role::{PART_OF_SAVED_PAGE, Role, SAVED_PAGE_EXTENSIONS, saved_pages_around};
+pub(crate) use seekable::Seekable;
 use stream_type::StreamType;
 pub(crate) use stream_type::may_hold_records;
 use unpacker::Unpacker;
@@ -70,8 +71,8 @@ pub fn unpack(input: &mut dyn Read, limits: &Limits, sink: &mut RecordSink<'_>) 
 /// The options for unpacking one stream.
 #[derive(Default)]
 pub(crate) struct Unpack<'a> {
-    /// The stream as a file, if it is one. A zip archive is then read in place.
-    pub(crate) file: Option<&'a File>,
+    /// The stream, if it can be read out of order. A zip archive is then read in place.
+    pub(crate) file: Option<&'a dyn Seekable>,
     pub(crate) role: Role,
     /// Where in its file the stream starts, unless at the start.
     pub(crate) start: Option<Mark>,
@@ -129,8 +130,8 @@ fn gzip_members<'a>(unpacker: &Unpacker<'a, '_>, input: &'a mut dyn BufRead) -> 
 
 /// Reads a file, a member or decompressed data, whatever its type.
 fn read_stream(unpacker: &mut Unpacker, input: &mut dyn Read, buffer: &mut Vec<u8>) -> Step {
-    if let Some((run, path)) = unpacker.role.httrack_list.take() {
-        return httrack_list::read(unpacker, input, run, &path);
+    if let Some(run) = unpacker.role.httrack_list.take() {
+        return httrack_list::read(unpacker, input, run);
     }
     if let Some(reason) = unpacker.role.as_clutter() {
         return unpacker.emit(Record::Skipped(reason));

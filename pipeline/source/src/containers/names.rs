@@ -13,8 +13,8 @@ pub(crate) fn reason_to_ignore(name: &[u8]) -> Option<&'static str> {
     [".part", ".tmp", ".crdownload"].into_iter().any(ends_with).then_some("named like an unfinished download")
 }
 
-/// The same for a path in an archive, by the first of its parts that has one.
-pub(super) fn reason_to_ignore_member(path: &str) -> Option<&'static str> {
+/// The same for a path in an archive or a bucket, by the first of its parts that has one.
+pub(crate) fn reason_to_ignore_member(path: &str) -> Option<&'static str> {
     path.split('/').filter(|&part| !matches!(part, "." | "..")).find_map(|part| reason_to_ignore(part.as_bytes()))
 }
 

@@ -1,7 +1,6 @@
 //! What a file's path says it is. Content decides a format; a name only decides whether a file that
 //! is no dump is skipped or rejected.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use pagelake_parse::{
@@ -67,8 +66,8 @@ pub(crate) struct Role {
     pub(crate) mirror_addresses: Option<Arc<MirrorAddresses>>,
     /// The response that the mirror's tool lists for the file.
     pub(crate) exchange: Option<Arc<Exchange>>,
-    /// If the file is one of HTTrack's lists on disk: its run and its path.
-    pub(crate) httrack_list: Option<(Run, PathBuf)>,
+    /// If the file is one of HTTrack's lists, outside any archive: its run.
+    pub(crate) httrack_list: Option<Run>,
     /// The last extension of its name, in lower case.
     pub(crate) extension: String,
     /// The same, without that of its compression.

@@ -1,6 +1,5 @@
 //! The state that every format shares while one file is unpacked.
 
-use std::fs::File;
 use std::io::Read;
 
 use pagelake_parse::{Code, Limits};
@@ -11,6 +10,7 @@ use super::marks::Marks;
 use super::meter::Meter;
 use super::names::reason_to_ignore_member;
 use super::role::Role;
+use super::seekable::Seekable;
 use crate::{Record, RecordSink};
 
 /// Reads one member of an archive, which may be a container itself, with a buffer to reuse.
@@ -26,7 +26,7 @@ pub(super) struct Unpacker<'a, 's> {
     /// How many containers are around what is being read.
     pub(super) depth: usize,
     /// The input as a file, until the outermost container takes it.
-    pub(super) file: Option<&'a File>,
+    pub(super) file: Option<&'a dyn Seekable>,
     /// What the name of the current file or member says about it.
     pub(super) role: Role,
     sink: &'a mut RecordSink<'s>,

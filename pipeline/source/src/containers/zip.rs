@@ -1,8 +1,7 @@
 //! Zip archives, and WACZ, which is a zip of WARC files with their indexes.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, SeekFrom};
 
 use pagelake_parse::{Code, Fault};
 use zip::ZipReadOptions;
@@ -14,6 +13,7 @@ use super::httrack::{Locations, MirrorFiles, Run};
 use super::httrack_list;
 use super::names::{as_text, reason_to_ignore_member};
 use super::role::{PART_OF_SAVED_PAGE, Role, saved_pages_around};
+use super::seekable::Seekable;
 use super::unpacker::{ReadMember, Unpacker};
 use crate::Record;
 
@@ -21,13 +21,13 @@ use crate::Record;
 pub(super) fn read(
     unpacker: &mut Unpacker,
     input: &mut dyn Read,
-    file: Option<&File>,
+    file: Option<&dyn Seekable>,
     read_member: ReadMember,
 ) -> Step {
     let spooled;
-    let file = match file {
+    let file: &dyn Seekable = match file {
         Some(file) => {
-            unpacker.meter.set_read(file.metadata()?.len());
+            unpacker.meter.set_read(file.seek_shared(SeekFrom::End(0))?);
             file
         }
         None => {
@@ -83,11 +83,7 @@ pub(super) fn read(
             }
             let archive = path.strip_suffix(".txt").and_then(|stem| archives.remove(stem));
             let archive = archive.and_then(|archive| archive.with_reader(&mut reader, ZipReadOptions::default()).ok());
-            let locations = archive.map(|archive| {
-                Locations::read(BufReader::new(meter.output(archive)), |archive, bytes| {
-                    io::copy(&mut archive.take(bytes.into()), &mut io::sink()).map(drop)
-                })
-            });
+            let locations = archive.map(|archive| Locations::of_stream(meter.output(archive)));
             httrack_list::emit(unpacker, &buffer, run, locations.unwrap_or_default()).and(read)
         })?;
     }
@@ -128,7 +124,6 @@ fn zip_error(error: ZipError) -> Halt {
 }
 
 fn cannot_spool(error: io::Error) -> Halt {
-    let message =
-        format!("cannot copy a nested zip archive to the temporary folder: {error}; set TMPDIR, or unpack it");
+    let message = format!("cannot copy a zip archive to the temporary folder: {error}; set TMPDIR, or unpack it");
     Fault::new(Code::Unreadable, message).into()
 }

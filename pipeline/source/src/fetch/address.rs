@@ -12,7 +12,7 @@ pub(super) fn may_redirect(from: &[IpAddr], to: &[IpAddr]) -> bool {
 
 /// An address that stands for a host which cannot be looked up. A name is private if it has one
 /// part or ends as only private ones do.
-pub(super) fn told_by_name(url: &Url) -> IpAddr {
+pub(crate) fn told_by_name(url: &Url) -> IpAddr {
     const PRIVATE_ENDS: [&str; 5] = [".localhost", ".local", ".internal", ".lan", ".home.arpa"];
     let is_private = |name: &str| !name.contains('.') || PRIVATE_ENDS.iter().any(|end| name.ends_with(end));
     match url.host() {
@@ -24,7 +24,7 @@ pub(super) fn told_by_name(url: &Url) -> IpAddr {
     }
 }
 
-fn is_public(address: IpAddr) -> bool {
+pub(crate) fn is_public(address: IpAddr) -> bool {
     let embedded = |high: u16, low: u16| is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into());
     match address {
         IpAddr::V4(address) => !matches!(

@@ -3,7 +3,7 @@
 use reqwest::StatusCode;
 use url::Url;
 
-pub(super) const MOST_REDIRECTS: usize = 10;
+pub(crate) const MOST_REDIRECTS: usize = 10;
 
 /// Why a page was not fetched.
 #[derive(Debug, thiserror::Error)]
@@ -39,7 +39,7 @@ impl FetchError {
     }
 
     /// The innermost cause: the outer ones only repeat the address.
-    pub(super) fn network(error: &(dyn std::error::Error + 'static)) -> Self {
+    pub(crate) fn network(error: &(dyn std::error::Error + 'static)) -> Self {
         Self::Network(std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string())
     }
 }

@@ -1,7 +1,7 @@
 //! Fetches single pages, politely: an honest user agent, robots.txt, a delay per host and
 //! `Retry-After`. It follows redirects, a few, and never links.
 
-mod address;
+pub(crate) mod address;
 mod error;
 mod robots;
 
@@ -17,7 +17,7 @@ use reqwest::{StatusCode, header};
 use url::Url;
 
 use crate::containers::{charset_of, decompress, markup_of};
-use error::MOST_REDIRECTS;
+pub(crate) use error::MOST_REDIRECTS;
 pub use error::{FetchError, shown_address};
 use robots::Robots;
 
@@ -213,7 +213,7 @@ impl Fetcher {
                 self.last_response_at = chrono::Utc::now().timestamp_micros().max(self.last_response_at + 1);
                 self.responses.push(envelope_of(url.clone(), self.last_response_at, response));
             }
-            let asked_wait = response.as_ref().ok().and_then(retry_after);
+            let asked_wait = response.as_ref().ok().and_then(|it| retry_after(it.status(), it.headers()));
             let now = Instant::now();
             *pace = Pace {
                 last_request: Some(now),
@@ -249,7 +249,7 @@ impl Fetcher {
 }
 
 /// The client would pass over a proxy whose address it cannot read, and connect directly.
-fn check_proxy_variables() -> Result<(), FetchError> {
+pub(crate) fn check_proxy_variables() -> Result<(), FetchError> {
     let is_proxy = |value: &str| {
         Matcher::builder().all(value).build().intercept(&"http://example.com/".parse().unwrap_or_default()).is_some()
     };
@@ -296,9 +296,9 @@ fn read_body(response: Response, limits: &Limits) -> Result<(Vec<u8>, bool), Fet
 }
 
 /// How long a server that is too busy asks us to wait: so many seconds, or until a time.
-fn retry_after(response: &Response) -> Option<Duration> {
-    let is_busy = matches!(response.status(), StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
-    let asked = text_header(response, header::RETRY_AFTER).filter(|_| is_busy)?;
-    let until = || u32::try_from((parse_time(&asked)? / 1_000_000 - chrono::Utc::now().timestamp()).max(0)).ok();
+pub(crate) fn retry_after(status: StatusCode, headers: &header::HeaderMap) -> Option<Duration> {
+    let is_busy = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
+    let asked = headers.get(header::RETRY_AFTER).filter(|_| is_busy)?.to_str().ok()?;
+    let until = || u32::try_from((parse_time(asked)? / 1_000_000 - chrono::Utc::now().timestamp()).max(0)).ok();
     asked.trim().parse().ok().or_else(until).map(|seconds: u32| Duration::from_secs(seconds.into()))
 }

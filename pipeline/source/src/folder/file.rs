@@ -12,7 +12,7 @@ use super::page_cache;
 use super::paths::{path_of, source_name};
 use super::reader::FileReader;
 use super::shared::Folders;
-use crate::{Input, InputState, OpenInput, OpenOptions};
+use crate::{Description, Input, InputState, ListEntry, OpenInput, OpenOptions};
 
 pub(super) struct FileInput {
     name: Box<str>,
@@ -29,6 +29,18 @@ impl FileInput {
             Err(raw) => (source_name(raw.as_ref()).into(), Some(PathBuf::from(raw).into())),
         };
         Arc::new(Self { name, raw_path, folders: Arc::clone(folders) })
+    }
+
+    /// `None` if no load would read it.
+    pub(super) fn describe(&self) -> Option<Description> {
+        let (selection, metadata) = (&self.folders.selection, FileMetadata::at(self.path()));
+        let below = selection.folder_around(self.path()).and_then(|folder| self.path().strip_prefix(folder).ok());
+        let depth = below.map_or(1, |below| below.components().count());
+        Some(Description {
+            input: ListEntry::line(&self.name, depth, &selection.role_of(self.path()))?,
+            bytes: metadata.map(|metadata| metadata.size),
+            version: metadata.and_then(|metadata| Some(format!("{}-{}", metadata.modified_at?, metadata.size))),
+        })
     }
 
     fn path(&self) -> &Path {
@@ -51,6 +63,7 @@ impl Input for FileInput {
 
     fn open(&self, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
         FileReader::open(self.path(), &self.folders, options)
+            .map_err(|error| if self.folders.must_exist { io::Error::other(error) } else { error })
     }
 
     #[cfg(target_os = "linux")]

@@ -4,6 +4,10 @@ use std::path::Path;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
+use crate::containers::reason_to_ignore_member;
+
+pub(super) const LEFT_OUT: &str = "left out by an include or exclude glob";
+
 /// Globs for paths relative to the folder that is read. As in `.gitignore`, one without a `/` matches
 /// a name at any depth, and one that matches a folder covers all that is in it.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +21,12 @@ impl Filter {
     pub fn new(include: &[String], exclude: &[String]) -> Result<Self, globset::Error> {
         let set = |texts: &[String]| GlobSet::new(texts.iter().map(|text| glob(text)).collect::<Result<Vec<_>, _>>()?);
         Ok(Self { include: set(include)?, exclude: set(exclude)? })
+    }
+
+    /// Why a scan of a folder would not find the file at this path below it, if it would not.
+    pub(crate) fn reason_to_skip(&self, relative: &str) -> Option<&'static str> {
+        let is_admitted = || self.is_empty() || self.admits(Path::new(relative), false);
+        reason_to_ignore_member(relative).or_else(|| (!is_admitted()).then_some(LEFT_OUT))
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -46,7 +46,7 @@ mod writers;
 
 pub use file::modified_at;
 pub use filter::Filter;
-pub use paths::source_name;
+pub use paths::{path_of, source_name};
 pub use selection::Selection;
 pub use shared::AfterLoad;
 pub use source::FolderSource;

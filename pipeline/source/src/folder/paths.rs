@@ -13,7 +13,7 @@ pub fn source_name(path: &Path) -> Cow<'_, str> {
 }
 
 /// The path that [`source_name`] gave this name. A file with a literal `\xNN` in its name wins.
-pub(super) fn path_of(source: &str) -> PathBuf {
+pub fn path_of(source: &str) -> PathBuf {
     if !source.contains("\\x") || Path::new(source).symlink_metadata().is_ok() {
         return source.into();
     }

@@ -14,6 +14,7 @@ use super::metadata::FileMetadata;
 use super::position::{Position, Verification};
 use super::shared::Folders;
 use super::writers::files_being_written;
+use crate::containers::httrack::Locations;
 use crate::containers::{Hooks, Mark, Role, Unpack};
 use crate::{Checkpoint, OpenInput, OpenOptions, ReadControl, ReadOutcome, Reader, RecordSink};
 
@@ -106,8 +107,14 @@ impl Reader for FileReader {
         let (start, digester) = self.resume.take().map(|resume| (resume.mark, resume.digester)).unzip();
         let (file, offset) = (&self.file, start.map_or(0, |mark| mark.offset));
         let mut input = DigestingReader::new(file, &self.role.extension, offset, digester);
-        let hooks =
-            Hooks { may_grow: &|| self.may_grow(), before_expanding: control.before_expanding, ..Hooks::default() };
+        let hooks = Hooks {
+            may_grow: &|| self.may_grow(),
+            before_expanding: control.before_expanding,
+            httrack_locations: &|| {
+                File::open(self.path.with_extension("zip")).map(Locations::of_file).unwrap_or_default()
+            },
+            ..Hooks::default()
+        };
         let (mut records, mut has_members) = (0_u64, false);
         let unpack = Unpack { file: Some(file), role: self.role.clone(), start, hooks };
         let read = unpack.run(&mut input, &self.limits, &mut |member, record| {

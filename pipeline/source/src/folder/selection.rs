@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pagelake_parse::FILES_SUFFIXES;
 
-use super::filter::Filter;
+use super::filter::{Filter, LEFT_OUT};
 use super::metadata::FileMetadata;
 use super::paths::source_name;
 use crate::containers::httrack::{MirrorFiles, Run};
@@ -58,7 +58,7 @@ impl Selection {
         path.file_name().and_then(|name| reason_to_ignore(name.as_bytes())).or_else(|| {
             let is_admitted =
                 self.filter.is_empty() || relative.any(|relative| self.filter.admits(relative, is_folder));
-            (!is_admitted).then_some("left out by an include or exclude glob")
+            (!is_admitted).then_some(LEFT_OUT)
         })
     }
 
@@ -71,7 +71,7 @@ impl Selection {
             role.apply(&files);
         }
         if role.is_in_httrack_cache() {
-            role.httrack_list = Run::of_list(&source_name(path)).map(|(run, _)| (run, path.to_owned()));
+            role.httrack_list = Run::of_list(&source_name(path)).map(|(run, _)| run);
         }
         if self.named.contains(path) {
             return role.named_by_user();

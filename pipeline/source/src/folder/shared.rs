@@ -22,12 +22,14 @@ pub(super) struct Folders {
     pub(super) after_load: Option<AfterLoad>,
     /// In a daemon: how long to wait for the rest of a new file's last record before rejecting it.
     pub(super) record_timeout: Option<Duration>,
+    /// Whether a file that is missing is rejected, as one that a list names is, and not skipped as gone.
+    pub(super) must_exist: bool,
     hidden: Mutex<HashSet<PathBuf>>,
 }
 
 impl Folders {
     pub(super) fn new(selection: Selection, after_load: Option<AfterLoad>, record_timeout: Option<Duration>) -> Self {
-        Self { selection, after_load, record_timeout, hidden: Mutex::default() }
+        Self { selection, after_load, record_timeout, must_exist: false, hidden: Mutex::default() }
     }
 
     /// Whether a file with this fingerprint need not be read. One that `after_load` may take is read again if the lake

@@ -7,20 +7,21 @@ use std::sync::Arc;
 
 use super::file::FileInput;
 use super::filter::Filter;
+use super::paths::path_of;
 use super::scan::{Scanned, scan};
 use super::selection::Selection;
 use super::shared::{AfterLoad, Folders};
 use super::{after_load, gone};
-use crate::{Input, Source, SourceContext};
+use crate::{Description, Input, ListEntry, Source, SourceContext};
 
-/// The files and folders that `pagelake ingest` is given.
+/// The files and folders that `pagelake ingest` is given, or the files of its list.
 pub struct FolderSource {
     /// The dotfiles, unfinished downloads and special files that the scan met, and what the filter left out.
     /// Each has its reason.
     pub skipped: Vec<(PathBuf, &'static str)>,
     /// Paths that do not exist, and folders that cannot be listed.
     pub unreachable: Vec<(PathBuf, io::Error)>,
-    files: Vec<Arc<dyn Input>>,
+    files: Vec<Arc<FileInput>>,
     folders: Arc<Folders>,
 }
 
@@ -48,8 +49,29 @@ impl FolderSource {
             files.dedup();
         }
         let folders = Arc::new(Folders::new(selection, after_load, None));
-        let files = files.into_iter().map(|path| FileInput::new(path, &folders) as _).collect();
+        let files = files.into_iter().map(|path| FileInput::new(path, &folders)).collect();
         Self { skipped, unreachable, files, folders }
+    }
+
+    /// The files that a list names. Each is read as a scan would read it that had found it at its depth.
+    pub fn listed(entries: &[ListEntry]) -> Self {
+        let (mut files, mut folders) = (Vec::new(), HashSet::new());
+        for entry in entries {
+            let path = path_of(&entry.input);
+            let path = absolute(&path).or_else(|_| std::path::absolute(&path)).unwrap_or(path);
+            folders.extend(path.ancestors().nth(entry.depth).filter(|_| entry.depth > 1).map(Path::to_owned));
+            files.push(path);
+        }
+        let mut folders = Folders::new(Selection::new(Vec::from_iter(folders), Filter::default()), None, None);
+        folders.must_exist = true;
+        let folders = Arc::new(folders);
+        let files = files.into_iter().map(|path| FileInput::new(path, &folders)).collect();
+        Self { skipped: Vec::new(), unreachable: Vec::new(), files, folders }
+    }
+
+    /// Its files, but for those that are skipped whatever they hold.
+    pub fn describe(&self) -> impl Iterator<Item = Description> {
+        self.files.iter().filter_map(|file| file.describe())
     }
 
     /// The folders among its paths, as absolute paths.
@@ -60,7 +82,7 @@ impl FolderSource {
 
 impl Source for FolderSource {
     fn list(&self) -> io::Result<Vec<Arc<dyn Input>>> {
-        Ok(self.files.clone())
+        Ok(self.files.iter().map(|file| Arc::clone(file) as _).collect())
     }
 
     fn after_commit(&self, context: &dyn SourceContext) -> io::Result<()> {

@@ -4,7 +4,8 @@
 //! in order, since the archive has no index until HTTrack ends.
 
 use std::collections::{HashMap, VecDeque};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, BufReader, Read};
 
 use percent_encoding::percent_decode;
 
@@ -13,11 +14,23 @@ use crate::containers::headers::Headers;
 /// The redirects of each address in order, each with its `Location` if it had one. The list escapes characters that the
 /// archive does not, so the addresses are unescaped.
 #[derive(Default)]
-pub(in crate::containers) struct Locations(HashMap<Vec<u8>, VecDeque<Option<String>>>);
+pub(crate) struct Locations(HashMap<Vec<u8>, VecDeque<Option<String>>>);
 
 impl Locations {
+    /// Reads an archive on disk.
+    pub(crate) fn of_file(archive: File) -> Self {
+        Self::read(BufReader::new(archive), |archive, bytes| archive.seek_relative(bytes.into()))
+    }
+
+    /// Reads one that can only be read in order.
+    pub(crate) fn of_stream(archive: impl Read) -> Self {
+        Self::read(BufReader::new(archive), |archive, bytes| {
+            io::copy(&mut archive.take(bytes.into()), &mut io::sink()).map(drop)
+        })
+    }
+
     /// Reads up to the end of the entries, or to any damage. `skip` passes over so many bytes.
-    pub(in crate::containers) fn read<R: Read>(mut archive: R, skip: fn(&mut R, u32) -> io::Result<()>) -> Self {
+    fn read<R: Read>(mut archive: R, skip: fn(&mut R, u32) -> io::Result<()>) -> Self {
         let (mut locations, mut header, mut rest) = (Self::default(), [0; 30], Vec::new());
         while archive.read_exact(&mut header).is_ok() && header.starts_with(b"PK\x03\x04") {
             let [.., a, b, c, d, _, _, _, _, name_low, name_high, extra_low, extra_high] = header;

@@ -15,4 +15,4 @@ pub(crate) use cache::Run;
 pub(super) use fetches::fetches_in;
 pub(crate) use files::MirrorFiles;
 pub(super) use list::is_list;
-pub(super) use locations::Locations;
+pub(crate) use locations::Locations;
