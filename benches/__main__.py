@@ -24,6 +24,7 @@ from .sections import (
     latency,
     millions,
     oversized,
+    parts,
     reads,
     remote,
     scale,
@@ -53,6 +54,7 @@ _MEASURE = {
     "latency": latency.measure,
     "crawl": crawl.measure,
     "remote": remote.measure,
+    "parts": parts.measure,
     "build": build.measure,
 }
 

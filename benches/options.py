@@ -26,6 +26,7 @@ SECTIONS = (
     "latency",
     "crawl",
     "remote",
+    "parts",
     "build",
 )
 _NEED_RECAPTURES = ("disk", "reads", "trickle", "backlog", "latency")
@@ -78,6 +79,7 @@ class Options:
             "earlier": [self.small],
             "scale": [self.small, self.large],
             "views": [self.small],
+            "parts": [self.small],
             "remote": [self.small],
             "sql": [self.medium],
             "web": [self.medium],

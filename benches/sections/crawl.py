@@ -11,6 +11,7 @@ from pathlib import Path
 from tools.fiction.corpus import html_of
 from tools.fiction.envelopes import warc_record
 
+from ..options import Options
 from ..process import median_peak_mb
 from ..race import baseline, race
 from ..report import Findings, at_least, at_most
@@ -22,8 +23,7 @@ _TIME = datetime(2026, 1, 31, tzinfo=UTC)
 
 def measure(workspace: Workspace) -> Findings:
     options = workspace.options
-    pages = _saved_pages(options.pages) if options.pages else (html_of(index) for index in count())
-    records = _records(pages, options.crawl_mb * 10**6)
+    records = records_of(options)
     packages = ", ".join(f"{name} {version(name)}" for name in ("fastwarc", "resiliparse", "selectolax", "pyarrow"))
     found = Findings(
         targets=[],
@@ -35,10 +35,7 @@ def measure(workspace: Workspace) -> Findings:
     )
     for files in (_FILES, 1):
         inputs, shape = workspace.folder / f"crawl-{files}", f"{files} files" if files > 1 else "one file"
-        inputs.mkdir()
-        for number in range(files):
-            own = records[len(records) * number // files : len(records) * (number + 1) // files]
-            (inputs / f"{number}.warc.gz").write_bytes(b"".join(own))
+        write_files(inputs, records, files)
         result = race(workspace, inputs, {"Python": baseline("with_resiliparse")})
         ours, theirs = result.pagelake, result.rivals[0]
         html_size = ours.megabytes("page_html") / theirs.megabytes("page_html")
@@ -54,6 +51,19 @@ def measure(workspace: Workspace) -> Findings:
             if each.rows["pages"] != len(records)
         )
     return found
+
+
+def records_of(options: Options) -> list[bytes]:
+    """The crawl's gzipped WARC records."""
+    pages = _saved_pages(options.pages) if options.pages else (html_of(index) for index in count())
+    return _records(pages, options.crawl_mb * 10**6)
+
+
+def write_files(folder: Path, records: list[bytes], files: int) -> None:
+    folder.mkdir()
+    for number in range(files):
+        own = records[len(records) * number // files : len(records) * (number + 1) // files]
+        (folder / f"{number}.warc.gz").write_bytes(b"".join(own))
 
 
 def _saved_pages(folder: Path) -> Iterator[tuple[str, bytes]]:

@@ -203,6 +203,9 @@ pub(crate) struct Ingest {
     /// Load nothing, and print each input as JSON: `input` (a line for --list), `bytes` and `version`
     #[arg(long, conflicts_with_all = ["dry_run", "reparse"])]
     pub(crate) print_inputs: bool,
+    /// Print only the inputs that this export, and those in its folder _parts, have not read as they are now
+    #[arg(long, value_name = "EXPORT", requires = "print_inputs")]
+    pub(crate) not_in: Option<PathBuf>,
     /// Report what would happen, and write nothing
     #[arg(long)]
     pub(crate) dry_run: bool,

@@ -15,7 +15,7 @@ pub struct ListEntry {
 }
 
 /// An input, for a program that shares inputs out.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, Default, serde::Serialize)]
 pub struct Description {
     /// A line for a list.
     pub input: String,
@@ -23,6 +23,9 @@ pub struct Description {
     pub bytes: Option<u64>,
     /// Changes when its content does.
     pub version: Option<String>,
+    /// The [name](crate::Input::name) and the fingerprint that a checkpoint of it would have. A fingerprint of 0 matches none.
+    #[serde(skip)]
+    pub checkpoint: (String, i64),
 }
 
 impl ListEntry {

@@ -1,6 +1,6 @@
 //! The sources and the output of a merge. Which rows it keeps is not the store's business.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +10,9 @@ use crate::error::Context;
 use crate::layout::{MANIFEST, UNFINISHED};
 use crate::location::Location;
 use crate::manifest::Manifest;
-use crate::{Error, Exported, Lake, Progress, Result, Transaction, Version, lake_around, map_in_parallel, real_path};
+use crate::{
+    Error, Exported, Lake, MergeKey, Progress, Result, Transaction, Version, lake_around, map_in_parallel, real_path,
+};
 
 /// How many manifests are read, or parts deleted, at once.
 const PARTS_AT_ONCE: usize = 8;
@@ -29,7 +31,7 @@ pub struct GrowingExport {
     location: Location,
     manifest: Option<Vec<u8>>,
     /// The export itself, if it exists, and then its finished parts.
-    pub parts: Vec<Part>,
+    parts: Vec<Part>,
     /// The names of all parts, with those that failed attempts have left unfinished.
     part_names: BTreeSet<String>,
 }
@@ -56,6 +58,19 @@ impl GrowingExport {
         let parts = manifest.iter().map(|bytes| part(location.clone(), bytes)).chain(parts).collect::<Result<_>>()?;
         let part_names = having(MANIFEST).chain(having(UNFINISHED)).map(str::to_owned).collect();
         Ok(Self { location, manifest, parts, part_names })
+    }
+
+    /// The [`MergeKey::Input`] of each input that it or a finished part has read.
+    pub fn inputs(&self) -> Result<HashSet<MergeKey>> {
+        let of_parts = map_in_parallel(&self.parts, PARTS_AT_ONCE, |part| -> Result<_> {
+            let mut inputs = Vec::new();
+            part.version.for_each_merge_key(|key| {
+                inputs.extend(matches!(key, MergeKey::Input(..)).then_some(key));
+                Ok(())
+            })?;
+            Ok(inputs)
+        });
+        Ok(of_parts.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     /// Deletes the parts that it had when it was opened. One that has been finished since then stays.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Result, Segment, Transaction, Version};
 
 /// One row of `_merge_keys`.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub enum MergeKey {
     /// The id of a page that `forget` blocks.
     ForgottenPage(u128),

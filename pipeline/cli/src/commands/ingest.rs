@@ -10,8 +10,8 @@ use indicatif::{HumanCount, ProgressBar};
 use pagelake_ingest::{Ingester, Observer, STEPS_PER_INPUT, Summary};
 use pagelake_parse::Fault;
 use pagelake_session::printable;
-use pagelake_source::{Source, Unavailable};
-use pagelake_store::{Error, Lake, Writer};
+use pagelake_source::{Description, Source, Unavailable};
+use pagelake_store::{Error, GrowingExport, Lake, MergeKey, Writer};
 
 use super::signals::{control_runtime, stop_signal};
 use super::sources::{Sources, read_list};
@@ -31,7 +31,14 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     let report_unreachable = || unreachable.iter().for_each(|it| note(format_args!("rejected: {it}; check the path")));
     if args.print_inputs {
         let mut out = io::BufWriter::new(io::stdout().lock());
-        for description in sources.describe()? {
+        let mut descriptions = sources.describe()?;
+        if let Some(export) = &args.not_in {
+            let read = GrowingExport::open(export)?.inputs()?;
+            descriptions.retain(|Description { checkpoint: (name, fingerprint), .. }| {
+                !read.contains(&MergeKey::Input(MergeKey::hash(name), *fingerprint))
+            });
+        }
+        for description in descriptions {
             writeln!(out, "{}", serde_json::to_string(&description)?)?;
         }
         out.flush()?;

@@ -40,6 +40,7 @@ impl FileInput {
             input: ListEntry::line(&self.name, depth, &selection.role_of(self.path()))?,
             bytes: metadata.map(|metadata| metadata.size),
             version: metadata.and_then(|metadata| Some(format!("{}-{}", metadata.modified_at?, metadata.size))),
+            checkpoint: (self.name().to_owned(), metadata.map_or(0, |metadata| metadata.fingerprint)),
         })
     }
 

@@ -144,7 +144,8 @@ impl Object {
                 version => version?,
             },
         };
-        Ok(Some(Description { input, bytes: version.size, version: version.token() }))
+        let checkpoint = (self.name().to_owned(), version.fingerprint);
+        Ok(Some(Description { input, bytes: version.size, version: version.token(), checkpoint }))
     }
 }
 

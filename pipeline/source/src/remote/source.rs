@@ -91,7 +91,7 @@ impl RemoteSource {
         };
         let described = all_of(self.objects.iter().map(|object| describe(object)))?;
         let malformed =
-            self.malformed.iter().map(|it| Description { input: it.name.clone(), bytes: None, version: None });
+            self.malformed.iter().map(|it| Description { input: it.name.clone(), ..Description::default() });
         Ok(described.into_iter().flatten().chain(malformed).collect())
     }
 }

@@ -1,0 +1,32 @@
+"""`pagelake merge` of exports in a real S3 server."""
+
+from rows import all_rows
+
+from faulty_proxy import running_proxy
+from lake import SAMPLES, Lake
+from mixed_inputs import comparable_rows
+
+
+def test_parts_in_a_bucket_are_copied_there_and_only_their_keys_are_downloaded(s3, new_prefix, tmp_path):
+    dumps, parts = sorted(SAMPLES.glob("*.*")), [new_prefix(), new_prefix()]
+    one = Lake(tmp_path / "one")
+    one.run("ingest", *dumps)
+    for number, part in enumerate(parts):
+        lake = Lake(tmp_path / str(number))
+        lake.run("ingest", *dumps[number::2])
+        lake.run("export", part.root)
+
+    in_bucket, in_folder = new_prefix(), Lake(tmp_path / "merged")
+    with running_proxy(int(s3.endpoint.rpartition(":")[2])) as proxy:
+        through = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{proxy.port}"}
+        one.run("merge", *(part.root for part in parts), "--output", in_bucket.root, env=through)
+    downloaded = {target.split("/")[-2] for target in proxy.targets if target.endswith(".parquet")}
+    # Recaptures lie across the parts, so the tables of best captures lose rows.
+    assert downloaded >= {"pages", "pull_requests"}
+    assert downloaded.isdisjoint({"links", "meta", "page_html", "page_content"})
+
+    one.run("merge", parts[0].root, tmp_path / "1/lake", one.root, "--output", in_folder.root)
+    for merged in (in_bucket, in_folder):
+        assert comparable_rows(merged) == comparable_rows(one)
+        assert all_rows(merged, "pr_facts") == all_rows(one, "pr_facts")
+        merged.run("verify")
