@@ -121,7 +121,7 @@ def parse_options() -> Options:
         prog="python3 -m benches",
         description="Measures pagelake against its targets, and prints the result as Markdown.",
         epilog="The disk and reads sections load twice --small. In tiny pages, fetches loads five times --large, and "
-        "millions ten times. "
+        "millions 25 times. "
         "Exit status: 1 if a run fails or results disagree. A missed target alone is not a failure.",
     )
     add = parser.add_argument

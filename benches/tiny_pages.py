@@ -16,6 +16,10 @@ def dump(index: int) -> Dump:
     return Dump(f"{index:07}.json", _line(index))
 
 
+def recapture(index: int) -> Dump:
+    return Dump(f"{index:07}-1.txt", _line(index).replace("2026-01-31", "2026-02-01"))
+
+
 def write_once(parent: Path, count: int, pages_per_file: int = 250_000) -> Path:
     """A folder of JSON-lines files with the first `count` pages. It gets its name last, once it is whole."""
     folder = parent / f"tiny-pages-{count}-by-{pages_per_file}"

@@ -15,6 +15,26 @@ pub struct Check {
     pub sql: String,
 }
 
+impl Check {
+    /// A query for the pages that the query `these` gives and the query `others` does not.
+    pub fn pages_missing(these: &str, others: &str) -> String {
+        compare_pages(these, others, "max(side) = 0")
+    }
+
+    /// A query for the pages that both queries give.
+    pub fn pages_in_both(these: &str, others: &str) -> String {
+        compare_pages(these, others, "min(side) < max(side)")
+    }
+}
+
+/// It groups, since that can spill to disk and `IN` cannot.
+fn compare_pages(these: &str, others: &str, condition: &str) -> String {
+    format!(
+        "SELECT page_id FROM (SELECT page_id, 0 AS side FROM ({these}) UNION ALL SELECT page_id, 1 FROM ({others}))
+         GROUP BY page_id HAVING {condition}"
+    )
+}
+
 /// The tables, views and checks that this program knows without looking at a lake.
 #[derive(Clone, Debug)]
 pub struct Definitions {

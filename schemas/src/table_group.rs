@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Table;
 
-/// The most keys in a segment, as a rule. Removing a key rewrites its segment, so this bounds the
-/// cost of that whatever the lake's size.
+/// The most keys in a segment that is no pack, as a rule. Removing a key encodes the others again, so this
+/// bounds the cost of that whatever the lake's size.
 pub const SEGMENT_KEYS: u64 = 2048;
 
 /// Tables that share a key column. A *segment* is the rows of some keys, in one file for each of them.
@@ -21,7 +21,7 @@ pub struct TableGroup {
     pub key_column: String,
     /// Whether the first table has a row for every key, so that a search for one can skip the others.
     pub first_has_every_key: bool,
-    /// The most keys in a segment.
+    /// The most keys in a segment that is no pack.
     pub segment_keys: u64,
     /// The tables.
     pub tables: Vec<Arc<Table>>,
@@ -89,7 +89,12 @@ impl TableGroup {
         matches!(self.origin, Origin::Extractor { keeps_best: true, .. })
     }
 
-    /// Whether those are the latest pages of addresses.
+    /// Whether loading often removes its rows: for a recapture, or for an input that has changed or gone.
+    pub fn is_often_rewritten(&self) -> bool {
+        self.keeps_best() || matches!(self.name.as_str(), "inputs" | "rejects")
+    }
+
+    /// Whether its best captures are the latest pages of addresses.
     pub fn follows_fetches(&self) -> bool {
         matches!(self.origin, Origin::Extractor { follows_fetches: true, .. })
     }

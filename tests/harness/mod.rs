@@ -54,6 +54,9 @@ pub(crate) const COMMIT_STEPS: [&str; 8] = [
 /// Lets replaced files be deleted at once.
 pub(crate) const NO_GRACE: (&str, &str) = ("PAGELAKE_STORE_GRACE_SECONDS", "0");
 
+/// Has every segment packed at once, however small.
+pub(crate) const ALWAYS_PACK: (&str, &str) = ("FAILPOINTS", "pack.always=return");
+
 /// The columns that depend on when, and from which copy, a page was loaded.
 const INCIDENTAL: [&str; 4] = ["ingested_at", "rejected_at", "source", "modified_at"];
 

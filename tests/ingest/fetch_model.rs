@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 
 use crate::harness::packing::{crawled, dated_record, priced};
-use crate::harness::{COMMIT_STEPS, NO_GRACE, Sandbox, size};
+use crate::harness::{ALWAYS_PACK, COMMIT_STEPS, NO_GRACE, Sandbox, size};
 
 const PATHS: [&str; 4] = ["a", "b", "c", "d"];
 /// 2026-03-01, in seconds.
@@ -123,6 +123,7 @@ const PAGE_KEY: &str =
 fn run(seed: u64) {
     let (sandbox, mut rng) = (Sandbox::new(), Rng::with_seed(seed));
     let (fetches, mut files) = crawl(&mut rng);
+    let packing = if seed % 2 == 1 { &[ALWAYS_PACK][..] } else { &[] };
     let steps = 40;
     let adds_table_at = [0, steps / 2, steps - 1][seed as usize % 3];
     for step in 0..steps {
@@ -146,13 +147,13 @@ fn run(seed: u64) {
                 let length = rng.usize(file.written..=file.content.len() + 300).min(file.content.len());
                 grow(&sandbox, file, length);
                 if rng.bool() {
-                    sandbox.run(&["ingest"]);
+                    sandbox.run_with(&["ingest"], packing);
                 }
             }
         }
     }
     files.iter_mut().for_each(|file| grow(&sandbox, file, file.content.len()));
-    sandbox.ok(&["ingest"]);
+    sandbox.run_with(&["ingest"], packing).exits(0);
 
     let row = |fetch: &Fetch| {
         let page = fetch.page.as_ref().map(Page::key).unwrap_or_default();

@@ -3,3 +3,4 @@
 mod damage;
 mod export;
 mod format;
+mod packs;

@@ -145,6 +145,16 @@ def large(tmp_path_factory):
     return lake
 
 
+@pytest.fixture(scope="module")
+def packed(tmp_path_factory):
+    """The samples, with each table's files joined in packs."""
+    lake = Lake(tmp_path_factory.mktemp("packed"))
+    for start in range(4):
+        lake.run("ingest", *sorted(SAMPLES.iterdir())[start::4], env={"FAILPOINTS": "pack.always=return"})
+    assert [pq.read_metadata(file).num_row_groups >= 4 for file in lake.files("links")] == [True]
+    return lake
+
+
 @pytest.fixture(params=["mixed", "empty"])
 def mixed_or_empty(request):
     return request.getfixturevalue(request.param)
@@ -159,6 +169,22 @@ def test_these_tests_know_every_table(empty):
 @pytest.mark.parametrize("reader", READERS)
 def test_a_folder_has_the_types_and_rows_of_its_table(mixed_or_empty, reader, table):
     assert_reads_like_sql(reader, mixed_or_empty, table)
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_pack_reads_alike(packed, reader):
+    for table in TABLES:
+        assert_reads_like_sql(reader, packed, table)
+
+
+def test_a_pack_keeps_the_bloom_filter_of_each_row_group(packed):
+    [file] = packed.files("links")
+    for page_id, count in Counter(row[0] for row in sql_rows(packed, "links").elements()).most_common()[::7]:
+        probe = (
+            f"SELECT count(*) FROM parquet_bloom_probe('{file}', 'page_id', '{page_id}') WHERE bloom_filter_excludes"
+        )
+        assert duckdb.sql(probe).fetchall()[0][0] >= 2
+        assert packed.sql(f"SELECT count(*) AS n FROM links WHERE page_id = '{page_id}'") == [{"n": count}]
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -181,10 +207,10 @@ def test_pandas_filters_on_a_string_column(mixed, table):
 
 
 @pytest.mark.parametrize("table", TABLES)
-def test_statistics_are_those_of_the_rows(mixed, large, table):
+def test_statistics_are_those_of_the_rows(mixed, large, packed, table):
     """Readers skip row groups by them, so a wrong bound would lose rows without an error."""
     bounded = 0
-    for file in map(pq.ParquetFile, mixed.files(table) + large.files(table)):
+    for file in map(pq.ParquetFile, mixed.files(table) + large.files(table) + packed.files(table)):
         for group in range(file.num_row_groups):
             for at, column in enumerate(file.read_row_group(group).columns):
                 stated = file.metadata.row_group(group).column(at).statistics

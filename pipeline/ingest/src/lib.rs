@@ -52,6 +52,7 @@ mod ledger;
 mod load;
 mod maintenance;
 mod merge;
+mod packing;
 mod page_log;
 mod panics;
 mod report;

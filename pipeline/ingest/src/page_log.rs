@@ -38,17 +38,26 @@ pub(crate) fn write(transaction: &mut Transaction<'_>, mut changes: Vec<(PageId,
     Ok(())
 }
 
-/// The pages that changed after a version, oldest change first, each with whether the lake then had it.
-pub(crate) fn read_after(segments: &[Segment], version: u64) -> Result<Vec<(PageId, bool)>> {
-    let mut changes = Vec::new();
-    for segment in segments {
+/// Hands each entry of some segments to `take`: its version, its page, and whether the lake then had that.
+pub(crate) fn for_each(segments: &[Segment], mut take: impl FnMut(u64, PageId, bool)) -> Result<()> {
+    segments.iter().try_for_each(|segment| {
         segment.for_each::<page_log::Reader>(&page_log::TABLE, |row| {
-            if row.version.cast_unsigned() > version {
-                changes.push((row.version, parse_id(segment, row.page_id)?, row.change != PageChange::Removed.name()));
-            }
+            take(
+                row.version.cast_unsigned(),
+                parse_id(segment, row.page_id)?,
+                row.change != PageChange::Removed.name(),
+            );
             Ok(())
-        })?;
-    }
+        })
+    })
+}
+
+/// The pages that changed after a version, oldest change first, each with whether the lake then had it.
+pub(crate) fn read_after(segments: &[Segment], after: u64) -> Result<Vec<(PageId, bool)>> {
+    let mut changes = Vec::new();
+    for_each(segments, |version, page, is_present| {
+        changes.extend((version > after).then_some((version, page, is_present)))
+    })?;
     changes.sort_unstable();
     Ok(changes.into_iter().map(|(_, page, is_present)| (page, is_present)).collect())
 }

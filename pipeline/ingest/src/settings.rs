@@ -21,6 +21,8 @@ pub struct IngestSettings {
     pub threads: usize,
     /// How long a replaced version stays on disk, for readers that do not pin it.
     pub grace: Duration,
+    /// Roughly how much memory `repair` and a backfill may use. In a lake that needs more, they make several passes.
+    pub memory_bytes: usize,
 }
 
 impl Default for IngestSettings {
@@ -33,6 +35,7 @@ impl Default for IngestSettings {
             skip_tables: Vec::new(),
             threads: 0,
             grace: Duration::from_secs(60),
+            memory_bytes: 4 << 30,
         }
     }
 }

@@ -57,10 +57,29 @@ impl FromStr for PageId {
     type Err = &'static str;
 
     fn from_str(hex: &str) -> Result<Self, Self::Err> {
-        u128::from_str_radix(hex, 16)
-            .ok()
-            .filter(|_| hex.len() == 32 && !hex.starts_with('+'))
-            .map(Self::from)
-            .ok_or("a page id is 32 hexadecimal digits")
+        const MALFORMED: &str = "a page id is 32 hexadecimal digits";
+        // The ingester parses millions at its start. The loop has no branches, so that it can be vectorised.
+        let (digits, mut is_valid) = (<[u8; 32]>::try_from(hex.as_bytes()).map_err(|_| MALFORMED)?, true);
+        let values = digits.map(|digit| {
+            is_valid &= digit.is_ascii_hexdigit();
+            (digit & 0xf) + 9 * (digit >> 6)
+        });
+        is_valid.then(|| Self(std::array::from_fn(|at| values[2 * at] << 4 | values[2 * at + 1]))).ok_or(MALFORMED)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_32_hexadecimal_digits_are_an_id() {
+        for last in (0..=0x7f).map(char::from) {
+            let hex = format!("0123456789abcdefABCDEF098765432{last}");
+            assert_eq!(hex.parse::<PageId>().ok().map(u128::from), u128::from_str_radix(&hex, 16).ok());
+        }
+        for hex in ["0".repeat(31), "0".repeat(33), "é".repeat(16), format!("+{}", "0".repeat(31))] {
+            assert!(hex.parse::<PageId>().is_err());
+        }
     }
 }

@@ -85,6 +85,10 @@ impl Bucket {
         self.client.call(async { self.client.store().get(&self.key(relative_path)).await?.bytes().await })
     }
 
+    pub(crate) fn get_range(&self, relative_path: &str, range: Range<u64>) -> io::Result<Bytes> {
+        self.client.call(self.client.store().get_range(&self.key(relative_path), range))
+    }
+
     pub(crate) fn put(&self, relative_path: &str, bytes: Vec<u8>) -> io::Result<()> {
         self.client.call(self.client.store().put(&self.key(relative_path), bytes.into())).map(drop)
     }

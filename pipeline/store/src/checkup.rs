@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
-use std::{fmt, fs, io};
+use std::{fmt, io};
 
 use crate::manifest::FileEntry;
 use crate::{Segment, Version};
@@ -46,8 +46,8 @@ struct Verdict {
 impl Verdict {
     fn of(path: &Path, entry: &FileEntry) -> Self {
         let modified = path.metadata().and_then(|metadata| metadata.modified()).ok();
-        match fs::read(path) {
-            Ok(bytes) => Self { modified, problem: entry.problem(&bytes) },
+        match entry.problem_at(path) {
+            Ok(problem) => Self { modified, problem },
             // Such a failure may pass, as a lack of descriptors does. Without a time, the file is checked again.
             Err(error) => Self { modified: None, problem: Some(problem_of(&error)) },
         }

@@ -8,7 +8,6 @@ use pagelake_schemas::TableGroup;
 use crate::error::Context;
 use crate::merge_plan::plan;
 use crate::parallel::cores;
-use crate::segment::SEGMENT_BYTES;
 use crate::{Compaction, Progress, Result, Segment, Transaction, Version, Writer, failpoint, map_in_parallel};
 
 /// Some segments of a table group that are to become one.
@@ -83,15 +82,11 @@ impl Writer {
     fn groups_of(&self, version: &Version, group: &Arc<TableGroup>, compaction: Compaction) -> Vec<PlannedMerge> {
         let mut segments = version.segments(group);
         segments.retain(|segment| !self.checkup.has_found_damage_in(segment));
-        // A segment's size in keys, or in bytes on the same scale if that is more.
-        let size = |segment: &Segment| {
-            segment.keys().max(segment.uncompressed_bytes().saturating_mul(group.segment_keys).div_ceil(SEGMENT_BYTES))
-        };
         let merge = |indexes: Vec<usize>| PlannedMerge {
             group: Arc::clone(group),
             segments: indexes.into_iter().map(|at| segments[at].clone()).collect(),
         };
-        plan(&segments.iter().map(size).collect::<Vec<_>>(), group.segment_keys, compaction)
+        plan(&segments.iter().map(Segment::size_in_keys).collect::<Vec<_>>(), group.segment_keys, compaction)
             .into_iter()
             .map(merge)
             .collect()

@@ -92,7 +92,7 @@ impl Contents {
         let (number, staging) = (transaction.next_number(), &transaction.writer().staging);
         let NextVersion { manifest, changed } = NextVersion::new(&nothing, &transaction.drafts, number, staging)?;
         let manifest = Manifest { content_version: number, committed_at: transaction.time(), ..manifest };
-        let copy = |SegmentFile { table, entry, path, bucket, staged }| FileCopy {
+        let copy = |SegmentFile { table, entry, path, bucket, staged, .. }| FileCopy {
             name: format!("{}/{}", table.name, manifest.table(&table.name).name_of(&entry)),
             is_named_by_content: entry.segment != NO_SEGMENT,
             entry,

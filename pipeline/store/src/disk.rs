@@ -63,6 +63,12 @@ pub(crate) fn remove_folder(path: &Path) -> Result<()> {
     }
 }
 
+/// The space that is left for this user on the file system of a path.
+pub(crate) fn free_bytes(path: &Path) -> Result<u64> {
+    let space = rustix::fs::statvfs(path).map_err(io::Error::from).cannot("read", path)?;
+    Ok(space.f_bavail.saturating_mul(space.f_frsize))
+}
+
 /// Microseconds since 1970.
 pub(crate) fn now() -> i64 {
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();

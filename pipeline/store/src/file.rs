@@ -1,6 +1,9 @@
 //! One Parquet file of a segment, and the only way in which the store reads one.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -23,6 +26,9 @@ use crate::{Bucket, Error, Result, disk};
 
 const BATCH_ROWS: usize = 4096;
 
+/// The first bytes of every Parquet file.
+pub(crate) const MAGIC: &[u8] = b"PAR1";
+
 #[derive(Clone, Debug)]
 pub(crate) struct SegmentFile {
     pub(crate) table: Arc<Table>,
@@ -30,16 +36,65 @@ pub(crate) struct SegmentFile {
     pub(crate) path: PathBuf,
     /// Where `path` is, unless it is local.
     pub(crate) bucket: Option<Bucket>,
+    /// If it is a part of the pack at `path`: where it starts there.
+    pub(crate) offset: Option<u64>,
     pub(crate) staged: Option<Arc<StagedFile>>,
 }
 
 impl SegmentFile {
-    /// Its rows, with all columns or those named. Fails unless the file matches its checksum, so
+    /// Its rows, with all columns or those named. It gives none from bytes that fail their checksum, so
     /// that damaged bytes never reach a new file, which would have a checksum of its own.
     pub(crate) fn rows(&self, columns: Option<&[&str]>) -> Result<RowStream> {
-        let bytes = read_whole(&self.entry, &self.path, self.bucket.as_ref())?;
-        let file = OpenFile::new(&self.path, bytes.into(), &self.table, columns);
-        Ok(RowStream { file: Some(file.map_err(|error| Error::damaged(&self.path, error))?), rest: None })
+        let columns = columns.map(|names| names.iter().map(|&name| name.to_owned()).collect());
+        let mut rows = RowStream { parts: self.parts()?.into_iter(), columns, ..RowStream::default() };
+        rows.open_next_part().map(|()| rows)
+    }
+
+    /// All its bytes, if they match its checksum.
+    pub(crate) fn read(&self) -> Result<Bytes> {
+        let Some(offset) = self.offset else {
+            return read_whole(&self.entry, &self.path, self.bucket.as_ref()).map(Bytes::from);
+        };
+        let bytes = self.read_at(offset, self.entry.bytes)?;
+        match self.entry.problem(&bytes) {
+            Some(problem) => Err(Error::damaged(&self.path, format!("it {problem}"))),
+            None => Ok(bytes),
+        }
+    }
+
+    fn read_at(&self, offset: u64, length: u64) -> Result<Bytes> {
+        if let Some(bucket) = &self.bucket {
+            return bucket.get_range(&Bucket::table_file(&self.path), offset..offset + length).must_exist(&self.path);
+        }
+        let mut bytes = vec![0; length as usize];
+        match File::open(&self.path).and_then(|file| file.read_exact_at(&mut bytes, offset)) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Err(Error::damaged(&self.path, "it is cut short"))
+            }
+            read => read.must_exist(&self.path).map(|()| bytes.into()),
+        }
+    }
+
+    /// The files that are packed in it, or else itself. The `segment` of a part is the pack's and its label.
+    pub(crate) fn parts(&self) -> Result<Vec<Self>> {
+        let Some((list, tail)) = self.entry.parts.zip(self.entry.tail) else { return Ok(vec![self.clone()]) };
+        let read_list = |offset| -> Result<Vec<FileEntry>> {
+            let json = self.read_at(offset, list.bytes)?;
+            if crc32fast::hash(&json) != list.crc32 {
+                return Err(Error::damaged(&self.path, "it does not match its checksum"));
+            }
+            serde_json::from_slice(&json).map_err(|error| Error::damaged(&self.path, error))
+        };
+        let start = MAGIC.len() as u64;
+        let entries = read_list(start).or_else(|_| read_list(tail.offset.saturating_sub(list.bytes)))?;
+        let mut end = start + list.bytes;
+        let part = |mut entry: FileEntry| {
+            entry.segment.insert_str(0, &self.entry.segment);
+            let offset = Some(end);
+            end += entry.bytes;
+            Self { entry, offset, ..self.clone() }
+        };
+        Ok(entries.into_iter().map(part).collect())
     }
 
     /// Whether it was written before its table gained a column, or one of them became nullable.
@@ -70,16 +125,38 @@ pub(crate) fn sync_with<'a>(files: impl Iterator<Item = &'a SegmentFile>, mut pa
     Ok(())
 }
 
-/// The rows of a file, in batches. Memory holds the compressed file and one row group. Texts are
-/// string views, so a value that many rows share is there once. A column that the file lacks is NULL.
+/// The rows of a file, in batches. Memory holds the compressed file, or one part of a pack, and one row group. Texts
+/// are string views, so a value that many rows share is there once. A column that the file lacks is NULL.
 #[derive(Default)]
 pub struct RowStream {
     file: Option<OpenFile>,
+    /// The parts that come after `file`, and the columns to read of them.
+    parts: std::vec::IntoIter<SegmentFile>,
+    columns: Option<Vec<String>>,
     /// What [`take_rows`](Self::take_rows) left of a batch.
     rest: Option<RecordBatch>,
 }
 
 impl RowStream {
+    fn open_next_part(&mut self) -> Result<()> {
+        self.file = None;
+        let Some(part) = self.parts.next() else { return Ok(()) };
+        let file = OpenFile::new(&part.path, part.read()?, &part.table, self.columns.as_deref());
+        self.file = Some(file.map_err(|error| Error::damaged(&part.path, error))?);
+        Ok(())
+    }
+
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        while let Some(file) = &mut self.file {
+            let batch = file.next_batch().map_err(|error| Error::damaged(&file.path, error))?;
+            if batch.is_some() {
+                return Ok(batch);
+            }
+            self.open_next_part()?;
+        }
+        Ok(None)
+    }
+
     /// The next `count` rows, or all that are left if they are fewer.
     pub fn take_rows(&mut self, mut count: usize) -> Result<Vec<RecordBatch>> {
         let mut taken = Vec::new();
@@ -101,8 +178,7 @@ impl Iterator for RowStream {
         if let Some(rest) = self.rest.take() {
             return Some(Ok(rest));
         }
-        let file = self.file.as_mut()?;
-        file.next_batch().map_err(|error| Error::damaged(&file.path, error)).transpose()
+        self.next_batch().transpose()
     }
 }
 
@@ -118,7 +194,7 @@ struct OpenFile {
 }
 
 impl OpenFile {
-    fn new(path: &Path, bytes: Bytes, table: &Table, columns: Option<&[&str]>) -> ParquetResult<Self> {
+    fn new(path: &Path, bytes: Bytes, table: &Table, columns: Option<&[String]>) -> ParquetResult<Self> {
         let footer = ParquetMetaDataReader::new().parse_and_finish(&bytes)?;
         let column_count = footer.file_metadata().schema_descr().num_columns();
         let as_view = |field: &FieldRef| match field.data_type() {
@@ -131,7 +207,7 @@ impl OpenFile {
         let in_file = Schema::new(in_file.collect::<Vec<_>>());
         let metadata =
             ArrowReaderMetadata::try_new(footer.into(), ArrowReaderOptions::new().with_schema(in_file.into()))?;
-        let is_wanted = |field: &Field| columns.is_none_or(|names| names.contains(&field.name().as_str()));
+        let is_wanted = |field: &Field| columns.is_none_or(|names| names.contains(field.name()));
         let wanted_in_file = (0..column_count).filter(|&at| is_wanted(&fields[at]));
         Ok(Self {
             path: path.to_owned(),

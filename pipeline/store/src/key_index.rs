@@ -1,7 +1,7 @@
 //! Finding the segments that hold some keys, without reading them each time.
 
 use std::hash::BuildHasher;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::AsArray;
 use foldhash::fast::FixedState;
@@ -11,37 +11,64 @@ use pagelake_schemas::ColumnType;
 use crate::parallel::cores;
 use crate::{Keys, Result, Segment, map_in_parallel};
 
-/// The sorted hashes of a column's values in each segment, by the segment's content id.
-type Hashes = HashMap<String, Vec<u64>>;
+/// The sorted hashes of a column's values in one part, or in a segment that is no pack.
+#[derive(Debug)]
+struct PartHashes {
+    content_id: String,
+    hashes: Vec<u64>,
+}
 
-/// [`Hashes`] by table group and column, read when first needed. A false match costs a needless read or
-/// rewrite, and nothing else.
+/// The hashes of each segment's parts, by the segment's content id.
+type Hashes = HashMap<String, Vec<Arc<PartHashes>>>;
+
+/// A table group's name and a column's.
+type Column = (String, String);
+
+/// [`Hashes`] for each column, read when first needed. A false match costs a needless read or rewrite, and nothing
+/// else. Each column has its own lock, so that reading one holds up no search of another.
 #[derive(Debug, Default)]
-pub(crate) struct KeyIndex(Mutex<HashMap<(String, String), Hashes>>);
+pub(crate) struct KeyIndex(Mutex<HashMap<Column, Arc<Mutex<Hashes>>>>);
 
 impl KeyIndex {
-    /// Reads the column of those of a table group's segments that are new, forgets the segments that are
-    /// gone, and hands each segment's hashes to `ask`.
-    pub(crate) fn update<T>(&self, segments: &[Segment], column: &str, ask: impl Fn(&[u64]) -> T) -> Result<Vec<T>> {
+    /// Reads the column of those of a table group's parts that are new, forgets those that are gone, and hands each
+    /// part's hashes to `ask`. The answers are by segment, and then in the order of its parts.
+    pub(crate) fn update<T>(
+        &self,
+        segments: &[Segment],
+        column: &str,
+        ask: impl Fn(&[u64]) -> T,
+    ) -> Result<Vec<Vec<T>>> {
         let Some(first) = segments.first() else { return Ok(Vec::new()) };
-        let mut index = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = index.entry((first.group.name.clone(), column.to_owned())).or_default();
+        let name = (first.group.name.clone(), column.to_owned());
+        let known = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default());
+        let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
         let ids: Vec<String> = segments.iter().map(Segment::content_id).collect();
         let live: HashSet<&String> = ids.iter().collect();
-        known.retain(|id, _| live.contains(id));
+        // Packing and splitting move parts to other segments, where they need not be read again.
+        let gone = known.extract_if(|id, _| !live.contains(id)).flat_map(|(_, parts)| parts);
+        let moved: HashMap<String, Arc<PartHashes>> = gone.map(|part| (part.content_id.clone(), part)).collect();
+        let read = |part: &Segment| {
+            let content_id = part.content_id();
+            match moved.get(&content_id) {
+                Some(hashes) => Ok(Arc::clone(hashes)),
+                None => Ok(Arc::new(PartHashes { content_id, hashes: hashes_of(part, column)? })),
+            }
+        };
         let unknown: Vec<_> = ids.iter().zip(segments).filter(|(id, _)| !known.contains_key(*id)).collect();
+        let read_parts = |segment: &Segment| segment.parts()?.iter().map(read).collect::<Result<Vec<_>>>();
         let mut failure = None;
-        for read in map_in_parallel(&unknown, cores(), |&(id, segment)| Ok((id.clone(), hashes_of(segment, column)?))) {
+        for read in map_in_parallel(&unknown, cores(), |&(id, segment)| Ok((id.clone(), read_parts(segment)?))) {
             match read {
-                Ok((id, hashes)) => _ = known.insert(id, hashes),
+                Ok((id, parts)) => _ = known.insert(id, parts),
                 Err(error) => failure = Some(error),
             }
         }
-        failure.map_or_else(|| Ok(ids.iter().map(|id| ask(&known[id])).collect()), Err)
+        let answers = ids.iter().map(|id| known[id].iter().map(|part| ask(&part.hashes)).collect());
+        failure.map_or_else(|| Ok(answers.collect()), Err)
     }
 
-    /// For each of a table group's segments, whether it may have one of the keys in a column.
-    pub(crate) fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<bool>> {
+    /// For each part of each of a table group's segments, whether it may have one of the keys in a column.
+    pub(crate) fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<Vec<bool>>> {
         let mut wanted: Vec<u64> = keys.0.iter().map(|key| hash(key)).collect();
         wanted.sort_unstable();
         let has_any = |hashes: &[u64]| {

@@ -18,7 +18,7 @@
 //! | Reading | `lake`, `version`, `manifest`, `segment`, `file`; for queries, `checked_file` and `blocks` |
 //! | Writing files | `segment_writer`, `encode`, `staging` |
 //! | Committing | `transaction`, `next_version`, `publish`, `lock`. [`Writer::open`] cleans up after a crash. |
-//! | Clean-up | `compact`, `merge_plan`, `expire` |
+//! | Clean-up | `compact` and `merge_plan` for small segments; `pack`, `pack_plan` and `repack` for full ones; `expire` |
 //! | Damage | `verify` reads everything; `checkup` is the daemon's incremental scrub; `survey` assesses damage for `repair` |
 //! | Copies | `snapshot`, `export` and `merge` each make `contents`, which a `destination` takes; `merge_keys`, `scratch`, `location`, `bucket` |
 //! | Formats 1 and 2 | `legacy` |
@@ -64,8 +64,11 @@ mod merge_keys;
 mod merge_plan;
 mod next_version;
 mod owner;
+mod pack;
+mod pack_plan;
 mod parallel;
 mod publish;
+mod repack;
 mod repair;
 mod scratch;
 mod segment;

@@ -1,6 +1,8 @@
 //! `manifest.json`: what one version consists of.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -66,6 +68,20 @@ pub(crate) struct FileEntry {
     /// What verifies a part of the file. `None` for a file that format 1 or 2 wrote.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) tail: Option<Tail>,
+    /// `None` unless the file is a pack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) parts: Option<PartList>,
+    /// When a removal took its rows out of a larger pack, in microseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) split_at: Option<i64>,
+}
+
+/// Describes a pack's list of its parts, which is a JSON array of their [`FileEntry`]s.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub(crate) struct PartList {
+    pub(crate) count: u64,
+    pub(crate) bytes: u64,
+    pub(crate) crc32: u32,
 }
 
 impl FileEntry {
@@ -76,10 +92,17 @@ impl FileEntry {
 
     /// What is wrong, if `bytes` are not this file's.
     pub(crate) fn problem(&self, bytes: &[u8]) -> Option<String> {
-        self.size_problem(bytes.len() as u64).or_else(|| {
-            (checksum(blake3::Hasher::new().update(bytes)) != self.checksum)
-                .then(|| "does not match its checksum".to_owned())
-        })
+        self.problem_of_hashed(blake3::Hasher::new().update(bytes))
+    }
+
+    /// What is wrong, if the file at `path` is not this one. It is read a block at a time.
+    pub(crate) fn problem_at(&self, path: &Path) -> io::Result<Option<String>> {
+        Ok(self.problem_of_hashed(blake3::Hasher::new().update_reader(File::open(path)?)?))
+    }
+
+    fn problem_of_hashed(&self, hasher: &blake3::Hasher) -> Option<String> {
+        self.size_problem(hasher.count())
+            .or_else(|| (checksum(hasher) != self.checksum).then(|| "does not match its checksum".to_owned()))
     }
 }
 

@@ -62,9 +62,14 @@ impl<'w> Repair<'w> {
 }
 
 impl Transaction<'_> {
-    /// Removes some of a table group's segments without reading them.
-    pub fn drop_segments(&mut self, group: &Arc<TableGroup>, segments: &[Segment]) {
-        let ids: HashSet<&str> = segments.iter().map(|segment| segment.id.as_str()).collect();
-        self.draft(group).segments.retain(|segment| !ids.contains(segment.id.as_str()));
+    /// Removes some of a table group's segments, or parts of its packs, without reading their rows.
+    pub fn drop_segments(&mut self, group: &Arc<TableGroup>, dropped: &[Segment]) -> Result<()> {
+        let ids: HashSet<&str> = dropped.iter().map(|segment| segment.id.as_str()).collect();
+        let packs: HashSet<&str> = dropped.iter().filter_map(|part| Some(part.pack.as_ref()?.id.as_str())).collect();
+        let segments = &mut self.draft(group).segments;
+        let opened: Vec<Segment> = segments.extract_if(.., |segment| packs.contains(segment.id.as_str())).collect();
+        segments.extend(Segment::parts_of(&opened)?);
+        segments.retain(|segment| !ids.contains(segment.id.as_str()));
+        Ok(())
     }
 }

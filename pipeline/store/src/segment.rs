@@ -1,5 +1,8 @@
 //! A segment: the rows of some keys, in one file for each table of a table group that has any.
+//!
+//! A *pack* is a segment made of many others, its *parts*. Its files contain theirs unchanged.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::AsArray;
@@ -9,8 +12,8 @@ use crate::file::{RowStream, SegmentFile, sync_with};
 use crate::manifest::FileEntry;
 use crate::{Error, Result};
 
-/// The most uncompressed bytes in a segment, but for its last key. It bounds the memory of whoever
-/// reads one, and keeps every column far below the 2 GB that Arrow's plain strings can hold.
+/// The most uncompressed bytes in a segment that is no pack, but for its last key. It bounds the memory of
+/// whoever reads one, and keeps every column far below the 2 GB that Arrow's plain strings can hold.
 pub(crate) const SEGMENT_BYTES: u64 = 256 << 20;
 
 /// The rows of some keys. It may be part of a version, or staged for one.
@@ -20,9 +23,51 @@ pub struct Segment {
     pub(crate) id: String,
     /// In the order of the table group's tables.
     pub(crate) files: Vec<SegmentFile>,
+    /// If it is a part: the pack that it is from.
+    pub(crate) pack: Option<Arc<Segment>>,
 }
 
 impl Segment {
+    pub(crate) fn new(group: &Arc<TableGroup>, id: String, files: Vec<SegmentFile>) -> Self {
+        Self { group: Arc::clone(group), id, files, pack: None }
+    }
+
+    pub(crate) fn is_pack(&self) -> bool {
+        self.files.iter().any(|file| file.entry.parts.is_some())
+    }
+
+    /// The segments that are packed in it, or else itself. Each is small enough for its rows to be held in memory, and
+    /// has the [`content_id`](Self::content_id) that it had before it was packed.
+    pub fn parts(&self) -> Result<Vec<Self>> {
+        if !self.is_pack() {
+            return Ok(vec![self.clone()]);
+        }
+        let mut parts = BTreeMap::<String, Vec<SegmentFile>>::new();
+        for file in &self.files {
+            file.parts()?.into_iter().for_each(|part| parts.entry(part.entry.segment.clone()).or_default().push(part));
+        }
+        let pack = Some(Arc::new(self.clone()));
+        Ok(parts
+            .into_iter()
+            .map(|(id, files)| Self { pack: pack.clone(), ..Self::new(&self.group, id, files) })
+            .collect())
+    }
+
+    /// The [`parts`](Self::parts) of several segments.
+    pub fn parts_of(segments: &[Self]) -> Result<Vec<Self>> {
+        Ok(segments.iter().map(Self::parts).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    /// Its size in keys, or in bytes on the same scale if that is more. A full segment has the group's `segment_keys`.
+    pub(crate) fn size_in_keys(&self) -> u64 {
+        self.keys().max(self.uncompressed_bytes().saturating_mul(self.group.segment_keys).div_ceil(SEGMENT_BYTES))
+    }
+
+    /// The rows of all its files.
+    pub(crate) fn total_rows(&self) -> u64 {
+        self.files.iter().map(|file| file.entry.rows).sum()
+    }
+
     /// The most keys that any of its files has.
     pub fn keys(&self) -> u64 {
         let counted = self.files.iter().map(|file| file.entry.keys).max();
@@ -49,7 +94,7 @@ impl Segment {
         self.files.iter().map(|file| file.entry.checksum.as_str()).collect()
     }
 
-    fn file(&self, table: &Table) -> Option<&SegmentFile> {
+    pub(crate) fn file(&self, table: &Table) -> Option<&SegmentFile> {
         self.files.iter().find(|file| file.table.name == table.name)
     }
 

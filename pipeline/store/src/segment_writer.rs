@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pagelake_schemas::{RowBuffer, Table, TableGroup, TypedRow, Values};
 
-use crate::encode::{Buffered, FileWriter, Records, RowsToEncode};
+use crate::encode::{Buffered, FileWriter, Records, RowsToEncode, pack_files};
 use crate::file::SegmentFile;
 use crate::parallel::cores;
 use crate::segment::SEGMENT_BYTES;
@@ -69,7 +69,7 @@ impl<'w> SegmentWriter<'w> {
     pub fn finish(self) -> Result<Segment> {
         let id = unique_name();
         let files = self.files.into_iter().flatten().map(|file| file.finish(&id)).collect::<Result<_>>()?;
-        Ok(Segment { group: self.group, id, files })
+        Ok(Segment::new(&self.group, id, files))
     }
 }
 
@@ -84,14 +84,44 @@ pub(crate) fn rewrite(
     for (segment, keys) in &*segments {
         jobs.extend(segment.files.iter().filter(|file| is_chosen(file)).map(|file| (&*segment.group, file, *keys)));
     }
-    let rewrite_file = |&(group, file, keys): &(&TableGroup, &SegmentFile, &Keys)| {
-        let mut writer = FileWriter::create(staging, group, &file.table)?;
-        file.rows(None)?.try_for_each(|batch| writer.write(keys.remove_from(&batch?, &group.key_column)))?;
-        writer.finish(&file.entry.segment)
-    };
-    let rewritten = map_in_parallel(&jobs, cores(), rewrite_file).into_iter().collect::<Result<Vec<_>>>()?;
+    let rewritten = map_in_parallel(&jobs, cores(), |&(group, file, keys)| rewrite_file(staging, group, file, keys));
+    let rewritten = rewritten.into_iter().collect::<Result<Vec<_>>>()?;
     let files = segments.iter_mut().flat_map(|(segment, _)| &mut segment.files);
     files.filter(|file| is_chosen(file)).zip(rewritten).for_each(|(file, new)| *file = new);
     segments.iter_mut().for_each(|(segment, _)| segment.files.retain(|file| file.entry.rows > 0));
     Ok(())
+}
+
+/// Of a pack, only the parts that change are encoded again.
+fn rewrite_file(staging: &Staging, group: &TableGroup, file: &SegmentFile, keys: &Keys) -> Result<SegmentFile> {
+    let encode = |file: &SegmentFile| {
+        let mut writer = FileWriter::create(staging, group, &file.table)?;
+        file.rows(None)?.try_for_each(|batch| writer.write(keys.remove_from(&batch?, &group.key_column)))?;
+        writer.finish(&file.entry.segment)
+    };
+    let mut rewritten = if file.entry.parts.is_none() {
+        encode(file)?
+    } else {
+        let (mut parts, is_outdated) = (file.parts()?, file.has_older_schema()?);
+        for part in &mut parts {
+            if is_outdated || has_any_key(group, part, keys)? {
+                *part = encode(part)?;
+            }
+        }
+        let label = |part: &SegmentFile| part.entry.segment[file.entry.segment.len()..].to_owned();
+        let left: Vec<_> = parts.iter().filter(|part| part.entry.rows > 0).map(|part| (label(part), part)).collect();
+        if left.is_empty() { parts.swap_remove(0) } else { pack_files(staging, &file.entry.segment, &left)? }
+    };
+    rewritten.entry.split_at = file.entry.split_at;
+    Ok(rewritten)
+}
+
+fn has_any_key(group: &TableGroup, file: &SegmentFile, keys: &Keys) -> Result<bool> {
+    for batch in file.rows(Some(&[&group.key_column]))? {
+        let batch = batch?;
+        if keys.remove_from(&batch, &group.key_column).num_rows() < batch.num_rows() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

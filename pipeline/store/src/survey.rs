@@ -42,16 +42,23 @@ pub enum Fallback {
 }
 
 impl Survey {
-    /// The segments of a table group that can be read whole.
+    /// The segments of a table group that can be read whole, and the sound parts of its damaged packs.
     pub fn sound_segments(&self, group: &Arc<TableGroup>) -> Vec<Segment> {
-        let mut segments = self.version.segments(group);
-        segments.retain(|segment| !segment.files.iter().any(|file| self.lost.contains(&file.path)));
-        segments
+        let (damaged, mut sound): (Vec<_>, Vec<_>) =
+            self.version.segments(group).into_iter().partition(|segment| self.has_lost_file(segment));
+        let parts = damaged.iter().filter(|segment| segment.is_pack()).flat_map(Segment::parts).flatten();
+        sound.extend(parts.filter(|part| part.files.iter().all(|file| file.read().is_ok())));
+        sound
+    }
+
+    fn has_lost_file(&self, segment: &Segment) -> bool {
+        segment.files.iter().any(|file| self.lost.contains(&file.path))
     }
 
     /// Whether some rows of a table group cannot be read.
     pub fn has_lost_rows(&self, group: &Arc<TableGroup>) -> bool {
-        self.sound_segments(group).len() < self.version.segments(group).len()
+        let rows = |segments: Vec<Segment>| segments.iter().map(Segment::total_rows).sum::<u64>();
+        rows(self.sound_segments(group)) < rows(self.version.segments(group))
     }
 
     /// How many damaged files have a sound copy.
@@ -140,5 +147,5 @@ impl Lake {
 fn sound_copy(folder: &Path, file: &FileEntry) -> Option<PathBuf> {
     let ending = format!("-{}.parquet", file.segment);
     let name = layout::names_in(folder).ok()?.into_iter().find(|name| name.ends_with(&ending))?;
-    Some(folder.join(name)).filter(|path| fs::read(path).is_ok_and(|bytes| file.problem(&bytes).is_none()))
+    Some(folder.join(name)).filter(|path| matches!(file.problem_at(path), Ok(None)))
 }

@@ -7,6 +7,7 @@ use pagelake_schemas::{TableGroup, TypedRow};
 
 use crate::lock::CommitLock;
 use crate::next_version::{Draft, NextVersion};
+use crate::repack::repack;
 use crate::segment_writer::rewrite;
 use crate::{Keys, Result, Segment, Version, Writer, disk, layout, publish};
 
@@ -111,7 +112,7 @@ impl<'w> Transaction<'w> {
         draft.group = Arc::clone(group);
         let mut segments: Vec<_> = draft.segments.iter_mut().map(|segment| (segment, &no_keys)).collect();
         rewrite(&writer.staging, &mut segments, |file| {
-            outdated.contains(&file.table.name) && stored.contains(&file.entry)
+            outdated.contains(&file.table.name) && (file.offset.is_some() || stored.contains(&file.entry))
         })?;
         draft.renewed.extend(outdated);
         Ok(())
@@ -127,14 +128,24 @@ impl<'w> Transaction<'w> {
         self.draft(group).segments.clone()
     }
 
-    /// Those of a table group's segments, added ones included, that may have one of the keys in a text column.
+    /// As [`segments`](Self::segments), with the [parts](Segment::parts) of each pack in its place.
+    pub fn parts(&mut self, group: &Arc<TableGroup>) -> Result<Vec<Segment>> {
+        Segment::parts_of(&self.draft(group).segments)
+    }
+
+    /// Those of a table group's [parts](Self::parts), added ones included, that may have one of the keys in a
+    /// text column.
     pub fn search(&mut self, group: &Arc<TableGroup>, column: &str, keys: &Keys) -> Result<Vec<Segment>> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
         let (writer, segments) = (self.writer, &self.draft(group).segments);
         let hits = writer.key_index.search(segments, column, keys)?;
-        Ok(segments.iter().zip(hits).filter(|&(_, is_hit)| is_hit).map(|(segment, _)| segment.clone()).collect())
+        let mut found = Vec::new();
+        for (segment, hits) in segments.iter().zip(hits).filter(|(_, hits)| hits.contains(&true)) {
+            found.extend(segment.parts()?.into_iter().zip(hits).filter_map(|(part, is_hit)| is_hit.then_some(part)));
+        }
+        Ok(found)
     }
 
     /// Adds a segment's rows.
@@ -168,13 +179,23 @@ impl<'w> Transaction<'w> {
         if keys.is_empty() {
             return Ok(());
         }
-        let (writer, segments) = (self.writer, &mut self.draft(group).segments);
+        let (writer, segments) = (self.writer, &self.draft(group).segments);
         let hits = writer.key_index.search(segments, &group.key_column, keys)?;
-        let holding = segments.iter_mut().zip(hits).filter(|&(_, is_hit)| is_hit);
+        let (mut marked, mut bytes) = (Vec::new(), 0);
+        for (segment, hits) in segments.iter().zip(hits) {
+            if hits.contains(&true) {
+                // The commit packs the parts again.
+                marked.extend(segment.parts()?.into_iter().zip(hits));
+                bytes += segment.bytes();
+            } else {
+                marked.push((segment.clone(), false));
+            }
+        }
+        let holding = marked.iter_mut().filter(|(_, is_hit)| *is_hit);
         let mut holding: Vec<_> = holding.map(|(segment, _)| (segment, keys)).collect();
-        let bytes: u64 = holding.iter().map(|(segment, _)| segment.bytes()).sum();
         rewrite(&writer.staging, &mut holding, |_| true)?;
-        segments.retain(|segment| !segment.files.is_empty());
+        let left = marked.into_iter().map(|(segment, _)| segment).filter(|segment| !segment.files.is_empty());
+        self.draft(group).segments = left.collect();
         self.rewritten_bytes += bytes;
         Ok(())
     }
@@ -195,6 +216,9 @@ impl<'w> Transaction<'w> {
         let (lake, staging, number) = (&self.writer.lake, &self.writer.staging, self.next_number());
         assert!(!self.is_spent, "a transaction commits once");
         self.is_spent = true;
+        for draft in &mut self.drafts {
+            repack(staging, &mut draft.segments, self.time, self.is_repair)?;
+        }
         let mut next = NextVersion::new(&self.base, &self.drafts, number, staging)?;
         if self.is_repair {
             next.manifest.repaired_version = number;

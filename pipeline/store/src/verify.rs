@@ -36,12 +36,14 @@ impl Version {
     pub fn damage_in(&self, files: &[TableFile], progress: Progress<'_>) -> Vec<Damage> {
         let (done, total) = (AtomicU64::new(0), files.iter().map(|file| file.bytes).sum());
         let checked = map_in_parallel(files, cores(), |file| {
-            let problem = match self.location.read(&file.relative_path) {
-                Ok(bytes) => file.entry.problem(&bytes),
-                Err(error) => Some(problem_of(&error)),
+            let path = self.folder().join(&file.relative_path);
+            let problem = match self.bucket() {
+                Some(_) => self.location.read(&file.relative_path).map(|bytes| file.entry.problem(&bytes)),
+                None => file.entry.problem_at(&path),
             };
+            let problem = problem.unwrap_or_else(|error| Some(problem_of(&error)));
             progress(done.fetch_add(file.bytes, Ordering::Relaxed) + file.bytes, total);
-            problem.map(|problem| Damage { path: self.folder().join(&file.relative_path), problem })
+            problem.map(|problem| Damage { path, problem })
         });
         checked.into_iter().flatten().collect()
     }

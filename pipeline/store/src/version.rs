@@ -171,12 +171,17 @@ impl Version {
             for file in self.segment_files(table).filter(|file| file.entry.segment != NO_SEGMENT) {
                 let at = *index.entry(file.entry.segment.clone()).or_insert(segments.len());
                 if at == segments.len() {
-                    segments.push(Segment { group: Arc::clone(group), id: file.entry.segment.clone(), files: vec![] });
+                    segments.push(Segment::new(group, file.entry.segment.clone(), Vec::new()));
                 }
                 segments[at].files.push(file);
             }
         }
         segments
+    }
+
+    /// The segments of a table group, with the [parts](Segment::parts) of each pack in its place.
+    pub fn parts(&self, group: &Arc<TableGroup>) -> Result<Vec<Segment>> {
+        Segment::parts_of(&self.segments(group))
     }
 
     /// Where to read one of a table's files.
@@ -191,6 +196,7 @@ impl Version {
             entry: file.clone(),
             path: self.path_of(&table.name, file),
             bucket: self.bucket().cloned(),
+            offset: None,
             staged: None,
         })
     }

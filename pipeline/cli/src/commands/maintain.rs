@@ -23,6 +23,9 @@ pub(super) fn compact(config: &Config) -> Result<Outcome> {
     let writer = open_writer(config)?;
     let before = file_count(&writer.lake().pin()?);
     with_bar("merging", |progress| writer.compact(Compaction::Full, progress))?;
+    while writer.pack(Compaction::Full)? > 0 {
+        writer.expire(config.ingesting().grace)?;
+    }
     let old_versions = writer.expire(config.ingesting().grace)?;
     let after = file_count(&writer.lake().pin()?);
     writeln!(

@@ -210,6 +210,7 @@ impl Config {
 
     pub(crate) fn ingesting(&self) -> IngestSettings {
         IngestSettings {
+            memory_bytes: self.query.memory_mb << 20,
             extractors: Arc::clone(&self.extractors),
             limits: self.limits(),
             redact: self.ingest.redact.clone(),

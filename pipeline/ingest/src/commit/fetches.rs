@@ -137,7 +137,7 @@ pub(crate) fn add_fetches(transaction: &mut Transaction<'_>, fetches: &[Fetch]) 
 /// Adds a fetch for each of the selected pages that has an address, from what `pages` says of it.
 pub(crate) fn infer_fetches(transaction: &mut Transaction<'_>, is_selected: impl Fn(PageId) -> bool) -> Result<()> {
     let (mut inferred, rows_per_segment) = (Vec::new(), fetch_group_of(transaction).segment_keys as usize);
-    for raw in transaction.segments(&RAW) {
+    for raw in transaction.parts(&RAW)? {
         raw.for_each::<page_origins::Reader>(&pages::TABLE, |row| {
             let page = parse_id(&raw, row.page_id)?;
             inferred.extend(is_selected(page).then(|| Fetch::inferred_from(page, &row)).flatten());

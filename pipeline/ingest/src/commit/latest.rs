@@ -5,8 +5,8 @@ use pagelake_extractor::Registered;
 use pagelake_parse::PageId;
 use pagelake_store::{Keys, Result, Transaction};
 
-use super::fetches::{FetchChange, SearchColumn, fetch_group_of};
-use crate::fetches::{FetchEvent, LatestPages, Placement, events_in};
+use super::fetches::{FetchChange, SearchColumn};
+use crate::fetches::{FetchEvent, LatestPages, Placement};
 use crate::ledger::Change;
 
 /// The latest pages before and after a commit, at the addresses that matter to it.
@@ -60,13 +60,4 @@ impl LatestChange {
         }
         (leaving.iter().chain(&change.removed).collect(), entering)
     }
-}
-
-/// Reads all of a transaction's fetches.
-pub(crate) fn latest_pages(transaction: &mut Transaction<'_>) -> Result<LatestPages> {
-    let (group, mut latest) = (fetch_group_of(transaction), LatestPages::default());
-    for segment in transaction.segments(group) {
-        events_in(group, &segment, |_| true)?.iter().for_each(|fetch| latest.add(fetch));
-    }
-    Ok(latest)
 }

@@ -13,7 +13,6 @@ mod staged;
 pub(crate) use best_rows::LakeHints;
 pub(crate) use fetches::{add_fetches, fetch_group_of, infer_fetches};
 pub(crate) use inputs::write_inputs;
-pub(crate) use latest::latest_pages;
 pub(crate) use pages::{carry_unknown_tables, write_pages};
 pub(crate) use promote::{promote, warn_of_missing_rows};
 pub(crate) use rivals::{captures_in, index_captures};

@@ -1,4 +1,5 @@
-//! The daemon's background threads: one compacts and expires, one looks for damage, and one lets the source clean up.
+//! The daemon's background threads, one for each task: compaction and expiry, packing, the search for damage, and the
+//! source's clean-up.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::Scope;
@@ -10,6 +11,7 @@ use pagelake_store::{Compaction, Error, Result, Version, Writer};
 use super::control::Daemon;
 use crate::Ingester;
 use crate::commit::index_captures;
+use crate::packing::pack_in_background;
 use crate::report::{REPAIR, describe};
 use crate::source_context::{LakeContext, from_source};
 
@@ -29,12 +31,14 @@ pub(super) fn start<'s>(
     context: LakeContext<'s>,
     source: &'s dyn Watch,
     daemon: &'s Daemon,
-) -> [Sender<()>; 3] {
-    let [(compacting, compact), (scrubbing, scrub), (cleaning, clean)] = [(); 3].map(|()| mpsc::channel());
+) -> [Sender<()>; 4] {
+    let [(compacting, compact), (packing, pack), (scrubbing, scrub), (cleaning, clean)] =
+        [(); 4].map(|()| mpsc::channel());
     if let Some(writer) = context.ingester.writer() {
         let mut seen = LastSeen { version: None, old_versions: 0, epoch: context.ingester.epoch() };
         let maintain = move || maintain_lake(context.ingester, writer, source, daemon, &mut seen);
         scope.spawn(move || repeat(&compact, "compaction or clean-up", maintain));
+        scope.spawn(move || repeat(&pack, "packing", || pack_in_background(writer)));
         let (mut budget, mut last) = (SCRUB_BURST_BYTES, None);
         scope.spawn(move || {
             repeat(&scrub, "the search for damage", || {
@@ -44,7 +48,7 @@ pub(super) fn start<'s>(
         });
     }
     scope.spawn(move || repeat(&clean, "after_load", || clean_up_source(&context, source, daemon)));
-    [compacting, scrubbing, cleaning]
+    [compacting, packing, scrubbing, cleaning]
 }
 
 /// Runs `task`, which returns how long to pause, until the sender of `ended` is dropped. Of several failures in a row,

@@ -14,7 +14,7 @@ pub fn for_each_page(
     mut take: impl FnMut(&Page<'_>) -> ControlFlow<()>,
 ) -> Result<()> {
     let mut flow = ControlFlow::Continue(());
-    for raw in version.segments(&RAW) {
+    for raw in version.parts(&RAW)? {
         let mut wanted = Vec::new();
         raw.for_each::<page_urls::Reader>(&pages::TABLE, |row| {
             wanted.extend(is_wanted(row.url).then(|| row.page_id.to_owned()));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use pagelake_extractor::Extractors;
 use pagelake_schemas::{
     FORGOTTEN, FORGOTTEN_URLS, INPUTS, PAGE_LOG, RAW, TableGroup, entities, fetch_group, fetch_ids, forgotten,
@@ -10,7 +11,7 @@ use pagelake_schemas::{
 use pagelake_source::{Checkpoint, Coverage, InputState, InputTable};
 use pagelake_store::{Result, Segment, Version, map_in_parallel};
 
-use super::state::{CachedVersion, Ledger};
+use super::state::{CachedVersion, Ledger, entity_hash};
 use crate::derive::parse_id;
 use crate::fetches::FetchId;
 use crate::page_log;
@@ -26,9 +27,9 @@ impl Ledger {
         type Step<'a> = &'a (dyn Fn(&mut Ledger) -> Result<()> + Sync);
         let steps: [Step<'_>; 4] = [
             &|part| part.read_pages(version),
-            &|part| part.read_entities(extractors, |group| version.segments(group)),
+            &|part| part.read_entities(extractors, |group| version.parts(group)),
             &|part| load_inputs(&version.segments(&INPUTS)).map(|inputs| part.inputs = inputs),
-            &|part| part.read_fetches(version, |group| version.segments(group)),
+            &|part| part.read_fetches(version, |group| version.parts(group)),
         ];
         let mut parts = map_in_parallel(&steps, steps.len(), |step| {
             let mut part = Self::default();
@@ -54,7 +55,14 @@ impl Ledger {
             &*PAGE_LOG,
             fetch_group(version.groups()),
         ]);
-        let segments = groups.flat_map(|group| version.segments(group).into_iter().map(|it| segment_key(group, &it)));
+        let mut known = self.version.take().map(|cached| cached.segments).unwrap_or_default();
+        let segments = groups.flat_map(|group| version.segments(group).into_iter().map(move |it| (group, it)));
+        let segments = segments.map(|(group, segment)| {
+            // Parts that cannot be listed count as unread, and the error comes if they are ever needed.
+            let list_parts = || segment.parts().iter().flatten().map(|part| segment_key(group, part)).collect();
+            let key = segment_key(group, &segment);
+            known.remove_entry(&key).unwrap_or_else(|| (key, list_parts()))
+        });
         self.version = Some(CachedVersion {
             content_number: version.content_number(),
             repaired_number: version.repaired_number(),
@@ -71,13 +79,16 @@ impl Ledger {
     /// Returns whether a read that is under way may have skipped too much.
     pub(crate) fn catch_up(&mut self, version: &Version, extractors: &Extractors) -> Result<bool> {
         let cached = self.version.take().filter(|cached| cached.repaired_number == version.repaired_number());
-        if let Some(CachedVersion { content_number, segments: known, .. }) = cached {
+        if let Some(cached) = cached {
+            let known_parts: HashSet<&String> = cached.segments.values().flatten().collect();
             let unread = |group: &Arc<TableGroup>| {
                 let mut segments = version.segments(group);
-                segments.retain(|segment| !known.contains(&segment_key(group, segment)));
-                segments
+                segments.retain(|segment| !cached.segments.contains_key(&segment_key(group, segment)));
+                let mut parts = Segment::parts_of(&segments)?;
+                parts.retain(|part| !known_parts.contains(&segment_key(group, part)));
+                Ok(parts)
             };
-            for (page, is_present) in page_log::read_after(&unread(&PAGE_LOG), content_number)? {
+            for (page, is_present) in page_log::read_after(&unread(&PAGE_LOG)?, cached.content_number)? {
                 if is_present {
                     self.pages.insert(page)
                 } else {
@@ -92,14 +103,15 @@ impl Ledger {
             // Fetches that were forgotten and unblocked since the last time are on no list.
             if self.fetches.len() as u64 != version.rows(&fetch_group(version.groups()).tables[0].name) {
                 self.fetches.clear();
-                self.read_fetches(version, |group| version.segments(group))?;
+                self.read_fetches(version, |group| version.parts(group))?;
             }
             let is_unblocked =
                 !(blocked_urls.is_subset(&self.forgotten_urls) && blocked_fetches.is_subset(&self.forgotten_fetches));
-            let have_inputs_changed = read_inputs(&mut self.inputs, &unread(&INPUTS))? || is_unblocked;
+            let have_inputs_changed = read_inputs(&mut self.inputs, &unread(&INPUTS)?)? || is_unblocked;
             // New segments do not show rows that were deleted from `_inputs`, but the count does.
             let counts = [(self.pages.len(), &pages::TABLE), (self.inputs.iter().len(), &inputs::TABLE)];
             if counts.iter().all(|(count, table)| *count as u64 == version.rows(&table.name)) {
+                self.version = Some(cached);
                 self.mark_matching(version, extractors);
                 return Ok(have_inputs_changed);
             }
@@ -110,15 +122,19 @@ impl Ledger {
         Ok(true)
     }
 
+    // These three insert many ids together, after decoding them. An insert into a large table is mostly a wait for
+    // memory, and in a tight loop those waits overlap.
     fn read_pages(&mut self, version: &Version) -> Result<()> {
         self.pages.reserve(version.rows(&pages::TABLE.name) as usize);
-        for segment in version.segments(&RAW) {
-            segment.for_each::<page_ends::Reader>(&pages::TABLE, |row| {
-                let id = parse_id(&segment, row.page_id)?;
-                self.pages.insert(id);
+        let mut ids = Vec::new();
+        for part in version.parts(&RAW)? {
+            part.for_each::<page_ends::Reader>(&pages::TABLE, |row| {
+                let id = parse_id(&part, row.page_id)?;
+                ids.push(id);
                 self.truncated.extend((row.is_complete == Some(false)).then_some(id));
                 Ok(())
             })?;
+            self.pages.extend(ids.drain(..));
         }
         Ok(())
     }
@@ -126,31 +142,38 @@ impl Ledger {
     fn read_entities(
         &mut self,
         extractors: &Extractors,
-        segments: impl Fn(&Arc<TableGroup>) -> Vec<Segment>,
+        parts: impl Fn(&Arc<TableGroup>) -> Result<Vec<Segment>>,
     ) -> Result<()> {
+        let mut hashes = Vec::new();
         for extractor in &extractors.all {
             let Some(table) = &extractor.captures else { continue };
-            for segment in segments(&extractor.every) {
-                segment.for_each::<entities::Reader>(table, |row| {
-                    if extractor.reads_address(row.entity) {
-                        self.add_entity(extractor.name(), row.entity);
-                    }
+            for part in parts(&extractor.every)? {
+                part.for_each::<entities::Reader>(table, |row| {
+                    hashes
+                        .extend(extractor.reads_address(row.entity).then(|| entity_hash(extractor.name(), row.entity)));
                     Ok(())
                 })?;
             }
         }
+        // How many there are is known only now, so the table grows once.
+        self.entities.extend(hashes);
         Ok(())
     }
 
-    fn read_fetches(&mut self, version: &Version, segments: impl Fn(&Arc<TableGroup>) -> Vec<Segment>) -> Result<()> {
-        let group = fetch_group(version.groups());
+    fn read_fetches(
+        &mut self,
+        version: &Version,
+        parts: impl Fn(&Arc<TableGroup>) -> Result<Vec<Segment>>,
+    ) -> Result<()> {
+        let (group, mut ids) = (fetch_group(version.groups()), Vec::new());
         self.fetches.reserve((version.rows(&group.tables[0].name) as usize).saturating_sub(self.fetches.len()));
-        for segment in segments(group) {
-            segment.for_each::<fetch_ids::Reader>(&group.tables[0], |row| {
-                self.fetches.insert(FetchId::parse(&segment, row.fetch_id)?);
+        for part in parts(group)? {
+            part.for_each::<fetch_ids::Reader>(&group.tables[0], |row| {
+                ids.push(FetchId::parse(&part, row.fetch_id)?);
                 self.has_revisits |= row.is_revisit;
                 Ok(())
             })?;
+            self.fetches.extend(ids.drain(..));
         }
         Ok(())
     }

@@ -2,8 +2,8 @@
 
 use std::hash::BuildHasher;
 
-use foldhash::HashSet;
 use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
 use pagelake_parse::PageId;
 use pagelake_source::{Coverage, InputTable};
 
@@ -36,11 +36,11 @@ pub(super) struct CachedVersion {
     pub(super) content_number: u64,
     /// The last version that `repair` made.
     pub(super) repaired_number: u64,
-    /// The segments whose rows the ledger is known to have.
-    pub(super) segments: HashSet<String>,
+    /// The segments whose rows the ledger is known to have, each with its parts.
+    pub(super) segments: HashMap<String, Vec<String>>,
 }
 
-fn entity_hash(extractor: &str, entity: &str) -> u64 {
+pub(super) fn entity_hash(extractor: &str, entity: &str) -> u64 {
     FixedState::default().hash_one((extractor, entity))
 }
 

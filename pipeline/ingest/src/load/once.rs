@@ -17,7 +17,7 @@ impl Ingester {
         let context = LoadContext::new(self, observer, if reparse { Reread::Everything } else { Reread::NeedingRetry });
         scopeguard::defer!(self.save_skipped());
         let inputs = source.list().map_err(from_source)?;
-        let report = with_rounds(&context, |rounds| rounds.run(&inputs, None))?;
+        let report = self.while_packing(observer, || with_rounds(&context, |rounds| rounds.run(&inputs, None)))?;
         if self.writer().is_some() {
             source.after_commit(&context.for_sources()).map_err(from_source)?;
         }

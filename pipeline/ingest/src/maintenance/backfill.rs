@@ -10,10 +10,10 @@ use pagelake_schemas::{FETCHES, RAW, TableGroup, is_internal, page_ids, pages};
 use pagelake_store::{Error, Keys, Progress, Result, Segment, Transaction, Version, Writer, map_in_parallel};
 
 use super::outdated::Outdated;
+use super::winners::{BYTES_PER_CAPTURE, Rivals, Winners};
 use crate::IngestSettings;
-use crate::commit::{captures_in, infer_fetches, latest_pages, promote, warn_of_missing_rows};
-use crate::derive::{BestChange, Capture, Derived, FromStored, from_stored, parse_id};
-use crate::fetches::{LatestPages, Rows};
+use crate::commit::{captures_in, fetch_group_of, infer_fetches, promote, warn_of_missing_rows};
+use crate::derive::{Capture, Derived, FromStored, from_stored, parse_id};
 
 /// Pages that arrive during a backfill are derived in further passes without the commit lock, until a pass finds this few,
 const FEW_PAGES: u64 = 64;
@@ -52,11 +52,11 @@ impl<'a> Backfill<'a> {
     /// Runs the extractors over all stored pages, and commits their tables together with every other outdated
     /// definition. As a rule, only the last few pages to arrive are read under the commit lock.
     pub(crate) fn run(mut self, start: Version, progress: Progress<'_>) -> Result<Backfilled> {
-        self.derive(&start.segments(&RAW), progress)?;
+        self.derive(&start.parts(&RAW)?, progress)?;
         self.writer.failpoint("upgrade.derived")?;
         for _ in 0..MOST_CATCH_UPS {
             let newest = self.writer.lake().pin()?;
-            if self.derive(&newest.segments(&RAW), &|_, _| {})? <= FEW_PAGES {
+            if self.derive(&newest.parts(&RAW)?, &|_, _| {})? <= FEW_PAGES {
                 break;
             }
         }
@@ -78,7 +78,7 @@ impl<'a> Backfill<'a> {
             own.is_none() || stored.iter().any(|group| group.definition() == own)
         };
         self.extractors.retain(|extractor| self.redefines || is_current(extractor));
-        let raw = transaction.segments(&RAW);
+        let raw = transaction.parts(&RAW)?;
         self.derive(&raw, progress)?;
         let is_backfilled =
             |group: &TableGroup| self.extractors.iter().any(|it| it.groups().any(|own| own.name == group.name));
@@ -91,8 +91,6 @@ impl<'a> Backfill<'a> {
         if !transaction.is_repair() && !stored.iter().any(|group| group.name == FETCHES.name) {
             infer_fetches(transaction, |_| true)?;
         }
-        let follows_fetches = self.extractors.iter().any(|extractor| extractor.best.follows_fetches());
-        let latest = follows_fetches.then(|| latest_pages(transaction)).transpose()?.unwrap_or_default();
         let made: Vec<&FromStored> = raw.iter().filter_map(|raw| self.made.get(&raw.content_id())).collect();
         let without_html: HashSet<PageId> = made.iter().flat_map(|made| &made.without_html).copied().collect();
         for extractor in &self.extractors {
@@ -101,7 +99,7 @@ impl<'a> Backfill<'a> {
             }
             let kept = KeptRows::of(transaction, extractor, &without_html)?;
             let derived = made.iter().flat_map(|made| &made.derived).filter(|derived| derived.is_of(extractor));
-            replace_tables(transaction, extractor, &derived.collect::<Vec<_>>(), kept, &latest)?;
+            replace_tables(transaction, extractor, &derived.collect::<Vec<_>>(), kept, self.settings.memory_bytes)?;
         }
         Ok(without_html.len() as u64)
     }
@@ -112,7 +110,9 @@ impl<'a> Backfill<'a> {
         let due: Vec<&Segment> = raw.iter().filter(is_due).collect();
         let (done, total) = (AtomicU64::new(0), due.iter().map(|raw| raw.keys()).sum());
         let made = map_in_parallel(&due, self.settings.workers(), |raw| -> Result<_> {
-            let made = from_stored(self.writer, &self.extractors, &self.settings.skip_tables, raw, None)?;
+            let mut made = from_stored(self.writer, &self.extractors, &self.settings.skip_tables, raw, None)?;
+            // Those of a whole lake would not fit in memory. They are read back from their table.
+            made.derived.iter_mut().for_each(|derived| derived.captures = Vec::new());
             Segment::sync(made.derived.iter().flat_map(|derived| [&derived.every, &derived.best]))?;
             progress(done.fetch_add(raw.keys(), Ordering::Relaxed) + raw.keys(), total);
             Ok((raw.content_id(), made))
@@ -196,41 +196,57 @@ fn replace_tables(
     extractor: &Arc<Registered>,
     derived: &[&Derived],
     kept: KeptRows,
-    latest: &LatestPages,
+    memory_bytes: usize,
 ) -> Result<()> {
     // A table group without tables is cleared too. That drops it if an earlier version of the extractor had it.
     transaction.clear(&extractor.best);
     transaction.clear(&extractor.every);
-    let fresh = derived.iter().flat_map(|derived| &derived.captures);
-    let fresh = fresh.filter(|capture| !kept.pages.contains(&capture.rank.page));
-    let (mut best, mut promoted) = (HashSet::default(), HashMap::default());
-    if extractor.best.follows_fetches() {
-        let placement_of = latest.placements(|url| extractor.reads_address(url));
-        best.extend(
-            kept.captures.iter().map(|capture| capture.rank.page).filter(|&page| placement_of(page).has_rows()),
-        );
-        for Capture { entity, rank } in fresh {
-            match placement_of(rank.page).rows(entity) {
-                Rows::None => {}
-                Rows::Own => _ = best.insert(rank.page),
-                Rows::As(url) => _ = promoted.insert(rank.page, Some(url)),
-            }
-        }
-    } else {
-        best = BestChange::of(&[], &HashSet::default(), fresh.chain(&kept.captures)).added;
-    }
+    let fetch_group = fetch_group_of(transaction);
+    let rivals = Rivals {
+        extractor,
+        segments: derived.iter().map(|derived| &derived.every).collect(),
+        replaced: &kept.pages,
+        replacements: &kept.captures,
+        fetch_group,
+        fetches: if extractor.best.follows_fetches() { transaction.parts(fetch_group)? } else { Vec::new() },
+    };
+    let kept_winners = rivals.winners_among(&kept.captures.iter().collect::<Vec<_>>())?;
     transaction.add_without(kept.segments)?;
-    transaction.remove(&extractor.best, &kept.best.difference(&best).collect())?;
-    let is_fresh_best = |page: &PageId| best.contains(page) && !kept.pages.contains(page);
-    let mut fresh = Vec::new();
-    for derived in derived {
-        let incomplete = derived.pages_without_html.iter().filter(|page| kept.pages.contains(page));
-        fresh.push((derived.every.clone(), incomplete.collect()));
-        fresh.push((derived.best.clone(), derived.beaten(is_fresh_best)));
+    let beaten = kept.best.iter().filter(|page| !kept_winners.contains_key(page));
+    transaction.remove(&extractor.best, &beaten.collect())?;
+    let rowless = kept_winners.into_keys().filter(|page| !kept.best.contains(page));
+    let mut promoted: Winners = rowless.map(|page| (page, None)).collect();
+
+    let (mut batch, mut count) = (Vec::new(), 0);
+    for (at, &next) in derived.iter().enumerate() {
+        let captures = rivals.read(&next.every, |_| true)?;
+        count += captures.len();
+        batch.push((next, captures));
+        if count * BYTES_PER_CAPTURE >= memory_bytes || at + 1 == derived.len() {
+            promoted.extend(add_derived(transaction, &rivals, &std::mem::take(&mut batch))?);
+            count = 0;
+        }
     }
-    transaction.add_without(fresh)?;
-    let rowless = best.iter().filter(|page| kept.pages.contains(page) && !kept.best.contains(page));
-    promoted.extend(rowless.map(|&page| (page, None)));
     warn_of_missing_rows(&promote(transaction, extractor, promoted)?);
     Ok(())
+}
+
+/// Adds derived segments, each given with its captures, without the rows that must be left out. Returns the pages whose
+/// rows are still to be derived for another address.
+fn add_derived(
+    transaction: &mut Transaction<'_>,
+    rivals: &Rivals<'_>,
+    derived: &[(&Derived, Vec<Capture>)],
+) -> Result<Winners> {
+    let fresh = derived.iter().flat_map(|(_, captures)| captures).filter(|it| !rivals.replaced.contains(&it.rank.page));
+    let mut winners = rivals.winners_among(&fresh.collect::<Vec<_>>())?;
+    let mut segments = Vec::new();
+    for (derived, captures) in derived {
+        let incomplete = derived.pages_without_html.iter().filter(|page| rivals.replaced.contains(page));
+        let beaten = captures.iter().map(|it| it.rank.page).filter(|page| winners.get(page) != Some(&None));
+        segments.extend([(derived.every.clone(), incomplete.collect()), (derived.best.clone(), beaten.collect())]);
+    }
+    transaction.add_without(segments)?;
+    winners.retain(|_, address| address.is_some());
+    Ok(winners)
 }

@@ -93,13 +93,13 @@ impl<'a> Search<'a> {
     /// The selected pages of a version, and the fetches of the addresses.
     fn run(&mut self, version: &Version) -> Result<(Vec<ForgottenPage>, Vec<FetchEvent>)> {
         let (group, mut known) = (fetch_group(version.groups()), std::mem::take(&mut self.fetches));
-        let segments = if self.urls.is_empty() { Vec::new() } else { version.segments(group) };
+        let segments = if self.urls.is_empty() { Vec::new() } else { version.parts(group)? };
         let fetches = read_all(&segments, &mut known, |it| events_in(group, it, |row| self.has_url(row.url)))?;
         self.fetches = known;
         let fetched: HashSet<PageId> = fetches.iter().filter_map(|fetch| fetch.page).collect();
         let mut known = if fetched == self.fetched { std::mem::take(&mut self.pages) } else { HashMap::new() };
         self.fetched = fetched;
-        let pages = read_all(&version.segments(&RAW), &mut known, |raw| self.pages_in(raw, &pages::TABLE))?;
+        let pages = read_all(&version.parts(&RAW)?, &mut known, |raw| self.pages_in(raw, &pages::TABLE))?;
         self.pages = known;
         Ok((pages, fetches))
     }

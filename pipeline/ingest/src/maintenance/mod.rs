@@ -1,12 +1,14 @@
 //! The commands that change a lake without reading any input. Each is one commit, and can run beside a daemon.
 
 mod backfill;
+mod census;
 mod forget;
 mod outdated;
 mod own_tables;
 mod redact;
 mod repair;
 mod upgrade;
+mod winners;
 
 pub use backfill::Backfilled;
 pub use forget::{ForgottenPage, Selected, Selector, find_blocked, find_stored, forget, undo_forget};

@@ -25,7 +25,7 @@ pub fn redact_and_rebuild(
 ) -> Result<(Backfilled, usize)> {
     upgrade(writer, settings, progress)?;
     let (mut transaction, extractors) = begin_upgraded(writer, settings, &settings.extractors)?;
-    let (redaction, segments) = (Redaction::new(&settings.redact), transaction.segments(&RAW));
+    let (redaction, segments) = (Redaction::new(&settings.redact), transaction.parts(&RAW)?);
     let (done, pages) = (AtomicU64::new(0), transaction.base().rows(&pages::TABLE.name));
     transaction.clear(&RAW);
     let (group, mut changes) = (fetch_group_of(&transaction), Vec::new());
@@ -45,7 +45,7 @@ pub fn redact_and_rebuild(
         let of_pages = transaction.search(group, "page_id", &secrets.keys().collect())?;
         redact_fetches(&mut transaction, of_pages, &redaction, &secrets)?;
     }
-    let (changed_pages, all) = (changes.len(), transaction.segments(group));
+    let (changed_pages, all) = (changes.len(), transaction.parts(group)?);
     page_log::write(&mut transaction, changes)?;
     redact_fetches(&mut transaction, all, &redaction, &HashMap::default())?;
     redact_forgotten_urls(&mut transaction)?;
@@ -79,7 +79,7 @@ fn redact_segment(writer: &Writer, redaction: &Redaction, raw: &Segment) -> Resu
 }
 
 fn redact_forgotten_urls(transaction: &mut Transaction<'_>) -> Result<()> {
-    let segments = transaction.segments(&FORGOTTEN);
+    let segments = transaction.parts(&FORGOTTEN)?;
     transaction.clear(&FORGOTTEN);
     for segment in segments {
         let mut redacted = transaction.writer().segment(&FORGOTTEN);
@@ -106,7 +106,7 @@ fn redact_fetches(
             fetch.redact(redaction, fetch.event.page.and_then(|page| secrets.get(&page)).unwrap_or(&none));
         }
         if redacted != stored {
-            transaction.drop_segments(group, &[segment]);
+            transaction.drop_segments(group, &[segment])?;
             add_fetches(transaction, &redacted)?;
         }
     }

@@ -4,18 +4,19 @@
 //! left: it derives the extractors' tables again, logs the pages that went, and has their inputs read again.
 
 use foldhash::{HashMap, HashSet};
-use pagelake_parse::{Format, Micros, PageId};
+use pagelake_parse::{Micros, PageId};
 use pagelake_schemas::{
-    Definitions, FORGOTTEN, FORGOTTEN_URLS, INPUTS, PAGE_LOG, RAW, REJECTS, fetch_group, forgotten, links, meta,
-    page_html, page_ids, pages, rejects,
+    Definitions, FORGOTTEN, FORGOTTEN_URLS, INPUTS, PAGE_LOG, RAW, REJECTS, fetch_group, forgotten, page_ids, pages,
+    rejects,
 };
 use pagelake_source::remote::is_remote;
 use pagelake_source::{Coverage, InputTable};
 use pagelake_store::{Progress, Repair, Result, Segment, Survey, Transaction, Version};
 
 use super::backfill::Backfill;
+use super::census::Census;
 use crate::derive::parse_id;
-use crate::fetches::{events_in, fetches_in};
+use crate::fetches::fetches_in;
 use crate::ledger::{Change, load_inputs};
 use crate::page_log::{self, PageChange};
 use crate::{IngestSettings, commit};
@@ -47,14 +48,8 @@ pub struct RepairPlan {
     /// If the list of forgotten pages is damaged: how many pages that the log shows as removed are blocked.
     pub blocked_again: Option<usize>,
 
-    present: HashSet<PageId>,
-    /// Whether some of those are HTML that is not stored.
-    lacks_html: bool,
-    /// Raw segments whose files are intact and whose rows disagree.
-    inconsistent: Vec<Segment>,
+    census: Census,
     removed: HashSet<PageId>,
-    /// Whether the lake had each page, by the last entry that is left of it in the log.
-    logged: HashMap<PageId, bool>,
     to_block: Vec<PageId>,
     inputs: InputTable,
 }
@@ -62,57 +57,36 @@ pub struct RepairPlan {
 impl RepairPlan {
     /// Works out the plan. It writes nothing.
     pub fn new(survey: &Survey, settings: &IngestSettings, find_input: FindInput<'_>) -> Result<Self> {
+        let inputs = load_inputs(&survey.sound_segments(&INPUTS))?;
         let mut plan = Self {
             rereads_inputs: survey.has_lost_rows(&INPUTS),
             loses_fetches: survey.has_lost_rows(fetch_group(survey.version.groups())),
             loses_blocked_urls: survey.has_lost_rows(&FORGOTTEN_URLS),
             loses_log: survey.has_lost_rows(&PAGE_LOG),
-            logged: page_log::read_after(&survey.sound_segments(&PAGE_LOG), 0)?.into_iter().collect(),
-            inputs: load_inputs(&survey.sound_segments(&INPUTS))?,
+            census: Census::of(survey, &inputs, settings.memory_bytes)?,
+            inputs,
             ..Self::default()
         };
-        for segment in survey.sound_segments(&RAW) {
-            plan.keep_if_consistent(segment)?;
-        }
         plan.count_losses(&survey.version, find_input);
         let extractors = settings.extractors.for_lake(survey.version.groups());
         let mut of_html = extractors.all.iter().filter(|it| it.reads_html()).flat_map(|it| it.groups());
-        plan.needs_reparse = plan.lacks_html && of_html.any(|group| survey.has_lost_rows(group));
+        plan.needs_reparse = plan.census.lacks_html && of_html.any(|group| survey.has_lost_rows(group));
         if survey.has_lost_rows(&FORGOTTEN) {
             plan.find_pages_to_block(&survey.sound_segments(&FORGOTTEN))?;
         }
         Ok(plan)
     }
 
-    fn keep_if_consistent(&mut self, segment: Segment) -> Result<()> {
-        let (mut ids, mut counts, mut html_pages) = (HashSet::default(), [0; 2], 0);
-        segment.for_each::<pages::Reader>(&pages::TABLE, |row| {
-            ids.insert(parse_id(&segment, row.page_id)?);
-            counts = [counts[0] + row.n_meta as u64, counts[1] + row.n_links as u64];
-            html_pages += u64::from(row.format == Format::Html.name());
-            Ok(())
-        })?;
-        let rows = [&pages::TABLE, &meta::TABLE, &links::TABLE].map(|table| segment.row_count(table));
-        if rows == [ids.len() as u64, counts[0], counts[1]] && ids.is_disjoint(&self.present) {
-            self.present.extend(ids);
-            self.lacks_html |= segment.row_count(&page_html::TABLE) < html_pages;
-        } else {
-            self.inconsistent.push(segment);
-        }
-        Ok(())
-    }
-
     fn count_losses(&mut self, version: &Version, find_input: FindInput<'_>) {
-        let logged = self.logged.iter().filter(|&(page, &is_in)| is_in && !self.present.contains(page));
         // Each lost page, with how to name it and whether its source still has it, if that is known.
         let mut lost: HashMap<PageId, (String, Option<bool>)> =
-            logged.map(|(&page, _)| (page, (page.to_string(), None))).collect();
+            self.census.unlogged_removals.iter().map(|&page| (page, (page.to_string(), None))).collect();
         let (listed, mut has_containers) = (version.rows(&pages::TABLE.name), false);
-        for segment in version.segments(&RAW).iter().filter(|_| listed > self.present.len() as u64) {
+        for segment in &self.census.dropped {
             // The file of `pages` may be the damaged one.
             let _ = segment.for_each::<pages::Reader>(&pages::TABLE, |row| {
                 let page = parse_id(segment, row.page_id)?;
-                if !self.present.contains(&page) {
+                if self.census.absent.contains(&page) {
                     let name = format!("{} from {}", row.url.unwrap_or(row.page_id), row.source);
                     // A member's source is `INPUT!member`, and the input's own name may have a `!` too.
                     let inputs = row.source.match_indices('!').map(|(end, _)| &row.source[..end]).chain([row.source]);
@@ -131,7 +105,7 @@ impl RepairPlan {
             });
         }
         self.removed = lost.keys().copied().collect();
-        self.lost = listed.saturating_sub(self.present.len() as u64).max(lost.len() as u64);
+        self.lost = listed.saturating_sub(self.census.present).max(lost.len() as u64);
         for (name, input) in self.inputs.iter().filter(|_| self.lost > 0) {
             match input.page.map(|page| lost.get_mut(&page)) {
                 _ if is_remote(name) => has_containers = true,
@@ -151,8 +125,7 @@ impl RepairPlan {
 
     /// The list of forgotten pages is damaged, so every page that the log shows as removed is blocked, to be safe.
     fn find_pages_to_block(&mut self, still_listed: &[Segment]) -> Result<()> {
-        let removed = self.logged.iter().filter(|&(page, &is_in)| !is_in && !self.present.contains(page));
-        let mut removed: HashSet<PageId> = removed.map(|(&page, _)| page).collect();
+        let mut removed = std::mem::take(&mut self.census.logged_removals);
         for segment in still_listed {
             segment.for_each::<page_ids::Reader>(&forgotten::TABLE, |row| {
                 removed.remove(&parse_id(segment, row.page_id)?);
@@ -170,14 +143,14 @@ impl RepairPlan {
         groups.extend(settings.extractors.all.iter().flat_map(|extractor| extractor.groups()).cloned());
         let mut transaction = repair.without_damage(&groups)?;
         transaction.writer().failpoint("repair.dropped")?;
-        transaction.drop_segments(&RAW, &self.inconsistent);
+        transaction.drop_segments(&RAW, &self.census.inconsistent)?;
         self.match_fetches(&mut transaction)?;
         let extractors = settings.extractors.for_lake(transaction.base().groups());
         Backfill::new(transaction.writer(), settings, extractors.all.clone()).run_within(&mut transaction, progress)?;
         commit::carry_unknown_tables(&mut transaction, &extractors, &self.removed.iter().collect())?;
         transaction.writer().failpoint("repair.derived")?;
 
-        let unlogged = self.present.iter().filter(|page| self.logged.get(page) != Some(&true));
+        let unlogged = self.census.unlogged.iter();
         let left = self.removed.iter().map(|&page| (page, PageChange::Removed));
         page_log::write(&mut transaction, unlogged.map(|&page| (page, PageChange::Added)).chain(left).collect())?;
         let ids: Vec<String> = self.to_block.iter().map(PageId::to_string).collect();
@@ -187,8 +160,9 @@ impl RepairPlan {
         let mut change = Change::default();
         if self.lost > 0 || self.loses_fetches {
             // Any container may hold a lost page, and any input a lost fetch.
-            self.inputs
-                .reset_where(|input| self.loses_fetches || input.page.is_none_or(|page| !self.present.contains(&page)));
+            self.inputs.reset_where(|input| {
+                self.loses_fetches || input.page.is_none_or(|page| self.census.absent.contains(&page))
+            });
         }
         self.match_rejects(&transaction.segments(&REJECTS), &mut change)?;
         change.inputs = self.inputs.take_changes();
@@ -200,10 +174,9 @@ impl RepairPlan {
 
     /// Makes `fetches` and `pages` agree: the fetches of lost pages are removed, and a page that has none gets one.
     fn match_fetches(&self, transaction: &mut Transaction<'_>) -> Result<()> {
-        let (group, mut fetched, mut orphans) = (commit::fetch_group_of(transaction), HashSet::default(), Vec::new());
-        let is_lost = |page: &str| !page.parse().is_ok_and(|page| self.present.contains(&page));
-        for segment in transaction.segments(group) {
-            fetched.extend(events_in(group, &segment, |row| !row.is_revisit)?.iter().filter_map(|fetch| fetch.page));
+        let (group, mut orphans) = (commit::fetch_group_of(transaction), Vec::new());
+        let is_lost = |page: &str| page.parse().is_ok_and(|page| self.census.absent.contains(&page));
+        for segment in transaction.parts(group)? {
             orphans.extend(fetches_in(group, &segment, |row| row.page_id.is_some_and(is_lost))?);
         }
         transaction.remove(group, &orphans.iter().map(|fetch| fetch.event.id).collect())?;
@@ -211,7 +184,7 @@ impl RepairPlan {
         orphans.retain(|fetch| fetch.event.revisit.is_some());
         orphans.iter_mut().for_each(|fetch| (fetch.event.page, fetch.event.is_cut) = (None, false));
         commit::add_fetches(transaction, &orphans)?;
-        commit::infer_fetches(transaction, |page| !fetched.contains(&page))
+        commit::infer_fetches(transaction, |page| self.census.unfetched.contains(&page))
     }
 
     /// Makes `rejects` and `_inputs` agree: an input that has lost a reject is read again, and a reject that no input

@@ -20,23 +20,23 @@ pub(crate) fn of_best_captures(table: &str, history: &str, details: &[&str]) -> 
         format!("SELECT min(page_id) AS page_id FROM {table} GROUP BY lower(repo), number HAVING count(*) > 1");
     let mut checks = vec![
         Check { problem: format!("{table} has a number twice"), sql: repeated },
-        Check { problem: format!("{table} lacks a best capture"), sql: missing(&best, &kept) },
-        Check { problem: format!("{table} has a capture that is not the best"), sql: missing(&kept, &best) },
+        Check { problem: format!("{table} lacks a best capture"), sql: Check::pages_missing(&best, &kept) },
+        Check {
+            problem: format!("{table} has a capture that is not the best"),
+            sql: Check::pages_missing(&kept, &best),
+        },
     ];
     checks.extend(details.iter().map(|detail| Check {
         problem: format!("{detail} has a page that {table} lacks"),
-        sql: missing(&format!("SELECT page_id FROM {detail}"), &kept),
+        sql: Check::pages_missing(&format!("SELECT page_id FROM {detail}"), &kept),
     }));
     checks
 }
 
 pub(crate) fn of_comments() -> Check {
-    let sql =
-        missing("SELECT page_id FROM comments", "SELECT page_id FROM issues UNION ALL SELECT page_id FROM pr_history");
+    let sql = Check::pages_missing(
+        "SELECT page_id FROM comments",
+        "SELECT page_id FROM issues UNION ALL SELECT page_id FROM pr_history",
+    );
     Check { problem: "comments has a page that is no issue's or pull request's".to_owned(), sql }
-}
-
-/// The pages that the query `these` gives and the query `from` does not.
-fn missing(these: &str, from: &str) -> String {
-    format!("SELECT DISTINCT page_id FROM ({these}) WHERE page_id NOT IN ({from})")
 }

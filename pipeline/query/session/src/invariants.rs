@@ -11,22 +11,19 @@ fn repeated(table: &str, key: &str) -> String {
     format!("SELECT min(page_id) AS page_id FROM \"{table}\" GROUP BY {key} HAVING count(*) > 1")
 }
 
-fn missing(these: &str, from: &str) -> String {
-    format!("SELECT DISTINCT page_id FROM ({these}) WHERE page_id NOT IN ({from})")
-}
-
 /// Pages whose rows in `table` do not have the positions 0 to `count` - 1.
 fn miscounted(table: &str, count: &str) -> String {
     format!(
-        "SELECT coalesce(p.page_id, t.page_id) AS page_id FROM pages p
-         FULL JOIN (SELECT page_id, count(*) AS n, sum(position) AS total FROM {table} GROUP BY page_id) t ON t.page_id = p.page_id
-         WHERE p.page_id IS NULL OR coalesce(t.n, 0) <> p.{count} OR 2 * t.total <> t.n * (t.n - 1)"
+        "SELECT page_id FROM (
+            SELECT page_id, 1 AS pages, {count} AS stated, 0 AS n, 0 AS total FROM pages
+            UNION ALL SELECT page_id, 0, 0, 1, position FROM {table}
+         ) GROUP BY page_id HAVING sum(pages) = 0 OR sum(n) <> max(stated) OR 2 * sum(total) <> sum(n) * (sum(n) - 1)"
     )
 }
 
 /// Pages in `table` that have a fetch, and that a later one has replaced at each of their addresses.
 fn superseded(table: &str) -> String {
-    missing(&format!("{} WHERE page_id IN ({})", ids(table), ids(FETCHES)), &ids("pagelake_latest_pages"))
+    Check::pages_missing(&Check::pages_in_both(&ids(table), &ids(FETCHES)), &ids("pagelake_latest_pages"))
 }
 
 fn ids(table: &str) -> String {
@@ -50,14 +47,14 @@ fn raw_checks(version: &Version) -> Vec<Check> {
         );
         let with_address = format!("{} WHERE url IS NOT NULL", ids("pages"));
         checks.push(check("fetches has a fetch twice", twice));
-        checks.push(check("fetches has a page that pages lacks", missing(&fetched, &ids("pages"))));
-        checks.push(check("fetches lacks a page that has an address", missing(&with_address, &fetched)));
+        checks.push(check("fetches has a page that pages lacks", Check::pages_missing(&fetched, &ids("pages"))));
+        checks.push(check("fetches lacks a page that has an address", Check::pages_missing(&with_address, &fetched)));
     }
     if !version.files(&page_log::TABLE.name).is_empty() {
         let present = "SELECT page_id FROM page_log GROUP BY page_id
             HAVING max(version) > coalesce(max(CASE WHEN change = 'removed' THEN version END), -1)";
-        checks.push(check("page_log lacks a page", missing(&ids("pages"), present)));
-        checks.push(check("page_log has a page that pages lacks", missing(present, &ids("pages"))));
+        checks.push(check("page_log lacks a page", Check::pages_missing(&ids("pages"), present)));
+        checks.push(check("page_log has a page that pages lacks", Check::pages_missing(present, &ids("pages"))));
     }
     checks
 }
@@ -68,11 +65,14 @@ fn derived_checks(version: &Version, group: &TableGroup) -> Vec<Check> {
     // Snapshots, exports and format 1 have no table of captures.
     let captures = Some(captures_of(extractor).name).filter(|table| !version.files(table).is_empty());
     let mut checks = Vec::new();
-    for table in &group.tables {
+    for table in group.tables.iter().filter(|table| version.rows(&table.name) > 0) {
         let name = &table.name;
         let key: Vec<String> = table.key.iter().map(|column| format!("\"{column}\"")).collect();
         checks.push(check(format!("{name} has a row twice"), repeated(name, &key.join(", "))));
-        checks.push(check(format!("{name} has a page that pages lacks"), missing(&ids(name), &ids("pages"))));
+        checks.push(check(
+            format!("{name} has a page that pages lacks"),
+            Check::pages_missing(&ids(name), &ids("pages")),
+        ));
         if group.follows_fetches() {
             checks.push(check(format!("{name} has rows of a page that is no address's latest"), superseded(name)));
         } else if let Some(captures) = captures.as_ref().filter(|_| group.keeps_best()) {
@@ -83,15 +83,30 @@ fn derived_checks(version: &Version, group: &TableGroup) -> Vec<Check> {
                     ) AS place FROM \"{captures}\"
                 ) WHERE place = 1"
             );
-            checks.push(check(format!("{name} has rows of a capture that another beats"), missing(&ids(name), &best)));
+            checks.push(check(
+                format!("{name} has rows of a capture that another beats"),
+                Check::pages_missing(&ids(name), &best),
+            ));
         }
     }
     checks
 }
 
-/// A description of each check that the session's version fails, with an example page.
+/// Makes joins sort, since a hash join cannot spill to disk, and leaves each partition enough memory to spill.
+fn spill_rather_than_fail(session: &Session) {
+    const BYTES_PER_PARTITION: usize = 64 << 20;
+    let state = session.context.state_ref();
+    let mut state = state.write();
+    let options = state.config_mut().options_mut();
+    options.optimizer.prefer_hash_join = false;
+    let partitions = session.database.settings.memory_bytes / BYTES_PER_PARTITION;
+    options.execution.target_partitions = options.execution.target_partitions.min(partitions).max(1);
+}
+
+/// A description of each check that the session's version fails, with an example page. It changes the session's options.
 pub async fn violations(session: &Session, progress: Progress<'_>) -> Result<Vec<String>> {
     let (session, version) = (Session { sees_internal: true, ..session.clone() }, session.pin()?);
+    spill_rather_than_fail(&session);
     let mut checks = raw_checks(&version);
     let groups = session.groups(&version);
     let derived = groups.iter().flat_map(|group| derived_checks(&version, group));

@@ -6,12 +6,14 @@
 
 mod chunk;
 mod dictionary;
+mod hashing_file;
 mod hybrid;
+mod pack;
 mod pages;
 mod rows;
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter};
 use std::sync::Arc;
 
 use pagelake_schemas::{Table, TableGroup};
@@ -21,13 +23,14 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
-use crate::blocks::BlockHasher;
 use crate::error::Context;
 use crate::file::SegmentFile;
 use crate::manifest::{FileEntry, checksum};
 use crate::staging::{StagedFile, Staging};
 use crate::{Result, failpoint};
 use chunk::{Chunk, Chunks};
+use hashing_file::HashingFile;
+pub(crate) use pack::{extract, pack_files};
 pub(crate) use rows::{Buffered, Records, RowsToEncode};
 
 /// With no more rows than this, dictionary codes fit in 16 bits, and a look-up by page decodes
@@ -73,33 +76,22 @@ impl FileWriter {
             keys,
             uncompressed_bytes,
             tail: Some(sink.blocks.finish()),
+            parts: None,
+            split_at: None,
         };
-        Ok(SegmentFile { table, entry, path: staged.path.clone(), bucket: None, staged: Some(Arc::new(staged)) })
-    }
-}
-
-/// A file that hashes what is written to it.
-struct ColumnEncoder {
-    file: File,
-    hasher: blake3::Hasher,
-    blocks: BlockHasher,
-}
-
-impl Write for ColumnEncoder {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.file.write(bytes)?;
-        self.hasher.update(&bytes[..written]);
-        self.blocks.update(&bytes[..written]);
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        Ok(SegmentFile {
+            table,
+            entry,
+            path: staged.path.clone(),
+            bucket: None,
+            offset: None,
+            staged: Some(Arc::new(staged)),
+        })
     }
 }
 
 struct Encoder {
-    file: SerializedFileWriter<BufWriter<ColumnEncoder>>,
+    file: SerializedFileWriter<BufWriter<HashingFile>>,
     /// The open row group, column by column.
     chunks: Vec<Chunk>,
     group_rows: usize,
@@ -116,8 +108,7 @@ impl Encoder {
         let properties = WriterProperties::builder()
             .set_key_value_metadata(Some(vec![KeyValue::new("pandas".to_owned(), table.pandas_metadata())]))
             .build();
-        let sink = ColumnEncoder { file, hasher: blake3::Hasher::new(), blocks: BlockHasher::default() };
-        let sink = BufWriter::with_capacity(256 << 10, sink);
+        let sink = HashingFile::buffered(file);
         Ok(Self {
             file: SerializedFileWriter::new(sink, schema.root_schema_ptr(), Arc::new(properties))?,
             // Every column is one leaf, lists too.
@@ -162,7 +153,7 @@ impl Encoder {
         row_group.close().map(drop)
     }
 
-    fn finish(mut self) -> ParquetResult<ColumnEncoder> {
+    fn finish(mut self) -> ParquetResult<HashingFile> {
         if self.group_rows > 0 {
             self.end_group()?;
         }
