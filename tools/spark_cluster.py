@@ -24,7 +24,7 @@ class SparkCluster:
 
     def is_loading(self, worker: str) -> bool:
         """Whether a task on `worker-1` or `worker-2` has a scratch lake."""
-        return any(self.folder.glob(f"{worker}-local/*/*/pagelake-*/lake"))
+        return any(self.folder.glob(f"{worker}-local/**/pagelake-*"))
 
     def kill(self, worker: str) -> None:
         """Ends a worker and its executor, as the loss of their machine would."""

@@ -1,9 +1,14 @@
 """`pagelake merge` of exports in a real S3 server."""
 
+import os
+import re
+import subprocess
+
 from rows import all_rows
+from seaweed import BUCKET
 
 from faulty_proxy import running_proxy
-from lake import SAMPLES, Lake
+from lake import BINARY, REPOSITORY, SAMPLES, TIMEOUT_SECONDS, Lake
 from mixed_inputs import comparable_rows
 
 
@@ -30,3 +35,18 @@ def test_parts_in_a_bucket_are_copied_there_and_only_their_keys_are_downloaded(s
         assert comparable_rows(merged) == comparable_rows(one)
         assert all_rows(merged, "pr_facts") == all_rows(one, "pr_facts")
         merged.run("verify")
+
+
+def test_the_documented_script_loads_in_parts_and_then_finds_nothing_left(s3, new_prefix, tmp_path):
+    dumps, dest = sorted(SAMPLES.glob("*.*"))[:25], new_prefix()
+    for dump in dumps:
+        with s3.client.open_output_stream(f"{BUCKET}/script/crawl/{dump.name}") as stream:
+            stream.write(dump.read_bytes())
+    [script] = re.findall(r"```sh\n(export DEST=.*?)```", (REPOSITORY / "docs/scaling.md").read_text(), re.DOTALL)
+    script = script.replace("s3://my-bucket/tables", dest.root).replace("my-bucket", f"{BUCKET}/script")
+    (tmp_path / "pagelake").symlink_to(BINARY)
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("PAGELAKE_")}
+    variables["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    subprocess.run(["sh", "-e", "-c", script], cwd=tmp_path, env=variables, check=True, timeout=TIMEOUT_SECONDS)
+    assert (len(list(tmp_path.glob("batch-*"))), dest.count("pages")) == (3, len(dumps))
+    assert dest.run("ingest", "--print-inputs", "--not-in", dest.root, f"s3://{BUCKET}/script/crawl/").stdout == ""

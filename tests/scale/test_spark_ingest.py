@@ -82,9 +82,10 @@ def test_a_crawl_loads_while_a_worker_is_killed_and_a_second_run_reads_only_what
         with s3.client.open_output_stream(f"{BUCKET}/spark/crawl/{name}", compression=None) as stream:
             stream.write(content)
 
-    # Neighbours share pages, and the last files have other captures of the samples' pull requests.
+    # The first and the last task get the same pages, and different captures of the same pull requests.
     for number in range(6):
-        put(f"{number}.warc.gz", warc(f"site{number}", 6) + warc(f"site{number + 1}", 2))
+        put(f"{number}.warc.gz", warc(f"site{number}", 6))
+    put("z.warc.gz", warc("site0", 3))
     for path in SAMPLES.glob("*-1[02][24]*"):
         put(f"{'0' if 'earlier' in path.name else 'z'}-{path.name}", path.read_bytes())
     put("bad.txt", b"not a dump")
