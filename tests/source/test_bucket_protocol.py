@@ -6,6 +6,7 @@ The server here is a mock on loopback. It checks each signature with botocore's 
 import json
 import os
 import re
+import threading
 from urllib.parse import parse_qs, quote, quote_plus
 
 import pytest
@@ -14,6 +15,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from file_server import etag_of, running_file_server
+from lake import wait_for
 from mixed_inputs import page
 
 KEY, SECRET, TOKEN = "MADEUPACCESSKEY", "made-up-secret", "made-up-token"
@@ -153,6 +155,27 @@ def test_a_key_loads_without_the_right_to_list_and_a_denied_one_is_rejected(lake
     assert (sources(lake), lake.sql("SELECT source FROM rejects")) == ({"a", "c"}, [{"source": "s3://crawls/b"}])
     assert KEY not in said
     assert TOKEN not in said
+
+
+def test_watched_objects_that_are_slow_hold_up_no_other_input(lake, bucket):
+    bucket.put({f"slow/{number}": page(number) for number in range(150)})
+    answer, is_asked, may_answer = bucket.server.before, threading.Event(), threading.Event()
+
+    def before(handler):
+        if handler.file_path.startswith("crawls/slow/"):
+            is_asked.set()
+            may_answer.wait()
+        return answer(handler)
+
+    bucket.server.before = before
+    patient = {"PAGELAKE_REMOTE_TIMEOUT_SECONDS": "9999", "PAGELAKE_REMOTE_POLL_SECONDS": "9999"}
+    with lake.watch("s3://crawls", env=KEYS | patient):
+        wait_for(is_asked.is_set, "the request")
+        lake.move_in("a.html", page("a").decode())
+        wait_for(lambda: lake.count("pages") == 1, "the file's page")
+        may_answer.set()
+        wait_for(lambda: lake.count("pages") == 151, "the objects' pages")
+    assert sum(path.startswith("/crawls/slow/") for path, _, _ in bucket.server.requests) == 150
 
 
 def test_an_endpoint_that_is_no_s3_server_is_not_taken_for_an_empty_bucket(lake, bucket):

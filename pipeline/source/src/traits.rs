@@ -45,9 +45,11 @@ pub trait Input: Send + Sync {
         true
     }
 
-    /// Sends a request for it without waiting, because a worker takes it soon. This is called for a few dozen inputs
-    /// ahead of the workers. `loaded` gives what the last read committed, unless it is to be read again in any case.
-    fn request(&self, _loaded: &dyn Fn() -> Option<InputState>) {}
+    /// Sends a request for it without waiting, because a worker takes it soon, and returns whether it did. The workers
+    /// keep a few dozen in flight. `loaded` gives what the last read committed, unless it is to be read again in any case.
+    fn request(&self, _loaded: &dyn Fn() -> Option<InputState>) -> bool {
+        false
+    }
 
     /// Waits for the answer to [`request`](Self::request), if [`is_unchanged`](Self::is_unchanged) needs that.
     fn wait_for_answer(&self, _should_stop: &dyn Fn() -> bool) {}
@@ -55,8 +57,8 @@ pub trait Input: Send + Sync {
     /// Prepares to read it, from its checkpoint if possible.
     ///
     /// This should be cheap. A large input is opened once to learn its size, and again by the thread that reads it.
-    /// `NotFound` counts the input as skipped. [`Unavailable`] leaves it as it was. Any other error rejects it, and it is
-    /// tried again later.
+    /// `NotFound` counts the input as skipped. [`Unavailable`] leaves it as it was. In a daemon, `WouldBlock` has it
+    /// opened again shortly. Any other error rejects it, and it is tried again later.
     fn open(&self, options: &OpenOptions<'_>) -> io::Result<OpenInput>;
 
     /// Whether [`prefetch`](Self::prefetch) would speed up its read. Only a sample of the inputs is asked.

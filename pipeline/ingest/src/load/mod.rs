@@ -22,6 +22,7 @@ mod prefetch;
 mod read;
 mod reconcile;
 mod record_fetch;
+mod request_window;
 mod rewrite_budget;
 mod round;
 mod rounds;

@@ -11,6 +11,7 @@ use pagelake_store::Result;
 
 use super::carry_over::UncommittedInputs;
 use super::context::LoadContext;
+use super::request_window::RequestWindow;
 use super::stream_queue::StreamQueue;
 use crate::panics::unpoisoned;
 
@@ -41,7 +42,7 @@ pub(crate) enum Retry {
     Unreadable,
     /// An earlier read of it is not committed yet. If that was under another name, this has their common identity.
     AfterCommit(Option<i64>),
-    /// Its checkpoint asks for a recheck after this long.
+    /// Its checkpoint asks for a recheck after this long, or its content has not yet come.
     Recheck(Duration),
 }
 
@@ -63,8 +64,7 @@ pub(super) struct Round<'a> {
     pub(super) started: Instant,
     /// The index of the next input for a worker to take.
     pub(super) next_input: AtomicUsize,
-    /// How many inputs have been [requested](Input::request).
-    pub(super) requested: Mutex<usize>,
+    pub(super) requests: Mutex<RequestWindow>,
     pub(super) has_finished_recent_stream: AtomicBool,
     /// Set once a live stream is opened. The round may then go on for weeks.
     pub(super) has_live_stream: AtomicBool,

@@ -78,7 +78,7 @@ impl Rounds<'_> {
             schedule,
             started: Instant::now(),
             next_input: 0.into(),
-            requested: 0.into(),
+            requests: Mutex::default(),
             has_finished_recent_stream: false.into(),
             has_live_stream: false.into(),
             claimed: &carry_over.claimed,

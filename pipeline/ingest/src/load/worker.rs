@@ -21,8 +21,8 @@ use super::stream_queue::{StreamChunk, StreamEnd, StreamJob, Submitter, Taken};
 use crate::STEPS_PER_INPUT;
 use crate::panics::unpoisoned;
 
-/// How many inputs are requested ahead of the workers. At 20 ms a request, that allows 1,600 inputs a second.
-const REQUESTS_AHEAD: usize = 32;
+/// How soon a daemon opens an input again whose content has not yet come.
+const NOT_YET: Duration = Duration::from_millis(500);
 /// When the streams give nothing for this long, the open batches are sealed, so that they get committed.
 const QUIET: Duration = Duration::from_millis(100);
 
@@ -66,17 +66,14 @@ impl<'a> Worker<'a> {
         self.loader.seal_all()
     }
 
-    /// Requests the inputs from `index` on that no worker has yet, so that the waits for remote ones overlap.
-    fn request_ahead(&self, index: usize) {
+    fn request_ahead(&self, taken: usize) {
         let (round, LoadContext { ingester, reread, .. }) = (self.round, self.context);
-        let mut requested = unpoisoned(round.requested.lock());
-        while let Some(input) = round.inputs.get(*requested).filter(|_| *requested < index + REQUESTS_AHEAD) {
-            *requested += 1;
-            if !round.uncommitted.contains(input.name(), None) {
-                let is_kept = |state: &InputState| !reread.covers(&**input, state);
-                input.request(&|| ingester.ledger().inputs.get(input.name()).cloned().filter(is_kept));
-            }
-        }
+        unpoisoned(round.requests.lock()).advance(taken, round.inputs.len(), |index| {
+            let input = &*round.inputs[index];
+            let is_kept = |state: &InputState| !reread.covers(input, state);
+            !round.uncommitted.contains(input.name(), None)
+                && input.request(&|| ingester.ledger().inputs.get(input.name()).cloned().filter(is_kept))
+        });
     }
 
     fn retry(&self, name: &str, retry: Retry) {
@@ -190,6 +187,9 @@ impl<'a> Worker<'a> {
             ReadError::Stopped => return self.context.was_interrupted.store(true, Ordering::Relaxed),
             ReadError::Io(error) if error.kind() == io::ErrorKind::NotFound => {
                 return self.loader.skip(name, "", "gone before it was read");
+            }
+            ReadError::Io(error) if error.kind() == io::ErrorKind::WouldBlock && self.round.schedule.is_some() => {
+                return self.retry(name, Retry::Recheck(NOT_YET));
             }
             ReadError::Io(error) => {
                 self.retry(name, Retry::Unreadable);

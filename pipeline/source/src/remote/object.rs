@@ -5,9 +5,11 @@
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{Instant, timeout_at};
 
 use super::address::Address;
 use super::download::{Download, look_up};
@@ -22,6 +24,8 @@ use super::wait::{Task, wait};
 use crate::containers::Role;
 use crate::{Description, Input, InputState, ListEntry, OpenInput, OpenOptions, STREAM_BYTES};
 
+/// A daemon's worker waits for a small object until this long after its request, and then turns to other inputs.
+const PATIENCE: Duration = Duration::from_millis(500);
 /// How often a small object that is replaced during its download is asked for again.
 const MOST_REREADS: usize = 3;
 
@@ -43,7 +47,7 @@ pub(super) struct Object {
 }
 
 enum Request {
-    Sent(Task<Answer>, Option<OwnedSemaphorePermit>),
+    Sent { task: Task<Answer>, at: Instant, _permit: Option<OwnedSemaphorePermit> },
     Answered(Result<Answer>),
 }
 
@@ -109,11 +113,33 @@ impl Object {
         self.listed().filter(|listed| listed.size > Some(STREAM_BYTES))
     }
 
+    /// Sends the request, unless one is pending.
+    fn send(&self, loaded: Option<Loaded>, permit: Option<OwnedSemaphorePermit>) {
+        self.pending().get_or_insert_with(|| {
+            let task = Task::spawn(ask(self.address.clone(), loaded));
+            task.map_or_else(
+                |failure| Request::Answered(Err(failure)),
+                |task| Request::Sent { task, at: Instant::now(), _permit: permit },
+            )
+            .into()
+        });
+    }
+
+    /// Whether the answer comes within [`PATIENCE`]. If not, the request goes on in the background.
+    fn is_answered_soon(&self) -> bool {
+        self.send(None, None);
+        let mut pending = self.pending();
+        let Some(Request::Sent { task, at, .. }) = pending.as_deref_mut() else { return true };
+        let answer =
+            wait(async { timeout_at(*at + PATIENCE, task.join()).await.ok().transpose() }, &|| false).transpose();
+        answer.map(|answer| *pending = Some(Request::Answered(answer).into())).is_some()
+    }
+
     /// Takes the answer to the request, if one was sent.
     fn take_answer(&self, should_stop: &dyn Fn() -> bool) -> Option<Result<Answer>> {
         let request = self.pending().take()?;
         Some(match *request {
-            Request::Sent(task, _permit) => wait(task.join(), should_stop),
+            Request::Sent { mut task, .. } => wait(task.join(), should_stop),
             Request::Answered(answer) => answer,
         })
     }
@@ -167,20 +193,18 @@ impl Input for Object {
         Loaded::of(previous).is_none_or(|loaded| loaded.conditions != self.conditions())
     }
 
-    fn request(&self, loaded: &dyn Fn() -> Option<InputState>) {
+    fn request(&self, loaded: &dyn Fn() -> Option<InputState>) -> bool {
         let state = loaded();
         let (loaded, permit) = if self.listed.is_none() {
             (state.and_then(|state| self.loaded(&state)), None)
         } else if self.listed_as_large().is_some() || state.is_some_and(|state| self.is_unchanged(&state)) {
-            return;
+            return false;
         } else {
-            let Ok(permit) = Arc::clone(&self.shared.waiting).try_acquire_owned() else { return };
+            let Ok(permit) = Arc::clone(&self.shared.waiting).try_acquire_owned() else { return false };
             (None, Some(permit))
         };
-        self.pending().get_or_insert_with(|| {
-            let task = Task::spawn(ask(self.address.clone(), loaded));
-            task.map_or_else(|failure| Request::Answered(Err(failure)), |task| Request::Sent(task, permit)).into()
-        });
+        self.send(loaded, permit);
+        true
     }
 
     fn wait_for_answer(&self, should_stop: &dyn Fn() -> bool) {
@@ -191,6 +215,10 @@ impl Input for Object {
     }
 
     fn open(&self, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
+        if self.shared.is_watched && !options.may_block && self.listed_as_large().is_none() && !self.is_answered_soon()
+        {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
         let (mut version, content) = self.content(options).map_err(|failure| match failure.kind {
             FailureKind::Missing if self.listed.is_some() => io::ErrorKind::NotFound.into(),
             _ => io::Error::from(failure),

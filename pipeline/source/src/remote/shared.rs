@@ -11,17 +11,20 @@ const MOST_WAITING: usize = 128;
 
 pub(super) struct Shared {
     pub(super) waiting: Arc<Semaphore>,
+    /// Whether they are a daemon's, whose other inputs must not wait for a slow object.
+    pub(super) is_watched: bool,
     /// Each listing has its own, so that a poll sees a new list.
     pub(super) httrack_lists: HttrackLists,
 }
 
 impl Shared {
     pub(super) fn new() -> Arc<Self> {
-        Self { waiting: Semaphore::new(MOST_WAITING).into(), httrack_lists: HttrackLists::default() }.into()
+        Self { waiting: Semaphore::new(MOST_WAITING).into(), is_watched: false, httrack_lists: HttrackLists::default() }
+            .into()
     }
 
-    /// The same, for the next poll.
-    pub(super) fn renewed(&self) -> Arc<Self> {
-        Self { waiting: Arc::clone(&self.waiting), httrack_lists: HttrackLists::default() }.into()
+    /// The same, for the objects of a poll.
+    pub(super) fn for_poll(&self) -> Arc<Self> {
+        Self { waiting: Arc::clone(&self.waiting), is_watched: true, httrack_lists: HttrackLists::default() }.into()
     }
 }

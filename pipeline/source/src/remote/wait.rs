@@ -36,7 +36,7 @@ impl<T: Send + 'static> Task<T> {
         Ok(Self(runtime()?.spawn(work)))
     }
 
-    pub(super) async fn join(mut self) -> Result<T> {
+    pub(super) async fn join(&mut self) -> Result<T> {
         (&mut self.0).await.unwrap_or_else(|error| Err(Failure::new(FailureKind::Unreadable, error)))
     }
 }

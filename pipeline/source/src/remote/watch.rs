@@ -73,7 +73,7 @@ impl<W: Watch> BucketWatch<W> {
     fn poll(&self, prefix: &Address, is_listable: &AtomicBool, context: &dyn SourceContext) {
         let (mut shared, mut reported, mut rescans) = (Shared::new(), HashSet::new(), 0);
         while !self.orders().stop {
-            shared = shared.renewed();
+            shared = shared.for_poll();
             // Each poll gives a service that has failed a new chance.
             prefix.service.note_success();
             match wait(Listing::of(prefix, &self.filter, &shared), &|| self.orders().stop) {

@@ -95,3 +95,15 @@ impl Resolve for PublicOnly {
 fn is_not_public(error: &(dyn std::error::Error + 'static)) -> bool {
     std::iter::successors(Some(error), |error| error.source()).any(|cause| cause.is::<NotPublic>())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::remote::wait::wait;
+
+    #[test]
+    fn a_name_with_a_private_address_is_not_resolved_after_a_public_server() {
+        let resolved = wait(async { Ok(PublicOnly.resolve("localhost".parse().unwrap()).await) }, &|| false).unwrap();
+        assert!(resolved.is_err_and(|error| is_not_public(&*error)));
+    }
+}
