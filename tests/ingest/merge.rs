@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use super::fetch_model::crawl;
 use crate::harness::packing::crawled;
-use crate::harness::{Pull, Sandbox, size};
+use crate::harness::{ALWAYS_PACK, Pull, Sandbox, size};
 
 /// Every row of the lake or export `lake`, with those of `fetches` and of these own tables.
 fn rows(sandbox: &Sandbox, own_tables: &[&str]) -> BTreeMap<String, Vec<String>> {
@@ -57,7 +57,10 @@ fn run(seed: u64) {
         if number == 0 || !stores_html || rng.bool() {
             sandbox.ok(&["table", "add", "prices.toml", "--lake", part]);
         }
-        load(&sandbox, part, &[inputs, &["inbox/pull0.txt"][..]].concat());
+        let packing = if seed % 2 == 1 { &[ALWAYS_PACK][..] } else { &[] };
+        for inputs in [&inputs[..inputs.len() / 2], &inputs[inputs.len() / 2..]] {
+            sandbox.run_with(&[&["ingest", "--lake", part, "inbox/pull0.txt"], inputs].concat(), packing).exits(3);
+        }
     }
     if rng.bool() {
         let (part, url) = (rng.choice(&parts).unwrap(), format!("https://example.com/{}", rng.char('a'..='d')));

@@ -18,7 +18,7 @@ const SCHEME: &str = "s3://";
 pub struct Bucket {
     name: String,
     prefix: Key,
-    client: Client,
+    client: Arc<Client>,
 }
 
 impl std::fmt::Debug for Bucket {
@@ -42,7 +42,7 @@ impl Bucket {
         Ok(Self {
             name: name.to_owned(),
             prefix: Key::parse(prefix).map_err(io::Error::other)?,
-            client: Client::new(name)?,
+            client: Client::new(name)?.into(),
         })
     }
 

@@ -56,14 +56,17 @@ impl Parts {
         self.parts[part as usize].version.segments(group)
     }
 
-    /// Hands over each segment that the parts have of a table group, on several threads.
+    /// Hands over each segment that the parts have of a table group, on several threads. A pack is handed over
+    /// piece by piece.
     pub(super) fn scan(
         &self,
         group: &Arc<TableGroup>,
         read: impl Fn(PartNumber, &Segment) -> Result<()> + Sync,
     ) -> Result<()> {
         let of_part = |part| self.segments(part, group).into_iter().map(move |segment| (part, segment));
-        self.in_parallel(&self.numbers().flat_map(of_part).collect::<Vec<_>>(), |(part, segment)| read(*part, segment))
+        self.in_parallel(&self.numbers().flat_map(of_part).collect::<Vec<_>>(), |(part, segment)| {
+            segment.parts()?.iter().try_for_each(|segment| read(*part, segment))
+        })
     }
 
     /// Reads from a bucket mostly wait, so more of them run at once.

@@ -52,7 +52,19 @@ impl<'a, 'w> Rewriter<'a, 'w> {
                 }
             }
         }
-        promoted.iter().try_for_each(|(&extractor, pages)| self.promote(segment, extractor, pages))?;
+        for (&extractor, pages) in &promoted {
+            let keys: Keys = pages.keys().collect();
+            for piece in segment.parts()? {
+                let mut has_any = false;
+                piece.for_each_key(|key| {
+                    has_any |= keys.contains(key);
+                    Ok(())
+                })?;
+                if has_any {
+                    self.promote(&piece, extractor, (pages, &keys))?;
+                }
+            }
+        }
         if !revisits.is_empty() {
             let group = &self.parts.fetches;
             let mut fetches = fetches_in(group, segment, |row| revisits.contains_key(row.fetch_id))?;
@@ -69,17 +81,21 @@ impl<'a, 'w> Rewriter<'a, 'w> {
     }
 
     /// `segment` has either the pages' raw rows or their captures.
-    fn promote(&mut self, segment: &Segment, number: usize, pages: &HashMap<PageId, Option<String>>) -> Result<()> {
+    fn promote(
+        &mut self,
+        segment: &Segment,
+        number: usize,
+        (pages, keys): (&HashMap<PageId, Option<String>>, &Keys),
+    ) -> Result<()> {
         let (writer, extractor) = (self.output.writer(), &self.parts.extractors.all[number]);
-        let keys: Keys = pages.keys().collect();
         if segment.row_count(&pages::TABLE) == 0 {
-            let (best, restored) = saved_rows::restore_from(writer, extractor, segment, (pages, &keys))?;
+            let (best, restored) = saved_rows::restore_from(writer, extractor, segment, (pages, keys))?;
             self.restored.extend(restored.into_iter().map(|page| (number, page)));
             self.output.add(best);
             return Ok(());
         }
         let address_of = |page| pages.get(&page).cloned().flatten();
-        let made = from_stored(writer, slice::from_ref(extractor), &[], segment, Some((&keys, &address_of)))?;
+        let made = from_stored(writer, slice::from_ref(extractor), &[], segment, Some((keys, &address_of)))?;
         let left_out: Keys = made.without_html.iter().collect();
         self.pending.extend(made.derived.into_iter().map(|derived| (derived.best, left_out.clone())));
         self.without_html.extend(made.without_html.into_iter().map(|page| (number, page)));
