@@ -3,6 +3,7 @@
 import pytest
 
 from lake import BINARY, SAMPLES, Lake
+from postgres_server import serving
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,3 +24,10 @@ def samples(tmp_path_factory):
     lake = Lake(tmp_path_factory.mktemp("samples"))
     lake.run("ingest", SAMPLES)
     return lake
+
+
+@pytest.fixture(scope="module")
+def server(samples):
+    """`pagelake serve` on a lake of the samples."""
+    with serving(samples) as server:
+        yield server

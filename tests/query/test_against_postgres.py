@@ -10,9 +10,8 @@ import re
 import subprocess
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
-from pathlib import Path
 
 import psycopg
 import pyarrow as pa
@@ -21,10 +20,10 @@ from psycopg.types.json import set_json_loads
 
 import slt
 from lake import REPOSITORY, TIMEOUT_SECONDS
-from postgres_server import serving
+from lake_queries import Query, read_queries, read_slt_queries
 from real_postgres import real_postgres, rows_of
+from same_rows import Json, is_same, unmatched
 
-RELATIVE_TOLERANCE = 1e-9
 INTERNALS = re.compile(
     r"""
       \b(Projection|TableScan|SubqueryAlias|EmptyRelation|Aggregate|Filter):  # a logical plan
@@ -37,67 +36,11 @@ INTERNALS = re.compile(
 
 
 @dataclass(frozen=True)
-class Query:
-    sql: str
-    # A SET TIME ZONE statement to run first.
-    setting: str = ""
-    # PostgreSQL accepts it, and pagelake refuses it on purpose.
-    is_refused: bool = False
-    # Both reject it.
-    is_error: bool = False
-
-    @property
-    def is_ordered(self):
-        """Whether it has an ORDER BY outside all quotes and parentheses."""
-        outer = re.sub(r"""'[^']*'|"[^"]*\"""", "", self.sql)
-        while (shorter := re.sub(r"\([^()]*\)", " ", outer)) != outer:
-            outer = shorter
-        return bool(re.search(r"\bORDER\s+BY\b", outer, re.IGNORECASE))
-
-
-@dataclass(frozen=True)
 class Failure:
     """An error that a front end reported, with all of its text."""
 
     text: str
     has_hint: bool
-
-
-@dataclass(frozen=True)
-class Json:
-    """A parsed JSON value, kept apart from SQL's own text, numbers and NULL."""
-
-    value: object
-
-
-def read_queries():
-    """The queries of postgres_queries.sql, whose opening comment gives its layout."""
-    section, is_refused, sql = "", False, ""
-    lines = Path(__file__).with_name("postgres_queries.sql").read_text(encoding="utf-8").splitlines()
-    for number, (previous, line) in enumerate(zip(["", *lines], lines, strict=False), start=1):
-        if line.startswith("-- refused:"):
-            is_refused = True
-        elif line.startswith("--"):
-            if not previous:
-                section = line.removeprefix("--").strip()
-        elif (sql := f"{sql}\n{line}".strip()).endswith(";"):
-            name = "-".join(re.findall(r"\w+", f"{section} {number}"))
-            yield pytest.param(Query(sql.removesuffix(";"), is_refused=is_refused), id=name)
-            is_refused, sql = False, ""
-    assert not sql, f"the last query lacks its semicolon: {sql}"
-
-
-def read_slt_queries(path):
-    """The queries of a `sqllogictest` file, or none if it creates tables of its own."""
-    blocks, setting = list(slt.blocks(path)), ""
-    if not any(text.startswith("include ") for text, _ in blocks):
-        return
-    for record in (record for _, record in blocks if record):
-        if record.sql.startswith("SET TIME ZONE "):
-            setting = f"{record.sql};"
-        else:
-            query = Query(record.sql, setting, record.is_refusal, record.is_error and not record.is_refusal)
-            yield pytest.param(query, id=f"{path.stem}-{record.line}")
 
 
 def read_differences():
@@ -164,44 +107,6 @@ def value_types(value, depth=0):
     return {(type(value), depth, getattr(value, "tzinfo", None) is not None)}
 
 
-def is_number(value):
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
-
-
-def is_same(expected, actual):
-    """Whether our value, row or list of rows equals PostgreSQL's."""
-    if isinstance(expected, Json) and isinstance(actual, str):
-        # Arrow holds JSON as text.
-        try:
-            actual = Json(json.loads(actual))
-        except json.JSONDecodeError:
-            return False
-    if isinstance(expected, list | tuple):
-        return type(actual) is type(expected) and len(actual) == len(expected) and all(map(is_same, expected, actual))
-    if is_number(expected) and is_number(actual):
-        if isinstance(expected, int) and isinstance(actual, int):
-            return expected == actual
-        are_both_nan = math.isnan(expected) and math.isnan(actual)
-        return are_both_nan or math.isclose(expected, actual, rel_tol=RELATIVE_TOLERANCE)
-    if isinstance(expected, datetime) and isinstance(actual, datetime) and expected.tzinfo and actual.tzinfo:
-        # Python compares two times of one zone by the clock, which repeats an hour when summer time ends.
-        return expected.astimezone(UTC) == actual.astimezone(UTC)
-    return isinstance(actual, type(expected)) and expected == actual
-
-
-def unmatched(expected, actual):
-    """The rows that only PostgreSQL gave, and those that only we gave. Each copy of a row counts."""
-    # Sorting only saves time: most rows then match the first candidate.
-    missing, extra = [], sorted(actual, key=repr)
-    for row in sorted(expected, key=repr):
-        index = next((index for index, candidate in enumerate(extra) if is_same(row, candidate)), None)
-        if index is None:
-            missing.append(row)
-        else:
-            del extra[index]
-    return missing, extra
-
-
 def fault(query, expected, actual):
     """What is wrong with our answer, given PostgreSQL's, or None."""
     if isinstance(expected, Failure) and not query.is_error:
@@ -236,20 +141,14 @@ def their_server(samples):
 
 
 @pytest.fixture(scope="module")
-def our_server(samples):
-    with serving(samples) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
 def theirs(their_server):
     with closing(Client(their_server)) as client:
         yield client
 
 
 @pytest.fixture(scope="module")
-def ours(our_server):
-    with closing(Client(our_server)) as client:
+def ours(server):
+    with closing(Client(server)) as client:
         yield client
 
 
@@ -343,9 +242,9 @@ def test_the_docs_have_a_table_of_differences():
 
 
 @pytest.mark.parametrize("row", DIFFERENCES, ids=[row[0] for row in DIFFERENCES])
-def test_a_documented_difference(their_server, our_server, row):
+def test_a_documented_difference(their_server, server, row):
     _, example, *documented = row
     is_query = re.match(r"(SELECT|WITH|VALUES|TABLE|SHOW)\b", example, re.IGNORECASE)
     sql = example if is_query else f"SELECT {example}"
-    printed = ["\n".join(map("|".join, server.psql(sql))) for server in (their_server, our_server)]
+    printed = ["\n".join(map("|".join, each.psql(sql))) for each in (their_server, server)]
     assert printed == documented

@@ -30,13 +30,15 @@ class Cluster:
         """The scheduler's complaints about tasks' results. Each may leave a query hanging, or short of rows."""
         return re.findall("Failed to update .* task statuses.*", (self._folder / "scheduler.log").read_text())
 
-    def executor_busy_after_first_job(self):
-        """An executor that is now running a task of any job but the first that it saw, or None."""
-        for executor in EXECUTORS:
-            started, finished = self.tasks(executor, "Execute"), self.tasks(executor, "Finished")
-            if any(task.split("/")[0] != started[0].split("/")[0] for task in started if task not in finished):
-                return executor
-        return None
+    def jobs(self):
+        """How many jobs the scheduler has been sent."""
+        return (self._folder / "scheduler.log").read_text().count("Submitting execution graph")
+
+    def busy_executor(self):
+        """An executor that is now running a task, or None."""
+        return next(
+            (name for name in EXECUTORS if {*self.tasks(name, "Execute")} - {*self.tasks(name, "Finished")}), None
+        )
 
     def kill(self, name):
         os.kill(self.process_ids[name], signal.SIGKILL)

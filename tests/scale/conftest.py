@@ -4,6 +4,7 @@ import itertools
 import os
 
 import pytest
+from cluster import start_cluster
 from seaweed import BUCKET, KEY, REGION, SECRET, Seaweed
 
 from lake import SAMPLES, TABLES, Lake
@@ -82,3 +83,15 @@ def bucket(samples, new_prefix):
     export = new_prefix()
     samples.run("export", export.root)
     return export
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A Ballista scheduler and two executors."""
+    with pytest.MonkeyPatch.context() as patch:
+        # Unlike pagelake, Ballista's servers refuse an http:// endpoint without this.
+        patch.setenv("AWS_ALLOW_HTTP", "true")
+        with start_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+            patch.undo()
+            yield cluster
+            assert cluster.dropped_results() == []

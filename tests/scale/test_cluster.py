@@ -7,14 +7,17 @@ from pathlib import Path
 
 import pytest
 from cluster import EXECUTORS, NODE, start_cluster
+from cluster_answers import compare
 from ports import HOST, free_ports
 from rows import all_rows, described
 
-from documented import documented_queries
+from documented import crawl_queries, documented_queries
 from lake import TABLES, TIMEOUT_SECONDS, wait_for
+from lake_queries import Query
 
 QUERIES = dict(documented_queries())
-SIGHT = "the scheduler and every executor must see the lake's files"
+CRAWL_QUERIES = dict(crawl_queries())
+SIGHT = "every executor must see them under the same path"
 # It reads one table, and keeps each task busy for long enough to be caught at it.
 SLOW_QUERY = """
     SELECT a.position % 7 AS bucket, count(*) AS pairs, sum(length(a.url || b.text)) AS characters
@@ -28,17 +31,6 @@ def sql_on(cluster, lake, query):
     return json.loads(lake.run("sql", "--cluster", cluster.url, "--format", "json", query).stdout)
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        # Unlike pagelake, Ballista's servers refuse an http:// endpoint without this.
-        patch.setenv("AWS_ALLOW_HTTP", "true")
-        with start_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
-            patch.undo()
-            yield cluster
-            assert cluster.dropped_results() == []
-
-
 @pytest.mark.parametrize("heading", QUERIES)
 def test_a_documented_query_gives_the_same_rows(cluster, samples, heading):
     assert sql_on(cluster, samples, QUERIES[heading]) == samples.sql(QUERIES[heading]) != []
@@ -50,7 +42,7 @@ def test_a_documented_query_gives_the_same_rows_from_a_bucket(cluster, bucket, s
 
 
 def test_every_table_and_view_has_the_same_rows(cluster, samples, subtests):
-    for name in (*TABLES, *described(samples, "view").keys() - {"link_checks"}):
+    for name in (*TABLES, *described(samples, "view")):
         with subtests.test(name):
             rows = all_rows(samples, name)
             assert rows
@@ -118,17 +110,33 @@ def test_a_join_without_equal_keys_gives_the_same_rows(cluster, samples, sides, 
     assert sql_on(cluster, samples, query) == samples.sql(query) != []
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        "SELECT * FROM generate_series(1, 3)",
-        "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r",
-        "SELECT * FROM link_checks",
-    ],
-    ids=["a table function", "recursion", "a recursive view"],
-)
-def test_what_a_cluster_cannot_run_is_refused(cluster, samples, query):
-    assert "run it without --cluster" in samples.run("sql", "--cluster", cluster.url, query, status=1).stderr
+@pytest.mark.parametrize("heading", CRAWL_QUERIES)
+def test_a_documented_crawl_query_gives_the_same_answer(cluster, samples, heading):
+    assert compare(cluster, samples, Query(CRAWL_QUERIES[heading])).fault is None
+
+
+def test_explain_shows_which_operators_the_client_keeps(cluster, samples):
+    query = "EXPLAIN SELECT pg_typeof(max(position)) FROM links GROUP BY host"
+    [plan] = (row["plan"] for row in sql_on(cluster, samples, query) if row["plan_type"] == "physical_plan")
+    client, job = plan.split("ClusterJobExec")
+    assert "pg_typeof" in client
+    assert "AggregateExec" in job
+
+
+def test_a_file_outside_the_lake_is_read_by_the_client(cluster, samples, tmp_path):
+    (tmp_path / "numbers.csv").write_text("n\n1\n2\n")
+    script = f"CREATE EXTERNAL TABLE t STORED AS CSV LOCATION '{tmp_path}/numbers.csv'; SELECT sum(n) AS n FROM t"
+    jobs = cluster.jobs()
+    assert sql_on(cluster, samples, script) == [{"n": 3}]
+    assert cluster.jobs() == jobs
+
+
+def test_a_batch_larger_than_a_message_arrives(cluster, samples):
+    query = """SELECT page_id, position, substr(repeat(url, 200)::text, 2) AS text FROM links
+               ORDER BY 1, 2 LIMIT 4000"""
+    rows = sql_on(cluster, samples, query)
+    assert sum(len(row["text"]) for row in rows) > 32 << 20
+    assert rows == samples.sql(query)
 
 
 def test_both_executors_work_on_one_query(cluster, samples):
@@ -146,8 +154,7 @@ def test_killing_an_executor_never_gives_wrong_rows(samples, tmp_path):
 
             def busy_executor():
                 assert client.poll() is None, f"the query ended first: {client.communicate()}"
-                # The first job only checks that the cluster sees the files.
-                return cluster.executor_busy_after_first_job()
+                return cluster.busy_executor()
 
             cluster.kill(wait_for(busy_executor, "a task of the query"))
             output, error = client.communicate(timeout=TIMEOUT_SECONDS)
@@ -166,13 +173,12 @@ def test_an_unreachable_scheduler_is_named(samples):
     assert result.stdout == ""
 
 
-@pytest.mark.parametrize("blind", ["scheduler", "executor", "scheduler|executor"])
-def test_a_cluster_that_cannot_see_the_files_says_so(samples, tmp_path, blind):
-    """Servers of the `blind` kinds run in a mount namespace where an empty folder covers the lake."""
+def test_executors_that_cannot_see_the_files_say_so(samples, tmp_path):
+    """They run in a mount namespace where an empty folder covers the lake."""
     hide = 'mount -t tmpfs none "$0" && exec "$@"'
     hidden = shlex.join(["unshare", "--map-root-user", "--mount", "sh", "-c", hide, str(samples.root), str(NODE)])
     node = tmp_path / "node"
-    node.write_text(f'#!/bin/sh\ncase $1 in {blind}) exec {hidden} "$@";; esac\nexec {shlex.quote(str(NODE))} "$@"\n')
+    node.write_text(f'#!/bin/sh\ncase $1 in executor) exec {hidden} "$@";; esac\nexec {shlex.quote(str(NODE))} "$@"\n')
     node.chmod(0o755)
     with start_cluster(tmp_path, node=node) as cluster:
         for query in (
@@ -186,12 +192,20 @@ def test_a_cluster_that_cannot_see_the_files_says_so(samples, tmp_path, blind):
             assert result.stdout == ""
 
 
+def test_a_folder_whose_name_needs_escaping(cluster, samples, lake_at, tmp_path):
+    export = lake_at(tmp_path / "café 100%25 #1 [a]*")
+    samples.run("export", export.root)
+    comparison = compare(cluster, export, Query("SELECT host, count(*) FROM links GROUP BY host"))
+    assert (comparison.fault, comparison.is_distributed) == (None, True)
+
+
 def test_one_missing_file_is_an_error_and_not_fewer_rows(cluster, samples, lake_at, tmp_path):
     export = lake_at(tmp_path / "export")
     samples.run("export", export.root)
-    export.files("links")[0].unlink()
-    result = export.run("sql", "--cluster", cluster.url, "SELECT count(*) FROM links", status=1)
-    assert SIGHT in result.stderr
+    file = export.files("links")[0]
+    file.unlink()
+    result = export.run("sql", "--cluster", cluster.url, "SELECT max(url) FROM links", status=1)
+    assert file.name in result.stderr
     assert result.stdout == ""
 
 

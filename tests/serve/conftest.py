@@ -2,14 +2,7 @@
 
 import pytest
 
-from postgres_server import described, serving
-
-
-@pytest.fixture(scope="module")
-def server(samples):
-    """`pagelake serve` on a lake of the samples."""
-    with serving(samples) as server:
-        yield server
+from postgres_server import described
 
 
 @pytest.fixture(scope="module")

@@ -44,17 +44,23 @@ TAGS = ["bug", "idea", "ui", "slow"]
 DATES = [date(2024, 2, 29), date(2024, 12, 30), date(2025, 3, 31), date(2025, 12, 31), date(2026, 1, 1)]
 
 
-def create(lake):
-    """Loads the rows as one page, and defines a table over each kind of row."""
-    page = lake.inbox / "desk.html"
-    rows = (_html(table, row) for table, row in _rows(Random(0)))
-    page.write_text(f'<!doctype html><meta charset="utf-8"><body>{"".join(rows)}</body></html>', encoding="utf-8")
-    lake.run("ingest", page)
+def create(lake, files=1):
+    """Defines a table over each kind of row, and loads the rows. Each table then has up to that many files."""
+    rows = [_html(table, row) for table, row in _rows(Random(0))]
+
+    def load(number):
+        page, body = lake.inbox / f"desk-{number}.html", "".join(rows[number::files])
+        page.write_text(f'<!doctype html><meta charset="utf-8"><body>{body}</body></html>', encoding="utf-8")
+        lake.run("ingest", page)
+
+    load(0)
     for table, columns in SCHEMA.items():
         lines = [f'{name} = {{ css = ".{name}", type = "{kind}" }}' for name, kind in columns.items()]
         definition = lake.folder / f"{table}.toml"
         definition.write_text("\n".join([f'rows = "div.{table}"', "[columns]", *lines]))
         lake.run("table", "add", definition)
+    for number in range(1, files):
+        load(number)
 
 
 def _html(table, row):

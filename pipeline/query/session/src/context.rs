@@ -10,11 +10,12 @@ use pagelake_schemas::Table;
 
 use crate::QuerySettings;
 use crate::catalog::{Catalog, Providers};
+use crate::optimizer::with_guarded_rules;
 use crate::task::stop_if_cancelled;
 
 /// Adds the functions and the rules that every session has.
 pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
-    let builder = crate::with_guarded_rules(builder.with_default_features());
+    let builder = with_guarded_rules(builder.with_default_features());
     let mut builder = pagelake_dialect::install(builder, stop_if_cancelled);
     builder.scalar_functions().get_or_insert_default().extend(pagelake_functions::all());
     builder.aggregate_functions().get_or_insert_default().extend(pagelake_functions::aggregates());

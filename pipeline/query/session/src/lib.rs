@@ -14,7 +14,7 @@
 //! | `optimizer` | works around DataFusion's optimizer rules that give wrong results |
 //! | `interruptible` | adds cancellation checks to the optimized plan |
 //! | `scan`, `file_reader`, `memory` | read the lake's files, within the memory limit |
-//! | `cluster` | runs the plan on Ballista instead |
+//! | `cluster` | sends parts of the plan to Ballista |
 //! | `output` | writes the rows |
 //! | `describe`, `status`, `invariants`, `select_pages` | the queries behind `schema`, `status`, `verify` and `forget` |
 //!
@@ -65,7 +65,6 @@ pub use database::Database;
 pub use describe::{ColumnDescription, Description, describe};
 pub use error::{Error, Result};
 pub use invariants::violations;
-pub use optimizer::with_guarded_rules;
 pub use output::{Destination, Format, Grid, Printer, Style, csv_quoted, for_each_row, write_views};
 pub use pagelake_dialect::parameters::{Parameter, Parameters};
 pub use pagelake_dialect::{SqlError, Variables, folded, postgres_type, type_named};

@@ -19,20 +19,26 @@ use pagelake_store::{TableFile, Version};
 
 use crate::file_reader::FileReaders;
 
+const ROWS_PER_GROUP: u64 = 16_384;
+
 #[derive(Debug)]
 pub(crate) struct LakeTable {
-    name: String,
+    pub(crate) name: String,
     /// Uses string views, so that decoding a Parquet dictionary copies no text.
     schema: SchemaRef,
 }
 
 impl LakeTable {
+    pub(crate) fn new(name: &str, schema: &SchemaRef) -> Self {
+        Self { name: name.to_owned(), schema: Arc::new(transform_schema_to_view(schema)) }
+    }
+
     pub(crate) fn provider(name: &str, schema: SchemaRef) -> Result<Arc<dyn TableProvider>> {
-        Ok(Arc::new(Self { name: name.to_owned(), schema: Arc::new(transform_schema_to_view(&schema)) }))
+        Ok(Arc::new(Self::new(name, &schema)))
     }
 
     /// The manifest has the counts, so that planning opens no file.
-    fn statistics_in(&self, version: &Version) -> Statistics {
+    pub(crate) fn statistics_in(&self, version: &Version) -> Statistics {
         let rows = version.rows(&self.name) as usize;
         let mut statistics = Statistics::new_unknown(&self.schema).with_num_rows(Precision::Exact(rows));
         // Without a distinct count, DataFusion estimates `pages JOIN links` to be as small as `pages`, and makes it
@@ -72,9 +78,12 @@ impl TableProvider for LakeTable {
         let source = ParquetSource::new(self.schema())
             .with_table_parquet_options(state.default_table_options().parquet)
             .with_parquet_file_reader_factory(Arc::new(FileReaders::new(&version, &files)));
+        // A small table gets one group, which keeps its rows in order.
+        let most_groups = state.config().target_partitions().min((version.rows(&self.name) / ROWS_PER_GROUP) as usize);
+        let groups = balance(&files, most_groups, |file| PartitionedFile::new(file.relative_path.clone(), file.bytes));
         // DataFusion requires an object store URL, but all reads go through the reader factory.
         let scan = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
-            .with_file_groups(balance(&files, state.config().target_partitions()))
+            .with_file_groups(groups)
             .with_statistics(self.statistics_in(&version))
             .with_projection_indices(projection.cloned())?
             .with_limit(limit);
@@ -82,17 +91,18 @@ impl TableProvider for LakeTable {
     }
 }
 
-/// Splits files into groups with about equal row counts. A small table gets one group, which keeps its rows in
-/// order.
-fn balance(files: &[TableFile], most_groups: usize) -> Vec<FileGroup> {
-    const ROWS_PER_GROUP: u64 = 16_384;
-    let rows: u64 = files.iter().map(|file| file.rows).sum();
-    let count = most_groups.min(files.len()).min((rows / ROWS_PER_GROUP) as usize).max(1);
+/// Splits files into groups with about equal row counts.
+pub(crate) fn balance(
+    files: &[TableFile],
+    most_groups: usize,
+    locate: impl Fn(&TableFile) -> PartitionedFile,
+) -> Vec<FileGroup> {
+    let count = most_groups.min(files.len()).max(1);
     let mut groups = vec![(0, Vec::new()); count];
     for file in files {
         if let Some((rows, group)) = groups.iter_mut().min_by_key(|(rows, _)| *rows) {
             *rows += file.rows;
-            group.push(PartitionedFile::new(file.relative_path.clone(), file.bytes));
+            group.push(locate(file));
         }
     }
     groups.into_iter().map(|(_, files)| FileGroup::new(files)).collect()

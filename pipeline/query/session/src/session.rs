@@ -41,8 +41,6 @@ pub struct Session {
     pub(crate) fixed: Option<Arc<Version>>,
     /// Whether it can read the ingester's own tables, as `verify` must.
     pub(crate) sees_internal: bool,
-    #[cfg(feature = "cluster")]
-    pub(crate) is_on_cluster: bool,
 }
 
 /// A statement's result, as it is computed. Dropping it cancels the statement.
@@ -77,15 +75,15 @@ impl Database {
     }
 
     /// A session whose queries run on the cluster at `df://HOST:PORT`, all on the present version.
-    /// The scheduler and every executor must see the lake's files under the same path or bucket.
+    /// Every executor must see the lake's files under the same path or bucket.
     #[cfg(feature = "cluster")]
     pub async fn cluster_session(&self, scheduler: &str) -> Result<Session> {
-        let context = crate::cluster::connect(self, scheduler).await?;
         let version = self.pin()?;
+        let context =
+            SessionContext::new_with_state(crate::cluster::connect(self, scheduler, Arc::clone(&version)).await?);
         let providers = crate::cluster::providers(Arc::clone(&version));
         let catalog = install_catalog(&context, providers, &self.settings, &version.tables(&self.settings.definitions));
-        let session = Session::new(self.clone(), context, catalog).fixed_at(version);
-        Ok(Session { is_on_cluster: true, ..session })
+        Ok(Session::new(self.clone(), context, catalog).fixed_at(version))
     }
 }
 
@@ -94,17 +92,7 @@ impl Session {
         let measured = database.clone();
         let sizes = Arc::new(move || measured.table_sizes());
         system_catalog::register_functions(&context, &(Arc::downgrade(&catalog) as _), sizes);
-        Self {
-            database,
-            context,
-            catalog,
-            origin: Origin::Local,
-            timeout: None,
-            fixed: None,
-            sees_internal: false,
-            #[cfg(feature = "cluster")]
-            is_on_cluster: false,
-        }
+        Self { database, context, catalog, origin: Origin::Local, timeout: None, fixed: None, sees_internal: false }
     }
 
     /// Makes every statement read this version.
@@ -295,10 +283,6 @@ impl Session {
         plan: LogicalPlan,
         version: &Arc<Version>,
     ) -> Result<SendableRecordBatchStream, DataFusionError> {
-        #[cfg(feature = "cluster")]
-        if self.is_on_cluster {
-            return crate::cluster::execute(&self.context, plan, version).await;
-        }
         // `CREATE TABLE AS` scans inside the context, which must therefore hold the version, but
         // only during the call: otherwise an idle prompt would keep that version from expiring.
         let state = self.context.state_ref();

@@ -1,10 +1,7 @@
 //! `ballista-node scheduler|executor [OPTIONS]`: Ballista's own two servers, with their own options.
 //!
-//! They differ from Ballista's published binaries in three ways: both know pagelake's SQL functions, the scheduler
-//! plans with pagelake's optimizer rules and with the workarounds in `guards`, and the executor has DataFusion's
-//! list functions, such as `array_has`.
-
-mod guards;
+//! They differ from Ballista's published binaries in their functions: both know pagelake's, and the executor also has
+//! DataFusion's list functions, such as `array_has`. The client plans each query, in `pagelake_session`.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -18,7 +15,7 @@ use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_server;
 use clap::Parser;
-use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
+use datafusion::execution::FunctionRegistry;
 use datafusion::functions_nested::all_default_nested_functions;
 
 /// Runs the server that the command line names, until it stops.
@@ -49,9 +46,7 @@ async fn scheduler() -> Result<(), Box<dyn Error>> {
     let mut config = SchedulerConfig::try_from(options)?;
     config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
     config.override_session_builder = Some(Arc::new(|config| {
-        let builder = SessionStateBuilder::new_from_existing(session_state_with_s3_support(config)?);
-        let builder = pagelake_session::with_guarded_rules(builder);
-        let mut state = builder.with_physical_optimizer_rule(Arc::new(guards::SafeToSplit)).build();
+        let mut state = session_state_with_s3_support(config)?;
         pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
         pagelake_functions::aggregates().try_for_each(|function| state.register_udaf(function).map(drop))?;
         Ok(state)

@@ -30,7 +30,12 @@ pub(crate) async fn execute(state: &SessionState, plan: &LogicalPlan) -> Result<
 
 /// The physical plan, with its checks, of a logical plan that is already optimized.
 pub(crate) async fn physical_plan(state: &SessionState, mut plan: LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-    if !matches!(plan, LogicalPlan::Explain(_)) {
+    let checks_expressions = !matches!(plan, LogicalPlan::Explain(_));
+    // A cluster's executors do not have the functions that check.
+    #[cfg(feature = "cluster")]
+    let checks_expressions = checks_expressions
+        && state.config_options().extensions.get::<ballista_core::config::BallistaConfig>().is_none();
+    if checks_expressions {
         plan = plan.transform_up_with_subqueries(add_checks)?.data;
     }
     operators::with_checks(state.query_planner().create_physical_plan(&plan, state).await?)

@@ -25,7 +25,7 @@ use shared_results::ShareResults;
 pub(crate) use shared_results::shared;
 
 /// Gives a session DataFusion's rules, with guards against their wrong results.
-pub fn with_guarded_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
+pub(crate) fn with_guarded_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
     builder.with_optimizer_rules(logical_rules()).with_physical_optimizer_rules(physical_rules())
 }
 

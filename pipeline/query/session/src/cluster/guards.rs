@@ -4,36 +4,24 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions, new_null_array};
 use datafusion::arrow::datatypes::{FieldRef, SchemaRef};
-use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{JoinType, Result, ScalarValue};
 use datafusion::datasource::memory::MemorySourceConfig;
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_expr::expressions::UnKnownColumn;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::joins::NestedLoopJoinExec;
 use datafusion::physical_plan::limit::GlobalLimitExec;
 use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
-#[derive(Debug)]
-pub(crate) struct SafeToSplit;
-
-impl PhysicalOptimizerRule for SafeToSplit {
-    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
-        Ok(plan.transform_up(|node| leaf_in_memory(node)?.transform_data(join_in_one_task))?.data)
-    }
-
-    fn name(&self) -> &str {
-        "safe_to_split"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
+/// A plan with the same rows.
+pub(super) fn guarded(plan: Plan) -> Result<Plan> {
+    Ok(plan.transform_up(|node| leaf_in_memory(node)?.transform_data(join_in_one_task))?.data)
 }
 
 /// A nested loop join tracks in memory which left rows have matched. If its right side were split among tasks, each
@@ -49,7 +37,15 @@ fn join_in_one_task(node: Plan) -> Result<Transformed<Plan>> {
     // Ballista removes a `CoalescePartitionsExec` that no parent requires. A limit requires it, even one that passes
     // all rows.
     let sides = vec![Arc::clone(join.left()), Arc::new(GlobalLimitExec::new(gathered, 0, None))];
-    replace_children_if_necessary(node, sides).map(Transformed::yes)
+    // Its parent may rely on how its rows were partitioned.
+    let partitioning = node.output_partitioning().clone();
+    let join = replace_children_if_necessary(node, sides)?;
+    Ok(Transformed::yes(match &partitioning {
+        Partitioning::Hash(keys, _) if !keys.iter().any(|key| key.is::<UnKnownColumn>()) => {
+            Arc::new(RepartitionExec::try_new(join, partitioning)?)
+        }
+        _ => join,
+    }))
 }
 
 /// Replaces a leaf that reads no table, as in `SELECT 1`, with an in-memory table. In the tasks that do not run that
