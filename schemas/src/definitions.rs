@@ -16,6 +16,11 @@ pub struct Check {
 }
 
 impl Check {
+    /// An expression for a capture's rank, from its columns in `pages` or in a table of captures. It is a text that ends
+    /// with the page's id, so `right(max(rank), 32)` is the best capture, and no sort is needed.
+    pub const RANK: &str = "concat(CAST(coalesce(is_complete, true) AS INT), CAST(captured_at IS NOT NULL AS INT),
+        fetch_order(coalesce(captured_at, to_timestamp(0)), n_links, page_id))";
+
     /// A query for the pages that the query `these` gives and the query `others` does not.
     pub fn pages_missing(these: &str, others: &str) -> String {
         compare_pages(these, others, "max(side) = 0")

@@ -5,15 +5,16 @@ use pagelake_schemas::Check;
 
 /// Checks that `table` holds exactly the best captures in `history`, and that the `details` tables hold no other page.
 pub(crate) fn of_best_captures(table: &str, history: &str, details: &[&str]) -> Vec<Check> {
-    // The rule for the best capture, stated a second time.
+    // The rule for the best capture, stated a second time. Grouping by page stands in for a join, which needs more
+    // memory.
+    let rank = Check::RANK;
     let best = format!(
-        "SELECT page_id FROM (
-            SELECT h.page_id, row_number() OVER (
-                PARTITION BY lower(h.repo), h.number
-                ORDER BY coalesce(p.is_complete, true) DESC, p.captured_at DESC NULLS LAST, p.n_links DESC, h.page_id DESC
-            ) AS place
-            FROM {history} h JOIN pages p ON p.page_id = h.page_id
-        ) WHERE place = 1"
+        "SELECT right(max(page_rank), 32) AS page_id FROM (
+            SELECT max(entity) AS page_entity, max(rank) AS page_rank FROM (
+                SELECT page_id, concat(lower(repo), '#', number) AS entity, NULL AS rank FROM {history}
+                UNION ALL SELECT page_id, NULL, {rank} FROM pages
+            ) GROUP BY page_id HAVING max(entity) IS NOT NULL AND max(rank) IS NOT NULL
+        ) GROUP BY page_entity"
     );
     let kept = format!("SELECT page_id FROM {table}");
     let repeated =

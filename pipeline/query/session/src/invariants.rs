@@ -76,13 +76,8 @@ fn derived_checks(version: &Version, group: &TableGroup) -> Vec<Check> {
         if group.follows_fetches() {
             checks.push(check(format!("{name} has rows of a page that is no address's latest"), superseded(name)));
         } else if let Some(captures) = captures.as_ref().filter(|_| group.keeps_best()) {
-            let best = format!(
-                "SELECT page_id FROM (
-                    SELECT page_id, row_number() OVER (
-                        PARTITION BY entity ORDER BY is_complete DESC, captured_at DESC NULLS LAST, n_links DESC, page_id DESC
-                    ) AS place FROM \"{captures}\"
-                ) WHERE place = 1"
-            );
+            let rank = Check::RANK;
+            let best = format!("SELECT right(max({rank}), 32) AS page_id FROM \"{captures}\" GROUP BY entity");
             checks.push(check(
                 format!("{name} has rows of a capture that another beats"),
                 Check::pages_missing(&ids(name), &best),
@@ -92,7 +87,8 @@ fn derived_checks(version: &Version, group: &TableGroup) -> Vec<Check> {
     checks
 }
 
-/// Makes joins sort, since a hash join cannot spill to disk, and leaves each partition enough memory to spill.
+/// Makes joins sort, since a hash join cannot spill to disk, and leaves each partition enough memory to spill. With
+/// fewer than two partitions, DataFusion would use a hash join anyway.
 fn spill_rather_than_fail(session: &Session) {
     const BYTES_PER_PARTITION: usize = 64 << 20;
     let state = session.context.state_ref();
@@ -100,7 +96,7 @@ fn spill_rather_than_fail(session: &Session) {
     let options = state.config_mut().options_mut();
     options.optimizer.prefer_hash_join = false;
     let partitions = session.database.settings.memory_bytes / BYTES_PER_PARTITION;
-    options.execution.target_partitions = options.execution.target_partitions.min(partitions).max(1);
+    options.execution.target_partitions = options.execution.target_partitions.min(partitions).max(2);
 }
 
 /// A description of each check that the session's version fails, with an example page. It changes the session's options.
