@@ -29,7 +29,7 @@ fn load(sandbox: &Sandbox, name: &str, files: &[&str]) {
 fn run(seed: u64) {
     let (sandbox, mut rng) = (Sandbox::new(), Rng::with_seed(seed));
     // Without its HTML, a page that becomes the latest again gets the rows that it saved.
-    let stores_html = seed % 3 > 0;
+    let stores_html = !seed.is_multiple_of(3);
     sandbox.write("config.toml", if stores_html { "" } else { "[ingest]\nskip_tables = ['page_html']" });
     let mut files = Vec::new();
     for file in crawl(&mut rng).1 {
@@ -62,7 +62,8 @@ fn run(seed: u64) {
             sandbox.run_with(&[&["ingest", "--lake", part, "inbox/pull0.txt"], inputs].concat(), packing).exits(3);
         }
     }
-    if rng.bool() {
+    let forgets = rng.bool();
+    if forgets {
         let (part, url) = (rng.choice(&parts).unwrap(), format!("https://example.com/{}", rng.char('a'..='d')));
         let pulls = sandbox.ok(&["sql", "--lake", part, "--format", "csv", "SELECT page_id FROM pull_requests"]).out;
         for lake in [part, "lake"] {
@@ -95,8 +96,11 @@ fn run(seed: u64) {
     let logged = "SELECT count(*) FROM page_log JOIN pages USING (page_id) WHERE change = 'added'";
     assert_eq!(sandbox.lines(logged), [expected["pages"].len().to_string()]);
 
-    // Merging in everything once more changes nothing.
-    sandbox.ok(&[&["merge", "--output", "lake", "lake"], &sources[..]].concat());
+    // One part at a time gives the same, and so does a repeat. Only a revisit that comes after its page was forgotten differs.
+    if !forgets {
+        sandbox.rename("lake", "at-once");
+    }
+    sources.iter().for_each(|source| drop(sandbox.ok(&["merge", "--output", "lake", "lake", source])));
     assert_eq!(rows(&sandbox, &["prices"]), expected, "seed {seed}");
     sandbox.ok(&["verify"]);
 }
@@ -157,6 +161,20 @@ fn a_merge_that_is_killed_is_no_lake_and_goes_on_where_it_stopped() {
 }
 
 #[test]
+fn nothing_replaces_an_export_that_has_grown_and_only_one_command_writes_to_a_folder() {
+    let sandbox = two_parts();
+    sandbox.crash(&["merge", "a", "--output", "lake"], "export.manifest", 0);
+    let update = ["merge", "lake", "b", "--output", "lake"];
+    let other_writer = fs::File::open(sandbox.path("lake")).unwrap();
+    other_writer.lock().unwrap();
+    assert!(sandbox.run(&update).exits(1).err.contains("another command is writing to lake"));
+    other_writer.unlock().unwrap();
+    sandbox.ok(&update);
+    assert!(sandbox.run(&["export", "--lake", "a", "lake"]).exits(1).err.contains("is not empty"));
+    assert_eq!(sandbox.lines("SELECT count(*) FROM pages"), ["4"]);
+}
+
+#[test]
 fn an_export_takes_in_its_parts_whenever_that_is_killed() {
     let update = ["merge", "lake", "--output", "lake"];
     for step in ["export.copied", "export.manifest", "export.deleting"] {
@@ -214,7 +232,11 @@ fn a_reject_leaves_once_another_part_has_loaded_its_file() {
     sandbox.write("inbox/1.txt", "not a dump");
     sandbox.write("inbox/2.txt", "not a dump");
     load(&sandbox, "a", &["inbox"]);
+    sandbox.pipe(&["ingest", "--lake", "a", "--list", "-"], "inbox/copy.txt").exits(3);
     sandbox.write_pulls([1]);
+    load(&sandbox, "b", &["inbox"]);
+    // It gives this part no page of its own.
+    sandbox.write("inbox/copy.txt", Pull::new(1).text());
     load(&sandbox, "b", &["inbox"]);
     sandbox.ok(&["merge", "a", "b", "--output", "lake"]);
     assert_eq!(sandbox.lines("SELECT source FROM rejects"), ["./inbox/2.txt"]);

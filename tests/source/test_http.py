@@ -236,23 +236,39 @@ def test_no_secret_of_an_address_is_stored_or_shown_and_a_new_signature_is_the_s
             lines += [
                 f"{origin}/{name}?access_token={secret}&{forms[0].format(secret)}" for name in ("gone", "bad.html")
             ]
-            lines += [f"https://me:{secret}@[/a?sig={secret}"]
+            lines += [f"https://me:{secret}@[/a?sig={secret}", f"7,{lines[0]}", f'"{lines[0]}"']
+            lines += [f"{origin}/gone?token={secret}&private_token={secret}&tempauth={secret}"]
             return lake.run("ingest", *write_list(lake, lines), status=3, env={"PAGELAKE_LOG_LEVEL": "debug"})
 
         first, second = load("k1te2k1te3k1te4a"), load("k1te2k1te3k1te4b")
         assert "k1te2k1te3k1te4b" in server.requests[-1][0]
-    assert second.stdout.startswith("0 loaded, 4 duplicate, 0 skipped, 3 rejected")
+    assert second.stdout.startswith("0 loaded, 4 duplicate, 0 skipped, 5 rejected")
     stored = [lake.sql(f"FROM {table}") for table in ("pages", "fetches", "rejects")]
     stored += [lake.run("status").stdout, *(pq.read_table(file).to_pylist() for file in lake.root.rglob("*.parquet"))]
     assert "k1te" not in str([first.stderr, second.stderr, stored])
     assert {row["source"] for row in stored[0]} == {f"{server.url}/{number}.html?v=1" for number in range(len(forms))}
 
 
-def test_addresses_that_differ_only_in_a_token_are_both_loaded(lake):
-    with running_file_server({"a1b2c3d4e5f6": page("a"), "f6e5d4c3b2a1": page("b")}) as server:
+@pytest.mark.parametrize("name", ["access_token", "token"])
+def test_addresses_that_differ_only_in_a_token_are_all_loaded(lake, name):
+    files = {"a1b2c3d4e5f6": page("a"), "f6e5d4c3b2a1": page("b"), "c3b2a1f6e5d4": page("c")}
+    # They have the same size and time.
+    with running_file_server(files, etag=None) as server:
         server.before = lambda handler: handler.send_file(handler.path.partition("=")[2])
-        lake.run("ingest", *(f"{server.url}/get?access_token={token}" for token in server.files))
-    assert loaded_names(lake) == ["a", "b"]
+        *together, later = (f"{server.url}/get?{name}={token}" for token in files)
+        lake.run("ingest", *together)
+        lake.run("ingest", later)
+    assert loaded_names(lake) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("etag", ["strong", None])
+def test_a_file_without_a_time_gives_new_fetches_only_when_it_is_replaced(lake, etag):
+    with running_file_server({}, etag=etag, modified=None) as server:
+        for title, fetches in [("A", 2), ("A", 2), ("B", 4), ("A", 6), ("B", 8)]:
+            server.files["log.jsonl"] = json_lines("ab").replace(b"Tide", title.encode())
+            lake.run("ingest", f"{server.url}/log.jsonl")
+            assert lake.count("fetches") == fetches
+            assert lake.sql("SELECT DISTINCT left(title, 1) AS t FROM latest_pages") == [{"t": title}]
 
 
 def test_a_missing_input_is_rejected_until_it_loads(lake):
@@ -291,7 +307,7 @@ def test_files_that_always_fail_do_not_keep_the_others_from_loading(lake):
     files = {f"{number}.html": page(number) for number in range(100)}
     with running_file_server(files) as server:
         server.before = lambda handler: handler.file_path not in files and handler.answer(500)
-        args = write_list(lake, [*range(8), *files])
+        args = write_list(lake, [*range(130), *files])
         assert lake.run("ingest", *args, "--base", server.url, status=1, env=IMPATIENT).stdout.startswith("100 loaded")
 
 

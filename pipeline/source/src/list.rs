@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use crate::containers::as_text;
 use crate::folder::{Filter, path_of};
 use crate::list_entry::{LONGEST_LIST, ListEntry};
-use crate::remote::{is_bucket, is_remote, reason_to_skip};
+use crate::remote::{is_bucket, is_remote, reason_to_skip, shown_if_malformed};
 
 /// What a list names.
 #[derive(Debug, Default, PartialEq)]
@@ -28,7 +28,7 @@ impl InputList {
     /// Reads a list, plain or gzipped. A line that is not a whole address is below `base`, if there is one.
     pub fn read(input: impl Read, base: Option<&str>, filter: &Filter) -> io::Result<Self> {
         let text = text_of(input)?;
-        let lines = || text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
+        let lines = || text.split(['\n', '\r']).map(|line| unquoted(line.trim_start_matches('\u{feff}').trim()));
         let is_web = base.is_some_and(|base| is_remote(base) && !is_bucket(base));
         // The query of a base, such as a signature for a whole container, goes after each line.
         let (base, query) = base.map(|it| it.split_at(it.find('?').filter(|_| is_web).unwrap_or(it.len()))).unzip();
@@ -44,6 +44,10 @@ impl InputList {
                 continue;
             }
             let (input, depth) = match base.filter(|_| !is_remote(line)) {
+                // It will be rejected under its name, which must have no secret of an address in it.
+                None if line.contains("://") && !is_remote(line) && !path_of(line).exists() => {
+                    (shown_if_malformed(line), 1)
+                }
                 None => (line.to_owned(), 1),
                 Some(base) => {
                     let (line, path) = (relative(line), path_below(line, is_web));
@@ -63,6 +67,11 @@ impl InputList {
         }
         Ok(list)
     }
+}
+
+/// Spreadsheets and "Copy as path" put a line in quotes.
+fn unquoted(line: &str) -> &str {
+    line.strip_prefix('"').and_then(|line| line.strip_suffix('"')).unwrap_or(line)
 }
 
 fn relative(line: &str) -> &str {

@@ -82,18 +82,14 @@ impl Destination {
         extras: &[(String, PathBuf)],
         progress: Progress<'_>,
     ) -> Result<Exported> {
-        let (location, present) = (&self.location, self.list_if_free()?);
-        let claim = format!("This export is not finished. Run the same command again.\nRun {}\n", unique_name());
-        location.write(self.marker, claim.clone().into_bytes())?;
-        location.sync(&[""])?;
-
-        // An earlier try may have been of another version, whose rows plain readers would add.
+        let location = &self.location;
+        let _lock = location.lock()?;
+        let (present, claim) = (self.list_if_free()?, self.claim()?);
         let wanted: HashSet<&str> = contents.files.iter().map(|file| file.name.as_str()).collect();
-        let stale: Vec<&String> =
-            present.keys().filter(|name| is_ours(name) && !wanted.contains(name.as_str())).collect();
         if self.replaced.is_none() {
-            delete_all(location, present.keys().filter(|&name| name == MANIFEST).collect())?;
-            delete_all(location, stale.clone())?;
+            // An earlier try may have been of another version, whose rows plain readers would add.
+            present.get(MANIFEST).map_or(Ok(()), |_| location.delete(MANIFEST))?;
+            self.delete_others(&present, &wanted)?;
         }
         let mut exported = self.copy_all(&contents.files, &present, progress)?;
         for (name, source) in extras {
@@ -101,25 +97,60 @@ impl Destination {
             (exported.files, exported.bytes) = (exported.files + 1, exported.bytes + content.len() as u64);
             location.write(name, content)?;
         }
-        let folders = wanted.iter().copied().chain(extras.iter().map(|(name, _)| name.as_str()));
-        let folders: HashSet<&str> = folders.filter_map(|name| name.split('/').next()).chain([""]).collect();
-        location.sync(&Vec::from_iter(folders))?;
+        let wanted: HashSet<&str> = wanted.into_iter().chain(extras.iter().map(|(name, _)| name.as_str())).collect();
+        self.sync_folders_of(wanted.iter().copied())?;
 
-        // A bucket has no locks. Of two runs at once, the one that began first gives up here.
-        let is_whole = |present: Listing| wanted.iter().all(|&name| present.contains_key(name));
-        if location.read_if_present(self.marker)? != Some(claim.into_bytes()) || !is_whole(self.list_if_free()?) {
+        self.check_claim(&claim)?;
+        let present = self.list_if_free()?;
+        if !wanted.iter().all(|&name| present.contains_key(name)) {
             return Err(Error::Overtaken(location.path.clone()));
         }
         location.write(MANIFEST, contents.manifest.to_bytes())?;
         location.sync(&[""])?;
         failpoint("export.manifest").cannot("write", &location.path)?;
-        if self.replaced.is_some() {
-            let folders: HashSet<&str> = stale.iter().filter_map(|name| Some(name.split_once('/')?.0)).collect();
-            delete_all(location, stale)?;
-            location.sync(&Vec::from_iter(folders))?;
+        // A merge deletes the parts that it finds unfinished, and this may be one.
+        if self.marker == UNFINISHED && self.check_claim(&claim).is_err() {
+            location.delete(MANIFEST)?;
+            return Err(Error::Overtaken(location.path.clone()));
         }
+        self.delete_others(&present, &wanted)?;
         location.delete(self.marker)?;
         Ok(exported)
+    }
+
+    /// Writes the marker, with a text that no other run has.
+    fn claim(&self) -> Result<Vec<u8>> {
+        let claim = format!("This export is not finished. Run the same command again.\nRun {}\n", unique_name());
+        self.location.write(self.marker, claim.clone().into_bytes())?;
+        if self.replaced.is_some() {
+            // The run that made this export may have died just before it removed its own marker.
+            self.location.delete(UNFINISHED)?;
+        }
+        self.location.sync(&[""])?;
+        Ok(claim.into_bytes())
+    }
+
+    /// A bucket has no locks. Of two runs at once, the one that began first gives up here.
+    fn check_claim(&self, claim: &[u8]) -> Result<()> {
+        match self.location.read_if_present(self.marker)? {
+            Some(found) if found == claim => return Ok(()),
+            Some(_) => {}
+            // The other has ended, and this one may have copied files since. Plain readers must not trust them.
+            None => drop(self.claim()?),
+        }
+        Err(Error::Overtaken(self.location.path.clone()))
+    }
+
+    /// Deletes the files of tables that are not wanted.
+    fn delete_others(&self, present: &Listing, wanted: &HashSet<&str>) -> Result<()> {
+        let others: Vec<_> = present.keys().filter(|name| is_ours(name) && !wanted.contains(name.as_str())).collect();
+        delete_all(&self.location, &others)?;
+        self.sync_folders_of(others.iter().map(|name| name.as_str()))
+    }
+
+    fn sync_folders_of<'a>(&self, files: impl Iterator<Item = &'a str>) -> Result<()> {
+        let folders: HashSet<&str> = files.filter_map(|name| Some(name.split_once('/')?.0)).chain([""]).collect();
+        self.location.sync(&Vec::from_iter(folders))
     }
 
     fn copy_all(&self, files: &[FileCopy], present: &Listing, progress: Progress<'_>) -> Result<Exported> {
@@ -180,18 +211,18 @@ fn is_ours(name: &str) -> bool {
     is_in_table || (Location::is_draft(name) && ![UNFINISHED, UPDATING, MANIFEST].iter().any(|it| name.ends_with(it)))
 }
 
-fn delete_all(location: &Location, names: Vec<&String>) -> Result<()> {
-    map_in_parallel(&names, COPIES_AT_ONCE as usize, |name| location.delete(name)).into_iter().collect()
+fn delete_all(location: &Location, names: &[&String]) -> Result<()> {
+    map_in_parallel(names, COPIES_AT_ONCE as usize, |name| location.delete(name)).into_iter().collect()
 }
 
 /// Deletes an export, finished or not. If that is interrupted, an unfinished one is left.
 pub(crate) fn delete_export(location: &Location) -> Result<()> {
     location.write(UNFINISHED, b"This export is being deleted.\n".to_vec())?;
     let present = location.list()?;
-    delete_all(location, present.keys().filter(|&name| name == MANIFEST).collect())?;
+    location.delete(MANIFEST)?;
     location.sync(&[""])?;
     failpoint("export.deleting").cannot("delete", &location.path)?;
-    delete_all(location, present.keys().filter(|name| is_ours(name) || Location::is_draft(name)).collect())?;
+    delete_all(location, &Vec::from_iter(present.keys().filter(|name| is_ours(name) || Location::is_draft(name))))?;
     location.delete(UNFINISHED)?;
     location.remove_empty_folders();
     Ok(())

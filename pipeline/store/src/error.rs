@@ -24,7 +24,7 @@ pub enum Error {
     Unfinished(PathBuf),
     #[error("{} is inside the lake {}", path.display(), lake.display())]
     InsideLake { path: PathBuf, lake: PathBuf },
-    #[error("another command has changed {} meanwhile", .0.display())]
+    #[error("another command is writing to {}, or has changed it meanwhile", .0.display())]
     Overtaken(PathBuf),
     #[error("{} and {} have different definitions of the table {table}", parts[0].display(), parts[1].display())]
     DifferentDefinitions { table: String, parts: [PathBuf; 2] },

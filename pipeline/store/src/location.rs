@@ -1,13 +1,13 @@
 //! A folder or a bucket that holds, or is to hold, one version as plain files.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::bucket::is_url;
 use crate::error::Context;
-use crate::{Bucket, Result};
+use crate::{Bucket, Error, Result};
 
 /// A file that is being written. It is outside every table's folder.
 const DRAFT_PREFIX: &str = ".draft-";
@@ -62,6 +62,20 @@ impl Location {
             None => write_local(&bytes),
         }
         .cannot("write", &path)
+    }
+
+    /// Makes a folder, and keeps other writers out of it while the result lives. A bucket has no locks.
+    pub(crate) fn lock(&self) -> Result<Option<File>> {
+        if self.bucket.is_some() {
+            return Ok(None);
+        }
+        let folder =
+            fs::create_dir_all(&self.path).and_then(|()| File::open(&self.path)).cannot("write", &self.path)?;
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) => Err(Error::Overtaken(self.path.clone())),
+            // Some network file systems have none either.
+            _ => Ok(Some(folder)),
+        }
     }
 
     /// The file need not exist.

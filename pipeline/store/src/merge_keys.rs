@@ -1,6 +1,7 @@
 //! `_merge_keys`: what a snapshot or an export keeps of the lake's own bookkeeping, for `merge`.
 //!
-//! It has only hashes, so that whoever is given an export cannot read from it what was forgotten.
+//! It has only hashes, so that whoever is given an export cannot read from it what was forgotten. They can
+//! still test a guess, as a merge does.
 
 use std::collections::HashMap;
 

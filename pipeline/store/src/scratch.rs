@@ -25,15 +25,23 @@ pub struct Scratch {
 impl Scratch {
     /// One without tables, whose next version is `version + 1`.
     pub fn at_version(version: u64) -> Result<Self> {
+        Self::empty_in(&std::env::temp_dir(), version)
+    }
+
+    /// The same in another folder.
+    pub(crate) fn empty_in(parent: &Path, version: u64) -> Result<Self> {
         let manifest = Manifest { format: FORMAT, version, is_checked: true, ..Manifest::default() };
-        Self::copy_of(&Version::unpinned(manifest, Location::folder(Default::default())))
+        Self::new(parent, &Version::unpinned(manifest, Location::folder(Default::default())))
     }
 
     /// One with the files of a version, which may be an export in a bucket.
     pub fn copy_of(version: &Version) -> Result<Self> {
-        let parent = std::env::temp_dir();
-        sweep(&parent);
-        let root = tempfile::Builder::new().prefix(PREFIX).tempdir().cannot("create a folder in", &parent)?;
+        Self::new(&std::env::temp_dir(), version)
+    }
+
+    fn new(parent: &Path, version: &Version) -> Result<Self> {
+        sweep(parent);
+        let root = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent).cannot("create a folder in", parent)?;
         let lock = File::open(&root).and_then(|lock| lock.lock().map(|()| lock)).cannot("lock", root.path())?;
         let target = layout::version_folder(version.number());
         let folder = root.path().join(&target);

@@ -63,7 +63,7 @@ impl Writer {
         let version = self.lake.pin()?;
         let draft = self.staging.new_path();
         let mut to_sync = vec![draft.join(MANIFEST), draft.clone()];
-        let scratch = Scratch::at_version(0)?;
+        let scratch = Scratch::empty_in(draft.parent().unwrap_or(&draft), 0)?;
         let contents = version.contents(&scratch)?;
         for table in contents.manifest.tables.keys() {
             disk::create_folder(&draft.join(table))?;

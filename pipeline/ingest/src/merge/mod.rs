@@ -60,12 +60,13 @@ pub fn merge(sources: &Sources, settings: &IngestSettings, progress: Progress<'_
     }
 
     let (edits, keys) = (Edits::new(&parts), Groups::new());
-    let (latest, rejects) = (Latest::new(&parts, &edits), Rejects::read(&parts)?);
+    let (latest, mut rejects) = (Latest::new(&parts, &edits), Rejects::read(&parts)?);
     let (mut pages, fetches) = (Pages::new(&parts, &edits, &latest), Fetches::new(&parts, &edits));
     for version in sources.parts().iter().map(|part| &part.version) {
         version.for_each_merge_key(|key| {
             pages.note_forgotten(&key)?;
             fetches.note_forgotten(&key)?;
+            rejects.note_read(&key);
             keys.add(&key, &())
         })?;
     }

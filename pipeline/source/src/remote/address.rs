@@ -12,7 +12,7 @@ use url::Url;
 
 use super::error::{Failure, FailureKind, Result};
 use super::location::Location;
-use super::presigned::without_signature;
+use super::presigned::{without_signature, without_tokens};
 use super::service::{RemoteSettings, Service};
 use super::web::WebClient;
 
@@ -59,8 +59,7 @@ impl Addresses {
             Location::Web(url) => {
                 let client = self.web.clone().map_or_else(|| WebClient::new().map(Arc::new), Ok)?;
                 self.web = Some(Arc::clone(&client));
-                let name = (self.settings.without_secrets)(identity_of(&url).as_str());
-                (name, url.origin().ascii_serialization(), Route::Web(client, url.into()))
+                (name_of(&url, &self.settings), url.origin().ascii_serialization(), Route::Web(client, url.into()))
             }
         };
         let service = self.services.entry(service).or_insert_with_key(|it| Service::new(it, self.settings).into());
@@ -74,6 +73,11 @@ fn identity_of(url: &Url) -> Url {
     let _ = (url.set_username(""), url.set_password(None));
     url.set_fragment(None);
     url
+}
+
+/// The identity, without its tokens.
+fn name_of(url: &Url, settings: &RemoteSettings) -> String {
+    (settings.without_secrets)(without_tokens(identity_of(url)).as_str())
 }
 
 impl Address {
@@ -93,6 +97,11 @@ impl Address {
         }
     }
 
+    /// Whether another file may have the same name, so that the checkpoint under that name says nothing of this one.
+    pub(super) fn is_ambiguous(&self) -> bool {
+        *self.name != self.identity()
+    }
+
     /// Its key, or its decoded path without the first `/`.
     pub(super) fn path(&self) -> Cow<'_, str> {
         match &self.route {
@@ -107,7 +116,7 @@ impl Address {
         let mut address = Self { name: in_place(&self.name).into(), ..self.clone() };
         if let Route::Web(_, url) = &mut address.route {
             url.set_path(&in_place(url.path()));
-            address.name = (self.service.settings.without_secrets)(identity_of(url).as_str()).into();
+            address.name = name_of(url, &self.service.settings).into();
         }
         address
     }

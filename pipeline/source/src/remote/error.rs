@@ -28,8 +28,10 @@ pub(super) enum FailureKind {
     /// The settings or the credentials are wrong for all requests.
     Refused,
     NoBucket,
-    /// The server has answered that it cannot now. This and the next two are retried.
+    /// The server has answered that it cannot now. This and the next three are retried.
     Busy,
+    /// The server has failed on this request, and may serve others.
+    ServerError,
     /// The connection could not be made, or it broke.
     Disconnected,
     /// Nothing came within the timeout.
@@ -63,7 +65,8 @@ impl Failure {
     pub(super) fn of_answer(status: StatusCode, code: Option<&str>) -> Self {
         let kind = match (status.as_u16(), code) {
             (501 | 505, _) => FailureKind::Unreadable,
-            (408 | 429 | 500.., _) | (_, Some("RequestTimeout")) => FailureKind::Busy,
+            (408 | 429 | 503, _) | (_, Some("RequestTimeout")) => FailureKind::Busy,
+            (500.., _) => FailureKind::ServerError,
             (_, Some("NoSuchBucket")) => FailureKind::NoBucket,
             (404 | 410, _) => FailureKind::Missing,
             (401 | 407, _) => FailureKind::Denied,
@@ -75,7 +78,10 @@ impl Failure {
 
     /// Whether the same request may succeed a moment later.
     pub(super) fn is_transient(&self) -> bool {
-        matches!(self.kind, FailureKind::Busy | FailureKind::Disconnected | FailureKind::Stalled)
+        matches!(
+            self.kind,
+            FailureKind::Busy | FailureKind::ServerError | FailureKind::Disconnected | FailureKind::Stalled
+        )
     }
 
     /// Whether the service works, and the fault is this object's.

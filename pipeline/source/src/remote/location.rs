@@ -34,7 +34,7 @@ pub fn check(text: &str) -> Result<(), String> {
 }
 
 /// Leaves out every part that may be a secret.
-pub(super) fn shown_if_malformed(text: &str) -> String {
+pub(crate) fn shown_if_malformed(text: &str) -> String {
     shown_address(text).split('?').next().unwrap_or_default().to_owned()
 }
 

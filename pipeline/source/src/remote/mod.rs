@@ -42,6 +42,7 @@ mod wait;
 mod watch;
 mod web;
 
+pub(crate) use location::shown_if_malformed;
 pub use location::{check, is_bucket, is_remote};
 pub(crate) use selection::reason_to_skip;
 pub use service::RemoteSettings;

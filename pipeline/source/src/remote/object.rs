@@ -104,7 +104,7 @@ impl Object {
 
     /// The version that need not be read again.
     fn loaded(&self, state: &InputState) -> Option<Loaded> {
-        Loaded::of(state).filter(|it| {
+        Loaded::of(state).filter(|_| !self.address.is_ambiguous()).filter(|it| {
             it.fingerprint != 0 && (state.checkpoint.fingerprint != 0 || it.conditions == self.conditions())
         })
     }
@@ -170,7 +170,7 @@ impl Object {
                 version => version?,
             },
         };
-        let checkpoint = (self.name().to_owned(), version.fingerprint);
+        let checkpoint = (self.name().to_owned(), if self.address.is_ambiguous() { 0 } else { version.fingerprint });
         Ok(Some(Description { input, bytes: version.size, version: version.token(), checkpoint }))
     }
 }

@@ -1,4 +1,4 @@
-//! The query parameters by which S3, Google Cloud Storage, Azure and CloudFront sign an address.
+//! The query parameters by which S3, Google Cloud Storage, Azure and CloudFront sign an address, and other tokens.
 
 use url::Url;
 
@@ -21,6 +21,19 @@ pub(super) fn without_signature(url: &Url) -> (Url, bool) {
     let mut url = url.clone();
     url.set_query((!kept.is_empty()).then(|| kept.join("&")).as_deref());
     (url, kept.len() < pairs.len())
+}
+
+/// Blanks the parameters that authorise a download. In a page's own address, redaction keeps a name such as `token`,
+/// since that may be a public id there.
+pub(super) fn without_tokens(mut url: Url) -> Url {
+    let blanked = |pair: &str| {
+        let name = pair.split('=').next().unwrap_or(pair);
+        let is_token = ["token", "auth"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending));
+        if is_token && name != pair { format!("{name}=") } else { pair.to_owned() }
+    };
+    let query = url.query().map(|query| query.split('&').map(blanked).collect::<Vec<_>>().join("&"));
+    url.set_query(query.as_deref());
+    url
 }
 
 #[cfg(test)]

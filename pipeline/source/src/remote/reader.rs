@@ -12,7 +12,7 @@ use super::loaded::Loaded;
 use super::mirror;
 use super::shared::Shared;
 use super::stream::{Content, Stream};
-use super::version::Version;
+use super::version::{Version, hash};
 use crate::containers::{Hooks, Role, Seekable, Unpack, decompress};
 use crate::{Checkpoint, OpenInput, OpenOptions, ReadControl, ReadOutcome, Reader, Record, RecordSink};
 
@@ -36,21 +36,27 @@ pub(super) struct ObjectReader {
 impl ObjectReader {
     pub(super) fn open(self, options: &OpenOptions<'_>) -> io::Result<OpenInput> {
         let (modified_at, bytes) = (self.version.modified_at, self.version.size.unwrap_or(ASSUMED_BYTES));
-        Ok(OpenInput { modified_at, edition: self.edition(options)?, ..OpenInput::new(self, Some(bytes)) })
+        // Without a time, a replaced object still needs an edition that it has not had.
+        let before = options.previous.and_then(|state| state.edition).filter(|_| modified_at.is_none());
+        let edition = self.edition(options)?.or(before.map(|before| hash(&format!("after {before}"))));
+        Ok(OpenInput { modified_at, edition, ..OpenInput::new(self, Some(bytes)) })
     }
 
     /// The previous edition, if the object is the same or has been replaced by a longer one with the same start.
     fn edition(&self, options: &OpenOptions<'_>) -> io::Result<Option<i64>> {
         let Some(previous) = options.previous.filter(|state| state.edition.is_some()) else { return Ok(None) };
         let (last, version) = (&previous.checkpoint, &self.version);
-        if (version.size, version.modified_at) == (Some(last.size), last.modified_at)
-            || (version.fingerprint != 0
-                && Loaded::of(previous).is_some_and(|it| it.fingerprint == version.fingerprint))
-        {
+        let is_same = match Loaded::of(previous).map_or(0, |loaded| loaded.fingerprint) {
+            before if before != 0 && version.fingerprint != 0 => before == version.fingerprint,
+            _ => {
+                last.modified_at.is_some() && (version.size, version.modified_at) == (Some(last.size), last.modified_at)
+            }
+        };
+        if is_same {
             return Ok(previous.edition);
         }
         let content = match &self.content {
-            _ if last.digest.is_none() || version.size.is_some_and(|size| size <= last.size) => return Ok(None),
+            _ if last.digest.is_none() || version.size.is_some_and(|size| size < last.size) => return Ok(None),
             Some(Content::Whole(bytes)) => Content::Whole(bytes.clone()),
             _ if options.may_block => Content::NotStarted,
             _ => return Ok(None),
@@ -78,8 +84,8 @@ impl ObjectReader {
     }
 }
 
-fn digest_text(hash: blake3::Hash) -> Box<str> {
-    hash.to_hex()[..32].into()
+fn digest_text(digest: blake3::Hash) -> Box<str> {
+    digest.to_hex()[..32].into()
 }
 
 impl Reader for ObjectReader {

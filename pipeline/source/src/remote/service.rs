@@ -14,7 +14,7 @@ use crate::fetch::retry_after;
 /// A circuit breaker, so that a long list on a service that is down ends soon. After this many requests in a row have
 /// failed for good, no request is retried. A sound object then still loads, and closes the breaker.
 const FAILURES_TO_END_RETRIES: u32 = 3;
-/// After this many, none is sent.
+/// After this many, none is sent, unless the errors may be those of single objects.
 const FAILURES_TO_END_REQUESTS: u32 = 64;
 /// A timeout is slow, so it counts as this many.
 const FAILURES_PER_STALL: u32 = 16;
@@ -73,7 +73,8 @@ impl Service {
             })
         };
         self.ask(request, |status, failure| match status {
-            StatusCode::FORBIDDEN if !requests.is_signing() => {
+            // A public bucket that cannot be listed answers this for a missing key too.
+            StatusCode::FORBIDDEN if !requests.is_signing() && self.health().last_success.is_none() => {
                 let cause = "no credentials were found, and it is not public; set AWS_ACCESS_KEY_ID and \
                              AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
                 Failure::new(FailureKind::Denied, cause)
@@ -154,7 +155,10 @@ impl Service {
 
     fn lasting_failure(&self) -> Option<Failure> {
         let health = self.health();
-        health.last_failure.clone().filter(|_| health.failures >= FAILURES_TO_END_REQUESTS)
+        health
+            .last_failure
+            .clone()
+            .filter(|last| health.failures >= FAILURES_TO_END_REQUESTS && last.kind != FailureKind::ServerError)
     }
 
     /// Closes the circuit breaker.
@@ -169,7 +173,8 @@ impl Service {
         let weight = match failure.kind {
             _ if health.last_success.is_some_and(|success| success > started) => return,
             FailureKind::Stalled => FAILURES_PER_STALL,
-            FailureKind::Busy | FailureKind::Disconnected | FailureKind::Refused | FailureKind::NoBucket => 1,
+            FailureKind::Refused | FailureKind::NoBucket => 1,
+            _ if failure.is_transient() => 1,
             _ => return,
         };
         health.failures = health.failures.saturating_add(weight);
