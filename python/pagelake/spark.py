@@ -112,6 +112,11 @@ def _pending(lake: ScratchLake, names: list[str], dest: str) -> list[Input]:
     found: dict[str, Input] = {}
     for listed in parse(lake.run(*flags, "--list", "-", lines=names)):
         is_prefix = listed.bytes is None and listed.line.startswith("s3://")
+        if listed.bytes is None and "*" in listed.line and not listed.line.startswith("http"):
+            raise Error(
+                f"nothing is named {listed.line}\n"
+                "hint: for a pattern, name its folder or prefix, and set ingest.include in the settings"
+            )
         below = lake.run("ingest", "--print-inputs", "--list", "-", lines=[f"{listed.line}/"]) if is_prefix else ""
         entries = parse(lake.run(*flags, "--list", "-", lines=[f"{listed.line}/"])) if below else [listed]
         found.update((entry.line, entry) for entry in entries)

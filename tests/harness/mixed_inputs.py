@@ -73,6 +73,7 @@ def mixed_files(small_pages):
         "saved/Tides.html": page("saved"),
         "saved/Tides_files/frame.html": page("frame"),
         "picture.png": b"\x89PNG\r\n\x1a\n" + bytes(100),
+        "_SUCCESS": b"",
         "Thumbs.db": page("system"),
         ".hidden/page.html": page("hidden"),
         "draft.html.part": page("draft"),

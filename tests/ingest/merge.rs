@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use super::fetch_model::crawl;
 use crate::harness::packing::crawled;
-use crate::harness::{ALWAYS_PACK, Pull, Sandbox, size};
+use crate::harness::{ALWAYS_PACK, Pull, REPO, Sandbox, size};
 
 /// Every row of the lake or export `lake`, with those of `fetches` and of these own tables.
 fn rows(sandbox: &Sandbox, own_tables: &[&str]) -> BTreeMap<String, Vec<String>> {
@@ -227,6 +227,35 @@ fn an_export_keeps_out_what_was_forgotten_without_naming_it() {
 }
 
 #[test]
+fn forget_takes_a_page_out_of_an_export_and_keeps_it_out() {
+    let sandbox = two_parts();
+    sandbox.write("inbox/later.txt", Pull::new(1).capture(1).text());
+    load(&sandbox, "b", &["inbox/later.txt"]);
+    sandbox.ok(&["merge", "a", "b", "--output", "lake"]);
+    sandbox.ok(&["forget", "--where", "source LIKE '%later.txt'"]);
+    sandbox.ok(&["forget", "--url", &format!("{REPO}/pull/2")]);
+    sandbox.run(&["forget", "--undo", "--url", &format!("{REPO}/pull/2")]).exits(1);
+    for _ in 0..2 {
+        let titles = sandbox.lines("SELECT title FROM pull_requests ORDER BY 1");
+        assert_eq!(titles, ["Boil 1 take 0", "Boil 3 take 0", "Boil 4 take 0"]);
+        assert_eq!(sandbox.lines("SELECT count(*) FROM fetches"), ["3"]);
+        sandbox.ok(&["verify"]);
+        sandbox.ok(&["merge", "lake", "a", "b", "--output", "lake"]);
+    }
+}
+
+#[test]
+fn a_part_that_has_neither_a_table_nor_the_html_for_it_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.add_prices();
+    sandbox.write("config.toml", "[ingest]\nskip_tables = ['page_html']");
+    sandbox.write("inbox/a.jsonl", crawled("a", 200, 1));
+    load(&sandbox, "b", &["inbox"]);
+    let message = sandbox.run(&["merge", "lake", "b", "--output", "out"]).exits(1).err;
+    assert!(message.contains("b lacks the table prices"), "{message}");
+}
+
+#[test]
 fn a_reject_leaves_once_another_part_has_loaded_its_file() {
     let sandbox = Sandbox::new();
     sandbox.write("inbox/1.txt", "not a dump");
@@ -251,7 +280,7 @@ fn what_cannot_be_merged_is_refused_by_name_with_nothing_written() {
     assert!(refusal(&["a", "b", "--output", "inbox"]).contains("inbox is not empty"));
     assert!(refusal(&["a", "inbox", "--output", "inbox"]).contains("inbox is not empty"));
     for output in ["a", "b/pages/merged"] {
-        assert!(refusal(&["a", "b", "--output", output]).contains("is inside the lake"));
+        assert!(refusal(&["a", "b", "--output", output]).contains("lies in the lake"));
     }
 
     let file = format!("b/current/pages/{}", sandbox.names_in("b/current/pages")[0]);

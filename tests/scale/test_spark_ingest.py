@@ -69,6 +69,8 @@ def test_a_folder_loads_under_the_drivers_settings_and_spark_reads_the_result(cl
     again = pagelake.spark.ingest(cluster.session, inputs, dest, [titles], config=tmp_path / "settings.toml")
     assert (again.inputs, again.pages, again.rejects) == (1, summary.pages + 2, 1)
 
+    with pytest.raises(pagelake.Error, match="for a pattern"):
+        pagelake.spark.ingest(cluster.session, SAMPLES / "*.txt", dest)
     titles.write_text(TITLES.replace("'title'", "'h1'"))
     with pytest.raises(pagelake.Error, match="different definitions of the table titles"):
         pagelake.spark.ingest(cluster.session, inputs, dest, [titles])

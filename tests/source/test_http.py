@@ -367,7 +367,7 @@ def test_small_files_are_requested_many_at_once_and_not_all(lake):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_list_is_read_as_people_save_it_from_anywhere(lake, encoding):
     write_files(lake.inbox, {"a b.html": page("a"), "more/ü.html": page("b"), "c.html": page("c"), "d.txt": b"x"})
-    text = "./a b.html \r\n\r\n  more\r\na b.html\r\nd.txt".encode(encoding)
+    text = "# Monday\r\n./a b.html \r\n\r\n  more\r\na b.html\r\nd.txt".encode(encoding)
     (lake.folder / "list").write_bytes(text)
     flags = ("--base", "inbox/", "--exclude", "*.txt")
     assert lake.run("ingest", "--list", "list", *flags).stdout.startswith("2 loaded, 0 duplicate, 1 skipped")

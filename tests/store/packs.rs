@@ -92,7 +92,7 @@ fn a_merge_takes_rows_out_of_packs() {
 #[test]
 fn full_segments_are_packed_and_maintained_in_little_memory() {
     let sandbox = Sandbox::new();
-    sandbox.write("inbox/a.jsonl", tiny_pulls(1..8001, 1));
+    sandbox.write("inbox/a.jsonl", tiny_pulls(1..9001, 1));
     // However a busy machine ends batches, `compact` leaves at most one segment that is half empty.
     sandbox.ok(&["ingest"]);
     sandbox.ok(&["compact"]);
@@ -100,14 +100,14 @@ fn full_segments_are_packed_and_maintained_in_little_memory() {
     assert!(matches!(parts(&sandbox, "pages")[..], [(3..)] | [0, (3..)]), "{:?}", parts(&sandbox, "pages"));
 
     let packed = sandbox.manifest()["tables"]["pages"]["files"].as_array().unwrap().clone();
-    sandbox.write("inbox/b.jsonl", tiny_pulls(1..4, 2) + &tiny_pulls(7998..8001, 2));
+    sandbox.write("inbox/b.jsonl", tiny_pulls(1..4, 2) + &tiny_pulls(8998..9001, 2));
     sandbox.ok(&["ingest"]);
     let after = sandbox.manifest()["tables"]["pages"]["files"].as_array().unwrap().clone();
     assert!(packed.iter().all(|file| after.contains(file)), "a recapture leaves the raw tables' files alone");
 
     let best = "SELECT count(*), sum(extract(day FROM p.captured_at)) FROM pull_requests JOIN pages p USING (page_id)";
     let (expected, memory) = (sandbox.lines(best), |mb| [("PAGELAKE_QUERY_MEMORY_MB", mb)]);
-    assert!(expected[0].starts_with("8000,8006"), "{expected:?}");
+    assert!(expected[0].starts_with("9000,9006"), "{expected:?}");
     sandbox.run_with(&["compact"], &[NO_GRACE]).exits(0);
     let pages = sandbox.names_in("lake/meta").into_iter().map(|name| format!("lake/meta/{name}"));
     let pack = pages.max_by_key(|name| sandbox.path(name).metadata().unwrap().len()).unwrap();
@@ -115,8 +115,9 @@ fn full_segments_are_packed_and_maintained_in_little_memory() {
     let middle = bytes.len() / 2;
     bytes[middle] ^= 1;
     sandbox.write(&pack, bytes);
+    // 1 MB is too little for so many pages, so this takes two passes.
     sandbox.run_with(&["repair"], &memory("1")).exits(0);
-    assert!((8006 - 2048..8006).contains(&sandbox.count("pages")), "only the damaged part is lost");
+    assert!((9006 - 2048..9006).contains(&sandbox.count("pages")), "only the damaged part is lost");
     sandbox.run_with(&["verify"], &memory("16")).exits(0);
     sandbox.ok(&["ingest"]);
     assert_eq!(sandbox.lines(best), expected);

@@ -55,6 +55,9 @@ impl Client {
     pub fn without_secrets(&self, error: &object_store::Error) -> io::Error {
         let is_missing = matches!(error, object_store::Error::NotFound { .. });
         let message = self.secrets.iter().fold(error.to_string(), |text, secret| text.replace(secret, "***"));
+        let no_bucket =
+            "the bucket does not exist (NoSuchBucket); check its name, and the endpoint in AWS_ENDPOINT_URL";
+        let message = if message.contains("<Code>NoSuchBucket<") { no_bucket.to_owned() } else { message };
         io::Error::new(if is_missing { io::ErrorKind::NotFound } else { io::ErrorKind::Other }, message)
     }
 

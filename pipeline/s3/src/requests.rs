@@ -148,7 +148,8 @@ impl Requests {
             (None, false) => format!("https://s3.{region}.amazonaws.com/{bucket}"),
         };
         let wrong = |what: &str| RequestError::Settings(format!("{what} in the AWS settings is malformed"));
-        let root = Url::parse(&root).ok().filter(Url::has_host).ok_or_else(|| wrong("the endpoint or the region"))?;
+        let no_url = || wrong("the region, or the endpoint (AWS_ENDPOINT_URL, which starts with http:// or https://),");
+        let root = Url::parse(&root).ok().filter(Url::has_host).ok_or_else(no_url)?;
         let (host, folder) = (&root[Position::BeforeHost..Position::AfterPort], root.path().trim_end_matches('/'));
         let path_with = |encoded| match key {
             "" if !folder.is_empty() => folder.to_owned(),

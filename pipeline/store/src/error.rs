@@ -22,7 +22,7 @@ pub enum Error {
     NotEmpty(PathBuf),
     #[error("the export at {} is not finished", .0.display())]
     Unfinished(PathBuf),
-    #[error("{} is inside the lake {}", path.display(), lake.display())]
+    #[error("{} is or lies in the lake {}", path.display(), lake.display())]
     InsideLake { path: PathBuf, lake: PathBuf },
     #[error("another command is writing to {}, or has changed it meanwhile", .0.display())]
     Overtaken(PathBuf),
@@ -32,6 +32,8 @@ pub enum Error {
     UnknownExtractor(String),
     #[error("{} has neither the ranks nor all the HTML from which to choose the rows of {table}", part.display())]
     CannotRank { part: PathBuf, table: String },
+    #[error("{} lacks the table {table}, and has not stored the HTML to fill it from", part.display())]
+    CannotFill { part: PathBuf, table: String },
     #[error("{path} has lake format {found}, and this pagelake reads up to format {known}")]
     NewerFormat { path: String, found: u64, known: u64 },
     #[error("a newer pagelake has written the table {0}, and this one can only read it")]
@@ -75,7 +77,10 @@ impl Error {
             Self::InsideLake { .. } => "name a folder elsewhere; a merge makes an export, and never changes a lake",
             Self::Overtaken(_) => "write to it from one command at a time, and run this one again",
             Self::DifferentDefinitions { .. } => {
-                "`pagelake table list NAME --lake PART` shows each; give both the same with `pagelake table add`"
+                "`pagelake table list NAME --lake PART` shows each. Use the same text, comments too, or another name"
+            }
+            Self::CannotFill { .. } => {
+                "give that lake the table with `pagelake table add`, and run `pagelake ingest --reparse`"
             }
             Self::UnknownExtractor(_) => "merge with the program that loaded the parts",
             Self::CannotRank { .. } => "merge the lake itself, or run `pagelake compact` on it and export it again",

@@ -112,6 +112,15 @@ impl Lake {
         &self.root
     }
 
+    /// Whether it is one version in the shape of an export, which a merge can update.
+    pub fn is_export(&self) -> bool {
+        match &self.storage {
+            Storage::Live => false,
+            Storage::Frozen(folder) => *folder == self.root,
+            Storage::Remote(..) => true,
+        }
+    }
+
     /// The newest version, which then stays whole whatever is committed or expired.
     pub fn pin(&self) -> Result<Version> {
         match &self.storage {

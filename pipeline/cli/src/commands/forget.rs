@@ -1,17 +1,20 @@
 //! `pagelake forget`.
 
 use std::io::{self, Write};
+use std::slice;
 
 use anyhow::Result;
-use pagelake_ingest::{Selected, Selector, find_blocked, find_stored, forget, undo_forget};
+use pagelake_ingest::{Selected, Selector, find_blocked, find_stored, forget, forget_in_export, undo_forget};
 use pagelake_parse::PageId;
 use pagelake_session::{printable, select_pages};
+use pagelake_store::Sources;
 
 use super::open::{open_database, open_lake, open_writer};
 use super::signals::control_runtime;
 use crate::args::Forget;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, note};
+use crate::progress::with_bar;
 use crate::words;
 
 pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
@@ -22,6 +25,9 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         selector.ids.extend(ids.iter().filter_map(|id| id.parse::<PageId>().ok()));
     }
     let lake = open_lake(config)?;
+    if args.undo && lake.is_export() {
+        return Err(failure("an export cannot unblock a page", "unblock it in its lake, and make a new export"));
+    }
     let blocked = find_blocked(&lake.pin()?, &selector)?;
     let selected = if args.undo { blocked.clone() } else { find_stored(&lake.pin()?, &selector)? };
     // A mistyped address is an error, and must not upgrade the lake. But a rule for retention often has nothing to do.
@@ -38,6 +44,11 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         (true, true) => (selected, "would unblock"),
         (false, false) if selected.is_empty() => (selected, "forgot"),
         (true, false) if selected.is_empty() => (selected, "unblocked"),
+        (false, false) if lake.is_export() => {
+            let sources = Sources::open(slice::from_ref(&config.lake), &config.lake)?;
+            with_bar("merging", |progress| forget_in_export(&sources, &config.ingesting(), &selected, progress))?;
+            (selected, "forgot")
+        }
         (false, false) => (forget(&open_writer(config)?, &config.ingesting(), &selector)?, "forgot"),
         (true, false) => (undo_forget(&open_writer(config)?, &config.ingesting(), &selector)?, "unblocked"),
     };
@@ -72,7 +83,7 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         };
         writeln!(out, "snapshot {name} still holds {held}; `pagelake snapshot drop {name}` deletes it")?;
     }
-    if !args.dry_run && pages.len() + other_fetches > 0 {
+    if !args.dry_run && !lake.is_export() && pages.len() + other_fetches > 0 {
         let grace = config.ingesting().grace.as_secs();
         note(format_args!(
             "older versions keep the rows for {grace} s; a daemon then deletes them, or `pagelake compact` does"

@@ -6,16 +6,20 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indicatif::HumanCount;
 use pagelake_ingest::{Merged, check_merge, merge};
-use pagelake_store::Sources;
+use pagelake_store::{Error, Sources};
 
 use super::export::{describe, hint_to_resume};
 use crate::config::Config;
-use crate::exit::Outcome;
+use crate::exit::{Outcome, failure};
 use crate::progress::with_bar;
 use crate::words;
 
 pub(super) fn run(sources: &[PathBuf], output: &Path, dry_run: bool, config: &Config) -> Result<Outcome> {
-    let (sources, settings) = (Sources::open(sources, output)?, config.ingesting());
+    let sources = Sources::open(sources, output).map_err(|error| match error {
+        Error::NoLake(_) => failure(error, "name each lake, snapshot or export by its own folder or prefix"),
+        other => other.into(),
+    })?;
+    let settings = config.ingesting();
     let (parts, output) = (words::count(sources.parts().len(), "part"), words::path(output));
     if dry_run {
         check_merge(&sources, &settings)?;

@@ -47,7 +47,10 @@ impl Sources {
         let skipped = skipped.chain(remote.skipped.drain(..)).chain(list.skipped).collect();
         let paths =
             folder.unreachable.iter().map(|(path, error)| format!("cannot read {}: {error}", words::path(path)));
-        let missing = |name: &String| format!("cannot read {}: no object has this key or prefix", printable(name));
+        let missing = |name: &String| {
+            let also = if name.contains('*') { " (for a pattern, name the prefix and use --include)" } else { "" };
+            format!("cannot read {}: no object has this key or prefix{also}", printable(name))
+        };
         let unreachable = paths.chain(remote.missing.iter().map(missing)).collect();
         Ok(Self { pipes, remote, folder, listed_files: FolderSource::listed(&files), skipped, unreachable })
     }

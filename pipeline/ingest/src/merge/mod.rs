@@ -34,7 +34,7 @@ pub use self::pages::PageCounts;
 use self::pages::Pages;
 use self::parts::Parts;
 use self::rejects::Rejects;
-use crate::IngestSettings;
+use crate::{IngestSettings, Selected};
 
 /// What a merge did.
 #[derive(Debug)]
@@ -52,6 +52,28 @@ pub fn check_merge(sources: &Sources, settings: &IngestSettings) -> Result<()> {
 
 /// Writes the parts' rows to the output. `progress` counts the bytes that are copied.
 pub fn merge(sources: &Sources, settings: &IngestSettings, progress: Progress<'_>) -> Result<Merged> {
+    merge_without(sources, settings, &[], progress)
+}
+
+/// Removes what `forget` has selected from an export, and from its parts, by merging it into itself.
+pub fn forget_in_export(
+    sources: &Sources,
+    settings: &IngestSettings,
+    selected: &Selected,
+    progress: Progress<'_>,
+) -> Result<()> {
+    let pages = selected.pages.iter().map(|page| MergeKey::ForgottenPage(page.id.into()));
+    let urls = selected.urls.iter().map(|url| MergeKey::ForgottenUrl(MergeKey::hash(url)));
+    merge_without(sources, settings, &pages.chain(urls).collect::<Vec<_>>(), progress).map(drop)
+}
+
+/// `forgotten` counts as if a part had these keys.
+fn merge_without(
+    sources: &Sources,
+    settings: &IngestSettings,
+    forgotten: &[MergeKey],
+    progress: Progress<'_>,
+) -> Result<Merged> {
     let parts = Parts::prepare(sources, settings)?;
     let scratch = Scratch::at_version(sources.parts().iter().map(|part| part.version.number()).max().unwrap_or(0))?;
     let mut output = scratch.writer().begin()?;
@@ -62,14 +84,14 @@ pub fn merge(sources: &Sources, settings: &IngestSettings, progress: Progress<'_
     let (edits, keys) = (Edits::new(&parts), Groups::new());
     let (latest, mut rejects) = (Latest::new(&parts, &edits), Rejects::read(&parts)?);
     let (mut pages, fetches) = (Pages::new(&parts, &edits, &latest), Fetches::new(&parts, &edits));
-    for version in sources.parts().iter().map(|part| &part.version) {
-        version.for_each_merge_key(|key| {
-            pages.note_forgotten(&key)?;
-            fetches.note_forgotten(&key)?;
-            rejects.note_read(&key);
-            keys.add(&key, &())
-        })?;
-    }
+    let mut note = |key: MergeKey| {
+        pages.note_forgotten(&key)?;
+        fetches.note_forgotten(&key)?;
+        rejects.note_read(&key);
+        keys.add(&key, &())
+    };
+    forgotten.iter().copied().try_for_each(&mut note)?;
+    sources.parts().iter().try_for_each(|part| part.version.for_each_merge_key(&mut note))?;
     pages.read(&rejects)?;
     rejects.decide(&edits)?;
     fetches.decide(&latest, &pages)?;

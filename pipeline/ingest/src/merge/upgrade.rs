@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use pagelake_extractor::{Extractors, Registered};
-use pagelake_schemas::{Origin, RAW, Table, TableGroup, captures};
-use pagelake_store::{Error, Part, Result, Scratch, Segment, Transaction, Writer, map_in_parallel};
+use pagelake_parse::Format;
+use pagelake_schemas::{Origin, RAW, Table, TableGroup, captures, page_html, pages};
+use pagelake_store::{Error, Part, Result, Scratch, Segment, Transaction, Version, Writer, map_in_parallel};
 
 use crate::IngestSettings;
 use crate::derive::{Capture, from_stored};
@@ -24,6 +25,13 @@ pub(super) fn upgraded_copy(part: &Part, extractors: &Extractors, settings: &Ing
 
     // An upgrade fills the tables whose version is 0.
     let mut transaction = writer.begin()?;
+    let base = transaction.base();
+    let is_lacking = |it: &&Arc<Registered>| it.reads_html() && !it.groups().any(|group| base.groups().contains(group));
+    if let Some(group) = extractors.all.iter().filter(is_lacking).flat_map(|it| it.groups()).next()
+        && html_pages(base)? > base.rows(&page_html::TABLE.name)
+    {
+        return Err(Error::CannotFill { part: part.name.clone(), table: group.tables[0].name.clone() });
+    }
     for group in &extractors.definitions.groups {
         let mut unfilled = TableGroup::clone(group);
         let Origin::Extractor { version, .. } = &mut unfilled.origin else { continue };
@@ -35,6 +43,17 @@ pub(super) fn upgraded_copy(part: &Part, extractors: &Extractors, settings: &Ing
     transaction.commit()?;
     upgrade(writer, settings, &|_, _| {})?;
     Ok(copy)
+}
+
+fn html_pages(version: &Version) -> Result<u64> {
+    let mut count = 0;
+    for segment in version.segments(&RAW) {
+        segment.for_each::<pages::Reader>(&pages::TABLE, |row| {
+            count += u64::from(row.format == Format::Html.name());
+            Ok(())
+        })?;
+    }
+    Ok(count)
 }
 
 /// An export of format 2 has the best captures' rows, but not the table of captures that they were chosen from.

@@ -28,7 +28,7 @@ const ASSET_EXTENSIONS: [(&str, &str); 9] = [
 ];
 const ASSET_NAMES: &str = "robots.txt humans.txt ads.txt app-ads.txt security.txt llms.txt manifest.json \
     datapackage.json datapackage-digest.json hts-log.txt cookies.txt wget-log";
-const CLUTTER_NAMES: &str = "thumbs.db ehthumbs.db desktop.ini icon\r";
+const CLUTTER_NAMES: &str = "thumbs.db ehthumbs.db desktop.ini _success icon\r";
 const CLUTTER_FOLDERS: [&str; 7] =
     ["__MACOSX", "@eaDir", "#recycle", "@Recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"];
 const NOT_HTML_IN_MIRROR: &str = "in a mirror, and not HTML";

@@ -1,6 +1,7 @@
-//! Keeps DataFusion from taking a column for a constant after an outer join has added NULLs to it.
+//! Keeps DataFusion from taking a column for a constant after an outer join or a `ROLLUP` has added NULLs to it.
 //!
-//! After `LEFT JOIN issues i ON ... AND i.state = 'open'`, DataFusion 55 would drop `ORDER BY i.state`.
+//! After `LEFT JOIN issues i ON ... AND i.state = 'open'`, DataFusion 55 would drop `ORDER BY i.state`. With a
+//! constant among the keys of grouping sets, it would give some groups twice.
 
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{JoinType, Result};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
@@ -38,6 +40,7 @@ fn forget_below(node: Plan) -> Result<Transformed<Plan>> {
         Some(JoinType::Left) => [false, true],
         Some(JoinType::Right) => [true, false],
         Some(JoinType::Full) => [true, true],
+        None if has_grouping_sets(&node) => [true, false],
         _ => return Ok(Transformed::no(node)),
     };
     let sides = node.children().into_iter().cloned().zip(gains_nulls).map(|(side, gains_nulls)| {
@@ -51,6 +54,10 @@ fn forget_below(node: Plan) -> Result<Transformed<Plan>> {
     });
     let sides = sides.collect::<Result<_>>()?;
     replace_children_if_necessary(node, sides).map(Transformed::yes)
+}
+
+fn has_grouping_sets(node: &Plan) -> bool {
+    node.downcast_ref::<AggregateExec>().is_some_and(|aggregate| !aggregate.group_expr().is_single())
 }
 
 fn join_type(node: &Plan) -> Option<JoinType> {
