@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use fastrand::Rng;
 
 use super::fetch_model::crawl;
-use crate::harness::packing::crawled;
+use crate::harness::packing::{crawled, dated_record, priced};
 use crate::harness::{ALWAYS_PACK, Pull, REPO, Sandbox, size};
 
 /// Every row of the lake or export `lake`, with those of `fetches` and of these own tables.
@@ -232,7 +232,17 @@ fn forget_takes_a_page_out_of_an_export_and_keeps_it_out() {
     sandbox.write("inbox/later.txt", Pull::new(1).capture(1).text());
     load(&sandbox, "b", &["inbox/later.txt"]);
     sandbox.ok(&["merge", "a", "b", "--output", "lake"]);
-    sandbox.ok(&["forget", "--where", "source LIKE '%later.txt'"]);
+    let forget = ["forget", "--where", "source LIKE '%later.txt'"];
+    // Neither the old files of an interrupted run nor a waiting part may keep a page unnoticed.
+    let assert_refused_until_merged = || {
+        assert!(sandbox.run(&forget).exits(1).err.contains("run `pagelake merge lake --output lake` first"));
+        sandbox.ok(&["merge", "lake", "--output", "lake"]);
+        sandbox.ok(&forget);
+    };
+    sandbox.crash(&forget, "export.manifest", 0);
+    assert_refused_until_merged();
+    sandbox.ok(&["export", "--lake", "b", "lake/_parts/b"]);
+    assert_refused_until_merged();
     sandbox.ok(&["forget", "--url", &format!("{REPO}/pull/2")]);
     sandbox.run(&["forget", "--undo", "--url", &format!("{REPO}/pull/2")]).exits(1);
     for _ in 0..2 {
@@ -242,6 +252,21 @@ fn forget_takes_a_page_out_of_an_export_and_keeps_it_out() {
         sandbox.ok(&["verify"]);
         sandbox.ok(&["merge", "lake", "a", "b", "--output", "lake"]);
     }
+}
+
+#[test]
+fn a_revisit_of_a_page_that_an_export_has_forgotten_does_not_return() {
+    let (sandbox, head) = (Sandbox::new(), "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n");
+    let (id, reference) = (["WARC-Record-ID: <urn:a>".to_owned()], ["WARC-Refers-To: <urn:a>".to_owned()]);
+    sandbox.write("a.warc", dated_record("response", "a", 1, &id, &(head.to_owned() + &priced(1))));
+    sandbox.write("b.warc", dated_record("revisit", "b", 2, &reference, head));
+    load(&sandbox, "a", &["a.warc"]);
+    load(&sandbox, "b", &["b.warc"]);
+    sandbox.ok(&["merge", "a", "b", "--output", "lake"]);
+    assert_eq!(sandbox.lines("SELECT count(page_id) FROM fetches"), ["2"]);
+    sandbox.ok(&["forget", "--where", "true"]);
+    sandbox.ok(&["merge", "lake", "b", "--output", "lake"]);
+    assert_eq!(sandbox.lines("SELECT count(*) FROM fetches"), ["0"]);
 }
 
 #[test]
@@ -269,6 +294,11 @@ fn a_reject_leaves_once_another_part_has_loaded_its_file() {
     load(&sandbox, "b", &["inbox"]);
     sandbox.ok(&["merge", "a", "b", "--output", "lake"]);
     assert_eq!(sandbox.lines("SELECT source FROM rejects"), ["./inbox/2.txt"]);
+
+    sandbox.remove("inbox/1.txt");
+    sandbox.pipe(&["ingest", "--lake", "c", "--list", "-"], "inbox/1.txt").exits(3);
+    sandbox.ok(&["merge", "lake", "c", "--output", "lake"]);
+    assert_eq!(sandbox.lines("SELECT source FROM rejects ORDER BY 1"), ["./inbox/1.txt", "./inbox/2.txt"]);
 }
 
 #[test]

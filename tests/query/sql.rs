@@ -308,12 +308,15 @@ fn without_the_cluster_feature_the_flag_says_how_to_get_it() {
 fn grouping_sets_with_a_constant_key_give_each_group_once() {
     let sandbox = Sandbox::new();
     sandbox.ok(&["ingest"]);
-    for (sets, groups) in [("ROLLUP (k, c)", "7"), ("CUBE (k, c)", "8"), ("GROUPING SETS ((k, c), (k))", "6")] {
+    let sets = [("ROLLUP (k, c)", "7"), ("CUBE (k, c)", "8"), ("GROUPING SETS ((k, c), (k))", "6")];
+    for ((sets, groups), constant) in sets.into_iter().flat_map(|it| [(it, "0"), (it, "v % 2")]) {
         let query = format!(
             "SET datafusion.execution.batch_size = 3; SET datafusion.execution.target_partitions = 3;
-            SELECT count(*) FROM (SELECT k, c, count(*) FROM (SELECT v % 3 AS k, 0 AS c FROM generate_series(1, 1000) t(v)) q
-            GROUP BY {sets}) g"
+            SELECT count(*) FROM (
+                SELECT k, c, count(*) FROM (SELECT v % 3 AS k, {constant} AS c FROM generate_series(1, 1000) t(v)) q
+                WHERE c = 0 GROUP BY {sets}
+            ) g"
         );
-        assert_eq!(sandbox.lines(&query), [groups], "{sets}");
+        assert_eq!(sandbox.lines(&query), [groups], "{sets} with {constant}");
     }
 }

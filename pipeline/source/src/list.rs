@@ -38,7 +38,7 @@ impl InputList {
         let paths: HashSet<_> = lines().filter(|_| base.is_some()).map(|line| path_below(line, is_web)).collect();
 
         let mut list = Self::default();
-        for line in lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        for line in lines().filter(|line| !line.is_empty() && !line.starts_with("# ")) {
             if let Some((input, depth)) = line.starts_with("[\"").then(|| serde_json::from_str(line).ok()).flatten() {
                 list.entries.push(ListEntry { input, depth: usize::max(depth, 1) });
                 continue;

@@ -58,6 +58,11 @@ impl Destination {
         Self { location, marker: UPDATING, replaced: manifest }.checked()
     }
 
+    /// Whether an earlier run began to write to it, and has not ended.
+    pub(crate) fn is_unfinished(&self) -> Result<bool> {
+        Ok(self.location.read_if_present(self.marker)?.is_some())
+    }
+
     fn checked(self) -> Result<Self> {
         self.list_if_free().map(|_| self)
     }

@@ -136,6 +136,11 @@ impl Sources {
         self.growing.as_ref().is_some_and(|growing| growing.manifest.is_some())
     }
 
+    /// Whether the output is the only part, and no earlier merge into it is unfinished.
+    pub fn is_merged(&self) -> Result<bool> {
+        Ok(self.is_update() && self.parts.len() == 1 && !self.destination.is_unfinished()?)
+    }
+
     /// Writes the table groups of a [scratch](crate::Scratch) lake's transaction, which may have the parts' own segments.
     pub fn write_output(&self, tables: Transaction<'_>, progress: Progress<'_>) -> Result<Exported> {
         let exported = self.destination.write(&Contents::of(tables)?, &[], progress)?;

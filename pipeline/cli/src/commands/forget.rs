@@ -18,15 +18,13 @@ use crate::progress::with_bar;
 use crate::words;
 
 pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
+    let lake = open_lake(config)?;
+    let export = lake.is_export().then(|| open_export(args, config)).transpose()?;
     let mut selector = Selector { ids: args.page_id.iter().copied().collect(), urls: args.url.clone() };
     if let Some(condition) = &args.condition {
         let session = open_database(config, None)?.1.session();
         let ids = control_runtime()?.block_on(select_pages(&session, condition))?;
         selector.ids.extend(ids.iter().filter_map(|id| id.parse::<PageId>().ok()));
-    }
-    let lake = open_lake(config)?;
-    if args.undo && lake.is_export() {
-        return Err(failure("an export cannot unblock a page", "unblock it in its lake, and make a new export"));
     }
     let blocked = find_blocked(&lake.pin()?, &selector)?;
     let selected = if args.undo { blocked.clone() } else { find_stored(&lake.pin()?, &selector)? };
@@ -44,9 +42,8 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         (true, true) => (selected, "would unblock"),
         (false, false) if selected.is_empty() => (selected, "forgot"),
         (true, false) if selected.is_empty() => (selected, "unblocked"),
-        (false, false) if lake.is_export() => {
-            let sources = Sources::open(slice::from_ref(&config.lake), &config.lake)?;
-            with_bar("merging", |progress| forget_in_export(&sources, &config.ingesting(), &selected, progress))?;
+        (false, false) if let Some(sources) = &export => {
+            with_bar("merging", |progress| forget_in_export(sources, &config.ingesting(), &selected, progress))?;
             (selected, "forgot")
         }
         (false, false) => (forget(&open_writer(config)?, &config.ingesting(), &selector)?, "forgot"),
@@ -83,11 +80,26 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         };
         writeln!(out, "snapshot {name} still holds {held}; `pagelake snapshot drop {name}` deletes it")?;
     }
-    if !args.dry_run && !lake.is_export() && pages.len() + other_fetches > 0 {
+    if !args.dry_run && export.is_none() && pages.len() + other_fetches > 0 {
         let grace = config.ingesting().grace.as_secs();
         note(format_args!(
             "older versions keep the rows for {grace} s; a daemon then deletes them, or `pagelake compact` does"
         ));
     }
     Ok(Outcome::Done)
+}
+
+/// The search for pages sees only the export's own version, so all its rows must be in that.
+fn open_export(args: &Forget, config: &Config) -> Result<Sources> {
+    let (sources, name) = (Sources::open(slice::from_ref(&config.lake), &config.lake)?, words::path(&config.lake));
+    if args.undo {
+        return Err(failure("an export cannot unblock a page", "unblock it in its lake, and make a new export"));
+    }
+    if !sources.is_merged()? {
+        return Err(failure(
+            format!("{name} has parts that are not merged, or an update that is not finished"),
+            format!("run `pagelake merge {name} --output {name}` first"),
+        ));
+    }
+    Ok(sources)
 }

@@ -44,6 +44,12 @@ impl From<u128> for FetchId {
     }
 }
 
+impl From<FetchId> for u128 {
+    fn from(id: FetchId) -> Self {
+        id.0
+    }
+}
+
 impl fmt::Display for FetchId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:032x}", self.0)

@@ -55,7 +55,7 @@ pub fn merge(sources: &Sources, settings: &IngestSettings, progress: Progress<'_
     merge_without(sources, settings, &[], progress)
 }
 
-/// Removes what `forget` has selected from an export, and from its parts, by merging it into itself.
+/// Removes what `forget` has selected from an export, by merging it into itself.
 pub fn forget_in_export(
     sources: &Sources,
     settings: &IngestSettings,
@@ -95,7 +95,7 @@ fn merge_without(
     pages.read(&rejects)?;
     rejects.decide(&edits)?;
     fetches.decide(&latest, &pages)?;
-    let pages = pages.decide(&mut output, |page| keys.add(&MergeKey::ForgottenPage(page.into()), &()))?;
+    let pages = pages.decide(&mut output, |key| keys.add(&key, &()))?;
     latest.decide()?;
     edits.apply(&mut output)?;
     write_keys(keys, &mut output)?;

@@ -104,11 +104,11 @@ impl<'a> Pages<'a> {
         }
     }
 
-    /// `block` is told of each forgotten page, so that later merges leave it out too.
+    /// `block` is told of each forgotten page and of its revisits, so that later merges leave them out too.
     pub(super) fn decide(
         self,
         output: &mut Transaction<'_>,
-        block: impl Fn(PageId) -> Result<()>,
+        block: impl Fn(MergeKey) -> Result<()>,
     ) -> Result<PageCounts> {
         let Self { parts, edits, latest, facts, .. } = self;
         let (best, mut counts, mut log) = (Best::new(), PageCounts::default(), Vec::new());
@@ -132,7 +132,9 @@ impl<'a> Pages<'a> {
             }
             counts.kept += u64::from(kept.is_some());
             if is_forgotten {
-                block(page)?;
+                block(MergeKey::ForgottenPage(page.into()))?;
+                let mut revisits = fetches.iter().filter(|fetch| fetch.event.revisit.is_some());
+                revisits.try_for_each(|fetch| block(MergeKey::ForgottenFetch(fetch.event.id.into())))?;
             }
 
             let (inferred, real): (Vec<_>, Vec<_>) = fetches.into_iter().partition(|fetch| fetch.event.is_inferred());

@@ -73,7 +73,12 @@ impl Rejects {
         self.by_source.for_each(|source, attempts| {
             // A container that is cut short has both pages and a row here, so the last part's row stays either way.
             let last = attempts.iter().max_by_key(|it| (it.at, Reverse(it.part))).map(|attempt| attempt.part);
-            let was_read = |attempt: &Attempt| attempt.is_unreadable && !self.unread.contains(&MergeKey::hash(&source));
+            // A read that gave no page has no time, and is taken for the later one.
+            let was_read = |attempt: &Attempt| {
+                attempt.is_unreadable
+                    && attempts.iter().all(|it| it.is_reject)
+                    && !self.unread.contains(&MergeKey::hash(&source))
+            };
             let mut outdated = attempts.iter().filter(|it| it.is_reject && (Some(it.part) != last || was_read(it)));
             outdated.try_for_each(|attempt| edits.remove_reject(attempt.part, &source))
         })

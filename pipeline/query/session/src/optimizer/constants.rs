@@ -40,22 +40,26 @@ fn forget_below(node: Plan) -> Result<Transformed<Plan>> {
         Some(JoinType::Left) => [false, true],
         Some(JoinType::Right) => [true, false],
         Some(JoinType::Full) => [true, true],
-        None if has_grouping_sets(&node) => [true, false],
+        _ if has_grouping_sets(&node) => return without_constants(node).map(Transformed::yes),
         _ => return Ok(Transformed::no(node)),
     };
     let sides = node.children().into_iter().cloned().zip(gains_nulls).map(|(side, gains_nulls)| {
         if !gains_nulls || side.equivalence_properties().constants().is_empty() {
             return Ok(side);
         }
-        // A union keeps only the properties that all its inputs share, so a union with an empty input has no
-        // constants.
-        let nothing = Arc::new(EmptyExec::new(side.schema()));
-        UnionExec::try_new(vec![side, nothing])
+        without_constants(side)
     });
     let sides = sides.collect::<Result<_>>()?;
     replace_children_if_necessary(node, sides).map(Transformed::yes)
 }
 
+/// A union keeps only the properties that all its inputs share, so a union with an empty input has no constants.
+fn without_constants(plan: Plan) -> Result<Plan> {
+    let nothing = Arc::new(EmptyExec::new(plan.schema()));
+    UnionExec::try_new(vec![plan, nothing])
+}
+
+/// Its keys may turn out to be constants only in a later rule, so it is not asked whether it has any.
 fn has_grouping_sets(node: &Plan) -> bool {
     node.downcast_ref::<AggregateExec>().is_some_and(|aggregate| !aggregate.group_expr().is_single())
 }
