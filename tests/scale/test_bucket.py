@@ -26,7 +26,10 @@ def table_files(lake):
 
 
 def assert_is_whole_copy(export, lake, s3):
-    assert s3.objects(export.root) == table_files(lake) | {"manifest.json"}
+    captures = {f"{file.parent.name}/{file.name}" for file in lake.root.glob("current/_*_captures/*")}
+    objects = s3.objects(export.root)
+    [keys] = [name for name in objects if name.startswith("_merge_keys/")]
+    assert objects == table_files(lake) | captures | {keys, "manifest.json"}
     export.run("verify")
     for table in TABLES:
         assert all_rows(export, table) == all_rows(lake, table), table
