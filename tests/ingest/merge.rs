@@ -64,15 +64,17 @@ fn run(seed: u64) {
     }
     let forgets = rng.bool();
     if forgets {
-        let (part, url) = (rng.choice(&parts).unwrap(), format!("https://example.com/{}", rng.char('a'..='d')));
-        let pulls = sandbox.ok(&["sql", "--lake", part, "--format", "csv", "SELECT page_id FROM pull_requests"]).out;
-        for lake in [part, "lake"] {
-            sandbox.ok(&["forget", "--lake", lake, "--url", &url]);
-            pulls
-                .lines()
-                .skip(1)
-                .take(1)
-                .for_each(|page| drop(sandbox.ok(&["forget", "--lake", lake, "--page-id", page])));
+        let part = rng.choice(&parts).unwrap();
+        let selectors = [
+            ("--url", "SELECT url FROM fetches WHERE host = 'example.com' ORDER BY 1"),
+            ("--page-id", "SELECT page_id FROM pull_requests ORDER BY 1"),
+        ];
+        for (flag, query) in selectors {
+            let found = sandbox.ok(&["sql", "--lake", part, "--format", "csv", query]).out;
+            let Some(value) = rng.choice(found.lines().skip(1).collect::<Vec<_>>()) else { continue };
+            for lake in [part, "lake"] {
+                sandbox.ok(&["forget", "--lake", lake, flag, value]);
+            }
         }
     }
     let expected = rows(&sandbox, &["prices"]);
