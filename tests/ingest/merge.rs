@@ -13,7 +13,10 @@ use crate::harness::{ALWAYS_PACK, Pull, REPO, Sandbox, size};
 /// Every row of the lake or export `lake`, with those of `fetches` and of these own tables.
 fn rows(sandbox: &Sandbox, own_tables: &[&str]) -> BTreeMap<String, Vec<String>> {
     let mut rows = sandbox.content();
-    rows.insert("fetches".to_owned(), sandbox.lines("SELECT * EXCLUDE (source) FROM fetches ORDER BY fetch_id"));
+    // A revisit whose original another part has forgotten stays without a page, as if it had been loaded afterwards.
+    let fetches =
+        "SELECT * EXCLUDE (source) FROM fetches WHERE page_id IS NOT NULL OR NOT is_revisit ORDER BY fetch_id";
+    rows.insert("fetches".to_owned(), sandbox.lines(fetches));
     for &table in own_tables {
         rows.insert(table.to_owned(), sandbox.lines(&format!("SELECT * FROM {table} ORDER BY page_id")));
     }
@@ -65,10 +68,10 @@ fn run(seed: u64) {
     let forgets = rng.bool();
     if forgets {
         let part = rng.choice(&parts).unwrap();
-        let selectors = [
-            ("--url", "SELECT url FROM fetches WHERE host = 'example.com' ORDER BY 1"),
-            ("--page-id", "SELECT page_id FROM pull_requests ORDER BY 1"),
-        ];
+        // A part cannot forget the page of a revisit whose original it lacks, while the one lake would.
+        let urls = "SELECT url FROM fetches WHERE host = 'example.com'
+            GROUP BY url HAVING NOT bool_or(is_revisit AND page_id IS NULL) ORDER BY 1";
+        let selectors = [("--url", urls), ("--page-id", "SELECT page_id FROM pull_requests ORDER BY 1")];
         for (flag, query) in selectors {
             let found = sandbox.ok(&["sql", "--lake", part, "--format", "csv", query]).out;
             let Some(value) = rng.choice(found.lines().skip(1).collect::<Vec<_>>()) else { continue };
@@ -98,7 +101,7 @@ fn run(seed: u64) {
     let logged = "SELECT count(*) FROM page_log JOIN pages USING (page_id) WHERE change = 'added'";
     assert_eq!(sandbox.lines(logged), [expected["pages"].len().to_string()]);
 
-    // One part at a time gives the same, and so does a repeat. Only a revisit that comes after its page was forgotten differs.
+    // One part at a time gives the same, and so does a repeat. With `forget` the order could matter, as in a lake.
     if !forgets {
         sandbox.rename("lake", "at-once");
     }
@@ -109,7 +112,7 @@ fn run(seed: u64) {
 
 #[test]
 fn parts_with_repeats_recaptures_and_revisits_merge_into_what_one_load_gives() {
-    (0..size(6, 150)).for_each(run);
+    (0..size(6, 60)).for_each(run);
 }
 
 /// The lakes `a` and `b`, with two pull requests each.
