@@ -41,7 +41,7 @@ def is_same(expected, actual):
     return isinstance(actual, type(expected)) and expected == actual
 
 
-def unmatched(expected, actual):
+def unmatched(expected, actual, is_same=is_same):
     """The rows that are only in `expected`, and those only in `actual`. Each copy of a row counts."""
     # Sorting only saves time: most rows then match the first candidate.
     missing, extra = [], sorted(actual, key=repr)

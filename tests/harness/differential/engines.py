@@ -12,6 +12,7 @@ import psycopg
 
 from postgres_server import serving
 from real_postgres import real_postgres
+from same_rows import unmatched
 
 TOLERANCE = 1e-9
 
@@ -127,15 +128,7 @@ def _is_same_answer(expected, actual):
 
 
 def _unmatched(expected, actual):
-    """The rows that are only in `expected`, and those only in `actual`. Each copy of a row counts."""
-    missing, extra = [], sorted(actual, key=repr)
-    for row in sorted(expected, key=repr):
-        index = next((index for index, candidate in enumerate(extra) if _is_same(row, candidate)), None)
-        if index is None:
-            missing.append(row)
-        else:
-            del extra[index]
-    return missing, extra
+    return unmatched(expected, actual, _is_same)
 
 
 def _is_same(left, right):

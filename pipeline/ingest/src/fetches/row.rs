@@ -100,20 +100,23 @@ pub(crate) fn events_in(
     is_wanted: impl Fn(&fetch_events::Row<'_>) -> bool,
 ) -> Result<Vec<FetchEvent>> {
     let mut found = Vec::new();
-    segment.for_each::<fetch_events::Reader>(&group.tables[0], |row| {
-        found.extend(is_wanted(&row).then(|| FetchEvent::read(segment, &row)).transpose()?);
+    for_each_event(group, segment, is_wanted, |event| {
+        found.push(event);
         Ok(())
     })?;
     Ok(found)
 }
 
-/// Hands over each of a segment's fetches, without its headers.
+/// Hands them over one at a time.
 pub(crate) fn for_each_event(
     group: &TableGroup,
     segment: &Segment,
+    is_wanted: impl Fn(&fetch_events::Row<'_>) -> bool,
     mut take: impl FnMut(FetchEvent) -> Result<()>,
 ) -> Result<()> {
-    segment.for_each::<fetch_events::Reader>(&group.tables[0], |row| take(FetchEvent::read(segment, &row)?))
+    segment.for_each::<fetch_events::Reader>(&group.tables[0], |row| {
+        if is_wanted(&row) { take(FetchEvent::read(segment, &row)?) } else { Ok(()) }
+    })
 }
 
 /// Some of a segment's fetches, whole.

@@ -39,11 +39,16 @@ impl<'a> Fetches<'a> {
     pub(super) fn decide(self, latest: &Latest<'_>, pages: &Pages<'_>) -> Result<()> {
         let (group, has_revisits) = (&self.parts.fetches, AtomicBool::new(false));
         self.parts.scan(group, |part, segment| {
-            for_each_event(group, segment, |event| {
-                has_revisits.fetch_or(event.borrows_page(), Ordering::Relaxed);
-                latest.add_fetch(Some(part), &event)?;
-                self.copies.add(&record_key(&event), &Some(PartFetch { part, event }))
-            })
+            for_each_event(
+                group,
+                segment,
+                |_| true,
+                |event| {
+                    has_revisits.fetch_or(event.borrows_page(), Ordering::Relaxed);
+                    latest.add_fetch(Some(part), &event)?;
+                    self.copies.add(&record_key(&event), &Some(PartFetch { part, event }))
+                },
+            )
         })?;
         let revisits = has_revisits.into_inner().then(Revisits::new);
         self.copies.for_each(|key, copies| {
