@@ -17,7 +17,7 @@ import json
 import os
 import tempfile
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,7 +61,7 @@ def ingest(
         spark: A session whose executors have the `pagelake` package.
         inputs: Files, folders, `s3://` keys or prefixes, and `http(s)://` addresses. Each executor must reach them.
         dest: An `s3://` prefix, or a folder that the driver and the executors share.
-        tables: The files that define your own tables, on the driver.
+        tables: The files that define your own tables, on the driver, each after those that it reads.
         config: The settings file, on the driver. By default it is the one that the command would read there.
     """
     location = _location(dest)
@@ -75,7 +75,9 @@ def ingest(
 
         pending = _pending(empty, [_location(name) for name in _each(inputs)], location)
         batches = split(pending, spark.sparkContext.defaultParallelism)
-        load = partial(_load, settings, location)
+        # The merge computes the tables defined by SQL, and takes the data tables from the driver's lake.
+        selectors = [table for table in settings.tables if ".toml" in table[0].lower() or "." not in table[0]]
+        load = partial(_load, replace(settings, tables=selectors), location)
         results = spark.sparkContext.parallelize(batches, len(batches)).map(load).collect() if batches else []
         if unseen := [part for part, _ in results if "://" not in part and not Path(part, "manifest.json").is_file()]:
             raise Error(

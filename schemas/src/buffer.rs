@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ColumnSink, ColumnType, Table, TypedRow, Values};
 
+const NO_OTHER_TYPES: &str = "an extractor with such a column is refused";
+
 /// One value in a row of a table whose columns are not known when pagelake is compiled.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,7 +66,8 @@ impl RowBuffer {
     /// An empty buffer for a table.
     pub fn new(table: &Table) -> Self {
         let columns = table.columns.iter();
-        let columns = columns.map(|column| Cells { column_type: column.column_type, numbers: vec![], spans: vec![] });
+        let columns =
+            columns.map(|column| Cells { column_type: column.column_type.clone(), numbers: vec![], spans: vec![] });
         Self { row_count: 0, columns: columns.collect(), text: String::new(), elements: Vec::new() }
     }
 
@@ -123,6 +126,7 @@ impl RowBuffer {
                 ColumnType::Int32 | ColumnType::Int64 | ColumnType::Date | ColumnType::Timestamp => {
                     Cell::Integer(cells.numbers[row]?)
                 }
+                ColumnType::Other(_) => unreachable!("{NO_OTHER_TYPES}"),
             })
         };
         let row = |row| self.columns.iter().map(|cells| cell(cells, row).unwrap_or(Cell::Null)).collect();
@@ -144,6 +148,7 @@ impl RowBuffer {
                 ColumnType::Int64 | ColumnType::Timestamp => sink.int64s(numbers()),
                 ColumnType::Float64 => sink.floats(numbers().map(|bits| Some(f64::from_bits(bits?.cast_unsigned())))),
                 ColumnType::Bool => sink.bools(numbers().map(|number| Some(number? != 0))),
+                ColumnType::Other(_) => unreachable!("{NO_OTHER_TYPES}"),
             }
         }
     }

@@ -16,6 +16,12 @@ pub static FORGOTTEN: LazyLock<Arc<TableGroup>> =
 pub static FORGOTTEN_URLS: LazyLock<Arc<TableGroup>> =
     LazyLock::new(|| TableGroup::loaded("forgotten_urls", "url", &[&forgotten_urls::TABLE]).into());
 
+/// The table group of [`changed_pages`]. Only a lake that has had a per-page table defined by SQL has it.
+pub static CHANGED_PAGES: LazyLock<Arc<TableGroup>> = LazyLock::new(|| {
+    let group = TableGroup::loaded("changed_pages", "page_id", &[&changed_pages::TABLE]);
+    TableGroup { segment_keys: 1 << 16, ..group }.into()
+});
+
 /// The table group of [`merge_keys`]. Only snapshots and exports have it.
 pub static MERGE_KEYS: LazyLock<Arc<TableGroup>> = LazyLock::new(|| {
     TableGroup { segment_keys: 1 << 18, ..TableGroup::loaded("merge_keys", "id", &[&merge_keys::TABLE]) }.into()
@@ -75,6 +81,18 @@ table! {
         url: Text,
         /// The ids of its fetches without a page that were removed.
         fetches: TextList,
+    }
+}
+
+table! {
+    /// One row per page whose rows a commit changed in a table group, until the tables defined by SQL have caught up.
+    changed_pages "_changed_pages", key(page_id, table_group, version) {
+        /// The page.
+        page_id: Text,
+        /// The table group's name.
+        table_group: Text,
+        /// The version that the commit made.
+        version: Int64,
     }
 }
 

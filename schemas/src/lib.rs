@@ -37,6 +37,7 @@ mod names;
 mod pandas;
 mod raw;
 mod reader;
+mod sql_definition;
 mod table;
 mod table_group;
 #[doc(hidden)]
@@ -45,7 +46,7 @@ mod typed_row;
 mod view;
 
 pub use buffer::{Cell, RowBuffer};
-pub use column_type::ColumnType;
+pub use column_type::{ColumnType, type_name};
 pub use definitions::{Check, Definitions};
 pub use excerpts::{
     entities, fetch_events, fetch_ids, input_fingerprints, page_copies, page_ends, page_ids, page_origins, page_urls,
@@ -53,11 +54,13 @@ pub use excerpts::{
 };
 pub use fetch_table::{FETCHES, fetch_group, fetches};
 pub use internal::{
-    FORGOTTEN, FORGOTTEN_URLS, INPUTS, MERGE_KEYS, captures, captures_of, forgotten, forgotten_urls, inputs, merge_keys,
+    CHANGED_PAGES, FORGOTTEN, FORGOTTEN_URLS, INPUTS, MERGE_KEYS, captures, captures_of, changed_pages, forgotten,
+    forgotten_urls, inputs, merge_keys,
 };
 pub use names::{is_reserved_name, names_to_try, reserved_name};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;
+pub use sql_definition::{SqlDefinition, in_dependency_order};
 pub use table::{Column, Table, is_internal, is_plain_name};
 pub use table_group::{Origin, SEGMENT_KEYS, TableGroup};
 pub use typed_row::{ColumnSink, TypedRow, Values};

@@ -1,5 +1,6 @@
 //! The footer metadata that makes pandas keep our types.
 
+use arrow::datatypes::DataType;
 use serde_json::{Value, json};
 
 use crate::{Column, ColumnType, Table};
@@ -14,7 +15,7 @@ impl Table {
 }
 
 fn describe(column: &Column) -> Value {
-    let (pandas_type, numpy_type, metadata) = match column.column_type {
+    let (pandas_type, numpy_type, metadata) = match &column.column_type {
         ColumnType::Text => ("unicode", "object", Value::Null),
         ColumnType::Int32 => ("int32", "Int32", Value::Null),
         ColumnType::Int64 => ("int64", "Int64", Value::Null),
@@ -23,6 +24,9 @@ fn describe(column: &Column) -> Value {
         ColumnType::Date => ("date", "date32[day][pyarrow]", Value::Null),
         ColumnType::Timestamp => ("datetimetz", "datetime64[us]", json!({"timezone": "UTC"})),
         ColumnType::TextList => ("list[unicode]", "object", Value::Null),
+        ColumnType::Other(DataType::Timestamp(..)) => ("datetime", "datetime64[us]", Value::Null),
+        ColumnType::Other(DataType::Float32) => ("float32", "float32", Value::Null),
+        ColumnType::Other(_) => ("object", "object", Value::Null),
     };
     json!({
         "name": column.name,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
 use crate::ColumnType;
@@ -28,7 +28,7 @@ pub struct Table {
     pub name: String,
     /// What one row stands for.
     pub description: String,
-    /// The columns that together tell one row from every other.
+    /// The columns that together tell one row from every other. The result of a query or a data file has none.
     pub key: Vec<String>,
     /// The columns, in file order. New ones are only ever appended.
     pub columns: Vec<Column>,
@@ -48,6 +48,15 @@ impl Table {
     /// The Arrow schema of every file of the table.
     pub fn schema(&self) -> SchemaRef {
         let field = |column: &Column| Field::new(&column.name, column.column_type.arrow(), column.nullable);
+        Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()))
+    }
+
+    /// The schema of its rows in memory. Texts are string views, so a value that many rows share is there once.
+    pub fn batch_schema(&self) -> SchemaRef {
+        let field = |column: &Column| match &column.column_type {
+            ColumnType::Text => Field::new(&column.name, DataType::Utf8View, column.nullable),
+            other => Field::new(&column.name, other.arrow(), column.nullable),
+        };
         Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()))
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Table;
+use crate::{SqlDefinition, Table};
 
 /// The most keys in a segment that is no pack, as a rule. Removing a key encodes the others again, so this
 /// bounds the cost of that whatever the lake's size.
@@ -17,7 +17,7 @@ pub struct TableGroup {
     pub name: String,
     /// Where its rows come from.
     pub origin: Origin,
-    /// The text column by which rows are removed.
+    /// The text column by which rows are removed. Empty if they are only ever replaced all at once.
     pub key_column: String,
     /// Whether the first table has a row for every key, so that a search for one can skip the others.
     pub first_has_every_key: bool,
@@ -48,6 +48,11 @@ pub enum Origin {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         definition: Option<String>,
     },
+    /// From a user's query over other tables. The last table of the group has its result. If the query is per page and
+    /// the result lacks the key column, then the first table has that, row for row.
+    Sql(SqlDefinition),
+    /// From a user's CSV or Parquet file.
+    Data,
 }
 
 impl TableGroup {
@@ -71,17 +76,41 @@ impl TableGroup {
     /// The name and the version of the extractor that fills it, if one does.
     pub fn extractor(&self) -> Option<(&str, u32)> {
         match &self.origin {
-            Origin::Loading => None,
             Origin::Extractor { name, version, .. } => Some((name, *version)),
+            _ => None,
         }
     }
 
     /// If it is part of a user's own table: the name of its extractor, and the text that defines that.
     pub fn definition(&self) -> Option<(&str, &str)> {
         match &self.origin {
-            Origin::Loading => None,
             Origin::Extractor { name, definition, .. } => Some((name, definition.as_deref()?)),
+            _ => None,
         }
+    }
+
+    /// The query that fills it, if one does.
+    pub fn sql(&self) -> Option<&SqlDefinition> {
+        if let Origin::Sql(definition) = &self.origin { Some(definition) } else { None }
+    }
+
+    /// Its one table that is offered to readers, if that is defined by SQL or is a data table.
+    pub fn result_table(&self) -> Option<&Arc<Table>> {
+        self.tables.last().filter(|_| matches!(self.origin, Origin::Sql(_) | Origin::Data))
+    }
+
+    /// Whether it has a key column. If not, its segments are in the order of their rows, and are never merged.
+    pub fn has_key(&self) -> bool {
+        !self.key_column.is_empty()
+    }
+
+    /// If each row of its tables belongs to one page, and says to which: the column that does.
+    pub fn page_column(&self) -> Option<&str> {
+        let has_one = match self.origin {
+            Origin::Sql(_) => self.has_key() && self.tables.len() == 1,
+            _ => self.key_column == "page_id",
+        };
+        has_one.then_some(&self.key_column)
     }
 
     /// Whether its tables hold only the best capture of each entity.
@@ -91,7 +120,7 @@ impl TableGroup {
 
     /// Whether loading often removes its rows: for a recapture, or for an input that has changed or gone.
     pub fn is_often_rewritten(&self) -> bool {
-        self.keeps_best() || matches!(self.name.as_str(), "inputs" | "rejects")
+        self.keeps_best() || self.sql().is_some() || matches!(self.name.as_str(), "inputs" | "rejects")
     }
 
     /// Whether its best captures are the latest pages of addresses.

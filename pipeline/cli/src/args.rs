@@ -94,11 +94,12 @@ pub(crate) enum Command {
         /// A table [default: the folder that holds them all]
         table: Option<String>,
     },
-    /// Define tables of your own, for any site
+    /// Define tables of your own: by CSS selectors, by SQL, or from a CSV or Parquet file
     #[command(
         subcommand,
-        after_help = "Example:\n  pagelake table try products.toml saved-pages\n  pagelake table add products.toml\n\n\
-            A definition, such as products.toml:\n  url = \"https://shop.example/*\"\n  rows = \"li.product\"\n  [columns]\n  \
+        after_help = "Example:\n  pagelake table try products.toml saved-pages\n  pagelake table add products.toml\n  \
+            pagelake table add weekly.sql\n  pagelake table add teams.csv\n\n\
+            A query, such as weekly.sql, is one SELECT. Selectors, such as products.toml, look like this:\n  url = \"https://shop.example/*\"\n  rows = \"li.product\"\n  [columns]\n  \
             name = { css = \"h2\" }\n  link = { css = \"a\", attribute = \"href\", type = \"url\" }\n  \
             price = { css = \".price\", pattern = '€?(.+)', type = \"float\" }"
     )]
@@ -296,19 +297,19 @@ pub(crate) struct Explore {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Table {
-    /// Show the rows that a definition gives, and how many of them each column matches; write nothing
+    /// Show the rows and the columns that a file gives; write nothing
     #[command(after_help = "Example:\n  pagelake table try products.toml saved-pages")]
     Try {
-        /// The definition
+        /// Selectors (.toml), a query (.sql) or data (.csv, .parquet)
         file: PathBuf,
-        /// Files and folders to try it on [default: the lake's pages]
+        /// Files and folders to try selectors on [default: the lake's pages]
         #[arg(value_name = "INPUT")]
         inputs: Vec<PathBuf>,
     },
-    /// Keep a definition in the lake, in place of any of its name, and fill its table
+    /// Add a table to the lake, in place of any of its name, and keep it current
     #[command(after_help = "Example:\n  pagelake table add products.toml")]
     Add {
-        /// The definition; its name is the table's
+        /// Selectors (.toml), a query (.sql) or data (.csv, .parquet); its name is the table's
         file: PathBuf,
     },
     /// List your own tables, or print the definition of one
@@ -316,6 +317,9 @@ pub(crate) enum Table {
     List {
         /// The table whose definition to print
         name: Option<String>,
+        /// How to write it
+        #[arg(long, value_enum, default_value_t)]
+        format: Report,
     },
     /// Delete a table of your own, with its definition
     #[command(after_help = "Example:\n  pagelake table drop products")]

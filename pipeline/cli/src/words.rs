@@ -45,3 +45,9 @@ pub(crate) fn write_table(
         std::iter::once(heading.iter().map(|&name| name.to_owned()).collect()).chain(rows).collect();
     Grid::fit(&rows, (0..heading.len()).map(|at| numbers.contains(&at)).collect(), None).write_all(out, &rows)
 }
+
+/// The start of a value, for a preview.
+pub(crate) fn shortened(text: &str) -> String {
+    const CHARS_SHOWN: usize = 60;
+    text.char_indices().nth(CHARS_SHOWN).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}

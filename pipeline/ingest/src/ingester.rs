@@ -93,8 +93,8 @@ impl Ingester {
         unpoisoned(self.state.ledger.write())
     }
 
-    /// `None` in a dry run.
-    pub(crate) fn writer(&self) -> Option<&Writer> {
+    /// The lake's writer. `None` in a dry run.
+    pub fn writer(&self) -> Option<&Writer> {
         self.state.lake.as_ref().map(|(writer, _)| writer)
     }
 

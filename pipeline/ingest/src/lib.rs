@@ -67,7 +67,7 @@ pub use maintenance::{
     Backfilled, ForgottenPage, RepairPlan, Selected, Selector, add_table, drop_table, find_blocked, find_stored,
     forget, rebuild, redact_and_rebuild, undo_forget, upgrade,
 };
-pub use merge::{Merged, PageCounts, check_merge, forget_in_export, merge};
+pub use merge::{AddSqlTables, Merged, PageCounts, check_merge, forget_in_export, merge};
 pub use report::{Observer, STEPS_PER_INPUT, Summary};
 pub use settings::IngestSettings;
 pub use skipped::SkippedFile;

@@ -12,7 +12,7 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
 use crate::blocks::BlockChecksums;
 use crate::error::MustExist;
-use crate::{Error, Result, TableFile, Version};
+use crate::{Bucket, Error, Result, TableFile, Version};
 
 /// One file of a version, which it keeps pinned. Damage in the bytes that are asked for is an error.
 #[derive(Debug)]
@@ -61,8 +61,9 @@ impl CheckedFile {
     /// Unverified bytes. A local file is opened for each call, since a scan may have thousands of files.
     async fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let path = self.path();
-        if let Some(bucket) = self.version.bucket() {
-            return bucket.get_ranges(&self.file.relative_path, ranges).await.must_exist(&path);
+        let elsewhere = self.version.elsewhere.get(&self.file.relative_path);
+        if let Some(bucket) = elsewhere.map_or(self.version.bucket(), |(_, bucket)| bucket.as_ref()) {
+            return bucket.get_ranges(&Bucket::table_file(&path), ranges).await.must_exist(&path);
         }
         let file = File::open(&path).must_exist(&path)?;
         let read = |range: &Range<u64>| {
@@ -78,7 +79,8 @@ impl CheckedFile {
     }
 
     fn path(&self) -> PathBuf {
-        self.version.folder().join(&self.file.relative_path)
+        let elsewhere = self.version.elsewhere.get(&self.file.relative_path);
+        elsewhere.map_or_else(|| self.version.folder().join(&self.file.relative_path), |(path, _)| path.clone())
     }
 
     fn mismatch(&self) -> Error {

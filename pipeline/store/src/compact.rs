@@ -21,8 +21,12 @@ impl Writer {
     /// happens outside the commit lock. If a group cannot be merged, the others still are.
     pub fn compact(&self, compaction: Compaction, progress: Progress<'_>) -> Result<usize> {
         let version = self.lake.pin()?;
-        let merges: Vec<PlannedMerge> =
-            version.groups().iter().flat_map(|group| self.groups_of(&version, group, compaction)).collect();
+        let merges: Vec<PlannedMerge> = version
+            .groups()
+            .iter()
+            .filter(|group| group.has_key())
+            .flat_map(|group| self.groups_of(&version, group, compaction))
+            .collect();
         if merges.is_empty() {
             return Ok(0);
         }
@@ -75,7 +79,7 @@ impl Writer {
         let is_unchanged = now.len() == merge.segments.len()
             && now.iter().all(|new| merge.segments.iter().any(|old| old.content_id() == new.content_id()));
         let merged = if is_unchanged { merged } else { self.merge(&merge.group, &now)? };
-        merged.into_iter().for_each(|segment| transaction.add(segment));
+        transaction.draft(&merge.group).segments.extend(merged.into_iter().filter(|it| !it.files.is_empty()));
         Ok(now.len())
     }
 

@@ -1,9 +1,10 @@
 //! The files and the manifest of a snapshot or an export, before they are written.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pagelake_schemas::{FORGOTTEN, FORGOTTEN_URLS, INPUTS, is_internal, merge_keys};
+use pagelake_schemas::{CHANGED_PAGES, FORGOTTEN, FORGOTTEN_URLS, INPUTS, is_internal, merge_keys};
 
 use crate::file::{SegmentFile, read_whole};
 use crate::location::Location;
@@ -55,7 +56,9 @@ impl Version {
     /// A version of an earlier format stays as that release would have written it, without internal tables.
     pub(crate) fn contents(&self, scratch: &Scratch) -> Result<Contents> {
         let is_private = |table: &str| match self.format() {
-            FORMAT => [&INPUTS, &FORGOTTEN, &FORGOTTEN_URLS].iter().any(|group| group.table(table).is_some()),
+            FORMAT => {
+                [&INPUTS, &FORGOTTEN, &FORGOTTEN_URLS, &CHANGED_PAGES].iter().any(|group| group.table(table).is_some())
+            }
             _ => is_internal(table),
         };
         let mut manifest = Manifest::clone(&self.manifest);
@@ -71,7 +74,7 @@ impl Version {
             let mut keys = MergeKeyWriter::new(&mut transaction);
             self.for_each_merge_key(|key| keys.push(key))?;
             keys.flush()?;
-            let keys = Contents::of(transaction)?;
+            let keys = Contents::of(&mut transaction)?;
             contents.manifest.groups.extend(keys.manifest.groups);
             contents.manifest.tables.extend(keys.manifest.tables);
             contents.files.extend(keys.files);
@@ -80,18 +83,38 @@ impl Version {
     }
 }
 
+impl Transaction<'_> {
+    /// The output of a merge as it stands, for queries to read before it is written.
+    pub fn preview(&mut self) -> Result<Version> {
+        let Contents { manifest, files } = Contents::of(self)?;
+        let mut version = Version::unpinned(manifest, Location::folder(PathBuf::new()));
+        let located = |FileCopy { name, source, bucket, .. }| (name, (source, bucket));
+        version.elsewhere = files.into_iter().filter(|file| file.entry.rows > 0).map(located).collect();
+        Ok(version)
+    }
+}
+
 impl Contents {
     /// The table groups that a transaction has touched, in place of committing them. Each segment is named by its
     /// content, so a second run gives the same names.
-    pub(crate) fn of(mut transaction: Transaction<'_>) -> Result<Self> {
-        for segment in transaction.drafts.iter_mut().flat_map(|draft| &mut draft.segments) {
-            segment.id = checksum(blake3::Hasher::new().update(segment.content_id().as_bytes()));
-            segment.files.iter_mut().for_each(|file| file.entry.segment.clone_from(&segment.id));
+    pub(crate) fn of(transaction: &mut Transaction<'_>) -> Result<Self> {
+        let hash = |text: &str| checksum(blake3::Hasher::new().update(text.as_bytes()));
+        for draft in &mut transaction.drafts {
+            let mut taken = HashSet::new();
+            for (number, segment) in draft.segments.iter_mut().enumerate() {
+                // A query's result can have two equal segments. One without a key keeps their order.
+                segment.id = hash(&segment.content_id());
+                if !draft.group.has_key() || !taken.insert(segment.id.clone()) {
+                    segment.id = format!("{number:08x}{}", segment.id);
+                }
+                segment.files.iter_mut().for_each(|file| file.entry.segment.clone_from(&segment.id));
+            }
         }
         let nothing = Version::unpinned(Manifest::default(), Location::folder(PathBuf::new()));
         let (number, staging) = (transaction.next_number(), &transaction.writer().staging);
         let NextVersion { manifest, changed } = NextVersion::new(&nothing, &transaction.drafts, number, staging)?;
-        let manifest = Manifest { content_version: number, committed_at: transaction.time(), ..manifest };
+        let (committed_at, states) = (transaction.time(), transaction.states.clone());
+        let manifest = Manifest { content_version: number, committed_at, states, ..manifest };
         let copy = |SegmentFile { table, entry, path, bucket, staged, .. }| FileCopy {
             name: format!("{}/{}", table.name, manifest.table(&table.name).name_of(&entry)),
             is_named_by_content: entry.segment != NO_SEGMENT,

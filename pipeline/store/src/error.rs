@@ -42,6 +42,12 @@ pub enum Error {
     WouldLoseRows(String),
     #[error("the capture {0} would become the best of its kind, but the lake has kept neither its HTML nor its rows")]
     CannotTakeOver(String),
+    #[error("the table {table} is read by {readers}")]
+    TableInUse { table: String, readers: String },
+    #[error("{table} would depend on itself, through {through}")]
+    Cycle { table: String, through: String },
+    #[error("another command has changed the table {0} meanwhile")]
+    TableChanged(String),
     #[error("this pagelake's tables do not fit the lake, whose manifest would be wrong: {0}")]
     BadManifest(String),
     #[error("the file system of {} lacks hard or symbolic links", path.display())]
@@ -77,11 +83,14 @@ impl Error {
             Self::InsideLake { .. } => "name a folder elsewhere; a merge makes an export, and never changes a lake",
             Self::Overtaken(_) => "write to it from one command at a time, and run this one again",
             Self::DifferentDefinitions { .. } => {
-                "`pagelake table list NAME --lake PART` shows each. Use the same text, comments too, or another name"
+                "`pagelake table list NAME --lake PART` shows each. Use the same text with its comments and views, or the same data, or another name"
             }
             Self::CannotFill { .. } => {
                 "give that lake the table with `pagelake table add`, and run `pagelake ingest --reparse`"
             }
+            Self::TableInUse { .. } => "drop the tables that read it first, or define them without it",
+            Self::Cycle { .. } => "read the tables that those are made from instead",
+            Self::TableChanged(_) => "run this command again",
             Self::UnknownExtractor(_) => "merge with the program that loaded the parts",
             Self::CannotRank { .. } => "merge the lake itself, or run `pagelake compact` on it and export it again",
             Self::Unfinished(_) => "run the same `pagelake export` or `merge` again; it goes on where it stopped",

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use arrow::array::{RecordBatch, new_null_array};
-use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use bytes::Bytes;
 use pagelake_schemas::Table;
 use parquet::arrow::ProjectionMask;
@@ -196,12 +196,8 @@ struct OpenFile {
 impl OpenFile {
     fn new(path: &Path, bytes: Bytes, table: &Table, columns: Option<&[String]>) -> ParquetResult<Self> {
         let footer = ParquetMetaDataReader::new().parse_and_finish(&bytes)?;
-        let column_count = footer.file_metadata().schema_descr().num_columns();
-        let as_view = |field: &FieldRef| match field.data_type() {
-            DataType::Utf8 => Field::clone(field).with_data_type(DataType::Utf8View),
-            _ => Field::clone(field),
-        };
-        let fields: Vec<Field> = table.schema().fields().iter().map(as_view).collect();
+        let column_count = footer.file_metadata().schema().get_fields().len();
+        let fields: Vec<Field> = table.batch_schema().fields().iter().map(|field| Field::clone(field)).collect();
         let stored = fields.iter().zip(footer.file_metadata().schema().get_fields());
         let in_file = stored.map(|(field, stored)| field.clone().with_nullable(stored.is_optional()));
         let in_file = Schema::new(in_file.collect::<Vec<_>>());

@@ -26,16 +26,24 @@ impl Keys {
 
     /// The rows that have none of these in a column.
     pub(crate) fn remove_from(&self, batch: &RecordBatch, column: &str) -> RecordBatch {
+        filtered(batch, &self.mask(batch, column, false))
+    }
+
+    /// For each row, whether its value in a column is one of these or, if not `is_wanted`, whether it is none.
+    pub(crate) fn mask(&self, batch: &RecordBatch, column: &str, is_wanted: bool) -> BooleanArray {
         // A key's rows stand together, so the answer for the row before usually holds.
         let mut last = None;
-        let mask = BooleanArray::from_unary(batch[column].as_string_view(), |key| match last {
+        BooleanArray::from_unary(batch[column].as_string_view(), |key| match last {
             Some((last_key, is_kept)) if last_key == key => is_kept,
             _ => {
-                let is_kept = !self.contains(key);
+                let is_kept = self.contains(key) == is_wanted;
                 last = Some((key, is_kept));
                 is_kept
             }
-        });
-        arrow::compute::filter_record_batch(batch, &mask).expect("the mask is as long as the batch")
+        })
     }
+}
+
+pub(crate) fn filtered(batch: &RecordBatch, mask: &BooleanArray) -> RecordBatch {
+    arrow::compute::filter_record_batch(batch, mask).expect("the mask is as long as the batch")
 }

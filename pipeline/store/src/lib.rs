@@ -18,6 +18,7 @@
 //! | Reading | `lake`, `version`, `manifest`, `segment`, `file`; for queries, `checked_file` and `blocks` |
 //! | Writing files | `segment_writer`, `encode`, `staging` |
 //! | Committing | `transaction`, `next_version`, `publish`, `lock`. [`Writer::open`] cleans up after a crash. |
+//! | Tables defined by SQL | `freshness` says what is due, `change_log` for which pages; `result_writer` encodes rows, and `refresh` commits them |
 //! | Clean-up | `compact` and `merge_plan` for small segments; `pack`, `pack_plan` and `repack` for full ones; `expire` |
 //! | Damage | `verify` reads everything; `checkup` is the daemon's incremental scrub; `survey` assesses damage for `repair` |
 //! | Copies | `snapshot`, `export` and `merge` each make `contents`, which a `destination` takes; `merge_keys`, `scratch`, `location`, `bucket` |
@@ -38,6 +39,7 @@
 
 mod blocks;
 mod bucket;
+mod change_log;
 mod checked_file;
 mod checkup;
 mod compact;
@@ -51,6 +53,7 @@ mod expire;
 mod export;
 mod failpoint;
 mod file;
+mod freshness;
 mod key_index;
 mod keys;
 mod lake;
@@ -68,8 +71,10 @@ mod pack;
 mod pack_plan;
 mod parallel;
 mod publish;
+mod refresh;
 mod repack;
 mod repair;
+mod result_writer;
 mod scratch;
 mod segment;
 mod segment_writer;
@@ -88,6 +93,7 @@ pub use destination::{EXTRA_PREFIX, Exported};
 pub use error::{Error, Result};
 pub use failpoint::failpoint;
 pub use file::RowStream;
+pub use freshness::{Due, Freshness};
 pub use keys::Keys;
 pub use lake::{Lake, lake_around, real_path};
 pub use lock::{IngestLock, LockHolder};
@@ -95,7 +101,9 @@ pub use merge::{GrowingExport, Part, Sources};
 pub use merge_keys::{MergeKey, MergeKeyWriter};
 pub use merge_plan::Compaction;
 pub use parallel::{cores, map_in_parallel};
+pub use refresh::{Refresh, RowChange};
 pub use repair::Repair;
+pub use result_writer::ResultWriter;
 pub use scratch::Scratch;
 pub use segment::Segment;
 pub use segment_writer::SegmentWriter;

@@ -28,17 +28,23 @@ const CHECKSUM_DIGITS: usize = 32;
 pub(crate) struct Manifest {
     pub(crate) format: u64,
     pub(crate) version: u64,
-    /// The last version that changed rows, and not only the files that hold them.
+    /// The last version that changed rows, and not only the files that hold them or the tables defined by SQL.
     pub(crate) content_version: u64,
     /// The last version that `repair` made, or 0. What was known of earlier ones may no longer hold.
     #[serde(default)]
     pub(crate) repaired_version: u64,
+    /// The last version that removed data which no table may keep, as `forget` does, or 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) purged_version: u64,
     /// Microseconds since 1970.
     pub(crate) committed_at: i64,
     /// The tables' schemas, and what fills them. Format 1 has none.
     #[serde(rename = "families", default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) groups: Vec<Arc<TableGroup>>,
     pub(crate) tables: BTreeMap<String, TableEntry>,
+    /// The state of each table defined by SQL, and of each data table that has lost its rows.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) states: BTreeMap<String, TableState>,
     /// Whether it has a checksum, and in a lake a spare copy. Format 1 has neither.
     #[serde(skip)]
     pub(crate) is_checked: bool,
@@ -49,7 +55,25 @@ pub(crate) struct TableEntry {
     /// The last version that took a file out of the table. It starts every file's name, so that
     /// a reader who listed the folder before then finds none of the files, rather than some.
     pub(crate) generation: u64,
+    /// The last version that changed its rows, or 0 if that was before format 3.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) content_version: u64,
     pub(crate) files: Vec<FileEntry>,
+}
+
+/// How far a table defined by SQL has followed the lake.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub(crate) struct TableState {
+    /// The version on which its query gave its rows. `None` if it has been emptied.
+    pub(crate) as_of: Option<u64>,
+    /// Why its last refresh failed.
+    pub(crate) error: Option<String>,
+    /// For a per-page table that has not failed: `_changed_pages` has all its changes after this version.
+    pub(crate) logged_since: Option<u64>,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -177,7 +201,7 @@ impl Manifest {
     }
 
     pub(crate) fn table(&self, name: &str) -> &TableEntry {
-        static ABSENT: TableEntry = TableEntry { generation: 0, files: Vec::new() };
+        static ABSENT: TableEntry = TableEntry { generation: 0, content_version: 0, files: Vec::new() };
         self.tables.get(name).unwrap_or(&ABSENT)
     }
 }

@@ -142,8 +142,8 @@ impl Sources {
     }
 
     /// Writes the table groups of a [scratch](crate::Scratch) lake's transaction, which may have the parts' own segments.
-    pub fn write_output(&self, tables: Transaction<'_>, progress: Progress<'_>) -> Result<Exported> {
-        let exported = self.destination.write(&Contents::of(tables)?, &[], progress)?;
+    pub fn write_output(&self, mut tables: Transaction<'_>, progress: Progress<'_>) -> Result<Exported> {
+        let exported = self.destination.write(&Contents::of(&mut tables)?, &[], progress)?;
         self.growing.iter().try_for_each(GrowingExport::delete_parts)?;
         Ok(exported)
     }

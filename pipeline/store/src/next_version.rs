@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pagelake_schemas::{Table, TableGroup};
 
+use crate::change_log::Changes;
 use crate::encode::FileWriter;
 use crate::file::SegmentFile;
 use crate::manifest::{FORMAT, Manifest, NO_SEGMENT, TableEntry};
@@ -17,13 +18,15 @@ pub(crate) struct Draft {
     pub(crate) segments: Vec<Segment>,
     /// The tables of which no old file may be kept, not even one without rows.
     pub(crate) renewed: HashSet<String>,
+    /// What has happened to its rows. Merging or packing segments is no change.
+    pub(crate) changes: Changes,
 }
 
 impl Draft {
     /// The table group with none of its old files.
     pub(crate) fn empty(group: &Arc<TableGroup>) -> Self {
         let renewed = group.tables.iter().map(|table| table.name.clone()).collect();
-        Self { group: Arc::clone(group), segments: Vec::new(), renewed }
+        Self { group: Arc::clone(group), segments: Vec::new(), renewed, changes: Changes::all() }
     }
 
     /// A table's files in name order. An empty table has one with no rows, since most readers cannot
@@ -61,12 +64,16 @@ impl NextVersion {
                 let (before, files) = (base.manifest.table(&table.name), draft.files_of(table, base, staging)?);
                 let kept: HashSet<_> = files.iter().map(|file| &file.entry).collect();
                 let only_grows = before.files.iter().all(|file| kept.contains(file));
-                let entry = TableEntry {
+                let mut entry = TableEntry {
                     generation: if only_grows { before.generation } else { version },
+                    content_version: before.content_version,
                     files: files.iter().map(|file| file.entry.clone()).collect(),
                 };
                 if entry != *before || draft.renewed.contains(&table.name) {
                     changed.insert(table.name.clone(), files);
+                    if !draft.changes.is_empty() {
+                        entry.content_version = version;
+                    }
                 }
                 manifest.tables.insert(table.name.clone(), entry);
             }

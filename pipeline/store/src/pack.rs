@@ -14,7 +14,7 @@ impl Writer {
     pub fn pack(&self, compaction: Compaction) -> Result<u64> {
         let version = self.lake.pin()?;
         let mut runs = Vec::new();
-        for group in version.groups() {
+        for group in version.groups().iter().filter(|group| group.has_key()) {
             let mut segments = version.segments(group);
             segments.retain(|segment| !self.checkup.has_found_damage_in(segment));
             runs.extend(plan(group, segments, compaction, disk::now()));
@@ -32,7 +32,7 @@ impl Writer {
         let mut transaction = self.begin()?;
         let (mut bytes, mut failure) = (0, None);
         for (run, pack) in runs.iter().zip(packs) {
-            let is_packed = |it: &Segment| run.iter().any(|old| old.id == it.id && old.content_id() == it.content_id());
+            let is_packed = |it: &Segment| run.iter().any(|old| old.is_same_as(it));
             match pack {
                 // If its group was defined anew meanwhile, or lost some of these rows, the pack is dropped.
                 Ok(pack) if transaction.base().groups().contains(&pack.group) => {

@@ -5,11 +5,15 @@ use std::sync::Arc;
 
 use pagelake_schemas::TableGroup;
 
+use crate::change_log::Changes;
 use crate::error::Context;
 use crate::layout::{self, CURRENT};
 use crate::lock::CommitLock;
+use crate::next_version::Draft;
 use crate::verify::broken_link;
 use crate::{Fallback, Progress, Result, Segment, Survey, Transaction, Writer, disk};
+
+const LOST_ROWS: &str = "its files were damaged, and `pagelake repair` has emptied it; add it again";
 
 /// A survey under the commit lock, so that it stays true. Nothing has been changed yet.
 pub struct Repair<'w> {
@@ -51,12 +55,16 @@ impl<'w> Repair<'w> {
         let is_other = |stored: &&Arc<TableGroup>| groups.iter().all(|own| own.name != stored.name);
         let all = groups.iter().chain(survey.version.groups().iter().filter(is_other));
         let sound: Vec<_> = all.map(|group| (Arc::clone(group), survey.sound_segments(group))).collect();
+        let is_lost = |group: &&Arc<TableGroup>| group.result_table().is_some() && survey.has_lost_rows(group);
+        let lost: Vec<_> = survey.version.groups().iter().filter(is_lost).cloned().collect();
         let mut transaction = Transaction::new(writer, survey.version, survey.next_number, lock);
         transaction.is_repair = true;
         for (group, segments) in sound {
             transaction.clear(&group);
             segments.into_iter().for_each(|segment| transaction.add(segment));
         }
+        // Some of a result's rows would pass for all of them.
+        lost.iter().for_each(|group| transaction.empty_table(group, LOST_ROWS.to_owned()));
         Ok(transaction)
     }
 }
@@ -66,7 +74,8 @@ impl Transaction<'_> {
     pub fn drop_segments(&mut self, group: &Arc<TableGroup>, dropped: &[Segment]) -> Result<()> {
         let ids: HashSet<&str> = dropped.iter().map(|segment| segment.id.as_str()).collect();
         let packs: HashSet<&str> = dropped.iter().filter_map(|part| Some(part.pack.as_ref()?.id.as_str())).collect();
-        let segments = &mut self.draft(group).segments;
+        let Draft { segments, changes, .. } = self.draft(group);
+        *changes = Changes::all();
         let opened: Vec<Segment> = segments.extract_if(.., |segment| packs.contains(segment.id.as_str())).collect();
         segments.extend(Segment::parts_of(&opened)?);
         segments.retain(|segment| !ids.contains(segment.id.as_str()));

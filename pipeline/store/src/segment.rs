@@ -5,12 +5,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::AsArray;
+use arrow::array::{AsArray, RecordBatch};
 use pagelake_schemas::{RowReader, Table, TableGroup};
 
 use crate::file::{RowStream, SegmentFile, sync_with};
+use crate::keys::filtered;
 use crate::manifest::FileEntry;
-use crate::{Error, Result};
+use crate::{Error, Keys, Result};
 
 /// The most uncompressed bytes in a segment that is no pack, but for its last key. It bounds the memory of
 /// whoever reads one, and keeps every column far below the 2 GB that Arrow's plain strings can hold.
@@ -80,13 +81,18 @@ impl Segment {
     }
 
     /// The size of its files.
-    pub(crate) fn bytes(&self) -> u64 {
+    pub fn bytes(&self) -> u64 {
         self.files.iter().map(|file| file.entry.bytes).sum()
     }
 
     /// The size of its values in memory, and at least that of its files.
     pub(crate) fn uncompressed_bytes(&self) -> u64 {
         self.files.iter().map(|file| file.entry.uncompressed_bytes).sum::<u64>().max(self.bytes())
+    }
+
+    /// Whether it is the same segment as `other`, with the same rows.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.id == other.id && self.content_id() == other.content_id()
     }
 
     /// Equal for two segments of a table group only if they hold the same rows.
@@ -112,6 +118,19 @@ impl Segment {
     /// The rows of one table.
     pub fn rows(&self, table: &Table) -> Result<RowStream> {
         self.file(table).map_or_else(|| Ok(RowStream::default()), |file| file.rows(None))
+    }
+
+    /// Some columns of those rows of one table that have one of the keys. The key column comes along.
+    pub fn rows_with(
+        &self,
+        table: &Table,
+        columns: &[&str],
+        keys: Arc<Keys>,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
+        let key_column = self.group.key_column.clone();
+        let rows = self.file(table).map(|file| file.rows(Some(&[columns, &[&key_column]].concat()))).transpose()?;
+        let select = move |batch: RecordBatch| filtered(&batch, &keys.mask(&batch, &key_column, true));
+        Ok(rows.into_iter().flatten().map(move |batch| batch.map(&select)))
     }
 
     /// Hands each row of one table to `take`. Only the reader's columns are decoded.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use pagelake_schemas::{RowBuffer, Table, TableGroup, TypedRow, Values};
 
 use crate::encode::{Buffered, FileWriter, Records, RowsToEncode, pack_files};
@@ -26,7 +27,7 @@ impl<'w> SegmentWriter<'w> {
     /// Appends every row of a segment of the table group.
     pub(crate) fn copy(&mut self, segment: &Segment) -> Result<()> {
         for file in &segment.files {
-            file.rows(None)?.try_for_each(|batch| self.write_to(&file.table.name, batch?))?;
+            file.rows(None)?.try_for_each(|batch| self.write_batch(&file.table, batch?))?;
         }
         Ok(())
     }
@@ -51,13 +52,21 @@ impl<'w> SegmentWriter<'w> {
         self.write_to(&table.name, Buffered::new(rows))
     }
 
+    /// Appends rows that have the table's [`batch_schema`](Table::batch_schema).
+    pub(crate) fn write_batch(&mut self, table: &Table, rows: RecordBatch) -> Result<()> {
+        if rows.num_rows() == 0 { Ok(()) } else { self.file_of(&table.name)?.write_batch(rows) }
+    }
+
     fn write_to(&mut self, table: &str, rows: impl RowsToEncode) -> Result<()> {
+        if rows.count() == 0 { Ok(()) } else { self.file_of(table)?.write(rows) }
+    }
+
+    fn file_of(&mut self, table: &str) -> Result<&mut FileWriter> {
         let at = self.group.tables.iter().position(|own| own.name == table).expect("a table of the group");
-        match &mut self.files[at] {
-            _ if rows.count() == 0 => Ok(()),
-            Some(file) => file.write(rows),
-            slot => slot.insert(FileWriter::create(self.staging, &self.group, &self.group.tables[at])?).write(rows),
-        }
+        Ok(match &mut self.files[at] {
+            Some(file) => file,
+            slot => slot.insert(FileWriter::create(self.staging, &self.group, &self.group.tables[at])?),
+        })
     }
 
     /// Whether the segment has as many bytes as one should. No further key may be written then.
@@ -96,7 +105,7 @@ pub(crate) fn rewrite(
 fn rewrite_file(staging: &Staging, group: &TableGroup, file: &SegmentFile, keys: &Keys) -> Result<SegmentFile> {
     let encode = |file: &SegmentFile| {
         let mut writer = FileWriter::create(staging, group, &file.table)?;
-        file.rows(None)?.try_for_each(|batch| writer.write(keys.remove_from(&batch?, &group.key_column)))?;
+        file.rows(None)?.try_for_each(|batch| writer.write_batch(keys.remove_from(&batch?, &group.key_column)))?;
         writer.finish(&file.entry.segment)
     };
     let mut rewritten = if file.entry.parts.is_none() {

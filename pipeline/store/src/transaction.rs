@@ -1,11 +1,13 @@
 //! A change to a lake: rows to add and rows to remove, in any tables, committed as one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use pagelake_schemas::{TableGroup, TypedRow};
 
+use crate::change_log::Changes;
 use crate::lock::CommitLock;
+use crate::manifest::TableState;
 use crate::next_version::{Draft, NextVersion};
 use crate::repack::repack;
 use crate::segment_writer::rewrite;
@@ -26,6 +28,9 @@ pub struct Transaction<'w> {
     is_spent: bool,
     /// The table groups that have been touched.
     pub(crate) drafts: Vec<Draft>,
+    /// The next version's.
+    pub(crate) states: BTreeMap<String, TableState>,
+    purges: bool,
     time: i64,
     rewritten_bytes: u64,
     lock: CommitLock,
@@ -45,6 +50,8 @@ impl<'w> Transaction<'w> {
     pub(crate) fn new(writer: &'w Writer, base: Version, number: u64, lock: CommitLock) -> Self {
         Self {
             writer,
+            states: base.manifest.states.clone(),
+            purges: false,
             base,
             number,
             is_repair: false,
@@ -89,7 +96,8 @@ impl<'w> Transaction<'w> {
     pub(crate) fn draft(&mut self, group: &Arc<TableGroup>) -> &mut Draft {
         let at = self.drafts.iter().position(|draft| draft.group.name == group.name).unwrap_or_else(|| {
             let segments = self.base.segments(group);
-            self.drafts.push(Draft { group: Arc::clone(group), segments, renewed: HashSet::new() });
+            let (renewed, changes) = Default::default();
+            self.drafts.push(Draft { group: Arc::clone(group), segments, renewed, changes });
             self.drafts.len() - 1
         });
         &mut self.drafts[at]
@@ -110,6 +118,9 @@ impl<'w> Transaction<'w> {
             self.base.segments(group).into_iter().flat_map(|it| it.files).map(|it| it.entry).collect();
         let (writer, draft, no_keys) = (self.writer, self.draft(group), Keys::default());
         draft.group = Arc::clone(group);
+        if !outdated.is_empty() {
+            draft.changes = Changes::all();
+        }
         let mut segments: Vec<_> = draft.segments.iter_mut().map(|segment| (segment, &no_keys)).collect();
         rewrite(&writer.staging, &mut segments, |file| {
             outdated.contains(&file.table.name) && (file.offset.is_some() || stored.contains(&file.entry))
@@ -136,22 +147,15 @@ impl<'w> Transaction<'w> {
     /// Those of a table group's [parts](Self::parts), added ones included, that may have one of the keys in a
     /// text column.
     pub fn search(&mut self, group: &Arc<TableGroup>, column: &str, keys: &Keys) -> Result<Vec<Segment>> {
-        if keys.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (writer, segments) = (self.writer, &self.draft(group).segments);
-        let hits = writer.key_index.search(segments, column, keys)?;
-        let mut found = Vec::new();
-        for (segment, hits) in segments.iter().zip(hits).filter(|(_, hits)| hits.contains(&true)) {
-            found.extend(segment.parts()?.into_iter().zip(hits).filter_map(|(part, is_hit)| is_hit.then_some(part)));
-        }
-        Ok(found)
+        self.writer.search(&self.draft(group).segments, column, keys)
     }
 
     /// Adds a segment's rows.
     pub fn add(&mut self, segment: Segment) {
         if !segment.files.is_empty() {
-            self.draft(&Arc::clone(&segment.group)).segments.push(segment);
+            let draft = self.draft(&Arc::clone(&segment.group));
+            draft.changes.add_segment(&segment);
+            draft.segments.push(segment);
         }
     }
 
@@ -195,9 +199,19 @@ impl<'w> Transaction<'w> {
         let mut holding: Vec<_> = holding.map(|(segment, _)| (segment, keys)).collect();
         rewrite(&writer.staging, &mut holding, |_| true)?;
         let left = marked.into_iter().map(|(segment, _)| segment).filter(|segment| !segment.files.is_empty());
-        self.draft(group).segments = left.collect();
+        let draft = self.draft(group);
+        draft.segments = left.collect();
+        if bytes > 0 {
+            draft.changes.add_keys(keys);
+        }
         self.rewritten_bytes += bytes;
         Ok(())
+    }
+
+    /// Notes that it removes data which no table may keep. A table defined by SQL that was computed before it must then be
+    /// refreshed, and is emptied if that fails.
+    pub fn mark_as_purge(&mut self) {
+        self.purges = true;
     }
 
     /// Publishes the next version and returns it, or `None` if nothing changed.
@@ -216,13 +230,22 @@ impl<'w> Transaction<'w> {
         let (lake, staging, number) = (&self.writer.lake, &self.writer.staging, self.next_number());
         assert!(!self.is_spent, "a transaction commits once");
         self.is_spent = true;
+        self.log_changed_pages()?;
         for draft in &mut self.drafts {
             repack(staging, &mut draft.segments, self.time, self.is_repair)?;
         }
         let mut next = NextVersion::new(&self.base, &self.drafts, number, staging)?;
+        next.manifest.states = std::mem::take(&mut self.states);
+        next.manifest.states.retain(|table, _| next.manifest.tables.contains_key(table));
+        if self.purges {
+            next.manifest.purged_version = number;
+        }
         if self.is_repair {
             next.manifest.repaired_version = number;
-        } else if next.changed.is_empty() && next.manifest.groups == self.base.groups() {
+        } else if next.changed.is_empty()
+            && next.manifest.groups == self.base.groups()
+            && next.manifest.states == self.base.manifest.states
+        {
             return Ok(None);
         }
         next.manifest.content_version = content_version;

@@ -25,6 +25,8 @@ pub struct Version {
     pub(crate) _pin: Option<File>,
     /// During a repair: sound copies elsewhere in the lake, by the path of the damaged file.
     pub(crate) copies: HashMap<PathBuf, PathBuf>,
+    /// In the preview of a merge: where each file is, by its relative path.
+    pub(crate) elsewhere: HashMap<String, (PathBuf, Option<Bucket>)>,
 }
 
 /// The manifest that was read or written last. A daemon pins each version several times, and the
@@ -67,7 +69,7 @@ pub struct TableFile {
 impl Version {
     /// A version that nothing keeps from expiring.
     pub(crate) fn unpinned(manifest: impl Into<Arc<Manifest>>, location: Location) -> Self {
-        Self { manifest: manifest.into(), location, _pin: None, copies: HashMap::new() }
+        Self { manifest: manifest.into(), location, _pin: None, copies: HashMap::new(), elsewhere: HashMap::new() }
     }
 
     /// Pins the version in a folder. Needs no write access.
@@ -96,9 +98,15 @@ impl Version {
         self.manifest.version
     }
 
-    /// The number of the last version that changed rows. Compaction leaves it as it is.
+    /// The number of the last version that changed rows. Compaction leaves it as it is, and so does a refresh of the
+    /// tables defined by SQL.
     pub fn content_number(&self) -> u64 {
         self.manifest.content_version
+    }
+
+    /// The number of the last version that changed the rows of one table.
+    pub fn content_number_of(&self, table: &str) -> u64 {
+        self.manifest.table(table).content_version
     }
 
     /// The number of the last version that `repair` made, or 0.
@@ -129,6 +137,11 @@ impl Version {
     /// The table groups that the manifest defines. In format 1 it defines none.
     pub fn groups(&self) -> &[Arc<TableGroup>] {
         &self.manifest.groups
+    }
+
+    /// The table group that has a table.
+    pub fn group_of(&self, table: &str) -> Option<&Arc<TableGroup>> {
+        self.groups().iter().find(|group| group.table(table).is_some())
     }
 
     /// The tables to offer a reader: the version's, and those of `definitions` that it lacks.

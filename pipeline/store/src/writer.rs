@@ -12,7 +12,7 @@ use crate::lake::Storage;
 use crate::lock::CommitLock;
 use crate::staging::{self, Staging};
 use crate::{
-    Checkup, Error, IngestLock, Lake, Result, Segment, SegmentWriter, create, disk, failpoint, owner, publish,
+    Checkup, Error, IngestLock, Keys, Lake, Result, Segment, SegmentWriter, create, disk, failpoint, owner, publish,
 };
 
 /// Writes to a lake. Any number may, in any processes; their commits take turns.
@@ -90,6 +90,18 @@ impl Writer {
     /// Starts a new segment.
     pub fn segment(&self, group: &Arc<TableGroup>) -> SegmentWriter<'_> {
         SegmentWriter::new(&self.staging, group)
+    }
+
+    /// Those parts of a table group's segments that may have one of the keys in a text column.
+    pub fn search(&self, segments: &[Segment], column: &str, keys: &Keys) -> Result<Vec<Segment>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (hits, mut found) = (self.key_index.search(segments, column, keys)?, Vec::new());
+        for (segment, hits) in segments.iter().zip(hits).filter(|(_, hits)| hits.contains(&true)) {
+            found.extend(segment.parts()?.into_iter().zip(hits).filter_map(|(part, is_hit)| is_hit.then_some(part)));
+        }
+        Ok(found)
     }
 
     /// Reads now what a transaction's search of a table group's segments by a column would have to read

@@ -9,7 +9,9 @@ use pagelake_parse::PageId;
 use pagelake_session::{printable, select_pages};
 use pagelake_store::Sources;
 
+use super::merge::add_sql_tables;
 use super::open::{open_database, open_lake, open_writer};
+use super::refresh::refresh_tables;
 use super::signals::control_runtime;
 use crate::args::Forget;
 use crate::config::Config;
@@ -43,12 +45,18 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         (false, false) if selected.is_empty() => (selected, "forgot"),
         (true, false) if selected.is_empty() => (selected, "unblocked"),
         (false, false) if let Some(sources) = &export => {
-            with_bar("merging", |progress| forget_in_export(sources, &config.ingesting(), &selected, progress))?;
+            with_bar("merging", |progress| {
+                forget_in_export(sources, &config.ingesting(), &selected, &add_sql_tables(config), progress)
+            })?;
             (selected, "forgot")
         }
         (false, false) => (forget(&open_writer(config)?, &config.ingesting(), &selector)?, "forgot"),
         (true, false) => (undo_forget(&open_writer(config)?, &config.ingesting(), &selector)?, "unblocked"),
     };
+    // Also if nothing was left to forget: an earlier run may have died before this step.
+    if !args.dry_run && !args.undo && export.is_none() && lake.pin()?.groups().iter().any(|it| it.sql().is_some()) {
+        refresh_tables(&open_writer(config)?, config)?;
+    }
     let blocked = blocked.pages;
     let out = &mut io::stdout().lock();
     for page in &pages {

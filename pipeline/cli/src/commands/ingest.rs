@@ -13,6 +13,7 @@ use pagelake_session::printable;
 use pagelake_source::{Description, Source, Unavailable};
 use pagelake_store::{Error, GrowingExport, Lake, MergeKey, Writer};
 
+use super::refresh::{has_sql_tables, refresh_tables};
 use super::signals::{control_runtime, stop_signal};
 use super::sources::{Sources, read_list};
 use crate::args::Ingest;
@@ -62,9 +63,14 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
 
     let (control, is_stopping) = (control_runtime()?, Arc::new(AtomicBool::new(false)));
     let (stop_requested, flag) = (stop_signal(&control)?, Arc::clone(&is_stopping));
+    let (loading, loaded) = tokio::sync::oneshot::channel();
     control.spawn(async move {
         stop_requested.await;
         flag.store(true, Ordering::Relaxed);
+        if loaded.await == Ok(()) {
+            note("error: stopped before the tables defined by SQL were current; the pages are committed");
+            std::process::exit(1);
+        }
     });
     let bar = progress::bar("loading", inputs * STEPS_PER_INPUT);
     let display = Display {
@@ -103,6 +109,10 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         note(
             "warning: no file was found; dotfiles, *.part, *.tmp, *.crdownload, the lake itself and what --include or --exclude leaves out are skipped",
         );
+    }
+    if let Some(writer) = ingester.writer().filter(|writer| !summary.was_interrupted && has_sql_tables(writer.lake())) {
+        let _ = loading.send(());
+        refresh_tables(writer, config)?;
     }
     summary.skipped += unlisted;
     summary.rejected += unreachable.len() as u64;

@@ -9,6 +9,7 @@ use pagelake_session::{Database, printable, violations};
 use pagelake_store::{Compaction, Damage, SnapshotName, Version, Writer};
 
 use super::open::{open_database, open_writer};
+use super::refresh::{recompute_tables, refresh_tables};
 use super::signals::control_runtime;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, note};
@@ -21,6 +22,7 @@ fn file_count(version: &Version) -> usize {
 
 pub(super) fn compact(config: &Config) -> Result<Outcome> {
     let writer = open_writer(config)?;
+    refresh_tables(&writer, config)?;
     let before = file_count(&writer.lake().pin()?);
     with_bar("merging", |progress| writer.compact(Compaction::Full, progress))?;
     while writer.pack(Compaction::Full)? > 0 {
@@ -51,6 +53,7 @@ pub(super) fn rebuild(redacts: bool, config: &Config) -> Result<Outcome> {
     } else {
         with_bar("rebuilding", |progress| pagelake_ingest::rebuild(&writer, &settings, progress))?
     };
+    recompute_tables(&writer, config)?;
     writer.expire(settings.grace)?;
     writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(rebuilt.pages, "page"))?;
     warn_of_lacking_html(rebuilt.without_html, "whose rows from it stay as they were");

@@ -2,17 +2,26 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use indicatif::HumanCount;
 use pagelake_ingest::{Merged, check_merge, merge};
-use pagelake_store::{Error, Sources};
+use pagelake_schemas::TableGroup;
+use pagelake_sql_tables::add_to_merge;
+use pagelake_store::{Error, Sources, Transaction};
 
 use super::export::{describe, hint_to_resume};
 use crate::config::Config;
 use crate::exit::{Outcome, failure};
 use crate::progress::with_bar;
 use crate::words;
+
+pub(super) fn add_sql_tables(
+    config: &Config,
+) -> impl Fn(&mut Transaction<'_>, &[Arc<TableGroup>]) -> Result<(), Error> {
+    |output, groups| add_to_merge(output, groups, &config.querying())
+}
 
 pub(super) fn run(sources: &[PathBuf], output: &Path, dry_run: bool, config: &Config) -> Result<Outcome> {
     let sources = Sources::open(sources, output).map_err(|error| match error {
@@ -27,7 +36,8 @@ pub(super) fn run(sources: &[PathBuf], output: &Path, dry_run: bool, config: &Co
         return Ok(Outcome::Done);
     }
     let Merged { pages, exported } =
-        with_bar("merging", |progress| merge(&sources, &settings, progress)).map_err(hint_to_resume)?;
+        with_bar("merging", |progress| merge(&sources, &settings, &add_sql_tables(config), progress))
+            .map_err(hint_to_resume)?;
     writeln!(
         io::stdout(),
         "merged {parts} into {output}: {}, without {} duplicate and {} forgotten; {}",

@@ -14,6 +14,8 @@ mod parameters;
 mod password;
 mod print_results;
 mod prompt;
+mod refresh;
+mod refresh_process;
 mod repair;
 mod report;
 mod schema;
@@ -25,7 +27,9 @@ mod sql;
 mod status;
 mod supervisor;
 mod table;
+mod table_file;
 mod table_try;
+mod table_try_rows;
 mod ui;
 mod watch;
 
@@ -57,6 +61,9 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
     let config = || configure(None);
     match &args.command {
         Command::Ingest(ingest) => ingest::run(ingest, &config()?),
+        Command::Watch(watch) if let Some(task) = refresh_process::task() => {
+            refresh_process::run_child(&task, &configure(watch.log_format)?)
+        }
         Command::Watch(watch) if let Some(child) = Child::this() => match child {
             Child::Postgres => serve::run_child(watch.postgres.as_deref(), &configure(watch.log_format)?),
             Child::Ui => ui::run_child(watch.ui.as_deref(), &configure(watch.log_format)?),
@@ -79,7 +86,7 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Command::Snapshot(snapshot) => snapshot::run(snapshot, &config()?),
         Command::Table(Table::Try { file, inputs }) => table_try::run(file, inputs, &config()?),
         Command::Table(Table::Add { file }) => table::add(file, &config()?),
-        Command::Table(Table::List { name }) => table::list(name.as_deref(), &config()?),
+        Command::Table(Table::List { name, format }) => table::list(name.as_deref(), *format, &config()?),
         Command::Table(Table::Drop { name }) => table::drop(name, &config()?),
         Command::Compact => maintain::compact(&config()?),
         Command::Rebuild { redact } => maintain::rebuild(*redact, &config()?),

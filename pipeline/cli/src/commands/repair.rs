@@ -11,6 +11,7 @@ use pagelake_store::{Fallback, Lake, Survey, Writer};
 
 use super::maintain::broken_rules;
 use super::open::open_database;
+use super::refresh::refresh_tables;
 use crate::config::Config;
 use crate::exit::Outcome;
 use crate::progress::with_bar;
@@ -46,6 +47,7 @@ pub(super) fn run(is_dry_run: bool, config: &Config) -> Result<Outcome> {
     let plan = RepairPlan::new(&repair.survey, &settings, &folder::modified_at)?;
     say(describe(&lake, &repair.survey, &broken, &plan));
     let number = with_bar("repairing", |progress| plan.apply(repair, &settings, progress))?;
+    refresh_tables(&writer, config)?;
     writer.expire(settings.grace)?;
     if !broken.is_empty()
         && let Some(rule) = find_broken()?.first()
@@ -119,6 +121,7 @@ fn describe(lake: &Lake, survey: &Survey, broken_rules: &[String], plan: &Repair
         "some forgotten addresses are no longer blocked for later captures; run `pagelake forget --url` again"
             .to_owned()
     }));
+    lines.extend(plan.lost_data_tables.iter().map(|table| format!("{table} is emptied; add its file again")));
     lines.extend(plan.loses_log.then(|| "rows of page_log are lost; their pages are logged as added again".to_owned()));
     lines.extend(plan.blocked_again.map(|pages| {
         let pages = words::count(pages, "page");

@@ -9,7 +9,7 @@ use anyhow::Result;
 use indicatif::HumanCount;
 use pagelake_ingest::{DaemonState, SkippedFile};
 use pagelake_session::{findings, printable, printable_json};
-use pagelake_store::{Checkup, Version};
+use pagelake_store::{Checkup, Freshness, Version};
 use serde_json::json;
 
 use super::open::{open_database, open_lake};
@@ -40,7 +40,10 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
     let out = &mut io::stdout().lock();
     if format == Report::Json {
         let tables: BTreeMap<_, _> = tables
-            .map(|(name, rows, bytes, files)| (name, json!({"rows": rows, "bytes": bytes, "files": files})))
+            .map(|(name, rows, bytes, files)| {
+                let Freshness { as_of, error } = version.freshness(name);
+                (name, json!({"rows": rows, "bytes": bytes, "files": files, "as_of": as_of, "error": error}))
+            })
             .collect();
         let skipped: Vec<_> = skipped
             .map(|(skipped_at, reason, source)| json!({"source": source, "reason": reason, "skipped_at": skipped_at}))
@@ -90,6 +93,9 @@ pub(super) fn status(format: Report, config: &Config) -> Result<Outcome> {
         paused.iter().try_for_each(|cause| writeln!(out, "paused     {}", printable(cause)))?;
     }
     damage.iter().try_for_each(|damage| writeln!(out, "damaged    {}", printable(damage)))?;
+    version
+        .failing_tables()
+        .try_for_each(|(table, cause)| writeln!(out, "failing    {table}: {}", printable(cause)))?;
     writeln!(out, "rejects    {}", counted(rejects))?;
     writeln!(out, "warnings   {}", counted(warnings))?;
     writeln!(out, "snapshots  {}\n", listed(snapshots))?;

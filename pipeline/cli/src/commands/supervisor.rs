@@ -8,7 +8,9 @@ use std::io::{self, Read};
 use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -62,15 +64,23 @@ pub(super) fn run_until_stopped(start: impl FnOnce() -> Result<()>) -> Result<Ou
     Ok(Outcome::Done)
 }
 
+/// This program with this process's arguments. The child must call [`exit_with_parent`].
+pub(super) fn child_command() -> io::Result<Command> {
+    // Once the program's file has been replaced, as by an upgrade, Linux gives its path with " (deleted)" at the end.
+    static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+    let found = std::env::current_exe()?;
+    let mut command = Command::new(PROGRAM.get_or_init(|| found));
+    // In its own process group, the child does not get Ctrl-C.
+    command.args(std::env::args_os().skip(1)).process_group(0).stdin(Stdio::piped());
+    Ok(command)
+}
+
 /// Keeps a child serving on `listener` for as long as this process lives.
 pub(super) fn supervise(kind: Child, listener: TcpListener) -> Result<()> {
     let name = if kind == Child::Postgres { "the Postgres server" } else { "the web server" };
-    let program = std::env::current_exe().context("cannot find pagelake's own file")?;
     let start = move || {
-        // The socket is passed as standard output. In its own process group, the child does not get Ctrl-C.
-        let mut command = Command::new(&program);
-        command.args(std::env::args_os().skip(1)).env(CHILD_VARIABLE, kind.section()).process_group(0);
-        command.stdin(Stdio::piped()).stdout(OwnedFd::from(listener.try_clone()?)).spawn()
+        // The socket is passed as standard output.
+        child_command()?.env(CHILD_VARIABLE, kind.section()).stdout(OwnedFd::from(listener.try_clone()?)).spawn()
     };
     let mut child = start().with_context(|| format!("cannot start {name}"));
     let keep_running = move || -> ! {
@@ -114,6 +124,12 @@ fn become_child() -> Result<TcpListener> {
     // Each client and each running statement holds several descriptors, and the soft limit is often only 1,024.
     let hard_limit = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: hard_limit, maximum: hard_limit });
+    exit_with_parent();
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+/// Makes a child exit when its parent does, and be the first to go if memory runs out.
+pub(super) fn exit_with_parent() {
     // Ask Linux's OOM killer to pick this process first.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     std::thread::spawn(|| {
@@ -121,5 +137,4 @@ fn become_child() -> Result<TcpListener> {
         let _ = io::stdin().read(&mut [0]);
         std::process::exit(0);
     });
-    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
 }

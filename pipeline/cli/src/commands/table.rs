@@ -5,58 +5,31 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::HumanCount;
-use pagelake_own_tables::{OwnTable, extractor_name};
-use pagelake_schemas::{Table, is_internal, is_reserved_name};
-use pagelake_session::printable;
-use pagelake_store::{Version, Writer};
+use pagelake_own_tables::OwnTable;
+use pagelake_schemas::{Table, TableGroup, is_internal};
+use pagelake_session::{TableSource, printable, printable_json};
+use pagelake_sql_tables::Refresher;
+use pagelake_store::{Freshness, Version, Writer};
+use serde_json::json;
 
 use super::maintain::warn_of_lacking_html;
 use super::open::open_lake;
+use super::refresh::{describe_refresh, refresh_tables};
+use super::table_file::{self, Definition, Kind, TableFile};
+use crate::args::Report;
 use crate::config::Config;
-use crate::exit::{Outcome, failure, note, usage};
+use crate::exit::{Outcome, failure, note};
 use crate::progress::with_bar;
-use crate::{text_file, words};
+use crate::words;
 
-/// The names that a lake's folder uses for other things.
-const RESERVED: [&str; 2] = ["current", "snapshots"];
-
-/// The name and the table that a file defines.
-pub(super) fn read(file: &Path, config: &Config) -> Result<(String, OwnTable)> {
-    let shown = words::path(file);
-    let bytes = std::fs::read(file).map_err(|error| {
-        usage(format!("cannot read {shown}: {error}"), "`pagelake table --help` shows a definition")
-    })?;
-    let text = text_file::decode(file, &bytes)?.replace("\r\n", "\n").replace('\r', "\n");
-    // Some editors add `.txt` to any name.
-    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let name = name.trim_end_matches(".txt").trim_end_matches(".toml");
-    let definitions = &config.extractors.definitions;
-    let is_taken = RESERVED.contains(&name)
-        || is_reserved_name(name)
-        || definitions.groups.iter().any(|group| group.table(name).is_some())
-        || definitions.views.iter().any(|view| view.name == name);
-    // A table that had its name before pagelake did keeps it.
-    let exists = || open_lake(config).is_ok_and(|lake| lake.pin().is_ok_and(|it| own_tables(&it).contains_key(name)));
-    if is_taken && !exists() {
-        let hint = format!("the file's name is the table's: call it my_{name}.toml");
-        return Err(usage(format!("{shown}: pagelake uses the name {name} itself"), hint));
-    }
-    let table = OwnTable::read(name, &text).map_err(|mistake| {
-        let line = mistake.line.map_or_else(String::new, |line| format!(", line {line}"));
-        usage(format!("{shown}{line}: {mistake}"), mistake.hint)
-    })?;
-    Ok((name.to_owned(), table))
-}
-
-/// Each of a version's own tables by name, with the text that defines it.
-fn own_tables(version: &Version) -> BTreeMap<&str, (&Arc<Table>, &str)> {
+/// Each of a version's tables that the user has added, by name.
+fn user_tables(version: &Version) -> BTreeMap<&str, (Kind, &Arc<TableGroup>, &Table)> {
     let mut found = BTreeMap::new();
-    for group in version.groups() {
-        let Some((_, text)) = group.definition() else { continue };
+    for (kind, group) in version.groups().iter().filter_map(|group| Some((Kind::of(group)?, group))) {
         let tables = group.tables.iter().filter(|table| !is_internal(&table.name));
-        found.extend(tables.map(|table| (table.name.as_str(), (table, text))));
+        found.extend(tables.map(|table| (table.name.as_str(), (kind, group, &**table))));
     }
     found
 }
@@ -66,58 +39,148 @@ fn no_such_table(name: &str) -> anyhow::Error {
 }
 
 pub(super) fn add(file: &Path, config: &Config) -> Result<Outcome> {
-    let ((name, table), settings) = (read(file, config)?, config.ingesting());
+    let (TableFile { name, kind, definition }, settings) = (table_file::read(file, config)?, config.ingesting());
     let writer = Writer::create(&config.lake, &settings.extractors.definitions.groups)?;
     with_bar("upgrading", |progress| pagelake_ingest::upgrade(&writer, &settings, progress))?;
-    let is_replaced = own_tables(&writer.lake().pin()?).contains_key(&*name);
     let folder = writer.lake().root().join(&name);
-    if !is_replaced && folder.exists() {
-        return Err(failure(format!("{} exists already", words::path(&folder)), "move it, or rename the definition"));
+    let done = match user_tables(&writer.lake().pin()?).get(&*name) {
+        Some(&(old, ..)) if old == kind => "replaced",
+        Some((old, ..)) => {
+            let message = format!("the lake has a table {name} of another kind, {}", old.name());
+            return Err(failure(message, format!("rename the file, or run `pagelake table drop {name}` first")));
+        }
+        None if folder.exists() => {
+            return Err(failure(
+                format!("{} exists already", words::path(&folder)),
+                "move it, or rename the definition",
+            ));
+        }
+        None => "added",
+    };
+    let report = |rest: &str| -> Result<u64> {
+        let rows = writer.lake().pin()?.rows(&name);
+        // The tables that read this one must be refreshed whether or not anyone reads this.
+        let _ = writeln!(io::stdout(), "{done} {name}: {}{rest}", words::count(rows, "row"));
+        Ok(rows)
+    };
+    match definition {
+        Definition::Selectors(table) => add_selectors(&writer, table, file, config, &report)?,
+        Definition::Rows(source) => add_rows(&writer, &name, &source, file, config, &report)?,
     }
+    refresh_tables(&writer, config)?;
+    writer.expire(settings.grace)?;
+    Ok(Outcome::Done)
+}
+
+/// Prints the line that says what was added, with an ending, and returns the table's rows.
+type ReportAdded<'a> = &'a dyn Fn(&str) -> Result<u64>;
+
+fn add_selectors(
+    writer: &Writer,
+    table: Box<OwnTable>,
+    file: &Path,
+    config: &Config,
+    report: ReportAdded<'_>,
+) -> Result<()> {
     let keeps_latest = table.keeps_latest();
     let filled =
-        with_bar("filling", |progress| pagelake_ingest::add_table(&writer, &settings, Box::new(table), progress))?;
-    writer.expire(settings.grace)?;
-    let rows = writer.lake().pin()?.rows(&name);
-    writeln!(
-        io::stdout(),
-        "{} {name}: {} from the lake's {}",
-        if is_replaced { "replaced" } else { "added" },
-        words::count(rows, "row"),
-        words::count(filled.pages, "page")
-    )?;
+        with_bar("filling", |progress| pagelake_ingest::add_table(writer, &config.ingesting(), table, progress))?;
+    let rows = report(&format!(" from the lake's {}", words::count(filled.pages, "page")))?;
     warn_of_lacking_html(filled.without_html, "which the definition could not read");
     if rows == 0 && filled.pages > filled.without_html {
         let also = if keeps_latest { "; the table keeps only the rows of each address's latest capture" } else { "" };
         note(format_args!("hint: `pagelake table try {}` shows what does not match{also}", words::path(file)));
     }
-    Ok(Outcome::Done)
+    Ok(())
 }
 
-pub(super) fn list(name: Option<&str>, config: &Config) -> Result<Outcome> {
+fn add_rows(
+    writer: &Writer,
+    name: &str,
+    source: &TableSource,
+    file: &Path,
+    config: &Config,
+    report: ReportAdded<'_>,
+) -> Result<()> {
+    let added = Refresher::new(writer, &config.querying())?.add(name, source);
+    let added = added.with_context(|| format!("cannot add {}", words::path(file)))?;
+    report("")?;
+    describe_refresh(&added.group, added.is_volatile).iter().for_each(note);
+    Ok(())
+}
+
+pub(super) fn list(name: Option<&str>, format: Report, config: &Config) -> Result<Outcome> {
     let (version, out) = (open_lake(config)?.pin()?, &mut io::stdout().lock());
-    let tables = own_tables(&version);
+    let mut tables = user_tables(&version);
     if let Some(name) = name {
-        let (_, text) = tables.get(&*name.to_lowercase()).ok_or_else(|| no_such_table(name))?;
-        // A tab is no danger to a terminal, and must stay one for the definition to be read again.
-        let printable_line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
-        text.lines().try_for_each(|line| writeln!(out, "{}", printable_line(line)))?;
+        tables.retain(|&own, _| own.eq_ignore_ascii_case(name));
+        let (_, group, _) = tables.values().next().ok_or_else(|| no_such_table(name))?;
+        if format == Report::Text {
+            return print_definition(out, name, group).map(|()| Outcome::Done);
+        }
+    }
+    if format == Report::Json {
+        let describe = |&(kind, group, table): &(Kind, &Arc<TableGroup>, &Table)| {
+            let Freshness { as_of, error } = version.freshness(&table.name);
+            json!({
+                "name": table.name,
+                "kind": kind.name(),
+                "rows": version.rows(&table.name),
+                "as_of": as_of,
+                "error": error,
+                "description": table.description,
+                "definition": definition_of(group),
+                "refresh": group.sql().map(|_| if group.has_key() { "per_page" } else { "whole" }),
+                "reads": group.sql().map(|sql| &sql.reads),
+                "views": group.sql().map(|sql| &sql.views),
+            })
+        };
+        let listed = format!("{:#}", json!(tables.values().map(describe).collect::<Vec<_>>()));
+        listed.lines().try_for_each(|line| writeln!(out, "{}", printable_json(line)))?;
     } else if tables.is_empty() {
         note("the lake has no table of your own; `pagelake table --help` shows how to define one");
     } else {
-        let row = |(table, _): &(&Arc<Table>, &str)| {
-            let rows = HumanCount(version.rows(&table.name)).to_string();
-            vec![table.name.clone(), rows, printable(&table.description).into_owned()]
+        let row = |(kind, _, table): &(Kind, &Arc<TableGroup>, &Table)| {
+            let (rows, as_of) = (HumanCount(version.rows(&table.name)), version.freshness(&table.name).as_of);
+            let as_of = as_of.map_or_else(|| "emptied".to_owned(), |number| number.to_string());
+            vec![
+                table.name.clone(),
+                kind.name().to_owned(),
+                rows.to_string(),
+                as_of,
+                printable(&table.description).into(),
+            ]
         };
-        words::write_table(out, &["table", "rows", "description"], &[1], tables.values().map(row))?;
+        words::write_table(out, &["table", "kind", "rows", "as of", "description"], &[2, 3], tables.values().map(row))?;
+        for (table, cause) in version.failing_tables() {
+            writeln!(out, "\n{table} is failing: {}", printable(cause))?;
+        }
     }
     Ok(Outcome::Done)
+}
+
+fn definition_of(group: &TableGroup) -> Option<&str> {
+    group.sql().map(|sql| &*sql.query).or_else(|| Some(group.definition()?.1))
+}
+
+fn print_definition(out: &mut dyn Write, name: &str, group: &TableGroup) -> Result<()> {
+    let Some(text) = definition_of(group) else {
+        let hint = format!("`pagelake sql 'SELECT * FROM {name}' --output {name}.csv` writes its rows");
+        return Err(failure(format!("{name} holds data, and has no definition"), hint));
+    };
+    // A tab is no danger to a terminal, and must stay one for the definition to be read again.
+    let printable_line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    text.lines().try_for_each(|line| writeln!(out, "{}", printable_line(line)))?;
+    if group.sql().is_some_and(|sql| !sql.views.is_empty()) {
+        note("it reads views of yours, as they were when it was added; --format json shows them");
+    }
+    Ok(())
 }
 
 pub(super) fn drop(name: &str, config: &Config) -> Result<Outcome> {
     // No upgrade comes first, since this table may have the name of one that the upgrade would add.
     let writer = Writer::open(&config.lake)?;
-    if !pagelake_ingest::drop_table(&writer, &extractor_name(&name.to_lowercase()))? {
+    if !pagelake_ingest::drop_table(&writer, &name.to_lowercase())? {
         return Err(no_such_table(name));
     }
     writer.expire(config.ingesting().grace)?;

@@ -15,16 +15,16 @@ use pagelake_session::{Grid, printable};
 use super::input_pages::for_each_input_page;
 use super::maintain::warn_of_lacking_html;
 use super::open::open_lake;
-use super::table;
+use super::table_file::{self, Definition, TableFile};
+use super::table_try_rows;
 use crate::config::Config;
-use crate::exit::{Outcome, note};
+use crate::exit::{Outcome, note, usage};
 use crate::{progress, words};
 
 /// Enough to tell how well a definition fits, in a few seconds.
 const MOST_PAGES: u64 = 1000;
 const ROWS_SHOWN: usize = 10;
 const EXAMPLES_SHOWN: usize = 3;
-const CHARS_SHOWN: usize = 60;
 
 /// How often something was seen, and its first few different examples.
 #[derive(Clone, Default)]
@@ -88,7 +88,7 @@ impl Trial {
             }
             for problem in &row.problems {
                 match columns.iter().position(|column| Some(&column.name) == problem.column.as_ref()) {
-                    Some(at) => self.columns[at].1.add(&format!("{:?}", shortened(&problem.text))),
+                    Some(at) => self.columns[at].1.add(&format!("{:?}", words::shortened(&problem.text))),
                     None => self.too_costly.add(&format!("{url} ({})", problem.text)),
                 }
             }
@@ -101,7 +101,17 @@ impl Trial {
 }
 
 pub(super) fn run(file: &Path, inputs: &[PathBuf], config: &Config) -> Result<Outcome> {
-    let (_, table) = table::read(file, config)?;
+    let TableFile { name, definition, .. } = table_file::read(file, config)?;
+    let table = match definition {
+        Definition::Selectors(table) => table,
+        Definition::Rows(source) if inputs.is_empty() => return table_try_rows::run(name, source, file, config),
+        Definition::Rows(_) => {
+            return Err(usage(
+                "only selectors can be tried on other files",
+                "leave them out; a query runs on the lake",
+            ));
+        }
+    };
     let columns = table.columns();
     let trial = RefCell::new(Trial { columns: vec![Default::default(); columns.len()], ..Trial::default() });
     let bar = progress::bar("trying", MOST_PAGES);
@@ -133,13 +143,9 @@ pub(super) fn run(file: &Path, inputs: &[PathBuf], config: &Config) -> Result<Ou
     Ok(outcome)
 }
 
-fn shortened(text: &str) -> String {
-    text.char_indices().nth(CHARS_SHOWN).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
-}
-
 fn shown((cell, column): (&Cell, &Column)) -> String {
     const MICROS_IN_DAY: i64 = 86_400_000_000;
-    let text = match (cell, column.column_type) {
+    let text = match (cell, &column.column_type) {
         (Cell::Null, _) => "NULL".to_owned(),
         (Cell::Text(text), _) => text.clone(),
         (Cell::Integer(days), ColumnType::Date) => format_time(days * MICROS_IN_DAY)[..10].to_owned(),
@@ -149,7 +155,7 @@ fn shown((cell, column): (&Cell, &Column)) -> String {
         (Cell::Bool(value), _) => value.to_string(),
         (Cell::List(texts), _) => format!("[{}]", texts.join(", ")),
     };
-    printable(&shortened(&text)).into_owned()
+    printable(&words::shortened(&text)).into_owned()
 }
 
 fn write_report(out: &mut dyn Write, trial: &Trial, columns: &[Column]) -> io::Result<()> {
@@ -167,7 +173,7 @@ fn write_report(out: &mut dyn Write, trial: &Trial, columns: &[Column]) -> io::R
             let examples = printable(&unfit.examples.join(", ")).into_owned();
             let unfit =
                 if unfit.count > 0 { format!("{}, such as {examples}", HumanCount(unfit.count)) } else { examples };
-            vec![column.name.clone(), column.column_type.name().to_owned(), format!("{share}%"), unfit]
+            vec![column.name.clone(), column.column_type.name(), format!("{share}%"), unfit]
         };
         let heading = ["column", "type", "matched", "did not fit"];
         words::write_table(out, &heading, &[2], columns.iter().zip(&trial.columns).map(describe))?;

@@ -69,6 +69,11 @@ impl Daemon {
         Ok(Self(Arc::new(DaemonInner { ingester, lake, metrics, is_stopping: false.into(), control })))
     }
 
+    /// The lake that it loads into.
+    pub fn lake(&self) -> &Lake {
+        &self.0.lake
+    }
+
     fn control(&self) -> MutexGuard<'_, Control> {
         unpoisoned(self.0.control.lock())
     }

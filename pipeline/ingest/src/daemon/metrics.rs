@@ -123,6 +123,17 @@ impl Metrics {
         per_table("table_files", "Parquet files in each table.", &|table| version.files(table).len() as u64);
         per_table("table_rows", "Rows in each table.", &|table| version.rows(table));
         per_table("table_bytes", "Bytes in each table.", &|table| version.bytes(table));
+        let of_user_tables = |name, help| register(&registry, IntGaugeVec::new(named(name, help), &["table"]));
+        let as_of = of_user_tables("table_as_of_version", "The version that each table defined by SQL reflects.");
+        let failing = of_user_tables("table_failing", "1 while a table defined by SQL cannot be refreshed.");
+        let cause = IntGaugeVec::new(named("table_error_info", "Why a table is failing."), &["table", "cause"]);
+        let cause = register(&registry, cause);
+        for table in version.groups().iter().filter_map(|group| group.result_table()) {
+            let freshness = version.freshness(&table.name);
+            as_of.with_label_values(&[&table.name]).set(freshness.as_of.unwrap_or(0) as i64);
+            failing.with_label_values(&[&table.name]).set(freshness.error.is_some().into());
+            freshness.error.inspect(|error| cause.with_label_values(&[&table.name, error]).set(1));
+        }
         Ok(TextEncoder::new()
             .encode_to_string(&[self.registry.gather(), registry.gather()].concat())
             .expect(WELL_NAMED))

@@ -148,7 +148,8 @@ pub fn find_blocked(version: &Version, selector: &Selector) -> Result<Selected> 
 }
 
 /// Removes the selected pages and fetches from every table and blocks their return, in one commit. The next-best
-/// capture of each entity takes over. The selected addresses are blocked for later captures too.
+/// capture of each entity takes over. The selected addresses are blocked for later captures too. The caller must then
+/// refresh the tables defined by SQL.
 pub fn forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -> Result<Selected> {
     // Everything whose cost grows with the lake is read before the commit lock is taken, so a daemon does not wait for it.
     let (start, mut search) = (writer.lake().pin()?, Search::new(selector));
@@ -196,6 +197,7 @@ pub fn forget(writer: &Writer, settings: &IngestSettings, selector: &Selector) -
         .map(|url| forgotten_urls::Row { url, fetches: as_list(of_urls.get(url)) })
         .collect();
     transaction.add_rows(&FORGOTTEN_URLS, &urls)?;
+    transaction.mark_as_purge();
     transaction.commit()?;
     Ok(search.selected(pages, &fetches))
 }

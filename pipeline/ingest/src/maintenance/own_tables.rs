@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pagelake_extractor::{Extractor, Registered};
-use pagelake_schemas::TableGroup;
+use pagelake_schemas::is_internal;
 use pagelake_store::{Progress, Result, Writer};
 
 use super::backfill::{Backfill, Backfilled};
@@ -19,12 +19,16 @@ pub fn add_table(
     Backfill::defining(writer, settings, Arc::new(Registered::new(extractor))).run(writer.lake().pin()?, progress)
 }
 
-/// Removes the definition and the table of the extractor of this name. Returns whether the lake had them.
-pub fn drop_table(writer: &Writer, extractor: &str) -> Result<bool> {
+/// Removes a user's table of any kind, with its definition. Returns whether the lake had it.
+pub fn drop_table(writer: &Writer, table: &str) -> Result<bool> {
     let mut transaction = writer.begin()?;
+    let Some(own) = transaction.base().group_of(table).filter(|_| !is_internal(table)).cloned() else {
+        return Ok(false);
+    };
     for group in transaction.base().groups().to_vec() {
-        if group.definition().is_some_and(|(name, _)| name == extractor) {
-            transaction.clear(&Arc::new(TableGroup { tables: Vec::new(), ..TableGroup::clone(&group) }));
+        let is_of_extractor = group.definition().is_some() && group.definition() == own.definition();
+        if is_of_extractor || (group == own && group.result_table().is_some()) {
+            transaction.drop_group(&group)?;
         }
     }
     Ok(transaction.commit()?.is_some())

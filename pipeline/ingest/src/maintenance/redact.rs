@@ -51,6 +51,7 @@ pub fn redact_and_rebuild(
     redact_forgotten_urls(&mut transaction)?;
     let without_html =
         Backfill::new(writer, settings, extractors.all.clone()).run_within(&mut transaction, progress)?;
+    transaction.mark_as_purge();
     transaction.commit()?;
     Ok((Backfilled { pages, without_html }, changed_pages))
 }

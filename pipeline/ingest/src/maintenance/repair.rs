@@ -6,8 +6,8 @@
 use foldhash::{HashMap, HashSet};
 use pagelake_parse::{Micros, PageId};
 use pagelake_schemas::{
-    Definitions, FORGOTTEN, FORGOTTEN_URLS, INPUTS, PAGE_LOG, RAW, REJECTS, fetch_group, forgotten, page_ids, pages,
-    rejects,
+    Definitions, FORGOTTEN, FORGOTTEN_URLS, INPUTS, Origin, PAGE_LOG, RAW, REJECTS, fetch_group, forgotten, page_ids,
+    pages, rejects,
 };
 use pagelake_source::remote::is_remote;
 use pagelake_source::{Coverage, InputTable};
@@ -45,6 +45,8 @@ pub struct RepairPlan {
     pub loses_blocked_urls: bool,
     /// Whether rows may be lost that cannot be derived again, since the lake has not kept their pages' HTML.
     pub needs_reparse: bool,
+    /// The data tables that are emptied. Nothing in the lake can give their rows again.
+    pub lost_data_tables: Vec<String>,
     /// If the list of forgotten pages is damaged: how many pages that the log shows as removed are blocked.
     pub blocked_again: Option<usize>,
 
@@ -67,6 +69,9 @@ impl RepairPlan {
             inputs,
             ..Self::default()
         };
+        let lost_data =
+            survey.version.groups().iter().filter(|it| it.origin == Origin::Data && survey.has_lost_rows(it));
+        plan.lost_data_tables = lost_data.flat_map(|group| &group.tables).map(|table| table.name.clone()).collect();
         plan.count_losses(&survey.version, find_input);
         let extractors = settings.extractors.for_lake(survey.version.groups());
         let mut of_html = extractors.all.iter().filter(|it| it.reads_html()).flat_map(|it| it.groups());

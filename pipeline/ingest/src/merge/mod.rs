@@ -23,8 +23,10 @@ mod revisits;
 mod rewrite;
 mod upgrade;
 
-use pagelake_schemas::PAGE_LOG;
-use pagelake_store::{Exported, MergeKey, MergeKeyWriter, Progress, Result, Scratch, Sources, Transaction};
+use std::sync::Arc;
+
+use pagelake_schemas::{PAGE_LOG, TableGroup};
+use pagelake_store::{Exported, MergeKey, MergeKeyWriter, Part, Progress, Result, Scratch, Sources, Transaction};
 
 use self::edits::Edits;
 use self::fetches::Fetches;
@@ -45,14 +47,22 @@ pub struct Merged {
     pub exported: Exported,
 }
 
+/// Adds the tables that these groups define by SQL to the output, which has all other tables. This crate runs no SQL.
+pub type AddSqlTables<'a> = &'a dyn Fn(&mut Transaction<'_>, &[Arc<TableGroup>]) -> Result<()>;
+
 /// Fails, as [`merge`] would, if the parts define a table differently. It reads only their manifests.
 pub fn check_merge(sources: &Sources, settings: &IngestSettings) -> Result<()> {
     parts::extractors_of(sources.parts(), settings).map(drop)
 }
 
 /// Writes the parts' rows to the output. `progress` counts the bytes that are copied.
-pub fn merge(sources: &Sources, settings: &IngestSettings, progress: Progress<'_>) -> Result<Merged> {
-    merge_without(sources, settings, &[], progress)
+pub fn merge(
+    sources: &Sources,
+    settings: &IngestSettings,
+    add_sql_tables: AddSqlTables<'_>,
+    progress: Progress<'_>,
+) -> Result<Merged> {
+    merge_without(sources, settings, &[], add_sql_tables, progress)
 }
 
 /// Removes what `forget` has selected from an export, by merging it into itself.
@@ -60,11 +70,12 @@ pub fn forget_in_export(
     sources: &Sources,
     settings: &IngestSettings,
     selected: &Selected,
+    add_sql_tables: AddSqlTables<'_>,
     progress: Progress<'_>,
 ) -> Result<()> {
     let pages = selected.pages.iter().map(|page| MergeKey::ForgottenPage(page.id.into()));
     let urls = selected.urls.iter().map(|url| MergeKey::ForgottenUrl(MergeKey::hash(url)));
-    merge_without(sources, settings, &pages.chain(urls).collect::<Vec<_>>(), progress).map(drop)
+    merge_without(sources, settings, &pages.chain(urls).collect::<Vec<_>>(), add_sql_tables, progress).map(drop)
 }
 
 /// `forgotten` counts as if a part had these keys.
@@ -72,6 +83,7 @@ fn merge_without(
     sources: &Sources,
     settings: &IngestSettings,
     forgotten: &[MergeKey],
+    add_sql_tables: AddSqlTables<'_>,
     progress: Progress<'_>,
 ) -> Result<Merged> {
     let parts = Parts::prepare(sources, settings)?;
@@ -99,7 +111,29 @@ fn merge_without(
     latest.decide()?;
     edits.apply(&mut output)?;
     write_keys(keys, &mut output)?;
+    let sql_groups = copy_data_tables(sources.parts(), &mut output);
+    add_sql_tables(&mut output, &sql_groups)?;
     Ok(Merged { pages, exported: sources.write_output(output, progress)? })
+}
+
+/// Adds each data table to `output`, from the first part that has it. Returns the groups that are defined by SQL.
+fn copy_data_tables(parts: &[Part], output: &mut Transaction<'_>) -> Vec<Arc<TableGroup>> {
+    let mut groups: Vec<Arc<TableGroup>> = Vec::new();
+    for Part { version, .. } in parts {
+        for (group, table) in version.groups().iter().filter_map(|group| Some((group, group.result_table()?))) {
+            if groups.iter().any(|known| known.name == group.name) {
+                continue;
+            }
+            groups.push(Arc::clone(group));
+            match version.freshness(&table.name).error {
+                _ if group.sql().is_some() => {}
+                Some(cause) => output.empty_table(group, cause),
+                None => output.set_rows(group, version.number(), version.segments(group)),
+            }
+        }
+    }
+    groups.retain(|group| group.sql().is_some());
+    groups
 }
 
 fn write_keys(keys: Groups<MergeKey, ()>, output: &mut Transaction<'_>) -> Result<()> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use pagelake_extractor::Extractors;
-use pagelake_schemas::{PAGE_LOG, RAW, REJECTS, TableGroup, fetch_group};
+use pagelake_schemas::{Origin, PAGE_LOG, RAW, REJECTS, TableGroup, fetch_group};
 use pagelake_store::{Error, Part, Result, Scratch, Segment, Sources, cores, map_in_parallel};
 
 use super::upgrade::upgraded_copy;
@@ -78,15 +78,29 @@ impl Parts {
     }
 }
 
+/// Whether the same extractor, the same query or the same data fills two parts' table groups.
+fn is_same_definition(
+    (first_part, first): (&Part, &Arc<TableGroup>),
+    (part, group): (&Part, &Arc<TableGroup>),
+) -> bool {
+    let content = |part: &Part| part.version.segments(group).iter().map(Segment::content_id).collect::<Vec<_>>();
+    match (&first.origin, &group.origin) {
+        (Origin::Sql(first), Origin::Sql(other)) => (&first.query, &first.views) == (&other.query, &other.views),
+        (Origin::Data, Origin::Data) => first == group && content(first_part) == content(part),
+        (Origin::Sql(_) | Origin::Data, _) | (_, Origin::Sql(_) | Origin::Data) => false,
+        _ => first.definition() == group.definition(),
+    }
+}
+
 /// The program's extractors, and those of the own tables of any part.
 pub(super) fn extractors_of(parts: &[Part], settings: &IngestSettings) -> Result<Arc<Extractors>> {
     let mut tables = HashMap::<&str, (&Part, &Arc<TableGroup>)>::default();
     let mut groups: Vec<Arc<TableGroup>> = Vec::new();
     for part in parts {
         for group in part.version.groups() {
-            for table in &group.tables {
+            for table in group.tables.iter().rev() {
                 let (first, defined) = *tables.entry(&table.name).or_insert((part, group));
-                if defined.definition() != group.definition() {
+                if !is_same_definition((first, defined), (part, group)) {
                     let (table, parts) = (table.name.clone(), [first.name.clone(), part.name.clone()]);
                     return Err(Error::DifferentDefinitions { table, parts });
                 }

@@ -125,6 +125,8 @@ impl Registered {
         for table in best.iter().chain(&every) {
             let has_id = table.column("page_id").is_some_and(|id| id.column_type == ColumnType::Text && !id.nullable);
             assert!(has_id, "the table {} needs the column `page_id: Text`", table.name);
+            let has_other_type = table.columns.iter().any(|column| matches!(column.column_type, ColumnType::Other(_)));
+            assert!(!has_other_type, "the table {} has a type that no extractor can write", table.name);
         }
         let captures = (!best.is_empty()).then(|| Arc::new(captures_of(name)));
         every.extend(captures.clone());

@@ -15,7 +15,7 @@ use crate::table::{FIXED_COLUMNS, NAME_PREFIX, OwnTable, extractor_name};
 use crate::value_type::{ValueType, date, timestamp};
 
 /// The definition is copied into every version's manifest.
-const MAX_DEFINITION_BYTES: usize = 64 << 10;
+pub const MAX_DEFINITION_BYTES: usize = 64 << 10;
 /// Selectors are parsed and matched recursively, so these two limits bound the stack.
 const MAX_SELECTOR_BYTES: usize = 1000;
 const MAX_BRACKETS: usize = 32;
@@ -28,7 +28,7 @@ pub fn stored_extractor(extractor_name: &str, definition: &str) -> Option<Box<dy
 }
 
 /// Suggests a valid name, or returns `None` if `name` is already valid in SQL, in a path and in a DataFrame.
-fn better_name(name: &str) -> Option<String> {
+pub fn better_name(name: &str) -> Option<String> {
     if is_plain_name(name) && name.starts_with(|c: char| c.is_ascii_lowercase()) && name.len() <= MAX_NAME_LEN {
         return None;
     }
@@ -38,7 +38,8 @@ fn better_name(name: &str) -> Option<String> {
     Some(start.chars().chain(plain.chars()).take(MAX_NAME_LEN).collect())
 }
 
-fn not_a_name(name: &str) -> String {
+/// The message for a name that has a [`better_name`].
+pub fn not_a_name(name: &str) -> String {
     format!(
         "{name:?} cannot be a name, which is up to {MAX_NAME_LEN} of a to z, digits and _, and starts with a letter"
     )

@@ -32,6 +32,6 @@ mod table;
 mod tree_search;
 mod value_type;
 
-pub use definition::stored_extractor;
+pub use definition::{MAX_DEFINITION_BYTES, better_name, not_a_name, stored_extractor};
 pub use entries::DefinitionError;
-pub use table::{ExtractedRow, OwnTable, Problem, extractor_name};
+pub use table::{ExtractedRow, OwnTable, Problem};

@@ -26,7 +26,7 @@ const BASE_BYTES: usize = 64 << 20;
 const JSON_LD_BYTES: usize = 4 << 20;
 
 /// The name of the extractor that fills the user's table of this name.
-pub fn extractor_name(table: &str) -> String {
+pub(crate) fn extractor_name(table: &str) -> String {
     format!("{NAME_PREFIX}{table}")
 }
 

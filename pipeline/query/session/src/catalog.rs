@@ -1,9 +1,9 @@
 //! Resolves a session's table names: the lake's tables, view files, temporary tables and views, and the system
 //! catalog.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
@@ -21,7 +21,7 @@ use pagelake_dialect::system_catalog::{self, SCHEMA, UserCatalog};
 use pagelake_schemas::{Table, View};
 
 use crate::error::user_error;
-use crate::namespace::{Namespace, ViewFile};
+use crate::namespace::{Namespace, TableScope, ViewFile};
 use crate::{Error, QuerySettings, Statement, Variables, guard};
 
 /// Creates the provider for a lake table, given its name and schema.
@@ -43,6 +43,10 @@ pub(crate) struct Catalog {
     created: MemorySchemaProvider,
     state: CurrentState,
     variables: Mutex<Variables>,
+    /// Set if the session is for the query of a table defined by SQL.
+    pub(crate) scope: OnceLock<TableScope>,
+    /// The listed names of the tables and views that statements have used.
+    used: Mutex<BTreeSet<String>>,
 }
 
 /// The tables, views and time zone as of the start of the last statement.
@@ -85,6 +89,8 @@ impl Catalog {
             created: MemorySchemaProvider::new(),
             state,
             variables: Mutex::default(),
+            scope: OnceLock::new(),
+            used: Mutex::default(),
         }
     }
 
@@ -100,7 +106,11 @@ impl Catalog {
         tables: &[Arc<Table>],
         infers_fetches: bool,
     ) -> crate::Result<()> {
-        let (names, zone) = (Namespace::load(&self.settings, tables), self.variables().zone()?);
+        let names = match self.scope.get() {
+            Some(scope) => Namespace::load_for(scope, &self.settings, tables),
+            None => Namespace::load(&self.settings, tables),
+        };
+        let zone = self.variables().zone()?;
         if lock(&self.relations).zone != zone.name() {
             let set = format!("SET datafusion.execution.time_zone = '{}'", zone.name());
             context.sql(&set).await.map_err(|error| user_error(&error, "", &[]))?;
@@ -119,6 +129,11 @@ impl Catalog {
 
     pub(crate) fn names(&self) -> Arc<Namespace> {
         Arc::clone(&lock(&self.relations).names)
+    }
+
+    /// The names that the session's statements have asked for so far, directly or through views. Some may not exist.
+    pub(crate) fn used_names(&self) -> BTreeSet<String> {
+        lock(&self.used).clone()
     }
 
     async fn lake_table(&self, name: &str, table: &Table) -> Result<Arc<dyn TableProvider>> {
@@ -232,6 +247,7 @@ impl SchemaProvider for Catalog {
         let names = self.names();
         let listed = names.resolve(name);
         let name = listed.as_deref().unwrap_or(name);
+        lock(&self.used).insert(name.to_owned());
         if let Some(table) = names.table(name) {
             return self.lake_table(name, table).await.map(Some);
         }
@@ -288,7 +304,7 @@ impl UserCatalog for Catalog {
     }
 
     fn primary_key(&self, table: &str) -> Option<Vec<String>> {
-        Some(self.names().table(table)?.key.clone())
+        Some(self.names().table(table)?.key.clone()).filter(|key| !key.is_empty())
     }
 
     fn copy_variables(&self) -> Variables {

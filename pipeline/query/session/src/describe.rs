@@ -1,10 +1,9 @@
 //! Tables and views with their columns, for `pagelake schema`. It needs no lake.
 
-use datafusion::arrow::datatypes::DataType;
 use datafusion::catalog::SchemaProvider;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use pagelake_schemas::Table;
+use pagelake_schemas::{Table, type_name};
 use pagelake_store::Version;
 use serde::Serialize;
 
@@ -77,7 +76,7 @@ pub async fn describe(
 fn describe_table(name: &str, table: &Table) -> Description {
     let columns = table.columns.iter().map(|column| ColumnDescription {
         name: column.name.clone(),
-        type_name: column.column_type.name().to_owned(),
+        type_name: column.column_type.name(),
         is_key: table.key.contains(&column.name),
         description: column.description.clone(),
     });
@@ -105,14 +104,4 @@ async fn describe_view(catalog: &Catalog, name: &str, file: &ViewFile) -> Descri
         (planned, _) => (planned.err().map(|error| error.message().into_owned()).unwrap_or_default(), Vec::new()),
     };
     Description { name: name.to_owned(), kind: "view", folder: None, description, columns }
-}
-
-fn type_name(data_type: &DataType) -> String {
-    match data_type {
-        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "string".to_owned(),
-        DataType::Date32 => "date".to_owned(),
-        DataType::Timestamp(..) => "timestamp".to_owned(),
-        DataType::List(element) => format!("list<{}>", type_name(element.data_type())),
-        other => other.to_string().to_lowercase(),
-    }
 }

@@ -15,6 +15,7 @@
 //! | `interruptible` | adds cancellation checks to the optimized plan |
 //! | `scan`, `file_reader`, `memory` | read the lake's files, within the memory limit |
 //! | `cluster` | sends parts of the plan to Ballista |
+//! | `table_query` | runs the query of a table defined by SQL, whole or for some pages |
 //! | `output` | writes the rows |
 //! | `describe`, `status`, `invariants`, `select_pages` | the queries behind `schema`, `status`, `verify` and `forget` |
 //!
@@ -59,6 +60,7 @@ mod session;
 mod settings;
 mod statement;
 mod status;
+mod table_query;
 mod task;
 
 pub use database::Database;
@@ -74,4 +76,5 @@ pub use session::{Rows, Session};
 pub use settings::QuerySettings;
 pub use statement::Statement;
 pub use status::{Findings, findings};
+pub use table_query::{ChangedPages, TableQuery, TableRows, TableSource, built_in_views};
 pub use task::has_stuck_statement;

@@ -17,6 +17,15 @@ pub(crate) struct ViewFile {
     pub(crate) view: Result<View, String>,
 }
 
+/// What the query of a table defined by SQL sees, unlike any other query.
+#[derive(Debug)]
+pub(crate) struct TableScope {
+    /// The table, which is hidden from its own query.
+    pub(crate) table: String,
+    /// The user's views that the lake has stored with it, in place of the folder's. They hide tables of their names.
+    pub(crate) views: Option<BTreeMap<String, String>>,
+}
+
 /// Every table and view by the name under which SQL lists it. A built-in one whose name the user has taken is listed
 /// under its [`reserved_name`].
 #[derive(Debug, PartialEq)]
@@ -30,6 +39,24 @@ impl Namespace {
     /// Reads the view files. One that cannot be read fails only the queries that use it.
     pub(crate) fn load(settings: &QuerySettings, tables: &[Arc<Table>]) -> Self {
         Self::read(settings, tables, |_, _| {})
+    }
+
+    /// As [`load`](Self::load), for the query of a table.
+    pub(crate) fn load_for(scope: &TableScope, settings: &QuerySettings, tables: &[Arc<Table>]) -> Self {
+        let is_hidden = |name: &String| {
+            *name == scope.table
+                || (reserved_name(name).is_none() && scope.views.iter().any(|it| it.contains_key(name)))
+        };
+        let tables: Vec<_> = tables.iter().filter(|table| !is_hidden(&table.name)).cloned().collect();
+        let Some(views) = &scope.views else { return Self::load(settings, &tables) };
+        let mut names = Self::load(&QuerySettings { views: None, ..settings.clone() }, &tables);
+        for (name, sql) in views {
+            if names.vacate(name) {
+                let view = View { name: name.clone().into(), sql: sql.clone().into() };
+                names.views.insert(name.clone(), ViewFile { path: Some(format!("{name}.sql").into()), view: Ok(view) });
+            }
+        }
+        names
     }
 
     /// Logs what [`load`](Self::load) ignores. `load` runs for every statement, so it logs nothing itself.

@@ -234,7 +234,7 @@ impl Session {
         Ok(Some(RecordBatch::try_from_iter([(name, Arc::new(StringArray::from(vec![value])) as _)])?))
     }
 
-    async fn plan(&self, statement: &Statement, version: &Version) -> Result<LogicalPlan> {
+    pub(crate) async fn plan(&self, statement: &Statement, version: &Version) -> Result<LogicalPlan> {
         let mut parsed = (*statement.parsed).clone();
         if let Some(name) = parameters::bind(&mut parsed, &statement.parameters)?.first() {
             return Err(Error::sql(
@@ -274,7 +274,7 @@ impl Session {
             .map_err(|error| self.user_error(&error, statement))
     }
 
-    fn user_error(&self, error: &DataFusionError, statement: &Statement) -> Error {
+    pub(crate) fn user_error(&self, error: &DataFusionError, statement: &Statement) -> Error {
         user_error(error, &statement.script, &self.table_names())
     }
 

@@ -44,7 +44,7 @@ pub(super) struct Chunk {
 impl Chunk {
     pub(super) fn new(column: &Column, leaf: &ColumnDescPtr) -> Self {
         Self {
-            column_type: column.column_type,
+            column_type: column.column_type.clone(),
             nullable: column.nullable,
             counted_bytes: 0,
             leaf: leaf.clone(),
@@ -173,7 +173,7 @@ impl Chunk {
             ColumnType::Int64 | ColumnType::Timestamp => Statistics::Int64(of(bounds, |bound| bound, nulls)),
             ColumnType::Bool => Statistics::Boolean(of(bounds, |bound| bound != 0, nulls)),
             // No reader prunes by the elements of lists, and few trust the bounds of floating-point numbers.
-            ColumnType::TextList | ColumnType::Float64 => return None,
+            ColumnType::TextList | ColumnType::Float64 | ColumnType::Other(_) => return None,
         })
     }
 

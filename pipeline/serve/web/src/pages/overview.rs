@@ -64,6 +64,11 @@ pub(crate) async fn show(ctx: RequestContext) -> HtmlPage {
         @for trouble in state.iter().flat_map(|state| state.paused.iter().chain(&state.damage)) {
             p.notice.bad role="alert" { (trouble) }
         }
+        @for (table, cause) in version.failing_tables() {
+            p.notice.bad role="alert" {
+                "The table " a href=(table_path(table)) { (table) } " is not current: " bdi { (cause) }
+            }
+        }
         @if pages == 0 { (welcome(state.as_ref().map_or(&[], |state| &state.folders))) }
         (query_panels)
         @if pages > 0 {

@@ -1,0 +1,218 @@
+//! Keeps the tables defined by SQL current while the lake changes. Each query has its own thread, so a slow one holds up
+//! no other.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
+
+use futures::executor::block_on;
+use futures::future::{AbortHandle, abortable};
+use pagelake_schemas::TableGroup;
+use pagelake_session::Result;
+use pagelake_store::{Refresh, RowChange, Version};
+
+use crate::Refresher;
+use crate::pacing::{self, RETRY_INTERVAL, ROUND_INTERVAL};
+use crate::refresher::{cause_of, name_of};
+
+/// How often to look for a new version, at the cost of one `readlink`.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+const CRASHED: &str = "the process ended while this query ran, perhaps for lack of memory; make it need less";
+
+/// The process that has started this one, and starts another if a query ends it.
+pub trait Supervisor {
+    /// The tables whose queries were running when the last process ended.
+    fn suspects(&self) -> Vec<String>;
+    /// Hears which tables' queries are running, whenever that changes.
+    fn note_running(&self, tables: &BTreeSet<String>);
+    /// Whether to return.
+    fn should_stop(&self) -> bool;
+}
+
+/// What is known of one definition of a table.
+struct Schedule {
+    group: Arc<TableGroup>,
+    not_before: Instant,
+    running: Option<Run>,
+    /// If its last refresh failed: the version that it read, and when to retry even if nothing has changed.
+    failed: Option<(u64, Option<Instant>)>,
+}
+
+/// A refresh that has started and is not yet committed. Dropping it cancels the query.
+struct Run {
+    /// Tells its result from that of a run that was cancelled.
+    started: Instant,
+    read: Arc<Version>,
+    abort: AbortHandle,
+    result: Option<(Result<Refresh>, Duration)>,
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.abort.abort();
+    }
+}
+
+/// A table's name, when its run started, and what that gave.
+type Finished = (String, Instant, Result<Refresh>);
+
+struct Scheduler<'a> {
+    refresher: &'a Refresher<'a>,
+    tables: BTreeMap<String, Schedule>,
+    last_round: Instant,
+    finished: Sender<Finished>,
+}
+
+/// Runs until the supervisor says to stop, or the lake cannot be read or written.
+pub fn keep_current(refresher: &Refresher<'_>, supervisor: &dyn Supervisor) -> Result<()> {
+    let (finished, results) = mpsc::channel();
+    thread::scope(|scope| {
+        let mut scheduler = Scheduler { refresher, tables: BTreeMap::new(), last_round: Instant::now(), finished };
+        let (mut version, mut running) = (refresher.pin()?, BTreeSet::new());
+        scheduler.adopt(&version);
+        scheduler.blame(&version, &supervisor.suspects())?;
+        build_indexes(refresher, &version);
+        while !supervisor.should_stop() {
+            if !refresher.writer.lake().is_current(&version) {
+                version = refresher.pin()?;
+                scheduler.adopt(&version);
+            }
+            let due = scheduler.due(&version);
+            let unfinished = scheduler.unfinished().map(|(name, _)| name).chain(&due).cloned().collect();
+            if running != unfinished {
+                running = unfinished;
+                supervisor.note_running(&running);
+            }
+            due.iter().for_each(|name| scheduler.start(scope, name, &version));
+            for (name, started, result) in results.recv_timeout(POLL_INTERVAL).into_iter().chain(results.try_iter()) {
+                let run = scheduler.tables.get_mut(&name).and_then(|table| table.running.as_mut());
+                if let Some(run) = run.filter(|run| run.started == started) {
+                    run.result = Some((result, started.elapsed()));
+                }
+            }
+            scheduler.commit()?;
+        }
+        Ok(())
+    })
+}
+
+/// Reads now the keys that the first refresh of a per-page table would search. If that fails, so does the refresh.
+fn build_indexes(refresher: &Refresher<'_>, version: &Version) {
+    for group in version.groups().iter().filter(|group| group.has_key()) {
+        let reads = group.sql().into_iter().flat_map(|sql| &sql.reads).filter_map(|table| version.group_of(table));
+        for group in reads.chain(group.sql().map(|_| group)).filter(|group| group.has_key()) {
+            let _ = refresher.writer.index(&version.segments(group), &group.key_column);
+        }
+    }
+}
+
+impl<'a> Scheduler<'a> {
+    /// Takes a version's definitions. The query of a table that was dropped or defined anew is cancelled.
+    fn adopt(&mut self, version: &Version) {
+        self.tables.retain(|_, table| version.groups().contains(&table.group));
+        for group in version.groups().iter().filter(|group| group.sql().is_some()) {
+            let new = || Schedule { group: Arc::clone(group), not_before: Instant::now(), running: None, failed: None };
+            self.tables.entry(name_of(group).to_owned()).or_insert_with(new);
+        }
+    }
+
+    /// Records a failure for each suspect. They are retried at different times, so that the next crash has only one.
+    fn blame(&mut self, version: &Version, suspects: &[String]) -> Result<()> {
+        let mut failures = Vec::new();
+        for ((name, table), turn) in self.tables.iter_mut().filter(|(name, _)| suspects.contains(name)).zip(1..) {
+            tracing::error!(table = name, cause = CRASHED, "a table could not be refreshed");
+            table.not_before = Instant::now() + RETRY_INTERVAL * turn;
+            failures.push(Refresh::failure(version, &table.group, CRASHED.to_owned()));
+        }
+        Ok(self.refresher.writer.commit_refreshes(failures).map(drop)?)
+    }
+
+    fn unfinished(&self) -> impl Iterator<Item = (&String, &Run)> {
+        let runs = self.tables.iter().filter_map(|(name, table)| Some((name, table.running.as_ref()?)));
+        runs.filter(|(_, run)| run.result.is_none())
+    }
+
+    /// The tables to start now.
+    fn due(&self, version: &Version) -> Vec<String> {
+        let now = Instant::now();
+        let is_due = |Schedule { group, not_before, running, failed }: &Schedule| {
+            let may_succeed = failed.is_none_or(|(read, retry_at)| {
+                version.is_outdated_since(group, read) || retry_at.is_some_and(|at| at <= now)
+            });
+            running.is_none()
+                && (*not_before <= now || version.predates_purge(group))
+                && may_succeed
+                && !self.refresher.has_followed(version, group, version.number())
+                && !version.reads_unpurged_table(group)
+        };
+        let tables = self.tables.iter().filter(|_| now >= self.last_round + ROUND_INTERVAL);
+        tables.filter(|(_, table)| is_due(table)).map(|(name, _)| name.clone()).collect()
+    }
+
+    fn start<'s>(&mut self, scope: &'s Scope<'s, '_>, name: &str, version: &Arc<Version>)
+    where
+        'a: 's,
+    {
+        let Some(table) = self.tables.get_mut(name) else { return };
+        let (refresher, finished, name) = (self.refresher, self.finished.clone(), name.to_owned());
+        let (read, group, started) = (Arc::clone(version), Arc::clone(&table.group), Instant::now());
+        let (refresh, abort) = abortable(async move { refresher.refresh(&read, &group, false).await });
+        (table.running, self.last_round) =
+            (Some(Run { started, read: Arc::clone(version), abort, result: None }), started);
+        scope.spawn(move || {
+            // On Linux this is the priority of one thread and of those that it starts. The thread that commits keeps
+            // its own, since loading waits while it has the commit lock.
+            let _ = rustix::process::nice(10);
+            if let Ok(result) = block_on(refresh) {
+                let _ = finished.send((name, started, result));
+            }
+        });
+    }
+
+    /// Commits the finished refreshes together, once no other that started lately may finish soon.
+    fn commit(&mut self) -> Result<()> {
+        let is_recent = |run: &Run| run.started.elapsed() < ROUND_INTERVAL;
+        let mut runs = self.tables.values().filter_map(|table| table.running.as_ref());
+        let has_waited = runs.any(|run| run.result.is_some() && !is_recent(run));
+        if !has_waited && self.unfinished().any(|(_, run)| is_recent(run)) {
+            return Ok(());
+        }
+        let (count, mut refreshes, mut pauses) = (self.tables.len(), Vec::new(), Vec::new());
+        for (name, table) in &mut self.tables {
+            let Some(mut run) = table.running.take_if(|run| run.result.is_some()) else { continue };
+            let Some((result, took)) = run.result.take() else { continue };
+            let old_cause = run.read.freshness(name).error;
+            let (refresh, pause, failed) = match result {
+                Ok(refresh) => {
+                    old_cause.inspect(|_| tracing::info!(table = name, "a table is current again"));
+                    let is_whole = !table.group.has_key() || matches!(refresh.change(), RowChange::Whole(..));
+                    let pause = pacing::after_whole_run(took, refresh.replaced_bytes(), count);
+                    (refresh, if is_whole { pause } else { Duration::ZERO }, None)
+                }
+                Err(error) => {
+                    let cause = cause_of(&error);
+                    if old_cause.as_ref() != Some(&cause) {
+                        tracing::error!(table = name, cause, "a table could not be refreshed");
+                    }
+                    // Postgres's classes for a lack of resources, and for errors of input and output.
+                    let may_pass = error.code().starts_with("53") || error.code().starts_with("58");
+                    let failed = (run.read.number(), may_pass.then(|| Instant::now() + RETRY_INTERVAL));
+                    (Refresh::failure(&run.read, &table.group, cause), pacing::after_failure(took), Some(failed))
+                }
+            };
+            refreshes.push(refresh);
+            pauses.push((table, pause, failed));
+        }
+        if refreshes.is_empty() {
+            return Ok(());
+        }
+        let applied = self.refresher.writer.commit_refreshes(refreshes)?;
+        for ((table, pause, failed), _) in pauses.into_iter().zip(applied).filter(|&(_, is_applied)| is_applied) {
+            (table.not_before, table.failed) = (Instant::now() + pause, failed);
+        }
+        Ok(())
+    }
+}
