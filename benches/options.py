@@ -14,6 +14,7 @@ SECTIONS = (
     "views",
     "fetches",
     "sql",
+    "sql_tables",
     "web",
     "disk",
     "reads",
@@ -29,7 +30,7 @@ SECTIONS = (
     "parts",
     "build",
 )
-_NEED_RECAPTURES = ("disk", "reads", "trickle", "backlog", "latency")
+_NEED_RECAPTURES = ("disk", "reads", "trickle", "backlog", "latency", "sql_tables")
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Options:
 
     @property
     def dumps_needed(self) -> int:
-        growing = [section for section in self.sections if section in ("trickle", "latency")]
+        growing = [section for section in self.sections if section in ("trickle", "latency", "sql_tables")]
         grown = {size + self.newcomers for section in growing for size in self._sizes_of(section)}
         return max(self.sizes | grown, default=0)
 
@@ -82,6 +83,7 @@ class Options:
             "parts": [self.small],
             "remote": [self.small],
             "sql": [self.medium],
+            "sql_tables": [self.small, self.streamed, self.large],
             "web": [self.medium],
             "disk": [self.streamed],
             "reads": [self.streamed],

@@ -1,38 +1,48 @@
 """The disk that a lake holds while recaptures stream in, and the grace period keeps every rewritten file."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 from ..arrivals import stream, wait_for_pages
 from ..checks import row_faults
+from ..corpus import Dump
+from ..daemon import Daemon
 from ..disk_usage import current_version_mb, held_mb
 from ..manifest import read_manifest
 from ..report import Findings, at_most, markdown_table, progress
 from ..workspace import Workspace, clear
 
-_PER_SECOND = 20
+PER_SECOND = 20
 _SAMPLE_SECONDS = 0.5
+
+
+def sample_disk(daemon: Daemon, lake: Path, recaptures: Sequence[Dump], pages: int) -> list[float]:
+    """The MB that a lake holds from time to time, while the recaptures stream in and until it has so many pages."""
+    samples = [held_mb(lake)]
+    with ThreadPoolExecutor() as pool:
+        feeding = pool.submit(stream, daemon, recaptures, PER_SECOND)
+        while wait([feeding], _SAMPLE_SECONDS).not_done:
+            samples.append(held_mb(lake))
+        feeding.result()
+    wait_for_pages(lake, pages)
+    return [*samples, held_mb(lake)]
 
 
 def measure(workspace: Workspace) -> Findings:
     size, seconds = workspace.options.streamed, workspace.options.seconds
     progress(f"disk: {seconds} s on a lake of {size:,}")
-    recaptures = workspace.corpus.recaptures(size, _PER_SECOND * seconds)
+    recaptures = workspace.corpus.recaptures(size, PER_SECOND * seconds)
     lake = workspace.own_lake("disk", workspace.dumps(size))
     version_mb, first_version = current_version_mb(lake), read_manifest(lake)["version"]
-    samples = [held_mb(lake)]
-    with workspace.daemon(lake) as daemon, ThreadPoolExecutor() as pool:
-        feeding = pool.submit(stream, daemon, recaptures, _PER_SECOND)
-        while wait([feeding], _SAMPLE_SECONDS).not_done:
-            samples.append(held_mb(lake))
-        feeding.result()
-        wait_for_pages(lake, size + len(recaptures))
-        samples.append(held_mb(lake))
+    with workspace.daemon(lake) as daemon:
+        samples = sample_disk(daemon, lake, recaptures, size + len(recaptures))
 
     commits = read_manifest(lake)["version"] - first_version
     held = [("at the start", samples[0]), ("at the peak", max(samples)), ("after a clean stop", held_mb(lake))]
     faults = row_faults(lake, size, len(recaptures))
     clear(lake)
-    what = f"disk held at {_PER_SECOND} recaptures a second for {seconds} s, on {size:,}, against the lake"
+    what = f"disk held at {PER_SECOND} recaptures a second for {seconds} s, on {size:,}, against the lake"
     return Findings(
         targets=[at_most(what, max(samples) / version_mb, 5, "{:.1f}x")],
         details=[

@@ -65,7 +65,7 @@ class Lake:
     @contextmanager
     def start(self, *args, env=None, **streams):
         """A running command, which is killed if it outlasts the block."""
-        command = [*self._wrapper, BINARY, "--lake", self.root, *args]
+        command = [*self._wrapper, BINARY, *(() if "--lake" in args else ("--lake", self.root)), *args]
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PAGELAKE_")}
         with subprocess.Popen(
             command, cwd=self.folder, env=inherited | (env or {}), stdin=subprocess.DEVNULL, text=True, **streams
@@ -113,6 +113,7 @@ class Lake:
 
 class Daemon:
     def __init__(self, process, log):
+        self.pid = process.pid
         self._process = process
         self._log = log
         self._http = self.wait_for_log("/healthz")["address"]
@@ -129,11 +130,15 @@ class Daemon:
 
         return wait_for(find, f"{words!r} in {self._log}")
 
-    def get(self, path):
+    def get_web_page(self, path):
+        """The body of one of the pages of `--ui`."""
+        return self.get(path, self.wait_for_log("web pages")["address"])[1]
+
+    def get(self, path, address=None):
         """The status and body of one of the daemon's HTTP pages."""
         without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            response = without_proxy.open(f"http://{self._http}{path}", timeout=TIMEOUT_SECONDS)
+            response = without_proxy.open(f"http://{address or self._http}{path}", timeout=TIMEOUT_SECONDS)
         except urllib.error.HTTPError as error:
             response = error
         with response:
