@@ -131,6 +131,14 @@ def test_a_file_outside_the_lake_is_read_by_the_client(cluster, samples, tmp_pat
     assert cluster.jobs() == jobs
 
 
+def test_a_data_file_joins_a_table(cluster, samples, tmp_path):
+    (tmp_path / "teams.csv").write_text("Login;Team\nsample-otter;Core\nsample-badger;Web\n")
+    query = f"""SELECT team, count(*) AS n FROM pull_requests JOIN '{tmp_path}/teams.csv' ON login = author
+                GROUP BY team ORDER BY team"""
+    rows = sql_on(cluster, samples, query)
+    assert (len(rows), rows) == (2, samples.sql(query))
+
+
 def test_a_batch_larger_than_a_message_arrives(cluster, samples):
     query = """SELECT page_id, position, substr(repeat(url, 200)::text, 2) AS text FROM links
                ORDER BY 1, 2 LIMIT 4000"""

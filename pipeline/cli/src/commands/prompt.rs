@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use pagelake_session::{Format, Printer, Session, Statement, Style, describe};
+use pagelake_session::{Format, Origin, Printer, Session, Statement, Style, describe};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
@@ -42,7 +42,7 @@ pub(super) fn run(
     format: Format,
     is_raw: bool,
 ) -> Result<Outcome> {
-    let described = runtime.block_on(describe(&config.querying(), Some(&*session.pin()?), None))?;
+    let described = runtime.block_on(describe(&config.querying(), Some(&*session.pin()?), None, Origin::Local))?;
     let columns = described.iter().flat_map(|table| &table.columns).map(|column| column.name.clone());
     let settings = rustyline::Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
     let mut editor: Editor<Names, FileHistory> = Editor::with_config(settings)?;
@@ -93,8 +93,9 @@ fn history_file() -> Option<PathBuf> {
 impl Prompt<'_> {
     fn command(&mut self, line: &str) -> Result<()> {
         let out = &mut io::stdout();
-        let described =
-            |name| self.runtime.block_on(describe(&self.config.querying(), Some(&*self.session.pin()?), name));
+        let described = |name| {
+            self.runtime.block_on(describe(&self.config.querying(), Some(&*self.session.pin()?), name, Origin::Local))
+        };
         match *line.trim_end().trim_end_matches(';').split_whitespace().collect::<Vec<_>>() {
             ["\\d" | "\\dt" | "\\dv"] => {
                 let rows = described(None)?.into_iter().map(|table| vec![table.name, table.kind.to_owned()]);

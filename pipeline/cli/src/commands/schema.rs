@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use pagelake_session::{Description, describe, printable};
+use pagelake_session::{Description, Origin, describe, printable};
 
 use super::open::open_lake;
 use super::signals::control_runtime;
@@ -15,7 +15,8 @@ use crate::words;
 pub(super) fn run(table: Option<&str>, format: Reference, config: &Config) -> Result<Outcome> {
     // No lake is needed, but one may have tables of its own.
     let version = open_lake(config).ok().map(|lake| lake.pin()).transpose()?;
-    let descriptions = control_runtime()?.block_on(describe(&config.querying(), version.as_ref(), table))?;
+    let descriptions =
+        control_runtime()?.block_on(describe(&config.querying(), version.as_ref(), table, Origin::Local))?;
     let out = &mut io::stdout().lock();
     match format {
         Reference::Text => write_text(out, &descriptions)?,

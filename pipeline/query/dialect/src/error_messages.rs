@@ -132,8 +132,11 @@ pub fn translate_error(error: &DataFusionError, sql: &str, tables: &[String]) ->
 
 /// The error for an unknown table, which suggests the most similar of `tables`.
 pub fn no_table(name: &str, tables: &[String]) -> SqlError {
-    let hint =
-        suggest(name, tables.iter().map(String::as_str)).unwrap_or_else(|| "`pagelake schema` lists them".to_owned());
+    let is_file = [".csv", ".tsv", ".parquet"].iter().any(|extension| name.ends_with(extension));
+    let hint = match suggest(name, tables.iter().map(String::as_str)) {
+        _ if is_file => "a file's name goes in single quotes, as in FROM 'teams.csv'".to_owned(),
+        near => near.unwrap_or_else(|| "`pagelake schema` lists them".to_owned()),
+    };
     SqlError::new("42P01", format!("there is no table or view {name}"), hint)
 }
 

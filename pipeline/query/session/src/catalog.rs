@@ -127,6 +127,11 @@ impl Catalog {
         Ok(())
     }
 
+    /// Has each view planned again when it is next used.
+    pub(crate) fn forget_plans(&self) {
+        lock(&self.relations).planned.clear();
+    }
+
     pub(crate) fn names(&self) -> Arc<Namespace> {
         Arc::clone(&lock(&self.relations).names)
     }
@@ -272,13 +277,13 @@ impl SchemaProvider for Catalog {
 
     fn register_table(&self, name: String, table: Arc<dyn TableProvider>) -> Result<Option<Arc<dyn TableProvider>>> {
         self.refuse_if_in_lake(&name)?;
-        lock(&self.relations).planned.clear();
+        self.forget_plans();
         self.created.register_table(name, table)
     }
 
     fn deregister_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         self.refuse_if_in_lake(name)?;
-        lock(&self.relations).planned.clear();
+        self.forget_plans();
         self.created.deregister_table(name)
     }
 

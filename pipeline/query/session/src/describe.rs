@@ -11,7 +11,7 @@ use crate::catalog::Catalog;
 use crate::context::{install_catalog, session_config, session_state};
 use crate::namespace::{Namespace, ViewFile};
 use crate::scan::LakeTable;
-use crate::{QuerySettings, Result};
+use crate::{Origin, QuerySettings, Result, data_files};
 
 /// A table or a view.
 #[derive(Debug, Serialize)]
@@ -43,17 +43,20 @@ pub struct ColumnDescription {
     pub description: String,
 }
 
-/// Describes the named table or view, or all of them: the built-in ones and any others in `version`.
+/// Describes the named table or view, or all of them: the built-in ones and any others in `version`. `origin` decides
+/// whether a view may read a file.
 pub async fn describe(
     settings: &QuerySettings,
     version: Option<&Version>,
     name: Option<&str>,
+    origin: Origin,
 ) -> Result<Vec<Description>> {
     let tables = settings.definitions.tables_with(version.map_or(&[], Version::groups));
     let context = SessionContext::new_with_state(session_state(
         SessionStateBuilder::new().with_config(session_config(SessionConfig::new())),
     ));
     let catalog = install_catalog(&context, Box::new(LakeTable::provider), settings, &tables);
+    data_files::install(&context, settings.memory_bytes).start_statement(origin);
     Namespace::warn_of_ignored(settings, &tables);
     let names = catalog.names();
     let wanted = name.map(|name| names.resolve(&name.to_lowercase()).unwrap_or_default());

@@ -9,11 +9,12 @@
 //! | `database`, `context` | open the lake, and set up DataFusion for a session |
 //! | `session` | plans and runs a statement |
 //! | `task` | runs each statement on its own threads, with a timeout and cancellation |
-//! | `guard` | refuses writes that the front end may not make |
+//! | `guard` | refuses the writes and the files that a front end may not use |
 //! | `catalog`, `namespace` | resolve the names of tables and views |
 //! | `optimizer` | works around DataFusion's optimizer rules that give wrong results |
 //! | `interruptible` | adds cancellation checks to the optimized plan |
 //! | `scan`, `file_reader`, `memory` | read the lake's files, within the memory limit |
+//! | `data_files` | reads the user's CSV, Parquet and Arrow files, for `FROM 'teams.csv'` |
 //! | `cluster` | sends parts of the plan to Ballista |
 //! | `table_query` | runs the query of a table defined by SQL, whole or for some pages |
 //! | `output` | writes the rows |
@@ -42,6 +43,7 @@ mod catalog;
 mod cluster;
 mod context;
 mod cpu_meter;
+mod data_files;
 mod database;
 mod describe;
 mod error;
@@ -66,6 +68,7 @@ mod task;
 pub use database::Database;
 pub use describe::{ColumnDescription, Description, describe};
 pub use error::{Error, Result};
+pub use guard::Origin;
 pub use invariants::violations;
 pub use output::{Destination, Format, Grid, Printer, Style, csv_quoted, for_each_row, write_views};
 pub use pagelake_dialect::parameters::{Parameter, Parameters};

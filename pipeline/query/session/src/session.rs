@@ -21,6 +21,7 @@ use postgres_types::Type;
 
 use crate::catalog::Catalog;
 use crate::context::{install_catalog, session_config};
+use crate::data_files::{self, OpenedFiles};
 use crate::error::user_error;
 use crate::guard::{self, Origin};
 use crate::scan::LakeTable;
@@ -34,6 +35,7 @@ pub struct Session {
     pub(crate) database: Database,
     pub(crate) context: SessionContext,
     pub(crate) catalog: Arc<Catalog>,
+    pub(crate) files: Arc<OpenedFiles>,
     pub(crate) origin: Origin,
     /// The server's limit on a statement's time. `statement_timeout` can shorten it, but not lengthen it.
     pub(crate) timeout: Option<Duration>,
@@ -92,7 +94,17 @@ impl Session {
         let measured = database.clone();
         let sizes = Arc::new(move || measured.table_sizes());
         system_catalog::register_functions(&context, &(Arc::downgrade(&catalog) as _), sizes);
-        Self { database, context, catalog, origin: Origin::Local, timeout: None, fixed: None, sees_internal: false }
+        let files = data_files::install(&context, database.settings.memory_bytes);
+        Self {
+            database,
+            context,
+            catalog,
+            files,
+            origin: Origin::Local,
+            timeout: None,
+            fixed: None,
+            sees_internal: false,
+        }
     }
 
     /// Makes every statement read this version.
@@ -253,6 +265,10 @@ impl Session {
         version: &Version,
     ) -> Result<LogicalPlan> {
         guard::check_statement(&parsed, self.origin)?;
+        if self.files.start_statement(self.origin) {
+            // A view's plan has the columns that a file had then.
+            self.catalog.forget_plans();
+        }
         let tables: Vec<_> = if self.sees_internal {
             self.groups(version).iter().flat_map(|group| group.tables.iter().cloned()).collect()
         } else {

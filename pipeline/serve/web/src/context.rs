@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use pagelake_session::{Database, Description, Session, describe};
+use pagelake_session::{Database, Description, Origin, Session, describe};
 use pagelake_store::{Lake, Version};
 
 use crate::error::{Result, WebError};
@@ -72,7 +72,7 @@ impl RequestContext {
 
     /// Describes the named table or view, or all of them.
     pub(crate) async fn describe(&self, name: Option<&str>) -> Result<Vec<Description>> {
-        Ok(describe(&self.querying, Some(&self.version), name).await?)
+        Ok(describe(&self.querying, Some(&self.version), name, Origin::Network).await?)
     }
 }
 

@@ -3,6 +3,7 @@
 mod casts;
 mod empty_tables;
 mod expressions;
+mod files;
 mod from;
 mod names;
 mod quantifiers;
@@ -21,10 +22,12 @@ use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, VisitorM
 
 use crate::syntax::{self, Flow, flow};
 use crate::{Result, SqlError};
+pub use files::file_path;
 pub(crate) use {casts::decimal_places, empty_tables::EMPTY_TABLES, expressions::ARRAY, quantifiers::opposite};
 
 /// Rewrites a statement into forms that DataFusion plans correctly. `state` says which functions are aggregates.
 pub fn rewrite(statement: &mut Statement, state: &SessionState) -> Result<()> {
+    syntax::visit(statement, &mut files::FileRewriter)?;
     syntax::visit(statement, &mut empty_tables::EmptyTablePruner(state))?;
     syntax::visit(statement, &mut type_lists::TypeListRewriter)?;
     let mut rewriter = Rewriter { names: HashSet::new(), expressions_left: 1_000_000, makes_text: false };

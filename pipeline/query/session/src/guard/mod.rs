@@ -1,4 +1,4 @@
-//! Access control: a network client may only read, and no statement may write inside a lake. `Session` checks every
+//! Access control: a network client may only read the lake, and no statement may write inside a lake. `Session` checks every
 //! statement here.
 
 mod lakes;
@@ -7,12 +7,13 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SQLOptions;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
+use pagelake_dialect::SqlError;
 
-use crate::{Error, Result};
+use crate::{Error, Result, printable};
 
 /// Where a session's statements come from.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Origin {
+pub enum Origin {
     /// The user's own command line. It may read and write files outside any lake.
     Local,
     /// A client of a server. It may only read the lake.
@@ -46,6 +47,18 @@ pub(crate) fn check_plan(plan: &LogicalPlan, origin: Origin) -> Result<()> {
         Origin::Local => lakes::refuse_writes(plan),
         Origin::Network if only_reads(plan) => Ok(()),
         Origin::Network => Err(read_only()),
+    }
+}
+
+/// Refuses `FROM 'path'` by the name alone, so that the answer says nothing about the server's files.
+pub(crate) fn check_file(path: &str, origin: Origin) -> Result<(), SqlError> {
+    match origin {
+        Origin::Local => Ok(()),
+        Origin::Network => Err(SqlError::new(
+            "42501",
+            format!("this query can read only the lake, and not the file {}", printable(path)),
+            "make the file a table of the lake with `pagelake table add FILE`, and query that",
+        )),
     }
 }
 
