@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
@@ -11,13 +12,16 @@ from typing import TYPE_CHECKING, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pagelake._errors import Error
+from pagelake._contents import Relation, contents_html, read_contents
+from pagelake._errors import Error, QueryError
+from pagelake._frames import is_frame, quoted
 from pagelake._query import run_query
+from pagelake._settings import settings_in
 from pagelake._verify import verify_table
 from pagelake._version import RemoteVersion, Version, pin_current, pin_snapshot
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
 
     import pandas as pd
     import polars as pl
@@ -30,16 +34,13 @@ def open(path: str | os.PathLike[str] = "lake", *, snapshot: str | None = None) 
     return Lake(path, snapshot=snapshot)
 
 
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 class Lake:
     """One version of a lake. It stays whole, whatever is committed, until this is refreshed, closed or collected."""
 
     def __init__(self, path: str | os.PathLike[str], *, snapshot: str | None = None) -> None:
         self._root = path if isinstance(path, str) and "://" in path else Path(path).expanduser().resolve()
         self._snapshot = snapshot
+        self._opened_in = Path.cwd()
         self._version = self._pin()
 
     @property
@@ -49,8 +50,13 @@ class Lake:
 
     @property
     def tables(self) -> list[str]:
-        """The names of the tables, without the views."""
+        """The names of the tables, each of which has a folder. Iterating over the lake gives the views too."""
         return list(self._version.rows)
+
+    @property
+    def views(self) -> list[str]:
+        """The names of the views, built-in and your own."""
+        return [relation["name"] for relation in self._contents() if relation["kind"] == "view"]
 
     def path(self, name: str) -> Path:
         """The folder of a table's Parquet files, for any other reader. It lasts as long as the pin."""
@@ -72,14 +78,11 @@ class Lake:
             raise Error("columns must be a list of names\nhint: leave it out to read them all")
         version = self._version
         if name not in self.tables or isinstance(version, RemoteVersion):
-            selected = "*" if columns is None else ", ".join(map(_quoted, columns))
-            return self.sql(f"SELECT {selected} FROM {_quoted(name)}")
+            selected = "*" if columns is None else ", ".join(map(quoted, columns))
+            with self._reading():
+                return run_query(self._folder(), self._settings(), f"SELECT {selected} FROM {quoted(name)}")
         with self._reading():
-            verify_table(version.folder, name)
-            # While a merge updates an export, its folders also have files of the next version.
-            table = pq.ParquetDataset(
-                [str(version.folder / name / file) for file in version.files[name]], partitioning=None
-            )
+            table = pq.ParquetDataset(self._verified_files(version, name), partitioning=None)
             names = table.schema.names
             if unknown := [column for column in (() if columns is None else columns) if column not in names]:
                 raise Error(f"there is no column {unknown[0]} in {name}\nhint: it has {', '.join(names)}")
@@ -95,13 +98,37 @@ class Lake:
 
         return pl.DataFrame(self.arrow(name, columns))
 
-    def sql(self, query: str, params: Parameters | None = None) -> pa.Table:
+    def lazy(self, name: str) -> pl.LazyFrame:
+        """A table as a Polars LazyFrame, which works as long as the pin lasts. A view is computed at once."""
+        import polars as pl
+
+        version = self._version
+        if name not in self.tables or isinstance(version, RemoteVersion):
+            return self.polars(name).lazy()
+        with self._reading():
+            return pl.scan_parquet(self._verified_files(version, name), glob=False, hive_partitioning=False)
+
+    def sql(
+        self,
+        query: str,
+        params: Parameters | None = None,
+        *,
+        tables: Mapping[str, object] | None = None,
+        **frames: object,
+    ) -> pa.Table:
         """The result of a query, whose `to_pandas()` has the same types as `pandas`. Raises `QueryError`.
 
         `params` is a list of values for `$1`, `$2` and so on, or a dict of values for `$name`.
+
+        DataFrames in `tables` or in other keywords are tables of the query. So is one in a variable of the caller,
+        if no table or view has its name.
         """
+        caller = sys._getframe(1)
+        variables = {**caller.f_globals, **caller.f_locals}
+        if is_frame(tables):
+            raise QueryError("tables must be a dict of DataFrames\nhint: write tables={'name': frame}")
         with self._reading():
-            return run_query(self._folder(), query, params)
+            return run_query(self._folder(), self._settings(), query, params, {**(tables or {}), **frames}, variables)
 
     def refresh(self) -> None:
         """Moves to the newest version, and lets the old one expire. On failure, the old one stays pinned."""
@@ -112,6 +139,17 @@ class Lake:
     def close(self) -> None:
         """Lets the version expire. What was read from it stays usable."""
         self._version.release()
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        """The same as `pandas(name)`."""
+        return self.pandas(name)
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the tables, and then those of the views."""
+        return iter(dict.fromkeys([*self.tables, *(relation["name"] for relation in self._contents())]))
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)
 
     def __enter__(self) -> Self:
         return self
@@ -124,15 +162,19 @@ class Lake:
         return f"<pagelake.Lake {self._title()}, {pages:,} page{'' if pages == 1 else 's'}>"
 
     def _repr_html_(self) -> str:
-        rows = "".join(
-            f'<tr><td style="text-align: left">{escape(name)}</td><td style="text-align: right">{count:,}</td></tr>'
-            for name, count in self._version.rows.items()
-        )
-        return (
-            f"<p><b>pagelake</b> {escape(self._title())}</p><table>"
-            '<thead><tr><th style="text-align: left">table</th><th style="text-align: right">rows</th></tr></thead>'
-            f"<tbody>{rows}</tbody></table>"
-        )
+        contents = contents_html(self._contents(), self._version.rows) if self._version.release.alive else ""
+        return f"<p><b>pagelake</b> {escape(self._title())}</p>{contents}"
+
+    def _contents(self) -> list[Relation]:
+        return read_contents(self._folder(), self._settings())
+
+    def _settings(self) -> dict[str, str]:
+        return settings_in(self._opened_in)
+
+    def _verified_files(self, version: Version, name: str) -> list[str]:
+        verify_table(version.folder, self._settings(), name)
+        # While a merge updates an export, its folders also have files of the next version.
+        return [str(version.folder / name / file) for file in version.files[name]]
 
     def _title(self) -> str:
         snapshot = "" if self._snapshot is None else f", snapshot {self._snapshot}"

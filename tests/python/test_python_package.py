@@ -11,8 +11,11 @@ from decimal import Decimal
 import pandas as pd
 import polars as pl
 import polars.testing
+import pyarrow as pa
 import pytest
+from IPython.core.completer import IPCompleter, provisionalcompleter
 
+from documented import code_blocks
 from lake import BINARY, REPOSITORY, SAMPLES, TABLES, wait_for
 
 sys.path.insert(0, str(REPOSITORY / "python"))
@@ -243,7 +246,8 @@ def test_the_display_names_the_version_and_escapes_the_path(lake):
         html = opened._repr_html_()
     assert "&lt;i&gt;&amp;" in html
     assert "<i>" not in html
-    assert all(f">{table}<" in html for table in TABLES)
+    assert all(f">{name}<" in html for name in [*TABLES, "pr_facts", "days_to_merge"])
+    assert "(closed)" in opened._repr_html_()
     assert "(closed)" in repr(opened)
 
 
@@ -356,3 +360,116 @@ def test_an_export_that_a_merge_updates_gives_one_version_or_an_error(lake, tmp_
                 read()
         opened.refresh()
         assert opened.arrow("pages").num_rows == 5
+
+
+def test_a_notebook_finds_tables_and_views_by_name(samples):
+    assert "pr_facts" in samples.views
+    assert sorted(samples) == sorted(samples.tables + samples.views)
+    assert ("pr_facts" in samples, "missing" in samples) == (True, False)
+    pd.testing.assert_frame_equal(samples["pages"], samples.pandas("pages"))
+    assert len(samples["pr_facts"]) == len(samples["pull_requests"])
+    with provisionalcompleter():
+        offered = IPCompleter(namespace={"lake": samples}).completions('lake["pr_f', 10)
+        assert [completion.text for completion in offered] == ["pr_facts"]
+
+
+def test_a_lazy_frame_scans_the_pinned_files(lake):
+    add_page(lake, "first")
+    opened = pagelake.open(lake.root.rename(lake.folder / "[a]*"))
+    lake.root = lake.folder / "[a]*"
+    pages = opened.lazy("pages").select("title")
+    add_page(lake, "second")
+    assert "Parquet SCAN" in pages.explain()
+    assert pages.collect()["title"].to_list() == ["first"]
+    assert opened.lazy("latest_pages").collect()["title"].to_list() == ["first"]
+
+
+@pytest.mark.parametrize("named_by", ["nothing", "config.toml", "PAGELAKE_CONFIG", "PAGELAKE_VIEWS"])
+def test_views_survive_a_change_of_folder(lake, monkeypatch, named_by):
+    add_page(lake, "first")
+    views = lake.folder / ("views" if named_by == "nothing" else "mine")
+    views.mkdir()
+    (views / "shouted.sql").write_text("SELECT upper(title) AS title FROM pages")
+    if named_by in ("config.toml", "PAGELAKE_CONFIG"):
+        (lake.folder / named_by).write_text('views = "mine"')
+    if named_by.startswith("PAGELAKE_"):
+        monkeypatch.setenv(named_by, "mine" if named_by == "PAGELAKE_VIEWS" else named_by)
+    opened = pagelake.open("lake")
+    monkeypatch.chdir(lake.inbox)
+    (lake.inbox / "config.toml").write_text("another_programs = 1")
+    (lake.inbox / "here.csv").write_text("title\nFIRST\n")
+    assert opened.sql("SELECT title FROM shouted JOIN 'here.csv' USING (title)").to_pylist() == [{"title": "FIRST"}]
+    assert ("shouted" in opened.views, titles(opened)) == (True, ["first"])
+
+
+TEAMS = {"Login": ["sample-otter", "sample-badger", None], "Team size": [3, None, 5]}
+GLOBAL_TEAMS = pa.table(TEAMS)
+
+
+def test_a_data_frame_of_any_library_is_a_table(samples):
+    query = """SELECT login, team_size::int AS size FROM teams
+               WHERE login IN (SELECT author FROM pull_requests) AND login <> $1 ORDER BY login"""
+    expected = [{"login": "sample-badger", "size": None}, {"login": "sample-otter", "size": 3}]
+    chunks = [pa.table(TEAMS).slice(row, 1) for row in range(3)]
+    for teams in (
+        pd.DataFrame(TEAMS).astype({"Login": "category"}),
+        pd.DataFrame(TEAMS).set_index("Login"),
+        pd.DataFrame(TEAMS).set_index("Login", drop=False),
+        pd.DataFrame(TEAMS).set_index("Login")["Team size"],
+        pl.DataFrame(TEAMS).with_columns(pl.col("Login").cast(pl.Categorical)),
+        pl.LazyFrame(TEAMS),
+        pa.concat_tables(chunk.set_column(0, "Login", chunk["Login"].dictionary_encode()) for chunk in chunks),
+    ):
+        assert samples.sql(query, ["ghost"], tables={"teams": teams}).to_pylist() == expected
+    filtered = pd.DataFrame(TEAMS).iloc[[2, 0, 1]]
+    assert samples.sql("SELECT * FROM t", t=filtered).column_names == ["login", "team_size"]
+    assert samples.sql("SELECT * FROM t", t=filtered[:0]).shape == (0, 2)
+    assert samples.sql('SELECT * FROM Mine UNION ALL SELECT * FROM "Mine"', Mine=filtered).num_rows == 6
+
+
+def test_a_variable_is_a_table_only_if_nothing_else_has_its_name(samples):
+    pages = mine = pd.DataFrame({"n": [1, 2]})
+    number = 7
+
+    assert samples.sql("SELECT * FROM mine, GLOBAL_TEAMS").num_rows == len(mine) * 3
+    assert samples.sql("SELECT * FROM pages").num_rows == len(samples["pages"]) != len(pages)
+    assert samples.sql("WITH mine AS (SELECT 1) SELECT * FROM mine").num_rows == 1
+    assert samples.sql("CREATE TABLE mine AS SELECT 1; SELECT * FROM mine").num_rows == 1
+    assert samples.sql("SELECT * FROM mine", mine=GLOBAL_TEAMS).num_rows == 3
+    with pytest.raises(pagelake.QueryError, match="there is no table or view number"):
+        samples.sql(f"SELECT {number} FROM number")
+    with pytest.raises(pagelake.QueryError, match="there is no table or view global_teams"):
+        samples["global_teams"]
+
+
+def test_looking_up_a_variable_repeats_no_write(samples, tmp_path):
+    mine = pd.DataFrame({"n": [1, 2]})
+    samples.sql("COPY mine TO 'mine.csv';")
+    assert pd.read_csv("mine.csv").equals(mine)
+    with pytest.raises(pagelake.QueryError, match="pass it as a keyword"):
+        samples.sql("COPY (SELECT 1) TO 'out/' STORED AS CSV; SELECT * FROM mine")
+    assert len(list((tmp_path / "out").iterdir())) == 1
+
+
+def test_an_error_names_the_data_frame_and_the_line_of_the_query(samples):
+    for arguments, words in [
+        ({"t": GLOBAL_TEAMS}, r"no column logn\n  line 2: logn FROM t\n {10}\^"),
+        ({"t": pd.DataFrame({"mixed": [1, "a"]})}, "cannot read the DataFrame t: .*mixed"),
+        ({"t": pa.table({"a": [1], "A": [2]})}, "cannot read the DataFrame t: two columns"),
+        ({"t": 5}, "t is of type int, not a DataFrame"),
+        ({"pages": GLOBAL_TEAMS}, "already named pages"),
+        ({"tables": GLOBAL_TEAMS}, "must be a dict"),
+    ]:
+        with pytest.raises(pagelake.QueryError, match=words):
+            samples.sql("SELECT\nlogn FROM t", **arguments)
+
+
+@pytest.mark.usefixtures("samples")
+def test_the_documented_examples_run():
+    names = {}
+    for block in code_blocks((REPOSITORY / "docs/python.md").read_text(), "python"):
+        exec(block, names)
+    facts = names["facts"]
+    assert names["weekly"].sum() == (facts["opened_on"].dt.year >= 2026).sum() > 0
+    assert names["by_variable"] == names["by_keyword"] == names["by_dict"]
+    assert names["by_variable"]["team"].to_pylist() == ["Core", "Web"]
