@@ -148,7 +148,7 @@ class Run:
             assert rows == duckdb_rows(then, table["definition"], table["reads"]), (table, version)
             self.checked.add(table["refresh"])
             if is_at_rest and table["error"]:
-                with pytest.raises(Exception, match="poison|page_id"):
+                with pytest.raises(Exception, match=r"poison|page_id"):
                     duckdb_rows(version, table["definition"], table["reads"])
             elif is_at_rest:
                 assert then == version, table
