@@ -40,7 +40,7 @@ _GAP_SECONDS = (0.0, 0.6)
 
 @dataclass
 class _Latencies:
-    """Milliseconds from each arrival at one lake until a version has it in `pages`, in all per-page tables, in `weekly`."""
+    """Milliseconds from each arrival until a version has it in `pages`, in all per-page tables, and in `weekly`."""
 
     size: int
     pages: list[float] = field(default_factory=list)
