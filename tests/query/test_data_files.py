@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import struct
 import zipfile
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -239,6 +240,14 @@ def test_what_is_no_data_file_is_refused(samples):
     }.items():
         assert re.match(f"(?s)error: cannot read {name}: .*{words}", refusal(samples, select(name)))
     assert "single quotes" in samples.run("sql", "SELECT * FROM teams.csv", status=1).stderr
+
+
+def test_a_buffer_past_the_end_of_an_arrow_file_is_an_error_and_no_panic(samples):
+    path = samples.folder / "damaged.arrow"
+    pa.feather.write_feather(pa.table({"n": range(1001)}), path, compression="uncompressed")
+    # The record batch lists each buffer as its offset and its length.
+    path.write_bytes(path.read_bytes().replace(struct.pack("<qq", 0, 8008), struct.pack("<qq", 4096, 8008)))
+    assert refusal(samples, select(path.name)).startswith("error: cannot read damaged.arrow: it is damaged")
 
 
 def test_a_file_must_fit_the_memory_limit_but_only_the_columns_of_parquet_that_are_used(samples):

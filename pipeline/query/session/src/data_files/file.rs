@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +16,7 @@ use datafusion::parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecor
 use super::columns::convert;
 use super::csv;
 use super::fault::Fault;
+use super::panics::decoding;
 use crate::task::stop_if_cancelled;
 
 const BATCH_ROWS: usize = 8192;
@@ -131,11 +131,6 @@ fn read_arrow(path: &Path, memory_limit: usize) -> Result<Content, Fault> {
         Box::new(FileReader::try_new_buffered(file, None).map_err(damaged)?)
     };
     Ok(Content::Rows(reader.schema(), gather(reader, "Arrow", memory_limit)?))
-}
-
-/// Arrow's decoders panic on some damaged files.
-fn decoding<T>(format: &str, decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(Fault::damaged(format, "it cannot be decoded")))
 }
 
 fn gather(

@@ -7,13 +7,14 @@
 //! | `file` | opens a file by its extension, and gives its rows |
 //! | `csv` | reads delimited text as spreadsheets save it |
 //! | `columns` | gives columns the names and types that they have in SQL |
-//! | `fault` | why a file cannot be read |
+//! | `fault`, `panics` | why a file cannot be read |
 
 mod columns;
 mod csv;
 mod fault;
 mod file;
 mod opened;
+mod panics;
 mod planner;
 
 pub(crate) use opened::OpenedFiles;
