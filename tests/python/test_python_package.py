@@ -373,6 +373,23 @@ def test_a_notebook_finds_tables_and_views_by_name(samples):
         assert [completion.text for completion in offered] == ["pr_facts"]
 
 
+def test_data_tables_and_tables_defined_by_sql_read_like_any_other(lake):
+    add_page(lake, "first")
+    (lake.folder / "Teams.csv").write_text("Login;Team size;Since\nfox;3;04.03.2026\notter;;\n")
+    frame = pd.DataFrame({"kind": pd.Categorical(list("aba")), "at": pd.date_range("2026", periods=3, unit="ns")})
+    frame.iloc[[2, 0, 1]].to_parquet("events.parquet")
+    (lake.folder / "sizes.sql").write_text("-- Each <team>.\nSELECT login, team_size, [since] AS days FROM teams")
+    for file in ("Teams.csv", "events.parquet", "sizes.sql"):
+        lake.run("table", "add", file)
+    opened = pagelake.open()
+    for name in ("teams", "events", "sizes"):
+        pd.testing.assert_frame_equal(opened[name], opened.sql(f"SELECT * FROM {name}").to_pandas())
+        polars.testing.assert_frame_equal(opened.lazy(name).collect(), opened.polars(name))
+    assert opened["teams"]["team_size"].tolist() == [3, pd.NA]
+    assert opened["events"]["at"].dt.day.tolist() == [3, 1, 2]
+    assert "Each &lt;team&gt;." in opened._repr_html_()
+
+
 def test_a_lazy_frame_scans_the_pinned_files(lake):
     add_page(lake, "first")
     opened = pagelake.open(lake.root.rename(lake.folder / "[a]*"))
