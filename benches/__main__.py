@@ -12,6 +12,7 @@ from .corpus import Corpus, write_fictional
 from .options import Options, parse_options
 from .report import progress, render
 from .sections import (
+    alerts,
     backlog,
     build,
     crawl,
@@ -51,6 +52,7 @@ _MEASURE = {
     "backlog": backlog.measure,
     "millions": millions.measure,
     "follow": follow.measure,
+    "alerts": alerts.measure,
     "fairness": fairness.measure,
     "oversized": oversized.measure,
     "latency": latency.measure,

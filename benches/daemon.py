@@ -1,7 +1,6 @@
 """A `pagelake watch` process for a benchmark to feed and measure."""
 
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -9,6 +8,8 @@ import urllib.request
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
+
+from .process import cpu_seconds
 
 _TIMEOUT_SECONDS = 60
 # A proxy from the environment has no way to this machine's loopback.
@@ -44,10 +45,7 @@ class Daemon:
         return self._process.pid
 
     def cpu_seconds(self) -> float:
-        """User and system time so far, of all threads. Like the memory figures, it needs Linux."""
-        after_name = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        user_ticks, system_ticks = map(int, after_name[11:13])
-        return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self.pid)
 
     def read_mb(self) -> float:
         """What it has read so far, from the page cache too."""

@@ -1,5 +1,6 @@
-"""Times a whole process, from before it starts until it has exited."""
+"""Times a whole process, from before it starts until it has exited, or reads the CPU time of a running one."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -52,3 +53,10 @@ def median_seconds(runs: Iterable[Run]) -> float:
 
 def median_peak_mb(runs: Iterable[Run]) -> float:
     return median(each.peak_mb for each in runs)
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time so far, of all threads of a running process. It needs Linux."""
+    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user_ticks, system_ticks = map(int, after_name[11:13])
+    return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")

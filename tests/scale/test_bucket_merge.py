@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import subprocess
 
 from rows import all_rows
@@ -50,3 +51,16 @@ def test_the_documented_script_loads_in_parts_and_then_finds_nothing_left(s3, ne
     subprocess.run(["sh", "-e", "-c", script], cwd=tmp_path, env=variables, check=True, timeout=TIMEOUT_SECONDS)
     assert (len(list(tmp_path.glob("batch-*"))), dest.count("pages")) == (3, len(dumps))
     assert dest.run("ingest", "--print-inputs", "--not-in", dest.root, f"s3://{BUCKET}/script/crawl/").stdout == ""
+
+
+def test_follow_sees_a_merge_into_a_bucket(new_prefix, tmp_path):
+    first, second, *_ = sorted(SAMPLES.glob("*.txt"))
+    lake, export = Lake(tmp_path), new_prefix()
+    lake.run("ingest", first)
+    lake.run("export", export.root)
+    with export.start("sql", "--follow", "SELECT count(*) AS n FROM pages", stdout=subprocess.PIPE) as follower:
+        assert follower.stdout.readline() == '{"n":1}\n'
+        lake.run("ingest", second)
+        lake.run("merge", export.root, lake.root, "--output", export.root)
+        assert select.select([follower.stdout], [], [], TIMEOUT_SECONDS)[0]
+        assert follower.stdout.readline() == '{"n":2}\n'

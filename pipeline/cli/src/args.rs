@@ -1,6 +1,7 @@
 //! The command line, as typed.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use chrono::NaiveDate;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -50,7 +51,7 @@ pub(crate) enum Command {
     Watch(Watch),
     /// Run SQL from the argument, a file, a pipe or a prompt
     #[command(
-        after_help = "Examples:\n  pagelake sql 'SELECT * FROM repositories'\n  pagelake sql --file report.sql --output report.csv\n  pagelake sql"
+        after_help = "Examples:\n  pagelake sql 'SELECT * FROM repositories'\n  pagelake sql --file report.sql --output report.csv\n  pagelake sql --follow --state rejects.state 'SELECT * FROM rejects'\n  pagelake sql"
     )]
     Sql(Sql),
     /// Serve web pages that show the lake, read-only
@@ -280,6 +281,18 @@ pub(crate) struct Sql {
     /// Run on the Ballista cluster whose scheduler is at df://HOST:PORT
     #[arg(long, value_name = "URL")]
     pub(crate) cluster: Option<String>,
+    /// Print the rows as NDJSON, and then each row that appears in the result, until stopped
+    #[arg(long, help_heading = "Alerts", conflicts_with_all = ["output", "raw", "bom", "parameters", "snapshot", "cluster"])]
+    pub(crate) follow: bool,
+    /// Keep hashes of the printed rows in this file, so that a restart does not repeat them
+    #[arg(long, help_heading = "Alerts", value_name = "FILE", requires = "follow")]
+    pub(crate) state: Option<PathBuf>,
+    /// Also run the query this often when nothing is committed, as one that uses now() needs
+    #[arg(long, help_heading = "Alerts", value_name = "SECONDS", requires = "follow", value_parser = seconds)]
+    pub(crate) every: Option<Duration>,
+    /// Do not print the first result, unless --state already has an earlier one to compare it with
+    #[arg(long, help_heading = "Alerts", requires = "follow")]
+    pub(crate) skip_existing: bool,
 }
 
 #[derive(Debug, clap::Args)]
@@ -399,6 +412,11 @@ pub(crate) struct DashboardReport {
     /// The last day
     #[arg(long, value_name = "DATE", value_parser = day)]
     pub(crate) until: Option<NaiveDate>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("write a number of seconds above 0, as in 60 or 0.5")
 }
 
 fn day(text: &str) -> Result<NaiveDate, &'static str> {

@@ -2,6 +2,7 @@
 
 mod explore;
 mod export;
+mod follow;
 mod forget;
 mod ingest;
 mod init;

@@ -10,13 +10,16 @@ use super::open::open_database;
 use super::output_file::write_file;
 use super::print_results::{print_all, standard_output};
 use super::signals::control_runtime;
-use super::{parameters, prompt};
+use super::{follow, parameters, prompt};
 use crate::args::Sql;
 use crate::config::Config;
 use crate::exit::{Outcome, note, usage};
 use crate::words;
 
 pub(super) fn run(args: &Sql, config: &Config) -> Result<Outcome> {
+    if args.follow {
+        return follow::run(args, &script_to_follow(args)?, config);
+    }
     let format = choose_format(args)?;
     if args.bom && format != Format::Csv {
         return Err(usage("--bom is for CSV", "add --format csv, or end the name after --output in .csv"));
@@ -92,6 +95,16 @@ fn choose_format(args: &Sql) -> Result<Format> {
             )
         }),
     }
+}
+
+fn script_to_follow(args: &Sql) -> Result<String> {
+    if args.format.is_some_and(|format| format != Format::Ndjson) {
+        return Err(usage("--follow prints only NDJSON", "leave out --format, and convert each line with jq"));
+    }
+    if args.query.is_none() && args.file.is_none() && io::stdin().is_terminal() {
+        return Err(usage("--follow needs a query", "give it as an argument or with --file"));
+    }
+    read_script(args)
 }
 
 fn read_script(args: &Sql) -> Result<String> {

@@ -8,7 +8,7 @@ use datafusion::arrow::array::{RecordBatch, StringArray};
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::catalog::SchemaProvider;
 use datafusion::common::DataFusionError;
-use datafusion::execution::SendableRecordBatchStream;
+use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser;
@@ -24,6 +24,7 @@ use crate::context::{install_catalog, session_config};
 use crate::data_files::{self, OpenedFiles};
 use crate::error::user_error;
 use crate::guard::{self, Origin};
+use crate::optimizer::Repeatable;
 use crate::scan::LakeTable;
 use crate::task::{ResultSender, Task};
 use crate::{Database, Error, Parameter, Parameters, Result, Statement, Variables};
@@ -125,6 +126,18 @@ impl Session {
     pub fn in_file_order(self) -> Self {
         self.context.state_ref().write().config_mut().options_mut().execution.target_partitions = 1;
         self
+    }
+
+    /// Makes the results of this session and its clones independent of how the lake's rows are spread over files and
+    /// threads. Queries then run in a single partition, and some sort their input first.
+    #[must_use]
+    pub fn repeatable(self) -> Self {
+        let state = SessionStateBuilder::new_from_existing(self.context.state());
+        let mut state = state.with_physical_optimizer_rule(Arc::new(Repeatable)).build();
+        // This optimization drops groups that tie under a `LIMIT` before any sort sees them.
+        state.config_mut().options_mut().optimizer.enable_topk_aggregation = false;
+        *self.context.state_ref().write() = state;
+        self.in_file_order()
     }
 
     /// The names of the tables and views.

@@ -46,6 +46,21 @@ impl Statement {
         matches!(self.syntax(), Some(ast::Statement::Query(_)))
     }
 
+    /// Whether it is a `SELECT ... INTO`, which makes a table.
+    pub fn is_select_into(&self) -> bool {
+        let Some(ast::Statement::Query(query)) = self.syntax() else { return false };
+        let mut body = &*query.body;
+        while let ast::SetExpr::Query(inner) = body {
+            body = &inner.body;
+        }
+        body.as_select().is_some_and(|select| select.into.is_some())
+    }
+
+    /// Whether it is a `SET`.
+    pub fn is_set(&self) -> bool {
+        matches!(self.syntax(), Some(ast::Statement::Set(_)))
+    }
+
     /// The query whose rows a `COPY ... TO STDOUT` sends.
     pub fn copied_query(&self) -> Option<Self> {
         Some(Self { parsed: Arc::new(pagelake_dialect::copied_query(self.syntax()?)?), ..self.clone() })

@@ -3,6 +3,7 @@
 
 mod constants;
 mod null_keys;
+mod repeatable;
 mod safe_conditions;
 mod same_names;
 mod shared_results;
@@ -19,6 +20,7 @@ use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 use constants::ForgetConstants;
 use null_keys::NullKeysAsFilter;
+pub(crate) use repeatable::Repeatable;
 use safe_conditions::SafeConditionsFirst;
 use same_names::WhereNamesDiffer;
 use shared_results::ShareResults;

@@ -106,17 +106,11 @@ fn depends_on_row_order(node: &LogicalPlan) -> bool {
         LogicalPlan::Window(window) => (&window.window_expr, &window.input),
         _ => return false,
     };
-    // Integer sums are exact in any order, and float sums are not.
     let is_fraction = |argument: &Expr| {
         let written = if let Expr::Cast(cast) = argument { &cast.expr } else { argument };
         written.get_type(input.schema()).is_ok_and(|own| own.is_floating())
     };
-    let varies = |name: &str, arguments: &[Expr]| match name {
-        "count" | "min" | "max" | "bool_and" | "bool_or" | "median" | "percentile_cont" | "percentile_disc"
-        | "mode" => false,
-        "sum" | "avg" => arguments.iter().any(is_fraction),
-        _ => true,
-    };
+    let varies = |name: &str, arguments: &[Expr]| aggregate_depends_on_order(name, arguments.iter().any(is_fraction));
     let is_unstable = |call: &Expr| {
         Ok(match call {
             Expr::AggregateFunction(call) => varies(call.func.name(), &call.params.args),
@@ -134,6 +128,17 @@ fn depends_on_row_order(node: &LogicalPlan) -> bool {
         })
     };
     calls.iter().any(|call| call.exists(is_unstable).unwrap_or(true))
+}
+
+/// Whether an aggregate function's result may change with the order of its input.
+pub(super) fn aggregate_depends_on_order(name: &str, has_float_argument: bool) -> bool {
+    match name {
+        "count" | "min" | "max" | "bool_and" | "bool_or" | "median" | "percentile_cont" | "percentile_disc"
+        | "mode" => false,
+        // Integer sums are exact in any order, and float sums are not.
+        "sum" | "avg" => has_float_argument,
+        _ => true,
+    }
 }
 
 /// A scan with the columns of `plan`, all of whose copies read one result.
