@@ -2,7 +2,9 @@
 //! an error.
 
 mod constants;
+mod needed_sorts;
 mod null_keys;
+mod ordered_aggregates;
 mod repeatable;
 mod safe_conditions;
 mod same_names;
@@ -19,7 +21,9 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 use constants::ForgetConstants;
+use needed_sorts::{NeededSorts, PushDownOffset};
 use null_keys::NullKeysAsFilter;
+use ordered_aggregates::OrderedAggregates;
 pub(crate) use repeatable::Repeatable;
 use safe_conditions::SafeConditionsFirst;
 use same_names::WhereNamesDiffer;
@@ -40,6 +44,8 @@ fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     rules.insert(0, Arc::new(NullKeysAsFilter));
     rules.insert(0, Arc::new(pagelake_dialect::RemoveTypes));
     rules.insert(1, Arc::new(ShareResults));
+    rules.push(Arc::new(PushDownOffset));
+    rules.push(Arc::new(OrderedAggregates));
     rules.push(Arc::new(SafeConditionsFirst));
     rules.into_iter().map(|rule| Arc::new(GuardedRule(rule)) as _).collect()
 }
@@ -50,6 +56,9 @@ fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
         *rule = Arc::new(WhereNamesDiffer(Arc::clone(rule)));
     }
     rules.insert(0, Arc::new(ForgetConstants));
+    let moves_sorts = rules.iter().position(|rule| rule.name() == "EnsureRequirements").expect("a default rule");
+    rules.insert(moves_sorts + 1, Arc::new(NeededSorts::Release));
+    rules.insert(moves_sorts, Arc::new(NeededSorts::Protect));
     rules
 }
 
