@@ -1,5 +1,6 @@
 //! The types that a column can have.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
@@ -68,7 +69,10 @@ impl ColumnType {
                     other => Self::Other(list_of(other)),
                 }
             }
-            DataType::Struct(fields) if !fields.is_empty() => {
+            DataType::Struct(fields) => {
+                // DuckDB and Spark ignore the case of names.
+                let names: HashSet<String> = fields.iter().map(|field| field.name().to_lowercase()).collect();
+                (names.len() == fields.len().max(1)).then_some(())?;
                 let fields = fields.iter().map(|field| Some(Field::new(field.name(), element(field)?, true)));
                 let stored = DataType::Struct(fields.collect::<Option<_>>()?);
                 // A manifest has the type as text, which cannot hold every name of a field.

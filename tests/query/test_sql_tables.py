@@ -29,6 +29,14 @@ ENDLESS = (
 )
 
 
+SHORT_TIMEOUT = {"PAGELAKE_QUERY_TABLE_TIMEOUT_SECONDS": "3"}
+
+
+def child_of(pid):
+    (child,) = (it for file in Path(f"/proc/{pid}/task").glob("*/children") for it in file.read_text().split())
+    return int(child)
+
+
 def load(lake, number, title):
     lake.move_in(f"{number}.html", page(number, title))
     return lake.run("ingest", lake.inbox)
@@ -46,6 +54,7 @@ def values(lake, table, column):
         ("SELECT * FROM of_a_file", "table add"),
         ("SELECT captured_at - captured_at AS gap FROM pages", "the column gap has the type interval"),
         ("SELECT ARRAY[interval '1 day'] AS gaps", "the column gaps"),
+        ("SELECT named_struct('a', 1, 'A', 2) AS s", "the column s"),
         ("SELECT time '10:00' AS t", "the column t has the type time"),
         ('SELECT 1 AS a, 2 AS "A"', "two columns are called A"),
         ("SELECT relname FROM pg_class", "system catalog"),
@@ -224,14 +233,51 @@ def test_neither_an_endless_query_nor_its_death_holds_up_the_daemon(lake):
         for number, title in enumerate(["slow", "next"], 1):
             lake.move_in(f"{number}.html", page(number, title))
             wait_for(lambda number=number: lake.count("titles") == number, "the other table")
-        (child,) = (
-            pid for file in Path(f"/proc/{daemon.pid}/task").glob("*/children") for pid in file.read_text().split()
-        )
-        os.kill(int(child), signal.SIGKILL)
+        os.kill(child_of(daemon.pid), signal.SIGKILL)
         assert "process ended" in wait_for(lambda: listed(lake)["endless"]["error"], "the cause")
         lake.move_in("3.html", page(3))
         wait_for(lambda: lake.count("titles") == 3, "the new process")
         lake.run("table", "drop", "endless")
+
+
+def test_a_slow_query_holds_up_no_other_table_and_no_other_ingest(lake):
+    add(lake, "endless.sql", ENDLESS)
+    add(lake, "titles.sql", TITLES)
+    add(lake, "total.sql", "SELECT count(*) AS n FROM pages")
+    lake.move_in("1.html", page(1, "slow"))
+    with lake.start("ingest", lake.inbox, stderr=subprocess.PIPE) as first:
+        wait_for(lambda: lake.count("titles") == 1, "the per-page table")
+        lake.move_in("2.html", page(2, "private"))
+        assert "took too long" in lake.run("ingest", lake.inbox, env=SHORT_TIMEOUT).stderr
+        assert lake.sql("SELECT * FROM total") == [{"n": 2}]
+        os.kill(child_of(first.pid), signal.SIGKILL)
+        assert first.wait(TIMEOUT_SECONDS) == 0
+        assert "process ended" in first.stderr.read()
+    assert "is empty" in lake.run("forget", "--url", "https://shop.example/2", env=SHORT_TIMEOUT).stderr
+    assert values(lake, "titles", "title") == ["slow"]
+
+
+def test_no_snapshot_or_export_is_made_of_a_table_that_forget_has_not_reached(lake):
+    add(lake, "titles.sql", TITLES)
+    load(lake, 1, "private")
+    forget = ("forget", "--url", "https://shop.example/1")
+    lake.run(*forget, env={"FAILPOINTS": "refresh.computed=return(crash)"}, status=1)
+    for command in [("snapshot", "create"), ("export", "out")]:
+        assert "titles may still hold" in lake.run(*command, status=1).stderr
+    lake.run(*forget)
+    lake.run("export", "out")
+    assert not rows_of(lake.folder / "out", "titles")
+
+
+def test_the_order_of_loading_changes_no_row(tmp_path):
+    def rows(name, numbers):
+        lake = Lake(tmp_path / name)
+        add(lake, "sums.sql", "SELECT sum(title::float8) AS total, string_agg(title, ' ') AS titles FROM pages")
+        for number in numbers:
+            load(lake, number, f"0.{number}")
+        return lake.sql("SELECT * FROM sums")
+
+    assert rows("up", [1, 2, 3]) == rows("down", [3, 2, 1])
 
 
 def test_a_daemon_that_stops_leaves_the_tables_current(lake):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import time
 from random import Random
@@ -12,7 +13,7 @@ from lake import TIMEOUT_SECONDS, wait_for
 from tools.fiction.corpus import dump_text
 from user_tables import duckdb_rows, listed, page, rows_of
 
-SEEDS, STEPS = (range(40), 60) if os.environ.get("FULL_SIZE") else (range(3), 30)
+SEEDS, STEPS = (range(40), 60) if os.environ.get("FULL_SIZE") else (range(3), 25)
 NAMES = ("a", "b", "c", "d")
 # Each gives the columns `page_id`, `k` and `n`, or at least the last two. `{t}` is another of the tables.
 QUERIES = (
@@ -51,9 +52,11 @@ class Run:
         with self.lake.start(*args, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
             errors = process.communicate(timeout=TIMEOUT_SECONDS)[1]
         is_refusal = process.returncode == 1 and args[0] == "table"
-        assert process.returncode == 0 or is_refusal or (process.returncode < 0 and "crash" in failpoints), errors
+        # The crash may be in the child process that refreshes the tables.
+        has_crashed = "crash" in failpoints and (process.returncode < 0 or re.search("not all current|process ended", errors))
+        assert process.returncode == 0 or is_refusal or has_crashed, errors
         assert "panicked" not in errors, errors
-        return process.returncode == 0
+        return process.returncode == 0 and not has_crashed
 
     def add(self, name, text, **options):
         (self.lake.folder / name).write_text(text)

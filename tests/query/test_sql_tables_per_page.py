@@ -33,6 +33,9 @@ PER_PAGE = (
     "SELECT url, n FROM pages, generate_series(1, 2) AS s(n)",
     "SELECT * FROM page_log",
     "SELECT id FROM t01 JOIN pull_requests ON id = page_id",
+    "SELECT page_id, title::bytea AS b, 1.5::numeric(9, 2) AS d, 0.5::real AS r, captured_at::timestamp AS t, captured_at, "
+    "ARRAY[title, NULL] AS texts, ARRAY[n_links] AS numbers, named_struct('at', captured_at, 'url', url) AS s FROM pages",
+    "SELECT * FROM t23",
 )
 WHOLE = (
     "SELECT count(*) AS n FROM pages",
@@ -73,8 +76,10 @@ def changed(tmp_path_factory):
     add(lake, "teams.csv", "login,team\nsample-otter,river\nsample-newt,pond\nnobody,none\n")
     for name, query in QUERIES.items():
         add(lake, f"{name}.sql", query)
-    lake.run("ingest", SAMPLES)
-    lake.run("forget", "--where", "source LIKE '%/paper-kite-104.txt' OR source LIKE '%/moon-ferry-108.html'")
+    forgotten = "source LIKE '%/paper-kite-104.txt' OR source LIKE '%/moon-ferry-108.html'"
+    for command in [("ingest", SAMPLES), ("forget", "--where", forgotten)]:
+        # After a failure the next refresh would be whole, and so hide the fault.
+        assert "is failing" not in lake.run(*command).stderr
     return lake
 
 
@@ -116,8 +121,10 @@ def test_pages_leave_a_table_of_many_segments_in_packs(lake):
     lake.move_in("crawl.jsonl", "\n".join(lines) + "\n")
     lake.run("ingest", lake.inbox)
     queries = {"twice": "SELECT title FROM pages UNION ALL SELECT url FROM pages", "ids": "SELECT page_id FROM pages"}
+    queries["ranked"] = "SELECT n, rank() OVER (PARTITION BY n, page_id ORDER BY url) AS r FROM pages, generate_series(1, 9) s(n)"
     for name, query in queries.items():
         add(lake, f"{name}.sql", query)
+    assert len(lake.files("ranked")) == 4, "each page's rows are in one segment"
     before = len(lake.files("twice"))
     lake.run("compact")
     assert len(lake.files("twice")) < before

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use pagelake_extractor::{Extractors, Redaction};
-use pagelake_store::{Compaction, IngestLock, Result, Transaction, Version, Writer};
+use pagelake_store::{Compaction, IngestLock, Lake, Result, Transaction, Version, Writer};
 
 use crate::ledger::{Change, Ledger};
 use crate::maintenance::{begin_upgraded, upgrade};
@@ -93,8 +93,13 @@ impl Ingester {
         unpoisoned(self.state.ledger.write())
     }
 
-    /// The lake's writer. `None` in a dry run.
-    pub fn writer(&self) -> Option<&Writer> {
+    /// Releases the ingest lock and the ledger's memory. `None` in a dry run.
+    pub fn into_lake(self) -> Option<Lake> {
+        self.writer().map(|writer| writer.lake().clone())
+    }
+
+    /// `None` in a dry run.
+    pub(crate) fn writer(&self) -> Option<&Writer> {
         self.state.lake.as_ref().map(|(writer, _)| writer)
     }
 

@@ -11,7 +11,7 @@ use crate::location::Location;
 use crate::manifest::{FORMAT, FileEntry, Manifest, NO_SEGMENT, checksum};
 use crate::next_version::NextVersion;
 use crate::staging::StagedFile;
-use crate::{Bucket, MergeKeyWriter, Result, Scratch, TableFile, Transaction, Version};
+use crate::{Bucket, Error, MergeKeyWriter, Result, Scratch, TableFile, Transaction, Version};
 
 pub(crate) struct Contents {
     pub(crate) manifest: Manifest,
@@ -55,6 +55,9 @@ impl Version {
     ///
     /// A version of an earlier format stays as that release would have written it, without internal tables.
     pub(crate) fn contents(&self, scratch: &Scratch) -> Result<Contents> {
+        if let Some(table) = self.groups().iter().find(|it| self.predates_purge(it)).and_then(|it| it.result_table()) {
+            return Err(Error::NotPurged(table.name.clone()));
+        }
         let is_private = |table: &str| match self.format() {
             FORMAT => {
                 [&INPUTS, &FORGOTTEN, &FORGOTTEN_URLS, &CHANGED_PAGES].iter().any(|group| group.table(table).is_some())

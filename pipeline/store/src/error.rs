@@ -46,6 +46,8 @@ pub enum Error {
     TableInUse { table: String, readers: String },
     #[error("{table} would depend on itself, through {through}")]
     Cycle { table: String, through: String },
+    #[error("the table {0} may still hold what `forget` has just removed")]
+    NotPurged(String),
     #[error("another command has changed the table {0} meanwhile")]
     TableChanged(String),
     #[error("this pagelake's tables do not fit the lake, whose manifest would be wrong: {0}")]
@@ -90,6 +92,7 @@ impl Error {
             }
             Self::TableInUse { .. } => "drop the tables that read it first, or define them without it",
             Self::Cycle { .. } => "read the tables that those are made from instead",
+            Self::NotPurged(_) => "wait until `forget` has ended or, if it was stopped, run it again",
             Self::TableChanged(_) => "run this command again",
             Self::UnknownExtractor(_) => "merge with the program that loaded the parts",
             Self::CannotRank { .. } => "merge the lake itself, or run `pagelake compact` on it and export it again",

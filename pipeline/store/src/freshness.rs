@@ -56,9 +56,19 @@ impl Version {
         self.manifest.states.iter().filter_map(|(table, state)| Some((&**table, state.error.as_deref()?)))
     }
 
+    /// Whether any table is defined by SQL.
+    pub fn has_sql_tables(&self) -> bool {
+        self.groups().iter().any(|group| group.sql().is_some())
+    }
+
+    /// Whether a *purge*, a commit that removed data which no table may keep, came after a version.
+    pub fn has_purge_after(&self, version: u64) -> bool {
+        version < self.manifest.purged_version
+    }
+
     /// Whether a table defined by SQL was computed before the last purge, and so may hold what that removed.
     pub fn predates_purge(&self, group: &TableGroup) -> bool {
-        self.state_of(group).as_of.is_some_and(|as_of| as_of < self.manifest.purged_version)
+        self.state_of(group).as_of.is_some_and(|as_of| self.has_purge_after(as_of))
     }
 
     /// Whether a group's query reads a table that [predates the last purge](Self::predates_purge). It must not run then.
@@ -69,7 +79,7 @@ impl Version {
 
     /// Whether a purge, or a change of a table that a group's query reads, came after a version.
     pub fn is_outdated_since(&self, group: &TableGroup, version: u64) -> bool {
-        version < self.manifest.purged_version || self.changed_reads(group, version).next().is_some()
+        self.has_purge_after(version) || self.changed_reads(group, version).next().is_some()
     }
 
     /// Whether a table defined by SQL has followed every change up to a version, and has not failed.

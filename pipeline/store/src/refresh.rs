@@ -52,13 +52,16 @@ impl Refresh {
             }
             RowChange::None | RowChange::Failed(_) => {}
         }
-        Ok(Self { replaced, change, ..Self::failure(read, group, String::new()) })
+        Ok(Self::new(read, group, replaced, change))
     }
 
     /// One that records a cause.
     pub fn failure(read: &Version, group: &Arc<TableGroup>, cause: String) -> Self {
-        let (old_as_of, change) = (read.state_of(group).as_of, RowChange::Failed(cause));
-        Self { read: read.number(), group: Arc::clone(group), old_as_of, replaced: Vec::new(), change }
+        Self::new(read, group, Vec::new(), RowChange::Failed(cause))
+    }
+
+    fn new(read: &Version, group: &Arc<TableGroup>, replaced: Vec<Segment>, change: RowChange) -> Self {
+        Self { read: read.number(), group: Arc::clone(group), old_as_of: read.state_of(group).as_of, replaced, change }
     }
 
     /// What it changes.
@@ -79,7 +82,7 @@ impl Refresh {
             RowChange::Pages(..) => as_of == self.old_as_of && is_in_place(base.segments(&self.group)),
             RowChange::Whole(..) | RowChange::Failed(_) => as_of <= Some(self.read),
         };
-        !(is_applicable && base.groups().contains(&self.group) && base.manifest.purged_version <= self.read)
+        !(is_applicable && base.groups().contains(&self.group) && !base.has_purge_after(self.read))
     }
 }
 
@@ -103,7 +106,7 @@ impl Writer {
         self.failpoint("refresh.computed")?;
         let mut transaction = self.begin()?;
         let base = transaction.base();
-        if group.sql().is_some() && (base.manifest.purged_version > read.number() || read.reads_unpurged_table(group)) {
+        if group.sql().is_some() && (base.has_purge_after(read.number()) || read.reads_unpurged_table(group)) {
             return Ok(false);
         }
         base.check_reads(group)?;

@@ -54,8 +54,8 @@ pub(super) fn run(args: &Forget, config: &Config) -> Result<Outcome> {
         (true, false) => (undo_forget(&open_writer(config)?, &config.ingesting(), &selector)?, "unblocked"),
     };
     // Also if nothing was left to forget: an earlier run may have died before this step.
-    if !args.dry_run && !args.undo && export.is_none() && lake.pin()?.groups().iter().any(|it| it.sql().is_some()) {
-        refresh_tables(&open_writer(config)?, config)?;
+    if !args.dry_run && !args.undo && export.is_none() && lake.pin()?.has_sql_tables() {
+        refresh_tables(open_writer(config)?.lake(), config)?;
     }
     let blocked = blocked.pages;
     let out = &mut io::stdout().lock();

@@ -13,7 +13,7 @@ use pagelake_session::printable;
 use pagelake_source::{Description, Source, Unavailable};
 use pagelake_store::{Error, GrowingExport, Lake, MergeKey, Writer};
 
-use super::refresh::{has_sql_tables, refresh_tables};
+use super::refresh::refresh_tables_until;
 use super::signals::{control_runtime, stop_signal};
 use super::sources::{Sources, read_list};
 use crate::args::Ingest;
@@ -63,14 +63,9 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
 
     let (control, is_stopping) = (control_runtime()?, Arc::new(AtomicBool::new(false)));
     let (stop_requested, flag) = (stop_signal(&control)?, Arc::clone(&is_stopping));
-    let (loading, loaded) = tokio::sync::oneshot::channel();
     control.spawn(async move {
         stop_requested.await;
         flag.store(true, Ordering::Relaxed);
-        if loaded.await == Ok(()) {
-            note("error: stopped before the tables defined by SQL were current; the pages are committed");
-            std::process::exit(1);
-        }
     });
     let bar = progress::bar("loading", inputs * STEPS_PER_INPUT);
     let display = Display {
@@ -82,7 +77,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
         removed: AtomicU64::new(0),
         not_removed: AtomicU64::new(0),
         unread: Mutex::default(),
-        is_stopping,
+        is_stopping: Arc::clone(&is_stopping),
     };
     let mut summary = ingester.ingest(&sources, args.reparse, &display)?;
     let [removed, not_removed] = [&display.removed, &display.not_removed].map(|count| count.load(Ordering::Relaxed));
@@ -110,10 +105,9 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
             "warning: no file was found; dotfiles, *.part, *.tmp, *.crdownload, the lake itself and what --include or --exclude leaves out are skipped",
         );
     }
-    if let Some(writer) = ingester.writer().filter(|writer| !summary.was_interrupted && has_sql_tables(writer.lake())) {
-        let _ = loading.send(());
-        refresh_tables(writer, config)?;
-    }
+    // Another ingester may start meanwhile.
+    let lake = ingester.into_lake().filter(|_| !summary.was_interrupted);
+    let refreshed = lake.map(|lake| refresh_tables_until(&lake, config, &|| is_stopping.load(Ordering::Relaxed)));
     summary.skipped += unlisted;
     summary.rejected += unreachable.len() as u64;
     let Summary { loaded, duplicate, skipped, forgotten, rejected, was_interrupted, .. } = summary;
@@ -133,6 +127,7 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     if was_interrupted {
         return Err(failure("stopped before the end; what was read is committed", "run it again to load the rest"));
     }
+    refreshed.transpose()?;
     if let Some(Unread { first, count }) = unread {
         let others =
             if count > 1 { format!("\n{} in all were not read", words::count(count, "input")) } else { String::new() };

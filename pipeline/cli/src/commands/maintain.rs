@@ -22,7 +22,7 @@ fn file_count(version: &Version) -> usize {
 
 pub(super) fn compact(config: &Config) -> Result<Outcome> {
     let writer = open_writer(config)?;
-    refresh_tables(&writer, config)?;
+    refresh_tables(writer.lake(), config)?;
     let before = file_count(&writer.lake().pin()?);
     with_bar("merging", |progress| writer.compact(Compaction::Full, progress))?;
     while writer.pack(Compaction::Full)? > 0 {
@@ -53,7 +53,7 @@ pub(super) fn rebuild(redacts: bool, config: &Config) -> Result<Outcome> {
     } else {
         with_bar("rebuilding", |progress| pagelake_ingest::rebuild(&writer, &settings, progress))?
     };
-    recompute_tables(&writer, config)?;
+    recompute_tables(writer.lake())?;
     writer.expire(settings.grace)?;
     writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(rebuilt.pages, "page"))?;
     warn_of_lacking_html(rebuilt.without_html, "whose rows from it stay as they were");

@@ -60,11 +60,12 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Ok(config)
     };
     let config = || configure(None);
+    if let Some(orders) = refresh_process::Orders::of_this_process() {
+        let log_format = if let Command::Watch(watch) = &args.command { watch.log_format } else { None };
+        return orders.carry_out(&configure(log_format)?);
+    }
     match &args.command {
         Command::Ingest(ingest) => ingest::run(ingest, &config()?),
-        Command::Watch(watch) if let Some(task) = refresh_process::task() => {
-            refresh_process::run_child(&task, &configure(watch.log_format)?)
-        }
         Command::Watch(watch) if let Some(child) = Child::this() => match child {
             Child::Postgres => serve::run_child(watch.postgres.as_deref(), &configure(watch.log_format)?),
             Child::Ui => ui::run_child(watch.ui.as_deref(), &configure(watch.log_format)?),

@@ -1,39 +1,65 @@
-//! Refreshing the tables defined by SQL at the end of a command that has changed the lake.
+//! Refreshing the tables defined by SQL: at the end of a command that has changed the lake, and beside a daemon.
 
-use anyhow::Result;
-use pagelake_schemas::TableGroup;
-use pagelake_session::{QuerySettings, printable};
-use pagelake_sql_tables::Refresher;
-use pagelake_store::{Lake, Writer};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result};
+use pagelake_session::printable;
+use pagelake_sql_tables::are_current;
+use pagelake_store::Lake;
+
+use super::refresh_process::{self, End, Task};
+use super::supervisor::child_command;
 use crate::config::Config;
-use crate::exit::note;
+use crate::exit::{failure, note};
 
-/// False if the lake cannot be read.
-pub(super) fn has_sql_tables(lake: &Lake) -> bool {
-    lake.pin().is_ok_and(|version| version.groups().iter().any(|group| group.sql().is_some()))
-}
+/// How often a daemon looks whether its lake has gained such a table.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// The pause before a restart. It doubles for each child in a row that ends within the longest.
+const RESTART_PAUSES: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(30);
+/// How long a daemon that is stopping waits for the tables to catch up.
+const LAST_REFRESH: Duration = Duration::from_secs(10);
 
 /// Brings the tables up to date, and warns of those that fail. The lake must have been upgraded.
-pub(super) fn refresh_tables(writer: &Writer, config: &Config) -> Result<()> {
-    run(writer, config, false)
+pub(super) fn refresh_tables(lake: &Lake, config: &Config) -> Result<()> {
+    refresh_tables_until(lake, config, &|| false)
+}
+
+/// As [`refresh_tables`]. It fails once `should_stop` says so.
+pub(super) fn refresh_tables_until(lake: &Lake, config: &Config, should_stop: &dyn Fn() -> bool) -> Result<()> {
+    if !are_current(&lake.pin()?, &config.extractors.definitions) {
+        finish(lake, Task::CatchUp, should_stop)?;
+    }
+    warn_of_failures(lake)
 }
 
 /// As [`refresh_tables`], and every row is computed and written again.
-pub(super) fn recompute_tables(writer: &Writer, config: &Config) -> Result<()> {
-    run(writer, config, true)
-}
-
-/// Stored queries bring their own views.
-pub(super) fn stored_query_settings(config: &Config) -> QuerySettings {
-    QuerySettings { views: None, ..config.querying() }
-}
-
-fn run(writer: &Writer, config: &Config, recomputes: bool) -> Result<()> {
-    if writer.lake().pin()?.groups().iter().any(|group| group.sql().is_some()) {
-        Refresher::new(writer, &stored_query_settings(config))?.refresh_all(recomputes)?;
+pub(super) fn recompute_tables(lake: &Lake) -> Result<()> {
+    if lake.pin()?.has_sql_tables() {
+        finish(lake, Task::Recompute, &|| false)?;
     }
-    let version = writer.lake().pin()?;
+    warn_of_failures(lake)
+}
+
+/// Runs a task to its end, with a new child for each query that ends one.
+fn finish(lake: &Lake, task: Task, should_stop: &dyn Fn() -> bool) -> Result<()> {
+    let mut suspects = Vec::new();
+    loop {
+        let end = refresh_process::run(lake, task, &suspects, should_stop);
+        match end.context("cannot start the process that refreshes tables")? {
+            End::Done => return Ok(()),
+            End::Failed { suspects: more } if !more.is_empty() => suspects.extend(more),
+            End::Failed { .. } | End::Stopped => {
+                let message = "the tables defined by SQL are not all current; everything else is committed";
+                return Err(failure(message, "run this command again"));
+            }
+        }
+    }
+}
+
+fn warn_of_failures(lake: &Lake) -> Result<()> {
+    let version = lake.pin()?;
     for (table, cause) in version.failing_tables() {
         let state = if version.freshness(table).as_of.is_some() { "keeps its last rows" } else { "is empty" };
         note(format_args!("warning: the table {table} is failing, and {state}: {}", printable(cause)));
@@ -41,15 +67,52 @@ fn run(writer: &Writer, config: &Config, recomputes: bool) -> Result<()> {
     Ok(())
 }
 
-/// Tells the author of a query when it will run again.
-pub(super) fn describe_refresh(group: &TableGroup, is_volatile: bool) -> Vec<String> {
-    let Some(sql) = group.sql() else { return Vec::new() };
-    let reads = sql.reads.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-    let when = match (group.has_key(), reads.is_empty()) {
-        (true, _) => format!("it is refreshed for the pages that change; it reads {reads}"),
-        (false, false) => format!("it is refreshed whole when a table that it reads changes: {reads}"),
-        (false, true) => "it reads no table, so its rows stay as they are".to_owned(),
-    };
-    let clock = "now() and current_date are those of its last refresh, and time alone refreshes nothing";
-    [when].into_iter().chain(is_volatile.then(|| clock.to_owned())).collect()
+/// Runs a daemon's `load`, and keeps the tables current meanwhile.
+pub(super) fn while_refreshing<T, E>(
+    lake: &Lake,
+    config: &Config,
+    load: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    // This finds the program's file now, while it is sure to be there.
+    let _ = child_command();
+    let (running, ended) = mpsc::channel::<()>();
+    let loaded = thread::scope(|scope| {
+        scope.spawn(move || supervise(lake, &ended));
+        let _running = running;
+        load()
+    })?;
+    let deadline = Instant::now() + LAST_REFRESH;
+    let is_behind = lake.pin().is_ok_and(|version| !are_current(&version, &config.extractors.definitions));
+    if is_behind && finish(lake, Task::CatchUp, &|| Instant::now() >= deadline).is_err() {
+        tracing::warn!("some tables defined by SQL are behind, until the next `ingest` or `watch`");
+    }
+    Ok(loaded)
+}
+
+/// Returns when the sender of `ended` is dropped.
+fn supervise(lake: &Lake, ended: &Receiver<()>) {
+    let ends_within = |pause| ended.recv_timeout(pause) != Err(RecvTimeoutError::Timeout);
+    let (mut suspects, mut pause) = (Vec::new(), *RESTART_PAUSES.start());
+    loop {
+        while !lake.pin().is_ok_and(|version| version.has_sql_tables()) {
+            if ends_within(POLL_INTERVAL) {
+                return;
+            }
+        }
+        let started = Instant::now();
+        match refresh_process::run(lake, Task::KeepCurrent, &std::mem::take(&mut suspects), &|| {
+            ends_within(Duration::ZERO)
+        }) {
+            Ok(End::Stopped) => return,
+            Ok(End::Done) => {}
+            Ok(End::Failed { suspects: running }) => suspects = running,
+            Err(error) => tracing::error!(%error, "cannot start the process that refreshes tables"),
+        }
+        pause = if started.elapsed() > *RESTART_PAUSES.end() { *RESTART_PAUSES.start() } else { pause };
+        if ends_within(pause) {
+            return;
+        }
+        tracing::warn!("the process that refreshes tables ended, and starts again");
+        pause = (2 * pause).min(*RESTART_PAUSES.end());
+    }
 }

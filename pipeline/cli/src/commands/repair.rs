@@ -47,7 +47,7 @@ pub(super) fn run(is_dry_run: bool, config: &Config) -> Result<Outcome> {
     let plan = RepairPlan::new(&repair.survey, &settings, &folder::modified_at)?;
     say(describe(&lake, &repair.survey, &broken, &plan));
     let number = with_bar("repairing", |progress| plan.apply(repair, &settings, progress))?;
-    refresh_tables(&writer, config)?;
+    refresh_tables(&lake, config)?;
     writer.expire(settings.grace)?;
     if !broken.is_empty()
         && let Some(rule) = find_broken()?.first()

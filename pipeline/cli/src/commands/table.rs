@@ -16,8 +16,8 @@ use serde_json::json;
 
 use super::maintain::warn_of_lacking_html;
 use super::open::open_lake;
-use super::refresh::{describe_refresh, refresh_tables};
-use super::table_file::{self, Definition, Kind, TableFile};
+use super::refresh::refresh_tables;
+use super::table_file::{self, Definition, Kind, TableFile, describe_refresh};
 use crate::args::Report;
 use crate::config::Config;
 use crate::exit::{Outcome, failure, note};
@@ -67,7 +67,7 @@ pub(super) fn add(file: &Path, config: &Config) -> Result<Outcome> {
         Definition::Selectors(table) => add_selectors(&writer, table, file, config, &report)?,
         Definition::Rows(source) => add_rows(&writer, &name, &source, file, config, &report)?,
     }
-    refresh_tables(&writer, config)?;
+    refresh_tables(writer.lake(), config)?;
     writer.expire(settings.grace)?;
     Ok(Outcome::Done)
 }
@@ -102,8 +102,13 @@ fn add_rows(
     config: &Config,
     report: ReportAdded<'_>,
 ) -> Result<()> {
-    let added = Refresher::new(writer, &config.querying())?.add(name, source);
-    let added = added.with_context(|| format!("cannot add {}", words::path(file)))?;
+    let refresher = Refresher::new(writer, &config.querying())?;
+    let added = loop {
+        match refresher.add(name, source).with_context(|| format!("cannot add {}", words::path(file)))? {
+            Some(added) => break added,
+            None => refresh_tables(writer.lake(), config)?,
+        }
+    };
     report("")?;
     describe_refresh(&added.group, added.is_volatile).iter().for_each(note);
     Ok(())

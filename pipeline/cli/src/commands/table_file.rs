@@ -116,3 +116,16 @@ fn is_taken(name: &str, config: &Config) -> bool {
     };
     is_built_in && !is_users()
 }
+
+/// Tells the author of a query when it will run again.
+pub(super) fn describe_refresh(group: &TableGroup, is_volatile: bool) -> Vec<String> {
+    let Some(sql) = group.sql() else { return Vec::new() };
+    let reads = sql.reads.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+    let when = match (group.has_key(), reads.is_empty()) {
+        (true, _) => format!("it is refreshed for the pages that change; it reads {reads}"),
+        (false, false) => format!("it is refreshed whole when a table that it reads changes: {reads}"),
+        (false, true) => "it reads no table, so its rows stay as they are".to_owned(),
+    };
+    let clock = "now() and current_date are those of its last refresh, and time alone refreshes nothing";
+    [when].into_iter().chain(is_volatile.then(|| clock.to_owned())).collect()
+}

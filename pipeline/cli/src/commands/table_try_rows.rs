@@ -9,8 +9,8 @@ use indicatif::HumanCount;
 use pagelake_session::{Database, Grid, TableQuery, TableSource, for_each_row, printable};
 use pagelake_store::{Error, Lake, Scratch};
 
-use super::refresh::describe_refresh;
 use super::signals::control_runtime;
+use super::table_file::describe_refresh;
 use crate::config::Config;
 use crate::exit::{Outcome, note};
 use crate::words;

@@ -124,6 +124,7 @@ struct StoreSection {
 #[derive(Debug, Deserialize)]
 struct QuerySection {
     memory_mb: usize,
+    table_timeout_seconds: u64,
 }
 
 #[derive(Debug, Deserialize)]
@@ -267,6 +268,7 @@ impl Config {
             definitions: Arc::clone(&self.extractors.definitions),
             memory_bytes: self.query.memory_mb << 20,
             views: given(&self.views),
+            table_timeout: Duration::from_secs(self.query.table_timeout_seconds),
         }
     }
 }

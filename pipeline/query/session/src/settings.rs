@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use pagelake_schemas::Definitions;
 
@@ -14,10 +15,17 @@ pub struct QuerySettings {
     pub memory_bytes: usize,
     /// The folder of the user's own views.
     pub views: Option<PathBuf>,
+    /// The longest that the query of a table defined by SQL may take.
+    pub table_timeout: Duration,
 }
 
 impl Default for QuerySettings {
     fn default() -> Self {
-        Self { definitions: Arc::default(), memory_bytes: 4 << 30, views: None }
+        Self {
+            definitions: Arc::default(),
+            memory_bytes: 4 << 30,
+            views: None,
+            table_timeout: Duration::from_secs(600),
+        }
     }
 }

@@ -6,8 +6,10 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `refresher` | Adds a table, and refreshes all of them one after another, for a command |
+//! | `refresher` | Computes one table |
+//! | `catch_up` | Refreshes all of them one after another, for a command |
 //! | `scheduler`, `pacing` | Refresh them side by side as the lake changes, for the daemon |
+//! | `supervisor` | Lets the parent process know which query has ended this one |
 //! | `merged` | Computes them for the output of a merge |
 //!
 //! `pagelake_session` plans and runs the queries. `pagelake_store` knows what is due, and commits it.
@@ -25,11 +27,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod catch_up;
 mod merged;
 mod pacing;
 mod refresher;
 mod scheduler;
+mod supervisor;
 
+pub use catch_up::catch_up;
 pub use merged::add_to_merge;
-pub use refresher::{Added, Refresher};
-pub use scheduler::{Supervisor, keep_current};
+pub use refresher::{Added, Refresher, are_current};
+pub use scheduler::keep_current;
+pub use supervisor::Supervisor;

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use futures::executor::block_on;
 use pagelake_schemas::{TableGroup, in_dependency_order};
 use pagelake_session::{Error, QuerySettings, Result};
 use pagelake_store::{RowChange, Transaction};
 
 use crate::Refresher;
-use crate::refresher::{cause_of, name_of};
+use crate::refresher::{block_on, cause_of, name_of};
 
 /// Computes the tables on the rows that `output` has. One whose query fails is empty there, and has its cause.
 pub fn add_to_merge(

@@ -1,12 +1,13 @@
 //! Computing one table's rows, and committing them.
 
 use std::error::Error as _;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use futures::executor::block_on;
-use pagelake_schemas::{TableGroup, in_dependency_order};
+use futures::FutureExt;
+use pagelake_schemas::{Definitions, TableGroup};
 use pagelake_session::{
-    ChangedPages, Database, Error, QuerySettings, Result, TableQuery, TableRows, TableSource, built_in_views,
+    ChangedPages, Database, Error, QuerySettings, Result, SqlError, TableQuery, TableRows, TableSource, built_in_views,
 };
 use pagelake_store::{Due, Keys, Refresh, ResultWriter, RowChange, Segment, Version, Writer};
 
@@ -17,7 +18,7 @@ const CAUSE_CHARS: usize = 500;
 pub struct Refresher<'w> {
     pub(crate) writer: &'w Writer,
     database: Database,
-    built_in_views: String,
+    pub(crate) built_in_views: String,
 }
 
 /// What [`Refresher::add`] has added.
@@ -40,58 +41,17 @@ impl<'w> Refresher<'w> {
     }
 
     /// Adds a table with its rows in one commit, in place of any of its name that is defined by SQL or holds data.
-    pub fn add(&self, name: &str, source: &TableSource) -> Result<Added> {
-        loop {
-            let version = self.pin()?;
-            let query =
-                TableQuery { name: name.to_owned(), source: source.clone(), version: Arc::clone(&version), only: None };
-            let mut rows = block_on(self.database.run_table_query(query))?;
+    /// `None` if the rows may have what `forget` has removed. The other tables must then catch up before another try.
+    pub fn add(&self, name: &str, source: &TableSource) -> Result<Option<Added>> {
+        let (name, version) = (name.to_owned(), self.pin()?);
+        let query = TableQuery { name, source: source.clone(), version: Arc::clone(&version), only: None };
+        let (rows, segments) = block_on(async {
+            let mut rows = self.database.run_table_query(query).await?;
             version.check_reads(&rows.group)?;
-            let segments = block_on(self.write(&mut rows))?;
-            if self.writer.add_result_table(&version, &rows.group, segments)? {
-                return Ok(Added { group: rows.group, is_volatile: rows.is_volatile });
-            }
-            self.refresh_all(false)?;
-        }
-    }
-
-    /// Brings each table that is defined by SQL to the current version, or records why that fails. With `recomputes`,
-    /// all rows are computed and written again.
-    pub fn refresh_all(&self, recomputes: bool) -> Result<()> {
-        while !self.refresh_in_order(recomputes)? {}
-        Ok(())
-    }
-
-    /// Returns false if a purge has come meanwhile, so that the first tables must be refreshed again.
-    fn refresh_in_order(&self, recomputes: bool) -> Result<bool> {
-        for name in in_dependency_order(self.pin()?.groups()).iter().map(|group| name_of(group)) {
-            // Beside a daemon the lake never stands still, so the goal is the version of this moment.
-            let mut version = self.pin()?;
-            let goal = version.number();
-            while let Some(group) = version.group_of(name).filter(|group| group.sql().is_some()).cloned() {
-                if version.reads_unpurged_table(&group) {
-                    return Ok(false);
-                }
-                if !recomputes && self.has_followed(&version, &group, goal) {
-                    break;
-                }
-                let refresh = block_on(self.refresh(&version, &group, recomputes));
-                let refresh = refresh.unwrap_or_else(|error| Refresh::failure(&version, &group, cause_of(&error)));
-                if self.writer.commit_refreshes(vec![refresh])? == [true] {
-                    break;
-                }
-                version = self.pin()?;
-            }
-        }
-        Ok(true)
-    }
-
-    pub(crate) fn has_followed(&self, version: &Version, group: &TableGroup, goal: u64) -> bool {
-        version.has_followed(group, goal) && self.has_same_views(group)
-    }
-
-    fn has_same_views(&self, group: &TableGroup) -> bool {
-        group.sql().is_some_and(|sql| sql.built_in_views == self.built_in_views)
+            self.write(&mut rows).await.map(|segments| (rows, segments))
+        })?;
+        let is_added = self.writer.add_result_table(&version, &rows.group, segments)?;
+        Ok(is_added.then_some(Added { group: rows.group, is_volatile: rows.is_volatile }))
     }
 
     /// Computes what brings a table to a version.
@@ -101,7 +61,8 @@ impl<'w> Refresher<'w> {
         group: &Arc<TableGroup>,
         recomputes: bool,
     ) -> Result<Refresh> {
-        let due = if recomputes || !self.has_same_views(group) { Due::Whole } else { version.due(group) };
+        let due =
+            if recomputes || !has_same_views(group, &self.built_in_views) { Due::Whole } else { version.due(group) };
         let change = match due {
             Due::Nothing => RowChange::None,
             Due::Pages(pages) => self.compute(version, group, Some(pages)).await?,
@@ -143,6 +104,27 @@ impl<'w> Refresher<'w> {
         }
         Ok(segments.finish()?)
     }
+}
+
+/// Whether no table defined by SQL is due or failing.
+pub fn are_current(version: &Version, definitions: &Definitions) -> bool {
+    let (mut groups, views) = (version.groups().iter().filter(|it| it.sql().is_some()), built_in_views(definitions));
+    groups.all(|group| has_followed(version, group, version.number(), &views))
+}
+
+/// Whether a table has followed every change up to the version `goal`, under these built-in views.
+pub(crate) fn has_followed(version: &Version, group: &TableGroup, goal: u64, built_in_views: &str) -> bool {
+    version.has_followed(group, goal) && has_same_views(group, built_in_views)
+}
+
+fn has_same_views(group: &TableGroup, built_in_views: &str) -> bool {
+    group.sql().is_some_and(|sql| sql.built_in_views == built_in_views)
+}
+
+/// Runs work on this thread, with the timers that a timeout needs. A panic is an error of that one table.
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    runtime.block_on(AssertUnwindSafe(work).catch_unwind()).unwrap_or_else(|_| Err(SqlError::internal().into()))
 }
 
 pub(crate) fn name_of(group: &TableGroup) -> &str {

@@ -7,38 +7,34 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
-use futures::executor::block_on;
 use futures::future::{AbortHandle, abortable};
 use pagelake_schemas::TableGroup;
-use pagelake_session::Result;
+use pagelake_session::{Result, has_stuck_statement};
 use pagelake_store::{Refresh, RowChange, Version};
 
 use crate::Refresher;
-use crate::pacing::{self, RETRY_INTERVAL, ROUND_INTERVAL};
-use crate::refresher::{cause_of, name_of};
+use crate::pacing::{self, LONGEST_RETRY_INTERVAL, RETRY_INTERVAL, ROUND_INTERVAL};
+use crate::refresher::{block_on, cause_of, has_followed, name_of};
+use crate::supervisor::{CRASHED, Supervisor};
 
 /// How often to look for a new version, at the cost of one `readlink`.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-
-const CRASHED: &str = "the process ended while this query ran, perhaps for lack of memory; make it need less";
-
-/// The process that has started this one, and starts another if a query ends it.
-pub trait Supervisor {
-    /// The tables whose queries were running when the last process ended.
-    fn suspects(&self) -> Vec<String>;
-    /// Hears which tables' queries are running, whenever that changes.
-    fn note_running(&self, tables: &BTreeSet<String>);
-    /// Whether to return.
-    fn should_stop(&self) -> bool;
-}
 
 /// What is known of one definition of a table.
 struct Schedule {
     group: Arc<TableGroup>,
     not_before: Instant,
     running: Option<Run>,
-    /// If its last refresh failed: the version that it read, and when to retry even if nothing has changed.
-    failed: Option<(u64, Option<Instant>)>,
+    failed: Option<Failure>,
+}
+
+/// A table's last refresh, if that failed.
+#[derive(Clone, Copy)]
+struct Failure {
+    /// The version that it read.
+    read: u64,
+    /// When to retry even if nothing has changed, and how long that is after the failure.
+    retry: Option<(Instant, Duration)>,
 }
 
 /// A refresh that has started and is not yet committed. Dropping it cancels the query.
@@ -66,16 +62,17 @@ struct Scheduler<'a> {
     finished: Sender<Finished>,
 }
 
-/// Runs until the supervisor says to stop, or the lake cannot be read or written.
+/// Runs until the lake cannot be read or written, or a cancelled query does not stop. Only the end of the process
+/// stops that.
 pub fn keep_current(refresher: &Refresher<'_>, supervisor: &dyn Supervisor) -> Result<()> {
     let (finished, results) = mpsc::channel();
     thread::scope(|scope| {
         let mut scheduler = Scheduler { refresher, tables: BTreeMap::new(), last_round: Instant::now(), finished };
         let (mut version, mut running) = (refresher.pin()?, BTreeSet::new());
         scheduler.adopt(&version);
-        scheduler.blame(&version, &supervisor.suspects())?;
+        scheduler.blame(&version, supervisor.suspects())?;
         build_indexes(refresher, &version);
-        while !supervisor.should_stop() {
+        while !has_stuck_statement() {
             if !refresher.writer.lake().is_current(&version) {
                 version = refresher.pin()?;
                 scheduler.adopt(&version);
@@ -110,12 +107,14 @@ fn build_indexes(refresher: &Refresher<'_>, version: &Version) {
 }
 
 impl<'a> Scheduler<'a> {
-    /// Takes a version's definitions. The query of a table that was dropped or defined anew is cancelled.
+    /// Takes a version's definitions. A query is cancelled if its table was dropped or defined anew, or if a purge has come,
+    /// whose data its version would keep on disk.
     fn adopt(&mut self, version: &Version) {
         self.tables.retain(|_, table| version.groups().contains(&table.group));
         for group in version.groups().iter().filter(|group| group.sql().is_some()) {
             let new = || Schedule { group: Arc::clone(group), not_before: Instant::now(), running: None, failed: None };
-            self.tables.entry(name_of(group).to_owned()).or_insert_with(new);
+            let table = self.tables.entry(name_of(group).to_owned()).or_insert_with(new);
+            table.running.take_if(|run| version.has_purge_after(run.read.number()));
         }
     }
 
@@ -139,13 +138,13 @@ impl<'a> Scheduler<'a> {
     fn due(&self, version: &Version) -> Vec<String> {
         let now = Instant::now();
         let is_due = |Schedule { group, not_before, running, failed }: &Schedule| {
-            let may_succeed = failed.is_none_or(|(read, retry_at)| {
-                version.is_outdated_since(group, read) || retry_at.is_some_and(|at| at <= now)
+            let may_succeed = failed.is_none_or(|Failure { read, retry }| {
+                version.is_outdated_since(group, read) || retry.is_some_and(|(at, _)| at <= now)
             });
             running.is_none()
                 && (*not_before <= now || version.predates_purge(group))
                 && may_succeed
-                && !self.refresher.has_followed(version, group, version.number())
+                && !has_followed(version, group, version.number(), &self.refresher.built_in_views)
                 && !version.reads_unpurged_table(group)
         };
         let tables = self.tables.iter().filter(|_| now >= self.last_round + ROUND_INTERVAL);
@@ -166,7 +165,7 @@ impl<'a> Scheduler<'a> {
             // On Linux this is the priority of one thread and of those that it starts. The thread that commits keeps
             // its own, since loading waits while it has the commit lock.
             let _ = rustix::process::nice(10);
-            if let Ok(result) = block_on(refresh) {
+            if let Some(result) = block_on(async { refresh.await.ok().transpose() }).transpose() {
                 let _ = finished.send((name, started, result));
             }
         });
@@ -188,9 +187,13 @@ impl<'a> Scheduler<'a> {
             let (refresh, pause, failed) = match result {
                 Ok(refresh) => {
                     old_cause.inspect(|_| tracing::info!(table = name, "a table is current again"));
-                    let is_whole = !table.group.has_key() || matches!(refresh.change(), RowChange::Whole(..));
-                    let pause = pacing::after_whole_run(took, refresh.replaced_bytes(), count);
-                    (refresh, if is_whole { pause } else { Duration::ZERO }, None)
+                    let pause = if table.group.has_key() && !matches!(refresh.change(), RowChange::Whole(..)) {
+                        let size = table.group.tables.iter().map(|table| run.read.bytes(&table.name)).sum();
+                        pacing::after_partial_run(refresh.replaced_bytes(), size, count)
+                    } else {
+                        pacing::after_whole_run(took, refresh.replaced_bytes(), count)
+                    };
+                    (refresh, pause, None)
                 }
                 Err(error) => {
                     let cause = cause_of(&error);
@@ -199,7 +202,10 @@ impl<'a> Scheduler<'a> {
                     }
                     // Postgres's classes for a lack of resources, and for errors of input and output.
                     let may_pass = error.code().starts_with("53") || error.code().starts_with("58");
-                    let failed = (run.read.number(), may_pass.then(|| Instant::now() + RETRY_INTERVAL));
+                    let last_wait = table.failed.and_then(|failed| failed.retry).map(|(_, wait)| wait);
+                    let wait = last_wait.map_or(RETRY_INTERVAL, |wait| LONGEST_RETRY_INTERVAL.min(2 * wait));
+                    let failed =
+                        Failure { read: run.read.number(), retry: may_pass.then(|| (Instant::now() + wait, wait)) };
                     (Refresh::failure(&run.read, &table.group, cause), pacing::after_failure(took), Some(failed))
                 }
             };

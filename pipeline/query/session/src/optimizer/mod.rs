@@ -28,7 +28,7 @@ pub(crate) use repeatable::Repeatable;
 use safe_conditions::SafeConditionsFirst;
 use same_names::WhereNamesDiffer;
 use shared_results::ShareResults;
-pub(crate) use shared_results::shared;
+pub(crate) use shared_results::{depends_on_row_order, shared};
 
 /// Gives a session DataFusion's rules, with guards against their wrong results.
 pub(crate) fn with_guarded_rules(builder: SessionStateBuilder) -> SessionStateBuilder {

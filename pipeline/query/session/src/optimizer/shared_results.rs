@@ -99,7 +99,8 @@ impl Subplan {
     }
 }
 
-fn depends_on_row_order(node: &LogicalPlan) -> bool {
+/// Whether the order of an operator's input can change its result.
+pub(crate) fn depends_on_row_order(node: &LogicalPlan) -> bool {
     let (calls, input) = match node {
         LogicalPlan::Limit(_) | LogicalPlan::Distinct(Distinct::On(_)) => return true,
         LogicalPlan::Aggregate(groups) => (&groups.aggr_expr, &groups.input),

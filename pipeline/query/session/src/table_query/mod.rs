@@ -13,7 +13,6 @@ mod per_page;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
@@ -30,6 +29,7 @@ pub use self::definition::built_in_views;
 pub use self::page_scan::ChangedPages;
 use crate::error::user_error;
 use crate::namespace::TableScope;
+use crate::optimizer::depends_on_row_order;
 use crate::task::{ResultSender, Task};
 use crate::{Database, Error, Result, Session, Statement};
 
@@ -71,7 +71,7 @@ pub struct TableRows {
 impl TableRows {
     /// The next rows, in one batch for each table of the group, or `None` at the end.
     pub async fn next(&mut self) -> Result<Option<Vec<RecordBatch>>> {
-        self.batches.next().await
+        self.batches.next().await.map_err(explain_timeout)
     }
 }
 
@@ -81,22 +81,32 @@ type Heading = OnceLock<(Arc<TableGroup>, bool, bool)>;
 impl Database {
     /// Starts a table's query, and returns once it has been planned.
     pub async fn run_table_query(&self, query: TableQuery) -> Result<TableRows> {
-        let (table, version) = (query.name.clone(), Arc::clone(&query.version));
+        let (table, version, timeout) = (query.name.clone(), Arc::clone(&query.version), self.settings.table_timeout);
         let (session, views) = match &query.source {
             // The guard of network clients refuses writes and files.
-            TableSource::NewQuery(_) => (self.network_session(Duration::MAX), None),
-            TableSource::StoredQuery(_, views) => (self.network_session(Duration::MAX), Some(views.clone())),
+            TableSource::NewQuery(_) => (self.network_session(timeout), None),
+            TableSource::StoredQuery(_, views) => (self.network_session(timeout), Some(views.clone())),
             TableSource::DataFile(_) => (self.session().in_file_order(), Some(BTreeMap::new())),
         };
         session.catalog.scope.get_or_init(|| TableScope { table, views });
         let (session, heading) = (session.fixed_at(version), Arc::new(Heading::new()));
         let planned = Arc::clone(&heading);
         // Plans are built and dropped on the statement's thread, which has the stack for it.
-        let mut batches = Task::start(None, async move |results| produce(&session, query, &planned, results).await)?;
-        batches.next().await?;
+        let mut batches =
+            Task::start(Some(timeout), async move |results| produce(&session, query, &planned, results).await)?;
+        batches.next().await.map_err(explain_timeout)?;
         let (group, is_partial, is_volatile) =
             heading.get().cloned().ok_or_else(pagelake_dialect::SqlError::internal)?;
         Ok(TableRows { group, is_partial, is_volatile, batches })
+    }
+}
+
+fn explain_timeout(error: Error) -> Error {
+    match error.code() {
+        code @ "57014" => {
+            Error::sql(code, "the query took too long", "make it faster, or raise query.table_timeout_seconds")
+        }
+        _ => error,
     }
 }
 
@@ -114,10 +124,8 @@ async fn produce(
     let statement = the_query_in(&text)?;
     let plan = session.plan(&statement, &version).await.map_err(|error| definition::explain(error, session, &name))?;
     let failed = |error| session.user_error(&error, &statement);
-    let mut state = session.context.state();
-    state.config_mut().set_extension(Arc::clone(&version));
-
-    let (is_volatile, optimized) = (is_volatile(&plan).map_err(failed)?, state.optimize(&plan).map_err(failed)?);
+    let (is_volatile, optimized) =
+        (has_node(&plan, is_volatile), session.context.state().optimize(&plan).map_err(failed)?);
     let (origin, keyed) = match source {
         TableSource::DataFile(_) => (Origin::Data, None),
         _ => {
@@ -125,6 +133,11 @@ async fn produce(
             (Origin::Sql(definition::of(session, text)?), keyed)
         }
     };
+    // A float sum or a tie must not change with the layout of the files, or `--follow` would report its row again.
+    let needs_order = keyed.is_none() && has_node(&plan, depends_on_row_order);
+    let mut state = if needs_order { session.clone().repeatable() } else { session.clone() }.context.state();
+    state.config_mut().set_extension(Arc::clone(&version));
+
     let (mut plan, key) = keyed.map_or((optimized, None), |(plan, key)| (plan, Some(key)));
     let group = Arc::new(definition::table_group(&name, origin, plan.schema().as_arrow(), key)?);
     let only = only.filter(|only| only.group == group);
@@ -159,19 +172,17 @@ fn the_query_in(text: &str) -> Result<Statement> {
     Ok(Statement { parsed, ..statement })
 }
 
+fn has_node(plan: &LogicalPlan, test: fn(&LogicalPlan) -> bool) -> bool {
+    let visit = |node: &LogicalPlan| Ok(if test(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue });
+    plan.apply_with_subqueries(visit).is_ok_and(|end| end == TreeNodeRecursion::Stop)
+}
+
 /// The plan must not be optimized yet, since that turns `now()` into a constant.
-fn is_volatile(plan: &LogicalPlan) -> datafusion::common::Result<bool> {
+fn is_volatile(node: &LogicalPlan) -> bool {
     let varies = |part: &Expr| {
         Ok(matches!(part, Expr::ScalarFunction(call) if call.func.signature().volatility != Volatility::Immutable))
     };
-    let mut found = false;
-    plan.apply_with_subqueries(|node| {
-        node.apply_expressions(|expression| {
-            found |= expression.exists(varies)?;
-            Ok(TreeNodeRecursion::Continue)
-        })
-    })?;
-    Ok(found)
+    node.expressions().iter().any(|expression| expression.exists(varies).unwrap_or(true))
 }
 
 /// Casts a batch to the types of a group's tables. If the first has only the key, that is the batch's last column.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::tree_node::Transformed;
@@ -108,8 +109,10 @@ impl PartitionStream for PageRows {
         };
         let schema = Arc::clone(&self.schema);
         let select = move |batch: RecordBatch| {
-            let columns = schema.fields().iter().map(|field| Arc::clone(&batch[field.name()])).collect();
-            std::future::ready(RecordBatch::try_new(Arc::clone(&schema), columns).map_err(DataFusionError::from))
+            // A query has views of binary values too, where the store has those only of texts.
+            let columns = schema.fields().iter().map(|field| cast(&batch[field.name()], field.data_type()));
+            let batch = columns.collect::<Result<_, _>>().and_then(|it| RecordBatch::try_new(Arc::clone(&schema), it));
+            std::future::ready(batch.map_err(DataFusionError::from))
         };
         let batches = stream::iter(parts.into_iter().map(open)).try_flatten();
         let batches = batches.map_err(|error| DataFusionError::External(Box::new(error))).and_then(select);

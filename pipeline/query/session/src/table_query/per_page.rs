@@ -9,7 +9,7 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema};
 use datafusion::datasource::{TableType, source_as_provider};
 use datafusion::logical_expr::{
-    Aggregate, Expr, Join, JoinType, LogicalPlan, Projection, TableScan, TableScanBuilder, Union, when,
+    Aggregate, Expr, Join, JoinType, LogicalPlan, Projection, Sort, TableScan, TableScanBuilder, Union, when,
 };
 use pagelake_schemas::Origin;
 use pagelake_store::Version;
@@ -36,13 +36,22 @@ struct Keyed {
 /// `None` if a row may depend on several pages, or on none.
 pub(super) fn with_key(plan: &LogicalPlan, version: &Version) -> Option<(LogicalPlan, Key)> {
     let columns = plan.schema().columns();
-    let Keyed { plan: keyed, key, copies } = Rewriter { version, keys: 0 }.rewrite(&without_final_sort(plan)?)?;
+    let Keyed { plan: mut keyed, key, copies } = Rewriter { version, keys: 0 }.rewrite(&without_final_sort(plan)?)?;
+    // The rows of a page must stay together, or its removal would rewrite many segments.
+    let scatters = |node: &LogicalPlan| match node {
+        LogicalPlan::Join(join) => Ok(join.on.is_empty()),
+        _ => Ok(matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Window(_) | LogicalPlan::Sort(_))),
+    };
+    if keyed.exists(scatters).ok()? {
+        let expr = vec![Expr::Column(key.clone()).sort(true, false)];
+        keyed = LogicalPlan::Sort(Sort { expr, input: Arc::new(keyed), fetch: None });
+    }
     let place = columns.iter().position(|column| copies.contains(column));
     let selected = columns.into_iter().chain(place.is_none().then_some(key)).map(Expr::Column);
     Some((project(keyed, selected.collect())?, place.map_or(Key::Appended, Key::InResult)))
 }
 
-/// A per-page table has no order, and a sort would scatter each page's rows over many segments.
+/// A per-page table has no order.
 fn without_final_sort(plan: &LogicalPlan) -> Option<LogicalPlan> {
     match plan {
         LogicalPlan::Sort(sort) if sort.fetch.is_none() => without_final_sort(&sort.input),
