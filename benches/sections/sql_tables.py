@@ -36,6 +36,8 @@ _WHOLE = {
 }
 # Random, so that arrivals do not fall in step with a timer.
 _GAP_SECONDS = (0.0, 0.6)
+# For a while after the lake was loaded, a VM's disk can stall for 0.3 s at a time, with or without such tables.
+_SETTLE_SECONDS = 30
 
 
 @dataclass
@@ -94,6 +96,7 @@ def _feed(workspace: Workspace, size: int) -> _Latencies:
     with workspace.daemon(lake, inbox) as daemon:
         # This one waits for the daemon's start.
         _follow(daemon, lake, [first], _Latencies(size))
+        sleep(min(_SETTLE_SECONDS, workspace.options.seconds))
         _follow(daemon, lake, others, latencies)
     tables = json.loads(workspace.pagelake("table", "list", "--format", "json", "--lake", lake).output)
     if {table["name"] for table in tables if table["refresh"] == "per_page"} != set(_PER_PAGE):

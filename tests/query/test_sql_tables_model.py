@@ -53,7 +53,9 @@ class Run:
             errors = process.communicate(timeout=TIMEOUT_SECONDS)[1]
         is_refusal = process.returncode == 1 and args[0] == "table"
         # The crash may be in the child process that refreshes the tables.
-        has_crashed = "crash" in failpoints and (process.returncode < 0 or re.search("not all current|process ended", errors))
+        has_crashed = "crash" in failpoints and (
+            process.returncode < 0 or re.search("not all current|process ended", errors)
+        )
         assert process.returncode == 0 or is_refusal or has_crashed, errors
         assert "panicked" not in errors, errors
         return process.returncode == 0 and not has_crashed

@@ -121,7 +121,9 @@ def test_pages_leave_a_table_of_many_segments_in_packs(lake):
     lake.move_in("crawl.jsonl", "\n".join(lines) + "\n")
     lake.run("ingest", lake.inbox)
     queries = {"twice": "SELECT title FROM pages UNION ALL SELECT url FROM pages", "ids": "SELECT page_id FROM pages"}
-    queries["ranked"] = "SELECT n, rank() OVER (PARTITION BY n, page_id ORDER BY url) AS r FROM pages, generate_series(1, 9) s(n)"
+    queries["ranked"] = (
+        "SELECT n, rank() OVER (PARTITION BY n, page_id ORDER BY url) AS r FROM pages, generate_series(1, 9) s(n)"
+    )
     for name, query in queries.items():
         add(lake, f"{name}.sql", query)
     assert len(lake.files("ranked")) == 4, "each page's rows are in one segment"
