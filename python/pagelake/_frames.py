@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,12 @@ def is_frame(value: object) -> bool:
 def find_frame(name: str, variables: Mapping[str, object]) -> object | None:
     """The DataFrame of that name, or the only one whose name SQL folds to it."""
     names = [name] if name in variables else [variable for variable in variables if variable.lower() == name]
-    frames = [variables[variable] for variable in names if is_frame(variables[variable])]
+    # Reading a stream would use it up.
+    frames = [
+        value
+        for value in map(variables.get, names)
+        if is_frame(value) and not isinstance(value, Iterator | pa.RecordBatchReader)
+    ]
     return frames[0] if len(frames) == 1 else None
 
 
@@ -38,8 +43,8 @@ class FrameViews:
     def __contains__(self, name: str) -> bool:
         return name in self._files
 
-    def add(self, name: str, frame: object) -> None:
-        """A name with capitals works with or without double quotes."""
+    def add(self, name: str, frame: object, *, folds: bool) -> None:
+        """If it `folds`, a name with capitals also works without double quotes."""
         if not is_frame(frame):
             raise QueryError(
                 f"{name} is of type {type(frame).__name__}, not a DataFrame\n"
@@ -57,7 +62,8 @@ class FrameViews:
         with pa.ipc.new_stream(str(file), table.schema) as writer:
             writer.write_table(table)
         self._files[name] = file
-        self._files.setdefault(name.lower(), file)
+        if folds:
+            self._files.setdefault(name.lower(), file)
 
     def before(self, query: str) -> str:
         """The query, below one line that creates the views."""

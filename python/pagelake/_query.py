@@ -39,7 +39,7 @@ def run_query(
             command += ["--parameters", str(file)]
         views = FrameViews(Path(scratch))
         for name, frame in (frames or {}).items():
-            views.add(name, frame)
+            views.add(name, frame, folds=True)
         while True:
             try:
                 return _result(run_command(command, views.before(query).encode(), settings, QueryError))
@@ -54,7 +54,7 @@ def run_query(
                     f"a script that writes files cannot look up the variable {missing[1]}\n"
                     f"hint: pass it as a keyword, as in sql(script, {missing[1]}=frame)"
                 )
-            views.add(missing[1], frame)
+            views.add(missing[1], frame, folds=False)
 
 
 def _result(output: bytes) -> pa.Table:

@@ -302,6 +302,21 @@ def test_a_later_failure_is_logged_once_and_loses_no_row(lake):
     assert recovered.endswith("the query works again")
 
 
+def test_a_failing_table_is_reported_and_its_rows_are_not_new_after_it_was_emptied(lake):
+    load(lake, "1", "2")
+    for name, query in [("numbers", "SELECT title FROM pages WHERE title::int > 0"), ("copy", "SELECT * FROM numbers")]:
+        (lake.folder / f"{name}.sql").write_text(query)
+        lake.run("table", "add", f"{name}.sql")
+    with following(lake, "SELECT title FROM copy ORDER BY title") as follower:
+        follower.expect("1", "2")
+        load(lake, "soon", "3")
+        follower.wait_until(lambda: "numbers is failing" in follower.err.read_text())
+        forget(lake, "2")
+        assert "copy is failing, and is empty" in lake.run("sql", "--follow", "SELECT * FROM copy", status=1).stderr
+        forget(lake, "soon")
+        follower.expect("1", "2", "3")
+
+
 def test_it_sees_the_refresh_of_a_table_defined_by_sql_and_reads_data_files(lake):
     load(lake, "a")
     (lake.folder / "titles.sql").write_text("SELECT DISTINCT title FROM pages")

@@ -459,6 +459,15 @@ def test_a_variable_is_a_table_only_if_nothing_else_has_its_name(samples):
         samples["global_teams"]
 
 
+def test_variables_that_differ_in_case_stay_apart_and_a_stream_is_not_used_up(samples):
+    A, a = pd.DataFrame({"n": [1]}), pd.DataFrame({"n": [2]})  # noqa: N806
+    assert samples.sql('SELECT x.n AS x, y.n AS y FROM "A" x, a y').to_pylist() == [{"x": A.n[0], "y": a.n[0]}]
+    stream = pa.table(TEAMS).to_reader()
+    with pytest.raises(pagelake.QueryError, match="there is no table or view stream"):
+        samples.sql("SELECT * FROM stream")
+    assert samples.sql("SELECT * FROM stream", stream=stream).num_rows == 3
+
+
 def test_looking_up_a_variable_repeats_no_write(samples, tmp_path):
     mine = pd.DataFrame({"n": [1, 2]})
     samples.sql("COPY mine TO 'mine.csv';")
@@ -473,6 +482,7 @@ def test_an_error_names_the_data_frame_and_the_line_of_the_query(samples):
         ({"t": GLOBAL_TEAMS}, r"no column logn\n  line 2: logn FROM t\n {10}\^"),
         ({"t": pd.DataFrame({"mixed": [1, "a"]})}, "cannot read the DataFrame t: .*mixed"),
         ({"t": pa.table({"a": [1], "A": [2]})}, "cannot read the DataFrame t: two columns"),
+        ({"t": pd.DataFrame({"m": pd.period_range("2026-01", periods=2, freq="M")})}, "periods.*\n.*to_timestamp"),
         ({"t": 5}, "t is of type int, not a DataFrame"),
         ({"pages": GLOBAL_TEAMS}, "already named pages"),
         ({"tables": GLOBAL_TEAMS}, "must be a dict"),

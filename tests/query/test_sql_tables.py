@@ -174,13 +174,16 @@ def test_a_table_follows_new_columns_and_new_data_of_the_tables_that_it_reads(la
 def test_a_failing_table_keeps_its_rows_and_shows_its_cause_everywhere(lake):
     add(lake, "numbers.sql", NUMBERS)
     add(lake, "titles.sql", TITLES)
+    add(lake, "total.sql", "SELECT sum(n) AS n FROM numbers")
     load(lake, 1, "1")
     as_of = listed(lake)["numbers"]["as_of"]
     assert "numbers is failing" in load(lake, 2, "<two>").stderr
     assert (values(lake, "numbers", "n"), lake.count("titles")) == ([1], 2)
     table = listed(lake)["numbers"]
     assert ("<two>" in table["error"], table["as_of"] <= as_of) == (True, True)
-    assert "<two>" in lake.run("table", "list").stdout
+    assert re.search(r"<two>.*\n  made from it: total", lake.run("table", "list").stdout)
+    assert "numbers is failing" in lake.run("sql", "SELECT * FROM total").stderr
+    assert not lake.run("sql", "SELECT * FROM titles").stderr
     assert re.search(r"failing +numbers: .*<two>", lake.run("status").stdout)
     assert json.loads(lake.run("status", "--format", "json").stdout)["tables"]["numbers"]["error"] == table["error"]
     with lake.watch("--ui", "0") as daemon:
@@ -188,7 +191,7 @@ def test_a_failing_table_keeps_its_rows_and_shows_its_cause_everywhere(lake):
         assert 'pagelake_table_failing{table="numbers"} 1' in metrics
         assert 'pagelake_table_failing{table="titles"} 0' in metrics
         assert "<two>" in metrics
-        assert "&lt;two&gt;" in daemon.get_web_page("/")
+        assert all("&lt;two&gt;" in daemon.get_web_page(path) for path in ("/", "/tables/total"))
         lake.move_in("3.html", page(3, "3"))
         wait_for(lambda: lake.count("titles") == 3, "the other table")
         lake.run("forget", "--url", "https://shop.example/2")
@@ -202,7 +205,7 @@ def test_forget_empties_a_table_that_fails_and_what_is_made_from_it(lake):
     load(lake, 2, "two")
     assert "is empty" in lake.run("forget", "--url", "https://shop.example/1").stderr
     assert (lake.count("numbers"), listed(lake)["numbers"]["as_of"]) == (0, None)
-    assert lake.sql("SELECT * FROM total") == [{"n": None}]
+    assert (lake.count("total"), "reads numbers" in listed(lake)["total"]["error"]) == (0, True)
 
 
 def test_forget_leaves_no_word_of_a_page_in_an_error(lake):
@@ -278,6 +281,16 @@ def test_the_order_of_loading_changes_no_row(tmp_path):
         return lake.sql("SELECT * FROM sums")
 
     assert rows("up", [1, 2, 3]) == rows("down", [3, 2, 1])
+
+
+def test_the_settings_may_come_from_a_pipe(lake):
+    add(lake, "endless.sql", ENDLESS)
+    lake.move_in("1.html", page(1, "slow"))
+    command = [BINARY, "--config", "/dev/stdin", "--lake", lake.root, "ingest", lake.inbox]
+    settings = b"[query]\ntable_timeout_seconds = 1\n"
+    assert b"took too long" in subprocess.check_output(
+        command, input=settings, stderr=subprocess.STDOUT, timeout=TIMEOUT_SECONDS
+    )
 
 
 def test_a_daemon_that_stops_leaves_the_tables_current(lake):
@@ -369,3 +382,14 @@ def test_the_readme_turns_pages_into_price_drops(tmp_path):
     *_, frame, alert = ran.stdout.splitlines()
     assert re.search(r"Copper kettle.*1349\.0 +1249\.0", frame)
     assert json.loads(alert) | {"seen_at": 0} == {"name": "Copper kettle", "seen_at": 0, "was": 1349, "price": 1249}
+
+    # Records without a time share that of their file.
+    html = "<html><li class=product><h2>Mug</h2><b class=price>{}</b></html>"
+    records = (
+        json.dumps({"url": "https://shop.example/mug", "html": html.format(price)}) for price in (30, 20, 25, 20)
+    )
+    lake = Lake(tmp_path)
+    lake.move_in("crawl.jsonl", "\n".join(records) + "\n")
+    lake.run("ingest", lake.inbox)
+    drops = lake.sql("SELECT was, price FROM price_drops WHERE name = 'Mug' ORDER BY was")
+    assert drops == [{"was": 25, "price": 20}, {"was": 30, "price": 20}]

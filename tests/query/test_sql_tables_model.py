@@ -152,10 +152,10 @@ class Run:
             then = version.with_name(f"{as_of:06}")
             assert rows == duckdb_rows(then, table["definition"], table["reads"]), (table, version)
             self.checked.add(table["refresh"])
-            if is_at_rest and table["error"]:
+            if is_at_rest and table["error"] and "has been emptied" not in table["error"]:
                 with pytest.raises(Exception, match=r"poison|page_id"):
                     duckdb_rows(version, table["definition"], table["reads"])
-            elif is_at_rest:
+            elif is_at_rest and not table["error"]:
                 assert then == version, table
 
 

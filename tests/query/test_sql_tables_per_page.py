@@ -33,8 +33,9 @@ PER_PAGE = (
     "SELECT url, n FROM pages, generate_series(1, 2) AS s(n)",
     "SELECT * FROM page_log",
     "SELECT id FROM t01 JOIN pull_requests ON id = page_id",
-    "SELECT page_id, title::bytea AS b, 1.5::numeric(9, 2) AS d, 0.5::real AS r, captured_at::timestamp AS t, captured_at, "
-    "ARRAY[title, NULL] AS texts, ARRAY[n_links] AS numbers, named_struct('at', captured_at, 'url', url) AS s FROM pages",
+    "SELECT page_id, title::bytea AS b, 1.5::numeric(9, 2) AS d, 0.5::real AS r, captured_at::timestamp AS t, "
+    "captured_at, ARRAY[title, NULL] AS texts, ARRAY[n_links] AS numbers, "
+    "named_struct('at', captured_at, 'url', url) AS s FROM pages",
     "SELECT * FROM t23",
 )
 WHOLE = (

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pagelake_schemas::{SEGMENT_KEYS, TableGroup, pages};
+use pagelake_schemas::{SEGMENT_KEYS, TableGroup, in_dependency_order, pages};
 
 use crate::manifest::TableState;
 use crate::{Keys, Version};
@@ -54,6 +54,18 @@ impl Version {
     /// Each table whose last refresh failed, with the cause.
     pub fn failing_tables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.manifest.states.iter().filter_map(|(table, state)| Some((&**table, state.error.as_deref()?)))
+    }
+
+    /// Those of the [failing tables](Self::failing_tables) that are among these, or that one of these is made from.
+    pub fn failing_tables_behind<'a>(&self, tables: impl IntoIterator<Item = &'a str>) -> Vec<(&str, &str)> {
+        let mut read: BTreeSet<&str> = tables.into_iter().collect();
+        let groups = in_dependency_order(self.groups());
+        for (sql, table) in groups.iter().rev().filter_map(|group| group.sql().zip(group.result_table())) {
+            if read.contains(&*table.name) {
+                read.extend(sql.reads.iter().map(String::as_str));
+            }
+        }
+        self.failing_tables().filter(|(table, _)| read.contains(table)).collect()
     }
 
     /// Whether any table is defined by SQL.

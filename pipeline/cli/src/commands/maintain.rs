@@ -53,7 +53,7 @@ pub(super) fn rebuild(redacts: bool, config: &Config) -> Result<Outcome> {
     } else {
         with_bar("rebuilding", |progress| pagelake_ingest::rebuild(&writer, &settings, progress))?
     };
-    recompute_tables(writer.lake())?;
+    recompute_tables(writer.lake(), config)?;
     writer.expire(settings.grace)?;
     writeln!(io::stdout(), "rebuilt the derived tables from {}", words::count(rebuilt.pages, "page"))?;
     warn_of_lacking_html(rebuilt.without_html, "whose rows from it stay as they were");

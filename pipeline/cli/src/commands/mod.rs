@@ -61,8 +61,7 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
     };
     let config = || configure(None);
     if let Some(orders) = refresh_process::Orders::of_this_process() {
-        let log_format = if let Command::Watch(watch) = &args.command { watch.log_format } else { None };
-        return orders.carry_out(&configure(log_format)?);
+        return orders.carry_out(&extractors);
     }
     match &args.command {
         Command::Ingest(ingest) => ingest::run(ingest, &config()?),

@@ -7,22 +7,27 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use pagelake_extractor::Extractors;
 use pagelake_session::QuerySettings;
 use pagelake_sql_tables::{Refresher, Supervisor, catch_up, keep_current};
 use pagelake_store::{Lake, Writer};
 use serde::{Deserialize, Serialize};
 
 use super::supervisor::{child_command, exit_with_parent};
-use crate::config::Config;
+use crate::config::{Config, LogSection};
 use crate::exit::Outcome;
+use crate::logging;
 
 /// The environment variable that marks the child, and has its [`Orders`] as JSON.
 const CHILD_VARIABLE: &str = "_PAGELAKE_REFRESH";
+/// The one that has the lake's path, which need not be Unicode.
+const LAKE_VARIABLE: &str = "_PAGELAKE_REFRESH_LAKE";
 /// How often the parent asks whether to stop the child.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -36,10 +41,14 @@ pub(super) enum Task {
     KeepCurrent,
 }
 
+/// The child reads no settings file, which may have changed by now or have been a pipe.
 #[derive(Deserialize, Serialize)]
 pub(super) struct Orders {
     task: Task,
     suspects: Vec<String>,
+    memory_bytes: usize,
+    table_timeout: Duration,
+    log: LogSection,
 }
 
 /// How a child ended.
@@ -53,11 +62,18 @@ pub(super) enum End {
 }
 
 /// Starts a child, and waits until it ends or `should_stop` says so.
-pub(super) fn run(lake: &Lake, task: Task, suspects: &[String], should_stop: &dyn Fn() -> bool) -> io::Result<End> {
+pub(super) fn run(
+    lake: &Lake,
+    config: &Config,
+    task: Task,
+    suspects: &[String],
+    should_stop: &dyn Fn() -> bool,
+) -> io::Result<End> {
+    let QuerySettings { memory_bytes, table_timeout, .. } = config.querying();
+    let orders = Orders { task, suspects: suspects.to_vec(), memory_bytes, table_timeout, log: config.log.clone() };
     let mut command = child_command()?;
-    command.env(CHILD_VARIABLE, serde_json::to_string(&Orders { task, suspects: suspects.to_vec() })?);
-    // The settings file may name another lake by now.
-    let mut child = command.env("PAGELAKE_LAKE", lake.root()).stdout(Stdio::piped()).spawn()?;
+    command.env(CHILD_VARIABLE, serde_json::to_string(&orders)?).env(LAKE_VARIABLE, lake.root());
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
     // `wait` would close its standard input, and so make it exit.
     let (_input, output) = (child.stdin.take(), child.stdout.take().map(BufReader::new));
     let (sender, last_line) = mpsc::channel();
@@ -82,10 +98,13 @@ impl Orders {
         serde_json::from_str(&std::env::var(CHILD_VARIABLE).ok()?).ok()
     }
 
-    pub(super) fn carry_out(&self, config: &Config) -> Result<Outcome> {
+    pub(super) fn carry_out(&self, extractors: &Extractors) -> Result<Outcome> {
         exit_with_parent();
+        logging::start(&self.log);
+        let writer = Writer::open(std::env::var_os(LAKE_VARIABLE).unwrap_or_default().as_ref())?;
+        let (&Self { memory_bytes, table_timeout, .. }, definitions) = (self, Arc::clone(&extractors.definitions));
         // Stored queries bring their own views.
-        let (writer, settings) = (Writer::open(&config.lake)?, QuerySettings { views: None, ..config.querying() });
+        let settings = QuerySettings { definitions, memory_bytes, table_timeout, views: None };
         let refresher = Refresher::new(&writer, &settings)?;
         match self.task {
             Task::CatchUp => catch_up(&refresher, self, false),

@@ -9,6 +9,7 @@ use pagelake_session::{Database, Destination, Format, Printer, Session, Statemen
 use super::open::open_database;
 use super::output_file::write_file;
 use super::print_results::{print_all, standard_output};
+use super::refresh::failures_behind;
 use super::signals::control_runtime;
 use super::{follow, parameters, prompt};
 use crate::args::Sql;
@@ -65,6 +66,7 @@ pub(super) fn run(args: &Sql, config: &Config) -> Result<Outcome> {
             note(format_args!("wrote {} to {}", words::count(rows, "row"), words::path(path)));
         }
     }
+    failures_behind(&session, &*session.pin()?).iter().for_each(|failure| note(format_args!("warning: {failure}")));
     Ok(Outcome::Done)
 }
 

@@ -110,6 +110,11 @@ fn add_rows(
         }
     };
     report("")?;
+    if let Some(table) = added.group.result_table().filter(|_| added.group.sql().is_none()) {
+        // A header or a type that was not the one meant shows here.
+        let columns = table.columns.iter().map(|column| format!("{} {}", column.name, column.column_type.name()));
+        note(format_args!("columns: {}", printable(&columns.collect::<Vec<_>>().join(", "))));
+    }
     describe_refresh(&added.group, added.is_volatile).iter().for_each(note);
     Ok(())
 }
@@ -159,6 +164,12 @@ pub(super) fn list(name: Option<&str>, format: Report, config: &Config) -> Resul
         words::write_table(out, &["table", "kind", "rows", "as of", "description"], &[2, 3], tables.values().map(row))?;
         for (table, cause) in version.failing_tables() {
             writeln!(out, "\n{table} is failing: {}", printable(cause))?;
+            let is_reader =
+                |name: &&str| *name != table && version.failing_tables_behind([*name]).contains(&(table, cause));
+            let readers: Vec<&str> = tables.keys().copied().filter(is_reader).collect();
+            if !readers.is_empty() {
+                writeln!(out, "  made from it: {}", readers.join(", "))?;
+            }
         }
     }
     Ok(Outcome::Done)

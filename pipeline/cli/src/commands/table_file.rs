@@ -126,6 +126,7 @@ pub(super) fn describe_refresh(group: &TableGroup, is_volatile: bool) -> Vec<Str
         (false, false) => format!("it is refreshed whole when a table that it reads changes: {reads}"),
         (false, true) => "it reads no table, so its rows stay as they are".to_owned(),
     };
-    let clock = "now() and current_date are those of its last refresh, and time alone refreshes nothing";
+    let clock =
+        "functions such as now() and random() have the values of its last refresh, and time alone refreshes nothing";
     [when].into_iter().chain(is_volatile.then(|| clock.to_owned())).collect()
 }

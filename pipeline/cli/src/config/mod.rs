@@ -15,7 +15,7 @@ use pagelake_ingest::IngestSettings;
 use pagelake_source::folder::{AfterLoad, Filter, WatchSettings};
 use pagelake_source::remote::RemoteSettings;
 use pagelake_store::real_path;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::exit::usage;
 use crate::words;
@@ -149,20 +149,20 @@ struct ExploreSection {
     timeout_seconds: u64,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct LogSection {
     pub(crate) format: LogFormat,
     pub(crate) level: LogLevel,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum LogFormat {
     Text,
     Json,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum LogLevel {
     Error,

@@ -38,6 +38,7 @@ const KNOWN: &[(&str, &str, Option<&str>, &str)] = &[
     ("function 'make_timestamp", "42883", Some("there is no such function"), "write make_date(y, m, d) + hours * INTERVAL '1 hour'"),
     ("function 'to_number'", "42883", Some("there is no function to_number"), "write replace(x, ',', '')::numeric"),
     ("function 'regexp_matches'", "42883", Some("there is no function regexp_matches"), "use regexp_match for the first match, or regexp_split_to_table"),
+    ("function 'read_", "42883", Some("there is no function to read a file"), "write its path, as in FROM 'teams.csv'"),
     ("function 'to_tsvector'", "42883", Some("there is no full-text search"), r"write x ILIKE '%word%' or x ~* '\bword\b'"),
     ("_agg'", "42883", None, "write to_json(array_agg(x))"),
     ("function 'json", "42883", None, "use ->, ->>, json_array_elements, json_length, json_object_keys or json_build_object"),

@@ -145,6 +145,12 @@ impl Session {
         self.catalog.table_names()
     }
 
+    /// The folder names of the lake's tables that its statements have read so far, directly or through views.
+    pub fn tables_read(&self) -> Vec<String> {
+        let names = self.catalog.names();
+        self.catalog.used_names().iter().filter_map(|name| Some(names.table(name)?.name.clone())).collect()
+    }
+
     /// The session's `SET` variables.
     pub fn variables(&self) -> MutexGuard<'_, Variables> {
         self.catalog.variables()

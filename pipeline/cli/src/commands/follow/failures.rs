@@ -14,10 +14,10 @@ pub(super) struct Failures {
 }
 
 impl Failures {
-    pub(super) fn record(&mut self, error: &anyhow::Error) {
+    pub(super) fn record(&mut self, message: &str) {
         if self.logged_at.is_none_or(|logged_at| logged_at.elapsed() >= LOG_INTERVAL) {
             (self.logged_at, self.is_failing) = (Some(Instant::now()), true);
-            tracing::error!("the query failed, and will be retried: {}", printable(&format!("{error:#}")));
+            tracing::error!("{}", printable(message));
         }
     }
 

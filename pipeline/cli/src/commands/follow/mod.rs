@@ -66,12 +66,15 @@ fn follow(
     while !delivery.has_ended() {
         match run_if_due(query, &mut schedule, delivery, runtime) {
             Ok(None) => {}
-            Ok(Some(diff)) => {
-                failures.record_success();
+            Ok(Some((diff, failing_table))) => {
+                match failing_table {
+                    Some(cause) => failures.record(&cause),
+                    None => failures.record_success(),
+                }
                 if is_first && skips_first_result { delivery.skip(diff)? } else { delivery.print(diff)? }
             }
             Err(error) if is_first => return Err(error),
-            Err(error) => failures.record(&error),
+            Err(error) => failures.record(&format!("the query failed, and will be retried: {error:#}")),
         }
         is_first = false;
         delivery.wait(POLL_INTERVAL)?;
@@ -85,7 +88,7 @@ fn run_if_due(
     schedule: &mut Schedule,
     delivery: &Delivery,
     runtime: &Runtime,
-) -> Result<Option<Diff>> {
+) -> Result<Option<(Diff, Option<String>)>> {
     if schedule.is_pausing() {
         return Ok(None);
     }

@@ -10,8 +10,9 @@ use pagelake_store::{Lake, Version};
 
 use super::diff::{Diff, DiffWriter, RowCounts};
 use crate::commands::open::open_database;
+use crate::commands::refresh::failures_behind;
 use crate::config::Config;
-use crate::exit::usage;
+use crate::exit::{failure, usage};
 
 /// Each look at a bucket downloads its manifest.
 const BUCKET_POLL_INTERVAL: Duration = Duration::from_secs(5);
@@ -66,12 +67,18 @@ impl<'a> Query<'a> {
     }
 
     /// Runs the script in a new session, so that no run depends on an earlier one. Dropping the future cancels it.
-    pub(super) async fn run(&self, version: Arc<Version>, previous: &RowCounts) -> Result<Diff> {
-        let session = self.database.session().fixed_at(version).repeatable();
+    /// Also says if a table that it reads is failing, and so gets no new rows.
+    pub(super) async fn run(&self, version: Arc<Version>, previous: &RowCounts) -> Result<(Diff, Option<String>)> {
+        let session = self.database.session().fixed_at(Arc::clone(&version)).repeatable();
         let (printer, mut diff) = (Printer::new(Format::Ndjson, Style::default()), DiffWriter::new(previous));
         for statement in self.settings.iter().chain([&self.select]) {
             printer.print(session.run(statement.clone()).await?, &mut diff).await?;
         }
-        Ok(diff.finish()?)
+        let failures = failures_behind(&session, &version);
+        // Were an emptied table taken for a result, all its rows would be new once it is filled again.
+        if session.tables_read().iter().any(|table| version.freshness(table).as_of.is_none()) {
+            return Err(failure(failures.join("\n"), "`pagelake table list` shows the tables"));
+        }
+        Ok((diff.finish()?, failures.into_iter().next()))
     }
 }

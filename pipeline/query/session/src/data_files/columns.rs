@@ -15,6 +15,11 @@ use super::fault::{Fault, shown};
 pub(super) fn sql_schema(stored: &Schema, zone: &str) -> Result<SchemaRef, Fault> {
     let names = || stored.fields().iter().map(|field| field.name().as_str());
     refuse_repeats(names())?;
+    // Its values are numbers of months or weeks since 1970.
+    if let Some(field) = stored.fields().iter().find(|field| field.extension_type_name() == Some("pandas.period")) {
+        let cause = format!("the column {} has pandas periods, which SQL lacks", shown(field.name()));
+        return Err(Fault::new(cause, "convert them with .dt.to_timestamp(), or with .astype(str)"));
+    }
     let mut uses = HashMap::new();
     names().for_each(|name| *uses.entry(plain_name(name)).or_insert(0) += 1);
     let field = |field: &FieldRef| {

@@ -88,6 +88,13 @@ fn protect(node: Plan) -> Result<Transformed<Plan>> {
             Ok(Transformed::yes(Arc::new(GlobalLimitExec::new(input, offset.skip(), Some(NO_LIMIT)))))
         }
         None if is_window && !requires_order => node.map_children(protect_sort),
+        // If a sort between the two went, the limit of this one could be lost, or moved below the `OFFSET`.
+        None if node.is::<SortExec>()
+            && node.fetch().is_some()
+            && node.exists(|it| Ok(it.is::<GlobalLimitExec>()))? =>
+        {
+            node.map_children(|input| fence_limits(input)?.transform_data(protect_sort))
+        }
         None if node.is::<SortExec>() || requires_order => node.map_children(fence_limits),
         _ => Ok(Transformed::no(node)),
     }

@@ -7,6 +7,7 @@ use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use pagelake_schemas::{
     Column, ColumnType, Definitions, Origin, SEGMENT_KEYS, SqlDefinition, Table, TableGroup, View, type_name,
 };
+use pagelake_store::Version;
 
 use super::per_page::Key;
 use crate::namespace::ViewFile;
@@ -22,12 +23,16 @@ pub fn built_in_views(definitions: &Definitions) -> String {
 }
 
 /// The definition of the one query that a session has planned.
-pub(super) fn of(session: &Session, query: String) -> Result<SqlDefinition> {
+pub(super) fn of(session: &Session, version: &Version, query: String) -> Result<SqlDefinition> {
     let (names, built_in_views) = (session.catalog.names(), built_in_views(&session.database.settings.definitions));
-    let mut definition = SqlDefinition { query, built_in_views, ..SqlDefinition::default() };
+    let reads = session.tables_read().into_iter().collect();
+    let mut definition = SqlDefinition { query, built_in_views, reads, ..SqlDefinition::default() };
+    // Its rows would pass for an answer about the lake.
+    if let Some(table) = definition.reads.iter().find(|table| version.freshness(table).as_of.is_none()) {
+        return Err(Error::sql("55000", format!("it reads {table}, which has been emptied"), "mend that table"));
+    }
     for name in session.catalog.used_names() {
         match (names.table(&name), names.views.get(&name)) {
-            (Some(table), _) => _ = definition.reads.insert(table.name.clone()),
             (_, Some(ViewFile { path: Some(_), view: Ok(view) })) => {
                 definition.views.insert(name, view.sql.to_string());
             }

@@ -130,7 +130,7 @@ async fn produce(
         TableSource::DataFile(_) => (Origin::Data, None),
         _ => {
             let keyed = if is_volatile { None } else { per_page::with_key(&optimized, &version) };
-            (Origin::Sql(definition::of(session, text)?), keyed)
+            (Origin::Sql(definition::of(session, &version, text)?), keyed)
         }
     };
     // A float sum or a tie must not change with the layout of the files, or `--follow` would report its row again.
@@ -157,8 +157,9 @@ async fn produce(
 
 /// A definition is a `SELECT`, alone or in a `CREATE VIEW` or `CREATE TABLE ... AS`.
 fn the_query_in(text: &str) -> Result<Statement> {
-    let not_a_query =
-        || Error::sql("42601", "a table's definition must be one SELECT", "leave out all other statements");
+    let not_a_query = || {
+        Error::sql("42601", "a table's definition must be one SELECT", "put one query in the file, and nothing else")
+    };
     let [statement] = <[Statement; 1]>::try_from(Statement::parse_all(text)?).map_err(|_| not_a_query())?;
     let query = match statement.syntax() {
         Some(ast::Statement::Query(query)) => query,

@@ -74,3 +74,8 @@ pub(crate) fn facts(row: ResultRow<'_>, labelled: &[(&str, &str)]) -> Markup {
 pub(crate) fn figure(label: &str, number: &Markup, detail: &Markup) -> Markup {
     html! { .figure { .label { (label) } .number { (number) } .muted { (detail) } } }
 }
+
+/// Says that a table defined by SQL could not be refreshed.
+pub(crate) fn failing_table(table: &str, cause: &str) -> Markup {
+    html! { p.notice.bad role="alert" { "The table " a href=(table_path(table)) { (table) } " is not current: " bdi { (cause) } } }
+}

@@ -13,7 +13,7 @@ use pagelake_store::{Lake, Version};
 
 use crate::components::chart::{ChartType, chart};
 use crate::components::grid::grid;
-use crate::components::value::{count, figure, sql_path, table_path, time};
+use crate::components::value::{count, failing_table, figure, sql_path, table_path, time};
 use crate::context::{AppState, RequestContext};
 use crate::error::{Result, WebError};
 use crate::layout::HtmlPage;
@@ -64,11 +64,7 @@ pub(crate) async fn show(ctx: RequestContext) -> HtmlPage {
         @for trouble in state.iter().flat_map(|state| state.paused.iter().chain(&state.damage)) {
             p.notice.bad role="alert" { (trouble) }
         }
-        @for (table, cause) in version.failing_tables() {
-            p.notice.bad role="alert" {
-                "The table " a href=(table_path(table)) { (table) } " is not current: " bdi { (cause) }
-            }
-        }
+        @for (table, cause) in version.failing_tables() { (failing_table(table, cause)) }
         @if pages == 0 { (welcome(state.as_ref().map_or(&[], |state| &state.folders))) }
         (query_panels)
         @if pages > 0 {

@@ -7,7 +7,7 @@ use pagelake_session::Description;
 
 use super::download;
 use crate::components::grid::{collapsed, grid_with, link_of, paging};
-use crate::components::value::{count, sql_path, table_path, value};
+use crate::components::value::{count, failing_table, sql_path, table_path, value};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
 use crate::layout::HtmlPage;
@@ -100,6 +100,9 @@ pub(crate) async fn show(Path(name): Path<String>, ctx: RequestContext) -> Resul
     let content = html! {
         h1 { (table.name) " " span.chip { (table.kind) } }
         p.muted { (prose(&table.description)) }
+        @for (failing, cause) in ctx.version.failing_tables_behind(table.folder.as_deref()) {
+            (failing_table(failing, cause))
+        }
         details.card {
             summary { (count(table.columns.len() as u64, "column")) }
             dl.facts {

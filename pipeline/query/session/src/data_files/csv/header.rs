@@ -12,8 +12,9 @@ pub(super) const HINT: &str = "make the first row a name for each column, and de
 
 pub(super) struct Header<'a> {
     pub(super) row: Row<'a>,
-    /// Whether the row right above it was taken for a title. That could also be a header that lacks names.
-    pub(super) touches_title: bool,
+    /// The rows above it that were taken for titles, if no empty row parts them from it. The first could also be a
+    /// header that lacks names.
+    pub(super) touching_titles: Vec<Row<'a>>,
 }
 
 /// The header is the first row with several values, and the rows above it are titles. If there is no such row near the
@@ -24,8 +25,10 @@ pub(super) fn find<'a>(text: &'a str, rows: Rows<'a>) -> Result<Header<'a>, Faul
         let row = row?;
         // A title starts at the table's left edge or before it. A lone name further right is part of a header.
         if row.cells.len() > 1 && top.iter().all(|title| title.cells[0].0 <= row.cells[0].0) {
-            let touches_title = top.last().is_some_and(|title| are_adjacent(text, title, &row));
-            return checked(text, Header { row, touches_title });
+            if !top.last().is_some_and(|title| are_adjacent(text, title, &row)) {
+                top.clear();
+            }
+            return checked(text, Header { row, touching_titles: top });
         }
         top.push(row);
     }
@@ -35,11 +38,11 @@ pub(super) fn find<'a>(text: &'a str, rows: Rows<'a>) -> Result<Header<'a>, Faul
             let cause = "an empty row follows this one, which could be a title or the name of the only column";
             Err(Fault::new(cause, "delete the title, or the empty row").at(text, first.start))
         }
-        _ => checked(text, Header { row: top.swap_remove(0), touches_title: false }),
+        _ => checked(text, Header { row: top.swap_remove(0), touching_titles: Vec::new() }),
     }
 }
 
-fn are_adjacent(text: &str, above: &Row, below: &Row) -> bool {
+pub(super) fn are_adjacent(text: &str, above: &Row, below: &Row) -> bool {
     line_breaks(&text[above.end..below.start]) == 1
 }
 

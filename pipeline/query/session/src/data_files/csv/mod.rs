@@ -52,6 +52,10 @@ pub(super) fn read(bytes: &[u8], usual_separator: Option<u8>, memory_limit: usiz
     let texts: Vec<StringViewArray> = builders.iter_mut().map(StringViewBuilder::finish).collect();
     let columns: Vec<_> = texts.iter().map(|column| types::typed(column, separator)).collect();
     doubts::check_header(&header, &texts, &columns, separator).map_err(|fault| fault.at(text, header.row.start))?;
+    if columns.iter().all(|column| column.data_type().is_string()) {
+        let first_rows: Vec<Row> = Rows::new(text, header.row.end, separator).take(2).collect::<Result<_, _>>()?;
+        doubts::check_header_of_texts(text, &header, &first_rows)?;
+    }
     if let Some(last) = last {
         doubts::check_last_row(&last, &columns).map_err(|fault| fault.at(text, last.start))?;
     }
@@ -86,7 +90,8 @@ fn check_fit(text: &str, header: &Row, row: &Row) -> Result<(), Fault> {
         Some((column, value)) if *column < header.width => {
             let (value, column, line) = (shown(value), column + 1, header_line());
             let cause = format!("{value} is in column {column}, which has no name in the header on line {line}");
-            Err(Fault::new(cause, header::HINT))
+            let pandas = "name that column, or delete it; in pandas, write to_csv(index=False)";
+            Err(Fault::new(cause, if column == 1 { pandas } else { header::HINT }))
         }
         _ if unnamed.is_some() || header.cells.last().is_some_and(|(last, _)| row.width <= *last) => {
             let cells = if row.width == 1 { "1 cell".to_owned() } else { format!("{} cells", row.width) };

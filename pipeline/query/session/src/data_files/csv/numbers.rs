@@ -1,5 +1,6 @@
 //! Reads a column of text as numbers, if every value is one and none would change.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
@@ -17,19 +18,21 @@ struct Number<'a> {
     exponent: Option<&'a str>,
 }
 
-/// In a file that commas separate, the decimal mark is a point. In any other it may also be a comma.
+/// In a file that commas separate, a point is the decimal mark even where it could separate thousands.
 pub(super) fn parse(column: &StringViewArray, separator: u8) -> Option<ArrayRef> {
     if let Some(integers) = parse_all::<_, Int64Array>(column, |text| Number::split(text, '.')?.integer()) {
         return Some(Arc::new(integers));
     }
-    let marks: &[char] = if separator == b',' { &['.'] } else { &['.', ','] };
-    marks.iter().find_map(|&mark| {
-        let mut is_certain = false;
+    ['.', ','].into_iter().find_map(|mark| {
+        let (mut is_certain, mut fractions) = (false, HashMap::new());
         let floats: Float64Array = parse_all(column, |text| {
             let number = Number::split(text, mark)?;
             is_certain |= number.exponent.is_some()
-                || (number.fraction.is_some() && (separator == b',' || !number.could_be_thousands()));
-            number.float()
+                || (number.fraction.is_some() && ((separator, mark) == (b',', '.') || !number.could_be_thousands()));
+            // `1.1` and `1.10` in one column are versions, which would become equal.
+            let (value, digits) = (number.float()?, number.fraction.map_or(0, str::len));
+            let is_plain = number.exponent.is_none() && value.fract() != 0.0 && digits <= 3;
+            (!is_plain || *fractions.entry(value.to_bits()).or_insert(digits) == digits).then_some(value)
         })?;
         is_certain.then(|| Arc::new(floats) as ArrayRef)
     })
