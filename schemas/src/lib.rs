@@ -30,6 +30,7 @@ mod declare;
 mod buffer;
 mod column_type;
 mod definitions;
+mod dependencies;
 mod excerpts;
 mod fetch_table;
 mod internal;
@@ -48,6 +49,7 @@ mod view;
 pub use buffer::{Cell, RowBuffer};
 pub use column_type::{ColumnType, type_name};
 pub use definitions::{Check, Definitions};
+pub use dependencies::in_dependency_order;
 pub use excerpts::{
     entities, fetch_events, fetch_ids, input_fingerprints, page_copies, page_ends, page_ids, page_origins, page_urls,
     ranks, saved_rows,
@@ -60,7 +62,7 @@ pub use internal::{
 pub use names::{is_reserved_name, names_to_try, reserved_name};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;
-pub use sql_definition::{SqlDefinition, in_dependency_order};
+pub use sql_definition::SqlDefinition;
 pub use table::{Column, Table, is_internal, is_plain_name};
 pub use table_group::{Origin, SEGMENT_KEYS, TableGroup};
 pub use typed_row::{ColumnSink, TypedRow, Values};

@@ -11,6 +11,7 @@ from seaweed import BUCKET
 from faulty_proxy import running_proxy
 from lake import BINARY, REPOSITORY, SAMPLES, TIMEOUT_SECONDS, Lake
 from mixed_inputs import comparable_rows
+from user_tables import add
 
 
 def test_parts_in_a_bucket_are_copied_there_and_only_their_keys_are_downloaded(s3, new_prefix, tmp_path):
@@ -36,6 +37,23 @@ def test_parts_in_a_bucket_are_copied_there_and_only_their_keys_are_downloaded(s
         assert comparable_rows(merged) == comparable_rows(one)
         assert all_rows(merged, "pr_facts") == all_rows(one, "pr_facts")
         merged.run("verify")
+
+
+def test_a_table_defined_by_sql_is_computed_on_parts_in_a_bucket_and_in_a_folder(new_prefix, tmp_path):
+    dumps, part, merged = sorted(SAMPLES.glob("*.*")), new_prefix(), new_prefix()
+    one, east, west = (Lake(tmp_path / name) for name in ("one", "east", "west"))
+    for lake in (one, east):
+        add(lake, "teams.csv", "login,team\nsample-otter,Core\nsample-badger,Web\n")
+        add(lake, "facts.sql", "SELECT pr_facts.*, team FROM pr_facts JOIN teams ON login = author")
+        add(lake, "totals.sql", "SELECT team, sum(comments) AS n FROM facts GROUP BY team")
+    for lake, inputs in [(one, dumps), (east, dumps[::2]), (west, dumps[1::2])]:
+        lake.run("ingest", *inputs)
+    east.run("export", part.root)
+    one.run("merge", part.root, west.root, "--output", merged.root)
+    merged.run("verify")
+    for table in ("teams", "facts", "totals"):
+        assert all_rows(merged, table) == all_rows(one, table)
+        assert merged.count(table) >= 2
 
 
 def test_the_documented_script_loads_in_parts_and_then_finds_nothing_left(s3, new_prefix, tmp_path):

@@ -52,10 +52,17 @@ def test_a_folder_loads_under_the_drivers_settings_and_spark_reads_the_result(cl
     (tmp_path / "settings.toml").write_text("[ingest]\nskip_tables = ['page_html']")
     (tmp_path / "a bad one.txt").write_text("not a dump")
     dest, inputs = tmp_path / "tables", [SAMPLES, tmp_path / "a bad one.txt", tmp_path / "missing.warc"]
-    summary = pagelake.spark.ingest(cluster.session, inputs, dest, [titles], config=tmp_path / "settings.toml")
+    (tmp_path / "wanted.csv").write_text("word\nKettles\nFog\n")
+    (tmp_path / "found.sql").write_text(
+        "SELECT word, 1.5::numeric(4, 1) AS d, ARRAY[count(*)] AS n, named_struct('at', timestamp '2026-01-02') AS s "
+        "FROM titles JOIN wanted ON title ILIKE '%' || word || '%' GROUP BY word"
+    )
+    tables = [titles, tmp_path / "wanted.csv", tmp_path / "found.sql"]
+    summary = pagelake.spark.ingest(cluster.session, inputs, dest, tables, config=tmp_path / "settings.toml")
 
     one = Lake(tmp_path / "one")
-    one.run("table", "add", titles)
+    for table in tables:
+        one.run("table", "add", table)
     one.run("ingest", SAMPLES)
     assert (summary.pages, summary.rejects, summary.tasks) == (one.count("pages"), 2, 4)
     with pagelake.open(dest) as lake:
@@ -63,10 +70,13 @@ def test_a_folder_loads_under_the_drivers_settings_and_spark_reads_the_result(cl
         assert sorted(lake.arrow("rejects")["source"].to_pylist()) == [str(path) for path in inputs[1:]]
     for table in ("links", "pull_requests", "titles"):
         assert cluster.session.read.parquet(str(dest / table)).count() == one.count(table) > 0
+    found = cluster.session.read.parquet(str(dest / "found")).orderBy("word").collect()
+    expected = one.sql("SELECT word, d, n, 2026 AS year FROM found ORDER BY word")
+    assert [{"word": row.word, "d": row.d, "n": row.n, "year": row.s.at.year} for row in found] == expected != []
 
     # What was missing is tried again, and what was rejected for its content is not.
     (tmp_path / "missing.warc").write_bytes(warc("late", 2))
-    again = pagelake.spark.ingest(cluster.session, inputs, dest, [titles], config=tmp_path / "settings.toml")
+    again = pagelake.spark.ingest(cluster.session, inputs, dest, tables, config=tmp_path / "settings.toml")
     assert (again.inputs, again.pages, again.rejects) == (1, summary.pages + 2, 1)
 
     with pytest.raises(pagelake.Error, match="for a pattern"):

@@ -5,53 +5,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use pagelake_schemas::{CHANGED_PAGES, Table, TableGroup, changed_pages};
+use pagelake_schemas::{CHANGED_PAGES, TableGroup, changed_pages};
 
 use crate::{Keys, Result, Segment, Transaction, Version};
-
-/// What a transaction has done to the rows of a table group.
-#[derive(Default)]
-pub(crate) struct Changes {
-    /// Whether any row may have changed.
-    is_all: bool,
-    added: Vec<Segment>,
-    keys: Keys,
-}
-
-impl Changes {
-    pub(crate) fn all() -> Self {
-        Self { is_all: true, ..Self::default() }
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        !self.is_all && self.added.is_empty() && self.keys.is_empty()
-    }
-
-    pub(crate) fn add_segment(&mut self, segment: &Segment) {
-        self.added.extend((!self.is_all).then(|| segment.clone()));
-    }
-
-    pub(crate) fn add_keys(&mut self, keys: &Keys) {
-        if !self.is_all {
-            self.keys.0.extend(keys.0.iter().cloned());
-        }
-    }
-
-    fn may_touch(&self, table: &Table) -> bool {
-        self.is_all || !self.keys.is_empty() || self.added.iter().any(|segment| segment.row_count(table) > 0)
-    }
-
-    fn all_keys(&self) -> Result<Keys> {
-        let mut keys = self.keys.clone();
-        for segment in &self.added {
-            segment.for_each_key(|key| {
-                keys.0.extend((!keys.contains(key)).then(|| key.to_owned()));
-                Ok(())
-            })?;
-        }
-        Ok(keys)
-    }
-}
 
 impl Transaction<'_> {
     /// Logs the changes to the table groups that some per-page table reads. Such a table must run whole after any other change.

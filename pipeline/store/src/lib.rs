@@ -17,7 +17,7 @@
 //! |---|---|
 //! | Reading | `lake`, `version`, `manifest`, `segment`, `file`; for queries, `checked_file` and `blocks` |
 //! | Writing files | `segment_writer`, `encode`, `staging` |
-//! | Committing | `transaction`, `next_version`, `publish`, `lock`. [`Writer::open`] cleans up after a crash. |
+//! | Committing | `transaction`, `changes`, `next_version`, `publish`, `lock`. [`Writer::open`] cleans up after a crash. |
 //! | Tables defined by SQL | `freshness` says what is due, `change_log` for which pages; `result_writer` encodes rows, and `refresh` commits them |
 //! | Clean-up | `compact` and `merge_plan` for small segments; `pack`, `pack_plan` and `repack` for full ones; `expire` |
 //! | Damage | `verify` reads everything; `checkup` is the daemon's incremental scrub; `survey` assesses damage for `repair` |
@@ -40,6 +40,7 @@
 mod blocks;
 mod bucket;
 mod change_log;
+mod changes;
 mod checked_file;
 mod checkup;
 mod compact;

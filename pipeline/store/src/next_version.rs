@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pagelake_schemas::{Table, TableGroup};
 
-use crate::change_log::Changes;
+use crate::changes::Changes;
 use crate::encode::FileWriter;
 use crate::file::SegmentFile;
 use crate::manifest::{FORMAT, Manifest, NO_SEGMENT, TableEntry};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pagelake_schemas::TableGroup;
 
-use crate::change_log::Changes;
+use crate::changes::Changes;
 use crate::error::Context;
 use crate::layout::{self, CURRENT};
 use crate::lock::CommitLock;

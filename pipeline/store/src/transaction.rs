@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pagelake_schemas::{TableGroup, TypedRow};
 
-use crate::change_log::Changes;
+use crate::changes::Changes;
 use crate::lock::CommitLock;
 use crate::manifest::TableState;
 use crate::next_version::{Draft, NextVersion};
