@@ -6,12 +6,13 @@
 //!
 //! | module | checks |
 //! |---|---|
-//! | `operators` | after each batch of each operator |
+//! | `operators` | after each batch of each operator; a sort's input also goes through `string_views` |
 //! | `expressions` | in a join's condition, and between the rows of a slow function |
 //! | `windows` | for each row of an aggregate over a window |
 
 mod expressions;
 mod operators;
+mod string_views;
 mod windows;
 
 use std::sync::Arc;
