@@ -283,3 +283,11 @@ def test_an_external_table_outside_lakes_takes_rows(guarded):
     (guarded.folder / "out").mkdir()
     guarded.run("sql", WRITES["insert"].format(folder="out"))
     assert len(list((guarded.folder / "out").glob("*.parquet"))) == 1
+
+
+def test_a_sort_above_a_chain_of_joins_needs_only_the_memory_of_its_rows(samples):
+    texts = "SELECT n, ('a text that is not inlined ' || n)::text AS text FROM generate_series(1, 60000) s(n)"
+    joins = " ".join(f"LEFT JOIN generate_series(1, 100000) t{at}(k{at}) ON k{at} = n" for at in range(4))
+    query = f"SELECT max(r) AS n FROM (SELECT row_number() OVER (ORDER BY text) AS r FROM ({texts}) t {joins})"
+    ran = samples.run("sql", "--format", "csv", query, env={"PAGELAKE_QUERY_MEMORY_MB": "256"})
+    assert ran.stdout.split() == ["n", "60000"]
