@@ -25,7 +25,7 @@ pub(super) struct ClusterPlanner;
 impl QueryPlanner for ClusterPlanner {
     async fn create_physical_plan(&self, plan: &LogicalPlan, session: &dyn Session) -> Result<Arc<dyn ExecutionPlan>> {
         verify_tables(plan).await?;
-        physical_plan(plan.clone(), session).await
+        physical_plan(plan.clone(), session, &mut Vec::new()).await
     }
 }
 
@@ -47,7 +47,13 @@ async fn verify_tables(plan: &LogicalPlan) -> Result<()> {
 
 /// DataFusion hands the value of an uncorrelated scalar subquery to its readers through memory, which executors do not
 /// share. So each such subquery runs first, and the plan gets its value as a literal.
-async fn physical_plan(plan: LogicalPlan, session: &dyn Session) -> Result<Arc<dyn ExecutionPlan>> {
+///
+/// `finished` keeps the subqueries' plans. A `WITH` query that they share with the rest is computed once only while one lives.
+async fn physical_plan(
+    plan: LogicalPlan,
+    session: &dyn Session,
+    finished: &mut Vec<Arc<dyn ExecutionPlan>>,
+) -> Result<Arc<dyn ExecutionPlan>> {
     let mut subqueries = Vec::new();
     plan.apply(|node| {
         node.apply_expressions(|expression| {
@@ -60,7 +66,7 @@ async fn physical_plan(plan: LogicalPlan, session: &dyn Session) -> Result<Arc<d
     let mut values = HashMap::new();
     for subquery in subqueries {
         if let Entry::Vacant(entry) = values.entry(Arc::as_ptr(&subquery).addr()) {
-            entry.insert(Box::pin(value_of(&subquery, session)).await?);
+            entry.insert(Box::pin(value_of(&subquery, session, finished)).await?);
         }
     }
     let as_literal = |part: Expr| {
@@ -104,8 +110,14 @@ fn uncorrelated_subquery(expression: &Expr) -> Option<&Arc<LogicalPlan>> {
     }
 }
 
-async fn value_of(subquery: &LogicalPlan, session: &dyn Session) -> Result<ScalarValue> {
-    let plan = physical_plan(LogicalPlanBuilder::from(subquery.clone()).limit(0, Some(2))?.build()?, session).await?;
+async fn value_of(
+    subquery: &LogicalPlan,
+    session: &dyn Session,
+    finished: &mut Vec<Arc<dyn ExecutionPlan>>,
+) -> Result<ScalarValue> {
+    let plan = physical_plan(LogicalPlanBuilder::from(subquery.clone()).limit(0, Some(2))?.build()?, session, finished)
+        .await?;
+    finished.push(Arc::clone(&plan));
     let mut batches = collect(plan, session.task_ctx()).await?;
     batches.retain(|batch| batch.num_rows() > 0);
     match &batches[..] {
