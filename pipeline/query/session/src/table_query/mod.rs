@@ -16,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
 use datafusion::physical_plan::execute_stream;
 use datafusion::sql::parser;
@@ -27,6 +27,7 @@ use pagelake_store::Version;
 
 pub use self::definition::built_in_views;
 pub use self::page_scan::ChangedPages;
+use self::per_page::has_node;
 use crate::error::user_error;
 use crate::namespace::TableScope;
 use crate::optimizer::depends_on_row_order;
@@ -171,11 +172,6 @@ fn the_query_in(text: &str) -> Result<Statement> {
     };
     let parsed = Arc::new(parser::Statement::Statement(Box::new(ast::Statement::Query(query.clone()))));
     Ok(Statement { parsed, ..statement })
-}
-
-fn has_node(plan: &LogicalPlan, test: fn(&LogicalPlan) -> bool) -> bool {
-    let visit = |node: &LogicalPlan| Ok(if test(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue });
-    plan.apply_with_subqueries(visit).is_ok_and(|end| end == TreeNodeRecursion::Stop)
 }
 
 /// The plan must not be optimized yet, since that turns `now()` into a constant.

@@ -62,6 +62,12 @@ fn without_final_sort(plan: &LogicalPlan) -> Option<LogicalPlan> {
     }
 }
 
+/// Whether any operator of a plan, or of its subqueries, passes a test.
+pub(super) fn has_node(plan: &LogicalPlan, test: impl Fn(&LogicalPlan) -> bool) -> bool {
+    let visit = |node: &LogicalPlan| Ok(if test(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue });
+    plan.apply_with_subqueries(visit).is_ok_and(|end| end == TreeNodeRecursion::Stop)
+}
+
 /// The lake's table that a scan reads.
 pub(super) fn table_of(scan: &TableScan) -> Option<String> {
     Some(source_as_provider(&scan.source).ok()?.downcast_ref::<LakeTable>()?.name.clone())
@@ -140,11 +146,7 @@ impl Rewriter<'_> {
             // A view or a shared result hides what it reads.
             None => source_as_provider(&scan.source).is_ok_and(|table| table.table_type() == TableType::Base),
         };
-        let visit = |node: &LogicalPlan| match node {
-            LogicalPlan::TableScan(scan) if !is_constant(scan) => Ok(TreeNodeRecursion::Stop),
-            _ => Ok(TreeNodeRecursion::Continue),
-        };
-        plan.apply_with_subqueries(visit).is_ok_and(|end| end != TreeNodeRecursion::Stop)
+        !has_node(plan, |node| matches!(node, LogicalPlan::TableScan(scan) if !is_constant(scan)))
     }
 
     fn scan(&mut self, scan: &TableScan) -> Option<Keyed> {
