@@ -8,6 +8,7 @@
 //! | `outline` | Walks the page once, collecting its `lines` of text and each element's content `hints` |
 //! | `main_text` | Selects the main text, by removing boilerplate |
 //! | `facts` | Finds the author, the date and the language |
+//! | [`month_names`] | Reads the names of months in any language |
 //! | [`json_ld`] | Parses structured data |
 //! | `extractor`, `tables` | Turn all of that into rows |
 //!
@@ -22,6 +23,7 @@ mod hints;
 pub mod json_ld;
 mod lines;
 mod main_text;
+pub mod month_names;
 mod outline;
 mod tables;
 
