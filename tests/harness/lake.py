@@ -25,6 +25,7 @@ TABLES = (
     "headings",
     "resources",
     "json_ld",
+    "microdata",
     "pull_requests",
     "pr_events",
     "pr_commits",

@@ -17,7 +17,7 @@ pub(crate) use daemon::Daemon;
 pub(crate) use fixture::{Page, Pull, REPO};
 
 /// All tables but `page_log`, whose rows depend on the order of loading, and `fetches`, whose rows depend on files' times.
-pub(crate) const TABLES: [&str; 19] = [
+pub(crate) const TABLES: [&str; 20] = [
     "pages",
     "meta",
     "links",
@@ -27,6 +27,7 @@ pub(crate) const TABLES: [&str; 19] = [
     "headings",
     "resources",
     "json_ld",
+    "microdata",
     "pull_requests",
     "pr_events",
     "pr_commits",

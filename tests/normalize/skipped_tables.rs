@@ -6,7 +6,7 @@ use std::fs;
 use crate::harness::packing::capture;
 use crate::harness::{Sandbox, repository, size};
 
-const SKIPPABLE: [&str; 5] = ["page_html", "page_content", "headings", "resources", "json_ld"];
+const SKIPPABLE: [&str; 6] = ["page_html", "page_content", "headings", "resources", "json_ld", "microdata"];
 const LATEST: &str = "url = 'https://shop.example/*'\ncaptures = 'latest'\nrows = 'li.product'\n[columns]
 price = { css = '.price', pattern = '€?(.+)', type = 'float' }";
 

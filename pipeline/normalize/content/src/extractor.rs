@@ -7,17 +7,18 @@ use pagelake_parse::{Page, Resolver, collapse_to_string, host};
 use pagelake_schemas::View;
 
 use crate::facts::Facts;
-use crate::json_ld::{JsonLdItem, items_of};
+use crate::json_ld::JsonLdItem;
 use crate::main_text::main_lines;
-use crate::outline::{MAX_ROWS, Outline, Resource};
-use crate::tables::{headings, json_ld, page_content, resources};
+use crate::outline::{Outline, Resource};
+use crate::structured_data::StructuredData;
+use crate::tables::{headings, json_ld, microdata, page_content, resources};
 
 /// The page has more rows or lines than are kept.
 const TOO_LARGE: &str = "content_too_large";
 /// See [`Resolver::cost_of`].
 const MAX_ADDED_BYTES: usize = 32 << 20;
 
-/// Fills `page_content`, `headings`, `resources` and `json_ld` from every HTML page.
+/// Fills the tables of a page's content from every HTML page.
 #[derive(Clone, Copy, Debug)]
 pub struct Content;
 
@@ -27,11 +28,11 @@ impl Extractor for Content {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn tables(&self) -> Vec<Keeps> {
-        let tables = [&page_content::TABLE, &headings::TABLE, &resources::TABLE, &json_ld::TABLE];
+        let tables = [&page_content::TABLE, &headings::TABLE, &resources::TABLE, &json_ld::TABLE, &microdata::TABLE];
         tables.map(|table| Keeps::Every(Arc::clone(table))).into()
     }
 
@@ -51,21 +52,15 @@ impl Extractor for Content {
         let Some(html) = &page.html else { return };
         let outline = Outline::of(html);
         let resolver = Resolver::new(page, Some(html), outline.base.as_deref());
-        let mut items = Vec::new();
-        for script in &outline.json_ld {
-            items.extend(items_of(script, MAX_ROWS - items.len()));
-        }
-        add_content(page_id, page, &outline, &items, &resolver, output);
+        let data = StructuredData::new(html, &outline.json_ld, &resolver);
+        add_content(page_id, page, &outline, &data, &resolver, output);
         for (position, heading) in (0..).zip(&outline.headings) {
             let (level, text) = (heading.level.into(), &collapse_to_string(&heading.text));
             output.add(&[headings::Row { page_id, position, level, text }]);
         }
         let has_all_resources = add_resources(page_id, &outline.resources, &resolver, output);
-        for (position, JsonLdItem { types, json }) in items.iter().enumerate() {
-            let types = types.iter().map(String::as_str).collect();
-            output.add(&[json_ld::Row { page_id, position: int(position), types, json }]);
-        }
-        if outline.is_too_large || !has_all_resources || items.len() == MAX_ROWS {
+        add_items(page_id, &data, output);
+        if outline.is_too_large || !has_all_resources || data.is_too_large() {
             output.warn(TOO_LARGE);
         }
     }
@@ -75,14 +70,14 @@ fn add_content(
     page_id: &str,
     page: &Page<'_>,
     outline: &Outline<'_>,
-    items: &[JsonLdItem],
+    data: &StructuredData<'_>,
     resolver: &Resolver,
     output: &mut Output,
 ) {
     let lines = if outline.has_every_block() { main_lines(outline) } else { Vec::new() };
     let main_range = lines.first().zip(lines.last()).map(|(first, last)| first.text.start..last.text.end);
     let main_text = lines.iter().map(|line| &outline.lines.text[line.text.clone()]).collect::<Vec<_>>().join("\n");
-    let (facts, text) = (Facts::new(page, outline, items), outline.lines.text.trim_end_matches('\n'));
+    let (facts, text) = (Facts::new(page, outline, data), outline.lines.text.trim_end_matches('\n'));
     let canonical = outline.canonical.as_deref().filter(|url| !url.is_empty());
     output.add(&[page_content::Row {
         page_id,
@@ -94,6 +89,21 @@ fn add_content(
         main_text: Some(&*main_text).filter(|text| !text.is_empty()),
         text_hash: &blake3::hash(text.as_bytes()).to_hex()[..32],
     }]);
+}
+
+fn add_items(page_id: &str, data: &StructuredData<'_>, output: &mut Output) {
+    if output.keeps(&json_ld::TABLE) {
+        for (position, JsonLdItem { types, json }) in data.json_ld().iter().enumerate() {
+            let types = types.iter().map(String::as_str).collect();
+            output.add(&[json_ld::Row { page_id, position: int(position), types, json }]);
+        }
+    }
+    if output.keeps(&microdata::TABLE) {
+        for (position, JsonLdItem { types, json }) in data.microdata().iter().enumerate() {
+            let types = types.iter().map(String::as_str).collect();
+            output.add(&[microdata::Row { page_id, position: int(position), types, json }]);
+        }
+    }
 }
 
 /// Returns whether it added them all.

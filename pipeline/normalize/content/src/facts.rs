@@ -6,13 +6,12 @@ use chrono::{DateTime, Datelike, NaiveDate};
 use pagelake_parse::{Page, collapse_to_string, decode_text};
 use serde_json::Value;
 
-use crate::json_ld::{JsonLdItem, each};
+use crate::json_ld::each;
 use crate::outline::{Outline, TimeElement};
+use crate::structured_data::StructuredData;
 
 /// A page describes itself in its first few items. More are a list of other things.
 const ITEMS_SEARCHED: usize = 64;
-/// Parsed JSON takes many times the memory of its text.
-const BYTES_SEARCHED: usize = 1 << 20;
 const MAX_NAME_LEN: usize = 500;
 
 /// How many bytes before and after the main text a `<time>` may be.
@@ -44,19 +43,13 @@ const LANGUAGE_KEYS: [&str; 4] = ["content-language", "og:locale", "dc.language"
 pub(crate) struct Facts<'a> {
     page: &'a Page<'a>,
     outline: &'a Outline<'a>,
-    items: Vec<Value>,
+    items: &'a [Value],
 }
 
 impl<'a> Facts<'a> {
-    pub(crate) fn new(page: &'a Page<'a>, outline: &'a Outline<'a>, items: &[JsonLdItem]) -> Self {
-        let (mut trees, mut room) = (Vec::new(), BYTES_SEARCHED);
-        for item in items.iter().take(ITEMS_SEARCHED) {
-            if let Some(left) = room.checked_sub(item.json.len()) {
-                room = left;
-                trees.extend(item.tree());
-            }
-        }
-        Self { page, outline, items: trees }
+    pub(crate) fn new(page: &'a Page<'a>, outline: &'a Outline<'a>, data: &'a StructuredData<'_>) -> Self {
+        let items = data.json_ld_trees();
+        Self { page, outline, items: &items[..items.len().min(ITEMS_SEARCHED)] }
     }
 
     /// A JSON-LD value for the page's own work: from an article, or else from any item that is not part of one (as a

@@ -1,10 +1,11 @@
 //! JSON-LD, read as leniently as search engines read it.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+
+use crate::json_repair::repair;
 
 /// A larger item is stored but not parsed, because parsed JSON takes many times the memory of its text.
 const MAX_PARSED_BYTES: usize = 2 << 20;
@@ -116,64 +117,6 @@ pub fn each(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
-/// Repairs common mistakes: drops white space, comments, CDATA wrappers, semicolons and trailing commas, and escapes
-/// control characters and stray backslashes in strings.
-fn repair(script: &str) -> String {
-    const WRAPPERS: [&str; 5] = ["<!--", "-->", "<![CDATA[", "]]>", ";"];
-    let (mut json, mut rest) = (String::with_capacity(script.len()), script);
-    let after = |text: &'_ str, end: &str| text.find(end).map_or(text.len(), |at| at + end.len());
-    let mut was_dropped = false;
-    while let Some(next) = rest.chars().next() {
-        let before = json.len();
-        let used = match next {
-            '"' => copy_string(rest, &mut json),
-            '/' if rest.starts_with("//") => after(rest, "\n"),
-            '/' if rest.starts_with("/*") => after(rest, "*/"),
-            '<' | '-' | ']' | ';' if let Some(wrapper) = WRAPPERS.iter().find(|&start| rest.starts_with(start)) => {
-                wrapper.len()
-            }
-            _ if next.is_whitespace() || next.is_control() || next == '\u{feff}' => next.len_utf8(),
-            _ => {
-                if matches!(next, '}' | ']') && json.ends_with(',') {
-                    json.pop();
-                }
-                // `1 299` must not become another number.
-                if was_dropped && next.is_alphanumeric() && json.ends_with(char::is_alphanumeric) {
-                    json.push(' ');
-                }
-                json.push(next);
-                next.len_utf8()
-            }
-        };
-        was_dropped = json.len() == before;
-        rest = &rest[used..];
-    }
-    json
-}
-
-/// Copies the string that `text` starts with, and returns its length.
-fn copy_string(text: &str, json: &mut String) -> usize {
-    let (bytes, mut copied, mut at) = (text.as_bytes(), 0, 1);
-    while let Some(&byte) = bytes.get(at) {
-        at += 1;
-        match byte {
-            b'"' => break,
-            b'\\' if bytes.get(at).is_some_and(|next| br#""\/bfnrtu"#.contains(next)) => at += 1,
-            b'\\' | ..b' ' => {
-                json.push_str(&text[copied..at - 1]);
-                copied = at;
-                // JavaScript writes `\'` for an apostrophe. Any other stray backslash is meant as one.
-                if !text[at - 1..].starts_with("\\'") {
-                    let _ = write!(json, "\\u{byte:04x}");
-                }
-            }
-            _ => {}
-        }
-    }
-    json.push_str(&text[copied..at]);
-    at
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -191,6 +134,9 @@ mod tests {
             ("//<![CDATA[\n", "\n//]]>"),
             ("/*<![CDATA[*/", "/*]]>*/"),
             ("\u{feff}", "\u{a0}"),
+            ("<!-- A \"plugin\" [1] wrote this. -->", "<!-- end -->"),
+            ("<!-- {\"old\": 1} -->", "<!-- {\"older\": 1} -->"),
+            ("<!--//--><![CDATA[//><!--\n", "\n//--><!]]>"),
         ] {
             assert_eq!(read(&format!("{before}{json}{after}")), [r#"A {"@type":"A","b":[1.50,"; // -->"]}"#]);
         }
@@ -198,7 +144,19 @@ mod tests {
 
     #[test]
     fn mending_makes_up_no_value() {
-        for value in ["1 299", "12;50", "[1/**/2]", "tr ue"] {
+        let numbers = ["1 299", "12;50", "[1/**/2]", "1<!-- -->2", "1 .5", "- 1", "tr ue"];
+        let strings = [
+            r#""x" "b": "y""#,
+            r#""5" "b": "y""#,
+            r#""5""b":"y""#,
+            r#""x" b: "y""#,
+            r#"["x" "y"]"#,
+            r#"["5" "6"]"#,
+            r#""a "+b+" c""#,
+            r#""The "x one", "b": "y""#,
+            r#"["The "x", "y"], "b": "z""#,
+        ];
+        for value in numbers.into_iter().chain(strings) {
             assert_eq!(read(&format!("{{\"a\": {value}}}")), [""; 0], "{value}");
         }
     }
@@ -207,6 +165,29 @@ mod tests {
     fn a_string_keeps_its_control_characters_and_backslashes() {
         let item = items_of("{\"a\": \"é\n\t\\\"\\'\\é\"}", 1).remove(0);
         assert_eq!(item.tree().unwrap()["a"], "é\n\t\"'\\é");
+    }
+
+    #[test]
+    fn quotes_may_be_character_references_or_lack_their_backslash() {
+        for (written, meant) in [
+            (r#"&quot;Tom &amp; \&quot;Jo\&quot;&quot;"#, r#"Tom & "Jo""#),
+            ("&#34;a&#34;", "a"),
+            ("&#x22;5\" &lt;&#x22;", "5\" <"),
+            ("&quot;The &quot;best&quot; one&quot;", r#"The "best" one"#),
+            (r#""&quot;,&quot;b&quot;:&quot;""#, "&quot;,&quot;b&quot;:&quot;"),
+            (r#""The "a", "b" and ("c")""#, r#"The "a", "b" and ("c")"#),
+            (r#"""Hi," she said: "go"""#, r#""Hi," she said: "go""#),
+            (r#""A 5" by 7" print""#, r#"A 5" by 7" print"#),
+            (r#""<a href="//b.example/">b</a>""#, r#"<a href="//b.example/">b</a>"#),
+            ("\"a\" // \"b\"\n", "a"),
+        ] {
+            let items = items_of(&format!("{{\"a\": {written}, &quot;z&quot;: 1}}"), 1);
+            assert_eq!(
+                items.first().and_then(JsonLdItem::tree),
+                Some(serde_json::json!({"a": meant, "z": 1})),
+                "{written}"
+            );
+        }
     }
 
     #[test]

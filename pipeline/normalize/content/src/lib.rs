@@ -9,7 +9,8 @@
 //! | `main_text` | Selects the main text, by removing boilerplate |
 //! | `facts` | Finds the author, the date and the language |
 //! | [`month_names`] | Reads the names of months in any language |
-//! | [`json_ld`] | Parses structured data |
+//! | [`json_ld`], `json_repair`, [`microdata`] | Parse structured data, which `structured_data` holds for the other modules |
+//! | [`joined_text`] | Joins elements' text without merging their numbers |
 //! | `extractor`, `tables` | Turn all of that into rows |
 //!
 //! ```
@@ -20,11 +21,15 @@
 mod extractor;
 mod facts;
 mod hints;
+pub mod joined_text;
 pub mod json_ld;
+mod json_repair;
 mod lines;
 mod main_text;
+pub mod microdata;
 pub mod month_names;
 mod outline;
+mod structured_data;
 mod tables;
 
 pub use extractor::Content;

@@ -74,3 +74,17 @@ table! {
         json: Text,
     }
 }
+
+table! {
+    /// One row per top-level item of an HTML page's microdata, whether shown or hidden.
+    microdata "microdata", key(page_id, position) {
+        /// The page.
+        page_id: Text,
+        /// The item's place in the page, from 0.
+        position: Int32,
+        /// Its `itemtype`s without their vocabulary, as in `Product`.
+        types: TextList,
+        /// The item, in the shape of JSON-LD. `json_get_str(json, 'name')` reads a property.
+        json: Text,
+    }
+}

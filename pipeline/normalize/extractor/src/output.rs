@@ -30,6 +30,11 @@ impl Output {
         found.expect("an extractor adds rows only to the tables that it lists").1.as_mut()
     }
 
+    /// Whether a table's rows are kept. An extractor need not work out those of a skipped one.
+    pub fn keeps(&self, table: &Table) -> bool {
+        self.tables.iter().any(|(own, rows)| own.name == table.name && rows.is_some())
+    }
+
     /// Adds rows to one of the extractor's tables.
     pub fn add<R: TypedRow>(&mut self, rows: &[R]) {
         if let Some(buffer) = self.buffer(R::TABLE_NAME) {
