@@ -7,7 +7,7 @@ use crate::harness::packing::capture;
 use crate::harness::{Pull, Sandbox, repository};
 
 /// The rows of a definition on some pages, without the columns that tell the page.
-fn rows(definition: &str, pages: &[&str]) -> Vec<Value> {
+pub(super) fn rows(definition: &str, pages: &[&str]) -> Vec<Value> {
     let sandbox = Sandbox::new();
     sandbox.write("t.toml", definition);
     let captures = (1..).zip(pages).map(|(day, html)| capture("https://shop.example/a/list", day, html));
@@ -178,7 +178,7 @@ fn a_mistake_names_its_line_and_a_mend() {
     error: t.toml, line 2: decimal means nothing for the type text
     hint: add type = "float" or "integer", or leave it out
     error: t.toml, line 2: the column a has more than one source
-    hint: keep one of css (with or without attribute), meta and json_ld
+    hint: keep one, or list them in order, as in sources = [{ json_ld = "Product.name" }, { css = "h1" }]
     error: t.toml, line 2: "offers.price" is not a path into JSON-LD
     hint: write the item's type and then its keys, as in "Product.offers.price"; lists need no index
     error: t.toml, line 2: the column a must be in braces

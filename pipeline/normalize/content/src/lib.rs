@@ -10,7 +10,7 @@
 //! | `facts` | Finds the author, the date and the language |
 //! | [`month_names`] | Reads the names of months in any language |
 //! | [`json_ld`], `json_repair`, [`microdata`] | Parse structured data, which `structured_data` holds for the other modules |
-//! | [`joined_text`] | Joins elements' text without merging their numbers |
+//! | [`joined_text`], [`number`] | Join elements' text without merging their numbers, and read a number |
 //! | `extractor`, `tables` | Turn all of that into rows |
 //!
 //! ```
@@ -28,6 +28,7 @@ mod lines;
 mod main_text;
 pub mod microdata;
 pub mod month_names;
+pub mod number;
 mod outline;
 mod structured_data;
 mod tables;

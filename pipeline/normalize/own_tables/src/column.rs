@@ -1,45 +1,76 @@
 //! One column of a definition, and how it finds its value in a row.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
+use std::ops::Range;
 
-use dom_query::{Matcher, NodeRef};
-use pagelake_content::json_ld::each;
+use dom_query::{Matcher, NodeId, NodeRef};
+use pagelake_content::joined_text::JoinedText;
+use pagelake_content::month_names::MonthNames;
 use pagelake_parse::{Page, Resolver};
 use pagelake_schemas::Cell;
 use regex::Regex;
 use serde_json::Value;
 
 use crate::budget::Budget;
+use crate::items::{ItemPath, Items};
 use crate::tree_search::TreeSearch;
 use crate::value_type::ValueType;
 
 pub(crate) struct ColumnDefinition {
     pub(crate) name: String,
     pub(crate) description: String,
+    /// At least one, in the order in which they are tried. Their types differ at most in their options.
+    pub(crate) sources: Vec<ColumnSource>,
+}
+
+/// One place in which a column looks, and how it reads what is there.
+pub(crate) struct ColumnSource {
     pub(crate) source: ValueSource,
     pub(crate) pattern: Option<Regex>,
     pub(crate) value_type: ValueType,
 }
 
 pub(crate) enum ValueSource {
-    /// The text or an attribute of elements in the row, or of the row itself.
-    Element { selector: Option<Matcher>, attribute: Option<String> },
+    /// The text or an attribute of elements.
+    Element {
+        elements: Elements,
+        attribute: Option<String>,
+    },
     /// The values of the meta tags with this key.
     Meta(String),
-    /// The values at a path in the JSON-LD items of a type.
-    JsonLd { item_type: String, path: Vec<String> },
+    JsonLd(ItemPath),
+    Microdata(ItemPath),
 }
 
-/// What the columns need to read one page.
+pub(crate) enum Elements {
+    Row,
+    Inside(Matcher),
+    /// In the row's later siblings.
+    After(Matcher),
+}
+
+/// What the columns need to read one page. A part that no column needs is empty.
 pub(crate) struct PageContext<'a> {
     pub(crate) page: &'a Page<'a>,
-    /// `None` if no column needs it.
     pub(crate) tree: Option<&'a TreeSearch>,
-    /// The page's JSON-LD, if any column needs it.
-    pub(crate) items: Vec<Value>,
+    /// The elements of all rows.
+    pub(crate) rows: HashSet<NodeId>,
+    pub(crate) json_ld: Items,
+    pub(crate) microdata: Items,
     pub(crate) resolver: Resolver,
+    pub(crate) months: MonthNames,
     /// Limits the size of the extracted text.
     pub(crate) bytes: Budget,
+}
+
+/// What one source gives.
+#[derive(Clone)]
+pub(crate) enum Reading {
+    Value(Cell),
+    /// Nothing, or only empty text. The cell is what the column has if no other source gives more.
+    Blank(Cell),
+    /// The start of a text that does not fit the type.
+    Unfit(String),
 }
 
 /// The overhead that is charged for each string.
@@ -47,56 +78,135 @@ const BYTES_PER_TEXT: usize = size_of::<String>();
 const PROBLEM_CHARS: usize = 200;
 
 impl ColumnDefinition {
-    /// Its value in a row, or the start of the text that does not fit its type.
-    pub(crate) fn value<'a>(&'a self, context: &'a PageContext<'a>, row: Option<NodeRef<'a>>) -> Result<Cell, String> {
-        let found: Box<dyn Iterator<Item = Option<String>>> = match &self.source {
-            ValueSource::Element { selector, attribute } => {
-                let Some((tree, row)) = context.tree.zip(row) else { return Ok(Cell::Null) };
-                let read = move |element| match attribute {
-                    Some(name) => tree.attribute(element, name),
-                    None => Some(tree.text(element)),
-                };
-                match selector {
-                    Some(selector) => Box::new(tree.select(row, selector).map(read)),
-                    None => Box::new([read(row)].into_iter()),
-                }
+    /// The readings of the sources that are the same in every row.
+    pub(crate) fn read_page(&self, context: &PageContext<'_>) -> Vec<Option<Reading>> {
+        let is_of_page = |source: &ColumnSource| !matches!(source.source, ValueSource::Element { .. });
+        self.sources.iter().map(|source| is_of_page(source).then(|| source.read(context, None))).collect()
+    }
+
+    /// The first value that a source gives in a row, or else the first text that does not fit.
+    pub(crate) fn value<'a>(
+        &'a self,
+        context: &'a PageContext<'a>,
+        row: Option<NodeRef<'a>>,
+        of_page: &[Option<Reading>],
+    ) -> Result<Cell, String> {
+        let (mut blank, mut unfit) = (Cell::Null, None);
+        for (source, known) in self.sources.iter().zip(of_page) {
+            match known.clone().unwrap_or_else(|| source.read(context, row)) {
+                Reading::Value(cell) => return Ok(cell),
+                Reading::Blank(Cell::Null) => {}
+                Reading::Blank(cell) => blank = cell,
+                Reading::Unfit(text) => unfit = unfit.or(Some(text)),
             }
-            ValueSource::Meta(key) => {
-                Box::new(context.page.meta_tags(key).map(|tag| tag.value.as_deref().map(str::to_owned)))
-            }
-            ValueSource::JsonLd { item_type, path } => {
-                let values = at_path(&context.items, item_type, path, &context.bytes).into_iter();
-                Box::new(values.map(|value| self.text_of(value)))
-            }
-        };
+        }
+        unfit.map_or(Ok(blank), Err)
+    }
+}
+
+/// A text that a source has found.
+enum FoundText {
+    Stated(String),
+    Shown(JoinedText),
+}
+
+impl FoundText {
+    fn as_str(&self) -> &str {
+        match self {
+            Self::Stated(text) => text,
+            Self::Shown(text) => text.as_str(),
+        }
+    }
+}
+
+impl ColumnSource {
+    fn read<'a>(&'a self, context: &'a PageContext<'a>, row: Option<NodeRef<'a>>) -> Reading {
         let count = if matches!(self.value_type, ValueType::List | ValueType::Boolean) { usize::MAX } else { 1 };
         let cost = |text: &str| match self.value_type {
             ValueType::Url => text.len() + context.resolver.cost_of(text),
             _ => text.len(),
         };
-        let is_paid = |text: &String| context.bytes.spend(BYTES_PER_TEXT + cost(text)).is_ok();
+        let is_paid = |text: &str| context.bytes.spend(BYTES_PER_TEXT + cost(text)).is_ok();
         // Reading an element's text was already charged to the budget of steps.
         let is_of_element = matches!(self.source, ValueSource::Element { .. });
-        let found = found.take(count).flatten().take_while(|text| is_of_element || is_paid(text));
-        let found = found.filter(|text| !self.is_denied_by(text));
-        let mut texts =
-            found.flat_map(|text| self.matches_in(text, count, &context.bytes)).take_while(is_paid).peekable();
+        let found = self.find(context, row).take(count).flatten();
+        let found = found.take_while(|text| is_of_element || is_paid(text.as_str()));
+        let (mut is_denied, mut is_blank, mut split_number) = (false, true, None);
+        let mut texts = found
+            .filter(|text| {
+                is_denied |= self.is_denied_by(text.as_str());
+                !self.is_denied_by(text.as_str())
+            })
+            .flat_map(|text| {
+                let matches = self.matches_in(text.as_str(), count, &context.bytes);
+                if let (FoundText::Shown(shown), [(taken, whole)]) = (&text, &matches[..])
+                    && self.value_type.is_number()
+                    && shown.splits_number(taken, whole)
+                {
+                    split_number = Some(shown.as_str().to_owned());
+                }
+                matches.into_iter().map(move |(taken, _)| text.as_str()[taken].to_owned())
+            })
+            .map(|text| if self.pattern.is_some() { text.trim().to_owned() } else { text })
+            .take_while(|text| is_paid(text))
+            .inspect(|text| is_blank &= text.is_empty())
+            .peekable();
         if let Some(local_copy) = texts.next_if(|text| self.is_for_resource() && context.resolver.is_local_copy(text)) {
-            return Ok(Cell::Text(local_copy));
+            return Reading::Value(Cell::Text(local_copy));
         }
-        let value = match texts.next_if(|text| self.mistakes_for_address(text)) {
-            Some(words) => Err(words),
-            None => self.value_type.value(texts, &context.resolver),
-        };
-        value.map_err(|text| text.chars().take(PROBLEM_CHARS).collect())
+        let words = texts.next_if(|text| self.mistakes_for_address(text));
+        let value = self.value_type.value(texts, &context.resolver, &context.months);
+        match words.or(split_number).map_or(value, Err) {
+            Ok(cell) if is_blank && !is_denied && cell != Cell::Bool(true) => Reading::Blank(cell),
+            Ok(cell) => Reading::Value(cell),
+            Err(text) => Reading::Unfit(text.chars().take(PROBLEM_CHARS).collect()),
+        }
     }
 
-    /// For each match of the pattern: its first capture group, or the whole match if it has none.
-    fn matches_in(&self, text: String, count: usize, bytes: &Budget) -> Vec<String> {
-        let Some(pattern) = &self.pattern else { return vec![text] };
-        let matches = pattern.captures_iter(&text).take(count).take_while(|_| bytes.spend(BYTES_PER_TEXT).is_ok());
-        let taken = matches.filter_map(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)));
-        taken.map(|found| found.as_str().trim().to_owned()).collect()
+    /// Each thing that the source names, with its text if it has one.
+    fn find<'a>(
+        &'a self,
+        context: &'a PageContext<'a>,
+        row: Option<NodeRef<'a>>,
+    ) -> Box<dyn Iterator<Item = Option<FoundText>> + 'a> {
+        let in_items = |items: &'a Items, path| {
+            Box::new(items.at(path, &context.bytes).into_iter().map(|value| self.text_of(value).map(FoundText::Stated)))
+        };
+        match &self.source {
+            ValueSource::Element { elements, attribute } => {
+                let Some((tree, row)) = context.tree.zip(row) else { return Box::new(std::iter::empty()) };
+                let read = move |element| match attribute {
+                    Some(name) => tree.attribute(element, name).map(FoundText::Stated),
+                    None => {
+                        let mut text =
+                            if self.value_type.is_number() { JoinedText::for_numbers() } else { JoinedText::default() };
+                        tree.push_text(element, &mut text);
+                        Some(FoundText::Shown(text))
+                    }
+                };
+                match elements {
+                    Elements::Row => Box::new([read(row)].into_iter()),
+                    Elements::Inside(selector) => Box::new(tree.select(row, selector).map(read)),
+                    Elements::After(selector) => Box::new(tree.select_after(row, &context.rows, selector).map(read)),
+                }
+            }
+            ValueSource::Meta(key) => Box::new(
+                context.page.meta_tags(key).map(|tag| Some(FoundText::Stated(tag.value.as_deref()?.to_owned()))),
+            ),
+            ValueSource::JsonLd(path) => in_items(&context.json_ld, path),
+            ValueSource::Microdata(path) => in_items(&context.microdata, path),
+        }
+    }
+
+    /// For each match of the pattern: its first capture group, or the whole match if it has none; and the whole match.
+    fn matches_in(&self, text: &str, count: usize, bytes: &Budget) -> Vec<(Range<usize>, Range<usize>)> {
+        let Some(pattern) = &self.pattern else { return vec![(0..text.len(), 0..text.len())] };
+        let matches = pattern.captures_iter(text).take(count).take_while(|_| bytes.spend(BYTES_PER_TEXT).is_ok());
+        let ranges = |groups: regex::Captures<'_>| {
+            let whole = groups.get_match();
+            (groups.iter().skip(1).flatten().next().unwrap_or(whole).range(), whole.range())
+        };
+        matches.map(ranges).collect()
     }
 
     fn text_of(&self, value: &Value) -> Option<String> {
@@ -128,19 +238,4 @@ impl ColumnDefinition {
             matches!(self.source, ValueSource::Element { attribute: None, .. }) && self.pattern.is_none();
         self.value_type == ValueType::Url && is_shown_text && !text.is_empty() && !text.contains("://")
     }
-}
-
-/// The path goes through lists, and from a reference to the item that has its `@id`.
-fn at_path<'v>(items: &'v [Value], item_type: &str, path: &[String], bytes: &Budget) -> Vec<&'v Value> {
-    let by_id: HashMap<&str, &Value> = items.iter().filter_map(|item| Some((item["@id"].as_str()?, item))).collect();
-    // A type may be written in full, as in `https://schema.org/Product`.
-    let is_type = |name: &Value| name.as_str().is_some_and(|name| name.rsplit(['/', ':']).next() == Some(item_type));
-    let mut values: Vec<&Value> = items.iter().filter(|item| each(&item["@type"]).iter().any(is_type)).collect();
-    // `JsonLdItem::tree` has already unwrapped these keywords.
-    for key in path.iter().filter(|key| !matches!(key.as_str(), "@value" | "@list" | "@set")) {
-        let field = |value: &'v Value| value.get(key).or_else(|| by_id.get(value["@id"].as_str()?)?.get(key));
-        let inner = values.into_iter().filter_map(field).flat_map(each);
-        values = inner.take_while(|_| bytes.spend(size_of::<&Value>()).is_ok()).collect();
-    }
-    values
 }

@@ -1,24 +1,18 @@
 //! Parses and validates a definition.
 
-use std::fmt::Write;
-
-use chrono::DateTime;
-use dom_query::Matcher;
 use pagelake_extractor::Extractor;
 use pagelake_parse::Resolver;
 use pagelake_schemas::is_plain_name;
-use regex::{Regex, RegexSet};
+use regex::RegexSet;
 
-use crate::column::{ColumnDefinition, ValueSource};
+use crate::column::ColumnDefinition;
+use crate::column_definition::column_of;
 use crate::entries::{DefinitionError, TomlEntry, entries_of, parse, pick};
+use crate::selector::selector;
 use crate::table::{FIXED_COLUMNS, NAME_PREFIX, OwnTable, extractor_name};
-use crate::value_type::{ValueType, date, timestamp};
 
 /// The definition is copied into every version's manifest.
 pub const MAX_DEFINITION_BYTES: usize = 64 << 10;
-/// Selectors are parsed and matched recursively, so these two limits bound the stack.
-const MAX_SELECTOR_BYTES: usize = 1000;
-const MAX_BRACKETS: usize = 32;
 /// PostgreSQL's clients cut a longer name.
 const MAX_NAME_LEN: usize = 63;
 
@@ -59,8 +53,8 @@ impl OwnTable {
             ));
         }
         let top = parse(definition)?;
-        let [description, url, rows, captures, columns] =
-            pick(&entries_of(&top, definition), ["description", "url", "rows", "captures", "columns"])?;
+        let [description, url, rows, captures, lang, columns] =
+            pick(&entries_of(&top, definition), ["description", "url", "rows", "captures", "lang", "columns"])?;
         let listed = columns.and_then(|columns| columns.value.as_table()).filter(|columns| !columns.is_empty());
         let Some(listed) = listed else {
             let hint = "add a line [columns], and under it one such as name = { css = \"h1\" }";
@@ -70,7 +64,7 @@ impl OwnTable {
                 hint: hint.into(),
             });
         };
-        let columns = entries_of(listed, definition).into_iter().map(|entry| column(entry, definition));
+        let columns = entries_of(listed, definition).into_iter().map(|entry| column(entry, definition, rows.is_some()));
         Ok(Self {
             table_name: name.to_owned(),
             extractor_name: extractor_name(name),
@@ -79,6 +73,7 @@ impl OwnTable {
             urls: url.map(addresses).transpose()?,
             rows: rows.map(selector).transpose()?,
             keeps_latest: captures.map(|entry| entry.one_of(&["all", "latest"])).transpose()? == Some("latest"),
+            lang: lang.map(language).transpose()?,
             columns: columns.collect::<Result<_, _>>()?,
         })
     }
@@ -105,28 +100,15 @@ fn addresses(entry: TomlEntry<'_>) -> Result<RegexSet, DefinitionError> {
     RegexSet::new(spellings).map_err(|error| entry.mistake(error.to_string(), HINT))
 }
 
-fn selector(entry: TomlEntry<'_>) -> Result<Matcher, DefinitionError> {
+fn language(entry: TomlEntry<'_>) -> Result<String, DefinitionError> {
     let text = entry.text()?.trim();
-    if text.len() > MAX_SELECTOR_BYTES || text.matches('(').count() > MAX_BRACKETS {
-        return Err(entry.mistake("the selector has more than 1,000 bytes or 32 brackets", "shorten it"));
-    }
-    let is_relative = text.starts_with(['>', '+', '~']) || text.contains(":scope");
-    let hint = if text.starts_with(['/', '(']) || text.starts_with("./") {
-        "that is XPath; write CSS, as in \"ul.products > li\""
-    } else if text.contains("::") {
-        "leave out the part from :: on; a column takes the text, or what attribute = \"href\" names"
-    } else if is_relative {
-        "start with the row's own selector, as in \"li.product > h2\""
-    } else {
-        "write it as in \"li.product > h2\", \"a[href*='/item/']\" or \"th:contains('Price') + td\""
-    };
-    // CSS implicitly closes open brackets at the end of a selector, which would hide a typo.
-    let is_closed = [('(', ')'), ('[', ']')].iter().all(|&(open, close)| !text.contains(open) || text.contains(close));
-    let matcher = Matcher::new(text).ok().filter(|_| is_closed && !is_relative);
-    matcher.ok_or_else(|| entry.mistake(format!("{text:?} is not a CSS selector that can be used here"), hint))
+    let code = text.split(['-', '_']).next().unwrap_or_default();
+    let is_code = (2..=3).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let wrong = || entry.mistake(format!("{text:?} is not a language's code"), "write it as in lang = \"de\"");
+    is_code.then(|| text.to_owned()).ok_or_else(wrong)
 }
 
-fn column(entry: TomlEntry<'_>, definition: &str) -> Result<ColumnDefinition, DefinitionError> {
+fn column(entry: TomlEntry<'_>, definition: &str, has_rows: bool) -> Result<ColumnDefinition, DefinitionError> {
     let name = entry.key;
     if let Some(better) = better_name(name) {
         return Err(entry.mistake(not_a_name(name), format!("call the column {better}")));
@@ -136,96 +118,10 @@ fn column(entry: TomlEntry<'_>, definition: &str) -> Result<ColumnDefinition, De
     }
     let Some(table) = entry.value.as_table() else {
         let hint = match name {
-            "rows" | "captures" => format!("move {name} above the line [columns]"),
+            "rows" | "captures" | "lang" => format!("move {name} above the line [columns]"),
             _ => format!("write {name} = {{ css = {:?} }}", entry.value.as_str().unwrap_or("h1")),
         };
         return Err(entry.mistake(format!("the column {name} must be in braces"), hint));
     };
-    let entries = entries_of(table, definition);
-    let keys = ["css", "attribute", "meta", "json_ld", "pattern", "type", "decimal", "format", "description"];
-    let [css, attribute, meta, json_ld, pattern, type_name, decimal, format, description] = pick(&entries, keys)?;
-    let source = match (css.or(attribute), meta, json_ld) {
-        (_, None, None) => ValueSource::Element {
-            selector: css.map(selector).transpose()?,
-            attribute: attribute.map(|entry| entry.text()).transpose()?.map(str::to_owned),
-        },
-        (None, Some(meta), None) => ValueSource::Meta(meta.text()?.to_owned()),
-        (None, None, Some(path)) => json_ld_path(path)?,
-        _ => {
-            let hint = "keep one of css (with or without attribute), meta and json_ld";
-            return Err(entry.mistake(format!("the column {name} has more than one source"), hint));
-        }
-    };
-    let description = match (description, css.or(meta).or(json_ld)) {
-        (Some(description), _) => description.text()?.to_owned(),
-        (None, Some(source)) => format!("From {} `{}`.", source.key, source.text()?),
-        (None, None) => "From the row itself.".to_owned(),
-    };
-    let (pattern, value_type) = (pattern.map(regex).transpose()?, value_type(type_name, decimal, format)?);
-    Ok(ColumnDefinition { name: name.to_owned(), description, source, pattern, value_type })
-}
-
-fn json_ld_path(entry: TomlEntry<'_>) -> Result<ValueSource, DefinitionError> {
-    let mut steps = entry.text()?.split('.').map(str::to_owned);
-    let (item_type, path): (_, Vec<_>) = (steps.next().unwrap_or_default(), steps.collect());
-    let is_key = |step: &String| !step.is_empty() && !step.contains(['[', '*']) && step.parse::<u32>().is_err();
-    if !item_type.starts_with(char::is_uppercase) || !path.iter().all(is_key) {
-        let hint = "write the item's type and then its keys, as in \"Product.offers.price\"; lists need no index";
-        return Err(entry.mistake(format!("{:?} is not a path into JSON-LD", entry.text()?), hint));
-    }
-    Ok(ValueSource::JsonLd { item_type, path })
-}
-
-fn regex(entry: TomlEntry<'_>) -> Result<Regex, DefinitionError> {
-    Regex::new(entry.text()?).map_err(|error| {
-        let message = error.to_string();
-        let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        entry.mistake(format!("the pattern is wrong: {cause}"), r"put what to keep in brackets, as in 'Price: (\d+)'")
-    })
-}
-
-fn value_type(
-    name: Option<TomlEntry<'_>>,
-    decimal: Option<TomlEntry<'_>>,
-    format: Option<TomlEntry<'_>>,
-) -> Result<ValueType, DefinitionError> {
-    let names = ["text", "integer", "float", "boolean", "date", "timestamp", "url", "list"];
-    let name = name.map_or(Ok("text"), |entry| entry.one_of(&names))?;
-    for (option, types) in [(decimal, ["float", "integer"]), (format, ["date", "timestamp"])] {
-        if let Some(option) = option.filter(|_| !types.contains(&name)) {
-            let hint = format!("add type = {:?} or {:?}, or leave it out", types[0], types[1]);
-            return Err(option.mistake(format!("{} means nothing for the type {name}", option.key), hint));
-        }
-    }
-    let decimal = if decimal.map(|entry| entry.one_of(&[".", ","])).transpose()? == Some(",") { ',' } else { '.' };
-    let format = format.map(|entry| time_format(entry, name)).transpose()?;
-    Ok(match name {
-        "integer" => ValueType::Integer { decimal },
-        "float" => ValueType::Float { decimal },
-        "boolean" => ValueType::Boolean,
-        "date" => ValueType::Date { format },
-        "timestamp" => ValueType::Timestamp { format },
-        "url" => ValueType::Url,
-        "list" => ValueType::List,
-        _ => ValueType::Text,
-    })
-}
-
-/// A format is valid if it can parse its own output.
-fn time_format(entry: TomlEntry<'_>, type_name: &str) -> Result<String, DefinitionError> {
-    let (format, mut written) = (entry.text()?, String::new());
-    if format.contains("%Z") {
-        return Err(
-            entry.mistake("%Z is a zone's name, which may mean several zones", "use %z, for an offset such as +0100")
-        );
-    }
-    let sample = DateTime::from_timestamp_secs(1_772_600_760).unwrap_or_default();
-    let (is_read, example) = match (write!(written, "{}", sample.format(format)), type_name) {
-        (wrote, "date") => (wrote.is_ok() && date(&written, Some(format)).is_some(), "%d.%m.%Y"),
-        (wrote, _) => (wrote.is_ok() && timestamp(&written, format).is_some(), "%d.%m.%Y %H:%M"),
-    };
-    let hint = format!("write every part, the day too, with the codes of strftime, as in {example:?}");
-    is_read
-        .then(|| format.to_owned())
-        .ok_or_else(|| entry.mistake(format!("{format:?} does not give a whole {type_name}"), hint))
+    column_of(name, &entries_of(table, definition), definition, has_rows)
 }

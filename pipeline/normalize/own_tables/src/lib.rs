@@ -5,9 +5,10 @@
 //!
 //! | module | does |
 //! |---|---|
-//! | `definition`, `entries` | Parse and validate a definition, reporting the line of an error |
+//! | `definition`, `column_definition`, `selector`, `entries` | Parse and validate a definition, reporting the line of an error |
 //! | `table` | Makes the rows of a page |
 //! | `column`, `value_type` | Find a column's text, and convert it to the column's type |
+//! | `items` | Follows a path in JSON-LD or microdata |
 //! | `tree_search`, `metered`, `budget` | Run CSS selectors on the page's shared tree, at a bounded cost |
 //!
 //! ```
@@ -25,9 +26,12 @@
 
 mod budget;
 mod column;
+mod column_definition;
 mod definition;
 mod entries;
+mod items;
 mod metered;
+mod selector;
 mod table;
 mod tree_search;
 mod value_type;

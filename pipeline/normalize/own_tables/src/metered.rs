@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use dom_query::{NodeData, NodeRef};
+use dom_query::{NodeData, NodeId, NodeRef};
 use selectors::attr::{AttrSelectorOperation, CaseSensitivity, NamespaceConstraint};
 use selectors::bloom::BloomFilter;
 use selectors::context::MatchingContext;
@@ -18,10 +18,15 @@ use crate::budget::Budget;
 /// Reading this many bytes counts as a step.
 const BYTES_IN_STEP: usize = 64;
 
+/// The id by which a selector names the row's element, since `dom_query` gives `:scope` no other meaning than the root.
+pub(crate) const ROW_ID: &str = "pagelake-this-row";
+
 #[derive(Clone, Copy)]
 pub(crate) struct Metered<'a> {
     pub(crate) node: NodeRef<'a>,
     pub(crate) steps: &'a Budget,
+    /// The element that has [`ROW_ID`].
+    pub(crate) row: NodeId,
 }
 
 /// The steps that it takes to read a node's text, or its attributes.
@@ -38,7 +43,7 @@ impl<'a> Metered<'a> {
     /// The first element among `first` and the nodes that `next` leads to. Texts and comments cost a step too.
     fn step(&self, first: Option<NodeRef<'a>>, next: fn(&NodeRef<'a>) -> Option<NodeRef<'a>>) -> Option<Self> {
         let mut nodes = std::iter::successors(first, next).take_while(|_| self.steps.spend(1).is_ok());
-        Some(Self { node: nodes.find(NodeRef::is_element)?, steps: self.steps })
+        Some(Self { node: nodes.find(NodeRef::is_element)?, ..*self })
     }
 
     fn pays_for_attributes(&self) -> bool {
@@ -115,6 +120,9 @@ impl<'a> Element for Metered<'a> {
     }
 
     fn has_id(&self, id: &<Self::Impl as SelectorImpl>::Identifier, case: CaseSensitivity) -> bool {
+        if &**id == ROW_ID {
+            return self.node.id == self.row;
+        }
         self.pays_for_attributes() && Element::has_id(&self.node, id, case)
     }
 

@@ -4,15 +4,15 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use dom_query::Matcher;
-use pagelake_content::json_ld::{JsonLdItem, is_json_ld, items_of};
+use pagelake_content::month_names::MonthNames;
 use pagelake_extractor::{Extractor, Keeps, Output};
 use pagelake_parse::{Page, Resolver, TooCostly};
 use pagelake_schemas::{Cell, ColumnType, Table};
 use regex::RegexSet;
-use serde_json::Value;
 
 use crate::budget::Budget;
-use crate::column::{ColumnDefinition, PageContext, ValueSource};
+use crate::column::{ColumnDefinition, ColumnSource, Elements, PageContext, ValueSource};
+use crate::items::Items;
 use crate::tree_search::TreeSearch;
 use crate::value_type::ValueType;
 
@@ -22,8 +22,6 @@ pub(crate) const NAME_PREFIX: &str = "own_";
 const TOO_COSTLY: &str = "own_table_too_costly";
 /// A page's rows may take this many bytes, plus four times the page's size.
 const BASE_BYTES: usize = 64 << 20;
-/// The limit on one page's JSON-LD. Parsed JSON takes many times the memory of its text.
-const JSON_LD_BYTES: usize = 4 << 20;
 
 /// The name of the extractor that fills the user's table of this name.
 pub(crate) fn extractor_name(table: &str) -> String {
@@ -39,6 +37,8 @@ pub struct OwnTable {
     pub(crate) urls: Option<RegexSet>,
     pub(crate) rows: Option<Matcher>,
     pub(crate) keeps_latest: bool,
+    /// The language of month names, if it is not the page's own.
+    pub(crate) lang: Option<String>,
     pub(crate) columns: Vec<ColumnDefinition>,
 }
 
@@ -74,7 +74,7 @@ impl OwnTable {
     pub fn columns(&self) -> Vec<pagelake_schemas::Column> {
         let declare = |column: &ColumnDefinition| pagelake_schemas::Column {
             name: column.name.clone(),
-            column_type: column.value_type.column_type(),
+            column_type: column.sources[0].value_type.column_type(),
             nullable: true,
             description: column.description.clone(),
         };
@@ -102,37 +102,56 @@ impl OwnTable {
         applies.then(|| self.read_page(page).unwrap_or_else(only_problem))
     }
 
+    fn sources(&self) -> impl Iterator<Item = &ColumnSource> {
+        self.columns.iter().flat_map(|column| &column.sources)
+    }
+
+    fn month_names(&self, page: &Page<'_>, tree: Option<&TreeSearch>) -> MonthNames {
+        if !self.sources().any(|it| it.value_type.has_format()) {
+            return MonthNames::default();
+        }
+        let root = tree.and_then(|tree| Some((tree, tree.root().first_element_child()?)));
+        let stated =
+            root.and_then(|(tree, root)| tree.attribute(root, "lang").or_else(|| tree.attribute(root, "xml:lang")));
+        let by_tags = || ["content-language", "og:locale"].into_iter().find_map(|key| page.meta_value(key));
+        MonthNames::of(self.lang.as_deref().or(stated.as_deref().filter(|lang| !lang.is_empty())).or_else(by_tags))
+    }
+
     fn read_page(&self, page: &Page<'_>) -> Result<Vec<ExtractedRow>, TooCostly> {
         static BASE: LazyLock<Matcher> = LazyLock::new(|| Matcher::new("base[href]").expect("a valid selector"));
         let html = page.html.as_ref().filter(|_| self.needs_html());
-        let tree = html.map(|html| TreeSearch::of(html, self.columns.len() + 1)).transpose()?;
+        let tree = html.map(|html| TreeSearch::of(html, self.sources().count() + 1)).transpose()?;
         let tree = tree.as_ref();
-        let has_url = self.columns.iter().any(|column| column.value_type == ValueType::Url);
+        let reads = |is_wanted: fn(&ValueSource) -> bool| self.sources().any(|it| is_wanted(&it.source));
+        let has_json_ld = reads(|source| matches!(source, ValueSource::JsonLd(_)));
+        let has_microdata = reads(|source| matches!(source, ValueSource::Microdata(_)));
+        let has_siblings = reads(|source| matches!(source, ValueSource::Element { elements: Elements::After(_), .. }));
+        let has_url = has_microdata || self.sources().any(|it| it.value_type == ValueType::Url);
         let base =
             tree.filter(|_| has_url).and_then(|tree| tree.attribute(tree.select(tree.root(), &BASE).next()?, "href"));
-        let has_json_ld = self.columns.iter().any(|column| matches!(column.source, ValueSource::JsonLd { .. }));
-        let context = PageContext {
-            page,
-            tree,
-            items: tree.filter(|_| has_json_ld).map(json_ld_in).transpose()?.unwrap_or_default(),
-            resolver: Resolver::new(page, html, base.as_deref()),
-            bytes: Budget::new(BASE_BYTES + 4 * html.map_or(0, |html| html.text().len()), "its rows are too large"),
-        };
+        let resolver = Resolver::new(page, html, base.as_deref());
         let elements = match tree.zip(self.rows.as_ref()) {
             Some((tree, selector)) => tree.select(tree.root(), selector).map(Some).collect(),
             None => vec![tree.map(TreeSearch::root)],
         };
-        // These are the same in every row.
-        let of_page = |column: &ColumnDefinition| {
-            (!matches!(column.source, ValueSource::Element { .. })).then(|| column.value(&context, None))
+        let microdata = html.filter(|_| has_microdata).map(|html| Items::microdata(html, &resolver));
+        let context = PageContext {
+            page,
+            tree,
+            rows: elements.iter().flatten().filter(|_| has_siblings).map(|element| element.id).collect(),
+            json_ld: tree.filter(|_| has_json_ld).map(Items::json_ld).transpose()?.unwrap_or_default(),
+            microdata: microdata.transpose()?.unwrap_or_default(),
+            resolver,
+            months: self.month_names(page, tree),
+            bytes: Budget::new(BASE_BYTES + 4 * html.map_or(0, |html| html.text().len()), "its rows are too large"),
         };
-        let of_page: Vec<_> = self.columns.iter().map(of_page).collect();
+        let of_page: Vec<_> = self.columns.iter().map(|column| column.read_page(&context)).collect();
         let mut rows = Vec::new();
         for element in elements {
             let mut row = ExtractedRow { cells: Vec::with_capacity(self.columns.len()), problems: Vec::new() };
             context.bytes.spend(page.url.as_deref().map_or(0, str::len))?;
             for (column, known) in self.columns.iter().zip(&of_page) {
-                let cell = known.clone().unwrap_or_else(|| column.value(&context, element)).unwrap_or_else(|text| {
+                let cell = column.value(&context, element, known).unwrap_or_else(|text| {
                     row.problems.push(Problem { column: Some(column.name.clone()), text });
                     Cell::Null
                 });
@@ -155,26 +174,13 @@ fn size_of_cell(cell: &Cell) -> usize {
         }
 }
 
-fn json_ld_in(tree: &TreeSearch) -> Result<Vec<Value>, TooCostly> {
-    static SCRIPTS: LazyLock<Matcher> = LazyLock::new(|| Matcher::new("script[type]").expect("a valid selector"));
-    let (bytes, mut items) = (Budget::new(JSON_LD_BYTES, "the page has more than 4 MB of JSON-LD"), Vec::new());
-    for script in tree.select(tree.root(), &SCRIPTS) {
-        if tree.attribute(script, "type").is_some_and(|script_type| is_json_ld(&script_type)) {
-            let text = script.text();
-            bytes.spend(text.len())?;
-            items.extend(items_of(&text, usize::MAX).iter().filter_map(JsonLdItem::tree));
-        }
-    }
-    Ok(items)
-}
-
 impl Extractor for OwnTable {
     fn name(&self) -> &str {
         &self.extractor_name
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn definition(&self) -> Option<&str> {
@@ -190,7 +196,7 @@ impl Extractor for OwnTable {
     }
 
     fn needs_html(&self) -> bool {
-        self.rows.is_some() || self.columns.iter().any(|column| !matches!(column.source, ValueSource::Meta(_)))
+        self.rows.is_some() || self.sources().any(|it| !matches!(it.source, ValueSource::Meta(_)))
     }
 
     fn tables(&self) -> Vec<Keeps> {

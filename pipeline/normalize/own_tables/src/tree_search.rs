@@ -1,10 +1,12 @@
 //! Runs CSS selectors on a page's tree and reads the matches, within a budget of steps.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use dom_query::{Document, Element, Matcher, NodeData, NodeRef};
-use pagelake_parse::{Html, TooCostly, Visibility, collapse_to_string, is_block};
+use dom_query::{Document, Element, Matcher, NodeData, NodeId, NodeRef};
+use pagelake_content::joined_text::JoinedText;
+use pagelake_parse::{Html, TooCostly, Visibility};
 use selectors::context::SelectorCaches;
 
 use crate::budget::Budget;
@@ -31,8 +33,18 @@ fn visibility_of(element: &Element, outer: Visibility) -> Visibility {
     outer.styled(is_hidden || is_closed, get("style"))
 }
 
-fn starts_with_digit(element: NodeRef<'_>) -> bool {
-    element.first_child().is_some_and(|first| first.is_text() && first.text().starts_with(|c: char| c.is_ascii_digit()))
+enum TextStep<'a> {
+    /// `parent` is a number that identifies the node's parent.
+    Enter {
+        node: NodeRef<'a>,
+        outer: Visibility,
+        parent: usize,
+    },
+    Leave(NodeRef<'a>),
+}
+
+fn descendants(outer: NodeRef<'_>) -> impl Iterator<Item = NodeRef<'_>> {
+    outer.tree.descendant_ids_of_it(&outer.id).map(move |id| NodeRef::new(id, outer.tree))
 }
 
 impl TreeSearch {
@@ -55,48 +67,66 @@ impl TreeSearch {
 
     /// The elements inside `outer` that match, in page order.
     pub(crate) fn select<'a>(&'a self, outer: NodeRef<'a>, selector: &'a Matcher) -> impl Iterator<Item = NodeRef<'a>> {
-        let matches = |&node: &NodeRef<'a>| {
-            selector.match_element_with_caches(&Metered { node, steps: &self.steps }, &mut self.caches.borrow_mut())
-        };
-        let inside = outer.tree.descendant_ids_of_it(&outer.id).map(move |id| NodeRef::new(id, outer.tree));
-        inside.take_while(|_| self.steps.spend(1).is_ok()).filter(NodeRef::is_element).filter(matches)
+        self.matching(descendants(outer), outer.id, selector)
     }
 
-    /// An element's text on one line, without that of scripts, styles and hidden elements inside it.
-    pub(crate) fn text<'a>(&self, element: NodeRef<'a>) -> String {
-        // `None` stands for the end of a block.
-        let children = |node: NodeRef<'a>, outer| node.children_it(true).map(move |child| Some((child, outer)));
-        let (mut text, mut to_read) = (String::new(), Vec::from_iter(children(element, Visibility::default())));
-        while let Some(next) = to_read.pop() {
-            if self.steps.spend(next.map_or(0, |(node, _)| cost_of(node))).is_err() {
+    /// The same for the later siblings of `row` and the elements inside them, up to the next of `rows`.
+    pub(crate) fn select_after<'a>(
+        &'a self,
+        row: NodeRef<'a>,
+        rows: &'a HashSet<NodeId>,
+        selector: &'a Matcher,
+    ) -> impl Iterator<Item = NodeRef<'a>> {
+        let siblings = std::iter::successors(row.next_sibling(), NodeRef::next_sibling);
+        let nodes = siblings.flat_map(|sibling| std::iter::once(sibling).chain(descendants(sibling)));
+        self.matching(nodes.take_while(|node| !rows.contains(&node.id)), row.id, selector)
+    }
+
+    fn matching<'a>(
+        &'a self,
+        nodes: impl Iterator<Item = NodeRef<'a>>,
+        row: NodeId,
+        selector: &'a Matcher,
+    ) -> impl Iterator<Item = NodeRef<'a>> {
+        let matches = move |&node: &NodeRef<'a>| {
+            let element = Metered { node, steps: &self.steps, row };
+            selector.match_element_with_caches(&element, &mut self.caches.borrow_mut())
+        };
+        nodes.take_while(|_| self.steps.spend(1).is_ok()).filter(NodeRef::is_element).filter(matches)
+    }
+
+    /// Adds an element's text, without that of scripts, styles and hidden elements inside it.
+    pub(crate) fn push_text<'a>(&self, element: NodeRef<'a>, text: &mut JoinedText) {
+        let children = |node: NodeRef<'a>, outer, parent| {
+            node.children_it(true).map(move |node| TextStep::Enter { node, outer, parent })
+        };
+        let (mut to_read, mut elements) = (Vec::from_iter(children(element, Visibility::default(), 0)), 0);
+        while let Some(step) = to_read.pop() {
+            let (node, outer, parent) = match step {
+                TextStep::Enter { node, outer, parent } => (node, outer, parent),
+                TextStep::Leave(node) => {
+                    node.element_ref().inspect(|element| text.push_tag(&element.name.local));
+                    continue;
+                }
+            };
+            if self.steps.spend(cost_of(node)).is_err() {
                 break;
             }
-            let Some((node, outer)) = next else {
-                text.push(' ');
-                continue;
-            };
             node.query(|stored| match &stored.data {
-                NodeData::Text { contents } if !outer.is_hidden() => text.push_str(contents),
-                NodeData::Element(inner) => {
-                    let visibility = visibility_of(inner, outer);
-                    if visibility.is_removed() {
-                        return;
+                NodeData::Text { contents } if !outer.is_hidden() => text.push(contents, parent),
+                NodeData::Element(inner) => match visibility_of(inner, outer) {
+                    // It may hold the decimal mark, for screen readers.
+                    visibility if visibility.is_removed() => text.push_tag("span"),
+                    visibility => {
+                        text.push_tag(&inner.name.local);
+                        elements += 1;
+                        to_read.push(TextStep::Leave(node));
+                        to_read.extend(children(node, visibility, elements));
                     }
-                    // `12<sup>99</sup>` is not 1299.
-                    let is_raised = &*inner.name.local == "sup";
-                    if is_raised && text.ends_with(|c: char| c.is_ascii_digit()) && starts_with_digit(node) {
-                        text.push(' ');
-                    }
-                    if is_block(&inner.name.local) {
-                        text.push(' ');
-                        to_read.push(None);
-                    }
-                    to_read.extend(children(node, visibility));
-                }
+                },
                 _ => {}
             });
         }
-        collapse_to_string(&text)
     }
 
     /// An attribute's value, trimmed. Its name may be written in any case.

@@ -1,7 +1,9 @@
 //! The types that a column may have, and how a text becomes a value of each. Nothing is guessed.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime};
-use pagelake_parse::{Resolver, parse_time};
+use chrono::{DateTime, Datelike, Month, NaiveDate, NaiveDateTime};
+use pagelake_content::month_names::MonthNames;
+use pagelake_content::number;
+use pagelake_parse::{Resolver, parse_time, span_in};
 use pagelake_schemas::{Cell, ColumnType};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,8 +31,21 @@ impl ValueType {
         }
     }
 
+    pub(crate) fn is_number(&self) -> bool {
+        matches!(self, Self::Integer { .. } | Self::Float { .. })
+    }
+
+    pub(crate) fn has_format(&self) -> bool {
+        matches!(self, Self::Date { format: Some(_) } | Self::Timestamp { format: Some(_) })
+    }
+
     /// The value that some matches give, or the text that does not fit.
-    pub(crate) fn value(&self, mut texts: impl Iterator<Item = String>, resolver: &Resolver) -> Result<Cell, String> {
+    pub(crate) fn value(
+        &self,
+        mut texts: impl Iterator<Item = String>,
+        resolver: &Resolver,
+        months: &MonthNames,
+    ) -> Result<Cell, String> {
         let Some(text) = texts.next() else {
             return Ok(if *self == Self::Boolean { Cell::Bool(false) } else { Cell::Null });
         };
@@ -42,46 +57,33 @@ impl ValueType {
             }
             _ if text.is_empty() => return Ok(Cell::Null),
             Self::Url => Some(Cell::Text(resolver.resolve(&text).into_owned())),
-            Self::Integer { decimal } => {
-                plain_number(&text, *decimal).and_then(|it| it.parse().ok()).map(Cell::Integer)
-            }
-            Self::Float { decimal } => {
-                let number = plain_number(&text, *decimal).and_then(|number| number.parse::<f64>().ok());
-                number.filter(|number| number.is_finite()).map(Cell::Float)
-            }
-            Self::Date { format } => {
-                date(&text, format.as_deref()).map(|date| Cell::Integer(date.to_epoch_days().into()))
-            }
+            Self::Integer { decimal } => number::integer(&text, *decimal).map(Cell::Integer),
+            Self::Float { decimal } => number::float(&text, *decimal).map(Cell::Float),
+            Self::Date { format } => with_english_month(&text, months, |text| date(text, format.as_deref()))
+                .map(|date| Cell::Integer(date.to_epoch_days().into())),
             Self::Timestamp { format: None } => parse_time(&text).map(Cell::Integer),
-            Self::Timestamp { format: Some(format) } => timestamp(&text, format).map(Cell::Integer),
+            Self::Timestamp { format: Some(format) } => {
+                with_english_month(&text, months, |text| timestamp(text, format)).map(Cell::Integer)
+            }
         };
         value.ok_or(text)
     }
 }
 
-/// Rewrites a number for `str::parse`. Digit groups must have three digits, or two before the last as in India, so
-/// `1,5` is rejected if the decimal mark is a point.
-fn plain_number(text: &str, decimal: char) -> Option<String> {
-    let (sign, digits) = match text.strip_prefix(['-', '−']) {
-        Some(digits) => ("-", digits),
-        None => ("", text.strip_prefix('+').unwrap_or(text)),
-    };
-    let (whole, fraction) = digits.split_once(decimal).map_or((digits, None), |(whole, rest)| (whole, Some(rest)));
-    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let separator = whole.chars().find(|&c| c.is_whitespace() || matches!(c, ',' | '.' | '\'' | '’'));
-    let groups: Vec<&str> = separator.map_or_else(|| vec![whole], |separator| whole.split(separator).collect());
-    if let [first, middle @ .., last] = &groups[..] {
-        let is_grouped = (1..=3).contains(&first.len())
-            && !first.starts_with('0')
-            && [2, 3].iter().any(|&len| middle.iter().all(|group| group.len() == len))
-            && last.len() == 3;
-        if !is_grouped || !groups.iter().all(|group| is_digits(group)) {
-            return None;
-        }
-    }
-    // Rust would also read `inf`, and a second sign.
-    let starts_well = digits.starts_with(|c: char| c.is_ascii_digit() || c == decimal);
-    starts_well.then(|| [sign, &groups.concat(), fraction.map_or("", |_| "."), fraction.unwrap_or_default()].concat())
+/// What `parse`, which knows only English names, makes of a text in which one word may be a month's name.
+fn with_english_month<T>(text: &str, months: &MonthNames, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    const MAX_DATE_LEN: usize = 200;
+    let is_separator = |c: char| c.is_whitespace() || (c.is_ascii() && !c.is_ascii_alphabetic());
+    let words = text.split(is_separator).filter(|word| !word.is_empty() && text.len() <= MAX_DATE_LEN);
+    let mut translated = words.filter_map(|word| {
+        let month = Month::try_from(u8::try_from(months.number(word)?).ok()?).ok()?;
+        let span = span_in(text, word);
+        let (before, english, after) = (&text[..span.start], &month.name()[..3], &text[span.end..]);
+        // Only some months' names are short for something, so a format cannot say which have a point.
+        let afters = [after, after.strip_prefix('.').unwrap_or(after), &format!(".{after}")];
+        afters.into_iter().find_map(|after| parse(&[before, english, after].concat()))
+    });
+    parse(text).or_else(|| translated.next())
 }
 
 /// `%Y` also reads `26`, as a year of the first century.
@@ -112,7 +114,7 @@ mod tests {
     use super::*;
 
     fn read(value_type: &ValueType, text: &str) -> Option<Cell> {
-        value_type.value([text.to_owned()].into_iter(), &Resolver::default()).ok()
+        value_type.value([text.to_owned()].into_iter(), &Resolver::default(), &MonthNames::default()).ok()
     }
 
     #[test]
