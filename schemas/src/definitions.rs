@@ -73,12 +73,11 @@ impl Definitions {
     /// columns that either gives it. A table that the version lacks reads as empty, and a column as NULL.
     pub fn groups_with(&self, stored: &[Arc<TableGroup>]) -> Vec<Arc<TableGroup>> {
         let find = |groups: &[Arc<TableGroup>], name: &str| groups.iter().find(|group| group.name == name).cloned();
-        let fetches = fetch_group(stored);
-        let own = self.groups.iter().map(|own| if own.name == fetches.name { fetches } else { own });
+        let own = self.groups.iter().map(|own| own.for_lake(stored));
         let known = own.map(|own| match find(stored, &own.name) {
-            Some(stored) if stored != *own && own.extends(&stored) => Arc::new(with_new_columns_nullable(own, &stored)),
+            Some(stored) if stored != own && own.extends(&stored) => Arc::new(with_new_columns_nullable(&own, &stored)),
             Some(stored) => stored,
-            None => Arc::clone(own),
+            None => own,
         });
         known.chain(stored.iter().filter(|group| find(&self.groups, &group.name).is_none()).cloned()).collect()
     }

@@ -59,7 +59,7 @@ pub use internal::{
     CHANGED_PAGES, FORGOTTEN, FORGOTTEN_URLS, INPUTS, MERGE_KEYS, captures, captures_of, changed_pages, forgotten,
     forgotten_urls, inputs, merge_keys,
 };
-pub use names::{is_reserved_name, names_to_try, reserved_name};
+pub use names::{is_reserved_name, names_to_try, reserved_name, usual_name};
 pub use raw::{PAGE_LOG, RAW, REJECTS, links, meta, page_html, page_log, pages, rejects};
 pub use reader::RowReader;
 pub use sql_definition::SqlDefinition;

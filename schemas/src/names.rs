@@ -1,7 +1,7 @@
 //! The names of built-in tables and views that a user's own may have taken first.
 
 /// Those that came after users could name tables and views. Add each new built-in name here.
-const YIELDING: &[&str] = &["fetches", "latest_pages", "link_checks", "microdata"];
+const YIELDING: &[&str] = &["fetches", "latest_pages", "link_checks", "microdata", "page_offers"];
 const PREFIX: &str = "pagelake_";
 
 /// `pagelake_NAME`, if a user's table or view may have the built-in `name`. It always means the built-in one, so all
@@ -21,6 +21,7 @@ pub fn names_to_try(name: &str) -> impl Iterator<Item = String> {
     [name.to_owned()].into_iter().chain(other)
 }
 
-fn usual_name(reserved: &str) -> Option<&str> {
+/// The name that a [`reserved_name`] stands for.
+pub fn usual_name(reserved: &str) -> Option<&str> {
     reserved.strip_prefix(PREFIX).filter(|name| YIELDING.contains(name))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{SqlDefinition, Table};
+use crate::{SqlDefinition, Table, reserved_name, usual_name};
 
 /// The most keys in a segment that is no pack, as a rule. Removing a key encodes the others again, so this
 /// bounds the cost of that whatever the lake's size.
@@ -126,6 +126,25 @@ impl TableGroup {
     /// Whether its best captures are the latest pages of addresses.
     pub fn follows_fetches(&self) -> bool {
         matches!(self.origin, Origin::Extractor { follows_fetches: true, .. })
+    }
+
+    /// The group in a lake that has the `stored` groups. If a user's table had the name of one of its built-in tables
+    /// first, that one has its [`reserved_name`] from then on.
+    pub fn for_lake(self: &Arc<Self>, stored: &[Arc<Self>]) -> Arc<Self> {
+        let is_built_in = self.definition().is_none() && self.result_table().is_none();
+        let rename = |table: &Arc<Table>| {
+            let usual = usual_name(&table.name).unwrap_or(&table.name);
+            let reserved = reserved_name(usual).filter(|_| is_built_in)?;
+            let is_taken =
+                stored.iter().any(|it| it.table(if it.name == self.name { &reserved } else { usual }).is_some());
+            let name = if is_taken { reserved } else { usual.to_owned() };
+            (name != table.name).then(|| Arc::new(Table { name, ..Table::clone(table) }))
+        };
+        if self.tables.iter().all(|table| rename(table).is_none()) {
+            return Arc::clone(self);
+        }
+        let tables = self.tables.iter().map(|table| rename(table).unwrap_or_else(|| Arc::clone(table))).collect();
+        Arc::new(Self { tables, ..Self::clone(self) })
     }
 
     /// Whether it has every table and column of `other`.

@@ -145,7 +145,8 @@ impl RepairPlan {
     /// Carries the plan out, and returns the new version's number. `repair` must have the survey that it was made from.
     pub fn apply(mut self, repair: Repair<'_>, settings: &IngestSettings, progress: Progress<'_>) -> Result<u64> {
         let mut groups = Definitions::for_lake(repair.survey.version.groups()).groups;
-        groups.extend(settings.extractors.all.iter().flat_map(|extractor| extractor.groups()).cloned());
+        let derived = settings.extractors.all.iter().flat_map(|extractor| extractor.groups());
+        groups.extend(derived.map(|group| group.for_lake(repair.survey.version.groups())));
         let mut transaction = repair.without_damage(&groups)?;
         transaction.writer().failpoint("repair.dropped")?;
         transaction.drop_segments(&RAW, &self.census.inconsistent)?;

@@ -45,6 +45,15 @@ impl Parts {
                 copies.push(copy);
             }
         }
+        // One part may keep a built-in table under its reserved name, and another under its usual one.
+        for table in extractors.all.iter().flat_map(|extractor| &extractor.every.tables) {
+            let (having, lacking): (Vec<_>, Vec<_>) =
+                parts.iter().partition(|it| it.version.group_of(&table.name).is_some());
+            if let Some((first, other)) = having.first().zip(lacking.first()) {
+                let (table, parts) = (table.name.clone(), [first.name.clone(), other.name.clone()]);
+                return Err(Error::DifferentDefinitions { table, parts });
+            }
+        }
         Ok(Self { parts, _copies: copies, is_update: sources.is_update(), extractors, fetches, groups })
     }
 

@@ -28,8 +28,9 @@ pub struct Extractors {
 }
 
 /// One extractor, with its tables sorted into two table groups. Either may have no tables.
+#[derive(Clone)]
 pub struct Registered {
-    extractor: Box<dyn Extractor>,
+    extractor: Arc<dyn Extractor>,
     /// The tables that keep the best capture.
     pub best: Arc<TableGroup>,
     /// The tables that keep every capture, with `histories` and `captures`.
@@ -54,7 +55,8 @@ impl Extractors {
     /// The built-in extractors, plus one for each definition in a lake's table groups. Reuses those that are already
     /// built, and returns `self` if nothing changed.
     pub fn for_lake(self: &Arc<Self>, groups: &[Arc<TableGroup>]) -> Arc<Self> {
-        let mut all: Vec<_> = self.all.iter().filter(|extractor| extractor.definition().is_none()).cloned().collect();
+        let built_in = self.all.iter().filter(|extractor| extractor.definition().is_none());
+        let mut all: Vec<_> = built_in.map(|extractor| extractor.for_lake(groups)).collect();
         for (name, text) in groups.iter().filter_map(|group| group.definition()) {
             if all.iter().any(|extractor| extractor.name() == name) {
                 continue;
@@ -146,7 +148,14 @@ impl Registered {
                 tables,
             })
         };
-        Self { best: group("best", true, best), every: group("every", false, every), histories, captures, extractor }
+        let (best, every) = (group("best", true, best), group("every", false, every));
+        Self { best, every, histories, captures, extractor: extractor.into() }
+    }
+
+    /// With the names that its tables have in a lake: see [`TableGroup::for_lake`].
+    fn for_lake(self: &Arc<Self>, stored: &[Arc<TableGroup>]) -> Arc<Self> {
+        let every = self.every.for_lake(stored);
+        if Arc::ptr_eq(&every, &self.every) { Arc::clone(self) } else { Arc::new(Self { every, ..Self::clone(self) }) }
     }
 
     /// Those of its two table groups that have tables.

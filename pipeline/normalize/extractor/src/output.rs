@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pagelake_schemas::{Cell, RowBuffer, Table, TypedRow};
+use pagelake_schemas::{Cell, RowBuffer, Table, TypedRow, usual_name};
 
 /// One page's rows. None reaches a file before every extractor is done with the page, so one that
 /// fails leaves nothing half-written.
@@ -14,9 +14,15 @@ pub struct Output {
     warnings: Vec<&'static str>,
 }
 
+/// The name by which an extractor and the settings know a table, whatever the lake calls it.
+fn declared_name(table: &Table) -> &str {
+    usual_name(&table.name).unwrap_or(&table.name)
+}
+
 impl Output {
     pub(crate) fn new<'t>(tables: impl Iterator<Item = &'t Arc<Table>>, skipped: &[String]) -> Self {
-        let buffer = |table: &Table| (!skipped.contains(&table.name)).then(|| RowBuffer::new(table));
+        let buffer =
+            |table: &Table| skipped.iter().all(|name| name != declared_name(table)).then(|| RowBuffer::new(table));
         let tables = tables.map(|table| (Arc::clone(table), buffer(table)));
         Self { tables: tables.collect(), entity: None, warnings: Vec::new() }
     }
@@ -26,13 +32,13 @@ impl Output {
     }
 
     fn buffer(&mut self, name: &str) -> Option<&mut RowBuffer> {
-        let found = self.tables.iter_mut().find(|(table, _)| table.name == name);
+        let found = self.tables.iter_mut().find(|(table, _)| declared_name(table) == name);
         found.expect("an extractor adds rows only to the tables that it lists").1.as_mut()
     }
 
     /// Whether a table's rows are kept. An extractor need not work out those of a skipped one.
     pub fn keeps(&self, table: &Table) -> bool {
-        self.tables.iter().any(|(own, rows)| own.name == table.name && rows.is_some())
+        self.tables.iter().any(|(own, rows)| declared_name(own) == table.name && rows.is_some())
     }
 
     /// Adds rows to one of the extractor's tables.
