@@ -14,9 +14,13 @@ from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
-from ada_url import join_url, normalize_url
+from ada_url import join_url
 from extruct.w3cmicrodata import MicrodataExtractor  # type: ignore[import-untyped]
 from selectolax.lexbor import LexborHTMLParser
+
+Json = Any
+# An element of lxml, which has no type stubs.
+Node = Any
 
 _AGREEING = 0.97
 _ADDRESSES = {"a": "href", "link": "href", "img": "src"}
@@ -24,7 +28,7 @@ _WAYBACK_PREFIX = re.compile(r"^(https?://[^/]+)?/web/\d{14}([a-z]{2}_)?/")
 
 
 class _StandardExtractor(MicrodataExtractor):  # type: ignore[misc]
-    def _extract_property_value(self, node: Any, *arguments: Any, **options: Any) -> Any:
+    def _extract_property_value(self, node: Node, *arguments: object, **options: object) -> Json:
         value = super()._extract_property_value(node, *arguments, **options)
         if "itemscope" in node.attrib:
             return value
@@ -39,30 +43,26 @@ class _StandardExtractor(MicrodataExtractor):  # type: ignore[misc]
 
 def _text(value: str) -> str:
     if re.match(r"https?://", value):
-        value = _WAYBACK_PREFIX.sub("", value)
-        try:
-            value = normalize_url(value)
-        except ValueError:
-            pass
+        value = _absolute(value, _WAYBACK_PREFIX.sub("", value))
     return re.sub(r"\s", "", unquote(value))
 
 
-def _each(value: Any) -> list[Any]:
+def _each(value: Json) -> list[Json]:
     return value if isinstance(value, list) else [value]
 
 
-def _item(types: Any, properties: dict[str, Any]) -> dict[str, Any]:
+def _item(types: Json, properties: dict[str, Json]) -> dict[str, Json]:
     return {"@type": [re.split("[/#]", name.rstrip("/"))[-1] for name in _each(types)], **properties}
 
 
-def _ours(value: Any) -> Any:
+def _ours(value: Json) -> Json:
     if isinstance(value, str):
         return _text(value)
     names = [name for name in value if name not in ("@context", "@type")]
     return _item(value.get("@type", []), {name: [_ours(it) for it in _each(value[name])] for name in names})
 
 
-def _theirs(value: Any, base: str) -> Any:
+def _theirs(value: Json, base: str) -> Json:
     if not isinstance(value, dict):
         return value and _text(value)
     properties = {name: [_theirs(it, base) for it in _each(its)] for name, its in value.get("properties", {}).items()}
@@ -78,7 +78,7 @@ def _absolute(base: str, address: str) -> str:
         return address
 
 
-def _extruct(extractor: Any, html: str, url: str) -> list[Any]:
+def _extruct(extractor: MicrodataExtractor, html: str, url: str) -> list[Json]:
     # lxml repairs broken markup otherwise than a browser, so it is given a browser's tree.
     tree = LexborHTMLParser(html)
     tag = tree.css_first("base[href]")
@@ -86,7 +86,7 @@ def _extruct(extractor: Any, html: str, url: str) -> list[Any]:
     return [_theirs(item, base) for item in extractor.extract(tree.html, base_url=base)]
 
 
-def _difference(ours: Any, theirs: Any, path: str = "") -> str | None:
+def _difference(ours: Json, theirs: Json, path: str = "") -> str | None:
     """The first place at which two values differ."""
     if isinstance(ours, dict) and isinstance(theirs, dict):
         pairs = [(ours.get(key), theirs.get(key), f"{path}.{key}") for key in ours | theirs]
