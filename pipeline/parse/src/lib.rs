@@ -66,7 +66,9 @@ pub use envelope::{Envelope, Markup, MirrorAddresses};
 pub use exchange::{Exchange, Revisit, is_get};
 pub use fault::{Code, Fault};
 pub use field::{Field, FieldKind};
-pub use html::{Attribute, Tag, TooCostly, Visibility, VisibleParts, Visitor, decode_text, is_block, span_in};
+pub use html::{
+    Attribute, AttributeList, Tag, TooCostly, Visibility, VisibleParts, Visitor, decode_text, is_block, span_in,
+};
 pub use json::{fetch_as_json, page_as_json, read_json};
 pub use limits::Limits;
 pub use meta_keys::MetaKeys;

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use pagelake_extractor::{Extractor, Keeps, Output, int};
 use pagelake_parse::{Page, Resolver, collapse_to_string, host};
 use pagelake_schemas::View;
+use unicode_segmentation::UnicodeSegmentation;
 
 use crate::facts::Facts;
 use crate::json_ld::JsonLdItem;
-use crate::main_text::main_lines;
+use crate::main_text::MainText;
+use crate::markdown;
 use crate::outline::{Outline, Resource};
 use crate::structured_data::StructuredData;
 use crate::tables::{headings, json_ld, microdata, page_content, resources};
@@ -74,9 +76,10 @@ fn add_content(
     resolver: &Resolver,
     output: &mut Output,
 ) {
-    let lines = if outline.has_every_block() { main_lines(outline) } else { Vec::new() };
+    let MainText { lines, images } = if outline.is_whole() { MainText::of(outline) } else { MainText::default() };
     let main_range = lines.first().zip(lines.last()).map(|(first, last)| first.text.start..last.text.end);
-    let main_text = lines.iter().map(|line| &outline.lines.text[line.text.clone()]).collect::<Vec<_>>().join("\n");
+    let main_text = lines.iter().map(|line| outline.lines.text_of(line)).collect::<Vec<_>>().join("\n");
+    let main_text = Some(&*main_text).filter(|text| !text.is_empty());
     let (facts, text) = (Facts::new(page, outline, data), outline.lines.text.trim_end_matches('\n'));
     let canonical = outline.canonical.as_deref().filter(|url| !url.is_empty());
     output.add(&[page_content::Row {
@@ -86,9 +89,16 @@ fn add_content(
         author: facts.author().as_deref(),
         published_on: facts.published_on(main_range).map(|date| date.to_epoch_days()),
         text,
-        main_text: Some(&*main_text).filter(|text| !text.is_empty()),
-        text_hash: &blake3::hash(text.as_bytes()).to_hex()[..32],
+        main_text,
+        text_hash: &hash_of(text),
+        markdown: main_text.map(|_| markdown::write(outline, &lines, &images, resolver)).as_deref(),
+        main_text_hash: main_text.map(hash_of).as_deref(),
+        word_count: main_text.map(|text| int(text.lines().map(|line| line.unicode_words().count()).sum())),
     }]);
+}
+
+fn hash_of(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_hex()[..32].to_owned()
 }
 
 fn add_items(page_id: &str, data: &StructuredData<'_>, output: &mut Output) {

@@ -18,19 +18,24 @@
 //! assert_eq!(items[0].types, ["Product"]);
 //! ```
 
+mod decorations;
+mod element;
 mod extractor;
 mod facts;
-mod hints;
+mod images;
 pub mod joined_text;
 pub mod json_ld;
 mod json_repair;
 mod lines;
 mod main_text;
+mod markdown;
 pub mod microdata;
 pub mod month_names;
 pub mod number;
 mod outline;
 mod structured_data;
+mod table_grid;
 mod tables;
 
 pub use extractor::Content;
+pub use markdown::markdown_of;

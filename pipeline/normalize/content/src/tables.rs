@@ -21,6 +21,12 @@ table! {
         main_text: Nullable<Text>,
         /// The first 128 bits, in hex, of BLAKE3 over `text`.
         text_hash: Text,
+        /// `main_text` as CommonMark with GitHub's tables, with its links and images.
+        markdown: Nullable<Text>,
+        /// The first 128 bits, in hex, of BLAKE3 over `main_text`.
+        main_text_hash: Nullable<Text>,
+        /// The number of words in `main_text`, by Unicode's word boundaries. Each Chinese character is one.
+        word_count: Nullable<Int32>,
     }
 }
 

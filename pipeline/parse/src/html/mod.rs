@@ -33,7 +33,7 @@ use collector::Collected;
 pub(crate) use notes::is_made_by_tool;
 use notes::{Note, Tool};
 pub(crate) use stated_charset::{encoding_named, stated_charset};
-pub use tokens::{Attribute, Tag, decode_text, span_in};
+pub use tokens::{Attribute, AttributeList, Tag, decode_text, span_in};
 pub use tree::TooCostly;
 pub use visibility::Visibility;
 pub use visible_parts::VisibleParts;

@@ -1,6 +1,6 @@
 //! Turns parse events into the steps of a walk, in which every `Open` has a matching `Close`.
 
-use super::elements::{BLOCK, ElementFlags, FOREIGN, INERT, UNRENDERED};
+use super::elements::{BLOCK, ElementFlags, FOREIGN, INERT, UNRENDERED, VOID};
 use super::open_elements::OpenElements;
 use super::pull_parser::{ParseEvent, PullParser};
 use super::tokens::{Tag, span_in};
@@ -11,18 +11,22 @@ pub(super) struct StepEmitter<'a, F> {
     take: F,
     /// The elements with an `Open` and no `Close` yet: each one's ordinal, and whether it is a block.
     open_elements: Vec<(usize, bool)>,
+    /// Whether the last event was the start tag of a formula's `<annotation>`, whose text is the formula's source.
+    is_at_annotation: bool,
 }
 
 impl<'a, F: FnMut(Step)> StepEmitter<'a, F> {
     pub(super) fn new(html: &'a str, take: F) -> Self {
-        Self { html, take, open_elements: Vec::new() }
+        Self { html, take, open_elements: Vec::new(), is_at_annotation: false }
     }
 
     /// Handles the event that `parser` has just returned.
     #[inline]
     pub(super) fn add(&mut self, event: ParseEvent<'a>, parser: &PullParser<'a>) {
         let is_shown = !parser.open.is_in(UNRENDERED | INERT);
+        let is_at_annotation = std::mem::take(&mut self.is_at_annotation);
         match event {
+            ParseEvent::Text(text) if is_at_annotation => (self.take)(Step::RawText(span_in(self.html, text))),
             ParseEvent::Text(text) if is_shown => (self.take)(Step::Text(span_in(self.html, text))),
             ParseEvent::Cdata(text) if is_shown => (self.take)(Step::Cdata(span_in(self.html, text))),
             ParseEvent::StartTag(flags, text) => self.start_tag(&parser.open, &parser.tokenizer.tag, flags, text),
@@ -35,9 +39,10 @@ impl<'a, F: FnMut(Step)> StepEmitter<'a, F> {
     fn start_tag(&mut self, open: &OpenElements, tag: &Tag<'a>, flags: ElementFlags, raw_text: Option<&'a str>) {
         let number = open.start_tags;
         self.close_inside(open.numbers().find(|&other| other < number));
-        if flags & FOREIGN != 0 || open.is_in(INERT) {
+        if (flags & FOREIGN != 0 && !matches!(&*tag.name, "math" | "annotation")) || open.is_in(INERT) {
             return;
         }
+        self.is_at_annotation = flags & (FOREIGN | UNRENDERED | VOID) == FOREIGN | UNRENDERED;
         if flags & BLOCK != 0 {
             (self.take)(Step::EndLine);
         }

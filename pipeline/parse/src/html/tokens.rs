@@ -21,6 +21,7 @@ named_enum! {
     pub enum Attribute {
         Alt = "alt",
         AriaCurrent = "aria-current",
+        AriaHidden = "aria-hidden",
         AriaSelected = "aria-selected",
         Charset = "charset",
         Class = "class",
@@ -71,20 +72,20 @@ impl<'a> Tag<'a> {
     ///
     /// Each call scans the tag. For a common attribute, [`get`](Self::get) and [`text`](Self::text) do not.
     pub fn attribute(&self, name: &str) -> Option<Cow<'a, str>> {
-        self.raw_attributes().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| decode_attribute(value))
+        self.attribute_list().get(name)
+    }
+
+    /// The attributes in a form that is small enough to keep for every element of a page.
+    #[inline]
+    pub fn attribute_list(&self) -> AttributeList<'a> {
+        AttributeList { source: self.attribute_text, present: self.present }
     }
 
     /// Every attribute in source order, as a lower-case name and a decoded value. The first of duplicates wins.
     pub fn attributes(&self) -> impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)> + use<'a> {
         let mut seen = HashSet::default();
-        let named = self.raw_attributes().map(|(name, value)| (replace_nul(lower_case(name)), value));
+        let named = self.attribute_list().raw().map(|(name, value)| (replace_nul(lower_case(name)), value));
         named.filter(move |(name, _)| seen.insert(name.clone())).map(|(name, value)| (name, decode_attribute(value)))
-    }
-
-    /// Names and values as written, duplicates included.
-    fn raw_attributes(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let mut tokenizer = Tokenizer::new(self.attribute_text);
-        std::iter::from_fn(move || tokenizer.skip_to_attribute()?.then(|| tokenizer.read_attribute())?)
     }
 
     /// Makes this the tag that has its name at `name` in `html`, and ends at `end`.
@@ -113,6 +114,32 @@ impl<'a> Tag<'a> {
     pub fn has_word(&self, attribute: Attribute, wanted: &str) -> bool {
         self.get(attribute)
             .is_some_and(|words| words.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(wanted)))
+    }
+}
+
+/// A tag's attributes, which are parsed only when one is asked for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AttributeList<'a> {
+    source: &'a str,
+    present: u32,
+}
+
+impl<'a> AttributeList<'a> {
+    /// Whether the tag has a common attribute. Takes constant time.
+    #[inline]
+    pub fn has(self, attribute: Attribute) -> bool {
+        self.present >> attribute as usize & 1 == 1
+    }
+
+    /// See [`Tag::attribute`].
+    pub fn get(self, name: &str) -> Option<Cow<'a, str>> {
+        self.raw().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| decode_attribute(value))
+    }
+
+    /// Names and values as written, duplicates included.
+    pub fn raw(self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let mut tokenizer = Tokenizer::new(self.source);
+        std::iter::from_fn(move || tokenizer.skip_to_attribute()?.then(|| tokenizer.read_attribute())?)
     }
 }
 

@@ -58,6 +58,12 @@ impl Tag<'_> {
                 && self.get(Attribute::Open).is_none())
     }
 
+    /// The keyword that the element's `style` attribute gives a CSS property.
+    #[inline]
+    pub fn style(&self, property: &str) -> Option<&str> {
+        declared(self.get(Attribute::Style).filter(|style| style.len() > property.len())?, property)
+    }
+
     /// Whether the element and all inside it are hidden.
     #[inline]
     pub fn is_not_displayed(&self) -> bool {

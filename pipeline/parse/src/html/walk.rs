@@ -9,7 +9,8 @@ use crate::page::Step;
 
 /// The callbacks of [`Html::walk`].
 pub trait Visitor<'a> {
-    /// An HTML element starts. SVG and MathML elements are skipped, but their text is not.
+    /// An HTML element starts. SVG and MathML elements are skipped, except `<math>` and its `<annotation>`,
+    /// but their text is not.
     fn open(&mut self, _tag: &Tag<'a>) {}
     /// The innermost open element ends. Called for every element, even if the page omits its end tag.
     fn close(&mut self) {}
@@ -17,7 +18,7 @@ pub trait Visitor<'a> {
     fn end_line(&mut self) {}
     /// Some text, decoded.
     fn text(&mut self, _text: &str) {}
-    /// The content of the raw-text element just opened, such as a script. It is not decoded.
+    /// The content of the raw-text element just opened, such as a script, or of an `<annotation>`. It is not decoded.
     fn raw_text(&mut self, _tag: &Tag<'a>, _text: &'a str) {}
 }
 
@@ -94,6 +95,7 @@ mod tests {
             ("<ul><li>a<li>b<img>&amp;</ul>c", "ul(li(a)li(bimg()&))c"),
             ("<table><td>a<td>b</table><p>c", "table(td(a)td(b))p(c)"),
             ("<script>a<b</script><template><p>x</template><svg><title>x</title><text>y", "script(a<b)y"),
+            ("<math><mi>x</mi><annotation>y</annotation></math>z", "math(xannotation(y))z"),
             ("<b><div>a</b>b</div>c", "b(div(ab))c"),
         ] {
             let mut found = String::new();

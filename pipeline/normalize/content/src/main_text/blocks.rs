@@ -1,0 +1,93 @@
+//! The tree of a page's blocks: the elements that hold whole lines.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::fast::FixedState;
+
+use super::hints::{Hint, HintReader, Hints};
+use crate::element::Element;
+use crate::outline::Outline;
+
+/// An element and the wrappers around it that have the same lines.
+pub(super) struct Block {
+    pub(super) lines: Range<usize>,
+    /// Block 0 is the whole page, and is its own parent.
+    pub(super) parent: usize,
+    /// The outermost of its elements.
+    pub(super) element: usize,
+    pub(super) hints: Hints,
+    /// A hash of its elements' names and first classes, and those of its parent. The posts of a thread, or the prices
+    /// of a list, have the same one.
+    pub(super) template: u64,
+}
+
+pub(super) struct Blocks {
+    /// In document order.
+    pub(super) all: Vec<Block>,
+    /// The innermost block of each line.
+    pub(super) of_line: Vec<usize>,
+    /// The innermost block that each element is or is in.
+    pub(super) of_element: Vec<u32>,
+    pub(super) element_hints: Vec<Hints>,
+}
+
+impl Blocks {
+    pub(super) fn of(outline: &Outline<'_>) -> Self {
+        let (elements, lines) = (&outline.elements, &outline.lines);
+        let page = Block { lines: 0..lines.all.len(), parent: 0, element: 0, hints: Hints::default(), template: 0 };
+        let (mut all, mut of_element) = (vec![page], vec![0_u32; elements.len()]);
+        let (mut element_hints, mut own_hashes) = (vec![Hints::default(); elements.len()], vec![0]);
+        let (mut reader, mut first, mut is_in_code) = (HintReader::default(), 0, vec![false; elements.len()]);
+        for (at, element) in elements.iter().enumerate().skip(1) {
+            let parent = of_element[element.parent] as usize;
+            (of_element[at], is_in_code[at]) = (parent as u32, is_in_code[element.parent]);
+            first += lines.all[first..].iter().take_while(|line| line.text.start < element.text.start).count();
+            if lines.all.get(first).is_none_or(|line| line.text.end > element.text.end) {
+                continue;
+            }
+            let candidates = &lines.all[first..all[parent].lines.end];
+            let own = first..first + candidates.partition_point(|line| line.text.end <= element.text.end);
+            // Highlighted code has classes such as `comment` and `meta`.
+            if !(is_in_code[at] && element.name == "span") {
+                element_hints[at] = reader.hints_of(element, has_topic_id(outline, element, first));
+            }
+            is_in_code[at] |= element_hints[at].has(Hint::Code);
+            if own != all[parent].lines {
+                of_element[at] = all.len() as u32;
+                all.push(Block { lines: own, parent, element: at, hints: Hints::default(), template: 0 });
+                own_hashes.push(0);
+            }
+            let index = of_element[at] as usize;
+            let first_class = element.class.split(|c: char| c == ' ' || c.is_ascii_digit()).next();
+            own_hashes[index] = FixedState::default().hash_one((own_hashes[index], &element.name, first_class));
+            let block = &mut all[index];
+            block.hints = block.hints | element_hints[at];
+            block.template = own_hashes[index] ^ own_hashes[block.parent].rotate_left(1);
+        }
+        let of_line = lines.all.iter().enumerate().map(|(at, line)| innermost(&all, of_element[line.element], at));
+        Self { of_line: of_line.collect(), all, of_element, element_hints }
+    }
+}
+
+/// The first of a block and its ancestors that has a line.
+fn innermost(blocks: &[Block], block: u32, line: usize) -> usize {
+    let mut at = block as usize;
+    while at > 0 && !blocks[at].lines.contains(&line) {
+        at = blocks[at].parent;
+    }
+    at
+}
+
+/// Whether an element's id was made from the heading that it starts with, as documentation generators do.
+fn has_topic_id(outline: &Outline<'_>, element: &Element<'_>, first_line: usize) -> bool {
+    fn letters(text: &str) -> impl Iterator<Item = u8> {
+        text.bytes().take(200).filter(u8::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase())
+    }
+    let line = &outline.lines.all[first_line];
+    // Blogs write the same for their readers' comments.
+    !element.id.is_empty()
+        && line.heading > 0
+        && element.id != "comments"
+        && letters(element.id).eq(letters(outline.lines.text_of(line)))
+}

@@ -1,0 +1,111 @@
+//! Puts blocks of Markdown into their lists and quotes.
+
+use foldhash::HashMap;
+
+use crate::element::Element;
+
+/// Deeper lists and quotes are flattened, which bounds the indentation of a line. markdown-it, for one, drops text that
+/// is nested more than 20 levels deep, and counts a list and its item as two.
+const MAX_NESTING: usize = 8;
+
+/// A list item or a quote.
+struct Container {
+    element: usize,
+    /// What each of its lines after the first starts with.
+    indent: String,
+}
+
+pub(super) struct BlockWriter<'o> {
+    elements: &'o [Element<'o>],
+    /// For each element, the innermost list item or quote that it is or is in, or 0.
+    containers: Vec<u32>,
+    /// The containers of the last block, outermost first.
+    open: Vec<Container>,
+    /// The number of the next item of each `<ol>`.
+    numbers: HashMap<usize, u32>,
+    pub(super) markdown: String,
+}
+
+impl<'o> BlockWriter<'o> {
+    pub(super) fn new(elements: &'o [Element<'o>]) -> Self {
+        let (mut containers, mut depths) = (vec![0; elements.len()], vec![0_u8; elements.len()]);
+        for (at, element) in elements.iter().enumerate().skip(1) {
+            let depth = depths[element.parent];
+            let is_container = matches!(&*element.name, "li" | "blockquote") && usize::from(depth) < MAX_NESTING;
+            containers[at] = if is_container { at as u32 } else { containers[element.parent] };
+            depths[at] = depth + u8::from(is_container);
+        }
+        Self { elements, containers, open: Vec::new(), numbers: HashMap::default(), markdown: String::new() }
+    }
+
+    /// Adds a paragraph, a heading, a block of code or a table, inside the containers of `element`.
+    pub(super) fn add(&mut self, element: usize, block: &str) {
+        if block.is_empty() {
+            return;
+        }
+        let outer = |&at: &usize| Some(self.containers[self.elements[at].parent] as usize);
+        let innermost = Some(self.containers[element] as usize);
+        let mut path: Vec<usize> = std::iter::successors(innermost, outer).take_while(|&at| at > 0).collect();
+        path.reverse();
+        let shared = self.open.iter().zip(&path).take_while(|(open, at)| open.element == **at).count();
+        let is_tight = path.get(shared).is_some_and(|&item| self.follows_directly(item, shared));
+        self.open.truncate(shared);
+        if !self.markdown.is_empty() {
+            if !is_tight {
+                self.push_line("");
+            }
+            self.push_indented("");
+        }
+        for &element in &path[shared..] {
+            let marker = self.marker_of(element);
+            self.markdown.push_str(&marker);
+            let indent = if marker == "> " { marker } else { " ".repeat(marker.len()) };
+            self.open.push(Container { element, indent });
+        }
+        // A parser also ends a line at a carriage return.
+        let mut lines = block.split(['\n', '\r']);
+        self.markdown.extend(lines.next());
+        lines.for_each(|line| self.push_line(line));
+    }
+
+    /// Continues the last block.
+    pub(super) fn push_line(&mut self, line: &str) {
+        self.push_indented(line);
+        if line.is_empty() {
+            self.markdown.truncate(self.markdown.trim_end_matches(' ').len());
+        }
+    }
+
+    fn push_indented(&mut self, line: &str) {
+        self.markdown.push('\n');
+        self.markdown.extend(self.open.iter().map(|container| &*container.indent).chain([line]));
+    }
+
+    /// Whether a container is a list item that needs no empty line before it: the next of its list, or the first of a
+    /// list of bullets in an item. A number other than 1 cannot interrupt a paragraph.
+    fn follows_directly(&self, item: usize, depth: usize) -> bool {
+        let (elements, list) = (self.elements, self.elements[item].parent);
+        let is_item = |at: usize| elements[at].name == "li";
+        is_item(item)
+            && match self.open.get(depth) {
+                Some(before) => is_item(before.element) && elements[before.element].parent == list,
+                None => elements[list].name != "ol" && self.open.last().is_some_and(|outer| is_item(outer.element)),
+            }
+    }
+
+    fn marker_of(&mut self, container: usize) -> String {
+        const MAX_NUMBER: u32 = 999_999_999;
+        let (element, list) = (&self.elements[container], self.elements[container].parent);
+        if element.name == "blockquote" {
+            return "> ".to_owned();
+        }
+        if self.elements[list].name != "ol" {
+            return "- ".to_owned();
+        }
+        let stated = |element: &Element<'_>, name| element.attributes.get(name)?.trim().parse::<u32>().ok();
+        let next = self.numbers.entry(list).or_insert_with(|| stated(&self.elements[list], "start").unwrap_or(1));
+        let number = stated(element, "value").unwrap_or(*next).min(MAX_NUMBER);
+        *next = number + 1;
+        format!("{number}. ")
+    }
+}

@@ -1,0 +1,170 @@
+//! Writes a page's lines as CommonMark with GitHub's tables and strikethrough.
+//!
+//! The words come from the page's text, and its elements only add the markup around them. So the Markdown of some
+//! lines has exactly their words, and `escape` keeps those from being read as markup.
+
+mod blocks;
+mod code;
+mod escape;
+mod inline;
+mod tables;
+
+use pagelake_parse::{Html, Resolver, is_block};
+
+use crate::element::self_and_ancestors;
+use crate::lines::Line;
+use crate::outline::Outline;
+use crate::table_grid::{MAX_SLOTS, grid_of, is_layout};
+use blocks::BlockWriter;
+use escape::{backticks_around, push_code};
+use inline::InlineWriter;
+use tables::PendingTable;
+
+/// All the visible text and images of a piece of HTML as Markdown. `None` if it has more than 500,000 elements or lines.
+///
+/// ```
+/// use pagelake_parse::{Html, Resolver};
+///
+/// let html = Html::new("<h2>Tides</h2><ul><li>High at <b>6:10</b><li><a href=javascript:go()>2 * 3</a>", false);
+/// let markdown = pagelake_content::markdown_of(&html, &Resolver::default());
+/// assert_eq!(markdown.as_deref(), Some("## Tides\n\n- High at **6:10**\n- 2 \\* 3"));
+/// ```
+pub fn markdown_of(html: &Html<'_>, resolver: &Resolver) -> Option<String> {
+    let outline = Some(Outline::of(html)).filter(Outline::is_whole)?;
+    let images: Vec<usize> = (0..outline.elements.len()).filter(|&at| outline.elements[at].name == "img").collect();
+    Some(write(&outline, &outline.lines.all.iter().collect::<Vec<_>>(), &images, resolver))
+}
+
+/// The Markdown of some of a page's lines, and of the images with these elements. Both are in the page's order.
+pub(crate) fn write(outline: &Outline<'_>, lines: &[&Line], mut images: &[usize], resolver: &Resolver) -> String {
+    let mut writer = MarkdownWriter {
+        outline,
+        inline: InlineWriter::new(outline, resolver),
+        blocks: BlockWriter::new(&outline.elements),
+        cells: cells_of(outline),
+        table: None,
+        slots_left: MAX_SLOTS,
+        paragraph: None,
+        scratch: String::new(),
+    };
+    let mut take_images = |until: usize| {
+        let taken;
+        (taken, images) = images.split_at(images.partition_point(|&at| outline.elements[at].text.start <= until));
+        taken
+    };
+    for line in lines {
+        take_images(line.text.start).iter().for_each(|&image| writer.add_image(image));
+        writer.add_line(line, take_images(line.text.end));
+    }
+    images.iter().for_each(|&image| writer.add_image(image));
+    writer.finish_table();
+    writer.blocks.markdown
+}
+
+/// For each element, the cell of a table of data that it is or is in, and that table; or zeros.
+fn cells_of(outline: &Outline<'_>) -> Vec<(u32, u32)> {
+    let mut cells = vec![(0, 0); outline.elements.len()];
+    for (at, element) in outline.elements.iter().enumerate() {
+        let (cell, table) = cells[element.parent];
+        cells[at] = match &*element.name {
+            "table" if table == 0 && !is_layout(outline, at) => (0, at as u32),
+            "td" | "th" if table > 0 && cell == 0 => (at as u32, table),
+            _ => (cell, table),
+        };
+    }
+    cells
+}
+
+struct MarkdownWriter<'o> {
+    outline: &'o Outline<'o>,
+    inline: InlineWriter<'o>,
+    blocks: BlockWriter<'o>,
+    cells: Vec<(u32, u32)>,
+    table: Option<PendingTable>,
+    slots_left: usize,
+    /// If the last block is a paragraph or a heading: its element, and where its last line ends in the page's text.
+    paragraph: Option<(usize, usize)>,
+    scratch: String,
+}
+
+impl MarkdownWriter<'_> {
+    fn add_line(&mut self, line: &Line, images: &[usize]) {
+        let (outline, cell) = (self.outline, self.enter_cell(line.element));
+        let (text, mut markdown) = (outline.lines.text_of(line), std::mem::take(&mut self.scratch));
+        markdown.clear();
+        match (cell, &mut self.table) {
+            (Some(cell), Some(table)) if line.is_code => {
+                for code in text.split(['\n', '\r']).map(str::trim).filter(|code| !code.is_empty()) {
+                    markdown.clear();
+                    push_code(&mut markdown, code, true);
+                    table.add_line(cell, &markdown);
+                }
+            }
+            (Some(cell), Some(table)) => {
+                self.inline.push_line(&mut markdown, line, images, true);
+                table.add_line(cell, &markdown);
+            }
+            _ if line.is_code => {
+                let (fence, language) = (backticks_around(text, 3), code::language_of(&outline.elements, line.element));
+                markdown.extend([&fence, language.as_deref().unwrap_or_default(), "\n", text, "\n", &fence]);
+                self.blocks.add(line.element, &markdown);
+            }
+            _ => {
+                self.inline.push_line(&mut markdown, line, images, false);
+                self.add_prose(line, &mut markdown);
+            }
+        }
+        self.scratch = markdown;
+    }
+
+    /// Adds a paragraph or a heading, or continues one after a `<br>`.
+    fn add_prose(&mut self, line: &Line, markdown: &mut String) {
+        let elements = &self.outline.elements;
+        let block = self_and_ancestors(elements, line.element).find(|&at| is_block(&elements[at].name)).unwrap_or(0);
+        let follows = self.paragraph.replace((block, line.text.end + 1)) == Some((block, line.text.start));
+        if follows && line.heading > 0 {
+            self.blocks.markdown.extend([" ", markdown]);
+        } else if follows && line.breaks_before == 1 {
+            self.blocks.markdown.push_str("  ");
+            self.blocks.push_line(markdown);
+        } else {
+            if line.heading > 0 {
+                markdown.insert_str(0, &"###### "[6 - usize::from(line.heading)..]);
+            }
+            self.blocks.add(line.element, markdown);
+        }
+    }
+
+    /// Adds an image that is before a line or between two, as a paragraph of its own.
+    fn add_image(&mut self, image: usize) {
+        let mut markdown = String::new();
+        self.inline.push_image(&mut markdown, image);
+        if markdown.is_empty() {
+            return;
+        }
+        self.paragraph = None;
+        match (self.enter_cell(image), &mut self.table) {
+            (Some(cell), Some(table)) => table.add_line(cell, &markdown),
+            _ => self.blocks.add(image, &markdown),
+        }
+    }
+
+    /// Starts or finishes a table as needed, and returns the cell that an element is in.
+    fn enter_cell(&mut self, element: usize) -> Option<usize> {
+        let (cell, table) = (self.cells[element].0 as usize, self.cells[element].1 as usize);
+        if self.table.as_ref().is_none_or(|pending| pending.element != table) {
+            self.finish_table();
+            // A table past the limit has no cells, so its text becomes paragraphs.
+            let grid = || grid_of(self.outline, table, &mut self.slots_left).unwrap_or_default();
+            self.table = (table > 0).then(grid).map(|grid| PendingTable::new(table, grid));
+        }
+        self.table.as_ref()?.has_cell(cell).then_some(cell)
+    }
+
+    fn finish_table(&mut self) {
+        if let Some(table) = self.table.take() {
+            self.paragraph = None;
+            self.blocks.add(table.element, &table.finish());
+        }
+    }
+}
