@@ -26,6 +26,7 @@ TABLES = (
     "resources",
     "json_ld",
     "microdata",
+    "page_offers",
     "pull_requests",
     "pr_events",
     "pr_commits",

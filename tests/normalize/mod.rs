@@ -3,6 +3,7 @@
 mod content;
 mod issues;
 mod microdata;
+mod offers;
 mod own_table_sources;
 mod own_tables;
 mod own_tables_in_a_lake;

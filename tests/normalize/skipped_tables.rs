@@ -6,7 +6,8 @@ use std::fs;
 use crate::harness::packing::capture;
 use crate::harness::{Sandbox, repository, size};
 
-const SKIPPABLE: [&str; 6] = ["page_html", "page_content", "headings", "resources", "json_ld", "microdata"];
+const SKIPPABLE: [&str; 7] =
+    ["page_html", "page_content", "headings", "resources", "json_ld", "microdata", "page_offers"];
 const LATEST: &str = "url = 'https://shop.example/*'\ncaptures = 'latest'\nrows = 'li.product'\n[columns]
 price = { css = '.price', pattern = '€?(.+)', type = 'float' }";
 

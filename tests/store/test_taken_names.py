@@ -104,6 +104,38 @@ def test_such_a_table_can_be_replaced_and_once_dropped_its_name_is_pagelake_s(ol
     lake.run("verify")
 
 
+def test_own_tables_keep_the_names_of_new_derived_tables(lake):
+    with tarfile.open(REPOSITORY / "tests/data/lake-with-taken-content-names.tar.gz") as archive:
+        archive.extractall(lake.folder, filter="tar")
+
+    def assert_rows(prices, built_in):
+        for name in ("microdata", "page_offers"):
+            assert [row["price"] for row in lake.sql(f"SELECT price FROM {name} ORDER BY price")] == prices
+            assert lake.count(f"pagelake_{name}") == built_in
+
+    assert_rows([26, 29], 0)
+    product = "<p itemscope itemtype=https://schema.org/Product><i itemprop=name>kettle</i><i itemprop=price>30</i>"
+    add_fetches(lake, {"url": KETTLE, "html": product + kettle_at(30)["html"]})
+    assert_rows([29, 30], 1)
+    lake.files("pagelake_microdata")[0].unlink()
+    for command in ("repair", "rebuild", "verify"):
+        lake.run(command)
+    assert_rows([29, 30], 1)
+
+    lake.run("export", "copy")
+    lake.run("merge", "copy", lake.root, "--output", "merged")
+    assert pq.read_table(lake.folder / "merged/pagelake_microdata").num_rows == 1
+
+    lake.run("table", "drop", "microdata")
+    assert lake.sql("FROM microdata") == lake.sql("FROM pagelake_microdata") != []
+    lake.run("table", "drop", "page_offers")
+    lake.run("table", "drop", "page_table_rows")
+    lake.run("table", "drop", "page_chunks")
+    old, lake.root = lake.root, lake.folder / "new"
+    lake.run("ingest", lake.inbox)
+    assert "pagelake_" in lake.run("merge", old, lake.root, "--output", "mixed", status=1).stderr
+
+
 def test_view_files_keep_their_names_and_rows(lake):
     (lake.folder / "views").mkdir()
     for name in NAMES:

@@ -11,9 +11,10 @@ use crate::facts::Facts;
 use crate::json_ld::JsonLdItem;
 use crate::main_text::MainText;
 use crate::markdown;
+use crate::offers::Offers;
 use crate::outline::{Outline, Resource};
 use crate::structured_data::StructuredData;
-use crate::tables::{headings, json_ld, microdata, page_content, resources};
+use crate::tables::{headings, json_ld, microdata, page_content, page_offers, resources};
 
 /// The page has more rows or lines than are kept.
 const TOO_LARGE: &str = "content_too_large";
@@ -34,7 +35,14 @@ impl Extractor for Content {
     }
 
     fn tables(&self) -> Vec<Keeps> {
-        let tables = [&page_content::TABLE, &headings::TABLE, &resources::TABLE, &json_ld::TABLE, &microdata::TABLE];
+        let tables = [
+            &page_content::TABLE,
+            &headings::TABLE,
+            &resources::TABLE,
+            &json_ld::TABLE,
+            &microdata::TABLE,
+            &page_offers::TABLE,
+        ];
         tables.map(|table| Keeps::Every(Arc::clone(table))).into()
     }
 
@@ -62,6 +70,9 @@ impl Extractor for Content {
         }
         let has_all_resources = add_resources(page_id, &outline.resources, &resolver, output);
         add_items(page_id, &data, output);
+        if output.keeps(&page_offers::TABLE) {
+            add_offers(page_id, &Offers::of(page, &outline, &data, &resolver), output);
+        }
         if outline.is_too_large || !has_all_resources || data.is_too_large() {
             output.warn(TOO_LARGE);
         }
@@ -99,6 +110,26 @@ fn add_content(
 
 fn hash_of(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..32].to_owned()
+}
+
+fn add_offers(page_id: &str, offers: &Offers, output: &mut Output) {
+    for (position, offer) in offers.rows.iter().enumerate() {
+        output.add(&[page_offers::Row {
+            page_id,
+            position: int(position),
+            name: offer.name.as_deref(),
+            brand: offer.brand.as_deref(),
+            sku: offer.sku.as_deref(),
+            gtin: offer.gtin.as_deref(),
+            price: offer.price,
+            currency: offer.currency.as_deref(),
+            availability: offer.availability,
+            found_in: offer.found_in.clone(),
+        }]);
+    }
+    if offers.is_too_large {
+        output.warn(TOO_LARGE);
+    }
 }
 
 fn add_items(page_id: &str, data: &StructuredData<'_>, output: &mut Output) {

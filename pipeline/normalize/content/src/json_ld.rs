@@ -191,6 +191,22 @@ mod tests {
     }
 
     #[test]
+    fn valid_json_is_unchanged_and_no_other_text_panics() {
+        const PARTS: [&str; 18] = [
+            "\"", "&quot;", "\\", "<!--", "-->", "//", "/*", "{", "}", "[", "]", ":", ",", " ", "\n", "5", "é",
+            "\"a\":",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let text: String = (0..random.usize(..12)).map(|_| PARTS[random.usize(..PARTS.len())]).collect();
+            items_of(&text, 9);
+            let item = serde_json::json!({"a": text, "b": [text, {&text: -1.5}]});
+            let read = items_of(&format!("{item:#}"), 9);
+            assert_eq!(read.iter().map(|it| &it.json).collect::<Vec<_>>(), [&item.to_string()]);
+        }
+    }
+
+    #[test]
     fn lists_and_graphs_give_their_items() {
         let script = r#"[{"@type":["A","B"]}, 1, {"@graph":[{"@type":"C"},{}]}] {"@graph":{"@type":"D"}} {"cut":"#;
         assert_eq!(read(script), [r#"A+B {"@type":["A","B"]}"#, r#"C {"@type":"C"}"#, " {}", r#"D {"@type":"D"}"#]);

@@ -10,6 +10,7 @@
 //! | `facts` | Finds the author, the date and the language |
 //! | [`month_names`] | Reads the names of months in any language |
 //! | [`json_ld`], `json_repair`, [`microdata`] | Parse structured data, which `structured_data` holds for the other modules |
+//! | `offers` | Finds products and their prices |
 //! | [`joined_text`], [`number`] | Join elements' text without merging their numbers, and read a number |
 //! | `extractor`, `tables` | Turn all of that into rows |
 //!
@@ -32,6 +33,7 @@ mod markdown;
 pub mod microdata;
 pub mod month_names;
 pub mod number;
+mod offers;
 mod outline;
 mod structured_data;
 mod table_grid;

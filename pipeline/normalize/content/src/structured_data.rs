@@ -77,7 +77,6 @@ impl<'a> StructuredData<'a> {
     }
 
     /// The same for microdata, whose values are all strings.
-    #[allow(dead_code)]
     pub(crate) fn microdata_trees(&self) -> &[Value] {
         &self.microdata_trees.get_or_init(|| Trees::of(self.microdata())).items
     }

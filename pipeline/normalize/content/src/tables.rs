@@ -94,3 +94,29 @@ table! {
         json: Text,
     }
 }
+
+table! {
+    /// One row per product or variant for which an HTML page gives a price or an availability.
+    page_offers "page_offers", key(page_id, position) {
+        /// The page.
+        page_id: Text,
+        /// From 0. The page's own product comes first.
+        position: Int32,
+        /// The product's name.
+        name: Nullable<Text>,
+        /// Its brand.
+        brand: Nullable<Text>,
+        /// The seller's code for it.
+        sku: Nullable<Text>,
+        /// The digits of its barcode: an EAN, a UPC or an ISBN-13.
+        gtin: Nullable<Text>,
+        /// Its current price, or the lowest of several. NULL if that is 0, or could be read in two ways.
+        price: Nullable<Float64>,
+        /// An ISO 4217 code, as in `EUR`. NULL if there is only a sign that several currencies share, such as `$`.
+        currency: Nullable<Text>,
+        /// schema.org's word, as in `InStock`, `OutOfStock` or `PreOrder`.
+        availability: Nullable<Text>,
+        /// The row's sources, among `json_ld`, `microdata`, `open_graph` and `text`.
+        found_in: TextList,
+    }
+}
