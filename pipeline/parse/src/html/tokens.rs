@@ -34,6 +34,7 @@ named_enum! {
         HttpEquiv = "http-equiv",
         Id = "id",
         Itemprop = "itemprop",
+        Itemscope = "itemscope",
         Name = "name",
         Open = "open",
         Popover = "popover",

@@ -107,8 +107,7 @@ fn attribute_value<'a>(tag: &Tag<'a>) -> Option<PropertyValue<'a>> {
 impl<'a> Collector<'a> {
     fn mark(&mut self, tag: &Tag<'a>) -> Option<usize> {
         let id = tag.get(Attribute::Id).filter(|_| self.needs_ids);
-        let is_item = tag.attribute("itemscope").is_some();
-        is_item.then_some("").or(tag.get(Attribute::Itemprop)).or(id)?;
+        tag.get(Attribute::Itemscope).or(tag.get(Attribute::Itemprop)).or(id)?;
         let found = &mut self.found;
         let index = found.all.len();
         if index == MAX_ROWS {
@@ -119,7 +118,7 @@ impl<'a> Collector<'a> {
             found.by_id.entry(id).or_insert(index);
         }
         let names = tag.text(Attribute::Itemprop).unwrap_or_default();
-        let value = if is_item {
+        let value = if tag.get(Attribute::Itemscope).is_some() {
             let [itemtype, itemid, itemref] =
                 ["itemtype", "itemid", "itemref"].map(|name| tag.attribute(name).unwrap_or_default());
             PropertyValue::Item(Box::new(ItemAttributes { itemtype, itemid: redacted(itemid), itemref }))
