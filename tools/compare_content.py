@@ -1,7 +1,8 @@
 """Compares a lake of real pages with an independent parse: `python tools/compare_content.py PAGES LAKE`.
 
 `headings` and `resources` are compared with lexbor's tree and Ada's addresses, and `json_ld` with extruct. It fails
-if fewer than 99% of the pages agree in any of them, or if a token that a page states is in any table.
+if fewer than 99% of the pages agree in any of them, or if a token that a page states is in any table. An image may have
+any address that its attributes or its `<picture>` offer.
 """
 
 import json
@@ -61,17 +62,39 @@ def _comparable(url: str) -> str:
     return _letters(unquote(_absolute(None, _WAYBACK_PREFIX.sub("", url))))
 
 
+def _lazy_addresses(image: LexborNode) -> list[str]:
+    sources = image.parent.css("source") if image.parent and image.parent.tag == "picture" else []
+    addresses = []
+    for name, value in (pair for node in [image, *sources] for pair in node.attributes.items()):
+        if value and name.endswith("srcset"):
+            addresses += [word.strip(",") for word in re.split(r"\s+|(?<=\d[wx]),", value)]
+        elif value and "-" in name:
+            addresses.append(value.strip())
+    return addresses
+
+
 def _resources(tree: LexborHTMLParser, url: str | None) -> list[Row]:
+    """Each with the set of addresses that it may have. That has None if it may have no row."""
     base_tag = tree.css_first("base[href]")
     base = _absolute(url, (base_tag and base_tag.attrs.get("href")) or "")
     rows = []
-    for node in _elements(tree, "link[href], img[src], script[src], iframe[src]"):
-        if address := (node.attrs.get("href" if node.tag == "link" else "src") or "").strip():
-            rel = " ".join((node.attrs.get("rel") or "").lower().split())
-            alt = _letters(node.attrs.get("alt") or "")
-            absolute = address if _LOCAL_COPY.match(address) else _absolute(base, address)
-            rows.append((node.tag, rel, _comparable(absolute), alt))
+    for node in _elements(tree, "link[href], img, script[src], iframe[src]"):
+        address = (node.attrs.get("href" if node.tag == "link" else "src") or "").strip()
+        written = [address, *(filter(None, _lazy_addresses(node)) if node.tag == "img" else [])]
+        urls = {_comparable(it if _LOCAL_COPY.match(it) else _absolute(base, it)) if it else None for it in written}
+        rel = " ".join((node.attrs.get("rel") or "").lower().split())
+        rows.append((node.tag, rel, urls, _letters(node.attrs.get("alt") or "")))
     return rows
+
+
+def _resources_agree(expected: list[Row], stored: list[Row]) -> bool:
+    left = stored[::-1]
+    for tag, rel, urls, alt in expected:
+        if left and left[-1][2] in urls and left[-1] == (tag, rel, left[-1][2], alt):
+            left.pop()
+        elif None not in urls:
+            return False
+    return not left
 
 
 def _json_ld(tree: LexborHTMLParser, _: str | None) -> list[Row]:
@@ -116,7 +139,8 @@ def _differing(lake: Path, pages: pl.DataFrame) -> dict[str, list[str]]:
     differing: dict[str, list[str]] = {table: [] for table in _TABLES}
     for page_id, source, url, html in pages.select("page_id", "source", "url", "html").iter_rows():
         for table, (read, _) in _TABLES.items():
-            if read(LexborHTMLParser(_WAYBACK_TOOLBAR.sub("", html)), url) != stored[table, page_id]:
+            agree = _resources_agree if table == "resources" else list.__eq__
+            if not agree(read(LexborHTMLParser(_WAYBACK_TOOLBAR.sub("", html)), url), stored[table, page_id]):
                 differing[table].append(Path(source).name)
     return differing
 

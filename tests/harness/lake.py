@@ -27,6 +27,7 @@ TABLES = (
     "json_ld",
     "microdata",
     "page_offers",
+    "page_table_rows",
     "pull_requests",
     "pr_events",
     "pr_commits",

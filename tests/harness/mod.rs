@@ -17,7 +17,7 @@ pub(crate) use daemon::Daemon;
 pub(crate) use fixture::{Page, Pull, REPO};
 
 /// All tables but `page_log`, whose rows depend on the order of loading, and `fetches`, whose rows depend on files' times.
-pub(crate) const TABLES: [&str; 21] = [
+pub(crate) const TABLES: [&str; 22] = [
     "pages",
     "meta",
     "links",
@@ -29,6 +29,7 @@ pub(crate) const TABLES: [&str; 21] = [
     "json_ld",
     "microdata",
     "page_offers",
+    "page_table_rows",
     "pull_requests",
     "pr_events",
     "pr_commits",

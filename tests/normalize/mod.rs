@@ -1,6 +1,8 @@
 //! What the extractors make of pages.
 
 mod content;
+mod facts;
+mod html_tables;
 mod issues;
 mod microdata;
 mod offers;

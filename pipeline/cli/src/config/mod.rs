@@ -78,8 +78,16 @@ fn folders<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Vec<PathBuf>, D
 }
 
 fn content_tables<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
-    const TABLES: &[&str] =
-        &["page_html", "page_content", "headings", "resources", "json_ld", "microdata", "page_offers"];
+    const TABLES: &[&str] = &[
+        "page_html",
+        "page_content",
+        "headings",
+        "resources",
+        "json_ld",
+        "microdata",
+        "page_offers",
+        "page_table_rows",
+    ];
     let tables: Vec<String> = Vec::deserialize(list)?;
     match tables.iter().find(|table| !TABLES.contains(&table.as_str())) {
         Some(other) => Err(serde::de::Error::custom(format!("{other:?} is none of {}", TABLES.join(", ")))),

@@ -8,13 +8,16 @@ use pagelake_schemas::View;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::facts::Facts;
+use crate::headline::Headline;
 use crate::json_ld::JsonLdItem;
+use crate::language::detect_language;
 use crate::main_text::MainText;
 use crate::markdown;
 use crate::offers::Offers;
 use crate::outline::{Outline, Resource};
 use crate::structured_data::StructuredData;
-use crate::tables::{headings, json_ld, microdata, page_content, page_offers, resources};
+use crate::table_rows::add_table_rows;
+use crate::tables::{headings, json_ld, microdata, page_content, page_offers, page_table_rows, resources};
 
 /// The page has more rows or lines than are kept.
 const TOO_LARGE: &str = "content_too_large";
@@ -42,6 +45,7 @@ impl Extractor for Content {
             &json_ld::TABLE,
             &microdata::TABLE,
             &page_offers::TABLE,
+            &page_table_rows::TABLE,
         ];
         tables.map(|table| Keeps::Every(Arc::clone(table))).into()
     }
@@ -63,7 +67,9 @@ impl Extractor for Content {
         let outline = Outline::of(html);
         let resolver = Resolver::new(page, Some(html), outline.base.as_deref());
         let data = StructuredData::new(html, &outline.json_ld, &resolver);
-        add_content(page_id, page, &outline, &data, &resolver, output);
+        if output.keeps(&page_content::TABLE) {
+            add_content(page_id, page, &outline, &data, &resolver, output);
+        }
         for (position, heading) in (0..).zip(&outline.headings) {
             let (level, text) = (heading.level.into(), &collapse_to_string(&heading.text));
             output.add(&[headings::Row { page_id, position, level, text }]);
@@ -73,7 +79,8 @@ impl Extractor for Content {
         if output.keeps(&page_offers::TABLE) {
             add_offers(page_id, &Offers::of(page, &outline, &data, &resolver), output);
         }
-        if outline.is_too_large || !has_all_resources || data.is_too_large() {
+        let has_all_tables = !output.keeps(&page_table_rows::TABLE) || add_table_rows(page_id, &outline, output);
+        if outline.is_too_large || !has_all_resources || !has_all_tables || data.is_too_large() {
             output.warn(TOO_LARGE);
         }
     }
@@ -88,23 +95,26 @@ fn add_content(
     output: &mut Output,
 ) {
     let MainText { lines, images } = if outline.is_whole() { MainText::of(outline) } else { MainText::default() };
-    let main_range = lines.first().zip(lines.last()).map(|(first, last)| first.text.start..last.text.end);
     let main_text = lines.iter().map(|line| outline.lines.text_of(line)).collect::<Vec<_>>().join("\n");
     let main_text = Some(&*main_text).filter(|text| !text.is_empty());
-    let (facts, text) = (Facts::new(page, outline, data), outline.lines.text.trim_end_matches('\n'));
+    let (headline, detected_lang) = (Headline::of(page, outline), detect_language(&outline.lines, &lines));
+    let facts = Facts::new(page, outline, data, headline.place, &lines, detected_lang);
+    let text = outline.lines.text.trim_end_matches('\n');
     let canonical = outline.canonical.as_deref().filter(|url| !url.is_empty());
     output.add(&[page_content::Row {
         page_id,
-        lang: facts.lang().as_deref(),
+        lang: facts.lang.as_deref(),
         canonical_url: canonical.map(|url| resolver.resolve(url)).as_deref(),
         author: facts.author().as_deref(),
-        published_on: facts.published_on(main_range).map(|date| date.to_epoch_days()),
+        published_on: facts.published_on().map(|date| date.to_epoch_days()),
         text,
         main_text,
         text_hash: &hash_of(text),
+        headline: headline.text.as_deref(),
         markdown: main_text.map(|_| markdown::write(outline, &lines, &images, resolver)).as_deref(),
         main_text_hash: main_text.map(hash_of).as_deref(),
         word_count: main_text.map(|text| int(text.lines().map(|line| line.unicode_words().count()).sum())),
+        detected_lang,
     }]);
 }
 

@@ -7,8 +7,11 @@
 //! |---|---|
 //! | `outline` | Walks the page once, collecting its `lines` of text and each element's content `hints` |
 //! | `main_text` | Selects the main text, by removing boilerplate |
-//! | `facts` | Finds the author, the date and the language |
-//! | [`month_names`] | Reads the names of months in any language |
+//! | `headline`, `language` | Find the headline, and detect the language |
+//! | `facts`, `byline` | Find the author and the date, in metadata and beside the headline |
+//! | `person_names`, `dates`, [`month_names`] | Read names and dates as people write them |
+//! | `images` | Finds the address of a lazy image |
+//! | `table_grid`, `table_rows` | Lay out an HTML table's cells, and make rows of them |
 //! | [`json_ld`], `json_repair`, [`microdata`] | Parse structured data, which `structured_data` holds for the other modules |
 //! | `offers` | Finds products and their prices |
 //! | [`joined_text`], [`number`] | Join elements' text without merging their numbers, and read a number |
@@ -19,14 +22,18 @@
 //! assert_eq!(items[0].types, ["Product"]);
 //! ```
 
+mod byline;
+mod dates;
 mod decorations;
 mod element;
 mod extractor;
 mod facts;
+mod headline;
 mod images;
 pub mod joined_text;
 pub mod json_ld;
 mod json_repair;
+mod language;
 mod lines;
 mod main_text;
 mod markdown;
@@ -35,8 +42,10 @@ pub mod month_names;
 pub mod number;
 mod offers;
 mod outline;
+mod person_names;
 mod structured_data;
 mod table_grid;
+mod table_rows;
 mod tables;
 
 pub use extractor::Content;

@@ -6,6 +6,7 @@ use pagelake_parse::{Attribute, Html, Tag, Visibility, Visitor, decode_text, is_
 
 use crate::decorations::{Decoration, wraps_formula};
 use crate::element::Element;
+use crate::images;
 use crate::json_ld::is_json_ld;
 use crate::lines::{Checkpoint, Lines};
 
@@ -185,8 +186,8 @@ impl<'a> OutlineBuilder<'a> {
         }
     }
 
-    fn add_resource(&mut self, name: &'static str, tag: &Tag<'a>, address: Attribute) {
-        let Some(url) = tag.text(address).filter(|url| !url.is_empty()) else { return };
+    fn add_resource(&mut self, name: &'static str, tag: &Tag<'a>, address: Option<Cow<'a, str>>) {
+        let Some(url) = address.filter(|url| !url.is_empty()) else { return };
         let (media_type, alt) = (tag.text(Attribute::Type), tag.text(Attribute::Alt));
         let resource = Resource { tag: name, url, rel: tag.rel(), media_type, alt };
         add(&mut self.outline.resources, resource, &mut self.outline.is_too_large);
@@ -248,14 +249,18 @@ impl<'a> Visitor<'a> for OutlineBuilder<'a> {
                 let before = self.heading.replace(Heading { level: open.heading, text: String::new() });
                 before.into_iter().for_each(|before| add(&mut outline.headings, before, &mut outline.is_too_large));
             }
-            "img" => self.add_resource("img", tag, Attribute::Src),
-            "script" => self.add_resource("script", tag, Attribute::Src),
-            "iframe" => self.add_resource("iframe", tag, Attribute::Src),
+            "img" => {
+                let image = Some(open.element).filter(|&element| element != parent.element);
+                let address = images::address_in(tag, &outline.elements, image);
+                self.add_resource("img", tag, address);
+            }
+            "script" => self.add_resource("script", tag, tag.text(Attribute::Src)),
+            "iframe" => self.add_resource("iframe", tag, tag.text(Attribute::Src)),
             "link" => {
                 if outline.canonical.is_none() && tag.has_word(Attribute::Rel, "canonical") {
                     outline.canonical = tag.text(Attribute::Href);
                 }
-                self.add_resource("link", tag, Attribute::Href);
+                self.add_resource("link", tag, tag.text(Attribute::Href));
             }
             "base" if outline.base.is_none() => outline.base = tag.text(Attribute::Href),
             "html" if outline.lang.is_none() => {

@@ -1,10 +1,17 @@
-//! Lays the cells of an HTML table out in rows and columns.
+//! Lays the cells of an HTML table out in rows and columns, as the HTML standard's table model does.
 
-use crate::element::children;
+use std::ops::Range;
+
+use crate::element::Element;
 use crate::outline::Outline;
 
 /// The limit on the slots of all of a page's tables together.
 pub(crate) const MAX_SLOTS: usize = 2_000_000;
+/// The standard's limits.
+const MAX_COLSPAN: usize = 1000;
+const MAX_ROWSPAN: usize = 65_534;
+/// Without headers to say otherwise, a cell with more bytes of text than this holds an article, not a value.
+const MAX_VALUE_LEN: usize = 2000;
 
 pub(crate) struct GridRow {
     pub(crate) is_header: bool,
@@ -12,37 +19,145 @@ pub(crate) struct GridRow {
     pub(crate) slots: Vec<Option<usize>>,
 }
 
-/// Whether a table only lays a page out, and holds no data.
+/// In the order in which a browser shows them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    Head,
+    Body,
+    Foot,
+}
+
+/// The parts of one table, without those of the tables inside it.
+#[derive(Default)]
+struct TableParts {
+    caption: Option<usize>,
+    /// The cells of each row.
+    rows: Vec<Vec<usize>>,
+    /// The row groups, as ranges of `rows`.
+    groups: Vec<(Section, Range<usize>)>,
+}
+
+impl TableParts {
+    /// Markup may leave out `<tbody>` and `<tr>`, and may wrap rows in other elements, such as a `<form>`.
+    fn of(elements: &[Element<'_>], table: usize) -> Self {
+        let (mut parts, end) = (Self::default(), elements[table].end);
+        let (mut at, mut group_end, mut row_end) = (table + 1, 0, 0);
+        while at < end {
+            let element = &elements[at];
+            let (name, mut next) = (&*element.name, at + 1);
+            let is_cell = matches!(name, "td" | "th");
+            match name {
+                "thead" | "tbody" | "tfoot" => {
+                    let section = match name {
+                        "thead" => Section::Head,
+                        "tfoot" => Section::Foot,
+                        _ => Section::Body,
+                    };
+                    parts.groups.push((section, parts.rows.len()..parts.rows.len()));
+                    (group_end, row_end) = (element.end, 0);
+                }
+                "caption" => (parts.caption, next) = (parts.caption.or(Some(at)), element.end),
+                "table" => next = element.end,
+                _ if name == "tr" || is_cell && at >= row_end => {
+                    if at >= group_end {
+                        parts.groups.push((Section::Body, parts.rows.len()..parts.rows.len()));
+                        group_end = end;
+                    }
+                    parts.rows.push(Vec::new());
+                    parts.groups.last_mut().into_iter().for_each(|(_, rows)| rows.end += 1);
+                    row_end = if is_cell { group_end } else { element.end };
+                }
+                _ => {}
+            }
+            if is_cell && let Some(row) = parts.rows.last_mut() {
+                row.push(at);
+                next = element.end;
+            }
+            at = next.max(at + 1);
+        }
+        parts.groups.sort_by_key(|(section, _)| *section);
+        parts
+    }
+}
+
+/// The index of a table's `<caption>`.
+pub(crate) fn caption_of(outline: &Outline<'_>, table: usize) -> Option<usize> {
+    TableParts::of(&outline.elements, table).caption
+}
+
+/// Whether a table only lays a page out, and holds no data. Screen readers judge by much the same signs.
 pub(crate) fn is_layout(outline: &Outline<'_>, table: usize) -> bool {
     let elements = &outline.elements;
-    let has_table = elements[table + 1..elements[table].end].iter().any(|element| element.name == "table");
-    let has_role = elements[table].attributes.get("role").is_some_and(|role| matches!(&*role, "presentation" | "none"));
-    has_table || has_role || rows_of(outline, table).filter(|&row| children(elements, row).count() > 1).count() < 2
+    let role = elements[table].attributes.get("role").unwrap_or_default().trim().to_ascii_lowercase();
+    let parts = TableParts::of(elements, table);
+    let has_text = |&cell: &usize| !outline.text_of(&elements[cell]).is_empty();
+    let cells = || parts.rows.iter().flatten().copied();
+    if matches!(&*role, "presentation" | "none") || !cells().any(|cell| has_text(&cell)) {
+        return true;
+    }
+    // The search ends at the first inner table, so nested tables take linear time.
+    let holds_page = |cell: usize| {
+        let mut inside = elements[cell + 1..elements[cell].end].iter();
+        elements[cell].text.len() > MAX_VALUE_LEN
+            || inside.any(|element| matches!(&*element.name, "table" | "h1" | "nav" | "article" | "textarea"))
+    };
+    let has_columns = parts.rows.iter().any(|row| row.iter().filter(|cell| has_text(cell)).count() > 1);
+    let has_header = cells().any(|cell| elements[cell].name == "th" && elements[cell].text.len() <= MAX_VALUE_LEN);
+    let has_head = parts.groups.iter().any(|(section, rows)| *section == Section::Head && !rows.is_empty());
+    if has_header || has_head || parts.caption.is_some() || matches!(&*role, "table" | "grid" | "treegrid") {
+        // One column may be a frame with a title.
+        return !has_columns && cells().any(holds_page);
+    }
+    let filled_rows = parts.rows.iter().filter(|row| row.iter().any(has_text)).count();
+    filled_rows < 2 || !has_columns || cells().any(holds_page)
 }
 
-fn rows_of<'o>(outline: &'o Outline<'o>, table: usize) -> impl Iterator<Item = usize> + use<'o> {
-    let elements = &outline.elements[..];
-    (table + 1..elements[table].end).filter(|&at| elements[at].name == "tr")
-}
-
-/// The rows of a table that is no layout. Its slots are taken from `slots_left`; `None` if there are too few.
+/// The rows of a table that is no layout: those of `<thead>` first, and those of `<tfoot>` last. Its slots are taken
+/// from `slots_left`; `None` if there are too few.
 pub(crate) fn grid_of(outline: &Outline<'_>, table: usize, slots_left: &mut usize) -> Option<Vec<GridRow>> {
     let elements = &outline.elements;
-    let rows: Vec<usize> = rows_of(outline, table).collect();
-    let mut grid: Vec<GridRow> = rows.iter().map(|_| GridRow { is_header: true, slots: Vec::new() }).collect();
-    for (y, &row) in rows.iter().enumerate() {
-        let mut x = 0;
-        for cell in children(elements, row).filter(|&at| matches!(&*elements[at].name, "td" | "th")) {
-            let span = |name| elements[cell].attributes.get(name).and_then(|it| it.parse().ok()).unwrap_or(1_usize);
-            grid[y].is_header &= elements[cell].name == "th";
-            x += grid[y].slots.iter().skip(x).take_while(|slot| slot.is_some()).count();
-            let end = x + span("colspan").clamp(1, 1000);
-            for GridRow { slots, .. } in grid[y..].iter_mut().take(span("rowspan").max(1)) {
-                *slots_left = slots_left.checked_sub(end - x.min(slots.len()))?;
-                slots.resize(slots.len().max(end), None);
-                slots[x..end].fill(Some(cell));
+    let parts = TableParts::of(elements, table);
+    let mut grid = Vec::with_capacity(parts.rows.len());
+    for (section, rows) in parts.groups {
+        let (rows, top) = (&parts.rows[rows], grid.len());
+        let is_header =
+            |cells: &[usize]| section == Section::Head || section == Section::Body && are_headers(outline, cells);
+        grid.extend(rows.iter().map(|cells| GridRow { is_header: is_header(cells), slots: Vec::new() }));
+        for (y, cells) in (top..).zip(rows) {
+            let mut x = 0;
+            for &cell in cells {
+                x += grid[y].slots.iter().skip(x).take_while(|slot| slot.is_some()).count();
+                let end = x + span(&elements[cell], "colspan").clamp(1, MAX_COLSPAN);
+                let height = match span(&elements[cell], "rowspan") {
+                    0 => rows.len(),
+                    height => height.min(MAX_ROWSPAN),
+                };
+                // The grid ends with this row group so far, and so does the cell.
+                for GridRow { slots, .. } in grid[y..].iter_mut().take(height) {
+                    *slots_left = slots_left.checked_sub(end - x.min(slots.len()))?;
+                    slots.resize(slots.len().max(end), None);
+                    slots[x..end].iter_mut().for_each(|slot| *slot = slot.or(Some(cell)));
+                }
+                x = end;
             }
         }
     }
+    grid.retain(|row| !row.slots.is_empty());
     Some(grid)
+}
+
+/// Whether all of a row's cells are `<th>`s, apart from an empty corner.
+fn are_headers(outline: &Outline<'_>, cells: &[usize]) -> bool {
+    let corner = cells.first().filter(|&&cell| outline.text_of(&outline.elements[cell]).is_empty());
+    let cells = &cells[usize::from(corner.is_some())..];
+    !cells.is_empty() && cells.iter().all(|&cell| outline.elements[cell].name == "th")
+}
+
+/// By the standard's rules for integers, `2px` is 2. A missing, negative or other value is 1.
+fn span(cell: &Element<'_>, name: &str) -> usize {
+    let Some(value) = cell.attributes.get(name) else { return 1 };
+    let value = value.trim_ascii_start();
+    let value = value.strip_prefix('+').unwrap_or(value);
+    let digits = &value[..value.bytes().take_while(u8::is_ascii_digit).count()];
+    if digits.is_empty() { 1 } else { digits.parse().unwrap_or(usize::MAX) }
 }

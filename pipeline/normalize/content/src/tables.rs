@@ -11,9 +11,9 @@ table! {
         lang: Nullable<Text>,
         /// The target of its canonical link.
         canonical_url: Nullable<Text>,
-        /// The author that its JSON-LD or its meta tags name. Several are joined by commas.
+        /// The author that its metadata or its byline names. Several are joined by commas.
         author: Nullable<Text>,
-        /// The day of publication that its JSON-LD, its meta tags or a `<time>` states. NULL if they disagree.
+        /// The day of publication that its metadata or its byline states. NULL if they disagree.
         published_on: Nullable<Date>,
         /// All the text that is visible, with a line for each block.
         text: Text,
@@ -21,12 +21,16 @@ table! {
         main_text: Nullable<Text>,
         /// The first 128 bits, in hex, of BLAKE3 over `text`.
         text_hash: Text,
+        /// Its title without the site's name.
+        headline: Nullable<Text>,
         /// `main_text` as CommonMark with GitHub's tables, with its links and images.
         markdown: Nullable<Text>,
         /// The first 128 bits, in hex, of BLAKE3 over `main_text`.
         main_text_hash: Nullable<Text>,
         /// The number of words in `main_text`, by Unicode's word boundaries. Each Chinese character is one.
         word_count: Nullable<Int32>,
+        /// The language that its text is in, as an ISO 639-1 code such as `de`. NULL if unsure.
+        detected_lang: Nullable<Text>,
     }
 }
 
@@ -57,7 +61,7 @@ table! {
         rel: Nullable<Text>,
         /// Its `type` attribute, as in `application/rss+xml`.
         r#type: Nullable<Text>,
-        /// Its `href` or `src`. A relative one stays as written if the page's address is unknown, or if it names a
+        /// Its `href` or `src`, or a lazy image's real address. A relative one stays as written if the page's address is unknown, or if it names a
         /// browser's local copy, as `Page_files/logo.png` does.
         url: Text,
         /// The host of `url`, in lower case and in Punycode.
@@ -118,5 +122,23 @@ table! {
         availability: Nullable<Text>,
         /// The row's sources, among `json_ld`, `microdata`, `open_graph` and `text`.
         found_in: TextList,
+    }
+}
+
+table! {
+    /// One row per row of an HTML page's visible tables. Tables that only lay the page out have none.
+    page_table_rows "page_table_rows", key(page_id, table_position, position) {
+        /// The page.
+        page_id: Text,
+        /// The table's place among the page's tables that have rows here, from 0.
+        table_position: Int32,
+        /// The row's place in the table, from 0.
+        position: Int32,
+        /// The text of the table's `<caption>`.
+        caption: Nullable<Text>,
+        /// Whether the row holds the columns' headers.
+        is_header: Bool,
+        /// The text in each column, with runs of white space made one space. A cell that spans is repeated.
+        cells: TextList,
     }
 }

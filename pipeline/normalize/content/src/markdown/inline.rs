@@ -177,7 +177,11 @@ impl<'o> InlineWriter<'o> {
     /// Appends an image, unless it has no address that is safe.
     pub(super) fn push_image(&mut self, out: &mut String, element: usize) {
         let attributes = self.outline.elements[element].attributes;
-        let Some(address) = images::address_of(attributes).and_then(|address| self.resolve(address)) else { return };
+        let Some(address) =
+            images::address_of(&self.outline.elements, element).and_then(|address| self.resolve(address))
+        else {
+            return;
+        };
         let alt = collapse_to_string(&attributes.get("alt").unwrap_or_default());
         out.push_str("![");
         push_text(out, &alt, 0..alt.len());
