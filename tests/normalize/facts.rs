@@ -36,6 +36,7 @@ fn the_headline_is_the_title_without_the_name_of_the_site() {
         ("<title>Dredging - Quay</title><h1 hidden>Dredging now</h1><h1>We love boats</h1>", "Dredging"),
         ("<title>Channel dredging 2026</title><h1>Dredging the channel</h1>", "Dredging the channel"),
         ("<title>Quay | Dredging starts soon</title><h1>Dredging starts soon</h1>", "Dredging starts soon"),
+        ("<title>News from the quay</title><article><h1>Dredging</h1></article>", "Dredging"),
         ("<title>Harbour Notes</title><h1>Dredging</h1>", "Dredging"),
         ("<title>Harbour Notes</title><p>Welcome", "NULL"),
         ("<title> - | </title><h1></h1>", "NULL"),

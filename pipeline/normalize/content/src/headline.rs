@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pagelake_parse::{Page, collapse_to_string, host};
 
-use crate::element::Element;
+use crate::element::{Element, self_and_ancestors};
 use crate::outline::Outline;
 
 /// Longer text is no title, in bytes.
@@ -44,8 +44,13 @@ impl Headline {
         if let Some(heading) = headings.iter().filter(|heading| heading.level == 1).find(is_longer_part) {
             return shown(heading);
         }
-        // An `<h1>` that has little in common with the title is a slogan, or names a section of the site.
-        if let Some(heading) = top_level.find(|heading| title.is_reworded_by(outline.text_of(heading.element))) {
+        // Outside an article, an `<h1>` that has little in common with the title is a slogan or names a section.
+        let is_in_article = |heading: &Candidate<'_>| {
+            self_and_ancestors(&outline.elements, heading.element.parent)
+                .any(|at| outline.elements[at].name == "article")
+        };
+        let reworded = top_level.find(|heading| title.is_reworded_by(outline.text_of(heading.element)));
+        if let Some(heading) = reworded.or(first.filter(|heading| is_in_article(heading))) {
             return shown(heading);
         }
         let mut lines = outline.lines.all.iter().filter(|line| line.link_bytes == 0);

@@ -52,8 +52,8 @@ pub(crate) fn names_at_start(text: &str) -> Vec<String> {
 
 /// How many of the words make up one name.
 fn name_length(words: &[&str]) -> usize {
-    let mut length = 0;
-    for (at, word) in words.iter().enumerate().take(MAX_WORDS + 1) {
+    let (mut length, mut capitalized) = (0, 0);
+    for (at, word) in words.iter().enumerate() {
         if at > 0 && PARTICLES.contains(word) {
             continue;
         }
@@ -63,12 +63,12 @@ fn name_length(words: &[&str]) -> usize {
         if !is_spelled_as_name || is_label(bare) {
             break;
         }
-        length = at + 1;
+        (length, capitalized) = (at + 1, capitalized + 1);
         if without_punctuation(word) != *word {
             break;
         }
     }
-    if length > MAX_WORDS { 0 } else { length }
+    if capitalized > MAX_WORDS { 0 } else { length }
 }
 
 /// The dot of an initial or of `Dr.` stays.
