@@ -62,8 +62,11 @@ impl<'o> BlockWriter<'o> {
             let indent = if marker == "> " { marker } else { " ".repeat(marker.len()) };
             self.open.push(Container { element, indent });
         }
-        // A parser also ends a line at a carriage return.
-        let mut lines = block.split(['\n', '\r']);
+        // Only a paragraph can be a task. A paragraph's text would have these characters escaped.
+        if !block.starts_with(['#', '|']) && !block.starts_with("```") {
+            self.markdown.extend(path[shared..].last().and_then(|&item| self.checkbox_of(item)));
+        }
+        let mut lines = block.split('\n');
         self.markdown.extend(lines.next());
         lines.for_each(|line| self.push_line(line));
     }
@@ -91,6 +94,16 @@ impl<'o> BlockWriter<'o> {
                 Some(before) => is_item(before.element) && elements[before.element].parent == list,
                 None => elements[list].name != "ol" && self.open.last().is_some_and(|outer| is_item(outer.element)),
             }
+    }
+
+    /// The marker of a task, if a list item starts with a checkbox.
+    fn checkbox_of(&self, item: usize) -> Option<&'static str> {
+        const MAX_ELEMENTS_BEFORE: usize = 4;
+        let Element { name, end, text, .. } = &self.elements[item];
+        let mut first = self.elements[item + 1..*end].iter().take(MAX_ELEMENTS_BEFORE + 1);
+        let input = first.find(|inner| inner.name == "input" && inner.text.start <= text.start && name == "li")?;
+        let is_checkbox = input.attributes.get("type")?.eq_ignore_ascii_case("checkbox");
+        is_checkbox.then(|| if input.attributes.get("checked").is_some() { "[x] " } else { "[ ] " })
     }
 
     fn marker_of(&mut self, container: usize) -> String {

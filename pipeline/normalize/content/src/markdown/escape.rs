@@ -3,10 +3,12 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-/// Appends a part of a line as text. The rest of the line is only looked at.
+/// Code that needs a longer fence is written as text, because each chunk of it would have to repeat the fence.
+const MAX_BACKTICKS: usize = 32;
+
+/// Appends a part of a trimmed line as text. The rest of the line is only looked at.
 pub(super) fn push_text(out: &mut String, line: &str, part: Range<usize>) {
     let (bytes, mut copied) = (line.as_bytes(), part.start);
-    let block_marker = if part.start == 0 { block_marker(bytes) } else { None };
     for at in part.clone() {
         let is_markup = match bytes[at] {
             b'\\' | b'`' | b'*' | b'[' | b']' | b'<' | b'~' | b'|' => true,
@@ -18,7 +20,10 @@ pub(super) fn push_text(out: &mut String, line: &str, part: Range<usize>) {
             b'&' => starts_entity(&bytes[at..]),
             // At the end of a heading it would close the heading.
             b'#' if at + 1 == bytes.len() => at == 0 || matches!(bytes[at - 1], b' ' | b'#'),
-            _ => block_marker == Some(at),
+            // These would start a heading, a list, a quote or a table.
+            b'#' | b'>' | b'-' | b'+' | b'=' | b':' => at == 0,
+            b'.' | b')' => is_list_number(&bytes[..at]) && matches!(bytes.get(at + 1), None | Some(b' ' | b'\t')),
+            _ => false,
         };
         if is_markup {
             out.extend([&line[copied..at], "\\"]);
@@ -28,14 +33,8 @@ pub(super) fn push_text(out: &mut String, line: &str, part: Range<usize>) {
     out.push_str(&line[copied..part.end]);
 }
 
-/// The offset of the character that would make a line start a heading, a list, a quote or a table.
-fn block_marker(line: &[u8]) -> Option<usize> {
-    let digits = line.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    match line[digits..] {
-        [b'#' | b'>' | b'-' | b'+' | b'=' | b':', ..] if digits == 0 => Some(0),
-        [b'.' | b')'] | [b'.' | b')', b' ', ..] if digits > 0 => Some(digits),
-        _ => None,
-    }
+fn is_list_number(text: &[u8]) -> bool {
+    (1..=9).contains(&text.len()) && text.iter().all(u8::is_ascii_digit)
 }
 
 fn starts_entity(text: &[u8]) -> bool {
@@ -44,14 +43,16 @@ fn starts_entity(text: &[u8]) -> bool {
 }
 
 /// The backticks that can enclose this code: at least `least`, and more than any run in it.
-pub(super) fn backticks_around(code: &str, least: usize) -> String {
+pub(super) fn backticks_around(code: &str, least: usize) -> Option<String> {
     let longest = if code.contains('`') { code.split(|c| c != '`').map(str::len).max() } else { None };
-    "`".repeat(least.max(longest.unwrap_or(0) + 1))
+    let count = least.max(longest.unwrap_or(0) + 1);
+    (count <= MAX_BACKTICKS).then(|| "`".repeat(count))
 }
 
 /// Appends a code span. `code` is trimmed and has no line break.
 pub(super) fn push_code(out: &mut String, code: &str, is_in_table: bool) {
-    let (backticks, padding) = (backticks_around(code, 1), if code.contains('`') { " " } else { "" });
+    let Some(backticks) = backticks_around(code, 1) else { return push_text(out, code, 0..code.len()) };
+    let padding = if code.contains('`') { " " } else { "" };
     out.extend([&backticks, padding]);
     if is_in_table {
         out.push_str(&code.replace('|', "\\|"));

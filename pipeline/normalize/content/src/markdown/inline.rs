@@ -73,16 +73,19 @@ impl<'o> InlineWriter<'o> {
 
     /// Appends a line that is no block of code. `images` are the elements of the images inside it.
     pub(super) fn push_line(&mut self, out: &mut String, line: &Line, images: &[usize], is_in_table: bool) {
-        let text = self.outline.lines.text_of(line);
+        // Preformatted text can be indented, and can have a carriage return, at which a parser would end the line.
+        let text = self.outline.lines.text_of(line).trim_start();
+        let line = &Line { text: line.text.end - text.len()..line.text.end, ..line.clone() };
+        let text: &str = &if text.contains('\r') { text.replace('\r', " ").into() } else { Cow::Borrowed(text) };
         let mut spans = self.spans_of(line);
         spans.extend(images.iter().map(|&element| {
-            let at = self.outline.elements[element].text.start - line.text.start;
+            let at = self.outline.elements[element].text.start.saturating_sub(line.text.start);
             Span { style: Style::Image, element, text: at..at }
         }));
         // An image comes before a span that starts where it stands.
         spans.sort_by_key(|span| (span.text.start, span.style != Style::Image, !span.text.end, span.style));
         let mut open: Vec<(Span, Option<Cow<'o, str>>)> = Vec::new();
-        let mut written = text.len() - text.trim_start().len();
+        let mut written = 0;
         for at in 0..=spans.len() {
             let start = spans.get(at).map_or(text.len(), |span| span.text.start);
             while let Some((span, address)) = open.pop_if(|(span, _)| span.text.end <= start) {

@@ -8,6 +8,8 @@ mod code;
 mod escape;
 mod inline;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use pagelake_parse::{Html, Resolver, is_block};
 
@@ -16,7 +18,8 @@ use crate::lines::Line;
 use crate::outline::Outline;
 use crate::table_grid::{MAX_SLOTS, grid_of, is_layout};
 use blocks::BlockWriter;
-use escape::{backticks_around, push_code};
+use code::Languages;
+use escape::{backticks_around, push_code, push_text};
 use inline::InlineWriter;
 use tables::PendingTable;
 
@@ -41,6 +44,7 @@ pub(crate) fn write(outline: &Outline<'_>, lines: &[&Line], mut images: &[usize]
         outline,
         inline: InlineWriter::new(outline, resolver),
         blocks: BlockWriter::new(&outline.elements),
+        languages: Languages::default(),
         cells: cells_of(outline),
         table: None,
         slots_left: MAX_SLOTS,
@@ -75,10 +79,15 @@ fn cells_of(outline: &Outline<'_>) -> Vec<(u32, u32)> {
     cells
 }
 
+fn trimmed_lines(code: &str) -> impl Iterator<Item = &str> {
+    code.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
+}
+
 struct MarkdownWriter<'o> {
     outline: &'o Outline<'o>,
     inline: InlineWriter<'o>,
     blocks: BlockWriter<'o>,
+    languages: Languages,
     cells: Vec<(u32, u32)>,
     table: Option<PendingTable>,
     slots_left: usize,
@@ -94,7 +103,7 @@ impl MarkdownWriter<'_> {
         markdown.clear();
         match (cell, &mut self.table) {
             (Some(cell), Some(table)) if line.is_code => {
-                for code in text.split(['\n', '\r']).map(str::trim).filter(|code| !code.is_empty()) {
+                for code in trimmed_lines(text) {
                     markdown.clear();
                     push_code(&mut markdown, code, true);
                     table.add_line(cell, &markdown);
@@ -104,17 +113,31 @@ impl MarkdownWriter<'_> {
                 self.inline.push_line(&mut markdown, line, images, true);
                 table.add_line(cell, &markdown);
             }
-            _ if line.is_code => {
-                let (fence, language) = (backticks_around(text, 3), code::language_of(&outline.elements, line.element));
-                markdown.extend([&fence, language.as_deref().unwrap_or_default(), "\n", text, "\n", &fence]);
-                self.blocks.add(line.element, &markdown);
-            }
+            _ if line.is_code => self.add_code(text, line.element),
             _ => {
                 self.inline.push_line(&mut markdown, line, images, false);
                 self.add_prose(line, &mut markdown);
             }
         }
         self.scratch = markdown;
+    }
+
+    fn add_code(&mut self, code: &str, element: usize) {
+        let Some(fence) = backticks_around(code, 3) else {
+            for line in trimmed_lines(code) {
+                let mut paragraph = String::new();
+                push_text(&mut paragraph, line, 0..line.len());
+                self.blocks.add(element, &paragraph);
+            }
+            return;
+        };
+        let language = self.languages.of(&self.outline.elements, element);
+        let mut block = [&fence, &language, "\n", code, "\n", &fence].concat();
+        // A parser also ends a line at a carriage return.
+        if block.contains('\r') {
+            block = block.replace("\r\n", "\n").replace('\r', "\n");
+        }
+        self.blocks.add(element, &block);
     }
 
     /// Adds a paragraph or a heading, or continues one after a `<br>`.

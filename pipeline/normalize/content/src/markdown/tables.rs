@@ -27,7 +27,7 @@ impl PendingTable {
         cell.extend([if cell.is_empty() { "" } else { "<br>" }, markdown]);
     }
 
-    /// Markdown has no spans, so a cell's text is in its first slot alone. Empty rows are left out.
+    /// Markdown has no spans, so a cell's text is in its first slot alone. Empty rows and columns are left out.
     pub(super) fn finish(mut self) -> String {
         let mut rows = Vec::new();
         for GridRow { is_header, slots } in &self.grid {
@@ -38,6 +38,15 @@ impl PendingTable {
             }
         }
         let Some(width) = rows.iter().map(|(_, cells)| cells.len()).max() else { return String::new() };
+        let mut is_used = vec![false; width];
+        for (_, cells) in &rows {
+            is_used.iter_mut().zip(cells).for_each(|(is_used, cell)| *is_used |= !cell.is_empty());
+        }
+        for (_, cells) in &mut rows {
+            let mut is_used = is_used.iter();
+            cells.retain(|_| is_used.next() == Some(&true));
+        }
+        let width = is_used.iter().filter(|&&is_used| is_used).count();
         // The syntax requires one header row.
         let mut header = if rows[0].0 { rows.remove(0).1 } else { Vec::new() };
         header.resize(width, String::new());
