@@ -53,6 +53,29 @@ fn closed_at_is_the_last_closing_and_null_if_a_later_one_may_be_hidden() {
 }
 
 #[test]
+fn a_comment_s_markdown_is_what_its_body_shows() {
+    let bodies = [
+        "<p>Ask <a href=/otter title='\"'>@otter</a><br>\n&lt;script> <a href=javascript:go()>now</a><i class=d-none>x</i>
+        <ul><li><input type=checkbox checked disabled> Seal</ul>
+        <div class='highlight highlight-source-rust'><pre>if a &amp;&amp; <span>b</span> {\n    c\n}</pre></div>",
+        "<img src=https://example.com/leak.png alt=Leak>",
+        "<em>No description provided.</em>",
+        "",
+    ];
+    let comment = |(day, body)| {
+        let below = format!("<table><tr><td class=comment-body>{body}</td>Not in it</table>");
+        entry(&format!("issuecomment-{day}"), day, "commented", &below)
+    };
+    let sandbox = load(&[&older("Open", &(2..).zip(bodies).map(comment).collect::<String>())]);
+    let found = sandbox.ok(&["sql", "--format", "json", "SELECT markdown FROM comments ORDER BY position"]).out;
+    let first =
+        "Ask [@otter](https://github.com/otter)  \n\\<script> now\n\n- [x] Seal\n\n```rust\nif a && b {\n    c\n}\n```";
+    let wanted = [Some("It leaks."), Some(first), Some("![Leak](https://example.com/leak.png)"), None, None];
+    let wanted: serde_json::Value = wanted.iter().map(|markdown| serde_json::json!({"markdown": markdown})).collect();
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&found).unwrap(), wanted);
+}
+
+#[test]
 fn an_event_has_its_actor_kind_and_targets_in_the_words_of_any_year() {
     let sha = "1234567890123456789012345678901234567890";
     let commit =

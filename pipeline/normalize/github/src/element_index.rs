@@ -3,13 +3,15 @@
 //! It is used instead of `Html::tree`, which is too slow to build for every page of a crawl. It also has what these
 //! extractors need: an element's text is a slice, and its descendants are a range.
 //!
-//! Comment bodies are indexed as text only, so markup that a user wrote cannot be mistaken for GitHub's own.
+//! The elements in a comment's body are not indexed, so markup that a user wrote cannot be mistaken for GitHub's own.
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 
 use pagelake_parse::{Attribute, Html, Micros, Tag, Visitor, parse_time, push_collapsed, span_in};
+
+use crate::body_html::BodyHtml;
 
 /// Far more than any real page has. Later elements are omitted.
 const MAX_ELEMENTS: usize = 200_000;
@@ -39,6 +41,8 @@ struct IndexData {
     nodes: Vec<IndexedElement>,
     /// All visible text, with one line per block.
     text: String,
+    /// The visible markup of all comment bodies.
+    body_html: String,
     /// The content of each JSON script.
     json: Vec<Range<usize>>,
     is_too_large: bool,
@@ -49,6 +53,8 @@ struct IndexedElement {
     attributes: [Range<usize>; INDEXED.len()],
     /// Its part of [`IndexData::text`].
     text: Range<usize>,
+    /// Its part of [`IndexData::body_html`].
+    body_html: Range<usize>,
     /// The index after its last descendant.
     end: usize,
     is_link: bool,
@@ -138,6 +144,11 @@ impl<'t> Element<'t> {
         self.text_of(self.node().text.clone())
     }
 
+    /// The visible markup in a comment's body.
+    pub(crate) fn body_html(self) -> &'t str {
+        &self.markup.data.body_html[self.node().body_html.clone()]
+    }
+
     /// The text between its end and the start of a later element.
     pub(crate) fn text_until(self, later: Self) -> &'t str {
         self.text_of(self.node().text.end..later.node().text.start)
@@ -166,12 +177,19 @@ impl<'t> Element<'t> {
 
 /// The visible text of an HTML fragment, formatted like a comment's body.
 pub(crate) fn text_of_body(html: &str) -> String {
-    IndexBuilder::run(&Html::new(html, false), IndexFrame { is_in_body: true, ..IndexFrame::default() }).text
+    text_and_html_of_body(html).0
+}
+
+/// The visible text and the visible markup of an HTML fragment.
+pub(crate) fn text_and_html_of_body(html: &str) -> (String, String) {
+    let data = IndexBuilder::run(&Html::new(html, false), IndexFrame { is_in_body: true, ..IndexFrame::default() });
+    (data.text, data.body_html)
 }
 
 struct IndexBuilder<'a> {
     html: &'a str,
     data: IndexData,
+    body_html: BodyHtml<'a>,
     open: Vec<IndexFrame>,
     /// The space or line break to write before the next word.
     separator: Option<char>,
@@ -186,6 +204,8 @@ struct IndexFrame {
     /// The body in a form is the preview of what is being typed.
     is_in_form: bool,
     is_preformatted: bool,
+    /// Whether its tags are copied to [`BodyHtml`].
+    is_copied: bool,
 }
 
 /// What an element's classes imply.
@@ -222,9 +242,10 @@ fn is_hidden(tag: &Tag<'_>) -> bool {
 impl<'a> IndexBuilder<'a> {
     /// Indexes `html` as if it were inside an element with the state `root`.
     fn run(html: &'a Html<'_>, root: IndexFrame) -> IndexData {
-        let mut builder = Self { html: html.text(), data: IndexData::default(), open: vec![root], separator: None };
+        let (data, body_html) = Default::default();
+        let mut builder = Self { html: html.text(), data, body_html, open: vec![root], separator: None };
         html.walk(&mut builder);
-        builder.data
+        IndexData { body_html: builder.body_html.html, ..builder.data }
     }
 
     fn current(&self) -> IndexFrame {
@@ -246,7 +267,8 @@ impl<'a> IndexBuilder<'a> {
         }
         let attributes = INDEXED.map(|attribute| tag.get(attribute).map_or(0..0, |value| span_in(self.html, value)));
         let text = data.text.len()..data.text.len();
-        data.nodes.push(IndexedElement { attributes, text, end: 0, is_link, is_hidden, is_body });
+        let body_html = self.body_html.html.len()..self.body_html.html.len();
+        data.nodes.push(IndexedElement { attributes, text, body_html, end: 0, is_link, is_hidden, is_body });
         Some(data.nodes.len() - 1)
     }
 }
@@ -259,7 +281,12 @@ impl<'a> Visitor<'a> for IndexBuilder<'a> {
         let is_hidden = (outer.is_hidden && !is_body) || classes.hide || is_hidden(tag);
         let is_form = tag.name == "form" || classes.are_of_form;
         let node = if outer.is_in_body { None } else { self.add_node(tag, is_hidden, is_body && !is_hidden) };
+        let is_copied = outer.is_in_body && !is_hidden;
+        if is_copied {
+            self.body_html.open(tag);
+        }
         self.open.push(IndexFrame {
+            is_copied,
             node,
             is_hidden,
             is_in_body: outer.is_in_body || is_body,
@@ -270,9 +297,13 @@ impl<'a> Visitor<'a> for IndexBuilder<'a> {
 
     fn close(&mut self) {
         let end = self.data.nodes.len();
-        if let Some(index) = self.open.pop().and_then(|open| open.node) {
+        let Some(closed) = self.open.pop() else { return };
+        if closed.is_copied {
+            self.body_html.close();
+        }
+        if let Some(index) = closed.node {
             let node = &mut self.data.nodes[index];
-            (node.end, node.text.end) = (end, self.data.text.len());
+            (node.end, node.text.end, node.body_html.end) = (end, self.data.text.len(), self.body_html.html.len());
         }
     }
 
@@ -285,7 +316,11 @@ impl<'a> Visitor<'a> for IndexBuilder<'a> {
     }
 
     fn text(&mut self, text: &str) {
-        match self.current() {
+        let current = self.current();
+        if current.is_in_body && !current.is_hidden {
+            self.body_html.text(text);
+        }
+        match current {
             IndexFrame { is_hidden: true, .. } => {}
             IndexFrame { is_preformatted: true, .. } => {
                 let text = if self.separator.is_some() { text.trim_start_matches('\n') } else { text };

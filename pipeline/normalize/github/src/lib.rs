@@ -10,6 +10,7 @@
 //! | `site`, `saved_address` | The parser's rules: a page's URL and capture time, and whether it is complete |
 //! | `urls`, `title`, `person`, `dates`, `event_kind`, `verbs` | Parsers for what all kinds of GitHub page share |
 //! | `element_index` | An index of a page's elements, built at most once per page |
+//! | `body_html` | The visible markup of a comment, from which its Markdown is written |
 //! | `referent`, `byline`, `sections`, `bodies` | Look-ups in that index |
 //! | `checks` | What `verify` checks in these tables |
 //!
@@ -38,6 +39,7 @@
 //! [`Extractor`]: pagelake_extractor::Extractor
 
 mod bodies;
+mod body_html;
 mod byline;
 mod checks;
 mod dates;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::identity::IssueIdentity;
 use super::model::{ASSIGNED, Actor, CLOSED, Issue, IssueEvent, LINKED, REOPENED, UNASSIGNED, UNLINKED, reason_in};
-use crate::bodies::written;
+use crate::bodies::Body;
 use crate::element_index::{ElementIndex, text_of_body};
 use crate::event_kind::EventKind;
 use crate::person::Person;
@@ -115,14 +115,13 @@ fn issue_of(issue: &Value) -> Option<Issue> {
 }
 
 fn event_of(item: &Value, prefix: &str, kind: EventKind) -> Option<IssueEvent> {
-    let body = item["bodyHTML"].as_str().map(text_of_body);
     Some(IssueEvent {
         anchor: format!("{prefix}{}", item["databaseId"].as_u64()?),
         kind,
         actor: item.get("author").or(item.get("actor")).and_then(actor),
         at: item["createdAt"].as_str().and_then(parse_time),
         targets: Vec::new(),
-        body: body.filter(|body| written(body).is_some()),
+        body: item["bodyHTML"].as_str().map(Body::from_html),
     })
 }
 

@@ -38,7 +38,7 @@ impl Extractor for IssuesAndComments {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn tables(&self) -> Vec<Keeps> {
@@ -70,7 +70,13 @@ impl Extractor for IssuesAndComments {
             rows::add_issue(output, page_id, page, &identity, &issue, warnings);
         } else if let Some(posts) = pull_request::Posts::of(page) {
             output.capture_of(urls::entity(posts.repo, posts.number));
-            rows::add_posts(output, page_id, &posts, &bodies::by_anchor(ElementIndex::of(html, is_cut).elements()));
+            rows::add_posts(
+                output,
+                page_id,
+                page,
+                &posts,
+                &bodies::by_anchor(ElementIndex::of(html, is_cut).elements()),
+            );
         }
     }
 

@@ -2,6 +2,7 @@
 
 use pagelake_parse::Micros;
 
+use crate::bodies::Body;
 use crate::event_kind::EventKind;
 use crate::person::Person;
 
@@ -35,7 +36,7 @@ pub(super) struct IssueEvent {
     pub(super) actor: Option<Actor>,
     pub(super) at: Option<Micros>,
     pub(super) targets: Vec<String>,
-    pub(super) body: Option<String>,
+    pub(super) body: Option<Body>,
 }
 
 #[derive(Clone, PartialEq)]

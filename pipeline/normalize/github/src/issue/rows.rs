@@ -2,15 +2,17 @@
 
 use foldhash::HashMap;
 use pagelake_extractor::{Output, int};
-use pagelake_parse::Page;
+use pagelake_parse::{Page, Resolver};
 
 use super::identity::IssueIdentity;
 use super::model::Issue;
 use super::tables::{comments, issue_events, issues};
-use crate::bodies::written;
+use crate::bodies::Body;
 use crate::event_kind::EventKind;
 use crate::person::Person;
 use crate::pull_request::{Post, Posts};
+
+const MAX_URL_BYTES: usize = 2048;
 
 fn texts(values: &[String]) -> Vec<&str> {
     values.iter().map(String::as_str).collect()
@@ -63,28 +65,54 @@ pub(super) fn add_issue(
     output.add(&events.collect::<Vec<_>>());
     let posts = issue.events.iter().filter(|event| event.kind.has_body()).map(|event| {
         let author = event.actor.as_ref().map(|actor| Person { login: &actor.login, is_bot: actor.is_bot });
-        (Post { anchor: &event.anchor, kind: event.kind, author, at: event.at }, event.body.as_deref())
+        (Post { anchor: &event.anchor, kind: event.kind, author, at: event.at }, event.body.as_ref())
     });
-    add_comments(output, page_id, (repo, number), posts);
+    add_comments(output, page_id, page, (repo, number), posts);
 }
 
 /// Adds the comments of a pull request.
-pub(super) fn add_posts(output: &mut Output, page_id: &str, posts: &Posts<'_>, bodies: &HashMap<&str, &str>) {
-    let with_bodies = posts.all.iter().map(|&post| (post, bodies.get(post.anchor).and_then(|text| written(text))));
-    let kept = with_bodies.filter(|(post, body)| body.is_some() || post.kind != EventKind::Review);
-    add_comments(output, page_id, (posts.repo, posts.number), kept);
+pub(super) fn add_posts(
+    output: &mut Output,
+    page_id: &str,
+    page: &Page<'_>,
+    posts: &Posts<'_>,
+    bodies: &HashMap<&str, Body>,
+) {
+    let with_bodies = posts.all.iter().map(|&post| (post, bodies.get(post.anchor)));
+    let kept = with_bodies.filter(|(post, body)| body.and_then(Body::text).is_some() || post.kind != EventKind::Review);
+    add_comments(output, page_id, page, (posts.repo, posts.number), kept);
 }
 
 fn add_comments<'a>(
     output: &mut Output,
     page_id: &str,
+    page: &Page<'_>,
     (repo, number): (&str, i32),
-    posts: impl Iterator<Item = (Post<'a>, Option<&'a str>)>,
+    posts: impl Iterator<Item = (Post<'a>, Option<&'a Body>)>,
 ) {
+    if !output.keeps(&comments::TABLE) {
+        return;
+    }
+    // A relative link repeats the page's address, so a huge address could multiply the size of every comment.
+    let base = page.url.as_ref().is_none_or(|url| url.len() > MAX_URL_BYTES).then_some("https://github.com/");
+    let resolver = Resolver::new(page, page.html.as_ref(), base);
     for ((Post { anchor, kind, author, at: created_at }, body), position) in posts.zip(0..) {
         let (kind, author_is_bot, author) = (kind.name(), author.map(|it| it.is_bot), author.map(|it| it.login));
-        let row =
-            comments::Row { repo, number, page_id, position, anchor, kind, author, author_is_bot, created_at, body };
+        let markdown = body.and_then(|body| body.markdown(&resolver));
+        let (body, markdown) = (body.and_then(Body::text), markdown.as_deref());
+        let row = comments::Row {
+            repo,
+            number,
+            page_id,
+            position,
+            anchor,
+            kind,
+            author,
+            author_is_bot,
+            created_at,
+            body,
+            markdown,
+        };
         output.add(&[row]);
     }
 }

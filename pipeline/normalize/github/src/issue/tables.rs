@@ -95,7 +95,10 @@ table! {
         author_is_bot: Nullable<Bool>,
         /// The moment it was posted.
         created_at: Nullable<Timestamp>,
-        /// The text as shown, with a line for each block; not Markdown. NULL if it shows none.
+        /// The text as shown, with a line for each block. NULL if it shows none.
         body: Nullable<Text>,
+        /// The body as Markdown, with its links and images. It is written from what the page shows, so it is not the
+        /// author's source. NULL if it shows neither text nor an image.
+        markdown: Nullable<Text>,
     }
 }

@@ -68,13 +68,12 @@ impl Timeline {
         let bodies = bodies::by_anchor(markup.between(indexes));
         let dates_before_fold = timeline.fold.unwrap_or(0);
         for (at, dated) in dates.into_iter().enumerate() {
-            let body =
-                bodies.get(dated.anchor).filter(|_| dated.kind.has_body()).and_then(|text| bodies::written(text));
+            let body = bodies.get(dated.anchor).filter(|_| dated.kind.has_body()).cloned();
             let (event, unassignment, phrase) = event_of(markup, &dated);
             if event.kind == CLOSED {
                 timeline.closed_as = phrase.split_once(" as ").and_then(|(_, reason)| reason_in(reason));
             }
-            timeline.events.push(IssueEvent { body: body.map(str::to_owned), ..event });
+            timeline.events.push(IssueEvent { body, ..event });
             timeline.events.extend(unassignment);
             if at < dates_before_fold {
                 timeline.fold = Some(timeline.events.len());
