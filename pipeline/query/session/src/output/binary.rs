@@ -14,6 +14,9 @@ use super::portable;
 use super::sink::Sink;
 use crate::Result;
 
+/// The writer holds a row group in memory. Its default limit of a million rows can be gigabytes of text.
+const ROW_GROUP_BYTES: usize = 64 << 20;
+
 type Out<'a> = &'a mut (dyn Write + Send);
 
 pub(super) struct BinarySink<'a> {
@@ -34,7 +37,10 @@ impl<'a> BinarySink<'a> {
 
     pub(super) fn parquet(out: Out<'a>, schema: &Schema) -> Result<Self> {
         let schema = portable::schema(schema);
-        let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::ZSTD(ZstdLevel::default()))
+            .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
+            .build();
         Ok(Self {
             file: BinaryWriter::Parquet(Box::new(ArrowWriter::try_new(out, Arc::clone(&schema), Some(properties))?)),
             schema,

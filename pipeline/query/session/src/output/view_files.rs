@@ -12,6 +12,7 @@ use crate::{Error, Result, Session, Statement};
 
 /// An export holds each file in memory while it sends it.
 const ROWS_PER_FILE: usize = 2_000_000;
+const BYTES_PER_FILE: u64 = 128 << 20;
 
 /// Writes the files into `scratch`. Returns the name that each is to have in the export, and its path.
 /// A view without rows gets one file too.
@@ -40,7 +41,10 @@ async fn write_view(
         let path = scratch.join(files.len().to_string());
         let mut file = File::create(&path)?;
         let (mut sink, mut count) = (BinarySink::parquet(&mut file, &super::with_unique_names(&rows.schema()))?, 0);
-        while let Some(batch) = next.take_if(|_| count < ROWS_PER_FILE) {
+        while count < ROWS_PER_FILE
+            && path.metadata()?.len() < BYTES_PER_FILE
+            && let Some(batch) = next.take()
+        {
             count += batch.num_rows();
             sink.write(&batch)?;
             next = rows.next().await?;
