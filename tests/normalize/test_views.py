@@ -20,6 +20,7 @@ VIEWS = (
     "latest_pages",
     "link_checks",
     "page_changes",
+    "page_chunks",
     "pr_changes",
     "pr_facts",
     "pr_labels",

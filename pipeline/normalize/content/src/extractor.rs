@@ -59,7 +59,10 @@ impl Extractor for Content {
     }
 
     fn views(&self) -> Vec<View> {
-        vec![View { name: "page_changes".into(), sql: include_str!("../views/page_changes.sql").into() }]
+        vec![
+            View { name: "page_changes".into(), sql: include_str!("../views/page_changes.sql").into() },
+            View { name: "page_chunks".into(), sql: include_str!("../views/page_chunks.sql").into() },
+        ]
     }
 
     fn extract(&self, page_id: &str, page: &Page<'_>, output: &mut Output) {

@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `function`, `wrapper`, `types` | helpers to define a scalar function, or to wrap one of DataFusion's |
 //! | `urls`, `strings`, `regexp`, `patterns`, `numbers`, `lists`, `times`, `intervals`, `fetch_order` | scalar functions, by topic |
+//! | `chunks` | `markdown_chunks`, which the view `page_chunks` calls |
 //! | `templates` | `to_char`, `to_date` and `to_timestamp` |
 //! | `text`, `zone` | parsing and formatting values and time zones as Postgres does |
 //! | `ordered_set`, `interval_aggregates`, `string_agg` | aggregate functions |
@@ -19,6 +20,7 @@
 //! # Ok::<(), datafusion::common::DataFusionError>(())
 //! ```
 
+mod chunks;
 mod fetch_order;
 mod function;
 mod interval_aggregates;
@@ -72,6 +74,7 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
     datafusion_pg_functions::register_all(&mut postgres);
     let borrowed = BORROWED.iter().filter_map(|name| postgres.udf(name).ok());
     let own = [
+        chunks::functions(),
         fetch_order::functions(),
         intervals::functions(),
         lists::functions(),
