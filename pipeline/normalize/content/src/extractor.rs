@@ -97,7 +97,7 @@ fn add_content(
     resolver: &Resolver,
     output: &mut Output,
 ) {
-    let MainText { lines, images } = if outline.is_whole() { MainText::of(outline) } else { MainText::default() };
+    let MainText { lines, images } = MainText::of(page, outline, data.json_ld_trees());
     let main_text = lines.iter().map(|line| outline.lines.text_of(line)).collect::<Vec<_>>().join("\n");
     let main_text = Some(&*main_text).filter(|text| !text.is_empty());
     let (headline, detected_lang) = (Headline::of(page, outline), detect_language(&outline.lines, &lines));

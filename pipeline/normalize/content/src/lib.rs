@@ -1,12 +1,14 @@
 //! Extracts text and metadata from any HTML page. Pure: no I/O, no clock, and no site-specific rule.
 //!
 //! [`Content`] is an [`Extractor`](pagelake_extractor::Extractor): a page's HTML goes in, and rows of
-//! `page_content`, `headings`, `resources` and `json_ld` come out.
+//! `page_content`, `headings`, `resources`, `json_ld`, `microdata`, `page_table_rows` and `page_offers` come out.
 //!
 //! | module | does |
 //! |---|---|
-//! | `outline` | Walks the page once, collecting its `lines` of text and each element's content `hints` |
-//! | `main_text` | Selects the main text, by removing boilerplate |
+//! | `outline` | Walks the page once, collecting its headings, resources and scripts |
+//! | `visible_text` | In that walk, builds its `lines` of text, without `decorations`, and lists each `element` |
+//! | `main_text` | Selects the main text, with a small model |
+//! | `markdown` | Writes lines as Markdown |
 //! | `headline`, `language` | Find the headline, and detect the language |
 //! | `facts`, `byline` | Find the author and the date, in metadata and beside the headline |
 //! | `person_names`, `dates`, [`month_names`] | Read names and dates as people write them |
@@ -47,6 +49,8 @@ mod structured_data;
 mod table_grid;
 mod table_rows;
 mod tables;
+mod visible_text;
 
 pub use extractor::Content;
+pub use main_text::training_rows;
 pub use markdown::markdown_of;

@@ -138,10 +138,4 @@ impl Lines {
         self.all.truncate(to.lines);
         (self.open, self.space, self.is_after_block) = (to.open, to.space, to.is_after_block);
     }
-
-    /// The indexes of the lines that lie wholly in a stretch of the text.
-    pub(crate) fn within(&self, text: &Range<usize>) -> Range<usize> {
-        let first = self.all.partition_point(|line| line.text.start < text.start);
-        first..self.all.partition_point(|line| line.text.end <= text.end).max(first)
-    }
 }

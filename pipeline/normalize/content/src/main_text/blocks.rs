@@ -17,8 +17,8 @@ pub(super) struct Block {
     /// The outermost of its elements.
     pub(super) element: usize,
     pub(super) hints: Hints,
-    /// A hash of its elements' names and first classes, and those of its parent. The posts of a thread, or the prices
-    /// of a list, have the same one.
+    /// A hash of its innermost element's name and first class, and of the nearest class around that. The posts of a
+    /// thread, or the prices of a list, have the same one.
     pub(super) template: u64,
 }
 
@@ -37,11 +37,13 @@ impl Blocks {
         let (elements, lines) = (&outline.elements, &outline.lines);
         let page = Block { lines: 0..lines.all.len(), parent: 0, element: 0, hints: Hints::default(), template: 0 };
         let (mut all, mut of_element) = (vec![page], vec![0_u32; elements.len()]);
-        let (mut element_hints, mut own_hashes) = (vec![Hints::default(); elements.len()], vec![0]);
+        let mut element_hints = vec![Hints::default(); elements.len()];
+        let mut nearest_classes = vec![""; elements.len()];
         let (mut reader, mut first, mut is_in_code) = (HintReader::default(), 0, vec![false; elements.len()]);
         for (at, element) in elements.iter().enumerate().skip(1) {
             let parent = of_element[element.parent] as usize;
             (of_element[at], is_in_code[at]) = (parent as u32, is_in_code[element.parent]);
+            nearest_classes[at] = nearest_classes[element.parent];
             first += lines.all[first..].iter().take_while(|line| line.text.start < element.text.start).count();
             if lines.all.get(first).is_none_or(|line| line.text.end > element.text.end) {
                 continue;
@@ -56,14 +58,17 @@ impl Blocks {
             if own != all[parent].lines {
                 of_element[at] = all.len() as u32;
                 all.push(Block { lines: own, parent, element: at, hints: Hints::default(), template: 0 });
-                own_hashes.push(0);
             }
-            let index = of_element[at] as usize;
-            let first_class = element.class.split(|c: char| c == ' ' || c.is_ascii_digit()).next();
-            own_hashes[index] = FixedState::default().hash_one((own_hashes[index], &element.name, first_class));
-            let block = &mut all[index];
-            block.hints = block.hints | element_hints[at];
-            block.template = own_hashes[index] ^ own_hashes[block.parent].rotate_left(1);
+            let (block, outer_class) = (&mut all[of_element[at] as usize], nearest_classes[at]);
+            let class = match element.class.split(|c: char| c == ' ' || c.is_ascii_digit()).next() {
+                Some("") if matches!(&*element.name, "nav" | "header" | "footer" | "aside" | "article" | "main") => {
+                    &element.name
+                }
+                class => class.unwrap_or_default(),
+            };
+            nearest_classes[at] = if class.is_empty() { outer_class } else { class };
+            block.hints = block.hints.with(element_hints[at]);
+            block.template = FixedState::default().hash_one((&element.name, class, outer_class));
         }
         let of_line = lines.all.iter().enumerate().map(|(at, line)| innermost(&all, of_element[line.element], at));
         Self { of_line: of_line.collect(), all, of_element, element_hints }

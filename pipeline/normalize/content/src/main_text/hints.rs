@@ -1,7 +1,5 @@
 //! What an element's name, role, classes and id say about its purpose. No rule names a site.
 
-use std::ops::BitOr;
-
 use foldhash::HashMap;
 use pagelake_parse::Attribute;
 
@@ -31,8 +29,8 @@ impl Hints {
     pub(super) const BOILERPLATE: Self = {
         use Hint::*;
         Self::of(&[
-            NavTag, AsideTag, FooterTag, Form, Control, Noscript, Menu, Trail, Sidebar, Footer, Related, Advert,
-            Signup, Consent, Dialog, Share, Author, Meta, Caption,
+            NavTag, AsideTag, FooterTag, Control, Noscript, Menu, Trail, Sidebar, Footer, Related, Advert, Signup,
+            Consent, Dialog, Share, Author, Meta, Caption,
         ])
     };
 
@@ -51,22 +49,14 @@ impl Hints {
         self.0 & of.0 != 0
     }
 
-    pub(super) fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
+    pub(super) const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     pub(super) fn indexes(self) -> impl Iterator<Item = usize> {
         let without_lowest = |bits: &u64| Some(bits & bits.wrapping_sub(1));
         let sets = std::iter::successors(Some(self.0), without_lowest).take_while(|&bits| bits != 0);
         sets.map(|bits| bits.trailing_zeros() as usize)
-    }
-}
-
-impl BitOr for Hints {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
     }
 }
 
@@ -97,9 +87,9 @@ impl<'a> HintReader<'a> {
         let mut hints: Hints =
             [hint_of_tag(&element.name), by_role, by_property, hidden].into_iter().flatten().collect();
         if !element.class.is_empty() {
-            hints = hints | *self.0.entry(element.class).or_insert_with(|| hints_of_names(element.class));
+            hints = hints.with(*self.0.entry(element.class).or_insert_with(|| hints_of_names(element.class)));
         }
-        if has_topic_id { hints } else { hints | hints_of_names(element.id) }
+        if has_topic_id { hints } else { hints.with(hints_of_names(element.id)) }
     }
 }
 
@@ -149,12 +139,11 @@ fn hint_of_role(role: &str) -> Option<Hint> {
 fn hints_of_names(names: &str) -> Hints {
     // A name with a colon or a bracket is a utility class that applies only sometimes, as in `md:hidden`.
     names.split_ascii_whitespace().filter(|name| !name.contains([':', '['])).fold(Hints::default(), |hints, name| {
-        hints
-            | match name {
-                "hidden" | "hide" | "d-none" | "sr-only" | "invisible" | "noprint" => Hints::of(&[Hint::Hidden]),
-                "md" => Hints::of(&[Hint::Prose]),
-                _ => hints_of_name(name),
-            }
+        hints.with(match name {
+            "hidden" | "hide" | "d-none" | "sr-only" | "invisible" | "noprint" => Hints::of(&[Hint::Hidden]),
+            "md" => Hints::of(&[Hint::Prose]),
+            _ => hints_of_name(name),
+        })
     })
 }
 
@@ -175,7 +164,7 @@ fn hints_of_name(name: &str) -> Hints {
             b"content" | b"body" | b"text" if is_after_article => Some(Hint::Prose),
             word => hint_of_word(word),
         };
-        hints = hints | hint.into_iter().collect();
+        hints = hints.with(hint.into_iter().collect());
         is_after_article = matches!(&*lower, b"article" | b"entry" | b"post" | b"story" | b"message" | b"rich");
     }
     hints
@@ -203,13 +192,14 @@ fn hint_of_word(word: &[u8]) -> Option<Hint> {
         | b"werbung" | b"anzeige" => Hint::Advert,
         b"newsletter" | b"subscribe" | b"subscription" | b"signup" | b"login" | b"cta" | b"paywall" | b"donate" => Hint::Signup,
         b"cookie" | b"cookies" | b"consent" | b"gdpr" | b"cookiebanner" | b"cookienotice" | b"onetrust" | b"cmplz"
-        | b"cky" | b"cookiebot" => Hint::Consent,
+        | b"cky" | b"ot" | b"didomi" | b"osano" | b"usercentrics" | b"cookiebot" => Hint::Consent,
         b"modal" | b"popup" | b"dialog" | b"drawer" | b"tooltip" | b"popover" | b"offcanvas" => Hint::Dialog,
         b"share" | b"sharing" | b"social" | b"sharedaddy" => Hint::Share,
         b"author" | b"byline" | b"bio" | b"signature" | b"profile" | b"postprofile" | b"userinfo" | b"autor" => Hint::Author,
         b"meta" | b"metadata" | b"postmetadata" | b"date" | b"timestamp" | b"tags" | b"categories" => Hint::Meta,
         b"caption" | b"credit" | b"credits" => Hint::Caption,
-        b"review" | b"reviews" | b"rating" | b"ratings" | b"testimonial" | b"testimonials" | b"stars" => Hint::Review,
+        b"review" | b"reviews" | b"rating" | b"ratings" | b"testimonial" | b"testimonials" | b"stars" | b"yotpo"
+        | b"jdgm" | b"bv" | b"stamped" | b"oke" => Hint::Review,
         b"product" | b"products" | b"pdp" => Hint::Product,
         b"price" | b"prices" | b"pricing" => Hint::Price,
         b"description" | b"desc" | b"details" | b"specs" | b"specifications" | b"features" | b"overview" => Hint::Description,

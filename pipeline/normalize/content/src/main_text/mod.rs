@@ -1,13 +1,26 @@
 //! Selects a page's main text.
+//!
+//! 1. `blocks` finds the elements that hold whole lines, with the `hints` of their names and classes.
+//! 2. `features` describes each line: its `wording`, its blocks, and where it stands to the title and to the `prose`.
+//! 3. The `model` scores each line.
+//! 4. `selection` keeps the best lines and closes gaps between them, and `pictures` adds their images.
 
 mod blocks;
+mod features;
 mod hints;
+mod model;
 mod pictures;
 mod prose;
+mod selection;
+mod wording;
+
+use pagelake_parse::{Page, Resolver};
+use serde_json::Value;
 
 use crate::lines::Line;
 use crate::outline::Outline;
-use blocks::Blocks;
+use crate::structured_data::StructuredData;
+use features::Features;
 
 #[derive(Default)]
 pub(crate) struct MainText<'o> {
@@ -17,12 +30,30 @@ pub(crate) struct MainText<'o> {
 }
 
 impl<'o> MainText<'o> {
-    pub(crate) fn of(outline: &'o Outline<'_>) -> Self {
-        let (lines, blocks) = (&outline.lines.all, Blocks::of(outline));
-        let body = prose::find_body(lines, &blocks);
-        let is_kept = |at| blocks.all[body.block].lines.contains(&at) && !body.is_boilerplate[blocks.of_line[at]];
-        let is_kept: Vec<bool> = (0..lines.len()).map(is_kept).collect();
+    /// `items` are the page's JSON-LD. A page past the outline's limits has no main text.
+    pub(crate) fn of(page: &Page<'_>, outline: &'o Outline<'_>, items: &[Value]) -> Self {
+        let lines = &outline.lines.all;
+        if lines.is_empty() || !outline.is_whole {
+            return Self::default();
+        }
+        let features = Features::of(page, outline, items);
+        let log_odds = model::log_odds(lines.len(), |line, row| features.push_row(line, row));
+        let is_kept = selection::select(lines, &features, log_odds);
         let kept = lines.iter().zip(&is_kept).filter_map(|(line, is_kept)| is_kept.then_some(line));
-        Self { lines: kept.collect(), images: pictures::of_main_text(outline, &blocks, &is_kept) }
+        Self { lines: kept.collect(), images: pictures::of_main_text(outline, &features.blocks, &is_kept) }
     }
+}
+
+/// For training the model: each line's text, a number that lines with the same markup share, and its features.
+pub fn training_rows(page: &Page<'_>) -> Vec<(String, u64, Vec<u8>)> {
+    let Some(html) = &page.html else { return Vec::new() };
+    let (outline, resolver) = (Outline::of(html), Resolver::default());
+    let data = StructuredData::new(html, &outline.json_ld, &resolver);
+    let features = Features::of(page, &outline, data.json_ld_trees());
+    let rows = outline.lines.all.iter().enumerate().map(|(at, line)| {
+        let (template, mut row) = (features.blocks.all[features.blocks.of_line[at]].template, Vec::new());
+        features.push_row(at, &mut row);
+        (outline.lines.text_of(line).to_owned(), template, row)
+    });
+    rows.collect()
 }

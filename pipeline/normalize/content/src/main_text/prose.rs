@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::blocks::Blocks;
+use super::blocks::Block;
 use super::hints::{Hint, Hints};
 use crate::lines::Line;
 
@@ -31,33 +31,53 @@ impl PrefixSums {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
     Text,
     Boilerplate,
     Comments,
+    /// A footer, a navigation bar or a cookie notice, which is never the body however long it is.
+    Frame,
 }
 
 pub(super) struct Body {
     pub(super) block: usize,
-    /// For each block, whether it is or is in boilerplate that does not enclose the body.
-    pub(super) is_boilerplate: Vec<bool>,
+    /// For each block, the greatest role of it and its ancestors, except those that enclose the body.
+    pub(super) roles: Vec<Role>,
 }
 
-pub(super) fn find_body(lines: &[Line], blocks: &Blocks) -> Body {
-    let blocks = &blocks.all;
-    let (scores, bytes) =
-        (PrefixSums::new(lines.iter().map(score)), PrefixSums::new(lines.iter().map(|line| line.text.len() as f64)));
+fn roles_of(lines: &[Line], blocks: &[Block]) -> Vec<Role> {
+    const FRAME: Hints = Hints::of(&[Hint::FooterTag, Hint::NavTag, Hint::Consent]);
+    const CONTENT: Hints = Hints::of(&[Hint::Main, Hint::Article]);
     let prose = PrefixSums::new(lines.iter().map(|line| score(line).max(0.0)));
-    // A block that holds most of the page's prose is not boilerplate, whatever its class says.
-    let role_of = |hints: Hints, share: f64| match share {
-        _ if hints.has(Hint::Body) => Role::Text,
-        ..0.95 if hints.has(Hint::Comments) => Role::Comments,
-        ..0.6 if hints.has_any(Hints::BOILERPLATE) => Role::Boilerplate,
-        _ => Role::Text,
+    let titles = PrefixSums::new(lines.iter().map(|line| f64::from(line.heading == 1)));
+    // Comments that start right under the title are a thread, with no article for them to be about.
+    let title = lines.iter().position(|line| line.heading == 1);
+    let first_comment = |title| {
+        blocks.iter().find(|it| it.hints.has(Hint::Comments) && it.lines.start > title && prose.over(&it.lines) > 0.0)
     };
-    let all_prose = prose.over(&blocks[0].lines).max(1.0);
-    let roles: Vec<Role> = blocks.iter().map(|it| role_of(it.hints, prose.over(&it.lines) / all_prose)).collect();
+    let is_thread = title.is_some_and(|title| {
+        first_comment(title).is_some_and(|it| prose.over(&(title + 1..it.lines.start)) < LINE_COST)
+    });
+    let mut is_in_content = vec![false; blocks.len()];
+    let roles = blocks.iter().enumerate().map(|(at, Block { lines, hints, parent, .. })| {
+        is_in_content[at] = is_in_content[*parent] || hints.has_any(CONTENT);
+        // A block that holds most of the page's prose is a wrapper with a misleading class.
+        match prose.over(lines) / prose.over(&blocks[0].lines).max(1.0) {
+            _ if hints.has(Hint::Body) => Role::Text,
+            _ if hints.has_any(FRAME) && titles.over(lines) == 0.0 && !is_in_content[at] => Role::Frame,
+            ..0.95 if hints.has(Hint::Comments) && !is_thread => Role::Comments,
+            ..0.6 if hints.has_any(Hints::BOILERPLATE) => Role::Boilerplate,
+            _ => Role::Text,
+        }
+    });
+    roles.collect()
+}
+
+pub(super) fn find_body(lines: &[Line], blocks: &[Block]) -> Body {
+    let scores = PrefixSums::new(lines.iter().map(score));
+    let bytes = PrefixSums::new(lines.iter().map(|line| line.text.len() as f64));
+    let mut roles = roles_of(lines, blocks);
     let mut sums: Vec<f64> = blocks.iter().map(|block| scores.over(&block.lines)).collect();
     for (at, block) in blocks.iter().enumerate().skip(1).rev() {
         let own = if roles[at] == Role::Text { sums[at] } else { -0.1 * bytes.over(&block.lines) };
@@ -66,6 +86,7 @@ pub(super) fn find_body(lines: &[Line], blocks: &Blocks) -> Body {
     let (mut trust, mut best) = (vec![1.0; blocks.len()], (0.0, 0));
     for (at, block) in blocks.iter().enumerate() {
         let (inherited, own) = match roles[at] {
+            Role::Frame => (0.0, 1.0),
             Role::Comments => (0.05, 1.0),
             Role::Boilerplate => (0.3, 1.0),
             Role::Text if block.hints.has(Hint::Body) => (1.0, 1.5),
@@ -78,10 +99,10 @@ pub(super) fn find_body(lines: &[Line], blocks: &Blocks) -> Body {
             best = (score, at);
         }
     }
-    let (body, mut is_boilerplate) = (&blocks[best.1].lines, vec![false; blocks.len()]);
+    let body = &blocks[best.1].lines;
     for (at, block) in blocks.iter().enumerate() {
         let is_around = block.lines.start <= body.start && block.lines.end >= body.end;
-        is_boilerplate[at] = is_boilerplate[block.parent] || (roles[at] != Role::Text && !is_around);
+        roles[at] = if is_around { Role::Text } else { roles[at].max(roles[block.parent]) };
     }
-    Body { block: best.1, is_boilerplate }
+    Body { block: best.1, roles }
 }

@@ -33,7 +33,7 @@ use tables::PendingTable;
 /// assert_eq!(markdown.as_deref(), Some("## Tides\n\n- High at **6:10**\n- 2 \\* 3"));
 /// ```
 pub fn markdown_of(html: &Html<'_>, resolver: &Resolver) -> Option<String> {
-    let outline = Some(Outline::of(html)).filter(Outline::is_whole)?;
+    let outline = Some(Outline::of(html)).filter(|outline| outline.is_whole)?;
     let images: Vec<usize> = (0..outline.elements.len()).filter(|&at| outline.elements[at].name == "img").collect();
     Some(write(&outline, &outline.lines.all.iter().collect::<Vec<_>>(), &images, resolver))
 }

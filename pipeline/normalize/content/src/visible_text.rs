@@ -1,0 +1,218 @@
+//! Builds a page's visible text and the list of its visible elements.
+
+use std::borrow::Cow;
+
+use pagelake_parse::{Attribute, Tag, Visibility, Visitor, decode_text};
+
+use crate::decorations::{Decoration, wraps_formula};
+use crate::element::Element;
+use crate::lines::{Checkpoint, Lines};
+
+const MAX_ELEMENTS: usize = 500_000;
+
+pub(crate) struct TextBuilder<'a> {
+    pub(crate) lines: Lines,
+    pub(crate) elements: Vec<Element<'a>>,
+    open: Vec<TextFrame>,
+    /// The outermost open element that may be a decoration: its depth, its kind, and the text before it.
+    decoration: Option<(usize, Decoration, Checkpoint)>,
+    /// The outermost open formula.
+    formula: Option<Formula<'a>>,
+}
+
+/// The state of an open element, which its descendants inherit.
+#[derive(Clone, Copy, Default)]
+struct TextFrame {
+    /// The innermost element that is not hidden.
+    element: usize,
+    visibility: Visibility,
+    is_link: bool,
+    white_space: WhiteSpace,
+    is_in_formula_wrapper: bool,
+    /// The level of the heading that it is in, or 0.
+    heading: u8,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum WhiteSpace {
+    #[default]
+    Collapsed,
+    /// A line feed ends the line, as in a message that a user typed.
+    KeepsLines,
+    InlineCode,
+    CodeBlock,
+}
+
+impl WhiteSpace {
+    #[inline]
+    fn inside(self, tag: &Tag<'_>) -> Self {
+        let own = match (&*tag.name, tag.style("white-space")) {
+            ("pre" | "xmp" | "plaintext" | "listing", _) => Self::CodeBlock,
+            ("code", Some("pre" | "pre-wrap" | "break-spaces")) => Self::InlineCode,
+            ("div" | "p", Some("pre")) => Self::CodeBlock,
+            (_, Some("pre" | "pre-wrap" | "pre-line" | "break-spaces")) => Self::KeepsLines,
+            (_, Some("normal" | "nowrap")) if self == Self::KeepsLines => return Self::Collapsed,
+            _ => return self,
+        };
+        if own > self { own } else { self }
+    }
+}
+
+/// MathML's own text runs a fraction's parts together, so a formula's TeX replaces it where the page has that.
+struct Formula<'a> {
+    depth: usize,
+    before: Checkpoint,
+    tex: Option<Cow<'a, str>>,
+}
+
+impl<'a> TextBuilder<'a> {
+    pub(crate) fn new() -> Self {
+        let elements = vec![Element::default()];
+        Self { lines: Lines::default(), elements, open: Vec::new(), decoration: None, formula: None }
+    }
+
+    /// Ends the element that stands for the page.
+    pub(crate) fn finish(&mut self) {
+        (self.elements[0].end, self.elements[0].text.end) = (self.elements.len(), self.lines.text.len());
+    }
+
+    /// Whether no line or element was dropped for being past a limit.
+    pub(crate) fn is_whole(&self) -> bool {
+        !self.lines.is_full() && self.elements.len() < MAX_ELEMENTS
+    }
+
+    /// The level of the heading that is open, or 0.
+    pub(crate) fn heading(&self) -> u8 {
+        self.current().heading
+    }
+
+    fn current(&self) -> TextFrame {
+        self.open.last().copied().unwrap_or_default()
+    }
+
+    /// Starts an element that is not hidden, and returns its index.
+    #[inline]
+    fn add_element(&mut self, tag: &Tag<'a>, parent: usize) -> usize {
+        let Self { elements, lines, .. } = self;
+        if elements.len() == MAX_ELEMENTS {
+            return parent;
+        }
+        let [class, id] = [Attribute::Class, Attribute::Id].map(|attribute| tag.get(attribute).unwrap_or_default());
+        let (name, attributes, at) = (tag.name.clone(), tag.attribute_list(), lines.text.len());
+        elements.push(Element { name, class, id, attributes, parent, end: 0, text: at..at });
+        elements.len() - 1
+    }
+
+    /// Removes the text and the descendants of the element that is closing.
+    fn empty(&mut self, element: usize, before: Checkpoint) {
+        if self.is_whole() {
+            self.lines.rewind(before);
+            self.elements.truncate(element + 1);
+        }
+    }
+
+    #[inline]
+    fn add_text(&mut self, text: &str, frame: TextFrame) {
+        let lines = &mut self.lines;
+        match frame.white_space {
+            _ if frame.visibility.is_hidden() => {}
+            WhiteSpace::Collapsed => lines.push(text, frame.element, frame.is_link),
+            WhiteSpace::KeepsLines => {
+                for (at, line) in text.split('\n').enumerate() {
+                    if at > 0 {
+                        lines.end_line(frame.heading);
+                        lines.count_break();
+                    }
+                    lines.push(line, frame.element, frame.is_link);
+                }
+            }
+            code => lines.push_as_written(text, frame.element, code == WhiteSpace::CodeBlock),
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for TextBuilder<'a> {
+    #[inline]
+    fn open(&mut self, tag: &Tag<'a>) {
+        let (parent, depth) = (self.current(), self.open.len());
+        let (mut open, is_in_code) = (parent, parent.white_space >= WhiteSpace::InlineCode);
+        open.visibility = match &*tag.name {
+            _ if parent.is_in_formula_wrapper => {
+                parent.visibility.styled(tag.get(Attribute::AriaHidden) == Some("true"), None)
+            }
+            // The button that copies the code.
+            "button" if is_in_code => parent.visibility.styled(true, None),
+            _ => parent.visibility.inside(tag),
+        };
+        if !open.visibility.is_removed() {
+            open.element = self.add_element(tag, parent.element);
+            open.white_space = parent.white_space.inside(tag);
+            open.is_in_formula_wrapper |= wraps_formula(tag);
+            let lines = &mut self.lines;
+            match &*tag.name {
+                "br" if is_in_code => lines.push_as_written("\n", open.element, false),
+                "br" => lines.count_break(),
+                "math" if self.formula.is_none() => {
+                    self.formula = Some(Formula { depth, before: lines.checkpoint(), tex: tag.attribute("alttext") });
+                }
+                _ if self.decoration.is_some() => {}
+                _ => {
+                    let kind = Decoration::of(tag, is_in_code, parent.heading > 0);
+                    self.decoration = kind.map(|kind| (depth, kind, lines.checkpoint()));
+                }
+            }
+        }
+        match tag.name.as_bytes() {
+            b"a" => open.is_link |= tag.get(Attribute::Href).is_some(),
+            [b'h', level @ b'1'..=b'6'] => open.heading = level - b'0',
+            _ => {}
+        }
+        self.open.push(open);
+    }
+
+    #[inline]
+    fn close(&mut self) {
+        let Some(closed) = self.open.pop() else { return };
+        let (parent, depth) = (self.current(), self.open.len());
+        if let Some(Formula { before, tex: Some(tex), .. }) = self.formula.take_if(|formula| formula.depth == depth)
+            && !tex.trim().is_empty()
+        {
+            self.empty(closed.element, before);
+            self.add_text(tex.trim(), TextFrame { white_space: WhiteSpace::Collapsed, ..closed });
+        }
+        if let Some((_, kind, before)) = self.decoration.take_if(|(own_depth, ..)| *own_depth == depth)
+            && kind.is_confirmed_by(&self.lines.text[self.elements[closed.element].text.start..])
+        {
+            self.empty(closed.element, before);
+        }
+        if closed.element == parent.element {
+            return;
+        }
+        let Self { elements, lines, .. } = self;
+        if closed.white_space == WhiteSpace::CodeBlock && parent.white_space < WhiteSpace::InlineCode {
+            lines.end_line(0);
+        }
+        (elements[closed.element].end, elements[closed.element].text.end) = (elements.len(), lines.text.len());
+    }
+
+    #[inline]
+    fn end_line(&mut self) {
+        let current = self.current();
+        match current.white_space {
+            _ if current.visibility.is_hidden() => {}
+            WhiteSpace::InlineCode | WhiteSpace::CodeBlock => self.lines.end_written_line(),
+            _ => self.lines.end_line(current.heading),
+        }
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) {
+        self.add_text(text, self.current());
+    }
+
+    fn raw_text(&mut self, tag: &Tag<'a>, text: &'a str) {
+        if tag.name == "annotation" && tag.attribute("encoding").is_some_and(|encoding| encoding.ends_with("tex")) {
+            self.formula.iter_mut().for_each(|formula| formula.tex = Some(decode_text(text)));
+        }
+    }
+}
