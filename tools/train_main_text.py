@@ -163,7 +163,8 @@ def _examples(program: str, kinds: Path, web: Path) -> Iterator[tuple[NDArray[np
     """The features, targets and weights of each page's lines."""
     random, pipe = np.random.default_rng(0), subprocess.PIPE
     with tempfile.TemporaryDirectory() as scratch, subprocess.Popen([program], stdin=pipe, stdout=pipe) as child:
-        assert child.stdin and child.stdout
+        assert child.stdin
+        assert child.stdout
         for label, html in _training_pages(kinds, web):
             (file := Path(scratch, "page.html")).write_bytes(html)
             child.stdin.write(bytes(file) + b"\n")

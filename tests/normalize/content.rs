@@ -57,22 +57,6 @@ fn the_text_is_what_a_reader_sees_with_a_line_for_each_block() {
 }
 
 #[test]
-fn the_main_text_survives_a_misleading_wrapper_and_outweighs_longer_comments() {
-    let prose = "This sentence is long enough to count as the prose of an article, and it goes on for a while.";
-    let (article, comments) = (format!("<p>{prose}<p>{prose}"), format!("<p>I say: {prose}").repeat(8));
-    let pages = [
-        format!("<form><div class=sidebar-layout><nav><a href=/>Home</a></nav><div>{article}</div></div></form>"),
-        format!("<div><div>{article}</div><div class=commentList>{comments}</div></div>"),
-        format!("<article>{article}<p>More:<ul><li><a href=b>Another story about it</a></ul></article>"),
-    ];
-    assert_eq!(
-        column_of("main_text", &pages.each_ref().map(String::as_str)),
-        [(); 3].map(|()| format!("{prose}\n{prose}"))
-    );
-    assert_eq!(column_of("main_text", &["<nav><a href=/>Home</a></nav>"]), ["NULL"]);
-}
-
-#[test]
 fn a_date_is_what_the_page_states_and_null_if_it_is_unclear() {
     let article = json_ld(r#"{"@type": "Article", "datePublished": "2026-03-04T23:30:00-08:00"}"#);
     let meta = |date| format!("<meta property=article:published_time content={date}>");
@@ -227,7 +211,7 @@ fn pages_without_stored_html_keep_their_rows_until_they_are_read_again() {
 #[test]
 fn a_page_with_too_many_rows_keeps_the_first_and_warns() {
     let sandbox = Sandbox::new();
-    sandbox.write("inbox/page.html", format!("<html>{}</html>", "<h2>a</h2>".repeat(200_001)));
+    sandbox.write("inbox/page.html", format!("<html>{}</html>", "<h2>a</h2>".repeat(200_001) + &"<b></b>".repeat(300_000)));
     assert!(sandbox.ok(&["ingest"]).err.contains("content_too_large"));
     assert_eq!(sandbox.count("headings"), 200_000);
     assert_eq!(sandbox.lines("SELECT length(text), main_text FROM page_content"), ["400001,"]);

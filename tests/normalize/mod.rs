@@ -4,6 +4,7 @@ mod content;
 mod facts;
 mod html_tables;
 mod issues;
+mod main_text;
 mod microdata;
 mod offers;
 mod own_table_sources;
