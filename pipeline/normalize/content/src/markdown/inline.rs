@@ -117,6 +117,9 @@ impl<'o> InlineWriter<'o> {
                 }
                 // The backticks of two code spans would run together.
                 Style::Code if out.ends_with('`') => {}
+                // A line that starts like `[a]:` defines a link and is not shown, even if the `]:` is in a code span.
+                Style::Code | Style::Formula
+                    if open.iter().any(|(_, address)| address.is_some()) && text[span.text.clone()].contains("]:") => {}
                 Style::Code | Style::Formula => {
                     let dollar = if span.style == Style::Formula { "$" } else { "" };
                     out.push_str(dollar);

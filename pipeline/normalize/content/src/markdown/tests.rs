@@ -46,6 +46,7 @@ fn lists_and_quotes() {
 fn links_and_images() {
     assert_examples(&[
         ("Go!<a href='https://example.com/a_(b)'>there</a>", "Go\\![there](https://example.com/a_\\(b\\))"),
+        ("<a href=/a><code>b]: c</code></a>", "[b\\]: c](/a)"),
         ("<a href=' JaVa&#9;Script:go()'>a</a> <a href=data:text/html,b>b</a> <a href=#>c</a>", "a b c"),
         ("a <img src=https://example.com/b.png alt='[b]'><img src=data:,c>", "a![\\[b\\]](https://example.com/b.png)"),
     ]);
