@@ -141,6 +141,11 @@ fn add_inner_cuts(markdown: &str, block: &Block, index: usize, cuts: &mut Vec<Cu
             last_cut = gap.end;
             add(gap, rank, backticks);
         }
+        // The space before a link, emphasis or a code span.
+        if text.ends_with(' ') && source.end < end && !starts_block(&markdown[source.end..]) {
+            last_cut = source.end;
+            add(source.end - 1..source.end, Rank::Word, 0);
+        }
         // Text can consist of nothing but runs that are too short to cut.
         if source.end >= last_cut + STEP_BYTES
             && !markdown[source.end..end.max(source.end)].starts_with([' ', '\n'])

@@ -45,6 +45,12 @@ fn a_long_section_is_cut_at_paragraphs_and_a_long_paragraph_at_sentences() {
 }
 
 #[test]
+fn a_paragraph_of_links_is_cut_between_them() {
+    let links = |count| vec!["[Moon Ferry](https://example.com/ferry)"; count].join(" ");
+    assert_eq!(texts(&links(70)), [links(50), links(20)]);
+}
+
+#[test]
 fn code_and_tables_are_split_only_if_they_must_be_and_then_repeat_their_start() {
     let code = |lines| format!("```py\n{}```", "sail(12)\n".repeat(lines));
     let table = |rows| format!("| a | b |\n| --- | --- |{}", "\n| 10 | 2 |".repeat(rows));
