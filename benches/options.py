@@ -130,7 +130,7 @@ def parse_options() -> Options:
     )
     add = parser.add_argument
     add("--binary", type=_path, default="target/release/pagelake", metavar="FILE", help="default %(default)s")
-    add("--earlier", type=_path, metavar="FILE", help="an earlier pagelake binary, for the earlier section")
+    add("--earlier", type=_path, metavar="FILE", help="an earlier pagelake binary, for the earlier and crawl sections")
     add("--scratch", type=_path, metavar="DIR", help="work here, and keep the corpus for the next run")
     add("--corpus", type=_path, metavar="DIR", help="dumps named like 0000001-0.txt (default: fictional ones)")
     add("--recaptures", type=_path, metavar="DIR", help="later captures of --corpus, named like 0000001-1.txt")

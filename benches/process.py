@@ -18,6 +18,8 @@ _TIMER = Path(__file__).with_name("timer.py")
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    # User and system time.
+    cpu_seconds: float
     # Of the largest single process.
     peak_mb: float
     # What the page cache did not hold.
@@ -43,8 +45,8 @@ def run(command: Sequence[str | Path], cwd: Path | None = None, allowed_status: 
         if status not in ("0", str(allowed_status)):
             said = errors.read().decode(errors="replace")
             sys.exit(f"error: exit status {status} from {shlex.join(map(str, command))}\n{said}")
-        seconds, peak, blocks = map(float, figures)
-        return Run(seconds, peak * _MAXRSS_UNIT / 1e6, blocks * _BLOCK / 1e6, output.read().decode())
+        seconds, cpu, peak, blocks = map(float, figures)
+        return Run(seconds, cpu, peak * _MAXRSS_UNIT / 1e6, blocks * _BLOCK / 1e6, output.read().decode())
 
 
 def median_seconds(runs: Iterable[Run]) -> float:

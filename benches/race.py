@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from . import duckdb_shell
 from .baselines.pool import TABLES
@@ -28,6 +29,10 @@ class Entrant:
     def seconds(self) -> float:
         return median_seconds(self.runs)
 
+    @property
+    def cpu_seconds(self) -> float:
+        return median(each.cpu_seconds for each in self.runs)
+
 
 @dataclass(frozen=True)
 class Race:
@@ -35,7 +40,7 @@ class Race:
     rivals: list[Entrant]
 
     def table(self) -> str:
-        header = ["program", "median s", "range s", "largest process MB", "output MB", *TABLES]
+        header = ["program", "median s", "range s", "CPU s", "largest process MB", "output MB", *TABLES]
         return markdown_table(header, map(_cells, [self.pagelake, *self.rivals]))
 
 
@@ -72,6 +77,7 @@ def _cells(entrant: Entrant) -> list[str]:
         entrant.name,
         f"{entrant.seconds:.2f}",
         f"{min(times):.2f} to {max(times):.2f}",
+        f"{entrant.cpu_seconds:.2f}",
         f"{median_peak_mb(entrant.runs):.0f}",
         f"{entrant.megabytes(*TABLES):.2f}",
         *(f"{entrant.rows[table]:,}" for table in TABLES),

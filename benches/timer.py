@@ -18,5 +18,5 @@ if __name__ == "__main__":
         _, status, usage = os.wait4(child, 0)
     except OSError as error:
         sys.exit(str(error))
-    figures = (perf_counter() - start, usage.ru_maxrss, usage.ru_inblock)
+    figures = (perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, usage.ru_inblock)
     os.write(report, " ".join(map(str, (os.waitstatus_to_exitcode(status), *figures))).encode())

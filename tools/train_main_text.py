@@ -1,7 +1,7 @@
 """Trains the model that selects the main text, and writes it into the source tree. Needs `pip install catboost`.
 
     cargo build --release -p pagelake-content --example line_features
-    python tools/train_main_text.py target/release/examples/line_features KINDS WEB
+    python -m tools.train_main_text target/release/examples/line_features KINDS WEB
 
 KINDS has `pages.jsonl.gz`, with `html` in each line, and `labels.json.gz`: each page's `url`, `kind` and `text`, in the
 same order. WEB has `pages.tar.gz` and `labels.json`: for each file its `url`, and either its `text` or the phrases that
@@ -21,8 +21,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from held_out import is_held_out
 from numpy.typing import NDArray
+
+from .held_out import is_held_out
 
 Label = dict[str, Any]
 Words = tuple[str, ...]

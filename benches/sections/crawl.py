@@ -33,10 +33,13 @@ def measure(workspace: Workspace) -> Findings:
             "Only the counts of pages must be equal: what counts as a link or a meta row is each program's choice."
         ],
     )
+    rivals = {"Python": baseline("with_resiliparse")}
+    if options.earlier:
+        rivals["earlier pagelake"] = [str(options.earlier), "ingest", "{corpus}", "--lake", "{out}"]
     for files in (_FILES, 1):
         inputs, shape = workspace.folder / f"crawl-{files}", f"{files} files" if files > 1 else "one file"
         write_files(inputs, records, files)
-        result = race(workspace, inputs, {"Python": baseline("with_resiliparse")})
+        result = race(workspace, inputs, rivals)
         ours, theirs = result.pagelake, result.rivals[0]
         html_size = ours.megabytes("page_html") / theirs.megabytes("page_html")
         found.targets.extend([
@@ -44,6 +47,12 @@ def measure(workspace: Workspace) -> Findings:
             at_most("Its `page_html`, size against Python's", html_size, 1, "{:.2f}x"),
             at_most("Its peak memory", median_peak_mb(ours.runs), 500, "{:.0f} MB"),
         ])  # fmt: skip
+        found.targets.extend(
+            at_most(
+                "Its CPU time against the earlier binary's", ours.cpu_seconds / earlier.cpu_seconds, 1.35, "{:.2f}x"
+            )
+            for earlier in result.rivals[1:]
+        )
         found.details.extend([f"In {shape}:", result.table()])
         found.faults.extend(
             f"{each.name} wrote {each.rows['pages']:,} pages, not {len(records):,}."

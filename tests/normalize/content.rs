@@ -211,7 +211,10 @@ fn pages_without_stored_html_keep_their_rows_until_they_are_read_again() {
 #[test]
 fn a_page_with_too_many_rows_keeps_the_first_and_warns() {
     let sandbox = Sandbox::new();
-    sandbox.write("inbox/page.html", format!("<html>{}</html>", "<h2>a</h2>".repeat(200_001) + &"<b></b>".repeat(300_000)));
+    sandbox.write(
+        "inbox/page.html",
+        format!("<html>{}</html>", "<h2>a</h2>".repeat(200_001) + &"<b></b>".repeat(300_000)),
+    );
     assert!(sandbox.ok(&["ingest"]).err.contains("content_too_large"));
     assert_eq!(sandbox.count("headings"), 200_000);
     assert_eq!(sandbox.lines("SELECT length(text), main_text FROM page_content"), ["400001,"]);

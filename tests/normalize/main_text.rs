@@ -12,7 +12,8 @@ const PROSE: [&str; 3] = [
 /// A page with a site's usual frame around `content`. Every word of the frame has `frame` in it.
 fn framed(content: &str, menu_items: usize) -> String {
     let menu: String = (0..menu_items).map(|at| format!("<li><a href=/{at}>Frame section {at}</a>")).collect();
-    let notice = "<p>We and our frame partners use cookies to store information on your device, and to measure adverts.";
+    let notice =
+        "<p>We and our frame partners use cookies to store information on your device, and to measure adverts.";
     format!(
         "<title>Orchard notes</title><header><nav><ul>{menu}</ul></nav></header><main><h1>Orchard notes</h1>{content}</main>
         <div class=cookie-banner>{}<button>Accept frame</button></div>
@@ -66,10 +67,13 @@ fn forums_lists_and_shops_keep_their_content() {
         texts.iter().enumerate().map(|(at, text)| html(at, text)).collect()
     };
     let post = |class: &str, at, text: &str| {
-        format!("<div class={class}><a href=/u/{at}>grower{at}</a><div class={class}-body><p>{text}</div><a href=#r>Reply</a></div>")
+        format!(
+            "<div class={class}><a href=/u/{at}>grower{at}</a><div class={class}-body><p>{text}</div><a href=#r>Reply</a></div>"
+        )
     };
     let trees = ["Russet on dwarf stock", "Early pippin, two years old", "Cooking apple for espaliers", "Perry pear"];
-    let card = |at, name: &str| format!("<li class=product-card><a href=/t/{at}><h3>{name}</h3></a><p class=price>€2{at}.00");
+    let card =
+        |at, name: &str| format!("<li class=product-card><a href=/t/{at}><h3>{name}</h3></a><p class=price>€2{at}.00");
     let product = format!(
         "<p class=price>€24.00</p><button>Add to cart</button><div class=product-description><p>{}<ul><li>Height: 120 cm<li>Bare root</ul></div>",
         PROSE[1]
@@ -88,7 +92,9 @@ fn the_main_text_survives_a_misleading_wrapper_and_outweighs_longer_comments() {
     let pages = [
         format!("<form><div class=sidebar-layout><nav><a href=/>Home</a></nav><div>{article}</div></div></form>"),
         format!("<div><div>{article}</div><div class=commentList>{comments}</div></div>"),
-        format!("<article>{article}<div class=related>More:<ul><li><a href=b>Another story about it</a></ul></div></article>"),
+        format!(
+            "<article>{article}<div class=related>More:<ul><li><a href=b>Another story about it</a></ul></div></article>"
+        ),
     ];
     assert_eq!(column_of("main_text", &pages), [(); 3].map(|()| PROSE[..2].join("\n")));
     let tiny = ["<nav><a href=/>Home</a></nav>", "<p>Closed today", "Hello", "<p>"].map(str::to_owned);
@@ -104,10 +110,19 @@ fn code_and_formulas_are_read_as_their_authors_wrote_them() {
         ("<pre><span style='user-select: none'>1</span>a</pre><pre class=line-numbers>42</pre>", "a\n42"),
         ("<table><tr><td class=gutter>Drainage<td>7</table>", "Drainage\n7"),
         ("<pre><div>a</div><div><br></div><div>  b</div><button>Copy</button></pre>", "a\n\n  b"),
-        ("<div style='white-space: pre'>a\n  b</div><p style='white-space: pre-wrap'>c\nd</p>e\nf", "a\n  b\nc\nd\ne f"),
+        (
+            "<div style='white-space: pre'>a\n  b</div><p style='white-space: pre-wrap'>c\nd</p>e\nf",
+            "a\n  b\nc\nd\ne f",
+        ),
         ("<h2>Pests <a href=#pests>¶</a></h2><h2><a href=#c>C#</a></h2>", "Pests\nC#"),
-        (&format!("So <span class=katex><span>{tex}</span><span aria-hidden=true>21</span></span>."), r"So \frac12 < x."),
-        ("<span class=mwe-math-element><span style=display:none><math alttext=x^2><mi>x</mi></math></span></span>", "x^2"),
+        (
+            &format!("So <span class=katex><span>{tex}</span><span aria-hidden=true>21</span></span>."),
+            r"So \frac12 < x.",
+        ),
+        (
+            "<span class=mwe-math-element><span style=display:none><math alttext=x^2><mi>x</mi></math></span></span>",
+            "x^2",
+        ),
         ("<math><mi>y</mi><mo>=</mo><mn>3</mn></math>", "y=3"),
     ];
     assert_eq!(column_of("text", &cases.map(|(html, _)| html.to_owned())), cases.map(|(_, text)| text));
