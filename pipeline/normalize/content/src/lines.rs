@@ -81,9 +81,8 @@ impl Lines {
     /// Adds preformatted text, which keeps its line breaks and its indentation. Text that `is_block` is a block of code
     /// even if it has one line.
     pub(crate) fn push_as_written(&mut self, text: &str, element: usize, is_block: bool) {
-        if std::mem::take(&mut self.is_after_block) && !text.starts_with('\n') && !self.space.ends_with('\n') {
-            self.space.push('\n');
-        }
+        self.is_after_block &= !text.starts_with('\n');
+        self.break_after_block();
         let words = text.trim();
         let (before, after) = text.split_at(text.len() - text.trim_start().len());
         self.space.push_str(before);
@@ -103,6 +102,18 @@ impl Lines {
     /// A block starts or ends inside preformatted text.
     pub(crate) fn end_written_line(&mut self) {
         self.is_after_block = true;
+    }
+
+    /// A `<br>` inside preformatted text.
+    pub(crate) fn break_written_line(&mut self) {
+        self.break_after_block();
+        self.space.push('\n');
+    }
+
+    fn break_after_block(&mut self) {
+        if std::mem::take(&mut self.is_after_block) && !self.space.ends_with('\n') {
+            self.space.push('\n');
+        }
     }
 
     /// Counts a `<br>`, after it has ended the line.

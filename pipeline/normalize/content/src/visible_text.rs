@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pagelake_parse::{Attribute, Tag, Visibility, Visitor, decode_text};
+use pagelake_parse::{Attribute, Tag, Visibility, Visitor, decode_text, is_block};
 
 use crate::decorations::{Decoration, wraps_formula};
 use crate::element::Element;
@@ -56,6 +56,11 @@ impl WhiteSpace {
         };
         if own > self { own } else { self }
     }
+}
+
+/// A `<br>` differs from a block in that it can make an empty line.
+fn ends_line_of_code(name: &str) -> bool {
+    name != "br" && is_block(name)
 }
 
 /// MathML's own text runs a fraction's parts together, so a formula's TeX replaces it where the page has that.
@@ -149,8 +154,11 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
             open.white_space = parent.white_space.inside(tag);
             open.is_in_formula_wrapper |= wraps_formula(tag);
             let lines = &mut self.lines;
+            if is_in_code && ends_line_of_code(&tag.name) {
+                lines.end_written_line();
+            }
             match &*tag.name {
-                "br" if is_in_code => lines.push_as_written("\n", open.element, false),
+                "br" if is_in_code => lines.break_written_line(),
                 "br" => lines.count_break(),
                 "math" if self.formula.is_none() => {
                     self.formula = Some(Formula { depth, before: lines.checkpoint(), tex: tag.attribute("alttext") });
@@ -191,6 +199,8 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
         let Self { elements, lines, .. } = self;
         if closed.white_space == WhiteSpace::CodeBlock && parent.white_space < WhiteSpace::InlineCode {
             lines.end_line(0);
+        } else if parent.white_space >= WhiteSpace::InlineCode && ends_line_of_code(&elements[closed.element].name) {
+            lines.end_written_line();
         }
         (elements[closed.element].end, elements[closed.element].text.end) = (elements.len(), lines.text.len());
     }
@@ -198,10 +208,8 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
     #[inline]
     fn end_line(&mut self) {
         let current = self.current();
-        match current.white_space {
-            _ if current.visibility.is_hidden() => {}
-            WhiteSpace::InlineCode | WhiteSpace::CodeBlock => self.lines.end_written_line(),
-            _ => self.lines.end_line(current.heading),
+        if !current.visibility.is_hidden() && current.white_space < WhiteSpace::InlineCode {
+            self.lines.end_line(current.heading);
         }
     }
 

@@ -51,6 +51,8 @@ fn roles_of(lines: &[Line], blocks: &[Block]) -> Vec<Role> {
     const CONTENT: Hints = Hints::of(&[Hint::Main, Hint::Article]);
     let prose = PrefixSums::new(lines.iter().map(|line| score(line).max(0.0)));
     let titles = PrefixSums::new(lines.iter().map(|line| f64::from(line.heading == 1)));
+    let main = blocks.iter().find(|block| block.hints.has(Hint::Main)).map(|block| block.lines.start);
+    let holds_page = |lines: &Range<usize>| titles.over(lines) > 0.0 || main.is_some_and(|main| lines.contains(&main));
     // Comments that start right under the title are a thread, with no article for them to be about.
     let title = lines.iter().position(|line| line.heading == 1);
     let first_comment = |title| {
@@ -65,7 +67,7 @@ fn roles_of(lines: &[Line], blocks: &[Block]) -> Vec<Role> {
         // A block that holds most of the page's prose is a wrapper with a misleading class.
         match prose.over(lines) / prose.over(&blocks[0].lines).max(1.0) {
             _ if hints.has(Hint::Body) => Role::Text,
-            _ if hints.has_any(FRAME) && titles.over(lines) == 0.0 && !is_in_content[at] => Role::Frame,
+            _ if hints.has_any(FRAME) && !holds_page(lines) && !is_in_content[at] => Role::Frame,
             ..0.95 if hints.has(Hint::Comments) && !is_thread => Role::Comments,
             ..0.6 if hints.has_any(Hints::BOILERPLATE) => Role::Boilerplate,
             _ => Role::Text,
@@ -102,7 +104,7 @@ pub(super) fn find_body(lines: &[Line], blocks: &[Block]) -> Body {
     let body = &blocks[best.1].lines;
     for (at, block) in blocks.iter().enumerate() {
         let is_around = block.lines.start <= body.start && block.lines.end >= body.end;
-        roles[at] = if is_around { Role::Text } else { roles[at].max(roles[block.parent]) };
+        roles[at] = if is_around && roles[at] != Role::Frame { Role::Text } else { roles[at].max(roles[block.parent]) };
     }
     Body { block: best.1, roles }
 }
