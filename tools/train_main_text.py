@@ -36,7 +36,7 @@ _HEADER = """\
 # evaluation data (Apache-2.0).
 """
 _DEPTH, _SCALE = 6, 1000
-_SETTINGS = {"iterations": 400, "learning_rate": 0.075, "l2_leaf_reg": 30, "rsm": 0.15, "random_strength": 3}
+_SETTINGS = {"iterations": 300, "learning_rate": 0.09, "l2_leaf_reg": 30, "rsm": 0.15, "random_strength": 3}
 # Rare kinds count more. A page that is labelled only with phrases has this weight for each.
 _KIND_WEIGHTS = {"product": 4, "documentation": 2, "news": 2, "collection": 1.3, "listing": 1.3, "forum": 1.3}
 _PHRASE_WEIGHT = 0.035

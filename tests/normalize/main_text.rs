@@ -55,6 +55,13 @@ fn no_line_vanishes_from_running_text() {
         (inside("<table><tr><th>Row<th>Trees<tr><td>North<td>12</table>"), &["Row", "Trees", "North", "12"]),
         (inside("<section id=sharing><h2>Sharing</h2><p>A tenth goes to the school.</section>"), &["Sharing", "tenth"]),
         (inside("<pre><span class=comment># in winter</span>\nprune()</pre>"), &["# in winter\nprune()"]),
+        (
+            inside(&format!("<table><tr><th>Name<th>Type{}</table>", "<tr><td>rows<td><a href=/int>int</a>".repeat(8))),
+            &["rows\nint\nrows\nint"],
+        ),
+        (inside(&format!("<dl><dt id=option-metadata-next><a href=#a>--next</a><dd>{first}</dl>")), &["--next"]),
+        (inside("<figure class=listing><pre>graft(a, b)</pre><figcaption>Listing 1</figure>"), &["graft(a, b)"]),
+        (at_end("<aside class=footnote><p>See the grower's almanac, volume two.</aside>"), &["almanac"]),
         (at_end("<p>We pick on these days:<ul><li>3 October<li>10 October</ul>"), &["3 October", "10 October"]),
         (at_end("<p>To plan a row, run:<pre>plant --rows 4</pre>"), &["plant --rows 4"]),
     ]);
@@ -109,6 +116,15 @@ fn code_and_formulas_are_read_as_their_authors_wrote_them() {
         ("<table><td class=gutter><pre>1\n2</pre><td><pre>a\nb</pre></table>", "a\nb"),
         ("<pre><span style='user-select: none'>1</span>a</pre><pre class=line-numbers>42</pre>", "a\n42"),
         ("<table><tr><td class=gutter>Drainage<td>7</table>", "Drainage\n7"),
+        (
+            "<table><tr><td class=tabular-nums>12<td class=no-gutter>35</table><pre class=linenums>42</pre>",
+            "12\n35\n42",
+        ),
+        ("<pre>a\n<span style='user-select: none'>  </span>b</pre>", "a\n  b"),
+        ("<pre><code class=language-js>a;</code><code class=language-ts>b;</code></pre>", "a;\nb;"),
+        ("<p>Call <code style='white-space: pre-wrap'>f(a,\n b)</code> now", "Call f(a, b) now"),
+        ("10<sup>3</sup> m<sup>2</sup>, 2<sup>nd</sup>", "10^3 m2, 2nd"),
+        ("<span class=katex><span aria-hidden=true>a+b</span></span>", "a+b"),
         ("<pre><div>a</div><div><br></div><div>  b</div><button>Copy</button></pre>", "a\n\n  b"),
         (
             "<div style='white-space: pre'>a\n  b</div><p style='white-space: pre-wrap'>c\nd</p>e\nf",
@@ -120,7 +136,7 @@ fn code_and_formulas_are_read_as_their_authors_wrote_them() {
             r"So \frac12 < x.",
         ),
         (
-            "<span class=mwe-math-element><span style=display:none><math alttext=x^2><mi>x</mi></math></span></span>",
+            "<span class=mwe-math-element><span class=mwe-math-mathml-inline style=display:none><math alttext=x^2><mi>x</mi></math></span></span>",
             "x^2",
         ),
         ("<math><mi>y</mi><mo>=</mo><mn>3</mn></math>", "y=3"),

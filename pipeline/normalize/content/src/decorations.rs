@@ -2,6 +2,11 @@
 
 use pagelake_parse::{Attribute, Tag};
 
+/// The classes that highlighters give a table's column of line numbers, and a number inside the code.
+const NUMBER_COLUMNS: [&str; 7] =
+    ["linenos", "gutter", "rouge-gutter", "line_numbers", "blob-num", "crayon-nums", "hljs-ln-numbers"];
+const NUMBERS: [&str; 8] = ["linenos", "lineno", "linenum", "linenumber", "line-number", "ln", "lnt", "lnr"];
+
 /// An element that is left out of the text if its own text confirms the guess.
 #[derive(Clone, Copy)]
 pub(crate) enum Decoration {
@@ -16,31 +21,30 @@ impl Decoration {
         if is_in_heading && tag.name == "a" {
             return tag.get(Attribute::Href)?.contains('#').then_some(Self::Permalink);
         }
-        if !is_in_code && !matches!(&*tag.name, "td" | "pre") {
-            return None;
-        }
-        let is_named = tag.get(Attribute::Class).is_some_and(|class| {
-            class.split_ascii_whitespace().any(|name| {
-                let parts = ["lineno", "linenum", "line-num", "line_num", "gutter", "-nums", "-ln-n"];
-                matches!(name, "ln" | "lnt" | "lnr") || parts.iter().any(|part| name.contains(part))
-            })
-        });
-        // Prism puts the class `line-numbers` on the code itself.
-        let is_code = matches!(&*tag.name, "pre" | "code") && tag.has_word(Attribute::Class, "line-numbers");
-        let is_unselectable = is_in_code && tag.style("user-select") == Some("none");
-        ((is_named && !is_code) || is_unselectable).then_some(Self::LineNumbers)
+        let has_class = |names: &[&str]| {
+            tag.get(Attribute::Class).is_some_and(|class| class.split_ascii_whitespace().any(|it| names.contains(&it)))
+        };
+        let is_line_numbers = match &*tag.name {
+            "td" => has_class(&NUMBER_COLUMNS),
+            "span" | "div" | "a" if is_in_code => has_class(&NUMBERS) || tag.style("user-select") == Some("none"),
+            "pre" => has_class(&["lineno", "src-line-numbers"]),
+            _ => false,
+        };
+        is_line_numbers.then_some(Self::LineNumbers)
     }
 
     pub(crate) fn is_confirmed_by(self, text: &str) -> bool {
         match self {
-            Self::LineNumbers => text.chars().all(|c| c.is_ascii_digit() || c.is_whitespace()),
+            Self::LineNumbers => {
+                !text.trim().is_empty() && text.split_whitespace().all(|word| word.parse::<u32>().is_ok())
+            }
             Self::Permalink => text.chars().all(|c| c.is_whitespace() || "#¶§🔗⚓\u{200b}\u{fe0e}\u{f0c1}".contains(c)),
         }
     }
 }
 
-/// Whether this wraps the output of KaTeX, MathJax or MediaWiki. Each writes a formula twice: as MathML, which may be
-/// hidden, and as a picture or as positioned glyphs, which are `aria-hidden`.
+/// Whether this wraps the output of KaTeX, MathJax or MediaWiki. Each writes a formula twice: as MathML, and
+/// as a picture or as positioned glyphs.
 #[inline]
 pub(crate) fn wraps_formula(tag: &Tag<'_>) -> bool {
     let first_class = tag.get(Attribute::Class).and_then(|class| class.split(' ').next());

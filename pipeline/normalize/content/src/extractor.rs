@@ -116,9 +116,20 @@ fn add_content(
         headline: headline.text.as_deref(),
         markdown: main_text.map(|_| markdown::write(outline, &lines, &images, resolver)).as_deref(),
         main_text_hash: main_text.map(hash_of).as_deref(),
-        word_count: main_text.map(|text| int(text.lines().map(|line| line.unicode_words().count()).sum())),
+        word_count: main_text.map(|text| int(word_count(text))),
         detected_lang,
     }]);
+}
+
+/// Words are separated by spaces, except in scripts such as Thai and Chinese, where Unicode's word boundaries decide.
+fn word_count(text: &str) -> usize {
+    let count = |token: &str| match !token.is_ascii()
+        && token.contains(|c| matches!(c, '\u{e00}'..'\u{1e00}' | '\u{2e80}'..))
+    {
+        true => token.unicode_words().count(),
+        false => usize::from(token.contains(char::is_alphanumeric)),
+    };
+    text.split_ascii_whitespace().map(count).sum()
 }
 
 fn hash_of(text: &str) -> String {

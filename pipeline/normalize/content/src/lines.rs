@@ -18,6 +18,8 @@ pub(crate) struct Lines {
     space: String,
     /// Whether a block has started or ended since the last word of preformatted text.
     is_after_block: bool,
+    /// Whether the open line has only preformatted text so far.
+    is_in_leading_code: bool,
 }
 
 /// The text between two block boundaries or `<br>`s. A block of code is one line, with line feeds in it.
@@ -49,6 +51,10 @@ impl Lines {
         self.text.len() == self.open.text.start
     }
 
+    pub(crate) fn ends_in_digit(&self) -> bool {
+        self.space.is_empty() && self.text.ends_with(|c: char| c.is_ascii_digit())
+    }
+
     pub(crate) fn is_full(&self) -> bool {
         self.all.len() == MAX_LINES
     }
@@ -73,14 +79,18 @@ impl Lines {
             self.text.push(' ');
         }
         push_collapsed(&mut self.text, words);
+        self.is_in_leading_code = false;
         self.space.clear();
         self.space.extend(words.ends_with(char::is_whitespace).then_some(' '));
         self.open.link_bytes += if is_link { self.text.len() - before } else { 0 };
     }
 
     /// Adds preformatted text, which keeps its line breaks and its indentation. Text that `is_block` is a block of code
-    /// even if it has one line.
+    /// even if it has one line. Other code that follows prose is a part of its sentence.
     pub(crate) fn push_as_written(&mut self, text: &str, element: usize, is_block: bool) {
+        if !is_block && !self.is_at_start() && !self.open.is_code && !self.is_in_leading_code {
+            return self.push(text, element, false);
+        }
         self.is_after_block &= !text.starts_with('\n');
         self.break_after_block();
         let words = text.trim();
@@ -91,7 +101,7 @@ impl Lines {
         }
         let mut space = self.space.as_str();
         if self.is_at_start() {
-            self.open.element = element;
+            (self.open.element, self.is_in_leading_code) = (element, true);
             space = space.rsplit('\n').next().unwrap_or_default();
         }
         self.open.is_code |= is_block || space.contains('\n') || words.contains('\n');

@@ -27,7 +27,7 @@ table! {
         markdown: Nullable<Text>,
         /// The first 128 bits, in hex, of BLAKE3 over `main_text`.
         main_text_hash: Nullable<Text>,
-        /// The number of words in `main_text`, by Unicode's word boundaries. Each Chinese character is one.
+        /// The number of words in `main_text`. Each Chinese character counts as one.
         word_count: Nullable<Int32>,
         /// The language that its text is in, as an ISO 639-1 code such as `de`. NULL if unsure.
         detected_lang: Nullable<Text>,

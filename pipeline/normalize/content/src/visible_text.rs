@@ -18,6 +18,10 @@ pub(crate) struct TextBuilder<'a> {
     decoration: Option<(usize, Decoration, Checkpoint)>,
     /// The outermost open formula.
     formula: Option<Formula<'a>>,
+    /// The outermost open element that a renderer wrote a formula into: its depth, and the text before it.
+    formula_wrapper: Option<(usize, Checkpoint)>,
+    /// Whether a `<sup>` has just started, right after a digit.
+    is_at_exponent: bool,
 }
 
 /// The state of an open element, which its descendants inherit.
@@ -72,8 +76,17 @@ struct Formula<'a> {
 
 impl<'a> TextBuilder<'a> {
     pub(crate) fn new() -> Self {
-        let elements = vec![Element::default()];
-        Self { lines: Lines::default(), elements, open: Vec::new(), decoration: None, formula: None }
+        let mut elements = Vec::with_capacity(1024);
+        elements.push(Element::default());
+        Self {
+            lines: Lines::default(),
+            elements,
+            open: Vec::new(),
+            decoration: None,
+            formula: None,
+            formula_wrapper: None,
+            is_at_exponent: false,
+        }
     }
 
     /// Ends the element that stands for the page.
@@ -116,6 +129,16 @@ impl<'a> TextBuilder<'a> {
         }
     }
 
+    /// Makes a wrapper that is closing into the `<math>` inside it, if it has one.
+    fn keep_only_mathml(&mut self, wrapper: usize, before: Checkpoint, parent: TextFrame) {
+        let math = self.elements[wrapper..].iter().find(|element| element.name == "math" && !element.text.is_empty());
+        let Some(math) = math.filter(|_| self.is_whole()) else { return };
+        let formula = self.lines.text[math.text.clone()].trim().to_owned();
+        self.empty(wrapper, before);
+        self.elements[wrapper].name = "math".into();
+        self.add_text(&formula, TextFrame { element: wrapper, ..parent });
+    }
+
     #[inline]
     fn add_text(&mut self, text: &str, frame: TextFrame) {
         let lines = &mut self.lines;
@@ -142,17 +165,21 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
         let (parent, depth) = (self.current(), self.open.len());
         let (mut open, is_in_code) = (parent, parent.white_space >= WhiteSpace::InlineCode);
         open.visibility = match &*tag.name {
-            _ if parent.is_in_formula_wrapper => {
-                parent.visibility.styled(tag.get(Attribute::AriaHidden) == Some("true"), None)
-            }
             // The button that copies the code.
             "button" if is_in_code => parent.visibility.styled(true, None),
+            // MediaWiki hides a formula's MathML, and shows a picture of it.
+            _ if parent.is_in_formula_wrapper && tag.get(Attribute::Class).is_some_and(|it| it.contains("mathml")) => {
+                parent.visibility
+            }
             _ => parent.visibility.inside(tag),
         };
         if !open.visibility.is_removed() {
             open.element = self.add_element(tag, parent.element);
             open.white_space = parent.white_space.inside(tag);
-            open.is_in_formula_wrapper |= wraps_formula(tag);
+            if !parent.is_in_formula_wrapper && wraps_formula(tag) {
+                open.is_in_formula_wrapper = true;
+                self.formula_wrapper = Some((depth, self.lines.checkpoint()));
+            }
             let lines = &mut self.lines;
             if is_in_code && ends_line_of_code(&tag.name) {
                 lines.end_written_line();
@@ -162,6 +189,12 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
                 "br" => lines.count_break(),
                 "math" if self.formula.is_none() => {
                     self.formula = Some(Formula { depth, before: lines.checkpoint(), tex: tag.attribute("alttext") });
+                }
+                // Without a sign, `10<sup>3</sup>` would be 103.
+                "sup" => self.is_at_exponent = lines.ends_in_digit(),
+                // Some generators put the same example in two languages into one block.
+                "code" if is_in_code && tag.get(Attribute::Class).is_some_and(|it| it.contains("language-")) => {
+                    lines.end_written_line();
                 }
                 _ if self.decoration.is_some() => {}
                 _ => {
@@ -182,6 +215,7 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
     fn close(&mut self) {
         let Some(closed) = self.open.pop() else { return };
         let (parent, depth) = (self.current(), self.open.len());
+        self.is_at_exponent = false;
         if let Some(Formula { before, tex: Some(tex), .. }) = self.formula.take_if(|formula| formula.depth == depth)
             && !tex.trim().is_empty()
         {
@@ -192,6 +226,9 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
             && kind.is_confirmed_by(&self.lines.text[self.elements[closed.element].text.start..])
         {
             self.empty(closed.element, before);
+        }
+        if let Some((_, before)) = self.formula_wrapper.take_if(|(own_depth, _)| *own_depth == depth) {
+            self.keep_only_mathml(closed.element, before, parent);
         }
         if closed.element == parent.element {
             return;
@@ -215,6 +252,11 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
 
     #[inline]
     fn text(&mut self, text: &str) {
+        if std::mem::take(&mut self.is_at_exponent)
+            && text.starts_with(|c: char| c.is_ascii_digit() || "-−".contains(c))
+        {
+            self.add_text("^", self.current());
+        }
         self.add_text(text, self.current());
     }
 

@@ -31,6 +31,8 @@ pub(super) struct Collected<'a> {
 
 pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Result<Collected<'a>, Fault> {
     let (mut collector, mut fields, mut recorded) = (Collector::default(), Vec::new(), Vec::new());
+    // Enough for most pages, which saves copying the steps as they grow.
+    recorded.reserve((html.len() / 24).min(1 << 15));
     collector.collected.page.format = Format::Html;
     let mut steps = StepEmitter::new(html, |step| {
         if recorded.len() < MAX_STEPS {

@@ -58,10 +58,10 @@ impl Tag<'_> {
                 && self.get(Attribute::Open).is_none())
     }
 
-    /// The keyword that the element's `style` attribute gives a CSS property.
+    /// The keyword that the element's `style` attribute gives a CSS property, if that is written in lower case.
     #[inline]
     pub fn style(&self, property: &str) -> Option<&str> {
-        declared(self.get(Attribute::Style).filter(|style| style.len() > property.len())?, property)
+        declared(self.get(Attribute::Style).filter(|style| style.contains(property))?, property)
     }
 
     /// Whether the element and all inside it are hidden.

@@ -84,15 +84,16 @@ fn innermost(blocks: &[Block], block: u32, line: usize) -> usize {
     at
 }
 
-/// Whether an element's id was made from the heading that it starts with, as documentation generators do.
+/// Whether an element's id only names what its text is about, for links to point at. Documentation generators make it
+/// from a heading, an option or a function's name.
 fn has_topic_id(outline: &Outline<'_>, element: &Element<'_>, first_line: usize) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = u8> {
         text.bytes().take(200).filter(u8::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase())
     }
     let line = &outline.lines.all[first_line];
+    let is_text = matches!(&*element.name, "h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "dt" | "dd" | "a" | "code" | "tr");
     // Blogs write the same for their readers' comments.
-    !element.id.is_empty()
-        && line.heading > 0
-        && element.id != "comments"
-        && letters(element.id).eq(letters(outline.lines.text_of(line)))
+    let is_from_heading =
+        || line.heading > 0 && element.id != "comments" && letters(element.id).eq(letters(outline.lines.text_of(line)));
+    !element.id.is_empty() && (is_text || element.id.contains('.') || is_from_heading())
 }

@@ -1,10 +1,8 @@
 //! Describes each line of a page to the model, as a row of bytes. Any change here means training the model again.
-//!
-//! No feature depends on a hash's value, only on two hashes being equal, so rows are the same on every machine.
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use pagelake_parse::Page;
 use serde_json::Value;
 
@@ -108,7 +106,7 @@ impl<'o> Features<'o> {
             hint_rows: Vec::new(),
             places: Vec::new(),
             templates: HashMap::default(),
-            repeats: HashMap::default(),
+            repeats: HashMap::with_capacity(lines.len()),
             headings: Vec::new(),
             label_rows: Vec::new(),
         };
@@ -149,9 +147,9 @@ impl<'o> Features<'o> {
 
     fn describe_blocks(&mut self) {
         let (blocks, elements) = (&self.blocks.all, &self.outline.elements);
-        let count_elements =
-            |names: &[&str]| PrefixSums::new(elements.iter().map(|element| f64::from(names.contains(&&*element.name))));
-        let (images, controls) = (count_elements(&["img"]), count_elements(&["input", "button", "select", "textarea"]));
+        let images = PrefixSums::new(elements.iter().map(|element| f64::from(element.name == "img")));
+        let is_control = |name: &str| matches!(name, "input" | "button" | "select" | "textarea");
+        let controls = PrefixSums::new(elements.iter().map(|element| f64::from(is_control(&element.name))));
         let count_lines = |is_counted: fn(&Wording) -> bool| {
             PrefixSums::new(self.wordings.iter().map(|wording| f64::from(is_counted(wording))))
         };
@@ -163,7 +161,9 @@ impl<'o> Features<'o> {
         let [words, in_title, in_description] =
             [|it: &Wording| it.words, |it: &Wording| it.words_in_title, |it: &Wording| it.pairs_in_description]
                 .map(|count| PrefixSums::new(self.wordings.iter().map(|wording| f64::from(count(wording)))));
-        let mut twins = HashMap::<(usize, u64), f64>::default();
+        self.block_rows.reserve(blocks.len());
+        self.hint_rows.reserve(blocks.len());
+        let mut twins = HashMap::<(usize, u64), f64>::with_capacity(blocks.len());
         blocks.iter().for_each(|block| *twins.entry((block.parent, block.template)).or_default() += 1.0);
         let (body, all_bytes) = (&blocks[self.body.block].lines, self.bytes.over(&blocks[0].lines));
         for (at, block) in blocks.iter().enumerate() {
@@ -243,10 +243,6 @@ impl<'o> Features<'o> {
 
     pub(super) fn role_of(&self, line: usize) -> Role {
         self.body.roles[self.blocks.of_line[line]]
-    }
-
-    pub(super) fn is_repeated(&self, line: usize) -> bool {
-        self.repeats[&self.wordings[line].hash].0 > 1
     }
 
     fn is_in_body(&self, line: usize) -> bool {

@@ -82,10 +82,12 @@ impl<'a> HintReader<'a> {
             "description" => Some(Hint::Description),
             _ => None,
         });
+        // A footnote or a tip is part of the text, although it stands aside.
+        let is_note = || ["note", "admonition", "callout"].iter().any(|word| element.class.contains(word));
+        let by_tag = hint_of_tag(&element.name).filter(|_| element.name != "aside" || !is_note());
         let by_role = attribute(Attribute::Role).and_then(|role| hint_of_role(&role));
         let hidden = attribute(Attribute::AriaHidden).filter(|value| value == "true").map(|_| Hint::Hidden);
-        let mut hints: Hints =
-            [hint_of_tag(&element.name), by_role, by_property, hidden].into_iter().flatten().collect();
+        let mut hints: Hints = [by_tag, by_role, by_property, hidden].into_iter().flatten().collect();
         if !element.class.is_empty() {
             hints = hints.with(*self.0.entry(element.class).or_insert_with(|| hints_of_names(element.class)));
         }

@@ -3,10 +3,11 @@
 //! 1. `blocks` finds the elements that hold whole lines, with the `hints` of their names and classes.
 //! 2. `features` describes each line: its `wording`, its blocks, and where it stands to the title and to the `prose`.
 //! 3. The `model` scores each line.
-//! 4. `selection` keeps the best lines and closes gaps between them, and `pictures` adds their images.
+//! 4. `selection` keeps the best lines, `gaps` adds those between them, and `pictures` adds their images.
 
 mod blocks;
 mod features;
+mod gaps;
 mod hints;
 mod model;
 mod pictures;
@@ -38,7 +39,7 @@ impl<'o> MainText<'o> {
         }
         let features = Features::of(page, outline, items);
         let log_odds = model::log_odds(lines.len(), |line, row| features.push_row(line, row));
-        let is_kept = selection::select(lines, &features, log_odds);
+        let is_kept = selection::select(outline, &features, log_odds);
         let kept = lines.iter().zip(&is_kept).filter_map(|(line, is_kept)| is_kept.then_some(line));
         Self { lines: kept.collect(), images: pictures::of_main_text(outline, &features.blocks, &is_kept) }
     }

@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 const DEPTH: usize = 6;
 /// The number of lines that are scored together.
 const LANES: usize = 32;
+/// The number of trees is a multiple of this.
+const TREES_AT_ONCE: usize = 4;
 /// A leaf holds its log-odds times this.
 const SCALE: f32 = 1000.0;
 
@@ -15,6 +17,16 @@ struct Tree {
     /// For each level, a feature and the value that it must exceed to set that level's bit.
     questions: [(usize, u8); DEPTH],
     leaves: [i16; 1 << DEPTH],
+}
+
+impl Tree {
+    #[inline]
+    fn leaf_indexes(&self, columns: &[[u8; LANES]]) -> [u8; LANES] {
+        self.questions.iter().rev().fold([0; LANES], |indexes, &(feature, border)| {
+            let column = &columns[feature];
+            std::array::from_fn(|lane| indexes[lane].wrapping_mul(2) | u8::from(column[lane] > border))
+        })
+    }
 }
 
 static TREES: LazyLock<Vec<Tree>> = LazyLock::new(|| {
@@ -40,14 +52,13 @@ pub(super) fn log_odds(lines: usize, push_row: impl Fn(usize, &mut Vec<u8>)) -> 
             columns.iter_mut().zip(&row).for_each(|(column, &value)| column[lane] = value);
         }
         let mut sums = [0_i32; LANES];
-        for Tree { questions, leaves } in TREES.iter() {
-            let mut indexes = [0_u8; LANES];
-            for &(feature, border) in questions.iter().rev() {
-                let column = &columns[feature];
-                indexes = std::array::from_fn(|lane| indexes[lane].wrapping_mul(2) | u8::from(column[lane] > border));
-            }
-            for (sum, index) in sums[..count].iter_mut().zip(indexes) {
-                *sum += i32::from(leaves[usize::from(index) % leaves.len()]);
+        // Taking several trees at a time saves most of the loads and stores of the sums.
+        for trees in TREES.as_chunks::<TREES_AT_ONCE>().0 {
+            let indexes = trees.each_ref().map(|tree| tree.leaf_indexes(&columns));
+            for (lane, sum) in sums.iter_mut().enumerate().take(count) {
+                let leaves =
+                    trees.iter().zip(&indexes).map(|(tree, at)| tree.leaves[usize::from(at[lane]) % (1 << DEPTH)]);
+                *sum += leaves.map(i32::from).sum::<i32>();
             }
         }
         scores.extend(sums[..count].iter().map(|&sum| sum as f32 / SCALE));

@@ -36,7 +36,7 @@ pub(super) enum Role {
     Text,
     Boilerplate,
     Comments,
-    /// A footer, a navigation bar or a cookie notice, which is never the body however long it is.
+    /// A footer, a navigation bar, a dialog or a cookie notice, which is never the body however long it is.
     Frame,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Body {
 }
 
 fn roles_of(lines: &[Line], blocks: &[Block]) -> Vec<Role> {
-    const FRAME: Hints = Hints::of(&[Hint::FooterTag, Hint::NavTag, Hint::Consent]);
+    const FRAME: Hints = Hints::of(&[Hint::FooterTag, Hint::NavTag, Hint::Consent, Hint::Dialog]);
     const CONTENT: Hints = Hints::of(&[Hint::Main, Hint::Article]);
     let prose = PrefixSums::new(lines.iter().map(|line| score(line).max(0.0)));
     let titles = PrefixSums::new(lines.iter().map(|line| f64::from(line.heading == 1)));

@@ -4,34 +4,25 @@ use foldhash::HashMap;
 
 use super::blocks::Blocks;
 use super::features::Features;
-use super::hints::{Hint, Hints};
-use super::prose::{PrefixSums, Role};
+use super::gaps::{close_gaps, complete_tables};
+use super::prose::Role;
 use crate::lines::Line;
+use crate::outline::Outline;
 
 /// A line with lower log-odds is never kept for its score alone, even if the page has nothing better.
 const MIN_LOG_ODDS: f32 = -2.0;
-/// A block is running text if this share of it is kept, and at least this many bytes.
-const RUNNING_TEXT: f64 = 0.7;
-const RUNNING_TEXT_BYTES: f64 = 200.0;
-/// In running text, a line needs only these log-odds between kept lines, or these after the last one.
-const MIN_LOG_ODDS_INSIDE: f32 = -2.5;
-const MIN_LOG_ODDS_AT_END: f32 = -1.5;
 /// The model has seen few pages with fewer lines than this.
 const FEW_LINES: f32 = 50.0;
 
-const TEXT_MARKUP: Hints = Hints::of(&[Hint::Paragraph, Hint::Item, Hint::Cell, Hint::Quote, Hint::Code]);
-const SET_APART: Hints = {
-    use Hint::*;
-    Hints::BOILERPLATE.with(Hints::of(&[Comments, Hidden, Toc, Action, Figure, Card, Slider, Widget, Review, Filter]))
-};
-
 /// For each line, whether it is main text.
-pub(super) fn select(lines: &[Line], features: &Features<'_>, mut log_odds: Vec<f32>) -> Vec<bool> {
+pub(super) fn select(outline: &Outline<'_>, features: &Features<'_>, mut log_odds: Vec<f32>) -> Vec<bool> {
+    let lines = &outline.lines.all;
     trust_markup(lines, features, &mut log_odds);
     lift_to_template(lines, &features.blocks, &mut log_odds);
     let threshold = best_threshold(lines, &log_odds).max(MIN_LOG_ODDS);
     let mut is_kept: Vec<bool> = log_odds.iter().map(|&score| score >= threshold).collect();
-    close_gaps(lines, features, &log_odds, &mut is_kept);
+    complete_tables(outline, &features.blocks, &mut is_kept);
+    close_gaps(lines, &features.blocks, &log_odds, &mut is_kept);
     is_kept
 }
 
@@ -84,35 +75,4 @@ fn best_threshold(lines: &[Line], log_odds: &[f32]) -> f32 {
 fn probability(log_odds: f32) -> f64 {
     let against = (0..8).fold(1.0 - (f64::from(log_odds) - 0.25) / 256.0, |power, _| power * power);
     1.0 / (1.0 + against)
-}
-
-/// Keeps the heading of kept text, and the paragraphs, items and cells of running text, unless markup sets them apart.
-/// The model judges each line alone, and would drop a short item or a link from the middle of a list.
-fn close_gaps(lines: &[Line], features: &Features<'_>, log_odds: &[f32], is_kept: &mut [bool]) {
-    let blocks = &features.blocks;
-    let bytes = |line: &Line| line.text.len() as f64;
-    let all = PrefixSums::new(lines.iter().map(bytes));
-    let kept = PrefixSums::new(lines.iter().zip(&*is_kept).map(|(line, &is_kept)| f64::from(is_kept) * bytes(line)));
-    // For each block: the nearest one around it that has enough kept text, and the hints on the way there.
-    let mut around: Vec<(usize, Hints)> = Vec::new();
-    for (at, block) in blocks.all.iter().enumerate() {
-        let outer = around.get(block.parent).filter(|_| kept.over(&block.lines) < RUNNING_TEXT_BYTES);
-        around.push(outer.map_or((at, Hints::default()), |&(outer, hints)| (outer, hints.with(block.hints))));
-    }
-    for at in (0..lines.len()).rev() {
-        let (block, hints) = around[blocks.of_line[at]];
-        let block = &blocks.all[block].lines;
-        // As in "Back to top", under each post.
-        let is_control = lines[at].link_bytes > 0 && lines[at].heading == 0 && features.is_repeated(at);
-        if is_kept[at] || is_control || hints.has_any(SET_APART) {
-            continue;
-        }
-        let is_next_kept = is_kept.get(at + 1) == Some(&true);
-        let is_running_text = kept.over(block) >= RUNNING_TEXT * all.over(block) && kept.over(&(block.start..at)) > 0.0;
-        let least = if kept.over(&(at..block.end)) > 0.0 { MIN_LOG_ODDS_INSIDE } else { MIN_LOG_ODDS_AT_END };
-        is_kept[at] = match lines[at].heading {
-            0 => is_running_text && hints.has_any(TEXT_MARKUP) && log_odds[at] > least,
-            _ => is_next_kept && log_odds[at] > MIN_LOG_ODDS_INSIDE,
-        };
-    }
 }
