@@ -145,6 +145,18 @@ fn code_and_formulas_are_read_as_their_authors_wrote_them() {
 }
 
 #[test]
+fn the_markdown_has_each_picture_of_the_main_text_once() {
+    let pictures =
+        "<figure><img src=data:, data-src=/tree.jpg><noscript><img src=/tree.jpg></noscript><figcaption>A tree</figure>
+        <img src=/pixel.gif width=1 height=1>";
+    let page =
+        framed(&format!("<p>{}</p>{pictures}<p>{}", PROSE[0], PROSE[1]), 9) + "<footer><img src=/logo.png></footer>";
+    let markdown = column_of("markdown", &[page]).remove(0);
+    let images: Vec<&str> = markdown.lines().filter(|line| line.contains("![")).collect();
+    assert_eq!(images, ["![](https://example.com/tree.jpg)"]);
+}
+
+#[test]
 fn the_hash_and_the_word_count_are_those_of_the_main_text() {
     let pages = [framed(&format!("<p>{}", PROSE[0]), 3), framed(&format!("<p>{}", PROSE[0]), 9), framed(PROSE[1], 3)];
     let hashes = column_of("main_text_hash", &pages);

@@ -1,6 +1,8 @@
 //! Keeps the lines that belong with kept ones. The model judges each line alone, and would drop a short item, a linked
 //! cell or a line of code from the middle of a text.
 
+use foldhash::HashMap;
+
 use super::blocks::Blocks;
 use super::hints::{Hint, Hints};
 use super::prose::PrefixSums;
@@ -37,6 +39,20 @@ impl Coverage {
         let bytes = || lines.iter().map(|line| line.text.len() as f64);
         let kept = bytes().zip(is_kept).map(|(bytes, &is_kept)| f64::from(is_kept) * bytes);
         Self { all: PrefixSums::new(bytes()), kept: PrefixSums::new(kept) }
+    }
+}
+
+/// If half of at least four lines with the same markup are kept, such as the prices of a list, keeps all that score
+/// more than `least`.
+pub(super) fn complete_repeats(blocks: &Blocks, log_odds: &[f32], least: f32, is_kept: &mut [bool]) {
+    let templates = || blocks.of_line.iter().map(|&block| blocks.all[block].template);
+    let mut counts = HashMap::<u64, (usize, usize)>::default();
+    for (template, &is_kept) in templates().zip(&*is_kept) {
+        let (all, kept) = counts.entry(template).or_default();
+        (*all, *kept) = (*all + 1, *kept + usize::from(is_kept));
+    }
+    for ((template, is_kept), &score) in templates().zip(is_kept).zip(log_odds) {
+        *is_kept |= score > least && matches!(counts[&template], (all @ 4.., kept) if 2 * kept >= all);
     }
 }
 

@@ -28,7 +28,15 @@ pub(super) fn of_main_text(outline: &Outline<'_>, blocks: &Blocks, is_kept: &[bo
         is_beside(block) || (is_figure && neighbours.into_iter().any(|line| is_kept_in(line, figure.parent)))
     };
     let images = (0..elements.len()).filter(|&at| elements[at].name == "img");
-    images.filter(is_main).filter(|&at| !is_icon(&elements[at])).collect()
+    let mut images: Vec<usize> = images.filter(is_main).filter(|&at| !is_icon(&elements[at])).collect();
+    // A lazy image is often followed by a copy in `<noscript>`.
+    images.dedup_by(|&mut copy, &mut image| {
+        let is_beside = elements[copy].text.start == elements[image].text.start;
+        is_beside
+            && elements[elements[copy].parent].name == "noscript"
+            && elements[elements[image].parent].name != "noscript"
+    });
+    images
 }
 
 fn is_icon(image: &Element<'_>) -> bool {

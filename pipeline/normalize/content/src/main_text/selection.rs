@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::blocks::Blocks;
 use super::features::Features;
-use super::gaps::{close_gaps, complete_tables};
+use super::gaps::{close_gaps, complete_repeats, complete_tables};
 use super::prose::Role;
 use crate::lines::Line;
 use crate::outline::Outline;
@@ -21,6 +21,7 @@ pub(super) fn select(outline: &Outline<'_>, features: &Features<'_>, mut log_odd
     lift_to_template(lines, &features.blocks, &mut log_odds);
     let threshold = best_threshold(lines, &log_odds).max(MIN_LOG_ODDS);
     let mut is_kept: Vec<bool> = log_odds.iter().map(|&score| score >= threshold).collect();
+    complete_repeats(&features.blocks, &log_odds, threshold - 1.0, &mut is_kept);
     complete_tables(outline, &features.blocks, &mut is_kept);
     close_gaps(lines, &features.blocks, &log_odds, &mut is_kept);
     is_kept
