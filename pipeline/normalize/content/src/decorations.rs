@@ -47,6 +47,10 @@ impl Decoration {
 /// as a picture or as positioned glyphs.
 #[inline]
 pub(crate) fn wraps_formula(tag: &Tag<'_>) -> bool {
-    let first_class = tag.get(Attribute::Class).and_then(|class| class.split(' ').next());
-    matches!(first_class, Some("katex" | "MathJax" | "mjx-chtml" | "mwe-math-element")) && tag.name == "span"
+    let is_first =
+        |class: &str, name| class.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+    let class = tag.get(Attribute::Class).filter(|_| tag.name == "span");
+    class.is_some_and(|class| {
+        ["katex", "MathJax", "mjx-chtml", "mwe-math-element"].into_iter().any(|name| is_first(class, name))
+    })
 }

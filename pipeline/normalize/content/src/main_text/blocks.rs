@@ -36,7 +36,8 @@ impl Blocks {
     pub(super) fn of(outline: &Outline<'_>) -> Self {
         let (elements, lines) = (&outline.elements, &outline.lines);
         let page = Block { lines: 0..lines.all.len(), parent: 0, element: 0, hints: Hints::default(), template: 0 };
-        let (mut all, mut of_element) = (vec![page], vec![0_u32; elements.len()]);
+        let (mut all, mut of_element) = (Vec::with_capacity(2 * lines.all.len()), vec![0_u32; elements.len()]);
+        all.push(page);
         let mut element_hints = vec![Hints::default(); elements.len()];
         let mut nearest_classes = vec![""; elements.len()];
         let (mut reader, mut first, mut is_in_code) = (HintReader::default(), 0, vec![false; elements.len()]);

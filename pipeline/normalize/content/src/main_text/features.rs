@@ -28,7 +28,7 @@ fn magnitude(count: f64) -> u8 {
 }
 
 fn share(part: f64, whole: f64) -> u8 {
-    (255.0 * part / whole.max(1e-6)) as u8
+    if part == 0.0 { 0 } else { (255.0 * part / whole) as u8 }
 }
 
 /// A distance that may be negative, with 128 for none.
@@ -168,12 +168,12 @@ impl<'o> Features<'o> {
         let (body, all_bytes) = (&blocks[self.body.block].lines, self.bytes.over(&blocks[0].lines));
         for (at, block) in blocks.iter().enumerate() {
             let (lines, inside) = (&block.lines, block.element..elements[block.element].end);
-            let (bytes, count) = (self.bytes.over(lines), lines.len() as f64);
+            let (bytes, count, prose_share) = (self.bytes.over(lines), lines.len() as f64, self.prose_share(lines));
             self.block_rows.push([
                 magnitude(bytes),
                 magnitude(bytes / count),
                 self.link_share(lines),
-                self.prose_share(lines),
+                prose_share,
                 share(sentences.over(lines), count),
                 share(prices.over(lines), count),
                 share(images.over(&inside), count),
@@ -187,7 +187,7 @@ impl<'o> Features<'o> {
                 share(in_description.over(lines), words.over(lines)),
             ]);
             let mut hints = self.hint_rows.get(block.parent).copied().unwrap_or([0; HINTS]);
-            let size = self.prose_share(lines) / 2 + share(bytes, all_bytes) / 2;
+            let size = prose_share / 2 + share(bytes, all_bytes) / 2;
             block.hints.indexes().for_each(|hint| hints[hint] = 255 - size);
             self.hint_rows.push(hints);
             let outer = self.places.get(block.parent).copied().unwrap_or_default();

@@ -91,7 +91,7 @@ impl<'a> HintReader<'a> {
         if !element.class.is_empty() {
             hints = hints.with(*self.0.entry(element.class).or_insert_with(|| hints_of_names(element.class)));
         }
-        if has_topic_id { hints } else { hints.with(hints_of_names(element.id)) }
+        if has_topic_id || element.id.is_empty() { hints } else { hints.with(hints_of_names(element.id)) }
     }
 }
 

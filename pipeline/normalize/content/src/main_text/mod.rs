@@ -22,6 +22,9 @@ use crate::lines::Line;
 use crate::outline::Outline;
 use crate::structured_data::StructuredData;
 use features::Features;
+use prose::Role;
+
+const MENU_LOG_ODDS: f32 = -5.0;
 
 #[derive(Default)]
 pub(crate) struct MainText<'o> {
@@ -38,7 +41,12 @@ impl<'o> MainText<'o> {
             return Self::default();
         }
         let features = Features::of(page, outline, items);
-        let log_odds = model::log_odds(lines.len(), |line, row| features.push_row(line, row));
+        // The links of menus and footers are many, and need no model.
+        let is_menu = |line: usize| lines[line].link_bytes > 0 && features.role_of(line) == Role::Frame;
+        let scored: Vec<usize> = (0..lines.len()).filter(|&line| !is_menu(line)).collect();
+        let scores = model::log_odds(scored.len(), |at, row| features.push_row(scored[at], row));
+        let mut log_odds = vec![MENU_LOG_ODDS; lines.len()];
+        scored.into_iter().zip(scores).for_each(|(line, score)| log_odds[line] = score);
         let is_kept = selection::select(outline, &features, log_odds);
         let kept = lines.iter().zip(&is_kept).filter_map(|(line, is_kept)| is_kept.then_some(line));
         Self { lines: kept.collect(), images: pictures::of_main_text(outline, &features.blocks, &is_kept) }

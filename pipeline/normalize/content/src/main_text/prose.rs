@@ -22,10 +22,16 @@ pub(super) struct PrefixSums(Vec<f64>);
 
 impl PrefixSums {
     pub(super) fn new(values: impl Iterator<Item = f64>) -> Self {
-        let mut sum = 0.0;
-        Self([0.0].into_iter().chain(values.map(|value| (sum += value, sum).1)).collect())
+        let (mut sums, mut sum) = (Vec::with_capacity(values.size_hint().0 + 1), 0.0);
+        sums.push(sum);
+        sums.extend(values.map(|value| {
+            sum += value;
+            sum
+        }));
+        Self(sums)
     }
 
+    #[inline]
     pub(super) fn over(&self, range: &Range<usize>) -> f64 {
         self.0[range.end] - self.0[range.start]
     }
