@@ -2,7 +2,7 @@
 
 `headings` and `resources` are compared with lexbor's tree and Ada's addresses, and `json_ld` with extruct. It fails
 if fewer than 99% of the pages agree in any of them, or if a token that a page states is in any table. An image may have
-any address that its attributes or its `<picture>` offer.
+any address that its attributes or its `<picture>` offer, except a placeholder beside a `data-src` or the like.
 """
 
 import json
@@ -33,6 +33,9 @@ _TOKENS = (
 )
 # A shorter value may be a word that the page also uses.
 _SHORTEST_TOKEN = 20
+
+_PLACEHOLDER = re.compile(r"^data:|(^|/)(blank|spacer|placeholder|transparent|1x1)\.\w+$")
+_DEFERRED = ("data-src", "data-lazy-src", "data-original")
 
 
 def _elements(tree: LexborHTMLParser, selector: str) -> Iterator[LexborNode]:
@@ -81,6 +84,9 @@ def _resources(tree: LexborHTMLParser, url: str | None) -> list[Row]:
     for node in _elements(tree, "link[href], img, script[src], iframe[src]"):
         address = (node.attrs.get("href" if node.tag == "link" else "src") or "").strip()
         written = [address, *(filter(None, _lazy_addresses(node)) if node.tag == "img" else [])]
+        deferred = [it for name in _DEFERRED if (it := node.attrs.get(name)) and "/" in it and "{" not in it]
+        if node.tag == "img" and _PLACEHOLDER.search(address) and not all(map(_PLACEHOLDER.search, deferred)):
+            written = [it for it in written if it != address]
         urls = {_comparable(it if _LOCAL_COPY.match(it) else _absolute(base, it)) if it else None for it in written}
         rel = " ".join((node.attrs.get("rel") or "").lower().split())
         rows.append((node.tag, rel, urls, _letters(node.attrs.get("alt") or "")))

@@ -1,8 +1,8 @@
 """Compares `page_table_rows` in a lake of real pages with `pandas.read_html`: `python tools/compare_tables.py LAKE`.
 
 A table agrees if pandas finds one in the same page with the same text in every cell. White space, empty rows and empty
-cells at the end of a row are ignored. It fails if fewer than 97% agree. It also counts the tables that only pandas has;
-`--left-out` prints the start of each.
+cells at the end of a row are ignored. It fails if fewer than 97% agree, or if over 50% of pandas' tables are left out;
+`--left-out` prints the start of each of those.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from selectolax.lexbor import LexborHTMLParser
 Grid = tuple[tuple[str, ...], ...]
 
 _AGREEING = 0.97
+_LEFT_OUT = 0.50
 # pandas would take the text of these for a cell's, although no browser shows it.
 _NEVER_SHOWN = ["script", "style", "template", "svg"]
 
@@ -65,7 +66,7 @@ def main(lake: Path, prints_left_out: bool) -> int:
     share = 1 - len(differing) / total
     print(f"page_table_rows: {share:.1%} of {total:,} tables agree. These pages differ: {' '.join(differing[:20])}")
     print(f"pandas has {left_out:,} more tables, which are left out as layout or as hidden")
-    return int(share < _AGREEING)
+    return int(share < _AGREEING or left_out > _LEFT_OUT * (total + left_out))
 
 
 if __name__ == "__main__":

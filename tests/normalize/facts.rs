@@ -38,6 +38,8 @@ fn the_headline_is_the_title_without_the_name_of_the_site() {
         ("<title>Quay | Dredging starts soon</title><h1>Dredging starts soon</h1>", "Dredging starts soon"),
         ("<title>News from the quay</title><article><h1>Dredging</h1></article>", "Dredging"),
         ("<title>Harbour Notes</title><h1>Dredging</h1>", "Dredging"),
+        ("<title>Dredging - Quay</title><h1>Dredging <button>Copy link</button></h1>", "Dredging"),
+        ("<title>Quay | Why we dredge the channel</title>", "Why we dredge the channel"),
         ("<title>Harbour Notes</title><p>Welcome", "NULL"),
         ("<title> - | </title><h1></h1>", "NULL"),
     ];
@@ -55,7 +57,14 @@ fn the_author_is_read_from_markup_or_a_byline_and_is_nobody_else() {
         (article("<p>By Ada Example and Bo Sample | 4 March 2025"), "Ada Example, Bo Sample"),
         (article("<div>Written by</div><div>Ada Example, Senior Writer</div>"), "Ada Example"),
         (article("<p>4 March 2025 by <a href=/u/7>otter_42</a>"), "otter_42"),
-        (article("<p><span>Von</span><span>Ada Example</span><span>Redaktion</span>"), "Ada Example"),
+        (
+            format!("<html lang=de>{}", article("<p><span>Von</span><span>Ada Example</span><span>Redaktion</span>")),
+            "Ada Example",
+        ),
+        (article("<p class=byline>By Ada Example, Senior Harbour Correspondent</p>"), "Ada Example"),
+        (article("<h2>By Night Ferry</h2><p>By Ferry<p>Door Handle Sets<p>AV Receiver Stands"), "NULL"),
+        (article("<p>By Appointment Only<p>By Christmas Eve"), "NULL"),
+        (article("<p>Created by <a href=/f><code>into_iter</code></a>"), "NULL"),
         (article("") + &item("Comment"), "NULL"),
         (article("<p>Photo by Bo Sample<p>Reviewed by <a class=author href=/bo>Bo Sample</a>"), "NULL"),
         (article("<p>By Monday the channel will be closed.<p>Sort by Price"), "NULL"),
@@ -94,6 +103,10 @@ fn the_date_is_read_from_markup_or_a_byline_and_is_that_of_publication() {
         (article("<p><span class=date-modified>4 March 2025</span>"), "NULL"),
         (article("<p>The old gate was closed on 4 March 2025."), "NULL"),
         (article("<p>4 March 2099"), "NULL"),
+        (article("<p>Born: 4 March 1950<p>Version 2.1.2019<p>Best before 4 March 2025"), "NULL"),
+        (article("<p>Event date: <time datetime=2025-03-04>4 March 2025</time>"), "NULL"),
+        (article("<p>最終更新日：2025年3月4日"), "NULL"),
+        (article("<p><a href=/news>News</a> 4 March 2025"), "2025-03-04"),
         (article(card), "NULL"),
         (format!("<header>4 March 2025</header>{}", article("")), "NULL"),
     ];
@@ -112,6 +125,12 @@ fn the_language_is_that_of_the_prose() {
         (format!("<html lang=de>{PROSE}{PROSE}"), "en"),
         (format!("{german}{code}{german}<ul>{links}</ul>"), "de"),
         (chinese, "zh"),
+        (
+            format!(
+                "<nav>{PROSE}{PROSE}</nav><main><h1>潮汐</h1><p>港口委员会星期二开会，决定在秋季风暴之前疏浚北航道。</main>"
+            ),
+            "zh",
+        ),
         ("<p>港の委員会は火曜日に集まり、秋の嵐の前に北の水路を深くすることを決めました。".into(), "ja"),
         ("<p>π = 3.14159".into(), "NULL"),
         ("<p>OK".into(), "NULL"),

@@ -68,8 +68,7 @@ fn a_comment_s_markdown_is_what_its_body_shows() {
     };
     let sandbox = load(&[&older("Open", &(2..).zip(bodies).map(comment).collect::<String>())]);
     let found = sandbox.ok(&["sql", "--format", "json", "SELECT markdown FROM comments ORDER BY position"]).out;
-    let first =
-        "Ask [@otter](https://github.com/otter)  \n\\<script> now\n\n- [x] Seal\n\n```rust\nif a && b {\n    c\n}\n```";
+    let first = "Ask [@otter](https://github.com/otter)  \n&lt;script> now\n\n- [x] Seal\n\n```rust\nif a && b {\n    c\n}\n```";
     let wanted = [Some("It leaks."), Some(first), Some("![Leak](https://example.com/leak.png)"), None, None];
     let wanted: serde_json::Value = wanted.iter().map(|markdown| serde_json::json!({"markdown": markdown})).collect();
     assert_eq!(serde_json::from_str::<serde_json::Value>(&found).unwrap(), wanted);

@@ -39,7 +39,21 @@ const FOREIGN_CLASSES: [&str; 10] = [
 const AUTHOR_CLASSES: [&str; 5] = ["author", "autor", "byline", "username", "user-name"];
 const NOT_AUTHOR_CLASSES: [&str; 8] =
     ["authoris", "authorit", "authoriz", "avatar", "initials", "job", "role", "title"];
-const BY_WORDS: [&str; 7] = ["by", "von", "par", "por", "door", "av", "af"];
+/// Each with its languages, since `door` and `AV` mean other things elsewhere. `by` is in templates of any language.
+const BY_WORDS: [(&str, &[&str]); 6] = [
+    ("von", &["de"]),
+    ("par", &["fr"]),
+    ("por", &["es", "pt", "gl"]),
+    ("door", &["nl"]),
+    ("av", &["sv", "no", "nb", "nn"]),
+    ("af", &["da"]),
+];
+/// After `By`, these tell how or when, and not who.
+#[rustfmt::skip]
+const MANNER_WORDS: [&str; 24] = [
+    "air", "appointment", "bus", "car", "category", "christmas", "country", "default", "demand", "easter", "invitation",
+    "mail", "name", "only", "phone", "price", "region", "request", "the", "topic", "train", "transport", "type", "year",
+];
 const AUTHOR_WORDS: [&str; 8] = ["author", "authors", "autor", "autorin", "auteur", "autore", "автор", "作者"];
 /// What may come before one of [`BY_WORDS`]. `Photo by` and `Reviewed by` name someone else.
 #[rustfmt::skip]
@@ -54,19 +68,38 @@ const OTHER_DATE_WORDS: [&str; 34] = [
     "until", "deadline", "expire", "ends", "starts", "effective", "deliver", "aktualis", "geändert", "bearbeitet",
     "zuletzt", "stand", "seit", "jour", "actualiz", "atualiz", "aggiorn", "bijgewerkt", "aktualiz", "обновл", "更新", "수정",
 ];
+/// The beginnings of words that label a date as that of publication.
+#[rustfmt::skip]
+const PUBLICATION_WORDS: [&str; 16] = [
+    "publi", "pubbli", "gepubli", "opubli", "post", "added", "asked", "issued", "released", "erstellt", "erschienen",
+    "опубл", "公開", "投稿", "发布", "입력",
+];
+/// Words that may stand before a date without saying what it is of.
+#[rustfmt::skip]
+const NEUTRAL_WORDS: [&str; 32] = [
+    "date", "dated", "datum", "fecha", "data", "дата", "日期", "时间", "on", "am", "pm", "vom", "le", "el", "il", "em", "op", "den",
+    "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "mon", "tue", "wed", "thu", "fri", "sat", "sun",
+];
 
 /// The short lines around a headline that are about the same work.
 pub(crate) struct Byline<'o> {
     outline: &'o Outline<'o>,
     headline: Range<usize>,
     months: MonthNames,
+    by_words: Vec<&'static str>,
     /// Indexes of lines: those after the headline, and then those before it, each nearest first.
     lines: Vec<usize>,
 }
 
 impl<'o> Byline<'o> {
-    /// `headline` is a range of the page's text. If it is empty, so is the byline.
-    pub(crate) fn around(outline: &'o Outline<'o>, headline: Range<usize>, months: MonthNames) -> Self {
+    /// `headline` is a range of the page's text. If it is empty, so is the byline. `languages` are the stated and the
+    /// detected one.
+    pub(crate) fn around(
+        outline: &'o Outline<'o>,
+        headline: Range<usize>,
+        months: MonthNames,
+        languages: [Option<&str>; 2],
+    ) -> Self {
         let all = &outline.lines.all;
         let first = all.partition_point(|line| line.text.end <= headline.start);
         let end = all.partition_point(|line| line.text.start < headline.end).max(first);
@@ -79,7 +112,9 @@ impl<'o> Byline<'o> {
         let before = (0..first).rev().take(LINES_BEFORE).take_while(|at| !is_prose(at));
         let lines =
             if headline.is_empty() { Vec::new() } else { after.chain(before).filter(|at| !is_prose(at)).collect() };
-        Self { outline, headline, months, lines }
+        let in_language = BY_WORDS.iter().filter(|(_, own)| languages.iter().flatten().any(|lang| own.contains(lang)));
+        let by_words = in_language.map(|(word, _)| *word).chain(["by"]).collect();
+        Self { outline, headline, months, by_words, lines }
     }
 
     /// What `read` finds in the first line that is about the page itself.
@@ -97,7 +132,8 @@ impl<'o> Byline<'o> {
                 &lines.text[self.label_start(at)..lines.text.floor_char_boundary(time.at.max(line.text.start))];
             let label = before.rsplit(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
             let label = &label[label.floor_char_boundary(label.len().saturating_sub(MAX_LABEL_LEN))..];
-            !is_foreign(self.outline, line, &self.headline) && (time.is_published || !labels_other_date(label))
+            !is_foreign(self.outline, line, &self.headline)
+                && (time.is_published || !labels_other_date(label) && self.may_be_publication(at, time.at))
         })
     }
 
@@ -127,9 +163,30 @@ impl<'o> Byline<'o> {
                     label = &self.outline.lines.text[label_start..shown.end.max(shown.start)];
                 }
                 label_start = shown.end;
-                (!labels_other_date(label) && !self.is_marked_as_update(line, &shown)).then_some(reading)
+                let is_other = labels_other_date(label) || self.is_marked_as_update(line, &shown);
+                (!is_other && self.may_be_publication(at, shown.start)).then_some(reading)
             })
         })
+    }
+
+    /// Whether the date at `start` has no label, has one of publication or is beside an author, unlike `Born: ...`.
+    fn may_be_publication(&self, at: usize, start: usize) -> bool {
+        let (lines, line) = (&self.outline.lines, &self.outline.lines.all[at]);
+        let start = lines.text.floor_char_boundary(start.clamp(line.text.start, line.text.end));
+        let before = lines.text[self.label_start(at)..start].trim_end();
+        let (end, has_colon) = (self.label_start(at) + before.len(), before.ends_with([':', '：']));
+        let phrase = before.trim_end_matches([':', '：']).rsplit(|c: char| !c.is_alphabetic() && c != ' ').next();
+        let label = phrase.unwrap_or_default();
+        // A category or a name in a line or an element of its own is no label.
+        let is_apart = || {
+            end <= line.text.start
+                || self.elements_in(line).any(|it| (end..=start).contains(&it.text.end) && it.text.start < end)
+        };
+        words_of(label).all(|(word, _)| NEUTRAL_WORDS.contains(&&*word))
+            || has_word_of(label, &PUBLICATION_WORDS)
+            || words_of(label).any(|(word, _)| WRITING_WORDS.contains(&&*word))
+            || !has_colon && is_apart()
+            || line.text.len() <= MAX_LINE_LEN && self.names_in(at).is_some()
     }
 
     /// A label of a few words may have the line above to itself.
@@ -154,12 +211,33 @@ impl<'o> Byline<'o> {
 
     /// The names after a word such as `By`, or else in an element that is marked as the author's.
     pub(crate) fn authors(&self) -> Vec<String> {
-        self.first(|at| self.names_after_label(at).or_else(|| self.marked_names(at))).unwrap_or_default()
+        self.first(|at| self.names_in(at)).unwrap_or_default()
+    }
+
+    fn names_in(&self, at: usize) -> Option<Vec<String>> {
+        self.names_after_label(at).filter(|names| self.are_credited(at, names)).or_else(|| self.marked_names(at))
+    }
+
+    /// `By Car` and `created by into_iter` credit nobody. A heading or a single word needs a further sign of a byline.
+    fn are_credited(&self, at: usize, names: &[String]) -> bool {
+        let line = &self.outline.lines.all[at];
+        let text = self.outline.lines.text_of(line);
+        if self.elements_in(line).any(|element| element.name == "code") {
+            return false;
+        }
+        let has_sign = self.elements_in(line).any(is_author_markup)
+            || dates_in(text, &self.months).next().is_some()
+            || words_of(text).any(|(word, _)| WRITING_WORDS.contains(&&*word) || AUTHOR_WORDS.contains(&&*word));
+        let is_name = |name: &String| {
+            (name.contains(' ') || line.link_bytes > 0)
+                && !words_of(name).any(|(word, _)| MANNER_WORDS.contains(&&*word))
+        };
+        has_sign || line.heading == 0 && names.first().is_some_and(is_name)
     }
 
     fn names_after_label(&self, at: usize) -> Option<Vec<String>> {
         let text = self.marked_text(at);
-        let mut rest = after_author_label(&text)?.to_owned();
+        let mut rest = after_author_label(&text, &self.by_words)?.to_owned();
         if !rest.contains(char::is_alphabetic) && self.lines.contains(&(at + 1)) {
             rest = self.marked_text(at + 1);
         }
@@ -182,7 +260,7 @@ impl<'o> Byline<'o> {
             (&lines.text[line.text.start..start], &lines.text[start..marked.text.end.clamp(start, line.text.end)]);
         // `By` would have been read already, so this is `Edited by` or the like.
         let label = if before.is_empty() { above } else { before };
-        if words_of(label).last().is_some_and(|(word, _)| BY_WORDS.contains(&&*word)) {
+        if words_of(label).last().is_some_and(|(word, _)| self.by_words.contains(&&*word)) {
             return None;
         }
         // A box about the author also has a job title or a status, but those are no links.
@@ -275,7 +353,7 @@ fn is_author_markup(element: &Element<'_>) -> bool {
 }
 
 /// The text after `By`, `Written by`, `Author:` or the like.
-fn after_author_label(text: &str) -> Option<&str> {
+fn after_author_label<'t>(text: &'t str, by_words: &[&str]) -> Option<&'t str> {
     let mut previous: Option<(String, usize)> = None;
     for (word, range) in words_of(text) {
         let (starts_phrase, is_after_writing) = previous.map_or((true, false), |(word, end)| {
@@ -286,7 +364,7 @@ fn after_author_label(text: &str) -> Option<&str> {
             return None;
         }
         let rest = &text[range.end..];
-        let is_label = BY_WORDS.contains(&&*word) && (starts_phrase || is_after_writing)
+        let is_label = by_words.contains(&&*word) && (starts_phrase || is_after_writing)
             || AUTHOR_WORDS.contains(&&*word) && starts_phrase && (rest.is_empty() || rest.starts_with([':', '：']));
         if is_label {
             return Some(rest.trim_start_matches([' ', ':', '：']));
@@ -303,7 +381,13 @@ fn is_sentence(text: &str) -> bool {
 }
 
 fn labels_other_date(label: &str) -> bool {
-    words_of(label).any(|(word, _)| OTHER_DATE_WORDS.iter().any(|start| word.starts_with(start)))
+    has_word_of(label, &OTHER_DATE_WORDS)
+}
+
+/// Whether a word has one of these beginnings. Chinese, Japanese and Korean join words, so theirs count anywhere.
+fn has_word_of(text: &str, beginnings: &[&str]) -> bool {
+    let begins = |word: &str, start: &str| word.starts_with(start) || start >= "\u{3000}" && word.contains(start);
+    words_of(text).any(|(word, _)| beginnings.iter().any(|start| begins(&word, start)))
 }
 
 /// Each run of letters in lower case, with its place.

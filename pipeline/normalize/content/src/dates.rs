@@ -22,6 +22,8 @@ pub(crate) enum Reading {
     Clear(NaiveDate),
     /// As in `21/08/2026`, which also shows how the page orders such dates.
     Ordered(NaiveDate, Order),
+    /// As in `03.04.2026`, which has the day first unless the page puts months first.
+    Dotted(NaiveDate),
     /// As in `03/04/2026`.
     Either {
         day_first: NaiveDate,
@@ -40,6 +42,7 @@ impl Reading {
     pub(crate) fn day(self, order: impl FnOnce() -> Option<Order>) -> Option<NaiveDate> {
         match self {
             Self::Clear(date) | Self::Ordered(date, _) => Some(date),
+            Self::Dotted(date) => (order() != Some(Order::MonthFirst)).then_some(date),
             Self::Either { day_first, month_first } => {
                 order().map(|order| if order == Order::DayFirst { day_first } else { month_first })
             }
@@ -47,7 +50,7 @@ impl Reading {
     }
 }
 
-/// The order of day and month in a text's dates with slashes or dashes, if some show it and none differs.
+/// The order of day and month in a text's numeric dates, if some show it and none differs.
 pub(crate) fn order_in(text: &str) -> Option<Order> {
     let months = MonthNames::default();
     let mut orders = dates_in(text, &months).filter_map(|date| match date.reading {
@@ -113,7 +116,11 @@ fn read(parts: [&str; 3], gaps: [&str; 2], months: &MonthNames) -> Option<Readin
         {
             day(month, number).map(Reading::Clear)
         }
-        (Some(x), Some(y), [".", "."]) => day(y, x).or(day(x, y)).map(Reading::Clear),
+        (Some(x), Some(y), [".", "."]) => match (day(y, x), day(x, y)) {
+            (Some(date), Some(_)) if x != y => Some(Reading::Dotted(date)),
+            (Some(date), _) => Some(Reading::Clear(date)),
+            (None, date) => date.map(|date| Reading::Ordered(date, Order::MonthFirst)),
+        },
         (Some(x), Some(y), ["/", "/"] | ["-", "-"]) => match (day(y, x), day(x, y)) {
             (Some(date), _) if x == y => Some(Reading::Clear(date)),
             (Some(day_first), Some(month_first)) => Some(Reading::Either { day_first, month_first }),
@@ -192,6 +199,7 @@ mod tests {
         for (text, page, expected) in [
             ("Fri, 08/21/2026 - 09:15", "", Some("2026-08-21")),
             ("21/08/2026", "", Some("2026-08-21")),
+            ("03.04.2026", "From 08.21.2026", None),
             ("04/04/2026", "", Some("2026-04-04")),
             ("03/04/2026", "From 21/08/2026", Some("2026-04-03")),
             ("03/04/2026", "From 08/21/2026", Some("2026-03-04")),

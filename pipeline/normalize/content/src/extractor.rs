@@ -114,7 +114,9 @@ fn add_content(
         main_text,
         text_hash: &hash_of(text),
         headline: headline.text.as_deref(),
-        markdown: main_text.map(|_| markdown::write(outline, &lines, &images, resolver)).as_deref(),
+        markdown: main_text
+            .map(|_| markdown::write(outline, &lines, &images, resolver, &mut markdown::AddressBudget::default()))
+            .as_deref(),
         main_text_hash: main_text.map(hash_of).as_deref(),
         word_count: main_text.map(|text| int(word_count(text))),
         detected_lang,

@@ -75,7 +75,8 @@ impl<'a> Facts<'a> {
             .or_else(|| stated(data.json_ld_trees(), |item| language(item["inLanguage"].as_str()?), String::eq));
         // Many templates state English whatever they hold, and English names are read in any case.
         let months = MonthNames::of(lang.as_deref().filter(|lang| !lang.starts_with("en")).or(detected_lang));
-        let byline = Byline::around(outline, headline.unwrap_or(main.start..main.start), months.clone());
+        let languages = [lang.as_deref().and_then(|lang| lang.split('-').next()), detected_lang];
+        let byline = Byline::around(outline, headline.unwrap_or(main.start..main.start), months.clone(), languages);
         Self { page, outline, data, byline, main, lang, months, order: OnceCell::new() }
     }
 

@@ -28,7 +28,7 @@ impl Headline {
         let titles: Vec<Title> = titles.filter_map(|text| Title::new(text, &site)).collect();
         let headings = headings(outline, &site);
         let shown = |heading: &Candidate<'_>| Self {
-            text: Some(collapse_to_string(outline.text_of(heading.element))),
+            text: Some(heading.text.clone()),
             place: Some(heading.element.text.clone()),
         };
         let repeated = headings.iter().filter(|heading| titles.iter().any(|title| title.is_repeated_by(heading)));
@@ -49,13 +49,14 @@ impl Headline {
             self_and_ancestors(&outline.elements, heading.element.parent)
                 .any(|at| outline.elements[at].name == "article")
         };
-        let reworded = top_level.find(|heading| title.is_reworded_by(outline.text_of(heading.element)));
+        let reworded = top_level.find(|heading| title.is_reworded_by(&heading.text));
         if let Some(heading) = reworded.or(first.filter(|heading| is_in_article(heading))) {
             return shown(heading);
         }
+        let own = title.phrase_after_name.as_ref().filter(|_| first.is_none()).unwrap_or(&title.own);
         let mut lines = outline.lines.all.iter().filter(|line| line.link_bytes == 0);
-        let line = lines.find(|line| outline.lines.text_of(line) == title.own).map(|line| &line.text);
-        Self { text: Some(title.own.clone()), place: line.or(first.map(|heading| &heading.element.text)).cloned() }
+        let line = lines.find(|line| outline.lines.text_of(line) == own).map(|line| &line.text);
+        Self { text: Some(own.clone()), place: line.or(first.map(|heading| &heading.element.text)).cloned() }
     }
 }
 
@@ -63,20 +64,34 @@ impl Headline {
 struct Candidate<'o> {
     element: &'o Element<'o>,
     level: u8,
+    text: String,
     key: String,
 }
 
 /// The first visible `<h1>`s, `<h2>`s and `<h3>`s, except those that name the site.
 fn headings<'o>(outline: &'o Outline<'o>, site: &SiteNames) -> Vec<Candidate<'o>> {
     let mut seen = [0; 3];
-    let candidates = outline.elements.iter().filter_map(|element| {
+    let candidates = outline.elements.iter().enumerate().filter_map(|(at, element)| {
         let &[b'h', digit @ b'1'..=b'3'] = element.name.as_bytes() else { return None };
         let seen = &mut seen[usize::from(digit - b'1')];
         *seen += 1;
         let is_searched = *seen <= HEADINGS_SEARCHED && element.text.len() <= MAX_LEN;
-        is_searched.then(|| Candidate { element, level: digit - b'0', key: key_of(outline.text_of(element)) })
+        let text = is_searched.then(|| text_without_buttons(outline, at))?;
+        Some(Candidate { element, level: digit - b'0', key: key_of(&text), text })
     });
     candidates.filter(|heading| !heading.key.is_empty() && !site.has(&heading.key)).collect()
+}
+
+/// A heading that is nothing but a button, as in an accordion, keeps its text.
+fn text_without_buttons(outline: &Outline<'_>, at: usize) -> String {
+    let (heading, page) = (&outline.elements[at], &outline.lines.text);
+    let (mut text, mut from) = (String::new(), heading.text.start);
+    for button in outline.elements[at..heading.end].iter().filter(|inner| inner.name == "button") {
+        text.extend([&page[from..button.text.start.clamp(from, heading.text.end)], " "]);
+        from = button.text.end.clamp(from, heading.text.end);
+    }
+    text.push_str(&page[from..heading.text.end]);
+    collapse_to_string(if text.trim().is_empty() { outline.text_of(heading) } else { text.trim() })
 }
 
 /// The letters and digits in lower case, by which texts are compared.
@@ -113,6 +128,8 @@ struct Title {
     key: String,
     /// The keys of the parts after it, which name the site or its sections.
     suffixes: Vec<String>,
+    /// The second of two parts, if the first reads like a site's name and this does not.
+    phrase_after_name: Option<String>,
 }
 
 impl Title {
@@ -129,7 +146,11 @@ impl Title {
             None => parts.len(),
         };
         let own = text[parts[0].start..parts[length - 1].end].to_owned();
-        Some(Self { key: key_of(&own), own, suffixes: parts[length..].iter().map(key).collect() })
+        let last = &text[parts[parts.len() - 1].clone()];
+        let is_phrase = last.split(' ').filter(|word| word.starts_with(char::is_lowercase)).count() >= 4;
+        let is_after_name = parts.len() == 2 && length == 1 && own.split(' ').count() <= 2 && !site.has(&key_of(last));
+        let phrase_after_name = (is_phrase && is_after_name).then(|| last.to_owned());
+        Some(Self { key: key_of(&own), own, phrase_after_name, suffixes: parts[length..].iter().map(key).collect() })
     }
 
     /// Whether a heading is this title, or enough of it. More is asked of a lower heading.

@@ -32,11 +32,22 @@ pub(crate) fn detect_language(lines: &Lines, main: &[&Line]) -> Option<&'static 
             .collect()
     };
     let is_enough = |texts: &Vec<&str>| texts.iter().map(|text| text.len()).sum::<usize>() >= ENOUGH_PROSE;
-    let texts = ([true, false].into_iter().map(|must_be_prose| texts(&mut main.iter().copied(), must_be_prose)))
-        .chain(std::iter::once_with(|| texts(&mut lines.all.iter(), true)))
-        .find(is_enough)
-        .unwrap_or_else(|| texts(&mut lines.all.iter(), false));
-    let samples = SAMPLE_SIZES.into_iter().map(|size| sample_of(&texts, size));
+    let of_main = |must_be_prose| texts(&mut main.iter().copied(), must_be_prose);
+    let own = Some(of_main(true)).filter(is_enough).unwrap_or_else(|| of_main(false));
+    if is_enough(&own) {
+        return language_of_texts(&own);
+    }
+    // A translated page often keeps its English menus and notices, so only lines in another script may help.
+    if is_in_other_script(&own.concat()) {
+        let mut alike = lines.all.iter().filter(|line| is_in_other_script(lines.text_of(line)));
+        return language_of_texts(&own).or_else(|| language_of_texts(&texts(&mut alike, false)));
+    }
+    let prose = Some(texts(&mut lines.all.iter(), true)).filter(is_enough);
+    language_of_texts(&prose.unwrap_or_else(|| texts(&mut lines.all.iter(), false)))
+}
+
+fn language_of_texts(texts: &[&str]) -> Option<&'static str> {
+    let samples = SAMPLE_SIZES.into_iter().map(|size| sample_of(texts, size));
     iso_639_1(samples.filter(|sample| sample.len() >= MIN_SAMPLE).find_map(|sample| language_of(&sample))?)
 }
 
@@ -66,13 +77,17 @@ fn sample_of(texts: &[&str], size: usize) -> String {
     }
     // whatlang takes the script with the most letters, but names of products and of functions are in Latin letters in
     // any language, and a Chinese character says as much as several of them.
-    let is_other_script =
-        |letter: &char| letter.is_alphabetic() && !matches!(letter, ..'\u{370}' | '\u{1e00}'..'\u{1f00}');
-    let other_bytes: usize = sample.chars().filter(is_other_script).map(char::len_utf8).sum();
-    if other_bytes > sample.bytes().filter(u8::is_ascii_alphabetic).count() {
+    if is_in_other_script(&sample) {
         sample.retain(|letter| !letter.is_ascii_alphabetic());
     }
     sample
+}
+
+/// Whether letters of other scripts than Latin take more bytes than those of ASCII.
+fn is_in_other_script(text: &str) -> bool {
+    let is_other = |letter: &char| letter.is_alphabetic() && !matches!(letter, ..'\u{370}' | '\u{1e00}'..'\u{1f00}');
+    let other_bytes: usize = text.chars().filter(is_other).map(char::len_utf8).sum();
+    other_bytes > text.bytes().filter(u8::is_ascii_alphabetic).count()
 }
 
 /// Whether it is no number, address or identifier. Scripts without spaces have all of those inside their "words".

@@ -53,4 +53,4 @@ mod visible_text;
 
 pub use extractor::Content;
 pub use main_text::training_rows;
-pub use markdown::markdown_of;
+pub use markdown::{AddressBudget, markdown_of};

@@ -17,6 +17,13 @@ const LABELS: [&str; 45] = [
     "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday",
 ];
 
+/// Words that show a phrase to be a job title, and no further name.
+#[rustfmt::skip]
+const JOB_WORDS: [&str; 14] = [
+    "analyst", "chief", "columnist", "contributor", "correspondent", "director", "editor", "engineer", "founder",
+    "journalist", "manager", "reporter", "senior", "writer",
+];
+
 /// Reads `Ada Example, Bo Sample and Cy Test`, but only the first name of `Ada Example, Senior Writer`.
 pub(crate) fn names_at_start(text: &str) -> Vec<String> {
     let words: Vec<&str> = text.split(' ').filter(|word| !word.is_empty()).collect();
@@ -29,6 +36,10 @@ pub(crate) fn names_at_start(text: &str) -> Vec<String> {
         let goes_on =
             |word: &&str| word.starts_with(char::is_lowercase) && !is_label(word) && !CONJUNCTIONS.contains(word);
         if length == 0 || length == 1 && (!names.is_empty() || rest.get(1).is_some_and(goes_on)) {
+            break;
+        }
+        let is_job = |word: &&str| JOB_WORDS.iter().any(|job| job.eq_ignore_ascii_case(without_punctuation(word)));
+        if !names.is_empty() && rest[..length].iter().any(is_job) {
             break;
         }
         let name = rest[..length].join(" ");

@@ -105,8 +105,9 @@ pub(crate) fn is_layout(outline: &Outline<'_>, table: usize) -> bool {
     let has_header = cells().any(|cell| elements[cell].name == "th" && elements[cell].text.len() <= MAX_VALUE_LEN);
     let has_head = parts.groups.iter().any(|(section, rows)| *section == Section::Head && !rows.is_empty());
     if has_header || has_head || parts.caption.is_some() || matches!(&*role, "table" | "grid" | "treegrid") {
-        // One column may be a frame with a title.
-        return !has_columns && cells().any(holds_page);
+        // One column may be a frame with a title, such as a highlighter puts around code.
+        let holds_code = |cell: usize| elements[cell..elements[cell].end].iter().any(|inner| inner.name == "pre");
+        return !has_columns && (cells().any(holds_page) || cells().any(holds_code));
     }
     let filled_rows = parts.rows.iter().filter(|row| row.iter().any(has_text)).count();
     filled_rows < 2 || !has_columns || cells().any(holds_page)

@@ -1,6 +1,7 @@
 //! The bodies of comments, by their anchors (their URL fragments).
 
 use foldhash::HashMap;
+use pagelake_content::AddressBudget;
 use pagelake_parse::{Attribute, Html, Resolver};
 
 use crate::element_index::{Element, text_and_html_of_body};
@@ -26,8 +27,8 @@ impl Body {
     }
 
     /// A body that is only an image has Markdown but no text.
-    pub(crate) fn markdown(&self, resolver: &Resolver) -> Option<String> {
-        let markdown = pagelake_content::markdown_of(&Html::new(&self.html, false), resolver)?;
+    pub(crate) fn markdown(&self, resolver: &Resolver, budget: &mut AddressBudget) -> Option<String> {
+        let markdown = pagelake_content::markdown_of(&Html::new(&self.html, false), resolver, budget)?;
         (!markdown.is_empty() && self.text != PLACEHOLDER).then_some(markdown)
     }
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::element::Element;
+use crate::element::{Element, children};
 
 /// Deeper lists and quotes are flattened, which bounds the indentation of a line. markdown-it, for one, drops text that
 /// is nested more than 20 levels deep, and counts a list and its item as two.
@@ -21,7 +21,7 @@ pub(super) struct BlockWriter<'o> {
     containers: Vec<u32>,
     /// The containers of the last block, outermost first.
     open: Vec<Container>,
-    /// The number of the next item of each `<ol>`.
+    /// The number of each item of an `<ol>`.
     numbers: HashMap<usize, u32>,
     pub(super) markdown: String,
 }
@@ -35,7 +35,7 @@ impl<'o> BlockWriter<'o> {
             containers[at] = if is_container { at as u32 } else { containers[element.parent] };
             depths[at] = depth + u8::from(is_container);
         }
-        Self { elements, containers, open: Vec::new(), numbers: HashMap::default(), markdown: String::new() }
+        Self { elements, containers, open: Vec::new(), numbers: item_numbers(elements), markdown: String::new() }
     }
 
     /// Adds a paragraph, a heading, a block of code or a table, inside the containers of `element`.
@@ -106,19 +106,29 @@ impl<'o> BlockWriter<'o> {
         is_checkbox.then(|| if input.attributes.get("checked").is_some() { "[x] " } else { "[ ] " })
     }
 
-    fn marker_of(&mut self, container: usize) -> String {
-        const MAX_NUMBER: u32 = 999_999_999;
-        let (element, list) = (&self.elements[container], self.elements[container].parent);
-        if element.name == "blockquote" {
-            return "> ".to_owned();
+    fn marker_of(&self, container: usize) -> String {
+        match self.numbers.get(&container) {
+            Some(number) => format!("{number}. "),
+            None if self.elements[container].name == "blockquote" => "> ".to_owned(),
+            None => "- ".to_owned(),
         }
-        if self.elements[list].name != "ol" {
-            return "- ".to_owned();
-        }
-        let stated = |element: &Element<'_>, name| element.attributes.get(name)?.trim().parse::<u32>().ok();
-        let next = self.numbers.entry(list).or_insert_with(|| stated(&self.elements[list], "start").unwrap_or(1));
-        let number = stated(element, "value").unwrap_or(*next).min(MAX_NUMBER);
-        *next = number + 1;
-        format!("{number}. ")
     }
+}
+
+/// Items that are empty or are not written count too, so that the others keep the numbers that the page shows.
+fn item_numbers(elements: &[Element<'_>]) -> HashMap<usize, u32> {
+    const MAX_NUMBER: u32 = 999_999_999;
+    let stated = |at: usize, name| elements[at].attributes.get(name)?.trim().parse::<u32>().ok();
+    let mut numbers = HashMap::default();
+    for list in (0..elements.len()).filter(|&at| elements[at].name == "ol") {
+        let items = || children(elements, list).filter(|&at| elements[at].name == "li");
+        let is_reversed = elements[list].attributes.get("reversed").is_some();
+        let mut next = stated(list, "start").unwrap_or_else(|| if is_reversed { items().count() as u32 } else { 1 });
+        for item in items() {
+            let number = stated(item, "value").unwrap_or(next).min(MAX_NUMBER);
+            numbers.insert(item, number);
+            next = if is_reversed { number.saturating_sub(1) } else { number + 1 };
+        }
+    }
+    numbers
 }

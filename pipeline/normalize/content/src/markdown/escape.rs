@@ -11,7 +11,16 @@ pub(super) fn push_text(out: &mut String, line: &str, part: Range<usize>) {
     let (bytes, mut copied) = (line.as_bytes(), part.start);
     for at in part.clone() {
         let is_markup = match bytes[at] {
-            b'\\' | b'`' | b'*' | b'[' | b']' | b'<' | b'~' | b'|' => true,
+            b'\\' | b'`' | b'*' | b'[' | b']' | b'~' | b'|' => true,
+            // An entity cannot lose its escape, as `\<` does if something before it takes the backslash.
+            b'<' => {
+                out.extend([&line[copied..at], "&lt;"]);
+                copied = at + 1;
+                false
+            }
+            // GitHub would make a link of a bare address, and take the escapes and markup after it into that link.
+            b':' if bytes[at..].starts_with(b"://") => true,
+            b'.' if bytes[..at].ends_with(b"www") => true,
             // `snake_case` needs no escape.
             b'_' => {
                 let is_inner = at > part.start && at + 1 < part.end;

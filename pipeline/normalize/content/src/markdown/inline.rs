@@ -14,6 +14,12 @@ use crate::outline::Outline;
 /// See [`Resolver::cost_of`]. Past it, links are written as plain text.
 const MAX_ADDED_BYTES: usize = 32 << 20;
 
+/// Counts the bytes that resolving addresses adds to Markdown. All the pieces of one page must share one.
+#[derive(Default)]
+pub struct AddressBudget {
+    added_bytes: usize,
+}
+
 /// Among spans with the same text, the order from the outermost to the innermost.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Style {
@@ -63,12 +69,12 @@ pub(super) struct InlineWriter<'o> {
     next: usize,
     /// The outermost span of each style that goes on past the last line.
     unfinished: Vec<Span>,
-    added_bytes: usize,
+    budget: &'o mut AddressBudget,
 }
 
 impl<'o> InlineWriter<'o> {
-    pub(super) fn new(outline: &'o Outline<'o>, resolver: &'o Resolver) -> Self {
-        Self { outline, resolver, next: 0, unfinished: Vec::new(), added_bytes: 0 }
+    pub(super) fn new(outline: &'o Outline<'o>, resolver: &'o Resolver, budget: &'o mut AddressBudget) -> Self {
+        Self { outline, resolver, next: 0, unfinished: Vec::new(), budget }
     }
 
     /// Appends a line that is no block of code. `images` are the elements of the images inside it.
@@ -195,9 +201,9 @@ impl<'o> InlineWriter<'o> {
     }
 
     fn resolve(&mut self, written: Cow<'o, str>) -> Option<Cow<'o, str>> {
-        self.added_bytes += self.resolver.cost_of(written.trim());
+        self.budget.added_bytes += self.resolver.cost_of(written.trim());
         let address = match written {
-            _ if self.added_bytes > MAX_ADDED_BYTES => return None,
+            _ if self.budget.added_bytes > MAX_ADDED_BYTES => return None,
             _ if self.resolver.is_local_copy(&written) => written,
             Cow::Borrowed(written) => self.resolver.resolve(written.trim()),
             Cow::Owned(written) => self.resolver.resolve(written.trim()).into_owned().into(),

@@ -20,6 +20,7 @@ use crate::table_grid::{MAX_SLOTS, grid_of, is_layout};
 use blocks::BlockWriter;
 use code::Languages;
 use escape::{backticks_around, push_code, push_text};
+pub use inline::AddressBudget;
 use inline::InlineWriter;
 use tables::PendingTable;
 
@@ -29,20 +30,26 @@ use tables::PendingTable;
 /// use pagelake_parse::{Html, Resolver};
 ///
 /// let html = Html::new("<h2>Tides</h2><ul><li>High at <b>6:10</b><li><a href=javascript:go()>2 * 3</a>", false);
-/// let markdown = pagelake_content::markdown_of(&html, &Resolver::default());
+/// let markdown = pagelake_content::markdown_of(&html, &Resolver::default(), &mut Default::default());
 /// assert_eq!(markdown.as_deref(), Some("## Tides\n\n- High at **6:10**\n- 2 \\* 3"));
 /// ```
-pub fn markdown_of(html: &Html<'_>, resolver: &Resolver) -> Option<String> {
+pub fn markdown_of(html: &Html<'_>, resolver: &Resolver, budget: &mut AddressBudget) -> Option<String> {
     let outline = Some(Outline::of(html)).filter(|outline| outline.is_whole)?;
     let images: Vec<usize> = (0..outline.elements.len()).filter(|&at| outline.elements[at].name == "img").collect();
-    Some(write(&outline, &outline.lines.all.iter().collect::<Vec<_>>(), &images, resolver))
+    Some(write(&outline, &outline.lines.all.iter().collect::<Vec<_>>(), &images, resolver, budget))
 }
 
 /// The Markdown of some of a page's lines, and of the images with these elements. Both are in the page's order.
-pub(crate) fn write(outline: &Outline<'_>, lines: &[&Line], mut images: &[usize], resolver: &Resolver) -> String {
+pub(crate) fn write(
+    outline: &Outline<'_>,
+    lines: &[&Line],
+    mut images: &[usize],
+    resolver: &Resolver,
+    budget: &mut AddressBudget,
+) -> String {
     let mut writer = MarkdownWriter {
         outline,
-        inline: InlineWriter::new(outline, resolver),
+        inline: InlineWriter::new(outline, resolver, budget),
         blocks: BlockWriter::new(&outline.elements),
         languages: Languages::default(),
         cells: cells_of(outline),

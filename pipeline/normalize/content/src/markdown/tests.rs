@@ -2,11 +2,12 @@ use fastrand::Rng;
 use pagelake_parse::{Html, Resolver};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::markdown_of;
+use super::{AddressBudget, markdown_of};
 use crate::outline::Outline;
 
 fn markdown(html: &str) -> String {
-    markdown_of(&Html::new(html, false), &Resolver::default()).expect("it is within the limits")
+    markdown_of(&Html::new(html, false), &Resolver::default(), &mut AddressBudget::default())
+        .expect("it is within the limits")
 }
 
 #[track_caller]
@@ -23,7 +24,9 @@ fn paragraphs_and_headings() {
         ("<h2><b>Tides</b><br>today <a href=#tides>¶</a></h2>", "## Tides today"),
         ("<h3><a href=#c>In C #</a></h3>", "### In C \\#"),
         ("<b>a </b><i>b</i> <del>c</del> <kbd>`</kbd> un<i>tie</i>d", "**a** _b_ ~~c~~ `` ` `` untied"),
-        ("snake_case _a_ &lt;b&gt; &amp;amp; AT&amp;T", "snake_case \\_a\\_ \\<b> \\&amp; AT&T"),
+        ("snake_case _a_ &lt;b&gt; &amp;amp; AT&amp;T", "snake_case \\_a\\_ &lt;b> \\&amp; AT&T"),
+        ("https://example.com/&lt;img src=x>", "https\\://example.com/&lt;img src=x>"),
+        ("www.example.com/<code>&lt;id></code>", "www\\.example.com/`<id>`"),
         ("<p>1999<a href=javascript:go()>. A year</a><p>1.5 m", "1999\\. A year\n\n1.5 m"),
         ("<code style=white-space:pre>a&#13;&lt;script></code>", "`a <script>`"),
     ]);
@@ -34,6 +37,8 @@ fn lists_and_quotes() {
     assert_examples(&[
         ("<ul><li>a<ul><li>b<li>c</ul><li>d</ul>", "- a\n  - b\n  - c\n- d"),
         ("<ol start=9><li>a<li><p>b<p>c<li value=20>d</ol>", "9. a\n10. b\n\n    c\n20. d"),
+        ("<ol><li>a<li><li>c</ol>", "1. a\n3. c"),
+        ("<ol reversed><li>a<li><li>c</ol>", "3. a\n1. c"),
         ("<blockquote>a<ol><li><pre>b\n\nc</pre></ol></blockquote>", "> a\n>\n> 1. ```\n>    b\n>\n>    c\n>    ```"),
         (
             "a<ul><li><input type=checkbox checked> b<li>\n<p><input type=checkbox> c<li>d <input type=checkbox></ul>",
@@ -50,6 +55,15 @@ fn links_and_images() {
         ("<a href=' JaVa&#9;Script:go()'>a</a> <a href=data:text/html,b>b</a> <a href=#>c</a>", "a b c"),
         ("a <img src=https://example.com/b.png alt='[b]'><img src=data:,c>", "a![\\[b\\]](https://example.com/b.png)"),
     ]);
+}
+
+#[test]
+fn pieces_of_a_page_share_its_budget_for_addresses() {
+    let base = format!("https://example.com/{}/", "a".repeat(1 << 20));
+    let resolver = Resolver::new(&pagelake_parse::Page::default(), None, Some(&base));
+    let (html, mut budget) = (Html::new("<a href=b>c</a>", false), AddressBudget::default());
+    let links = (0..40).filter(|_| markdown_of(&html, &resolver, &mut budget).unwrap() != "c");
+    assert_eq!(links.count(), 31);
 }
 
 #[test]
@@ -80,6 +94,7 @@ fn tables() {
             "<table><tr><th>a<th colspan=900>b<tr><td rowspan=2>c<td>d<td>e<tr><td>f<td>g</table>",
             "| a | b |  |\n| --- | --- | --- |\n| c | d | e |\n|  | f | g |",
         ),
+        ("<table><tr><th colspan=2>a.py<tr><td class=linenos>1<td><pre>b</pre></table>", "a.py\n\n```\nb\n```"),
         ("<table role=presentation><tr><td>a<td>b<tr><td>c<td>d</table>", "a\n\nb\n\nc\n\nd"),
     ]);
 }

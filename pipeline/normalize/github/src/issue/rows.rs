@@ -96,9 +96,10 @@ fn add_comments<'a>(
     // A relative link repeats the page's address, so a huge address could multiply the size of every comment.
     let base = page.url.as_ref().is_none_or(|url| url.len() > MAX_URL_BYTES).then_some("https://github.com/");
     let resolver = Resolver::new(page, page.html.as_ref(), base);
+    let mut budget = pagelake_content::AddressBudget::default();
     for ((Post { anchor, kind, author, at: created_at }, body), position) in posts.zip(0..) {
         let (kind, author_is_bot, author) = (kind.name(), author.map(|it| it.is_bot), author.map(|it| it.login));
-        let markdown = body.and_then(|body| body.markdown(&resolver));
+        let markdown = body.and_then(|body| body.markdown(&resolver, &mut budget));
         let (body, markdown) = (body.and_then(Body::text), markdown.as_deref());
         let row = comments::Row {
             repo,
