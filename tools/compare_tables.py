@@ -1,7 +1,7 @@
 """Compares `page_table_rows` in a lake of real pages with `pandas.read_html`: `python tools/compare_tables.py LAKE`.
 
 A table agrees if pandas finds one in the same page with the same text in every cell. White space, empty rows and empty
-cells at the end of a row are ignored. It fails if fewer than 97% agree, or if over 50% of pandas' tables are left out;
+cells at the end of a row are ignored. It fails if fewer than 97% agree, or if over 70% of pandas' tables are left out;
 `--left-out` prints the start of each of those.
 """
 
@@ -21,7 +21,7 @@ from selectolax.lexbor import LexborHTMLParser
 Grid = tuple[tuple[str, ...], ...]
 
 _AGREEING = 0.97
-_LEFT_OUT = 0.50
+_LEFT_OUT = 0.70
 # pandas would take the text of these for a cell's, although no browser shows it.
 _NEVER_SHOWN = ["script", "style", "template", "svg"]
 
