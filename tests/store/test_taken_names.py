@@ -136,6 +136,22 @@ def test_own_tables_keep_the_names_of_new_derived_tables(lake):
     assert "pagelake_" in lake.run("merge", old, lake.root, "--output", "mixed", status=1).stderr
 
 
+def test_own_tables_with_the_prefix_keep_their_rows_or_are_refused(lake):
+    with tarfile.open(REPOSITORY / "tests/data/lake-with-prefixed-names.tar.gz") as archive:
+        archive.extractall(lake.folder, filter="tar")
+    lake.move_in("more.jsonl", json.dumps(kettle_at(30)) + "\n")
+    refused = lake.run("ingest", lake.inbox, status=1).stderr
+    assert "page_table_rows and pagelake_page_table_rows" in refused
+    assert "hint:" in refused
+    assert lake.count("pagelake_page_table_rows") == 1
+
+    lake.run("table", "drop", "pagelake_page_table_rows")
+    lake.run("ingest", lake.inbox)
+    for name in ("pagelake_microdata", "page_table_rows"):
+        assert lake.sql(f"SELECT price FROM {name} ORDER BY price") == [{"price": 26}, {"price": 30}]
+    lake.run("verify")
+
+
 def test_view_files_keep_their_names_and_rows(lake):
     (lake.folder / "views").mkdir()
     for name in NAMES:

@@ -52,6 +52,8 @@ pub enum Error {
     TableChanged(String),
     #[error("this pagelake's tables do not fit the lake, whose manifest would be wrong: {0}")]
     BadManifest(String),
+    #[error("your tables {0} and pagelake_{0} leave no name for the built-in table {0}")]
+    BothNamesTaken(String),
     #[error("the file system of {} lacks hard or symbolic links", path.display())]
     NoLinks { path: PathBuf, source: io::Error },
     #[error("the lake at {} belongs to the user with id {owner}, who could not use what another user writes in it", path.display())]
@@ -89,6 +91,9 @@ impl Error {
             }
             Self::CannotFill { .. } => {
                 "give that lake the table with `pagelake table add`, and run `pagelake ingest --reparse`"
+            }
+            Self::BothNamesTaken(_) => {
+                "save the definition of the second with `pagelake table list NAME`, `table drop` it, and add it under another name"
             }
             Self::TableInUse { .. } => "drop the tables that read it first, or define them without it",
             Self::Cycle { .. } => "read the tables that those are made from instead",

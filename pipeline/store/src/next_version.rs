@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use pagelake_schemas::{Table, TableGroup};
+use pagelake_schemas::{Table, TableGroup, usual_name};
 
 use crate::changes::Changes;
 use crate::encode::FileWriter;
@@ -82,6 +82,11 @@ impl NextVersion {
         // A table that its table group no longer has leaves the lake.
         let has = |groups: &[Arc<TableGroup>], table: &str| groups.iter().any(|group| group.table(table).is_some());
         manifest.tables.retain(|table, _| has(&manifest.groups, table) || !has(base.groups(), table));
+        let tables = || manifest.groups.iter().flat_map(|group| &group.tables);
+        let is_twice = |name: &str| tables().filter(|table| table.name == name).count() > 1;
+        if let Some(name) = tables().find_map(|table| usual_name(&table.name).filter(|_| is_twice(&table.name))) {
+            return Err(Error::BothNamesTaken(name.to_owned()));
+        }
         manifest.flaw().map_or(Ok(Self { manifest, changed }), |flaw| Err(Error::BadManifest(flaw)))
     }
 }

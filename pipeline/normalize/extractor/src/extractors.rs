@@ -173,7 +173,7 @@ impl Registered {
 
     /// A reusable output, which discards the rows of the `skipped` tables.
     pub fn output(&self, skipped: &[String]) -> Output {
-        Output::new(self.all_tables(), skipped)
+        Output::new(self.all_tables(), self.definition().is_some(), skipped)
     }
 
     /// Replaces what `output` holds with the rows of a page.

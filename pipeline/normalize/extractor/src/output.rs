@@ -10,21 +10,24 @@ use pagelake_schemas::{Cell, RowBuffer, Table, TypedRow, usual_name};
 pub struct Output {
     /// A table that is skipped has no buffer.
     tables: Vec<(Arc<Table>, Option<RowBuffer>)>,
+    /// Whether a user defined the tables. Those are never renamed, whatever they are called.
+    is_own: bool,
     entity: Option<String>,
     warnings: Vec<&'static str>,
 }
 
 /// The name by which an extractor and the settings know a table, whatever the lake calls it.
-fn declared_name(table: &Table) -> &str {
-    usual_name(&table.name).unwrap_or(&table.name)
+fn declared_name(table: &Table, is_own: bool) -> &str {
+    usual_name(&table.name).filter(|_| !is_own).unwrap_or(&table.name)
 }
 
 impl Output {
-    pub(crate) fn new<'t>(tables: impl Iterator<Item = &'t Arc<Table>>, skipped: &[String]) -> Self {
-        let buffer =
-            |table: &Table| skipped.iter().all(|name| name != declared_name(table)).then(|| RowBuffer::new(table));
+    pub(crate) fn new<'t>(tables: impl Iterator<Item = &'t Arc<Table>>, is_own: bool, skipped: &[String]) -> Self {
+        let buffer = |table: &Table| {
+            skipped.iter().all(|name| name != declared_name(table, is_own)).then(|| RowBuffer::new(table))
+        };
         let tables = tables.map(|table| (Arc::clone(table), buffer(table)));
-        Self { tables: tables.collect(), entity: None, warnings: Vec::new() }
+        Self { tables: tables.collect(), is_own, entity: None, warnings: Vec::new() }
     }
 
     pub(crate) fn drops_all(&self) -> bool {
@@ -32,13 +35,13 @@ impl Output {
     }
 
     fn buffer(&mut self, name: &str) -> Option<&mut RowBuffer> {
-        let found = self.tables.iter_mut().find(|(table, _)| declared_name(table) == name);
+        let found = self.tables.iter_mut().find(|(table, _)| declared_name(table, self.is_own) == name);
         found.expect("an extractor adds rows only to the tables that it lists").1.as_mut()
     }
 
     /// Whether a table's rows are kept. An extractor need not work out those of a skipped one.
     pub fn keeps(&self, table: &Table) -> bool {
-        self.tables.iter().any(|(own, rows)| declared_name(own) == table.name && rows.is_some())
+        self.tables.iter().any(|(own, rows)| declared_name(own, self.is_own) == table.name && rows.is_some())
     }
 
     /// Adds rows to one of the extractor's tables.
