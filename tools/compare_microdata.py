@@ -1,8 +1,9 @@
 """Compares a lake's `microdata` with extruct's reading of the same HTML: `python tools/compare_microdata.py LAKE`.
 
 It fails if fewer than 97% of the pages that have microdata agree. Types, ids, names and values must all be equal,
-apart from white space and the spelling of addresses. The three kinds of value in which extruct departs from the HTML
-standard are corrected first; the figure without that is printed too.
+apart from white space and the spelling of addresses. So it cannot see digits that are joined or split.
+The three kinds of value in which extruct departs from the HTML standard
+are corrected first; the figure without that is printed too.
 """
 
 import json

@@ -133,6 +133,82 @@ fn a_shown_price_counts_only_if_it_is_clearly_that_of_the_pages_product() {
 }
 
 #[test]
+fn digits_of_different_elements_are_one_price_only_as_cents_that_touch() {
+    let stated = |price| {
+        format!(
+            "<p itemscope itemtype=https://schema.org/Offer><i itemprop=name>Pot</i><i itemprop=price>{price} €</i>"
+        )
+    };
+    let shown = |price| format!("<h1>Pot</h1><p class=price>{price} €</p><button>Add to cart</button>");
+    let mut cases =
+        vec![(stated("68<sup>50</sup>"), "Pot 68.5 EUR microdata"), (shown("68<sup>50</sup>"), "Pot 68.5 EUR text")];
+    for price in [
+        "<del>199</del> <ins>159</ins>",
+        "<del>199</del>&nbsp;<ins>159</ins>",
+        "<del>79</del><ins>59</ins>",
+        "<b>79</b> <b>59</b>",
+        "<b>199</b> <b>159</b>",
+        "1<sup>659</sup>",
+        "<b>1</b> <b>659 €</b>",
+        "<b>€1</b><sup>659</sup>",
+    ] {
+        cases.extend([(stated(price), ""), (shown(price), "")]);
+    }
+    check(&cases);
+}
+
+#[test]
+fn another_product_comes_first_only_on_a_list() {
+    let stool = json!({"@type": "Product", "name": "Stool", "offers": {"price": 49}});
+    let card = "<div itemscope itemtype=https://schema.org/Product><a href=/mug><i itemprop=name>Mug</i></a>
+        <i itemprop=price>5</i></div>";
+    let page = |body: &str| format!("<title>Kettle</title><h1>Kettle</h1>{body}");
+    let (buy, related) = ("<button>Add to cart</button>", format!("<section class=related>{card}</section>"));
+    check(&[
+        (
+            json_ld(&json!({"@type": "Product", "name": "Kettle", "isRelatedTo": stool})),
+            "Kettle json_ld; Stool 49 json_ld",
+        ),
+        (page(&format!("<p class=price>£49</p>{related}{buy}")), "Kettle 49 GBP text; Mug 5 microdata"),
+        (page(&related), "Kettle text; Mug 5 microdata"),
+        (page(&format!("{buy}{card}")), "Kettle text; Mug 5 microdata"),
+        (page(&card.repeat(2)), "Mug 5 microdata"),
+        (json_ld(&json!({"@type": "Store", "name": "Shop", "offers": stool})), "Stool 49 json_ld"),
+    ]);
+}
+
+#[test]
+fn the_price_is_what_anyone_pays_for_one_new_item() {
+    let beside = |key: &str, value| kettle(&json!([{"price": 7, key: value}, {"price": 10}]));
+    let page = |body: &str| format!("<h1>Kettle</h1>{body}<button>Add to cart</button>");
+    let (regular, words) =
+        ("<p class=price>Regular price £100</p>", "<p>It holds two litres, and whistles when they boil.</p>");
+    check(&[
+        (beside("validForMemberTier", json!({"name": "Gold"})), "Kettle 10 json_ld"),
+        (beside("eligibleQuantity", json!({"minValue": 100})), "Kettle 10 json_ld"),
+        (beside("eligibleQuantity", json!({"minValue": "1"})), "Kettle 7 json_ld"),
+        (beside("itemCondition", json!("https://schema.org/UsedCondition")), "Kettle 10 json_ld"),
+        (kettle(&json!({"price": 7, "itemCondition": "UsedCondition"})), "Kettle 7 json_ld"),
+        (kettle(&json!({"price": "£20", "priceCurrency": "USD"})), ""),
+        (page("<p class=price>Discount: £10</p>"), ""),
+        (page(regular), "Kettle 100 GBP text"),
+        (page(&format!("{regular}{words}<p class=price>Sale price £80</p>")), "Kettle 80 GBP text"),
+        (page("<p class=price>1,980円（税込）</p>"), "Kettle 1980 JPY text"),
+        (page("<p class=price>1 299:-</p>"), "Kettle 1299 text"),
+    ]);
+}
+
+#[test]
+fn reading_a_price_again_counts_towards_the_limit() {
+    for price in [json!(vec!["$1".repeat(45); 100]), json!(" ".repeat(100_000))] {
+        let product = json!({"@type": "Product", "name": "Kettle", "offers": vec![json!({"@id": "#o"}); 300]});
+        let sandbox = Sandbox::new();
+        sandbox.write("inbox/page.html", json_ld(&json!([{"@id": "#o", "price": price}, product])));
+        assert!(sandbox.ok(&["ingest"]).err.contains("content_too_large"));
+    }
+}
+
+#[test]
 fn references_that_loop_or_multiply_end() {
     let looping = kettle(&json!({"@id": "#o", "price": 20, "offers": {"@id": "#o"}}));
     check(&[(looping, "Kettle 20 json_ld")]);

@@ -98,6 +98,14 @@ fn digits_of_different_elements_are_never_one_number() {
 }
 
 #[test]
+fn two_prices_in_one_microdata_property_are_not_one_number() {
+    let pages = ["<del>199</del> <ins>159</ins>", "1<sup>659</sup>", "1 659"]
+        .map(|price| format!("<p itemscope itemtype=https://schema.org/Offer><i itemprop=price>{price} €</i>"));
+    let definition = "[columns]\nv = { microdata = 'Offer.price', type = 'float', pattern = '[0-9 ]+' }";
+    assert_eq!(values(definition, &pages.each_ref().map(String::as_str)), json!(["v: 199  159", "v: 1  659", 1659.0]));
+}
+
+#[test]
 fn months_are_read_in_the_language_of_the_page_or_the_definition() {
     let pages = [
         "<html lang=de><p>3 März 2026",
@@ -105,11 +113,12 @@ fn months_are_read_in_the_language_of_the_page_or_the_definition() {
         "<meta property=og:locale content=pl_PL><p>3 października 2026",
         "<html lang=de><p>3 May 2026",
         "<html lang=en><p>3 März 2026",
+        "<html lang=fr><p>1<sup>er</sup> mars 2026",
     ];
     let columns = "[columns]\nv = { css = 'p', type = 'date', format = '%d %B %Y' }";
     assert_eq!(
         values(columns, &pages),
-        json!(["2026-03-03", "2026-02-03", "2026-10-03", "2026-05-03", "v: 3 März 2026"])
+        json!(["2026-03-03", "2026-02-03", "2026-10-03", "2026-05-03", "v: 3 März 2026", "2026-03-01"])
     );
     let spanish = "lang = 'es'\n[columns]\nv = { css = 'p', type = 'timestamp', format = 'mar, %d de %b de %Y %R' }";
     assert_eq!(values(spanish, &["<html lang=en><p>mar, 7 de abril de 2026 10:30"]), json!(["2026-04-07T10:30:00Z"]));

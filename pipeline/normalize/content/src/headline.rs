@@ -95,7 +95,7 @@ fn text_without_buttons(outline: &Outline<'_>, at: usize) -> String {
 }
 
 /// The letters and digits in lower case, by which texts are compared.
-fn key_of(text: &str) -> String {
+pub(crate) fn key_of(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 

@@ -16,13 +16,16 @@ use std::ops::Range;
 
 use pagelake_parse::{is_block, push_collapsed};
 
-/// Trimmed text in which each run of white space is one space.
+/// Trimmed text in which each run of white space is one space, except as in [`with_marked_seams`](Self::with_marked_seams).
 #[derive(Debug, Default)]
 pub struct JoinedText {
     text: String,
     /// The spaces that lie between digits of different elements, in order.
     seams: Vec<Seam>,
     separates_all_digits: bool,
+    marks_seams: bool,
+    /// Whether struck-out or inserted text has started or ended since the last word.
+    is_at_edit: bool,
     /// What has come since the last word.
     gap: Gap,
     /// The element that holds the last word.
@@ -56,6 +59,12 @@ impl JoinedText {
         Self { separates_all_digits: true, ..Self::default() }
     }
 
+    /// Like [`for_numbers`](Self::for_numbers), for a reader that gets only the string. Where one space would read as
+    /// a thousands separator, or as the start of cents that did not touch the digits before them, there are two.
+    pub(crate) fn with_marked_seams() -> Self {
+        Self { marks_seams: true, ..Self::for_numbers() }
+    }
+
     /// The text so far.
     pub fn as_str(&self) -> &str {
         &self.text
@@ -63,6 +72,7 @@ impl JoinedText {
 
     /// Notes that an element with this name starts or ends.
     pub fn push_tag(&mut self, name: &str) {
+        self.is_at_edit |= matches!(name, "del" | "ins" | "s" | "strike");
         self.gap = self.gap.max(match name {
             "wbr" => Gap::Nothing,
             "sup" | "sub" => Gap::RaisedTag,
@@ -81,6 +91,7 @@ impl JoinedText {
         }
         let (gap, is_other_element) = (std::mem::take(&mut self.gap), self.element != element);
         let digits = words.bytes().take_while(u8::is_ascii_digit).count();
+        let is_at_edit = std::mem::take(&mut self.is_at_edit);
         let is_seam = digits > 0
             && self.text.ends_with(|c: char| c.is_ascii_digit())
             && match gap {
@@ -88,13 +99,17 @@ impl JoinedText {
                     (gap == Gap::InlineTag || is_other_element) && (self.separates_all_digits || digits == 2)
                 }
                 Gap::Space => is_other_element,
-                Gap::NumberSpace => false,
+                Gap::NumberSpace => is_at_edit,
                 Gap::RaisedTag | Gap::BlockTag => true,
             };
         self.seams.extend(is_seam.then_some(Seam { at: self.text.len(), is_inserted: gap < Gap::Space }));
         if is_seam || (gap >= Gap::Space && !self.text.is_empty()) {
             self.text.push(' ');
         }
+        let is_cents = digits == 2 && gap < Gap::Space && !is_at_edit;
+        let is_hour = digits == 2 && words[digits..].starts_with(':') && !words[digits..].starts_with(":-");
+        let seam_is_misread = is_seam && matches!(digits, 2 | 3) && !is_cents && !is_hour;
+        self.text.extend((self.marks_seams && seam_is_misread).then_some(' '));
         push_collapsed(&mut self.text, words);
         self.element = element;
         self.push_space(&rest[words.len()..]);

@@ -1,10 +1,13 @@
 //! The types that a column may have, and how a text becomes a value of each. Nothing is guessed.
 
+use std::sync::LazyLock;
+
 use chrono::{DateTime, Datelike, Month, NaiveDate, NaiveDateTime};
 use pagelake_content::month_names::MonthNames;
 use pagelake_content::number;
 use pagelake_parse::{Resolver, parse_time, span_in};
 use pagelake_schemas::{Cell, ColumnType};
+use regex::Regex;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ValueType {
@@ -59,15 +62,23 @@ impl ValueType {
             Self::Url => Some(Cell::Text(resolver.resolve(&text).into_owned())),
             Self::Integer { decimal } => number::integer(&text, *decimal).map(Cell::Integer),
             Self::Float { decimal } => number::float(&text, *decimal).map(Cell::Float),
-            Self::Date { format } => with_english_month(&text, months, |text| date(text, format.as_deref()))
+            Self::Date { format } => with_plain_day(&text, months, |text| date(text, format.as_deref()))
                 .map(|date| Cell::Integer(date.to_epoch_days().into())),
             Self::Timestamp { format: None } => parse_time(&text).map(Cell::Integer),
             Self::Timestamp { format: Some(format) } => {
-                with_english_month(&text, months, |text| timestamp(text, format)).map(Cell::Integer)
+                with_plain_day(&text, months, |text| timestamp(text, format)).map(Cell::Integer)
             }
         };
         value.ok_or(text)
     }
+}
+
+/// The same as [`with_english_month`], for a text whose day may be an ordinal, as in `1er` or `2nd`.
+fn with_plain_day<T>(text: &str, months: &MonthNames, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    static ORDINAL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b([0-9]{1,2})(?:(?:er|st|nd|rd|th)\b|\.?[º°])").expect("a valid pattern"));
+    with_english_month(text, months, &parse)
+        .or_else(|| with_english_month(&ORDINAL.replace(text, "$1"), months, &parse))
 }
 
 /// What `parse`, which knows only English names, makes of a text in which one word may be a month's name.

@@ -48,7 +48,7 @@ pub(super) struct ItemAttributes<'a> {
 impl<'a> MarkedElements<'a> {
     pub(super) fn of(html: &'a Html<'_>, needs_ids: bool) -> Self {
         let found =
-            Self { all: Vec::new(), by_id: HashMap::new(), text: JoinedText::for_numbers(), is_too_large: false };
+            Self { all: Vec::new(), by_id: HashMap::new(), text: JoinedText::with_marked_seams(), is_too_large: false };
         let mut collector = Collector { found, needs_ids, open: Vec::new(), tags: 0, head: None, open_texts: 0 };
         html.walk(&mut collector);
         let mut found = collector.found;

@@ -14,9 +14,10 @@ use std::collections::HashMap;
 
 use pagelake_parse::{Page, Resolver, without_fragment};
 
-use self::offer::{Offer, clean_text, comparable, differ};
+use self::offer::{Offer, clean_text, differ};
 use self::schema_org::{Product, add_products};
 use self::visible::{ProductPage, labelled_sku};
+use crate::headline::key_of;
 use crate::outline::Outline;
 use crate::structured_data::StructuredData;
 
@@ -46,7 +47,14 @@ impl Offers {
             rows.insert(0, Offer::default());
         }
         subject.add_visible(&mut rows[0], has_own);
-        rows.retain(|row| row.price.is_some() || row.availability.is_some());
+        let has_value = |row: &Offer| row.price.is_some() || row.availability.is_some();
+        let mut first = rows.remove(0);
+        rows.retain(has_value);
+        // Even without a price, the page's own product keeps another from coming first.
+        if has_value(&first) || rows.first().is_some_and(|other| has_own || subject.has_product_besides(other)) {
+            first.found_in.extend(first.found_in.is_empty().then_some("text"));
+            rows.insert(0, first);
+        }
         Self { rows, is_too_large: !is_whole }
     }
 }
@@ -56,19 +64,19 @@ struct Subject<'a> {
     page: &'a Page<'a>,
     outline: &'a Outline<'a>,
     resolver: &'a Resolver,
-    /// The title and `og:title`, as [`comparable`] gives them.
+    /// The title and `og:title`, as [`key_of`] gives them.
     titles: Vec<String>,
-    /// The index and the comparable text of the longest `<h1>` that a title repeats, or of the only one.
+    /// The index and the key of the longest `<h1>` that a title repeats, or of the only one.
     heading: Option<(usize, String)>,
 }
 
 impl<'a> Subject<'a> {
     fn of(page: &'a Page<'a>, outline: &'a Outline<'a>, resolver: &'a Resolver) -> Self {
         let titles = [page.title.as_deref(), page.meta_value("og:title")].into_iter().flatten();
-        let titles: Vec<_> = titles.filter(|title| title.len() <= MAX_TITLE_LEN).map(comparable).collect();
+        let titles: Vec<_> = titles.filter(|title| title.len() <= MAX_TITLE_LEN).map(key_of).collect();
         let headings =
             outline.elements.iter().enumerate().filter(|(_, it)| it.name == "h1" && it.text.len() <= MAX_TITLE_LEN);
-        let headings = headings.take(MAX_HEADINGS).map(|(at, it)| (at, comparable(outline.text_of(it))));
+        let headings = headings.take(MAX_HEADINGS).map(|(at, it)| (at, key_of(outline.text_of(it))));
         let mut headings: Vec<_> = headings.filter(|(_, text)| !text.is_empty()).collect();
         if headings.len() > 1 {
             // A title may cut a long name short.
@@ -87,7 +95,7 @@ impl<'a> Subject<'a> {
 
     /// How much speaks for a product being the page's own. 0 is nothing.
     fn evidence_for(&self, product: &Product, canonical: Option<&str>) -> u8 {
-        let name = product.name.as_deref().map(comparable).filter(|name| !name.is_empty());
+        let name = product.name.as_deref().map(key_of).filter(|name| !name.is_empty());
         let by_name = match name {
             Some(name) if self.heading.as_ref().is_some_and(|(_, heading)| *heading == name) => 3,
             Some(name) if !product.is_listed && self.titles.iter().any(|title| title.contains(&name)) => 1,
@@ -95,6 +103,33 @@ impl<'a> Subject<'a> {
         };
         let is_here = [self.page.url.as_deref(), canonical].iter().any(|&it| self.is_at(product.url.as_deref(), it));
         by_name + 2 * u8::from(is_here && !product.is_listed)
+    }
+
+    fn product_page(&self) -> Option<ProductPage<'a>> {
+        self.heading.as_ref().map(|&(heading, _)| ProductPage { outline: self.outline, heading })
+    }
+
+    fn has_product_type(&self) -> bool {
+        matches!(self.page.meta_value("og:type"), Some("product" | "product.item" | "og:product"))
+    }
+
+    /// Whether the page is about one product that its markup leaves out, and is not a list that starts with `other`.
+    fn has_product_besides(&self, other: &Offer) -> bool {
+        self.product_page().is_some_and(|page| {
+            self.has_product_type()
+                || page.has_own_buy_button()
+                || other.name.as_ref().is_some_and(|name| page.recommends(name))
+        })
+    }
+
+    /// Whether the page shows that a product, for which there is no evidence, is not the one in its heading.
+    fn is_another(&self, product: &Product) -> bool {
+        let (Some(page), Some((_, heading)), Some(name)) = (self.product_page(), &self.heading, &product.name) else {
+            return false;
+        };
+        let key = key_of(name);
+        let is_alike = heading.contains(&key) || key.contains(heading);
+        !is_alike && (page.recommends(name) || page.links_to(name))
     }
 
     /// The offers of the page's own product, from the best source first, and those of all others. `price` is the one
@@ -113,7 +148,8 @@ impl<'a> Subject<'a> {
                 .filter(|&first| alone.all(|at| of_source[at].name.is_none() && of_source[first].name.is_some()));
             let known_price = own.first().and_then(|offer| offer.price).or(price);
             let agrees = |&at: &usize| of_source[at].variants.iter().any(|it| !differ(&it.offer.price, &known_price));
-            let best = best.map(|(at, _)| at).or(only.filter(agrees));
+            let best =
+                best.map(|(at, _)| at).or_else(|| only.filter(agrees).filter(|&at| !self.is_another(&of_source[at])));
             for (at, product) in of_source.iter_mut().enumerate() {
                 let mut variants = std::mem::take(&mut product.variants);
                 if Some(at) == best && !variants.is_empty() {
@@ -135,13 +171,8 @@ impl<'a> Subject<'a> {
     /// Adds what the visible page shows to the page's own product. `is_stated` if markup says that it has one.
     fn add_visible(&self, own: &mut Offer, is_stated: bool) {
         let page_type = self.page.meta_value("og:type").unwrap_or_default();
-        if let Some(&(heading, _)) = self.heading.as_ref().filter(|_| own.price.is_none()) {
-            let page = ProductPage { outline: self.outline, heading };
-            let is_product = || {
-                matches!(page_type, "product" | "product.item" | "og:product")
-                    || own.sku.is_some()
-                    || page.has_buy_button()
-            };
+        if let Some(page) = self.product_page().filter(|_| own.price.is_none()) {
+            let is_product = || self.has_product_type() || own.sku.is_some() || page.has_buy_button();
             let may_be_product = is_stated || !matches!(page_type, "article" | "product.group");
             if let Some(offer) =
                 may_be_product.then(|| page.offer(own.currency.as_deref())).flatten().filter(|_| is_product())
@@ -165,7 +196,7 @@ fn merge(own: Vec<Offer>, others: Vec<Offer>) -> Vec<Offer> {
     let (mut rows, mut by_key) = (Vec::<Offer>::new(), HashMap::new());
     let own_count = own.len();
     for (position, offer) in own.into_iter().chain(others).enumerate() {
-        let name = offer.name.as_deref().map(comparable);
+        let name = offer.name.as_deref().map(key_of);
         let keys: Vec<_> = [offer.gtin.clone(), offer.sku.clone(), name]
             .into_iter()
             .enumerate()

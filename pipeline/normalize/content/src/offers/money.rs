@@ -16,7 +16,9 @@ const WITH_POINT: &str = "USD GBP AUD NZD HKD SGD TWD CNY JPY KRW INR PKR ILS TH
 const WITH_MILS: &str = "BHD JOD KWD OMR TND";
 /// Currencies whose prices have no decimals, and whose users group thousands with points.
 const WITHOUT_CENTS: &str = "CLP COP HUF IDR ISK PYG VND";
-const OTHER_CODES: &str = "EUR CAD BRL ARS PEN ZAR SEK NOK DKK PLN CZK RON BGN HRK RSD RUB BYN UAH TRY";
+/// Currencies whose users write a decimal point if they put the sign first, and otherwise may write either mark.
+const WITH_EITHER: &str = "CAD PEN ZAR";
+const OTHER_CODES: &str = "EUR BRL ARS SEK NOK DKK PLN CZK RON BGN HRK RSD RUB BYN UAH TRY";
 /// After a number, these make it another one.
 const MULTIPLIERS: &str =
     "% k m b bn mn mio mrd mil million millions billion thousand lakh lakhs lac cr crore тыс млн 万 萬";
@@ -40,7 +42,8 @@ pub(super) fn currency_code(text: &str) -> Option<String> {
 
 /// `None` if the word is no sign for money, and `Some(None)` if it does not tell the currency.
 fn sign(word: &str) -> Option<Option<&'static str>> {
-    let mut codes = [WITH_POINT, WITH_MILS, WITHOUT_CENTS, OTHER_CODES].into_iter().flat_map(|list| list.split(' '));
+    let mut codes =
+        [WITH_POINT, WITH_MILS, WITHOUT_CENTS, WITH_EITHER, OTHER_CODES].into_iter().flat_map(|list| list.split(' '));
     if word.is_empty() {
         return None;
     }
@@ -56,7 +59,7 @@ pub(super) fn is_sign(word: &str) -> bool {
 /// The words and signs of a text.
 pub(super) fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     let is_separator =
-        |c: char| c.is_whitespace() || matches!(c, '–' | '—') || (c.is_ascii_punctuation() && !"$%".contains(c));
+        |c: char| c.is_whitespace() || "–—（）【】：".contains(c) || (c.is_ascii_punctuation() && !"$%".contains(c));
     text.split(is_separator).filter(|word| !word.is_empty())
 }
 
@@ -75,7 +78,9 @@ pub(super) fn money(text: &str, currency: Option<&str>) -> Option<Money> {
         let (before, after) = (&text[..number.start()], &text[number.end()..]);
         let next = words(after).next().and_then(|word| word.split(|c: char| c.is_ascii_digit()).next());
         let previous = words(before).next_back().and_then(|word| word.rsplit(|c: char| c.is_ascii_digit()).next());
-        let (leading, trailing) = (previous.and_then(sign), next.and_then(sign));
+        // In Sweden, `:-` stands for the currency.
+        let (leading, trailing) =
+            (previous.and_then(sign), next.and_then(sign).or(after.starts_with(":-").then_some(None)));
         let is_multiplied = next.is_some_and(|next| MULTIPLIERS.split(' ').any(|word| word == next.to_lowercase()));
         let has_sign = leading.or(trailing).is_some();
         let is_negative = before.trim_end_matches(['$', '€', '£']).ends_with(['-', '−']);
@@ -95,6 +100,11 @@ pub(super) fn money(text: &str, currency: Option<&str>) -> Option<Money> {
     });
     let first = amounts.next()??;
     amounts.all(|other| other.is_some_and(|other| other.amount == first.amount)).then_some(first)
+}
+
+/// The same for a price in metadata, which is none if its sign contradicts the stated currency.
+pub(super) fn stated_money(text: &str, currency: Option<&str>) -> Option<Money> {
+    money(text, currency).filter(|money| money.currency.zip(currency).is_none_or(|(own, stated)| own == stated))
 }
 
 fn with_cents(whole: &str, cents: &str) -> Option<f64> {
@@ -125,10 +135,12 @@ impl Notation<'_> {
         let is_in = |list: &str| list.split(' ').any(|code| Some(code) == self.currency);
         match number.contains('.') {
             true if is_in(WITH_POINT) || is_in(WITH_MILS) => with_point,
+            true if is_in(WITH_EITHER) => None,
             // Without a sign, a program may have written three decimals.
             true => with_comma.filter(|_| is_in(WITHOUT_CENTS) || (self.has_sign && self.currency.is_some())),
             false if is_in(WITH_MILS) => None,
-            false => with_point.filter(|_| is_in(WITH_POINT) || is_in(WITHOUT_CENTS) || self.is_sign_first),
+            false if is_in(WITH_POINT) || is_in(WITHOUT_CENTS) => with_point,
+            false => with_point.filter(|_| self.is_sign_first && (self.currency.is_none() || is_in(WITH_EITHER))),
         }
     }
 }
@@ -140,7 +152,10 @@ mod tests {
     #[test]
     fn a_price_is_read_in_each_notation() {
         for (amount, texts) in [
-            (1299.0, "1299|1.299,00|1,299.00|1 299,- Kč|$1,299|1.299 €|CHF 1'299.–|Rs.1,299|1,299円|1299.0000"),
+            (
+                1299.0,
+                "1299|1.299,00|1,299.00|1 299,- Kč|$1,299|1.299 €|CHF 1'299.–|Rs.1,299|1,299円|1299.0000|1,299円（税込）",
+            ),
             (68.5, "68,5|68 50|$ 68. 50|68€50|68 € 50|From US $68.50 each|$68.50$68 50|EUR 68,50*"),
             (0.99, "$.99|0,99|0.990"),
         ] {
@@ -152,8 +167,9 @@ mod tests {
 
     #[test]
     fn what_could_be_another_amount_is_none() {
-        for text in "0|0,00 €||-5|-$5|1,299|1.299|$1.299|1,299 €|$10 - $20|2 for $5|$1.2 million|$5k|20%|1e3|1.2.3|4 kg"
-            .split('|')
+        for text in
+            "0|0,00 €||-5|-$5|1,299|1.299|$1.299|1,299 €|€ 1,299|$10 - $20|2 for $5|$1.2 million|$5k|20%|1e3|1.2.3|4 kg"
+                .split('|')
         {
             assert_eq!(money(text, None), None, "{text}");
         }
@@ -164,5 +180,7 @@ mod tests {
         let read = |text| ["USD", "CLP", "KWD", "EUR"].map(|code| money(text, Some(code)).map(|money| money.amount));
         assert_eq!(read("1.299"), [Some(1.299), Some(1299.0), Some(1.299), None]);
         assert_eq!(read("1,299"), [Some(1299.0), Some(1299.0), None, None]);
+        let in_canada = ["$1.299", "$1,299", "1,299 $"].map(|text| money(text, Some("CAD")).map(|money| money.amount));
+        assert_eq!(in_canada, [None, Some(1299.0), None]);
     }
 }

@@ -2,6 +2,8 @@
 
 use pagelake_parse::{collapse_to_string, decode_text};
 
+use crate::headline::key_of;
+
 /// A longer name or code is a description in the wrong field.
 const MAX_TEXT_LEN: usize = 1000;
 const AVAILABILITIES: [&str; 12] = [
@@ -82,11 +84,6 @@ pub(super) fn clean_text(text: &str) -> Option<String> {
     (!is_missing).then_some(text)
 }
 
-/// A text's letters and digits in lower case, for comparing names.
-pub(super) fn comparable(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
 /// The digits of a barcode or an ISBN-13.
 pub(super) fn gtin(text: &str) -> Option<String> {
     let digits = text.replace(['-', ' '], "");
@@ -96,7 +93,7 @@ pub(super) fn gtin(text: &str) -> Option<String> {
 
 /// schema.org's word for any spelling of it, or for Open Graph's.
 pub(super) fn availability(text: &str) -> Option<&'static str> {
-    match &*comparable(text.trim_end_matches('/').rsplit(['/', ':', '#']).next()?) {
+    match &*key_of(text.trim_end_matches('/').rsplit(['/', ':', '#']).next()?) {
         "oos" => Some("OutOfStock"),
         "availablefororder" => Some("BackOrder"),
         word => AVAILABILITIES.into_iter().find(|known| known.eq_ignore_ascii_case(word)),

@@ -2,7 +2,7 @@
 
 use pagelake_parse::Page;
 
-use super::money::{currency_code, money};
+use super::money::{currency_code, stated_money};
 use super::offer::{Offer, availability, clean_text, gtin};
 
 /// `None` if the tags say nothing of a product.
@@ -20,7 +20,7 @@ pub(super) fn offer_in(page: &Page<'_>) -> Option<Offer> {
     };
     let price = |amount, currency| {
         let currency = value(currency).or_else(|| value("price:currency")).and_then(|text| currency_code(&text));
-        let money = money(&value(amount)?, currency.as_deref())?;
+        let money = stated_money(&value(amount)?, currency.as_deref())?;
         Some((money.amount, currency.or(money.currency.map(str::to_owned))))
     };
     // A sale with dates may be over, or yet to come.

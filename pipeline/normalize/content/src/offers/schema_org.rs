@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::money::{currency_code, money};
+use super::money::{currency_code, stated_money};
 use super::offer::{Offer, availability, clean_text, differ, gtin};
 use crate::json_ld::each;
 
@@ -13,12 +13,15 @@ use crate::json_ld::each;
 const MAX_STEPS: usize = 2_000_000;
 /// Each offer counts as this many, which bounds their memory.
 const STEPS_PER_OFFER: usize = 50;
+/// Reading a price from text counts as this many, plus one for each byte.
+const STEPS_PER_PRICE: usize = 20;
 /// Offers are followed this deep into other offers.
 const MAX_OFFER_DEPTH: usize = 3;
 const PRODUCT_TYPES: [&str; 6] = ["Product", "ProductGroup", "ProductModel", "IndividualProduct", "Vehicle", "Car"];
 /// The things under these keys are not for sale here.
 const NOT_OFFERED: [&str; 4] = ["itemReviewed", "isPartOf", "isVariantOf", "addOn"];
 const FORMER_PRICE_TYPES: [&str; 5] = ["ListPrice", "StrikethroughPrice", "MSRP", "SRP", "Installment"];
+const NOT_NEW: [&str; 3] = ["UsedCondition", "RefurbishedCondition", "DamagedCondition"];
 
 /// A product, with a row for each of its variants.
 pub(super) struct Product {
@@ -33,6 +36,8 @@ pub(super) struct Product {
 pub(super) struct Variant {
     pub(super) offer: Offer,
     pub(super) url: Option<String>,
+    /// Whether it is for a bulk order or a used item. Any other offer with a price comes before it.
+    is_special: bool,
 }
 
 /// Adds the products in `items`, and returns whether it could read them all.
@@ -48,11 +53,14 @@ pub(super) fn add_products(items: &[Value], source: &'static str, products: &mut
                 if kind == Kind::Offer { reader.innermost_offers(node, 0) } else { reader.with_variants(node) };
             let url = reader.text(node, "url").or_else(|| variants.first()?.url.clone());
             let name = reader.text(node, "name").or_else(|| variants.first()?.offer.name.clone());
+            let is_shop = !is_any(&node["@type"], &PRODUCT_TYPES)
+                && variants.iter().all(|it| it.offer.price.is_none())
+                && reader.values(node, "offers").any(|it| is_any(&it["@type"], &PRODUCT_TYPES));
             // A limit may have hidden a part of it.
             if !reader.spend(STEPS_PER_OFFER) {
                 return false;
             }
-            products.push(Product { source, name, url, is_listed, variants });
+            products.extend((!is_shop).then_some(Product { source, name, url, is_listed, variants }));
         }
     }
     true
@@ -138,21 +146,27 @@ impl<'v> ItemReader<'v> {
     }
 
     fn text(&self, node: &'v Value, name: &str) -> Option<String> {
-        let text = self.values(node, name).find_map(|value| match value {
-            Value::String(text) => clean_text(text),
+        let clean = |text: &str| self.spend(text.len() / 16).then(|| clean_text(text))?;
+        self.values(node, name).find_map(|value| match value {
+            Value::String(text) => clean(text),
             Value::Number(number) if !number.is_f64() => Some(number.to_string()),
-            Value::Object(_) => {
-                clean_text(value["name"].as_str().or(value["@id"].as_str().filter(|_| name != "brand"))?)
-            }
+            Value::Object(_) => clean(value["name"].as_str().or(value["@id"].as_str().filter(|_| name != "brand"))?),
             _ => None,
-        });
-        text.filter(|text| self.spend(text.len() / 16))
+        })
+    }
+
+    /// Whether an offer or a price holds only for more than one item.
+    fn is_for_bulk(&self, node: &'v Value) -> bool {
+        let least = self.values(node, "eligibleQuantity").flat_map(|it| self.values(it, "minValue")).next();
+        let written = |it: &Value| it.as_str().filter(|text| self.spend(text.len() / 16))?.trim().parse().ok();
+        least.and_then(|it| it.as_f64().or_else(|| written(it))).is_some_and(|least| least > 1.0)
     }
 
     /// A price and its currency. Several different prices are none.
     fn price(&self, node: &'v Value, name: &str, currency: Option<&str>) -> Option<(f64, Option<String>)> {
         let mut prices = self.values(node, name).filter_map(|value| match value {
-            Value::String(text) => money(text.trim(), currency).map(|money| (money.amount, money.currency)),
+            Value::String(text) if !self.spend(STEPS_PER_PRICE + text.len()) => None,
+            Value::String(text) => stated_money(text.trim(), currency).map(|money| (money.amount, money.currency)),
             other => other.as_f64().filter(|&amount| amount > 0.0).map(|amount| (amount, None)),
         });
         let (amount, sign) = prices.next().filter(|first| prices.all(|other| other.0 == first.0))?;
@@ -171,14 +185,15 @@ impl<'v> ItemReader<'v> {
                     && !is_any(&part["@type"], &["DeliveryChargeSpecification", "PaymentChargeSpecification"])
                     && part["validForMemberTier"].is_null()
             };
-            // A price per kilogram, say, counts only if there is no other.
+            // A price per kilogram or for a bulk order counts only if there is no other.
             let current = self.values(node, "priceSpecification").filter(is_current);
-            let part = current.min_by_key(|part| !part["referenceQuantity"].is_null())?;
+            let part = current.min_by_key(|part| (self.is_for_bulk(part), !part["referenceQuantity"].is_null()))?;
             let currency = currency_of(part).or_else(|| currency.clone());
             ["price", "minPrice"].into_iter().find_map(|name| self.price(part, name, currency.as_deref()))
         };
         let price = |name| self.price(node, name, currency.as_deref());
-        let (price, price_currency) = price("price").or_else(specified).or_else(|| price("lowPrice")).unzip();
+        let price = price("price").or_else(specified).or_else(|| price("lowPrice"));
+        let (price, price_currency) = price.filter(|_| node["validForMemberTier"].is_null()).unzip();
         // `productID` may name its scheme, as in `isbn:123`.
         let product_id = || {
             let id = self.text(node, "productID")?;
@@ -195,7 +210,9 @@ impl<'v> ItemReader<'v> {
             availability: self.text(node, "availability").and_then(|text| availability(&text)),
             found_in: vec![self.source],
         };
-        Variant { offer, url: self.text(node, "url") }
+        let is_special = self.is_for_bulk(node)
+            || self.values(node, "itemCondition").any(|it| is_any(it, &NOT_NEW) || is_any(&it["@id"], &NOT_NEW));
+        Variant { offer, url: self.text(node, "url"), is_special }
     }
 
     /// The innermost offers under a node.
@@ -210,6 +227,7 @@ impl<'v> ItemReader<'v> {
             self.used.insert(node);
             offers.extend(self.innermost_offers(node, depth + 1));
         }
+        offers.sort_by_key(|it| it.is_special);
         offers
     }
 
@@ -273,7 +291,7 @@ impl<'v> ItemReader<'v> {
                     best.clone()
                 });
             }
-            Variant { offer, url: own.url.clone().or_else(|| offers.first()?.url.clone()) }
+            Variant { offer, url: own.url.clone().or_else(|| offers.first()?.url.clone()), is_special: own.is_special }
         };
         let all: Vec<_> = offers.iter().collect();
         if by_code.len() <= 1 {
@@ -285,7 +303,7 @@ impl<'v> ItemReader<'v> {
             let name = own.offer.name.clone();
             let mut offer = Offer { name, brand: own.offer.brand.clone(), ..Offer::default() };
             offer.fill_from(&best.offer);
-            Variant { offer, url: best.url.clone() }
+            Variant { offer, url: best.url.clone(), is_special: best.is_special }
         });
         selected.map(|offers| as_product(&offers)).into_iter().chain(others).collect()
     }
@@ -294,7 +312,8 @@ impl<'v> ItemReader<'v> {
 /// The cheapest offer that can be bought, in the first one's currency.
 fn best_of<'o>(offers: &[&'o Variant]) -> Option<&'o Variant> {
     let currency = &offers.first()?.offer.currency;
-    let rank =
-        |it: &Offer| (it.price.is_none(), differ(&it.currency, currency), it.is_sold_out(), it.price.map(f64::to_bits));
-    offers.iter().copied().min_by_key(|it| rank(&it.offer))
+    offers.iter().copied().min_by_key(|Variant { offer, is_special, .. }| {
+        let price = offer.price.map(f64::to_bits);
+        (price.is_none(), differ(&offer.currency, currency), *is_special, offer.is_sold_out(), price)
+    })
 }

@@ -7,6 +7,7 @@ use regex::Regex;
 use super::money::{Money, is_sign, money, words};
 use super::offer::Offer;
 use crate::element::{Element, children, self_and_ancestors};
+use crate::headline::key_of;
 use crate::joined_text::JoinedText;
 use crate::outline::Outline;
 
@@ -24,7 +25,7 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-/// These four match an element's class or id.
+/// These five match an element's class or id.
 static PRICE: LazyLock<Regex> = LazyLock::new(|| pattern("(?i-u)price|preis|prix|precio|prezzo|preco|prijs|cena"));
 static CURRENT: LazyLock<Regex> =
     LazyLock::new(|| pattern("(?i-u)sale|special|new|now|current|final|actual|deal|reduced|discounted"));
@@ -35,18 +36,28 @@ static OTHER_AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
         "shipping|delivery|saving|instal|month|financ|member|coupon|total|addon|warranty)"
     ))
 });
+static RECOMMENDED: LazyLock<Regex> =
+    LazyLock::new(|| pattern("(?i-u)related|recommend|similar|up[-_]?sell|cross[-_]?sell"));
 static OTHER_PRODUCTS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        "(?i-u)related|recommend|similar|up[-_]?sell|cross[-_]?sell|accessor|recently|bundle|shipping|delivery|filter|facet|mini[-_]?cart|product[-_]*(?:card|grid|list|tile)",
-    )
+    let lists =
+        "accessor|recently|bundle|shipping|delivery|filter|facet|mini[-_]?cart|product[-_]*(?:card|grid|list|tile)";
+    pattern(&format!("{}|{lists}", RECOMMENDED.as_str()))
 });
 /// The words that label an amount as something other than the price.
 static OTHER_LABEL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)\b(?:was|rrp|msrp|list|retail|value|save|savings?|off|shipping|delivery|postage|over|above|under|orders?|",
         "spend|deposit|per|mo|month|monthly|uvp|statt|sparen|versand|versandkosten|livraison|économisez|envío|antes|",
-        r"spedizione|risparmi|frete|verzendkosten|dostawa|доставка)\b"
+        r"spedizione|risparmi|frete|verzendkosten|dostawa|доставка)\b|",
+        r"\b(?:discount|rebate|cashback|rabatt|remise|descuento|sconto)\W*$"
     ))
+});
+/// A regular price is the price unless a sale price follows.
+static REGULAR_LABEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)\b(?:reg|regular|normal|original|usual)\b"));
+static SALE_PRICE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)(?-u:\b)(?:(?:sale|special|offer|our|your) price|sale|now)[:\s]*[a-z]{0,3}\p{Sc} ?[0-9]|(?:sale|special) price[:\s]*[0-9]",
+    )
 });
 /// Matches a control's text, class or id.
 static BUY: LazyLock<Regex> = LazyLock::new(|| {
@@ -68,6 +79,11 @@ fn is_named(element: &Element<'_>, pattern: &Regex) -> bool {
     pattern.is_match(element.class) || pattern.is_match(element.id)
 }
 
+fn is_link(element: &Element<'_>) -> bool {
+    element.name == "a"
+        && element.attributes.get("href").is_some_and(|url| !url.starts_with('#') && !url.starts_with("javascript:"))
+}
+
 /// The visible part of a page that may be a product's.
 pub(super) struct ProductPage<'a> {
     pub(super) outline: &'a Outline<'a>,
@@ -85,12 +101,42 @@ pub(super) fn labelled_sku(outline: &Outline<'_>) -> Option<String> {
 impl ProductPage<'_> {
     /// Whether the page has a button that puts something in a cart.
     pub(super) fn has_buy_button(&self) -> bool {
-        let mut controls =
-            self.outline.elements.iter().filter(|it| matches!(&*it.name, "button" | "input" | "form" | "a"));
-        controls.any(|control| {
-            let has_label = || control.text.len() <= MAX_PRICE_SIZE && BUY.is_match(self.outline.text_of(control));
-            is_named(control, &BUY) || (control.name == "button" && has_label())
-        })
+        self.outline.elements.iter().any(|it| self.is_buy_control(it))
+    }
+
+    fn is_buy_control(&self, element: &Element<'_>) -> bool {
+        let has_label = || element.text.len() <= MAX_PRICE_SIZE && BUY.is_match(self.outline.text_of(element));
+        matches!(&*element.name, "button" | "input" | "form" | "a")
+            && (is_named(element, &BUY) || (element.name == "button" && has_label()))
+    }
+
+    /// Whether just one such button follows the heading, and is in no other product's card.
+    pub(super) fn has_own_buy_button(&self) -> bool {
+        let elements = &self.outline.elements;
+        let next = |from: usize| (from..elements.len()).find(|&at| self.is_buy_control(&elements[at]));
+        next(self.heading + 1).is_some_and(|at| next(elements[at].end).is_none() && !self.is_of_other_product(at))
+    }
+
+    /// Whether a name is among the recommendations after the heading.
+    pub(super) fn recommends(&self, name: &str) -> bool {
+        self.shows_in(name, |it| is_named(it, &RECOMMENDED))
+    }
+
+    /// Whether a link after the heading has a name.
+    pub(super) fn links_to(&self, name: &str) -> bool {
+        self.shows_in(name, is_link)
+    }
+
+    fn shows_in(&self, name: &str, is_wanted: impl Fn(&Element<'_>) -> bool) -> bool {
+        let (key, mut at) = (key_of(name), self.heading + 1);
+        while let Some(element) = self.outline.elements.get(at).filter(|_| !key.is_empty()) {
+            let is_searched = is_wanted(element);
+            if is_searched && key_of(self.outline.text_of(element)).contains(&key) {
+                return true;
+            }
+            at = if is_searched { element.end.max(at + 1) } else { at + 1 };
+        }
+        false
     }
 
     /// The first price after the heading, unless a rival beside it could be the price too.
@@ -133,7 +179,7 @@ impl ProductPage<'_> {
         if element.text.len().max(element.end - at) > MAX_PRICE_SIZE || !self.has_digit(element) {
             return None;
         }
-        let mut text = JoinedText::for_numbers();
+        let mut text = JoinedText::with_marked_seams();
         self.push_text(at, &mut text);
         money(text.as_str(), currency).filter(|money| money.has_sign)
     }
@@ -145,18 +191,18 @@ impl ProductPage<'_> {
         children(elements, at).any(|child| digits(child) == digits(at) && self.amount_in(child, currency).is_some())
     }
 
-    /// The page's own text has no mark between raised cents and the digits before them.
+    /// The page's own text has nothing between digits of different elements, or a `^` before raised ones.
     fn push_text(&self, at: usize, text: &mut JoinedText) {
         let (elements, all) = (&self.outline.elements, &self.outline.lines.text);
         let mut from = elements[at].text.start;
         for child in children(elements, at) {
-            text.push(all.get(from..elements[child].text.start).unwrap_or_default(), at);
+            text.push(all.get(from..elements[child].text.start).unwrap_or_default().trim_matches('^'), at);
             text.push_tag(&elements[child].name);
             self.push_text(child, text);
             text.push_tag(&elements[child].name);
             from = elements[child].text.end;
         }
-        text.push(all.get(from..elements[at].text.end).unwrap_or_default(), at);
+        text.push(all.get(from..elements[at].text.end).unwrap_or_default().trim_matches('^'), at);
     }
 
     /// An element and those of its ancestors that do not hold the heading.
@@ -164,18 +210,25 @@ impl ProductPage<'_> {
         self_and_ancestors(&self.outline.elements, at).take_while(|&at| at > self.heading)
     }
 
-    /// Whether the digits go on outside the element.
+    /// Whether the digits may go on outside the element, as cents or as a group of thousands.
     fn is_cut_off(&self, at: usize) -> bool {
-        let (all, range) = (&self.outline.lines.text, &self.outline.elements[at].text);
-        let after = all.get(range.end..).unwrap_or_default();
-        let after = after.strip_prefix(['.', ',', ' ']).unwrap_or(after);
-        let is_cents = after.bytes().take(3).take_while(u8::is_ascii_digit).count() == 2
-            && !after[2..].starts_with(['%', '.', ',']);
+        let (all, element) = (&self.outline.lines.text, &self.outline.elements[at]);
         let is_digit = |c: char| c.is_ascii_digit();
-        let before = all.get(..range.start).unwrap_or_default();
-        let continues = before.strip_suffix(['.', ',']).unwrap_or(before).ends_with(is_digit)
-            && all.get(range.clone()).is_some_and(|own| own.trim_start_matches(['.', ',']).starts_with(is_digit));
-        continues || (is_cents && !self.outline.text_of(&self.outline.elements[at]).contains(['.', ',']))
+        let is_part = |text: &str| matches!(text.bytes().take(4).take_while(u8::is_ascii_digit).count(), 2 | 3);
+        let own = all.get(element.text.clone()).unwrap_or_default();
+        let after = all.get(element.text.end..).unwrap_or_default();
+        let after = after.strip_prefix(['.', ',', ' ', '^']).unwrap_or(after);
+        let goes_on = is_part(after) && !after.trim_start_matches(is_digit).starts_with(['%', '.', ',']);
+        let before = all.get(..element.text.start).unwrap_or_default();
+        let continues = before.strip_suffix(['.', ',', '^']).unwrap_or(before).ends_with(is_digit)
+            && own.trim_start_matches(['.', ',', '^']).starts_with(is_digit);
+        let spaced = before.strip_suffix(' ').or(own.starts_with(' ').then_some(before));
+        let follows_whole_number =
+            spaced.is_some_and(|it| it.ends_with(is_digit) && !it.trim_end_matches(is_digit).ends_with(['.', ',']));
+        let is_new_price = element.name == "ins" || is_named(element, &CURRENT);
+        continues
+            || (follows_whole_number && is_part(own.trim_start()) && !is_new_price)
+            || (goes_on && !own.contains(['.', ',']))
     }
 
     /// Whether it is struck out, or named or labelled as a former price, a saving, a fee or an instalment.
@@ -207,7 +260,9 @@ impl ProductPage<'_> {
         let unit = words(after).find(|word| !is_sign(word));
         let is_rate = unit.is_some_and(|unit| after.split(unit).next().is_some_and(|gap| gap.contains('/')));
         let is_label_of_next = unit.is_some() && after.contains(is_digit);
+        let rest = &all[digits.end..all.floor_char_boundary(digits.end + MAX_DISTANCE)];
         OTHER_LABEL.is_match(label)
+            || (REGULAR_LABEL.is_match(label) && SALE_PRICE.is_match(rest))
             || label.contains('+')
             || is_rate
             || (!is_label_of_next && unit.is_some_and(|unit| OTHER_LABEL.is_match(unit)))
@@ -216,10 +271,6 @@ impl ProductPage<'_> {
     /// Whether it is in a link, a list of products or of delivery options, or a card that links to one.
     fn is_of_other_product(&self, at: usize) -> bool {
         let elements = &self.outline.elements;
-        let is_link = |it: &Element<'_>| {
-            it.name == "a"
-                && it.attributes.get("href").is_some_and(|url| !url.starts_with('#') && !url.starts_with("javascript:"))
-        };
         let last = |is_wanted: &dyn Fn(&Element<'_>) -> bool| (self.heading..at).rfind(|&at| is_wanted(&elements[at]));
         let (link, title) = (last(&is_link), last(&|it| matches!(&*it.name, "img" | "h2" | "h3" | "h4" | "h5")));
         // A card has its link before its price, and beside a picture or a heading.
