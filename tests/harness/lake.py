@@ -43,6 +43,15 @@ TABLES = (
 TIMEOUT_SECONDS = 120
 
 
+def product_page(name):
+    """A page with microdata, an offer and a table, which no sample has."""
+    return (
+        f"<!doctype html><div itemscope itemtype=https://schema.org/Product><h1 itemprop=name>{name}</h1>"
+        "<p itemprop=offers itemscope itemtype=https://schema.org/Offer><b itemprop=price>24.50</b></p></div>"
+        "<table><tr><th>Size<th>Litres<tr><td>Small<td>1.5</table></html>"
+    )
+
+
 def wait_for(condition, what):
     """Calls `condition` until it returns something true, and returns that."""
     deadline = time.monotonic() + TIMEOUT_SECONDS

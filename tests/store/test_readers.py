@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from lake import SAMPLES, TABLES, Lake, wait_for
+from lake import SAMPLES, TABLES, Lake, product_page, wait_for
 from tools.fiction.corpus import dump_text
 
 
@@ -115,7 +115,7 @@ def empty(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
-    """The samples and one rejected file, with compacted and fresh files side by side."""
+    """The samples, a product's page and one rejected file, with compacted and fresh files side by side."""
     lake = Lake(tmp_path_factory.mktemp("mixed"))
     samples = sorted(SAMPLES.iterdir())
     for start in range(3):
@@ -124,6 +124,7 @@ def mixed(tmp_path_factory):
     lake.run("compact")
     compacted = len(lake.files("pull_requests"))
     lake.move_in("note.txt", "not a dump")
+    lake.move_in("kettle.html", product_page("Kettle"))
     lake.run("ingest", lake.inbox, *samples[3::4], status=3)
     assert before > compacted < len(lake.files("pull_requests"))
     assert all(sql_rows(lake, table) for table in TABLES)
@@ -214,7 +215,8 @@ def test_statistics_are_those_of_the_rows(mixed, large, packed, table):
         for group in range(file.num_row_groups):
             for at, column in enumerate(file.read_row_group(group).columns):
                 stated = file.metadata.row_group(group).column(at).statistics
-                if pa.types.is_list(column.type):
+                # Neither is written with statistics.
+                if pa.types.is_list(column.type) or pa.types.is_floating(column.type):
                     continue
                 assert stated.null_count == column.null_count
                 if stated.has_min_max:
