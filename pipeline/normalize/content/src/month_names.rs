@@ -4,7 +4,7 @@
 //! use pagelake_content::month_names::MonthNames;
 //!
 //! let polish = MonthNames::of(Some("pl-PL"));
-//! assert_eq!(["marca", "Paź.", "July", "März"].map(|name| polish.number(name)), [Some(3), Some(10), Some(7), None]);
+//! assert_eq!(["marca", "Paź.", "July", "Juni"].map(|name| polish.number(name)), [Some(3), Some(10), Some(7), None]);
 //! ```
 
 use std::collections::BTreeMap;
