@@ -12,6 +12,7 @@ SPARK_TYPES = {
     "string": "string",
     "int32": "int",
     "int64": "bigint",
+    "float64": "double",
     "boolean": "boolean",
     "date": "date",
     "timestamp": "timestamp",
