@@ -1,6 +1,7 @@
 """Speed of `pagelake ingest` on a crawl with every table on, against FastWARC, Resiliparse and selectolax."""
 
 import gzip
+import os
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -35,7 +36,9 @@ def measure(workspace: Workspace) -> Findings:
     )
     rivals = {"Python": baseline("with_resiliparse")}
     if options.earlier:
-        rivals["earlier pagelake"] = [str(options.earlier), "ingest", "{corpus}", "--lake", "{out}"]
+        # It would refuse the settings in this checkout's config.toml that are newer than it.
+        without_config = [str(options.earlier), "--config", os.devnull]
+        rivals["earlier pagelake"] = [*without_config, "ingest", "{corpus}", "--lake", "{out}"]
     for files in (_FILES, 1):
         inputs, shape = workspace.folder / f"crawl-{files}", f"{files} files" if files > 1 else "one file"
         write_files(inputs, records, files)
