@@ -82,6 +82,7 @@ fn secrets_do_not_come_back_through_structured_data() {
         <a itemprop=url href="/in?a=1&amp;access_token=hunter2c">x</a><a itemprop=url href="//me:hunter2d&#64;b.example">x</a>
         <meta itemprop=feed content="https://me:hunter2e&#64;b.example/"><input itemprop=p type=password value=hunter2f>
         <a itemprop=url href="/in?access&#95;token&#61;hunter2g">x</a>
+        <span itemprop=accessToken content=hunter2jXk29fLq07Zr></span>
         <textarea hidden itemprop=t name=csrf>hunter2h</textarea></div>
         <script type=application/ld+json>{&quot;accessToken&quot;: &quot;hunter2iXk29fLq07Zr&quot;}</script>"#;
     let sandbox = Sandbox::new();

@@ -34,6 +34,13 @@ impl Html<'_> {
 pub(super) fn add_fields(event: ParseEvent<'_>, tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
     match event {
         ParseEvent::StartTag(_, None) if matches!(&*tag.name, "meta" | "input") => add_of_tag(tag, html, fields),
+        // In microdata, any element can state a value as a meta tag does.
+        ParseEvent::StartTag(_, None)
+            if let (Some(name), Some(value)) = (tag.get(Attribute::Itemprop), tag.get(Attribute::Content))
+                && !value.is_empty() =>
+        {
+            fields.push(Field { name: span_in(html, name), value: span_in(html, value), kind: FieldKind::Meta });
+        }
         ParseEvent::StartTag(_, Some(text)) if tag.name == "textarea" && tag.is_not_displayed() && !text.is_empty() => {
             let field = |name| Field { name: span_in(html, name), value: span_in(html, text), kind: FieldKind::Hidden };
             fields.extend(tag.get(Attribute::Name).map(field));
