@@ -83,6 +83,11 @@ impl Resolver {
         without_password(&url).map_or(url, Cow::Owned)
     }
 
+    /// Like [`resolve`](Self::resolve), but a [local copy](Self::is_local_copy) stays as written.
+    pub fn resolve_resource<'a>(&self, url: &'a str) -> Cow<'a, str> {
+        if self.is_local_copy(url) { url.into() } else { self.resolve(url) }
+    }
+
     /// Resolves links in place. Their passwords are left for redaction, which also blanks their repeats.
     pub(crate) fn resolve_links(&self, links: &mut [Link<'_>], limits: &Limits) -> Result<(), Fault> {
         let mut cost = 0;

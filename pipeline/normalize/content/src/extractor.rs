@@ -181,8 +181,7 @@ fn add_resources(page_id: &str, found: &[Resource<'_>], resolver: &Resolver, out
         if added_bytes > MAX_ADDED_BYTES {
             return false;
         }
-        let written = &*resource.url;
-        let url = &if resolver.is_local_copy(written) { written.into() } else { resolver.resolve(written) };
+        let url = &resolver.resolve_resource(&resource.url);
         output.add(&[resources::Row {
             page_id,
             position,

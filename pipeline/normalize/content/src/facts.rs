@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::byline::Byline;
 use crate::dates::{Order, Reading, date_of_value, order_in};
-use crate::json_ld::each;
+use crate::json_ld::{each, has_type};
 use crate::lines::Line;
 use crate::month_names::MonthNames;
 use crate::outline::{Outline, TimeElement};
@@ -152,10 +152,6 @@ impl<'a> Facts<'a> {
 
 fn meta_values<'p>(page: &'p Page<'_>, key: &'static str) -> impl Iterator<Item = &'p str> {
     page.meta_tags(key).filter_map(|tag| tag.value.as_deref())
-}
-
-fn has_type(item: &Value, endings: &[&str]) -> bool {
-    each(&item["@type"]).iter().filter_map(Value::as_str).any(|name| endings.iter().any(|end| name.ends_with(end)))
 }
 
 /// A value for the page's own work: from an article, or else from any item that is not part of one (as a comment is).

@@ -112,6 +112,11 @@ fn fields_of(object: &RawValue) -> Option<BTreeMap<String, &RawValue>> {
     serde_json::from_str(object.get()).ok()
 }
 
+/// Whether one of an item's types ends in one of these, as `NewsArticle` ends in `Article`.
+pub(crate) fn has_type(item: &Value, endings: &[&str]) -> bool {
+    each(&item["@type"]).iter().filter_map(Value::as_str).any(|name| endings.iter().any(|end| name.ends_with(end)))
+}
+
 /// A value's elements if it is a list, and else the value. JSON-LD makes no difference between the two.
 pub fn each(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)

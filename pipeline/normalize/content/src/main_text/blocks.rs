@@ -74,6 +74,11 @@ impl Blocks {
         let of_line = lines.all.iter().enumerate().map(|(at, line)| innermost(&all, of_element[line.element], at));
         Self { of_line: of_line.collect(), all, of_element, element_hints }
     }
+
+    /// The template of each line.
+    pub(super) fn templates(&self) -> impl Iterator<Item = u64> {
+        self.of_line.iter().map(|&block| self.all[block].template)
+    }
 }
 
 /// The first of a block and its ancestors that has a line.

@@ -10,17 +10,13 @@ use super::blocks::Blocks;
 use super::hints::{HINTS, Hint};
 use super::prose::{self, Body, PrefixSums, Role};
 use super::wording::{CUES, Cue, Ending, WordSet, Wording};
-use crate::json_ld::each;
+use crate::json_ld::has_type;
 use crate::outline::Outline;
 
 /// A line is described with this many of the blocks around it.
 const ANCESTORS: usize = 4;
 const BLOCK_FEATURES: usize = 15;
 const PRODUCT_TYPES: [&str; 2] = ["Product", "ProductGroup"];
-
-fn has_type(item: &Value, endings: &[&str]) -> bool {
-    each(&item["@type"]).iter().filter_map(Value::as_str).any(|name| endings.iter().any(|end| name.ends_with(end)))
-}
 
 /// A count on a logarithmic scale, with eight steps for each doubling.
 fn magnitude(count: f64) -> u8 {

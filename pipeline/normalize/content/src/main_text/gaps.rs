@@ -45,13 +45,12 @@ impl Coverage {
 /// If half of at least four lines with the same markup are kept, such as the prices of a list, keeps all that score
 /// more than `least`.
 pub(super) fn complete_repeats(blocks: &Blocks, log_odds: &[f32], least: f32, is_kept: &mut [bool]) {
-    let templates = || blocks.of_line.iter().map(|&block| blocks.all[block].template);
     let mut counts = HashMap::<u64, (usize, usize)>::default();
-    for (template, &is_kept) in templates().zip(&*is_kept) {
+    for (template, &is_kept) in blocks.templates().zip(&*is_kept) {
         let (all, kept) = counts.entry(template).or_default();
         (*all, *kept) = (*all + 1, *kept + usize::from(is_kept));
     }
-    for ((template, is_kept), &score) in templates().zip(is_kept).zip(log_odds) {
+    for ((template, is_kept), &score) in blocks.templates().zip(is_kept).zip(log_odds) {
         *is_kept |= score > least && matches!(counts[&template], (all @ 4.., kept) if 2 * kept >= all);
     }
 }

@@ -43,13 +43,12 @@ fn trust_markup(lines: &[Line], features: &Features<'_>, log_odds: &mut [f32]) {
 
 /// Moves a low score towards the mean of the lines with the same markup, so that a short reply stays with the long ones.
 fn lift_to_template(lines: &[Line], blocks: &Blocks, log_odds: &mut [f32]) {
-    let templates = || blocks.of_line.iter().map(|&block| blocks.all[block].template);
     let mut sums = HashMap::<u64, (f32, f32)>::default();
-    for ((template, line), score) in templates().zip(lines).zip(&*log_odds) {
+    for ((template, line), score) in blocks.templates().zip(lines).zip(&*log_odds) {
         let (sum, bytes) = sums.entry(template).or_default();
         (*sum, *bytes) = (*sum + score * line.text.len() as f32, *bytes + line.text.len() as f32);
     }
-    for (template, score) in templates().zip(log_odds) {
+    for (template, score) in blocks.templates().zip(log_odds) {
         let (sum, bytes) = sums[&template];
         *score += 0.4 * (sum / bytes - *score).max(0.0);
     }

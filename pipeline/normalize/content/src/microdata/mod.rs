@@ -182,7 +182,7 @@ impl<'e> ItemWriter<'e> {
 
     fn write_url(&mut self, url: &str, json: &mut Vec<u8>) -> Option<()> {
         self.spend(self.resolver.cost_of(url))?;
-        let resolved = if self.resolver.is_local_copy(url) { url.into() } else { self.resolver.resolve(url) };
+        let resolved = self.resolver.resolve_resource(url);
         self.spend(url.len().saturating_sub(resolved.len()))?;
         self.write_text(&resolved, json)
     }
