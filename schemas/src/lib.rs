@@ -27,6 +27,7 @@
 #[macro_use]
 mod declare;
 
+mod address_history;
 mod buffer;
 mod column_type;
 mod definitions;
@@ -46,6 +47,7 @@ pub mod typed;
 mod typed_row;
 mod view;
 
+pub use address_history::{AddressHistory, ENDING_STATUSES};
 pub use buffer::{Cell, RowBuffer};
 pub use column_type::{ColumnType, type_name};
 pub use definitions::{Check, Definitions};

@@ -1,5 +1,7 @@
 //! Progress bars. They show only when standard error is a terminal, and go when the work ends.
 
+use std::sync::{Mutex, PoisonError};
+
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// A bar with the time left. Its message, if one is set, follows that.
@@ -16,4 +18,17 @@ pub(crate) fn with_bar<T>(doing: &'static str, work: impl FnOnce(pagelake_store:
         bar.set_length(total);
         bar.set_position(done);
     })
+}
+
+/// Shows a bar from the first report of indexing until the last. Most commands and queries never make one.
+pub(crate) fn index_progress() -> impl Fn(u64, u64) + Send + Sync + 'static {
+    let shown = Mutex::new(None);
+    move |done, total| {
+        let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
+        if done < total {
+            shown.get_or_insert_with(|| bar("indexing", total)).set_position(done);
+        } else {
+            *shown = None;
+        }
+    }
 }

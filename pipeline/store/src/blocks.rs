@@ -15,14 +15,16 @@ const BLOCK_BYTES: u64 = 4096;
 
 /// Where a file's tail starts, and the checksum of all from there on.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
-pub(crate) struct Tail {
-    pub(crate) offset: u64,
-    pub(crate) crc32: u32,
+pub struct Tail {
+    /// In bytes from the start of the file.
+    pub offset: u64,
+    /// Of the whole tail.
+    pub crc32: u32,
 }
 
 /// Computes the checksums of a file while it is written.
 #[derive(Default)]
-pub(crate) struct BlockHasher {
+pub struct BlockHasher {
     /// The finished blocks' checksums, little-endian.
     table: Vec<u8>,
     /// Of the unfinished block, or of the tail once that has started.
@@ -33,7 +35,8 @@ pub(crate) struct BlockHasher {
 }
 
 impl BlockHasher {
-    pub(crate) fn update(&mut self, mut bytes: &[u8]) {
+    /// Takes in the next bytes of the file.
+    pub fn update(&mut self, mut bytes: &[u8]) {
         while !self.is_in_tail && bytes.len() as u64 >= BLOCK_BYTES - self.length % BLOCK_BYTES {
             let (block_end, rest) = bytes.split_at((BLOCK_BYTES - self.length % BLOCK_BYTES) as usize);
             self.open.update(block_end);
@@ -50,7 +53,7 @@ impl BlockHasher {
     }
 
     /// Ends the last block, and returns the table of checksums with which the tail must start.
-    pub(crate) fn start_tail(&mut self) -> Vec<u8> {
+    pub fn start_tail(&mut self) -> Vec<u8> {
         if !self.length.is_multiple_of(BLOCK_BYTES) {
             self.end_block();
         }
@@ -58,21 +61,22 @@ impl BlockHasher {
         std::mem::take(&mut self.table)
     }
 
-    pub(crate) fn finish(self) -> Tail {
+    /// Ends the tail.
+    pub fn finish(self) -> Tail {
         Tail { offset: self.length, crc32: self.open.finalize() }
     }
 }
 
 /// The checksums of a file's first `length` bytes.
 #[derive(Debug)]
-pub(crate) struct BlockChecksums {
+pub struct BlockChecksums {
     table: Vec<u8>,
     length: u64,
 }
 
 impl BlockChecksums {
     /// Reads them from the bytes of a tail. `None` if those are damaged.
-    pub(crate) fn from_tail(tail: Tail, bytes: &[u8]) -> Option<Self> {
+    pub fn from_tail(tail: Tail, bytes: &[u8]) -> Option<Self> {
         let table = bytes.get(..tail.offset.div_ceil(BLOCK_BYTES) as usize * size_of::<u32>())?;
         (crc32fast::hash(bytes) == tail.crc32).then(|| Self { table: table.to_vec(), length: tail.offset })
     }
@@ -85,13 +89,13 @@ impl BlockChecksums {
     }
 
     /// The whole blocks that a range lies in. `None` if the checksums do not cover it.
-    pub(crate) fn blocks_around(&self, range: &Range<u64>) -> Option<Range<u64>> {
+    pub fn blocks_around(&self, range: &Range<u64>) -> Option<Range<u64>> {
         (range.start <= range.end && range.end <= self.length)
             .then(|| range.start - range.start % BLOCK_BYTES..range.end.next_multiple_of(BLOCK_BYTES).min(self.length))
     }
 
     /// Whether `bytes` are what was written at a range that [`blocks_around`](Self::blocks_around) gave.
-    pub(crate) fn matches(&self, blocks: &Range<u64>, bytes: &[u8]) -> bool {
+    pub fn matches(&self, blocks: &Range<u64>, bytes: &[u8]) -> bool {
         let expected = &self.table.as_chunks().0[(blocks.start / BLOCK_BYTES) as usize..];
         let mut pairs = bytes.chunks(BLOCK_BYTES as usize).zip(expected);
         bytes.len() as u64 == blocks.end - blocks.start

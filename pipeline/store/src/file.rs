@@ -1,4 +1,4 @@
-//! One Parquet file of a segment, and the only way in which the store reads one.
+//! One Parquet file of a segment, and reading all its rows.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -62,7 +62,8 @@ impl SegmentFile {
         }
     }
 
-    fn read_at(&self, offset: u64, length: u64) -> Result<Bytes> {
+    /// Bytes that are not verified.
+    pub(crate) fn read_at(&self, offset: u64, length: u64) -> Result<Bytes> {
         if let Some(bucket) = &self.bucket {
             return bucket.get_range(&Bucket::table_file(&self.path), offset..offset + length).must_exist(&self.path);
         }
@@ -182,6 +183,15 @@ impl Iterator for RowStream {
     }
 }
 
+/// Parses the footer at the end of `bytes`, for reading the columns that the file has with the table's types.
+pub(crate) fn reader_metadata(bytes: &Bytes, table: &Table) -> ParquetResult<ArrowReaderMetadata> {
+    let (footer, schema) = (ParquetMetaDataReader::new().parse_and_finish(bytes)?, table.batch_schema());
+    let stored = schema.fields().iter().zip(footer.file_metadata().schema().get_fields());
+    let in_file = stored.map(|(field, stored)| Field::clone(field).with_nullable(stored.is_optional()));
+    let in_file = Schema::new(in_file.collect::<Vec<_>>());
+    ArrowReaderMetadata::try_new(footer.into(), ArrowReaderOptions::new().with_schema(in_file.into()))
+}
+
 struct OpenFile {
     path: PathBuf,
     bytes: Bytes,
@@ -195,14 +205,9 @@ struct OpenFile {
 
 impl OpenFile {
     fn new(path: &Path, bytes: Bytes, table: &Table, columns: Option<&[String]>) -> ParquetResult<Self> {
-        let footer = ParquetMetaDataReader::new().parse_and_finish(&bytes)?;
-        let column_count = footer.file_metadata().schema().get_fields().len();
+        let metadata = reader_metadata(&bytes, table)?;
+        let column_count = metadata.schema().fields().len();
         let fields: Vec<Field> = table.batch_schema().fields().iter().map(|field| Field::clone(field)).collect();
-        let stored = fields.iter().zip(footer.file_metadata().schema().get_fields());
-        let in_file = stored.map(|(field, stored)| field.clone().with_nullable(stored.is_optional()));
-        let in_file = Schema::new(in_file.collect::<Vec<_>>());
-        let metadata =
-            ArrowReaderMetadata::try_new(footer.into(), ArrowReaderOptions::new().with_schema(in_file.into()))?;
         let is_wanted = |field: &Field| columns.is_none_or(|names| names.contains(field.name()));
         let wanted_in_file = (0..column_count).filter(|&at| is_wanted(&fields[at]));
         Ok(Self {

@@ -112,6 +112,16 @@ impl Lake {
         &self.root
     }
 
+    /// Where the search index is kept, if the lake has one. The store never reads it.
+    pub fn search_folder(&self) -> PathBuf {
+        self.root.join(layout::SEARCH)
+    }
+
+    /// Whether it is no export, and what this process writes in it would belong to its owner.
+    pub fn is_own(&self) -> bool {
+        matches!(self.storage, Storage::Live) && crate::owner::check(&self.root).is_ok()
+    }
+
     /// Whether it is one version in the shape of an export, which a merge can update.
     pub fn is_export(&self) -> bool {
         match &self.storage {

@@ -14,6 +14,7 @@ pub(crate) const SPARE_MANIFEST: &str = ".manifest.zst";
 pub(crate) const VERSIONS: &str = ".versions";
 pub(crate) const STAGING: &str = ".staging";
 pub(crate) const LOCKS: &str = ".locks";
+pub(crate) const SEARCH: &str = ".search";
 pub(crate) const SNAPSHOTS: &str = "snapshots";
 /// An export writes this first and deletes it last. It tells an unfinished export, which may be
 /// resumed, from anyone else's files.

@@ -15,7 +15,7 @@
 //!
 //! | job | modules |
 //! |---|---|
-//! | Reading | `lake`, `version`, `manifest`, `segment`, `file`; for queries, `checked_file` and `blocks` |
+//! | Reading | `lake`, `version`, `manifest`, `segment`, `file`; for queries, `checked_file`, `row_lookup` and `blocks` |
 //! | Writing files | `segment_writer`, `encode`, `staging` |
 //! | Committing | `transaction`, `changes`, `next_version`, `publish`, `lock`. [`Writer::open`] cleans up after a crash. |
 //! | Tables defined by SQL | `freshness` says what is due, `change_log` for which pages; `result_writer` encodes rows, and `refresh` commits them |
@@ -76,6 +76,7 @@ mod refresh;
 mod repack;
 mod repair;
 mod result_writer;
+mod row_lookup;
 mod scratch;
 mod segment;
 mod segment_writer;
@@ -87,6 +88,7 @@ mod verify;
 mod version;
 mod writer;
 
+pub use blocks::{BlockChecksums, BlockHasher, Tail};
 pub use bucket::Bucket;
 pub use checked_file::CheckedFile;
 pub use checkup::{Checkup, Damage};

@@ -85,6 +85,11 @@ impl Segment {
         self.files.iter().map(|file| file.entry.bytes).sum()
     }
 
+    /// The size of its file in one table.
+    pub fn bytes_of(&self, table: &Table) -> u64 {
+        self.file(table).map_or(0, |file| file.entry.bytes)
+    }
+
     /// The size of its values in memory, and at least that of its files.
     pub(crate) fn uncompressed_bytes(&self) -> u64 {
         self.files.iter().map(|file| file.entry.uncompressed_bytes).sum::<u64>().max(self.bytes())
@@ -134,7 +139,16 @@ impl Segment {
     }
 
     /// Hands each row of one table to `take`. Only the reader's columns are decoded.
-    pub fn for_each<R: RowReader>(&self, table: &Table, mut take: impl FnMut(R::Row<'_>) -> Result<()>) -> Result<()> {
+    pub fn for_each<R: RowReader>(&self, table: &Table, take: impl FnMut(R::Row<'_>) -> Result<()>) -> Result<()> {
+        self.try_for_each::<R, Error>(table, take)
+    }
+
+    /// As [`for_each`](Self::for_each), for a caller with errors of its own.
+    pub fn try_for_each<R: RowReader, E: From<Error>>(
+        &self,
+        table: &Table,
+        mut take: impl FnMut(R::Row<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let Some(file) = self.file(table) else { return Ok(()) };
         for batch in file.rows(Some(R::COLUMNS))? {
             R::new(&batch?).map_err(|error| Error::damaged(&file.path, error))?.rows().try_for_each(&mut take)?;

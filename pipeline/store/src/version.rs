@@ -14,7 +14,7 @@ use crate::file::SegmentFile;
 use crate::layout::MANIFEST;
 use crate::location::Location;
 use crate::manifest::{FileEntry, Manifest, NO_SEGMENT};
-use crate::{Bucket, Result, Segment};
+use crate::{Bucket, Error, Result, Segment};
 
 /// The content of a lake after one commit. Its files stay in place for as long as this lives.
 #[derive(Debug)]
@@ -195,6 +195,11 @@ impl Version {
     /// The segments of a table group, with the [parts](Segment::parts) of each pack in its place.
     pub fn parts(&self, group: &Arc<TableGroup>) -> Result<Vec<Segment>> {
         Segment::parts_of(&self.segments(group))
+    }
+
+    /// The error for rows of this version that make no sense.
+    pub fn damaged(&self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+        Error::damaged(self.folder(), cause)
     }
 
     /// Where to read one of a table's files.

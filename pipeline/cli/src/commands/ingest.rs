@@ -14,6 +14,7 @@ use pagelake_source::{Description, Source, Unavailable};
 use pagelake_store::{Error, GrowingExport, Lake, MergeKey, Writer};
 
 use super::refresh::refresh_tables_until;
+use super::search_index::update_index;
 use super::signals::{control_runtime, stop_signal};
 use super::sources::{Sources, read_list};
 use crate::args::Ingest;
@@ -107,7 +108,9 @@ pub(super) fn run(args: &Ingest, config: &Config) -> Result<Outcome> {
     }
     // Another ingester may start meanwhile.
     let lake = ingester.into_lake().filter(|_| !summary.was_interrupted);
-    let refreshed = lake.map(|lake| refresh_tables_until(&lake, config, &|| is_stopping.load(Ordering::Relaxed)));
+    let should_stop = &|| is_stopping.load(Ordering::Relaxed);
+    lake.iter().for_each(|lake| update_index(lake, config, should_stop));
+    let refreshed = lake.map(|lake| refresh_tables_until(&lake, config, should_stop));
     summary.skipped += unlisted;
     summary.rejected += unreachable.len() as u64;
     let Summary { loaded, duplicate, skipped, forgotten, rejected, was_interrupted, .. } = summary;

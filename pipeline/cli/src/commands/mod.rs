@@ -20,6 +20,7 @@ mod refresh_process;
 mod repair;
 mod report;
 mod schema;
+mod search_index;
 mod serve;
 mod signals;
 mod snapshot;
@@ -41,6 +42,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use pagelake_extractor::Extractors;
 
+use self::search_index::purging_index;
 use self::supervisor::Child;
 use crate::args::{Args, Command, Table};
 use crate::config::Config;
@@ -60,6 +62,8 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Ok(config)
     };
     let config = || configure(None);
+    let rewriting =
+        |command: &dyn Fn(&Config) -> Result<Outcome>| config().and_then(|it| purging_index(&it, || command(&it)));
     if let Some(orders) = refresh_process::Orders::of_this_process() {
         return orders.carry_out(&extractors);
     }
@@ -89,11 +93,13 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Command::Table(Table::Add { file }) => table::add(file, &config()?),
         Command::Table(Table::List { name, format }) => table::list(name.as_deref(), *format, &config()?),
         Command::Table(Table::Drop { name }) => table::drop(name, &config()?),
-        Command::Compact => maintain::compact(&config()?),
-        Command::Rebuild { redact } => maintain::rebuild(*redact, &config()?),
+        Command::Compact => rewriting(&maintain::compact),
+        Command::Rebuild { redact } => rewriting(&|config| maintain::rebuild(*redact, config)),
         Command::Verify { snapshot, table } => maintain::verify(snapshot.clone(), table.as_deref(), &config()?),
-        Command::Repair { dry_run } => repair::run(*dry_run, &config()?),
-        Command::Forget(forget) => forget::run(forget, &config()?),
+        Command::Repair { dry_run: true } => repair::run(true, &config()?),
+        Command::Repair { .. } => rewriting(&|config| repair::run(false, config)),
+        Command::Forget(forget) if forget.dry_run => forget::run(forget, &config()?),
+        Command::Forget(forget) => rewriting(&|config| forget::run(forget, config)),
         Command::Init => init::run(args.config.as_deref(), args.lake.as_deref()),
         Command::Completions { shell } => {
             // The library panics if a write fails, as one to a closed pipe does.

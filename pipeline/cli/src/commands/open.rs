@@ -5,7 +5,7 @@ use pagelake_session::Database;
 use pagelake_store::{Lake, SnapshotName, Writer};
 
 use crate::config::Config;
-use crate::progress::with_bar;
+use crate::progress::{index_progress, with_bar};
 
 /// The configured lake, for reading.
 pub(super) fn open_lake(config: &Config) -> Result<Lake> {
@@ -14,7 +14,7 @@ pub(super) fn open_lake(config: &Config) -> Result<Lake> {
 
 pub(super) fn open_database(config: &Config, snapshot: Option<SnapshotName>) -> Result<(Lake, Database)> {
     let lake = open_lake(config)?;
-    Ok((lake.clone(), Database::new(lake, snapshot, &config.querying())?))
+    Ok((lake.clone(), Database::new(lake, snapshot, &config.querying())?.with_index_progress(index_progress())))
 }
 
 /// The configured lake, for writing. It is upgraded first if it needs that.

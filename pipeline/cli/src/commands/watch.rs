@@ -11,6 +11,7 @@ use pagelake_source::remote::{BucketWatch, is_bucket};
 use pagelake_store::{Lake, Writer, real_path};
 
 use super::refresh::while_refreshing;
+use super::search_index::while_indexing;
 use super::serve::PostgresServer;
 use super::signals::{control_runtime, listen, reload_signal, stop_signal};
 use super::sources::take_addresses;
@@ -64,7 +65,7 @@ pub(super) fn run(args: &Watch, configure: &(dyn Fn() -> Result<Config> + Sync))
             }
         });
         let _running = running;
-        while_refreshing(daemon.lake(), &config, || daemon.run(source))
+        while_refreshing(daemon.lake(), &config, || while_indexing(daemon.lake(), &config, || daemon.run(source)))
     })?;
     tracing::info!("stopped");
     Ok(Outcome::Done)

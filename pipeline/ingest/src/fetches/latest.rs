@@ -1,30 +1,17 @@
-//! Each address's latest page. The view `latest_pages` states the same rule in SQL.
+//! Each address's latest page, and so each page's rows in the tables that keep only those.
 
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use pagelake_parse::{Micros, PageId};
+use pagelake_schemas::AddressHistory;
 
 use super::id::FetchId;
 use super::row::FetchEvent;
 
-/// Later fetches are greater.
-type Order = (Micros, i64, FetchId);
-
-/// The last fetch of each kind at one address.
-#[derive(Default)]
-struct History {
-    whole: Option<(Order, PageId)>,
-    cut: Option<(Order, PageId)>,
-    gone: Option<Order>,
-}
-
-impl History {
-    fn latest(&self) -> Option<PageId> {
-        [self.whole, self.cut].into_iter().flatten().find(|&(order, _)| Some(order) > self.gone).map(|(_, page)| page)
-    }
-}
+/// The order of fetches, and then the page.
+type History = AddressHistory<(Micros, i64, FetchId, Option<PageId>)>;
 
 /// Whether a page has rows in the tables that keep latest pages.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,17 +66,16 @@ impl LatestPages {
         if fetch.page.is_none() && !fetch.ends_page() {
             return;
         }
-        let order = (fetch.seen_at, fetch.position, fetch.id);
+        let entry = (fetch.seen_at, fetch.position, fetch.id, fetch.page);
         let history = self.addresses.entry(fetch.url.clone()).or_default();
-        let Some(page) = fetch.page else { return history.gone = history.gone.max(Some(order)) };
-        let last = if fetch.is_cut { &mut history.cut } else { &mut history.whole };
-        *last = (*last).max(Some((order, page)));
+        let Some(page) = fetch.page else { return history.add_end(entry) };
+        history.add_page(entry, fetch.is_cut);
         self.fetched.insert(page);
         self.served.extend(fetch.revisit.is_none().then(|| pair(page, &fetch.url)));
     }
 
     pub(crate) fn at(&self, url: &str) -> Option<PageId> {
-        self.addresses.get(url)?.latest()
+        self.addresses.get(url)?.latest()?.3
     }
 
     /// Finds each page's placement in a table that reads some addresses. That is right for a page if all fetches of all
@@ -97,7 +83,7 @@ impl LatestPages {
     pub(crate) fn placements(&self, is_read: impl Fn(&str) -> bool) -> impl Fn(PageId) -> Placement {
         let mut latest = HashMap::<PageId, (bool, &str)>::default();
         let read = self.addresses.iter().filter(|(url, _)| is_read(url));
-        for (url, page) in read.filter_map(|(url, history)| Some((url, history.latest()?))) {
+        for (url, page) in read.filter_map(|(url, history)| Some((url, history.latest()?.3?))) {
             // Of several addresses, the choice must not depend on the order of loading.
             let rank = (!self.served.contains(&pair(page, url)), url.as_str());
             latest.entry(page).and_modify(|first| *first = rank.min(*first)).or_insert(rank);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use pagelake_parse::{Micros, PageId, Revisit, host, is_get};
-use pagelake_schemas::{TableGroup, fetch_events, fetches};
+use pagelake_schemas::{ENDING_STATUSES, TableGroup, fetch_events, fetches};
 use pagelake_store::{Result, Segment, Writer};
 
 use super::id::FetchId;
@@ -41,7 +41,7 @@ pub(crate) struct Fetch {
 impl FetchEvent {
     /// Whether it shows that its address has no page any more.
     pub(crate) fn ends_page(&self) -> bool {
-        is_get(self.method.as_deref()) && matches!(self.status, Some(301 | 308 | 404 | 410))
+        is_get(self.method.as_deref()) && self.status.is_some_and(|status| ENDING_STATUSES.contains(&status))
     }
 
     /// Whether it is a revisit that has the page of the record that it refers to, if that has one.

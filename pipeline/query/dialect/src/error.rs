@@ -30,6 +30,12 @@ impl SqlError {
         Self::new("XX000", "the query engine cannot run this form of statement", hint)
     }
 
+    /// A call of `search` whose text would differ from row to row.
+    pub fn search_needs_constants() -> Self {
+        let hint = "write FROM search('some words'), with single quotes; join several searches with UNION ALL";
+        Self::new("0A000", "search takes only constants and parameters, in order, without LATERAL or ORDINALITY", hint)
+    }
+
     /// A refusal of something that Postgres can run. `hint` shows an alternative that works.
     pub(crate) fn unsupported(what: impl std::fmt::Display, hint: &str) -> Self {
         Self::new("0A000", format!("pagelake does not support {what}"), hint)

@@ -41,7 +41,7 @@ mod syntax;
 pub mod system_catalog;
 mod variables;
 
-pub use ast_rewrites::{file_path, rewrite};
+pub use ast_rewrites::{SEARCH, file_path, rewrite};
 use error::Result;
 pub use error::SqlError;
 pub use error_messages::{no_table, translate_error};

@@ -141,6 +141,12 @@ impl Catalog {
         lock(&self.used).clone()
     }
 
+    /// Counts tables as used by a function that reads them by itself.
+    pub(crate) fn note_used(&self, tables: &[&str]) {
+        let names = self.names();
+        lock(&self.used).extend(tables.iter().filter_map(|table| names.resolve(table)));
+    }
+
     async fn lake_table(&self, name: &str, table: &Table) -> Result<Arc<dyn TableProvider>> {
         let infers_fetches = lock(&self.relations).infers_fetches;
         if infers_fetches && self.names().resolve(FETCHES).is_some_and(|fetches| fetches == name) {

@@ -8,12 +8,14 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 use pagelake_dialect::system_catalog::TableSize;
 use pagelake_schemas::Table;
+use pagelake_search::Searcher;
 use pagelake_store::{Lake, SnapshotName, Version};
 
 use crate::context::session_state;
 use crate::error::user_error;
 use crate::memory::QueryMemory;
 use crate::namespace::Namespace;
+use crate::search::IndexProgress;
 use crate::{Error, QuerySettings, Result};
 
 /// A lake, or one snapshot of it, with its views and a memory limit.
@@ -22,6 +24,8 @@ pub struct Database {
     lake: Lake,
     snapshot: Option<SnapshotName>,
     runtime: Arc<RuntimeEnv>,
+    pub(crate) searcher: Arc<Searcher>,
+    pub(crate) index_progress: IndexProgress,
     pub(crate) settings: QuerySettings,
     /// The tables when the lake was opened, which a session lists until its first statement.
     pub(crate) initial_tables: Vec<Arc<Table>>,
@@ -34,7 +38,15 @@ impl Database {
         // Without this limit, one partition's merge takes all the memory there is, and the next one fails.
         let runtime =
             runtime.with_max_spill_merge_fan_in(8).build_arc().map_err(|error| user_error(&error, "", &[]))?;
-        let mut database = Self { lake, snapshot, runtime, settings: settings.clone(), initial_tables: Vec::new() };
+        let mut database = Self {
+            searcher: Arc::new(Searcher::new(lake.clone(), Arc::clone(&settings.definitions))),
+            index_progress: IndexProgress(Arc::new(|_, _| {})),
+            lake,
+            snapshot,
+            runtime,
+            settings: settings.clone(),
+            initial_tables: Vec::new(),
+        };
         let version = database.pin()?;
         database.initial_tables = version.tables(&settings.definitions);
         Namespace::warn_of_ignored(settings, &database.initial_tables);
@@ -46,6 +58,12 @@ impl Database {
             database.runtime.register_object_store(&url, bucket.store());
         }
         Ok(database)
+    }
+
+    /// Has `progress` told how much of the search index is built, and how much there is, when a search must wait for that.
+    #[must_use]
+    pub fn with_index_progress(self, progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        Self { index_progress: IndexProgress(Arc::new(progress)), ..self }
     }
 
     /// Pins the version that a statement starting now would read.

@@ -15,6 +15,7 @@
 //! | `interruptible` | adds cancellation checks to the optimized plan |
 //! | `scan`, `file_reader`, `memory` | read the lake's files, within the memory limit |
 //! | `data_files` | reads the user's CSV, Parquet and Arrow files, for `FROM 'teams.csv'` |
+//! | `search` | the table function `search`, on `pagelake_search` |
 //! | `cluster` | sends parts of the plan to Ballista |
 //! | `table_query` | runs the query of a table defined by SQL, whole or for some pages |
 //! | `output` | writes the rows |
@@ -57,6 +58,7 @@ mod optimizer;
 mod output;
 mod printable;
 mod scan;
+mod search;
 mod select_pages;
 mod session;
 mod settings;

@@ -27,7 +27,7 @@ use crate::guard::{self, Origin};
 use crate::optimizer::Repeatable;
 use crate::scan::LakeTable;
 use crate::task::{ResultSender, Task};
-use crate::{Database, Error, Parameter, Parameters, Result, Statement, Variables};
+use crate::{Database, Error, Parameter, Parameters, Result, Statement, Variables, search};
 
 /// One user's connection to a database. Its variables, and the tables and views that it creates, are temporary and
 /// never change the lake. Clones share the same session.
@@ -69,6 +69,7 @@ impl Database {
     pub fn session(&self) -> Session {
         let context = SessionContext::new_with_state(self.state(session_config(SessionConfig::new())));
         let catalog = install_catalog(&context, Box::new(LakeTable::provider), &self.settings, &self.initial_tables);
+        search::install(&context, &catalog, Arc::clone(&self.searcher), self.index_progress.clone());
         Session::new(self.clone(), context, catalog)
     }
 
@@ -86,6 +87,7 @@ impl Database {
             SessionContext::new_with_state(crate::cluster::connect(self, scheduler, Arc::clone(&version)).await?);
         let providers = crate::cluster::providers(Arc::clone(&version));
         let catalog = install_catalog(&context, providers, &self.settings, &version.tables(&self.settings.definitions));
+        search::refuse(&context);
         Ok(Session::new(self.clone(), context, catalog).fixed_at(version))
     }
 }

@@ -89,6 +89,12 @@ pub(crate) fn stop_if_cancelled() -> Result<(), DataFusionError> {
     }
 }
 
+/// Says whether the statement that this thread works for has been cancelled, on whichever thread it is called.
+pub(crate) fn cancellation_check() -> impl Fn() -> bool + Sync {
+    let cancellation = THREAD_CANCELLATION.with(|cancellation| cancellation.get().cloned());
+    move || cancellation.as_ref().is_some_and(|cancellation| cancellation.is_cancelled())
+}
+
 /// Whether a cancelled statement keeps computing inside one call, so that only ending the process can stop it.
 /// A server calls this several times a second: CPU time counts from the first call after the cancellation.
 pub fn has_stuck_statement() -> bool {

@@ -16,6 +16,9 @@ use crate::syntax::{
 };
 use crate::{Result, SqlError};
 
+/// The name of the table function that a session adds for full-text search.
+pub const SEARCH: &str = "search";
+
 /// `names` are the columns that the statement uses.
 pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Result<()> {
     let (function, arguments, has_ordinality, alias) = match factor {
@@ -42,6 +45,12 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
         }
         _ => return Ok(()),
     };
+    if function == SEARCH {
+        alias.get_or_insert_with(|| table_alias(quoted(SEARCH), Vec::new()));
+        let is_constant = plain_arguments(arguments).is_some_and(|plain| !plain.into_iter().any(reads_rows));
+        let is_plain = !has_ordinality && matches!(factor, TableFactor::Table { .. });
+        return if is_constant && is_plain { Ok(()) } else { Err(SqlError::search_needs_constants()) };
+    }
     let Some(plain) = plain_arguments(arguments) else { return Ok(()) };
     let is_series = matches!(function.as_str(), "generate_series" | "range");
     if function == "pg_get_keywords" {
@@ -84,7 +93,7 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
 /// A sum of `bigint`s is a `numeric`, and one of `integer`s is not. DataFusion's series has one type
 /// for both, so a series of `bigint`s goes under a cast that shows it to be one.
 pub(super) fn mark_bigint_series(factor: &mut TableFactor) {
-    let TableFactor::Table { args: Some(bounds), alias, .. } = factor else { return };
+    let TableFactor::Table { name, args: Some(bounds), alias, .. } = factor else { return };
     let is_bigint = |part: &Expr| match part {
         Expr::Cast { data_type: DataType::BigInt(_) | DataType::Int8(_), .. } => ControlFlow::Break(()),
         Expr::Value(value) if matches!(&value.value, Value::Number(digits, _) if digits.parse::<i32>().is_err()) => {
@@ -92,7 +101,7 @@ pub(super) fn mark_bigint_series(factor: &mut TableFactor) {
         }
         _ => ControlFlow::Continue(()),
     };
-    if visit_expressions(&bounds.args, is_bigint).is_continue() {
+    if last_name(name) == SEARCH || visit_expressions(&bounds.args, is_bigint).is_continue() {
         return;
     }
     let alias = alias.take();
@@ -135,6 +144,15 @@ pub(super) fn drop_leading_lateral(select: &mut Select) {
     if let Some(TableFactor::Derived { lateral, .. }) = select.from.first_mut().map(|from| &mut from.relation) {
         *lateral = false;
     }
+}
+
+/// Whether it contains a column or a subquery.
+fn reads_rows(expr: &Expr) -> bool {
+    let check = |part: &Expr| match part {
+        Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Subquery(_) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    visit_expressions(expr, check).is_break()
 }
 
 /// Whether it contains a column, a call, a subquery or a parameter.

@@ -23,6 +23,7 @@ use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, VisitorM
 use crate::syntax::{self, Flow, flow};
 use crate::{Result, SqlError};
 pub use files::file_path;
+pub use from::SEARCH;
 pub(crate) use {casts::decimal_places, empty_tables::EMPTY_TABLES, expressions::ARRAY, quantifiers::opposite};
 
 /// Rewrites a statement into forms that DataFusion plans correctly. `state` says which functions are aggregates.

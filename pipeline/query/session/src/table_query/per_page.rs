@@ -15,6 +15,7 @@ use pagelake_schemas::Origin;
 use pagelake_store::Version;
 
 use crate::scan::LakeTable;
+use crate::search::SearchTable;
 
 /// Where a per-page plan has each row's page.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -143,8 +144,9 @@ impl Rewriter<'_> {
     fn reads_no_page(&self, plan: &LogicalPlan) -> bool {
         let is_constant = |scan: &TableScan| match table_of(scan) {
             Some(table) => self.version.group_of(&table).is_some_and(|group| group.origin == Origin::Data),
-            // A view or a shared result hides what it reads.
-            None => source_as_provider(&scan.source).is_ok_and(|table| table.table_type() == TableType::Base),
+            // A view, a shared result or a search hides what it reads.
+            None => source_as_provider(&scan.source)
+                .is_ok_and(|table| table.table_type() == TableType::Base && !table.is::<SearchTable>()),
         };
         !has_node(plan, |node| matches!(node, LogicalPlan::TableScan(scan) if !is_constant(scan)))
     }
