@@ -27,6 +27,7 @@ SECTIONS = (
     "oversized",
     "latency",
     "crawl",
+    "search",
     "remote",
     "parts",
     "build",

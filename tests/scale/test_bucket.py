@@ -33,6 +33,8 @@ def assert_is_whole_copy(export, lake, s3):
     export.run("verify")
     for table in TABLES:
         assert all_rows(export, table) == all_rows(lake, table), table
+    best = "SELECT * FROM search('fix the', 'any') ORDER BY score DESC, page_id LIMIT 3"
+    assert export.sql(best) == lake.sql(best) != []
 
 
 @contextmanager

@@ -123,6 +123,11 @@ def test_explain_shows_which_operators_the_client_keeps(cluster, samples):
     assert "AggregateExec" in job
 
 
+def test_search_is_refused_by_name(cluster, samples):
+    refused = samples.run("sql", "--cluster", cluster.url, "SELECT * FROM search('fix')", status=1)
+    assert "search cannot run on a cluster" in refused.stderr
+
+
 def test_a_file_outside_the_lake_is_read_by_the_client(cluster, samples, tmp_path):
     (tmp_path / "numbers.csv").write_text("n\n1\n2\n")
     script = f"CREATE EXTERNAL TABLE t STORED AS CSV LOCATION '{tmp_path}/numbers.csv'; SELECT sum(n) AS n FROM t"
