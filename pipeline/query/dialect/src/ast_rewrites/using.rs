@@ -19,6 +19,8 @@ struct UsingColumns {
     keys: Vec<(String, Expr)>,
     /// Each table and its keys, unless it is not known which table holds one.
     tables: Option<Vec<(Ident, Vec<String>)>>,
+    /// For each join with `USING`: its place, and the same as a condition, if the table of each key is known.
+    conditions: Vec<(usize, Option<Expr>)>,
 }
 
 fn table_name(factor: &TableFactor) -> Option<Ident> {
@@ -39,7 +41,8 @@ fn merged(from: &TableWithJoins) -> Result<UsingColumns> {
         )
     };
     let first = table_name(&from.relation);
-    let mut merged = UsingColumns { keys: Vec::new(), tables: first.clone().map(|table| vec![(table, Vec::new())]) };
+    let mut merged =
+        UsingColumns { tables: first.clone().map(|table| vec![(table, Vec::new())]), ..UsingColumns::default() };
     let mut has_unmatched_right = false;
     for (at, join) in from.joins.iter().enumerate() {
         let (constraint, keeps_left, keeps_right) = match &join.join_operator {
@@ -62,6 +65,7 @@ fn merged(from: &TableWithJoins) -> Result<UsingColumns> {
         let right_table = table_name(&join.relation);
         let column =
             |table: &Option<Ident>, key: &str| Some(Expr::CompoundIdentifier(vec![table.clone()?, quoted(key)]));
+        let mut equalities = Vec::new();
         for key in keys.iter().rev() {
             let earlier =
                 merged.keys.iter().position(|(known, _)| known == key).map(|place| merged.keys.remove(place).1);
@@ -72,6 +76,8 @@ fn merged(from: &TableWithJoins) -> Result<UsingColumns> {
                 Some(_) => {}
                 None => merged.tables = None,
             }
+            equalities
+                .push(left.as_ref().zip(right.as_ref()).map(|(left, right)| expression("$1 = $2", &[left, right])));
             let value = match (keeps_left, keeps_right) {
                 (false, false) => left.or(right),
                 (true, false) => left,
@@ -82,6 +88,8 @@ fn merged(from: &TableWithJoins) -> Result<UsingColumns> {
             };
             merged.keys.splice(0..0, value.map(|value| (key.clone(), value)));
         }
+        let both = |one: Option<Expr>, other: Option<Expr>| Some(expression("$1 AND $2", &[&one?, &other?]));
+        merged.conditions.extend(equalities.into_iter().reduce(both).map(|condition| (at, condition)));
         merged.tables = merged.tables.zip(right_table).map(|(tables, right)| [tables, vec![(right, keys)]].concat());
     }
     Ok(merged)
@@ -161,6 +169,24 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
     replace_keys(&mut select.distinct, &keys);
     replace_keys(&mut select.named_window, &keys);
     replace_keys(&mut select.qualify, &keys);
+    if !select.projection.iter().any(|item| matches!(item, SelectItem::Wildcard(_))) {
+        select.from.iter_mut().try_for_each(spell_out_late_joins)?;
+    }
+    Ok(())
+}
+
+/// DataFusion takes the key of a third `USING` for ambiguous, so from there on each becomes `ON`.
+fn spell_out_late_joins(from: &mut TableWithJoins) -> Result<()> {
+    for (at, condition) in merged(from)?.conditions.into_iter().skip(2) {
+        if let Some(condition) = condition
+            && let JoinOperator::Join(constraint)
+            | JoinOperator::Inner(constraint)
+            | JoinOperator::Left(constraint)
+            | JoinOperator::LeftOuter(constraint) = &mut from.joins[at].join_operator
+        {
+            *constraint = JoinConstraint::On(condition);
+        }
+    }
     Ok(())
 }
 
