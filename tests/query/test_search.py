@@ -1,10 +1,11 @@
 """What `search()` matches, how it ranks, and how it works with the rest of SQL."""
 
 import json
+import re
 
 import pytest
 
-from lake import SAMPLES, Lake
+from lake import REPOSITORY, SAMPLES, Lake
 from postgres_server import serving, value
 from searching import call, found, html, load
 from tools.fiction.corpus import dump_text
@@ -145,6 +146,13 @@ def test_two_searches_in_one_query_stay_apart(shop):
     assert shop.sql(counts) == [{"a": 2, "b": 1}]
     assert shop.sql("SELECT count(search.url) AS n FROM search(upper('ket' || 'tle'))") == [{"n": 2}]
     assert shop.sql("SELECT * FROM search(NULL)") == []
+
+
+def test_the_documented_queries_run(shop):
+    text = (REPOSITORY / "docs/search.md").read_text()
+    [joined], [plain] = re.findall(r"```sql\n(.*?)```", text, re.DOTALL), re.findall(r'pagelake sql "(.*)"', text)
+    assert len(shop.sql(joined)) == 2
+    assert len(shop.sql(plain.replace("electric", "red"))) == 2
 
 
 @pytest.mark.parametrize(
