@@ -13,6 +13,7 @@ SECTIONS = (
     "scale",
     "views",
     "fetches",
+    "near_duplicates",
     "sql",
     "sql_tables",
     "web",
@@ -125,8 +126,8 @@ def parse_options() -> Options:
     parser = ArgumentParser(
         prog="python3 -m benches",
         description="Measures pagelake against its targets, and prints the result as Markdown.",
-        epilog="The disk and reads sections load twice --small. In tiny pages, fetches loads five times --large, and "
-        "millions 25 times. "
+        epilog="The disk and reads sections load twice --small. In tiny pages, fetches and near_duplicates load "
+        "five times --large, and millions 25 times. "
         "Exit status: 1 if a run fails or results disagree. A missed target alone is not a failure.",
     )
     add = parser.add_argument
@@ -135,7 +136,7 @@ def parse_options() -> Options:
     add("--scratch", type=_path, metavar="DIR", help="work here, and keep the corpus for the next run")
     add("--corpus", type=_path, metavar="DIR", help="dumps named like 0000001-0.txt (default: fictional ones)")
     add("--recaptures", type=_path, metavar="DIR", help="later captures of --corpus, named like 0000001-1.txt")
-    add("--pages", type=_path, metavar="DIR", help="saved HTML pages for the crawl (default: fictional ones)")
+    add("--pages", type=_path, metavar="DIR", help="saved HTML pages, for some sections (default: fictional ones)")
     add("--small", type=_count, default=20_000, metavar="N", help="dumps in the small lake (default %(default)s)")
     add("--medium", type=_count, default=100_000, metavar="N", help="dumps in the SQL lake (default %(default)s)")
     add("--large", type=_count, default=200_000, metavar="N", help="dumps in the large lake (default %(default)s)")

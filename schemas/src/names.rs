@@ -1,8 +1,17 @@
 //! The names of built-in tables and views that a user's own may have taken first.
 
 /// Those that came after users could name tables and views. Add each new built-in name here.
-const YIELDING: &[&str] =
-    &["fetches", "latest_pages", "link_checks", "microdata", "page_chunks", "page_offers", "page_table_rows"];
+const YIELDING: &[&str] = &[
+    "fetches",
+    "latest_pages",
+    "link_checks",
+    "microdata",
+    "near_duplicates",
+    "page_chunks",
+    "page_offers",
+    "page_signatures",
+    "page_table_rows",
+];
 const PREFIX: &str = "pagelake_";
 
 /// `pagelake_NAME`, if a user's table or view may have the built-in `name`. It always means the built-in one, so all

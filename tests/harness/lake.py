@@ -28,6 +28,7 @@ TABLES = (
     "microdata",
     "page_offers",
     "page_table_rows",
+    "page_signatures",
     "pull_requests",
     "pr_events",
     "pr_commits",

@@ -17,7 +17,7 @@ pub(crate) use daemon::Daemon;
 pub(crate) use fixture::{Page, Pull, REPO};
 
 /// All tables but `page_log`, whose rows depend on the order of loading, and `fetches`, whose rows depend on files' times.
-pub(crate) const TABLES: [&str; 22] = [
+pub(crate) const TABLES: [&str; 23] = [
     "pages",
     "meta",
     "links",
@@ -30,6 +30,7 @@ pub(crate) const TABLES: [&str; 22] = [
     "microdata",
     "page_offers",
     "page_table_rows",
+    "page_signatures",
     "pull_requests",
     "pr_events",
     "pr_commits",

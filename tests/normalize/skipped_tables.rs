@@ -6,8 +6,17 @@ use std::fs;
 use crate::harness::packing::capture;
 use crate::harness::{Sandbox, repository, size};
 
-const SKIPPABLE: [&str; 8] =
-    ["page_html", "page_content", "headings", "resources", "json_ld", "microdata", "page_offers", "page_table_rows"];
+const SKIPPABLE: [&str; 9] = [
+    "page_html",
+    "page_content",
+    "headings",
+    "resources",
+    "json_ld",
+    "microdata",
+    "page_offers",
+    "page_table_rows",
+    "page_signatures",
+];
 const LATEST: &str = "url = 'https://shop.example/*'\ncaptures = 'latest'\nrows = 'li.product'\n[columns]
 price = { css = '.price', pattern = '€?(.+)', type = 'float' }";
 

@@ -19,6 +19,7 @@ VIEWS = (
     "issue_facts",
     "latest_pages",
     "link_checks",
+    "near_duplicates",
     "page_changes",
     "page_chunks",
     "pr_changes",

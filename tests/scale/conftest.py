@@ -48,12 +48,13 @@ def s3(seaweed):
 
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory):
-    """The samples, two products' pages and two rejected files, in several files per table."""
+    """The samples, two products' pages, two pages with one text and two rejected files, in several files per table."""
     lake = Lake(tmp_path_factory.mktemp("samples"))
     dumps = sorted(path for path in SAMPLES.rglob("*") if path.is_file() and path.suffix != ".toml")
     for batch in range(2):
         lake.move_in(f"note-{batch}.txt", f"note {batch} is not a dump")
         lake.move_in(f"kettle-{batch}.html", product_page(f"Kettle {batch}"))
+        lake.move_in(f"copy-{batch}.html", f"<title>Copy {batch}</title><p>The ferry leaves at noon.</p></html>")
         lake.run("ingest", *lake.inbox.glob(f"*-{batch}.*"), *dumps[batch::2], status=3)
     assert [table for table in TABLES if len(lake.files(table)) < 2] == []
     return lake

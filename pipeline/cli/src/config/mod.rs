@@ -87,6 +87,7 @@ fn content_tables<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Vec<Strin
         "microdata",
         "page_offers",
         "page_table_rows",
+        "page_signatures",
     ];
     let tables: Vec<String> = Vec::deserialize(list)?;
     match tables.iter().find(|table| !TABLES.contains(&table.as_str())) {

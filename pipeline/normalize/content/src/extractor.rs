@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use pagelake_extractor::{Extractor, Keeps, Output, int};
+use pagelake_minhash::{encode, signature_of};
 use pagelake_parse::{Page, Resolver, collapse_to_string, host};
 use pagelake_schemas::View;
 use unicode_segmentation::UnicodeSegmentation;
@@ -17,7 +18,9 @@ use crate::offers::Offers;
 use crate::outline::{Outline, Resource};
 use crate::structured_data::StructuredData;
 use crate::table_rows::add_table_rows;
-use crate::tables::{headings, json_ld, microdata, page_content, page_offers, page_table_rows, resources};
+use crate::tables::{
+    headings, json_ld, microdata, page_content, page_offers, page_signatures, page_table_rows, resources,
+};
 
 /// The page has more rows or lines than are kept.
 const TOO_LARGE: &str = "content_too_large";
@@ -34,7 +37,7 @@ impl Extractor for Content {
     }
 
     fn version(&self) -> u32 {
-        3
+        4
     }
 
     fn tables(&self) -> Vec<Keeps> {
@@ -46,6 +49,7 @@ impl Extractor for Content {
             &microdata::TABLE,
             &page_offers::TABLE,
             &page_table_rows::TABLE,
+            &page_signatures::TABLE,
         ];
         tables.map(|table| Keeps::Every(Arc::clone(table))).into()
     }
@@ -62,6 +66,7 @@ impl Extractor for Content {
         vec![
             View { name: "page_changes".into(), sql: include_str!("../views/page_changes.sql").into() },
             View { name: "page_chunks".into(), sql: include_str!("../views/page_chunks.sql").into() },
+            View { name: "near_duplicates".into(), sql: include_str!("../views/near_duplicates.sql").into() },
         ]
     }
 
@@ -70,7 +75,7 @@ impl Extractor for Content {
         let outline = Outline::of(html);
         let resolver = Resolver::new(page, Some(html), outline.base.as_deref());
         let data = StructuredData::new(html, &outline.json_ld, &resolver);
-        if output.keeps(&page_content::TABLE) {
+        if output.keeps(&page_content::TABLE) || output.keeps(&page_signatures::TABLE) {
             add_content(page_id, page, &outline, &data, &resolver, output);
         }
         for (position, heading) in (0..).zip(&outline.headings) {
@@ -89,6 +94,7 @@ impl Extractor for Content {
     }
 }
 
+/// Adds the rows that need the main text.
 fn add_content(
     page_id: &str,
     page: &Page<'_>,
@@ -100,6 +106,13 @@ fn add_content(
     let MainText { lines, images } = MainText::of(page, outline, data.json_ld_trees());
     let main_text = lines.iter().map(|line| outline.lines.text_of(line)).collect::<Vec<_>>().join("\n");
     let main_text = Some(&*main_text).filter(|text| !text.is_empty());
+    if output.keeps(&page_signatures::TABLE) {
+        let minhash = main_text.and_then(signature_of).as_ref().map(encode);
+        output.add(&[page_signatures::Row { page_id, minhash: minhash.as_deref() }]);
+    }
+    if !output.keeps(&page_content::TABLE) {
+        return;
+    }
     let (headline, detected_lang) = (Headline::of(page, outline), detect_language(&outline.lines, &lines));
     let facts = Facts::new(page, outline, data, headline.place, &lines, detected_lang);
     let text = outline.lines.text.trim_end_matches('\n');

@@ -1,7 +1,8 @@
 //! Extracts text and metadata from any HTML page. Pure: no I/O, no clock, and no site-specific rule.
 //!
 //! [`Content`] is an [`Extractor`](pagelake_extractor::Extractor): a page's HTML goes in, and rows of
-//! `page_content`, `headings`, `resources`, `json_ld`, `microdata`, `page_table_rows` and `page_offers` come out.
+//! `page_content`, `page_signatures`, `headings`, `resources`, `json_ld`, `microdata`, `page_table_rows` and
+//! `page_offers` come out.
 //!
 //! | module | does |
 //! |---|---|

@@ -142,3 +142,13 @@ table! {
         cells: TextList,
     }
 }
+
+table! {
+    /// One row per capture of an HTML page, with the signature from which `near_duplicates` is computed.
+    page_signatures "page_signatures", key(page_id) {
+        /// The page.
+        page_id: Text,
+        /// The MinHash signature of its `main_text`, in Base64. NULL if that has no word.
+        minhash: Nullable<Text>,
+    }
+}

@@ -7,7 +7,7 @@
 //! | modules | contents |
 //! |---|---|
 //! | `function`, `wrapper`, `types` | helpers to define a scalar function, or to wrap one of DataFusion's |
-//! | `urls`, `strings`, `regexp`, `patterns`, `numbers`, `lists`, `times`, `intervals`, `fetch_order` | scalar functions, by topic |
+//! | `urls`, `strings`, `regexp`, `patterns`, `numbers`, `lists`, `times`, `intervals`, `fetch_order`, `minhash` | scalar functions, by topic |
 //! | `chunks` | `markdown_chunks`, which the view `page_chunks` calls |
 //! | `templates` | `to_char`, `to_date` and `to_timestamp` |
 //! | `text`, `zone` | parsing and formatting values and time zones as Postgres does |
@@ -27,6 +27,7 @@ mod interval_aggregates;
 mod intervals;
 mod lists;
 mod memoize;
+mod minhash;
 mod numbers;
 mod ordered_set;
 mod patterns;
@@ -78,6 +79,7 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
         fetch_order::functions(),
         intervals::functions(),
         lists::functions(),
+        minhash::functions(),
         numbers::functions(),
         patterns::functions(),
         regexp::functions(),

@@ -10,6 +10,7 @@ use pagelake_schemas::Table;
 
 use crate::QuerySettings;
 use crate::catalog::{Catalog, Providers};
+use crate::near_duplicates::{near_duplicate_pairs, require_main_texts};
 use crate::optimizer::with_guarded_rules;
 use crate::task::stop_if_cancelled;
 
@@ -19,6 +20,8 @@ pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
     let mut builder = pagelake_dialect::install(builder, stop_if_cancelled);
     builder.scalar_functions().get_or_insert_default().extend(pagelake_functions::all());
     builder.aggregate_functions().get_or_insert_default().extend(pagelake_functions::aggregates());
+    builder.scalar_functions().get_or_insert_default().push(require_main_texts().into());
+    builder.aggregate_functions().get_or_insert_default().push(near_duplicate_pairs().into());
     let mut state = builder.build();
     datafusion_functions_json::register_all(&mut state).expect("a session takes any function");
     state

@@ -16,6 +16,7 @@
 //! | `scan`, `file_reader`, `memory` | read the lake's files, within the memory limit |
 //! | `data_files` | reads the user's CSV, Parquet and Arrow files, for `FROM 'teams.csv'` |
 //! | `search` | the table function `search`, on `pagelake_search` |
+//! | `near_duplicates` | the functions behind the view of that name |
 //! | `cluster` | sends parts of the plan to Ballista |
 //! | `table_query` | runs the query of a table defined by SQL, whole or for some pages |
 //! | `output` | writes the rows |
@@ -54,6 +55,7 @@ mod interruptible;
 mod invariants;
 mod memory;
 mod namespace;
+mod near_duplicates;
 mod optimizer;
 mod output;
 mod printable;

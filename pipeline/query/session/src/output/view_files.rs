@@ -8,6 +8,7 @@ use pagelake_store::EXTRA_PREFIX;
 
 use super::binary::BinarySink;
 use super::sink::Sink;
+use crate::near_duplicates::NOT_STORED;
 use crate::{Error, Result, Session, Statement};
 
 /// An export holds each file in memory while it sends it.
@@ -15,14 +16,19 @@ const ROWS_PER_FILE: usize = 2_000_000;
 const BYTES_PER_FILE: u64 = 128 << 20;
 
 /// Writes the files into `scratch`. Returns the name that each is to have in the export, and its path.
-/// A view without rows gets one file too.
+/// A view without rows gets one file too. A built-in view whose input the lake has not kept is left out, with a warning.
 pub async fn write_views(session: &Session, scratch: &Path) -> Result<Vec<(String, PathBuf)>> {
     let mut files = Vec::new();
     let version = session.pin()?;
-    for view in session.catalog.names().views.keys() {
+    for (view, file) in &session.catalog.names().views {
         // A user's view can have the name of a table's folder, whose readers must not get the view's rows too.
         let folder = if version.files(view).is_empty() { view.clone() } else { format!("{view}.view") };
-        write_view(session, view, &folder, scratch, &mut files).await.map_err(|error| naming(view, error))?;
+        match write_view(session, view, &folder, scratch, &mut files).await {
+            Err(error) if error.code() == NOT_STORED && file.path.is_none() => {
+                tracing::warn!("the export leaves out a view: {error}");
+            }
+            written => written.map_err(|error| naming(view, error))?,
+        }
     }
     Ok(files)
 }
