@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from pagelake._contents import Relation, contents_html, read_contents
 from pagelake._errors import Error, QueryError
 from pagelake._frames import is_frame, quoted
-from pagelake._query import run_query
+from pagelake._query import run_query, run_search
 from pagelake._settings import settings_in
 from pagelake._verify import verify_table
 from pagelake._version import RemoteVersion, Version, pin_current, pin_snapshot
@@ -129,6 +129,15 @@ class Lake:
             raise QueryError("tables must be a dict of DataFrames\nhint: write tables={'name': frame}")
         with self._reading():
             return run_query(self._folder(), self._settings(), query, params, {**(tables or {}), **frames}, variables)
+
+    def search(self, text: str, *, limit: int = 10, host: str | None = None, any_word: bool = False) -> pa.Table:
+        """The pages that best match a text, with `page_id`, `url`, `title`, `score` and `snippet`. Raises `QueryError`.
+
+        A page must have every word, or with `any_word` one of them. `"a phrase"` and `-word` work. `host` keeps only
+        the pages of that host and its subdomains.
+        """
+        with self._reading():
+            return run_search(self._folder(), self._settings(), text, limit, host, any_word=any_word)
 
     def refresh(self) -> None:
         """Moves to the newest version, and lets the old one expire. On failure, the old one stays pinned."""

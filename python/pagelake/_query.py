@@ -1,4 +1,4 @@
-"""Runs SQL through the command."""
+"""Runs SQL and searches through the command."""
 
 import re
 import tempfile
@@ -15,6 +15,8 @@ from pagelake._parameters import Parameters, encode_parameters
 
 _NO_TABLE = re.compile(r"(?m)^(?:error: )?there is no table or view (.+)$")
 _WRITES = re.compile(r"(?i)\b(copy|insert)\b")
+# Linux refuses an argument of 128 KiB.
+_MAX_SEARCH_BYTES = 100_000
 
 
 def run_query(
@@ -55,6 +57,19 @@ def run_query(
                     f"hint: pass it as a keyword, as in sql(script, {missing[1]}=frame)"
                 )
             views.add(missing[1], frame, folds=False)
+
+
+def run_search(
+    folder: Path | str, settings: Mapping[str, str], text: str, limit: int, host: str | None, *, any_word: bool
+) -> pa.Table:
+    """The best hits of a search in a version."""
+    # An argument cannot hold a NUL or half a surrogate pair, and neither is part of a word.
+    words = text.replace("\0", " ").encode(errors="replace")
+    if len(words) > _MAX_SEARCH_BYTES:
+        raise QueryError(f"the search text is longer than {_MAX_SEARCH_BYTES:,} bytes\nhint: search for fewer words")
+    flags = [f"--limit={limit}", f"--host={host or ''}", *(["--any"] if any_word else [])]
+    command = ["--lake", str(folder), "search", "--format", "arrow", *flags, "--", words.decode()]
+    return _result(run_command(command, b"", settings, QueryError))
 
 
 def _result(output: bytes) -> pa.Table:

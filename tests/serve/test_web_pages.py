@@ -208,21 +208,43 @@ def test_a_search_leads_to_a_page_and_to_what_changed(page):
     page.get_by_label("Words").fill('"forty CABINS" bicycles')
     page.keyboard.press("Enter")
     expect(page.locator("#shown")).to_have_text("1 page")
-    expect(page.locator("mark").first).to_have_text("forty cabins")
+    assert "forty cabins" in " ".join(page.locator("mark").all_inner_texts())
     page.locator(".results a").click()
     expect(panel(page, "Main text")).to_contain_text("Bicycles travel free")
     expect(panel(page, "This capture")).to_contain_text("Otter Example")
     expect(panel(page, "JSON-LD")).to_contain_text('"datePublished": ')
-    for query, found in [("host=shop.example", "3 pages"), ("q=100%25", "No pages"), ("until=2001-01-01", "No pages")]:
+    for query, found in [("host=shop.example", "3 pages"), ("q=%25", "No pages"), ("until=2001-01-01", "No pages")]:
         page.goto(f"/pages?{query}")
         expect(page.locator("#shown")).to_have_text(found)
-    page.goto("/pages?q=shop.example/kettles")
+    page.goto("/pages?q=kettles&host=shop.example")
     page.locator(".results a").first.click()
     assert page.locator(".captures a").count() == 2
     assert page.locator(".diff ins").count() > 0
 
 
-def test_captures_and_search_results_are_in_the_order_of_the_fetches(browser, lake):
+def test_hits_are_ranked_filtered_and_paged_as_in_their_sql(browser, lake):
+    def cup(n):
+        html = f"<html lang=en><title>Item {n}</title><p>{'Cups & saucers. ' * (n % 7 + 1)}Fill it.</p></html>"
+        host, day = "other.example" if n % 10 == 0 else "www.shop.example", n % 2 + 1
+        return {"url": f"https://{host}/{n}", "captured_at": f"2026-01-0{day}T00:00:00Z", "html": html}
+
+    lake.move_in("cups.jsonl", "".join(json.dumps(cup(n)) + "\n" for n in range(60)))
+    lake.run("ingest", lake.inbox)
+    ranked = [row["title"] for row in lake.sql("SELECT title FROM search('cup') ORDER BY score DESC, page_id")]
+    expected = [title for title in ranked if title[-1] in "2468"]
+    with serving(lake) as url, tab(browser, url) as page:
+        page.goto("/pages?q=cup&host=Shop.example&until=2026-01-01")
+        assert page.locator(".results a").all_inner_texts() == expected[:20]
+        page.get_by_role("link", name="Next").click()
+        expect(page.locator(".results a")).to_have_text(expected[20:])
+        expect(page.locator("#shown")).to_have_text("24 pages")
+        assert set(page.locator("mark").all_inner_texts()) == {"Cups"}
+        expect(page.locator(".results li").first).to_contain_text("Cups & saucers")
+        page.locator(".toolbar").get_by_role("link", name="SQL").click()
+        expect(page.locator("tbody td", has_text="Item")).to_have_text(expected)
+
+
+def test_captures_and_the_list_of_pages_are_in_the_order_of_the_fetches(browser, lake):
     def priced(name, price):
         return {"url": f"https://shop.example/{name}", "html": f"<title>{name} at {price}</title></html>"}
 
@@ -244,8 +266,10 @@ def test_captures_and_search_results_are_in_the_order_of_the_fetches(browser, la
         page.locator(".captures a").nth(1).click()
         expect(page.locator(".diff del, .diff ins")).to_have_text(["Title: kettle at 10", "Title: kettle at 8"])
         assert "gone" not in panel(page, "Captures").inner_text()
-        page.goto("/pages?q=cup")
-        page.locator(".results a").click()
+        page.goto("/pages?q=kettle")
+        assert page.locator(".results a").all_inner_texts() == ["kettle at 10"]
+        page.goto("/pages")
+        page.get_by_role("link", name="cup at 3").click()
         expect(panel(page, "Captures")).to_contain_text("This address is gone")
         expect(page.locator(".captures li").first).to_contain_text("404")
         assert "latest" not in page.locator(".captures").inner_text()

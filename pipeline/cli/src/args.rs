@@ -54,6 +54,11 @@ pub(crate) enum Command {
         after_help = "Examples:\n  pagelake sql 'SELECT * FROM repositories'\n  pagelake sql --file report.sql --output report.csv\n  pagelake sql --follow --state rejects.state 'SELECT * FROM rejects'\n  pagelake sql"
     )]
     Sql(Sql),
+    /// Find the pages that best match some words
+    #[command(
+        after_help = "Examples:\n  pagelake search kettle -electric\n  pagelake search '\"cast iron\"' kettle --host shop.example --format json"
+    )]
+    Search(Search),
     /// Serve web pages that show the lake, read-only
     #[command(after_help = "Example:\n  pagelake ui\n  then open http://localhost:8470")]
     Ui {
@@ -73,6 +78,9 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ADDR")]
         postgres: Option<String>,
     },
+    /// Serve a lake read-only to an assistant, by the Model Context Protocol on standard input and output
+    #[command(after_help = "Example, as the command in an MCP client's settings:\n  pagelake mcp --lake /srv/lake")]
+    Mcp,
     /// Show the version, the tables' sizes, rejects, warnings, skipped files, damage and how a daemon does
     #[command(after_help = "Example:\n  pagelake status --format json")]
     Status {
@@ -261,7 +269,7 @@ pub(crate) struct Sql {
     #[arg(long, short, value_name = "FILE")]
     pub(crate) file: Option<PathBuf>,
     /// How to write the result [default: table, or what the extension of --output says]
-    #[arg(long, value_parser = PossibleValuesParser::new(Format::NAMES.map(|(_, name, _)| name)).try_map(|name| Format::named(&name).ok_or("no such format")))]
+    #[arg(long, value_parser = result_format())]
     pub(crate) format: Option<Format>,
     /// Write the result to a file
     #[arg(long, short, value_name = "FILE")]
@@ -293,6 +301,28 @@ pub(crate) struct Sql {
     /// Do not print the first result, unless --state already has an earlier one to compare it with
     #[arg(long, help_heading = "Alerts", requires = "follow")]
     pub(crate) skip_existing: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Search {
+    /// Words that a page must have. -word excludes, and '"two words"', with both kinds of quotes, is a phrase
+    #[arg(required = true)]
+    pub(crate) words: Vec<String>,
+    /// The most pages to show
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    pub(crate) limit: u32,
+    /// Only the pages of this host and its subdomains
+    #[arg(long)]
+    pub(crate) host: Option<String>,
+    /// Also find the pages that have only some of the words
+    #[arg(long)]
+    pub(crate) any: bool,
+    /// Search a snapshot instead of the current version
+    #[arg(long, value_name = "NAME")]
+    pub(crate) snapshot: Option<SnapshotName>,
+    /// Write rows of page_id, url, title, score and snippet [default: a list to read]
+    #[arg(long, value_parser = result_format())]
+    pub(crate) format: Option<Format>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -412,6 +442,11 @@ pub(crate) struct DashboardReport {
     /// The last day
     #[arg(long, value_name = "DATE", value_parser = day)]
     pub(crate) until: Option<NaiveDate>,
+}
+
+fn result_format() -> impl TypedValueParser<Value = Format> {
+    let names = PossibleValuesParser::new(Format::NAMES.map(|(_, name, _)| name));
+    names.try_map(|name| Format::named(&name).ok_or("no such format"))
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

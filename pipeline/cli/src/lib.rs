@@ -7,6 +7,7 @@
 mod args;
 mod commands;
 mod config;
+mod excluded_words;
 mod exit;
 mod logging;
 mod progress;
@@ -35,5 +36,6 @@ pub fn run(
     extractors: Vec<Box<dyn Extractor>>,
 ) -> ExitCode {
     let extractors = Extractors::new(extractors).with_own_tables(pagelake_own_tables::stored_extractor);
+    let arguments = excluded_words::protect(arguments.into_iter().map(Into::into).collect());
     exit::conclude(commands::run(args::Args::parse_from(arguments), Arc::new(extractors)))
 }

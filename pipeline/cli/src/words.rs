@@ -48,6 +48,10 @@ pub(crate) fn write_table(
 
 /// The start of a value, for a preview.
 pub(crate) fn shortened(text: &str) -> String {
-    const CHARS_SHOWN: usize = 60;
-    text.char_indices().nth(CHARS_SHOWN).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    cut(text, 60)
+}
+
+/// At most `max_chars` of a text, and an ellipsis if it has more.
+pub(crate) fn cut(text: &str, max_chars: usize) -> String {
+    text.char_indices().nth(max_chars).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -8,6 +8,7 @@ mod ingest;
 mod init;
 mod input_pages;
 mod maintain;
+mod mcp;
 mod merge;
 mod open;
 mod output_file;
@@ -20,6 +21,7 @@ mod refresh_process;
 mod repair;
 mod report;
 mod schema;
+mod search;
 mod search_index;
 mod serve;
 mod signals;
@@ -77,6 +79,8 @@ pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
         Command::Ui { listen } if Child::this().is_some() => ui::run_child(listen.as_deref(), &config()?),
         Command::Watch(watch) => watch::run(watch, &|| configure(watch.log_format)),
         Command::Sql(sql) => sql::run(sql, &config()?),
+        Command::Search(search) => search::run(search, &config()?),
+        Command::Mcp => mcp::run(&config()?),
         Command::Serve { postgres } => serve::run(postgres.as_deref(), &config()?),
         Command::Ui { listen } => ui::run(listen.as_deref(), &config()?),
         Command::Report(report) => report::run(report, &config()?),

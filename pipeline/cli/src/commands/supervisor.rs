@@ -64,7 +64,8 @@ pub(super) fn run_until_stopped(start: impl FnOnce() -> Result<()>) -> Result<Ou
     Ok(Outcome::Done)
 }
 
-/// This program with this process's arguments. The child must call [`exit_with_parent`].
+/// This program with this process's arguments. The child must exit when its standard input closes, as
+/// [`exit_with_parent`] makes it.
 pub(super) fn child_command() -> io::Result<Command> {
     // Once the program's file has been replaced, as by an upgrade, Linux gives its path with " (deleted)" at the end.
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
@@ -130,11 +131,15 @@ fn become_child() -> Result<TcpListener> {
 
 /// Makes a child exit when its parent does, and be the first to go if memory runs out.
 pub(super) fn exit_with_parent() {
-    // Ask Linux's OOM killer to pick this process first.
-    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    go_first_if_memory_runs_out();
     std::thread::spawn(|| {
         // The parent never writes, so this returns when the parent ends, however it does.
         let _ = io::stdin().read(&mut [0]);
         std::process::exit(0);
     });
+}
+
+/// Asks Linux's OOM killer to pick this process first.
+pub(super) fn go_first_if_memory_runs_out() {
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
 }

@@ -20,7 +20,7 @@
 //! | `cluster` | sends parts of the plan to Ballista |
 //! | `table_query` | runs the query of a table defined by SQL, whole or for some pages |
 //! | `output` | writes the rows |
-//! | `describe`, `status`, `invariants`, `select_pages` | the queries behind `schema`, `status`, `verify` and `forget` |
+//! | `describe`, `status`, `invariants`, `select_pages`, `search_query` | the queries behind `schema`, `status`, `verify`, `forget` and `search` |
 //!
 //! Everything that imitates Postgres, from the grammar to the error messages, is in `pagelake_dialect`.
 //!
@@ -53,6 +53,7 @@ mod file_reader;
 mod guard;
 mod interruptible;
 mod invariants;
+mod literal;
 mod memory;
 mod namespace;
 mod near_duplicates;
@@ -61,6 +62,7 @@ mod output;
 mod printable;
 mod scan;
 mod search;
+mod search_query;
 mod select_pages;
 mod session;
 mod settings;
@@ -74,10 +76,12 @@ pub use describe::{ColumnDescription, Description, describe};
 pub use error::{Error, Result};
 pub use guard::Origin;
 pub use invariants::violations;
+pub use literal::literal;
 pub use output::{Destination, Format, Grid, Printer, Style, csv_quoted, for_each_row, write_views};
 pub use pagelake_dialect::parameters::{Parameter, Parameters};
 pub use pagelake_dialect::{SqlError, Variables, folded, postgres_type, type_named};
 pub use printable::{printable, printable_json};
+pub use search_query::{SearchQuery, marked_parts, on_host};
 pub use select_pages::select_pages;
 pub use session::{Rows, Session};
 pub use settings::QuerySettings;

@@ -11,7 +11,7 @@ pub(crate) type Sites = &'static [SiteHooks];
 pub(crate) struct SiteHooks {
     /// The site's entry in the menu, which comes after the overview's.
     pub(crate) menu_entry: MenuEntry,
-    /// A table with `page_id` and `title`, and its alias. Search joins it to find and label pages without a title.
+    /// A table with `page_id` and `title`, and its alias. The Pages screen joins it to label pages without a title.
     pub(crate) title_table: (&'static str, &'static str),
     /// A query with a row for each capture of an entity: `page_id`, `title` and the columns that `entity_path` reads.
     pub(crate) entity_captures: &'static str,

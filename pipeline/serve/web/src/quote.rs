@@ -1,18 +1,10 @@
 //! Quotes user input for SQL. Bind parameters would not do: each page links to its SQL, which must run as it is.
 
 use chrono::NaiveDate;
-
-pub(crate) fn literal(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
+pub(crate) use pagelake_session::literal;
 
 pub(crate) fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
-}
-
-/// An `ILIKE` pattern that matches any value containing `text`.
-pub(crate) fn containing(text: &str) -> String {
-    literal(&format!("%{}%", text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")))
 }
 
 /// The conditions that the SQL expression `day` is between two optional dates, inclusive.

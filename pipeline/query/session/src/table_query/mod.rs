@@ -120,7 +120,7 @@ async fn produce(
 ) -> Result<()> {
     let text = match &source {
         TableSource::NewQuery(text) | TableSource::StoredQuery(text, _) => text.clone(),
-        TableSource::DataFile(path) => format!("SELECT * FROM '{}'", path.to_string_lossy().replace('\'', "''")),
+        TableSource::DataFile(path) => format!("SELECT * FROM {}", crate::literal(&path.to_string_lossy())),
     };
     let statement = the_query_in(&text)?;
     let plan = session.plan(&statement, &version).await.map_err(|error| definition::explain(error, session, &name))?;
