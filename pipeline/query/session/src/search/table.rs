@@ -17,7 +17,7 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr, collect};
-use futures::{TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use pagelake_dialect::SqlError;
 use pagelake_schemas::fetch_group;
 use pagelake_search::{Control, Hit, Markers, Query, Results, Searcher};
@@ -201,14 +201,21 @@ impl PartitionStream for SearchScan {
     }
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let scan = self.clone();
+        let scan = Arc::new(self.clone());
         let batches = async move {
-            let results = scan.ranked()?;
-            let starts = (0..results.hits.len()).step_by(BATCH_ROWS);
-            Ok::<_, DataFusionError>(stream::iter(starts.map(move |start| {
-                scan.rows(&results, &results.hits[start..results.hits.len().min(start + BATCH_ROWS)], &scan.schema)
-            })))
+            let searching = Arc::clone(&scan);
+            let results = Arc::new(blocking(move || searching.ranked()).await?);
+            let count = results.hits.len();
+            Ok::<_, DataFusionError>(stream::iter((0..count).step_by(BATCH_ROWS)).then(move |start| {
+                let (scan, results) = (Arc::clone(&scan), Arc::clone(&results));
+                blocking(move || scan.rows(&results, &results.hits[start..count.min(start + BATCH_ROWS)], &scan.schema))
+            }))
         };
         Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.schema), stream::once(batches).try_flatten()))
     }
+}
+
+/// The store waits for a bucket by blocking, which a worker thread of the runtime must not do.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| SqlError::internal())?
 }
