@@ -139,6 +139,17 @@ def test_titles_follow_a_language_that_is_found_later(lake):
     assert (found(lake, "haus"), found(lake, "willkommen")) == (["houses"], ["houses"])
 
 
+def test_a_version_opened_by_its_folder_uses_the_lakes_index(lake):
+    """The Python package opens a lake so."""
+    load(lake, {"private": html(SECRET), "public": html("teapot")})
+    folder = (lake.root / "current").resolve()
+    assert found(lake, SECRET, "all", "--lake", folder) == ["private"]
+    assert index_has(lake, SECRET)
+    lake.run("forget", "--url", "https://shop.example/private")
+    assert found(lake, SECRET, "all", "--lake", folder) == ["private"]
+    assert not index_has(lake, SECRET)
+
+
 def test_an_export_is_searched_and_left_as_it_is(lake):
     load(lake, {"first": html("a teapot"), "second": html("a cup")})
     export = lake.folder / "export"

@@ -112,6 +112,15 @@ impl Lake {
         &self.root
     }
 
+    /// The lake that this is a version or a snapshot of, if it was opened by that one's own folder.
+    pub fn parent(&self) -> Option<Self> {
+        let folder =
+            self.root.parent().filter(|it| it.ends_with(layout::VERSIONS) || it.ends_with(layout::SNAPSHOTS))?;
+        let lake =
+            self.is_export().then(|| folder.parent()).flatten().filter(|root| root.join(CURRENT).is_symlink())?;
+        Some(Self::new(lake.to_owned(), Storage::Live))
+    }
+
     /// Where the search index is kept, if the lake has one. The store never reads it.
     pub fn search_folder(&self) -> PathBuf {
         self.root.join(layout::SEARCH)

@@ -3,8 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::query::MAX_WORDS;
-
 /// The result of a search operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -12,8 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum Error {
-    #[error("a search can have at most {MAX_WORDS} words")]
-    TooManyWords,
+    #[error("a search can have at most {0} words")]
+    TooManyWords(usize),
     #[error("the search was cancelled")]
     Cancelled,
     #[error("cannot keep the search index in {}: {cause}", folder.display())]
@@ -30,7 +28,7 @@ impl Error {
     /// What the user can do.
     pub fn hint(&self) -> &'static str {
         match self {
-            Self::TooManyWords => "search for fewer",
+            Self::TooManyWords(_) => "search for fewer",
             Self::Unwritable { .. } => "free some space there, or check its permissions",
             Self::Store(error) if let Some(hint) = error.hint() => hint,
             _ => "try again",

@@ -6,7 +6,7 @@ use crate::words::{Word, words};
 use crate::{Error, Result};
 
 /// The most words in a search.
-pub(crate) const MAX_WORDS: usize = 1000;
+const MAX_WORDS: usize = 1000;
 
 /// How many of a search's words and phrases a page must have.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +36,7 @@ impl Query {
     /// Any text is a search. This fails only if it has too many words.
     pub fn parse(text: &str, mode: Mode) -> Result<Self> {
         if words(text).nth(MAX_WORDS).is_some() {
-            return Err(Error::TooManyWords);
+            return Err(Error::TooManyWords(MAX_WORDS));
         }
         let is_quote = |c| matches!(c, '"' | '“' | '”' | '„' | '«' | '»' | '「' | '」');
         let (mut phrases, mut rest) = (Vec::new(), text.trim_start());

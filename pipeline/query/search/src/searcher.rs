@@ -42,9 +42,9 @@ impl fmt::Debug for Searcher {
 }
 
 impl Searcher {
-    /// It reads nothing yet.
+    /// It reads nothing yet. A folder that is a version or a snapshot of a lake uses that lake's index.
     pub fn new(lake: Lake, definitions: Arc<Definitions>) -> Self {
-        Self { folder: IndexFolder { lake, definitions }, cache: Mutex::default() }
+        Self { folder: IndexFolder { lake: lake.parent().unwrap_or(lake), definitions }, cache: Mutex::default() }
     }
 
     /// Searches exactly the pages of a version, and first builds whatever the index lacks or has damaged.

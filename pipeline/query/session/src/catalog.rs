@@ -21,15 +21,12 @@ use pagelake_dialect::system_catalog::{self, SCHEMA, UserCatalog};
 use pagelake_schemas::{Table, View};
 
 use crate::error::user_error;
-use crate::namespace::{Namespace, TableScope, ViewFile};
+use crate::namespace::{FETCHES, Namespace, TableScope, ViewFile};
 use crate::{Error, QuerySettings, Statement, Variables, guard};
 
 /// Creates the provider for a lake table, given its name and schema.
 pub(crate) type Providers = Box<dyn Fn(&str, SchemaRef) -> Result<Arc<dyn TableProvider>> + Send + Sync>;
 type CurrentState = Box<dyn Fn() -> Option<SessionState> + Send + Sync>;
-
-/// The built-in table of fetches, whatever the user has called `fetches`.
-pub(crate) const FETCHES: &str = "pagelake_fetches";
 
 tokio::task_local! {
     /// The views that are being planned, outermost first.

@@ -4,7 +4,7 @@
 use pagelake_schemas::{Check, TableGroup, captures_of, fetch_group, page_log};
 use pagelake_store::{Progress, Version};
 
-use crate::catalog::FETCHES;
+use crate::namespace::FETCHES;
 use crate::{Result, Session};
 
 fn repeated(table: &str, key: &str) -> String {

@@ -9,6 +9,9 @@ use pagelake_schemas::{Table, View, is_reserved_name, names_to_try, reserved_nam
 
 use crate::QuerySettings;
 
+/// The built-in table of fetches, whatever the user has called `fetches`.
+pub(crate) const FETCHES: &str = "pagelake_fetches";
+
 /// A view, or what is wrong with its file.
 #[derive(Debug, PartialEq)]
 pub(crate) struct ViewFile {

@@ -30,8 +30,6 @@ use same_names::WhereNamesDiffer;
 use shared_results::ShareResults;
 pub(crate) use shared_results::{depends_on_row_order, shared};
 
-use crate::search::PushDownBestFirst;
-
 /// Gives a session DataFusion's rules, with guards against their wrong results.
 pub(crate) fn with_guarded_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
     builder.with_optimizer_rules(logical_rules()).with_physical_optimizer_rules(physical_rules())
@@ -47,7 +45,6 @@ fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     rules.insert(0, Arc::new(pagelake_dialect::RemoveTypes));
     rules.insert(1, Arc::new(ShareResults));
     rules.push(Arc::new(PushDownOffset));
-    rules.push(Arc::new(PushDownBestFirst));
     rules.push(Arc::new(OrderedAggregates));
     rules.push(Arc::new(SafeConditionsFirst));
     rules.into_iter().map(|rule| Arc::new(GuardedRule(rule)) as _).collect()

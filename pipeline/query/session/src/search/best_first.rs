@@ -14,7 +14,7 @@ use super::table::SearchTable;
 const ORDER: [(&str, bool); 2] = [("score", false), ("page_id", true)];
 
 #[derive(Debug)]
-pub(crate) struct PushDownBestFirst;
+pub(super) struct PushDownBestFirst;
 
 impl OptimizerRule for PushDownBestFirst {
     fn name(&self) -> &str {

@@ -11,6 +11,7 @@ use datafusion::prelude::SessionContext;
 use pagelake_dialect::{SEARCH, SqlError};
 use pagelake_search::{Markers, Mode, Query, Searcher, TABLES_READ};
 
+use super::best_first::PushDownBestFirst;
 use super::table::{IndexProgress, SearchTable, as_sql_error};
 use crate::catalog::Catalog;
 
@@ -23,6 +24,7 @@ pub(crate) fn install(
     searcher: Arc<Searcher>,
     progress: IndexProgress,
 ) {
+    context.add_optimizer_rule(Arc::new(PushDownBestFirst));
     context.register_udtf(SEARCH, Arc::new(SearchFunction { catalog: Arc::downgrade(catalog), searcher, progress }));
 }
 
@@ -55,7 +57,7 @@ impl TableFunctionImpl for SearchFunction {
         let table = SearchTable {
             query: Query::parse(&text, mode).map_err(as_sql_error)?,
             markers: Markers { before: argument(2), after: argument(3) },
-            catalog: Weak::clone(&self.catalog),
+            catalog: self.catalog.clone(),
             searcher: Arc::clone(&self.searcher),
             progress: self.progress.clone(),
         };

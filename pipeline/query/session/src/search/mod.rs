@@ -10,7 +10,6 @@ mod best_first;
 mod function;
 mod table;
 
-pub(crate) use best_first::PushDownBestFirst;
 pub(crate) use function::install;
 #[cfg(feature = "cluster")]
 pub(crate) use function::refuse;

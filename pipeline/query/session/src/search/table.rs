@@ -23,7 +23,7 @@ use pagelake_schemas::fetch_group;
 use pagelake_search::{Control, Hit, Markers, Query, Results, Searcher};
 use pagelake_store::Version;
 
-use crate::catalog::{Catalog, FETCHES};
+use crate::namespace::FETCHES;
 use crate::task::cancellation_check;
 
 /// Each batch reads the texts of its hits from all over the lake, so they are few and large.
@@ -55,7 +55,7 @@ impl fmt::Debug for IndexProgress {
 pub(crate) struct SearchTable {
     pub(super) query: Query,
     pub(super) markers: Markers,
-    pub(super) catalog: Weak<Catalog>,
+    pub(super) catalog: Weak<dyn SchemaProvider>,
     pub(super) searcher: Arc<Searcher>,
     pub(super) progress: IndexProgress,
 }
@@ -63,7 +63,7 @@ pub(crate) struct SearchTable {
 pub(super) fn as_sql_error(error: pagelake_search::Error) -> DataFusionError {
     match error {
         pagelake_search::Error::Store(error) => DataFusionError::External(Box::new(error)),
-        pagelake_search::Error::TooManyWords => SqlError::new("54000", error.to_string(), error.hint()).into(),
+        pagelake_search::Error::TooManyWords(_) => SqlError::new("54000", error.to_string(), error.hint()).into(),
         _ => SqlError::new("58030", error.to_string(), error.hint()).into(),
     }
 }
