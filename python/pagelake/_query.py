@@ -63,6 +63,8 @@ def run_search(
     folder: Path | str, settings: Mapping[str, str], text: str, limit: int, host: str | None, *, any_word: bool
 ) -> pa.Table:
     """The best hits of a search in a version."""
+    if not isinstance(text, str) or not isinstance(limit, int):
+        raise TypeError("search takes one str of words, and an int as its limit")
     # An argument cannot hold a NUL or half a surrogate pair, and neither is part of a word.
     words = text.replace("\0", " ").encode(errors="replace")
     if len(words) > _MAX_SEARCH_BYTES:

@@ -20,7 +20,12 @@ PAGES = {
     ),
     "tokyo": html("<p>私は東京都に住んでいます。iPhoneを使います。</p>", lang="ja"),
     "beijing": html("<p>北京的天气很好。京。都</p>", lang="zh"),
-    "about": html("<p>Nothing much.</p>", "Élèves", "fr", '<meta name=description content="Des chevaux bleus">'),
+    "about": html(
+        "<nav><a href=/a>Prix</a><a href=/b>Emplois</a></nav>",
+        "Élèves",
+        "fr",
+        '<meta name=description content="Des chevaux bleus">',
+    ),
 }
 
 
@@ -40,6 +45,7 @@ def test_whole_words_match_however_they_are_spelled(shop):
         "parkettleger strasse haus": "floor",
         "l'eleve": "about",
         "cheval": "about",
+        "emplois": "about",
         "東京": "tokyo",
         "京都": "tokyo",
         "北京 天气": "beijing",
@@ -141,10 +147,18 @@ def test_conditions_and_limits_give_what_they_would_on_a_table(shop, query):
     assert shop.sql(query.replace("{}", search)) == on_table
 
 
+def test_many_hits_come_once_each_and_best_first(lake):
+    load(lake, {number: html("teapot " * (1 + number % 7) + "and a cup") for number in range(300)})
+    rows = lake.sql("SELECT url, score, snippet FROM search('teapot')")
+    assert len({row["url"] for row in rows}) == len(rows) == 300
+    assert [row["score"] for row in rows] == sorted((row["score"] for row in rows), reverse=True)
+    assert all(row["snippet"].count("teapot") == 1 + int(row["url"].rpartition("/")[2]) % 7 for row in rows)
+
+
 def test_two_searches_in_one_query_stay_apart(shop):
     counts = "SELECT (SELECT count(*) FROM search('kettle')) AS a, (SELECT count(*) FROM search('ai')) AS b"
     assert shop.sql(counts) == [{"a": 2, "b": 1}]
-    assert shop.sql("SELECT count(search.url) AS n FROM search(upper('ket' || 'tle'))") == [{"n": 2}]
+    assert shop.sql("SELECT count(search.url) AS n FROM SEARCH(upper('ket' || 'tle'))") == [{"n": 2}]
     assert shop.sql("SELECT * FROM search(NULL)") == []
 
 
@@ -161,6 +175,7 @@ def test_the_documented_queries_run(shop):
         ("SELECT * FROM pages p, search(p.title)", "only constants"),
         ('SELECT * FROM search("kettle")', "single quotes"),
         ("SELECT * FROM search('a', 'some')", "'all' or 'any'"),
+        ("SELECT search('a')", "FROM search("),
         ("SELECT * FROM search()", "one, two or four"),
         ("SELECT * FROM search(repeat('a ', 1001))", "at most 1000 words"),
     ],

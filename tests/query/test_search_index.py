@@ -4,10 +4,14 @@ import os
 import shutil
 import signal
 import subprocess
+import time
+from contextlib import suppress
+from itertools import count
 from random import Random
 
 import pexpect
 import pytest
+from psycopg.errors import QueryCanceled
 
 from lake import BINARY, REPOSITORY, TIMEOUT_SECONDS, wait_for
 from postgres_server import serving, value, watching
@@ -58,6 +62,38 @@ def test_a_long_build_shows_its_progress(lake):
     shutil.rmtree(lake.root / ".search")
     assert "building the search index" in lake.run(*query).stderr
     assert lake.run(*query).stderr == ""
+
+
+def test_a_search_that_times_out_keeps_what_it_built_and_the_server(lake):
+    for batch in range(6):
+        load(lake, {batch: html(f"<p>{'a ' * 40_000}{batch}")})
+    with serving(lake) as server, server.connect() as connection:
+        # Each try may take a little longer, and no file is built twice.
+        built = {}
+        for milliseconds in count(20, 20):
+            connection.execute(f"SET statement_timeout = {milliseconds}")
+            with suppress(QueryCanceled):
+                assert value(connection, "SELECT count(*) FROM search('a')") == 6
+                break
+            built = {file: file.stat().st_ino for file in index_files(lake)} | built
+        assert all(file.stat().st_ino == inode for file, inode in built.items())
+        connection.execute("SET statement_timeout = 100")
+        with pytest.raises(QueryCanceled):
+            connection.execute("SELECT snippet FROM search(%s)", ['"' + "a " * 1000 + '"'])
+        connection.execute("SET statement_timeout = 0")
+        # A statement that went on would restart the server within this time.
+        time.sleep(3)
+        assert value(connection, "SELECT count(*) FROM search('5')") == 1
+
+
+def test_other_files_in_its_folder_stay(lake):
+    load(lake, {"first": html("a teapot")})
+    (lake.folder / "cache").mkdir()
+    (lake.folder / "cache/notes.txt").write_text("mine")
+    (lake.root / ".search").symlink_to(lake.folder / "cache")
+    lake.run("compact")
+    assert (lake.folder / "cache/notes.txt").read_text() == "mine"
+    assert index_has(lake, "teapot")
 
 
 def test_any_damage_is_rebuilt_under_a_running_server(lake):

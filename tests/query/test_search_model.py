@@ -158,7 +158,7 @@ class Run:
             file.write_bytes(content)
 
     def random_search(self):
-        phrases = list(dict.fromkeys(self.words(2) for _ in range(self.rng.randint(1, 3))))
+        phrases = list({each.lower(): each for each in map(self.words, [2] * self.rng.randint(1, 3))}.values())
         excluded = [self.words(2)] * (self.rng.random() < 0.3)
         text = " ".join([*(f'"{phrase}"' for phrase in phrases), *(f'-"{phrase}"' for phrase in excluded)])
         mode = self.rng.choice(("all", "any"))

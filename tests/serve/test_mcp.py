@@ -199,6 +199,8 @@ def test_a_result_is_bounded_and_says_when_it_was_cut(assistant):
         assert notes.startswith("Values were truncated")
     [row], _ = result("SELECT " + ", ".join(f"repeat('x', 5000) AS c{n}" for n in range(100)))
     assert len(row) == 100
+    [row], _ = result("SELECT repeat(chr(1), 4000) AS a, repeat(chr(1), 4000) AS b")
+    assert len(row) == 2
 
 
 def test_an_assistant_cannot_write_or_read_a_file(shop, assistant):

@@ -126,7 +126,7 @@ impl Lake {
         self.root.join(layout::SEARCH)
     }
 
-    /// Whether it is no export, and what this process writes in it would belong to its owner.
+    /// Whether this process may write to it: it is not an export, and new files would belong to the lake's owner.
     pub fn is_own(&self) -> bool {
         matches!(self.storage, Storage::Live) && crate::owner::check(&self.root).is_ok()
     }

@@ -15,7 +15,7 @@ use crate::file::{SegmentFile, reader_metadata};
 use crate::{Error, Result, Segment};
 
 impl Segment {
-    /// Hands over the values of a text column in some ranges of rows, which must be in order. The segment must be no pack.
+    /// Hands over the values of a text column in some ranges of rows, which must be in order. It does not work on a pack.
     pub fn for_each_text_at(
         &self,
         table: &Table,

@@ -35,7 +35,9 @@ pub(super) fn run(args: &Search, config: &Config) -> Result<Outcome> {
         hits.len()
     };
     if found == 0 {
-        let has_several = !args.any && text.split_whitespace().nth(1).is_some();
+        let has_several = !args.any
+            && !text.contains('"')
+            && text.split_whitespace().filter(|word| !word.starts_with('-')).count() > 1;
         note(format_args!("no page matches{}", if has_several { "; with --any, one word is enough" } else { "" }));
     }
     Ok(Outcome::Done)

@@ -22,6 +22,8 @@ pub(crate) struct TextBuilder<'a> {
     formula_wrapper: Option<(usize, Checkpoint)>,
     /// Whether a `<sup>` has just started, right after a digit.
     is_at_exponent: bool,
+    /// Where in the text the last link ended.
+    link_end: usize,
 }
 
 /// The state of an open element, which its descendants inherit.
@@ -86,6 +88,7 @@ impl<'a> TextBuilder<'a> {
             formula: None,
             formula_wrapper: None,
             is_at_exponent: false,
+            link_end: 0,
         }
     }
 
@@ -137,6 +140,14 @@ impl<'a> TextBuilder<'a> {
         self.empty(wrapper, before);
         self.elements[wrapper].name = "math".into();
         self.add_text(&formula, TextFrame { element: wrapper, ..parent });
+    }
+
+    /// Whether a text starts a word in a link that touches the one before. Only CSS parts the links of many menus.
+    fn starts_next_link(&self, text: &str) -> bool {
+        let (frame, before) = (self.current(), &self.lines.text);
+        (self.link_end == before.len() && frame.is_link && frame.white_space == WhiteSpace::Collapsed)
+            && text.starts_with(char::is_uppercase)
+            && before.ends_with(char::is_alphanumeric)
     }
 
     #[inline]
@@ -230,6 +241,9 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
         if let Some((_, before)) = self.formula_wrapper.take_if(|(own_depth, _)| *own_depth == depth) {
             self.keep_only_mathml(closed.element, before, parent);
         }
+        if closed.is_link && !parent.is_link {
+            self.link_end = self.lines.text.len();
+        }
         if closed.element == parent.element {
             return;
         }
@@ -256,6 +270,9 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
             && text.starts_with(|c: char| c.is_ascii_digit() || "-−".contains(c))
         {
             self.add_text("^", self.current());
+        }
+        if self.starts_next_link(text) {
+            self.add_text(" ", self.current());
         }
         self.add_text(text, self.current());
     }

@@ -10,6 +10,7 @@ use regex::{Captures, Regex};
 use crate::SqlError;
 
 const UNSUPPORTED_CORRELATION: &str = "this subquery uses the outer query's columns in a way that pagelake cannot run";
+const SEARCH_IN_FROM: &str = "to search the pages, write SELECT * FROM search('some words')";
 const AS_A_JOIN: &str = "join it instead, as in LEFT JOIN (SELECT key, count(*) AS n FROM u GROUP BY key) s ON s.key = t.key; \
     for the first rows of each key, use QUALIFY row_number() OVER (PARTITION BY key ORDER BY x) <= 3";
 const SEE_DOCS: &str = "docs/sql.md and docs/functions.md list the forms and functions that work";
@@ -39,7 +40,8 @@ const KNOWN: &[(&str, &str, Option<&str>, &str)] = &[
     ("function 'to_number'", "42883", Some("there is no function to_number"), "write replace(x, ',', '')::numeric"),
     ("function 'regexp_matches'", "42883", Some("there is no function regexp_matches"), "use regexp_match for the first match, or regexp_split_to_table"),
     ("function 'read_", "42883", Some("there is no function to read a file"), "write its path, as in FROM 'teams.csv'"),
-    ("function 'to_tsvector'", "42883", Some("there is no full-text search"), r"write x ILIKE '%word%' or x ~* '\bword\b'"),
+    ("function 'to_tsvector'", "42883", Some("there is no function to_tsvector"), SEARCH_IN_FROM),
+    ("Invalid function 'search'", "42883", Some("search gives a table, not a value"), SEARCH_IN_FROM),
     ("_agg'", "42883", None, "write to_json(array_agg(x))"),
     ("function 'json", "42883", None, "use ->, ->>, json_array_elements, json_length, json_object_keys or json_build_object"),
     ("literals are supported in tuples", "0A000", Some("a row cannot stand here"), "compare its fields one by one; for OVERLAPS, write a_start < b_end AND b_start < a_end"),

@@ -9,7 +9,7 @@ use pagelake_schemas::{AddressHistory, ENDING_STATUSES, RowReader};
 use pagelake_store::{Version, cores, map_in_parallel};
 
 use crate::Result;
-use crate::excerpts::fetches;
+use crate::columns::fetches;
 use crate::parts::{Part, fetch_parts};
 
 /// A fetch that gave a page, or that ended the pages before it. Later ones are greater.

@@ -16,14 +16,14 @@ const TRAILER_BYTES: u64 = 12;
 
 /// Where an index file is.
 #[derive(Debug)]
-pub(crate) enum Place {
+pub(crate) enum Location {
     /// It is opened for each read, since a lake can have more of them than a process has descriptors.
     Named(PathBuf),
     /// A range of a temporary file, which has no name and so ends with the process.
     Temporary(Arc<File>, Range<u64>),
 }
 
-impl Place {
+impl Location {
     fn length(&self) -> io::Result<u64> {
         match self {
             Self::Named(path) => Ok(path.metadata()?.len()),
@@ -53,7 +53,7 @@ pub(crate) fn append_checksums(bytes: &mut Vec<u8>) {
 /// What was given to [`append_checksums`].
 #[derive(Debug)]
 pub(crate) struct CheckedBytes {
-    place: Place,
+    location: Location,
     checksums: BlockChecksums,
     length: u64,
 }
@@ -63,12 +63,12 @@ fn damaged() -> io::Error {
 }
 
 impl CheckedBytes {
-    pub(crate) fn open(place: Place) -> io::Result<Self> {
-        let end = place.length()?.checked_sub(TRAILER_BYTES).ok_or_else(damaged)?;
-        let mut trailer = OwnedBytes::new(place.read(&(end..end + TRAILER_BYTES))?);
+    pub(crate) fn open(location: Location) -> io::Result<Self> {
+        let end = location.length()?.checked_sub(TRAILER_BYTES).ok_or_else(damaged)?;
+        let mut trailer = OwnedBytes::new(location.read(&(end..end + TRAILER_BYTES))?);
         let tail = Tail { offset: trailer.read_u64().min(end), crc32: trailer.read_u32() };
-        let checksums = BlockChecksums::from_tail(tail, &place.read(&(tail.offset..end))?).ok_or_else(damaged)?;
-        Ok(Self { place, checksums, length: tail.offset })
+        let checksums = BlockChecksums::from_tail(tail, &location.read(&(tail.offset..end))?).ok_or_else(damaged)?;
+        Ok(Self { location, checksums, length: tail.offset })
     }
 }
 
@@ -81,7 +81,7 @@ impl HasLen for CheckedBytes {
 impl FileHandle for CheckedBytes {
     fn read_bytes(&self, range: Range<usize>) -> io::Result<OwnedBytes> {
         let blocks = self.checksums.blocks_around(&(range.start as u64..range.end as u64)).ok_or_else(damaged)?;
-        let (bytes, skipped) = (self.place.read(&blocks)?, blocks.start as usize);
+        let (bytes, skipped) = (self.location.read(&blocks)?, blocks.start as usize);
         let is_sound = self.checksums.matches(&blocks, &bytes);
         is_sound.then(|| OwnedBytes::new(bytes).slice(range.start - skipped..range.end - skipped)).ok_or_else(damaged)
     }

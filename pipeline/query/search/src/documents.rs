@@ -4,21 +4,21 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use pagelake_parse::PageId;
-use pagelake_schemas::{links, meta, pages};
+use pagelake_schemas::{links, pages};
 
 use crate::builder::IndexBuilder;
 use crate::index_file::Document;
 use crate::parts::{HEADINGS, PAGE_CONTENT, Part};
 use crate::terms::Language;
 use crate::zone::Zone;
-use crate::{Control, Error, Result, excerpts};
+use crate::{Control, Error, Result, columns};
 
 /// Adds a document for each row of `page_content`, with the page's visible text.
 pub(crate) fn add_content(part: &Part, index: &mut IndexBuilder, control: Control<'_>) -> Result<()> {
     let mut headings = HashMap::<PageId, HashSet<String>>::default();
     for_each_text(part, HEADINGS, |page, text| headings.entry(page).or_default().extend([text.to_owned()]))?;
     let Some(table) = part.table(PAGE_CONTENT) else { return Ok(()) };
-    part.segment.try_for_each::<excerpts::content::Reader, Error>(table, |row| {
+    part.segment.try_for_each::<columns::content::Reader, Error>(table, |row| {
         control.check()?;
         let (page, language) = (page_id(part, row.page_id)?, Language::with_tag(row.detected_lang.or(row.lang)));
         let mut main_lines = row.main_text.into_iter().flat_map(|text| text.split('\n')).peekable();
@@ -47,61 +47,51 @@ pub(crate) fn add_raw(
     index: &mut IndexBuilder,
     control: Control<'_>,
 ) -> Result<()> {
-    let mut dumps = HashMap::<PageId, TextDump>::default();
-    part.segment.for_each::<excerpts::pages::Reader>(&pages::TABLE, |row| {
+    let mut dumps = HashMap::<PageId, Links>::default();
+    part.segment.for_each::<columns::pages::Reader>(&pages::TABLE, |row| {
         let page = (row.format != "html").then(|| page_id(part, row.page_id)).transpose()?;
-        dumps.extend(page.map(|page| (page, TextDump::default())));
+        dumps.extend(page.map(|page| (page, Links::default())));
         Ok(())
     })?;
     if !dumps.is_empty() {
-        read_text_dumps(part, &mut dumps)?;
+        read_links(part, &mut dumps)?;
     }
-    part.segment.try_for_each::<excerpts::pages::Reader, Error>(&pages::TABLE, |row| {
+    part.segment.try_for_each::<columns::pages::Reader, Error>(&pages::TABLE, |row| {
         control.check()?;
         let page = page_id(part, row.page_id)?;
         let (dump, language) = (dumps.remove(&page).unwrap_or_default(), language_of(page));
-        let texts = [(row.title.or(dump.shared_title.as_deref()), Zone::Title), (row.description, Zone::Main)];
-        let links = dump.link_texts.split_terminator('\n').map(|text| (Some(text), Zone::Link));
+        let texts = [(row.title, Zone::Title), (row.description, Zone::Main)];
+        let links = dump.texts.split_terminator('\n').map(|text| (Some(text), Zone::Link));
         for (text, zone) in texts.into_iter().chain(links) {
             index.add_text(text.unwrap_or_default(), language, &[(usize::MAX, zone)]);
         }
         let address = row.url.map(Document::hash_of_address);
-        index.finish_document(Document { language, address, span: dump.link_rows, ..Document::new(page) })
+        index.finish_document(Document { language, address, span: dump.rows, ..Document::new(page) })
     })
 }
 
 #[derive(Default)]
-struct TextDump {
-    /// Its `og:title`. The table layout has no other title.
-    shared_title: Option<String>,
+struct Links {
     /// One to a line.
-    link_texts: String,
-    link_rows: Range<u32>,
+    texts: String,
+    rows: Range<u32>,
 }
 
-fn read_text_dumps(part: &Part, dumps: &mut HashMap<PageId, TextDump>) -> pagelake_store::Result<()> {
+fn read_links(part: &Part, dumps: &mut HashMap<PageId, Links>) -> pagelake_store::Result<()> {
     let mut row_count = 0;
     for_each_text(part, &links::TABLE.name, |page, text| {
         row_count += 1;
         if let Some(dump) = dumps.get_mut(&page) {
-            dump.link_rows = if dump.link_rows.is_empty() { row_count - 1 } else { dump.link_rows.start }..row_count;
-            dump.link_texts.extend([text, "\n"]);
+            dump.rows = if dump.rows.is_empty() { row_count - 1 } else { dump.rows.start }..row_count;
+            dump.texts.extend([text, "\n"]);
         }
-    })?;
-    part.segment.for_each::<meta::Reader>(&meta::TABLE, |row| {
-        if row.key == Some("og:title")
-            && let Some(dump) = dumps.get_mut(&page_id(part, row.page_id)?)
-        {
-            dump.shared_title = dump.shared_title.take().or(row.value.map(str::to_owned));
-        }
-        Ok(())
     })
 }
 
 fn for_each_text(part: &Part, table: &str, mut take: impl FnMut(PageId, &str)) -> pagelake_store::Result<()> {
     let Some(table) = part.table(table) else { return Ok(()) };
     part.segment
-        .for_each::<excerpts::texts::Reader>(table, |row| page_id(part, row.page_id).map(|it| take(it, row.text)))
+        .for_each::<columns::texts::Reader>(table, |row| page_id(part, row.page_id).map(|it| take(it, row.text)))
 }
 
 fn page_id(part: &Part, id: &str) -> pagelake_store::Result<PageId> {

@@ -12,7 +12,7 @@ use foldhash::HashSet;
 use pagelake_schemas::Definitions;
 use pagelake_store::{Lake, Version};
 
-use crate::parts::Parts;
+use crate::parts::{Parts, is_key};
 use crate::{Error, Result};
 
 /// A file gets its name once it is whole. It is not synced, since its checksums show what a power cut has done.
@@ -57,10 +57,13 @@ impl IndexFolder {
         let delete_others = || {
             let (mut kept, mut has_deleted) = (HashSet::default(), false);
             for entry in fs::read_dir(self.path())? {
-                match entry.map(|entry| (entry.file_name().into_string(), entry.path()))? {
-                    (Ok(key), _) if needed.contains(&key) => drop(kept.insert(key)),
-                    (_, path) if path.is_dir() => {}
-                    (_, path) => has_deleted = fs::remove_file(path).map(|()| true)?,
+                let name = entry?.file_name().into_string().unwrap_or_default();
+                let path = self.path().join(&name);
+                if needed.contains(&name) {
+                    kept.insert(name);
+                } else if (is_key(&name) || name == UNFINISHED) && path.is_file() {
+                    // The folder may be a link to one that has other files too.
+                    has_deleted = fs::remove_file(path).map(|()| true)?;
                 }
             }
             has_deleted.then(|| folder.sync_all()).transpose().map(|_| kept)

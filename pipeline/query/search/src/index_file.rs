@@ -15,7 +15,7 @@ use tantivy::directory::FileSlice;
 use tantivy::schema::Field;
 use tantivy::{HasLen, Index, InvertedIndexReader, SegmentReader};
 
-use crate::checked_bytes::{CheckedBytes, Place, append_checksums};
+use crate::checked_bytes::{CheckedBytes, Location, append_checksums};
 use crate::directory::SlicedDirectory;
 use crate::terms::Language;
 
@@ -77,8 +77,8 @@ pub(crate) struct IndexFile {
 }
 
 impl IndexFile {
-    pub(crate) fn open(place: Place, key: &str) -> io::Result<Self> {
-        let bytes = FileSlice::new(Arc::new(CheckedBytes::open(place)?));
+    pub(crate) fn open(location: Location, key: &str) -> io::Result<Self> {
+        let bytes = FileSlice::new(Arc::new(CheckedBytes::open(location)?));
         let malformed = || io::Error::from(io::ErrorKind::InvalidData);
         let end = bytes.len().checked_sub(size_of::<u64>()).ok_or_else(malformed)?;
         let start = bytes.slice_from(end).read_bytes()?.read_u64() as usize;

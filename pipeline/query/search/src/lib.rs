@@ -10,7 +10,7 @@
 //! | job | modules |
 //! |---|---|
 //! | Text to terms | `words`, `terms`, `zone`, `query` |
-//! | Building a file | `parts` lists the segments, `documents` and `excerpts` read one, and `builder` indexes it |
+//! | Building a file | `parts` lists the segments, `documents` and `columns` read one, and `builder` indexes it |
 //! | Keeping files | `index_file`, `checked_bytes` and `directory` are the format; `folder`, `loader`, `updater` |
 //! | Searching | `searcher`; `addresses` and `corpus` find the pages to cover; `matching`, `ranking` |
 //! | Showing hits | `results`, `snippet` |
@@ -18,12 +18,12 @@
 mod addresses;
 mod builder;
 mod checked_bytes;
+mod columns;
 mod control;
 mod corpus;
 mod directory;
 mod documents;
 mod error;
-mod excerpts;
 mod folder;
 mod index_file;
 mod loader;

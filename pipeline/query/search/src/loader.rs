@@ -10,7 +10,7 @@ use pagelake_parse::PageId;
 use pagelake_store::{Version, cores, map_in_parallel};
 
 use crate::builder::IndexBuilder;
-use crate::checked_bytes::Place;
+use crate::checked_bytes::Location;
 use crate::folder::IndexFolder;
 use crate::index_file::IndexFile;
 use crate::parts::{Part, Parts};
@@ -95,7 +95,7 @@ impl Loader<'_> {
 
     fn saved_file(&self, part: &Part) -> Option<IndexFile> {
         let path = (!self.distrusted.contains(&part.key)).then(|| self.folder.path().join(&part.key))?;
-        IndexFile::open(Place::Named(path), &part.key).ok()
+        IndexFile::open(Location::Named(path), &part.key).ok()
     }
 
     fn build_all(
@@ -133,12 +133,13 @@ impl Loader<'_> {
             Saving::PreferFolder => self.folder.save(self.version, key, bytes).unwrap_or(false),
             Saving::Temporary => false,
         };
-        let saved = is_saved.then(|| IndexFile::open(Place::Named(self.folder.path().join(key)), key).ok()).flatten();
+        let saved =
+            is_saved.then(|| IndexFile::open(Location::Named(self.folder.path().join(key)), key).ok()).flatten();
         if saved.is_some() || self.saving == Saving::OnlyInFolder {
             return Ok(saved);
         }
         let temporary = append(&mut run.temporary.lock().unwrap_or_else(PoisonError::into_inner), bytes);
-        let file = temporary.and_then(|place| IndexFile::open(place, key));
+        let file = temporary.and_then(|location| IndexFile::open(location, key));
         file.map(Some).map_err(|cause| Error::Unwritable { folder: std::env::temp_dir(), cause })
     }
 
@@ -154,10 +155,10 @@ fn work_in(part: &Part) -> u64 {
     part.segment.bytes() - part.segment.bytes_of(&pagelake_schemas::page_html::TABLE)
 }
 
-fn append(temporary: &mut Option<Arc<File>>, bytes: &[u8]) -> io::Result<Place> {
+fn append(temporary: &mut Option<Arc<File>>, bytes: &[u8]) -> io::Result<Location> {
     let mut file = temporary.clone().map_or_else(|| tempfile::tempfile().map(Arc::new), Ok)?;
     *temporary = Some(Arc::clone(&file));
     let start = file.stream_position()?;
     file.write_all(bytes)?;
-    Ok(Place::Temporary(file, start..start + bytes.len() as u64))
+    Ok(Location::Temporary(file, start..start + bytes.len() as u64))
 }

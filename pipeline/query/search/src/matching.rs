@@ -48,7 +48,7 @@ impl PhraseTerms {
             if self.needs_positions { IndexRecordOption::WithFreqsAndPositions } else { IndexRecordOption::WithFreqs };
         for (position, terms) in &self.words {
             let word = WordCursor::open(index, *position, terms, record)?;
-            if word.lists.is_empty() {
+            if word.lists.is_empty() || (control.should_stop)() {
                 return Ok(found);
             }
             words.push(word);
@@ -65,7 +65,7 @@ impl PhraseTerms {
             if let Some(page) = part.pages[document as usize] {
                 let language = part.file.documents[document as usize].language;
                 let weight = match self.needs_positions {
-                    true => positions.weigh_phrase(&mut words, document, language),
+                    true => positions.weigh_phrase(&mut words, document, language, control),
                     false => words[0].at(document, language).map(|it| it.postings.term_freq() * it.zone.weight()).sum(),
                 };
                 found.extend((weight > 0).then_some((page, weight)));
@@ -138,14 +138,20 @@ struct Positions {
 
 impl Positions {
     /// An occurrence weighs as much as its first word.
-    fn weigh_phrase(&mut self, words: &mut [WordCursor], document: DocId, language: Language) -> u32 {
+    fn weigh_phrase(
+        &mut self,
+        words: &mut [WordCursor],
+        document: DocId,
+        language: Language,
+        control: Control<'_>,
+    ) -> u32 {
         self.starts.clear();
         for list in words[0].at(document, language) {
             list.postings.positions(&mut self.of_list);
             self.starts.extend(self.of_list.iter().map(|&start| (start, list.zone.weight())));
         }
         for word in &mut words[1..] {
-            if self.starts.is_empty() {
+            if self.starts.is_empty() || (control.should_stop)() {
                 break;
             }
             self.of_word.clear();

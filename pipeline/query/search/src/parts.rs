@@ -10,13 +10,15 @@ use crate::Result;
 /// Raise it with any change to what an index file has: its layout, the words, the terms, the stemmers or the zones.
 const INDEX_FORMAT: u32 = 1;
 
+const KEY_DIGITS: usize = 32;
+
 pub(crate) const PAGE_CONTENT: &str = "page_content";
 pub(crate) const HEADINGS: &str = "headings";
 
 /// The tables that a search's result depends on, by the names that always mean the built-in ones.
-pub const TABLES_READ: [&str; 6] = ["pages", "meta", "links", "pagelake_fetches", PAGE_CONTENT, HEADINGS];
+pub const TABLES_READ: [&str; 5] = ["pages", "links", "pagelake_fetches", PAGE_CONTENT, HEADINGS];
 
-/// A segment that is no pack.
+/// A segment, or one of the segments in a pack.
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
     /// Equal for two parts only if they have the same rows.
@@ -52,6 +54,11 @@ impl Parts {
     }
 }
 
+/// Whether a name has the form of a [`Part`]'s key.
+pub(crate) fn is_key(name: &str) -> bool {
+    name.len() == KEY_DIGITS && name.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
 /// The table of fetches, and its parts.
 pub(crate) fn fetch_parts(version: &Version) -> Result<(&Table, Vec<Part>)> {
     let group = fetch_group(version.groups());
@@ -61,7 +68,11 @@ pub(crate) fn fetch_parts(version: &Version) -> Result<(&Table, Vec<Part>)> {
 fn parts_of(version: &Version, group: &Arc<TableGroup>) -> Result<Vec<Part>> {
     let part = |segment: Segment| {
         let identity = format!("{INDEX_FORMAT} {:?} {} {}", char::UNICODE_VERSION, group.name, segment.content_id());
-        Part { key: blake3::hash(identity.as_bytes()).to_hex()[..32].to_owned(), segment, group: Arc::clone(group) }
+        Part {
+            key: blake3::hash(identity.as_bytes()).to_hex()[..KEY_DIGITS].to_owned(),
+            segment,
+            group: Arc::clone(group),
+        }
     };
     Ok(version.parts(group)?.into_iter().map(part).collect())
 }

@@ -27,7 +27,7 @@ pub struct Query {
 /// One word, or several that must follow each other.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub(crate) struct Phrase {
-    /// Each as it was typed, with its position after the first.
+    /// Each in lower case, with its position after the first.
     pub(crate) words: Vec<(u32, String)>,
     pub(crate) is_excluded: bool,
 }
@@ -57,7 +57,7 @@ impl Query {
                 false => pieces_of(part, &found, mode),
             };
             phrases.extend(pieces.into_iter().filter(|piece| !piece.is_empty()).map(|piece| {
-                let word = |word: &Word| (word.position - piece[0].position, part[word.bytes.clone()].to_owned());
+                let word = |word: &Word| (word.position - piece[0].position, part[word.bytes.clone()].to_lowercase());
                 Phrase { words: piece.iter().map(word).collect(), is_excluded: excluded.is_some() }
             }));
             rest = after.trim_start();
@@ -102,13 +102,13 @@ mod tests {
     #[test]
     fn quotes_make_a_phrase_and_a_dash_excludes() {
         for (text, expected) in [
-            ("red  kettle red", "red kettle"),
+            ("red  kettle Red", "red kettle"),
             ("\"red kettle\" -electric -“gas hob”", "red+kettle -electric -gas+hob"),
             ("a\"b c\"d", "a b+c d"),
             ("27\" monitor", "27 monitor"),
             ("e-mail --verbose - x -", "e+mail verbose x"),
-            ("tea,coffee (title:a AND)", "tea coffee title+a AND"),
-            ("東京タワー、iPhone修理", "東+京+タ+ワ+ー iPhone 修+理"),
+            ("tea,coffee (title:a AND)", "tea coffee title+a and"),
+            ("東京タワー、iPhone修理", "東+京+タ+ワ+ー iphone 修+理"),
             ("\"\" -\"\" * \"", ""),
         ] {
             assert_eq!(parsed(text, Mode::All), expected, "{text}");

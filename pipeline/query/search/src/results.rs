@@ -64,7 +64,7 @@ impl Results {
     ) -> Result<Vec<Option<String>>> {
         let of_texts = self.by_part(hits.iter().map(|hit| self.page(hit).content), |part, documents| {
             control.check()?;
-            let (mut maker, mut snippets) = (SnippetMaker::new(query, markers), Vec::new());
+            let (mut maker, mut snippets) = (SnippetMaker::new(query, markers, control), Vec::new());
             read_rows(part, PAGE_CONTENT, "text", documents, |text| {
                 let document = self.corpus.document(documents[snippets.len()]);
                 snippets.push(maker.of(text.unwrap_or_default(), as_usize(&document.span), document.language));
@@ -75,8 +75,9 @@ impl Results {
         let lacking = hits.iter().zip(&of_texts).map(|(hit, found)| (!has_match(found)).then(|| self.page(hit).raw));
         let of_others = self.by_part(lacking, |part, documents| {
             control.check()?;
-            self.snippets_of_raw(part, documents, SnippetMaker::new(query, markers))
+            self.snippets_of_raw(part, documents, SnippetMaker::new(query, markers, control))
         })?;
+        control.check()?;
         let better = |(of_text, other)| if has_match(&other) { other } else { Option::or(of_text, other) };
         Ok(of_texts.into_iter().zip(of_others).map(better).map(|snippet| Some(snippet?.text)).collect())
     }

@@ -18,7 +18,7 @@ use crate::{Control, Error, Query, Result, Results, ranking};
 
 /// How often a search that waits for another to build the index asks whether it should stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
-/// A file can be pruned while it is read, and then be built again in vain once or twice.
+/// Each attempt rebuilds the files that the last one could not read. Another process may delete more meanwhile.
 const MAX_ATTEMPTS: usize = 5;
 
 /// Searches one lake. It is meant to be shared, and to outlive many searches.

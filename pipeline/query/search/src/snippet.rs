@@ -5,13 +5,15 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::Query;
 use crate::terms::{Language, TermCache};
 use crate::words::words;
+use crate::{Control, Query};
 
 const SNIPPET_BYTES: usize = 240;
 /// The most text before the first match, if the passage has room for it.
 const LEAD_BYTES: usize = 70;
+/// The passage is chosen among a text's first matches.
+const MAX_MATCHES: usize = 10_000;
 
 /// What to put before and after each match in a snippet.
 #[derive(Clone, Debug, Default)]
@@ -34,32 +36,63 @@ struct Match {
     phrase: usize,
 }
 
-/// For each term, the phrases that have it, and at which of their words.
-type PlacesOfTerms = HashMap<String, Vec<(usize, usize)>>;
+/// A query's phrases in one language, with a number for each distinct term.
+#[derive(Default)]
+struct Patterns {
+    numbers: HashMap<String, usize>,
+    /// Each phrase's words, as their positions and terms.
+    phrases: Vec<Vec<(u32, Vec<usize>)>>,
+    /// For a term, the phrases that can start with it.
+    starting_with: HashMap<usize, Vec<usize>>,
+}
+
+impl Patterns {
+    fn new(query: &Query, language: Language) -> Self {
+        let mut patterns = Self::default();
+        for phrase in query.wanted() {
+            let mut number = |term| {
+                let next = patterns.numbers.len();
+                *patterns.numbers.entry(term).or_insert(next)
+            };
+            let numbered = |(position, word): &(u32, String)| {
+                (*position, language.terms_of(word).into_iter().map(&mut number).collect())
+            };
+            let words: Vec<(u32, Vec<usize>)> = phrase.words.iter().map(numbered).collect();
+            words[0]
+                .1
+                .iter()
+                .for_each(|&term| patterns.starting_with.entry(term).or_default().push(patterns.phrases.len()));
+            patterns.phrases.push(words);
+        }
+        patterns
+    }
+}
 
 pub(crate) struct SnippetMaker<'a> {
     query: &'a Query,
     markers: &'a Markers,
     cache: TermCache,
-    places: HashMap<Language, PlacesOfTerms>,
+    patterns: HashMap<Language, Patterns>,
+    control: Control<'a>,
 }
 
 impl<'a> SnippetMaker<'a> {
-    pub(crate) fn new(query: &'a Query, markers: &'a Markers) -> Self {
-        Self { query, markers, cache: TermCache::default(), places: HashMap::default() }
+    pub(crate) fn new(query: &'a Query, markers: &'a Markers, control: Control<'a>) -> Self {
+        Self { query, markers, cache: TermCache::default(), patterns: HashMap::default(), control }
     }
 
     /// The passage with the most of the query's phrases, in `main` if it can be. Without any, it is the start of `main`.
     pub(crate) fn of(&mut self, text: &str, main: Range<usize>, language: Language) -> Option<Snippet> {
         let matches = self.matches_in(text, language);
-        let best = best_passage(&matches, &main, self.query.phrases.len());
+        let best = best_passage(&matches, &main);
         let start = best.as_ref().map_or(main.start, |best| {
             let lead = SNIPPET_BYTES.saturating_sub(best.len()).min(LEAD_BYTES);
             let earliest = text.ceil_char_boundary(best.start.saturating_sub(lead));
             let line_start = text[earliest..best.start]
                 .rfind('\n')
                 .or((earliest > 0).then(|| text[earliest..best.start].find(' ')).flatten());
-            line_start.map_or(earliest, |at| earliest + at + 1)
+            let is_in_word = earliest > 0 && text.as_bytes()[earliest].is_ascii();
+            line_start.map_or(if is_in_word { best.start } else { earliest }, |at| earliest + at + 1)
         });
         let mut end = text.floor_char_boundary(start + SNIPPET_BYTES);
         if end < text.len() {
@@ -77,24 +110,27 @@ impl<'a> SnippetMaker<'a> {
 
     /// In the order of their starts.
     fn matches_in(&mut self, text: &str, language: Language) -> Vec<Match> {
-        let query = self.query;
-        let places = self.places.entry(language).or_insert_with(|| places_of_terms(query, language));
-        let (mut starts, mut ends) = (Vec::new(), HashMap::default());
-        for word in words(text) {
+        let (query, should_stop) = (self.query, self.control.should_stop);
+        let patterns = self.patterns.entry(language).or_insert_with(|| Patterns::new(query, language));
+        let (mut found, mut ends) = (Vec::new(), HashMap::default());
+        for word in words(text).take_while(|_| !should_stop()) {
             self.cache.with_terms(language, &text[word.bytes.clone()], |terms| {
-                for &(phrase, place) in terms.iter().filter_map(|term| places.get(term)).flatten() {
-                    ends.insert((word.position, phrase, place), word.bytes.end);
-                    starts.extend((place == 0).then_some((word.position, phrase, word.bytes.start)));
+                for &term in terms.iter().filter_map(|term| patterns.numbers.get(term)) {
+                    ends.insert((word.position, term), word.bytes.end);
+                    found.push((word.position, term, word.bytes.start));
                 }
             });
         }
+        let starts = found.into_iter().flat_map(|(position, term, start)| {
+            patterns.starting_with.get(&term).into_iter().flatten().map(move |&phrase| (position, phrase, start))
+        });
         let whole_phrase = |(position, phrase, start): (u32, usize, usize)| {
-            let mut words = query.phrases[phrase].words.iter().enumerate();
-            let end =
-                words.try_fold(start, |_, (place, word)| ends.get(&(position + word.0, phrase, place)).copied())?;
-            Some(Match { bytes: start..end, phrase })
+            let end_of = |_, (offset, terms): &(u32, Vec<usize>)| {
+                terms.iter().find_map(|&term| ends.get(&(position + offset, term)).copied())
+            };
+            Some(Match { bytes: start..patterns.phrases[phrase].iter().try_fold(start, end_of)?, phrase })
         };
-        starts.into_iter().filter_map(whole_phrase).collect()
+        starts.take_while(|_| !should_stop()).filter_map(whole_phrase).take(MAX_MATCHES).collect()
     }
 
     /// A passage on one line, with its matches marked.
@@ -124,19 +160,9 @@ impl<'a> SnippetMaker<'a> {
     }
 }
 
-fn places_of_terms(query: &Query, language: Language) -> PlacesOfTerms {
-    let mut places = PlacesOfTerms::default();
-    for (number, phrase) in query.phrases.iter().enumerate().filter(|(_, phrase)| !phrase.is_excluded) {
-        for (place, (_, word)) in phrase.words.iter().enumerate() {
-            language.terms_of(word).into_iter().for_each(|term| places.entry(term).or_default().push((number, place)));
-        }
-    }
-    places
-}
-
 /// From the start of the passage's first match to the end of its last.
-fn best_passage(matches: &[Match], main: &Range<usize>, phrase_count: usize) -> Option<Range<usize>> {
-    let mut phrases = HashSet::with_capacity_and_hasher(phrase_count, Default::default());
+fn best_passage(matches: &[Match], main: &Range<usize>) -> Option<Range<usize>> {
+    let mut phrases = HashSet::default();
     let rate = |first: usize| {
         let Range { start, mut end } = matches[first].bytes;
         phrases.clear();
@@ -156,7 +182,8 @@ mod tests {
     fn snippet(search: &str, text: &str, main: Range<usize>) -> Option<String> {
         let (query, markers) =
             (Query::parse(search, Mode::Any).unwrap(), Markers { before: "[".into(), after: "]".into() });
-        SnippetMaker::new(&query, &markers).of(text, main, Language::default()).map(|snippet| snippet.text)
+        let control = Control { should_stop: &|| false, progress: &|_, _| {} };
+        SnippetMaker::new(&query, &markers, control).of(text, main, Language::default()).map(|snippet| snippet.text)
     }
 
     #[test]

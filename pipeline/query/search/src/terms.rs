@@ -39,7 +39,7 @@ impl Language {
     /// only with them, so the second is the stem of the word as written.
     pub(crate) fn terms_of(self, word: &str) -> Vec<String> {
         let stemmer = Stemmer::new(Algorithm::all()[usize::from(self.0)]);
-        let lower = lower_case(word);
+        let lower = without_elision(lower_case(word));
         let plain = without_accents(&lower);
         if plain.len() > LONGEST_WORD_BYTES {
             return vec![blake3::hash(plain.as_bytes()).to_hex().to_string()];
@@ -83,6 +83,16 @@ fn lower_case(word: &str) -> String {
     visible.nfkc().flat_map(char::to_lowercase).filter(|c| !c.is_whitespace()).collect()
 }
 
+/// Drops the start of `l'eau`, `lorsqu'elle` and `O'Neill`. Names bring them into pages of any language.
+fn without_elision(word: String) -> String {
+    let is_elided =
+        |start: &str| matches!(start, "l" | "d" | "j" | "m" | "n" | "o" | "s" | "t" | "c") || start.ends_with("qu");
+    match word.split_once('\'') {
+        Some((start, rest)) if is_elided(start) && rest != "s" => rest.to_owned(),
+        _ => word,
+    }
+}
+
 /// Keeps the marks that make another letter, such as those of `й`, `が` and Indic vowels.
 fn without_accents(word: &str) -> String {
     if word.is_ascii() {
@@ -92,8 +102,11 @@ fn without_accents(word: &str) -> String {
     for c in word.nfd() {
         letter = if is_combining_mark(c) { letter } else { c };
         match (letter, c) {
-            // Latin, Greek, Hebrew and Arabic; and in Cyrillic, a stress mark and the dots of `ё`.
-            (..='\u{3ff}' | '\u{590}'..='\u{6ff}', _) | (_, '\u{301}') | ('е', '\u{308}') if c != letter => {}
+            // Latin, Greek, Hebrew and Arabic; a stress mark, the dots of `ё`, and Hindi's optional nukta.
+            (..='\u{3ff}' | '\u{590}'..='\u{6ff}', _) | (_, '\u{301}') | ('е', '\u{308}') | (_, '\u{93c}')
+                if c != letter => {}
+            // Arabic and Persian digits.
+            (_, '\u{660}'..='\u{669}' | '\u{6f0}'..='\u{6f9}') => plain.push(char::from(b'0' + c as u8 % 16)),
             (_, 'ß') => plain.push_str("ss"),
             (_, 'æ') => plain.push_str("ae"),
             (_, 'œ') => plain.push_str("oe"),
@@ -125,6 +138,12 @@ mod tests {
         for language in Language::each_in(u64::MAX) {
             for (one, other) in [
                 ("don't", "DON’T"),
+                ("Hawaiʻi", "hawai'i"),
+                ("L’Oréal", "oreal"),
+                ("lorsqu'Emma", "emma"),
+                ("O’Reilly", "reilly"),
+                ("۱۴۰۳", "1403"),
+                ("ज़िंदगी", "जिंदगी"),
                 ("Café", "cafe"),
                 ("cafe\u{301}", "café"),
                 ("Wasser\u{ad}kocher", "wasserkocher"),

@@ -28,7 +28,7 @@ enum Class {
 }
 
 pub(crate) fn is_apostrophe(c: char) -> bool {
-    matches!(c, '\'' | '’' | '‘' | 'ʼ' | '´' | '′' | '＇')
+    matches!(c, '\'' | '’' | '‘' | 'ʼ' | 'ʻ' | '´' | '′' | '＇')
 }
 
 /// A soft hyphen, a joiner, a direction mark, a variation selector, or the stroke that stretches an Arabic word.
@@ -54,7 +54,7 @@ fn class_beyond_ascii(c: char) -> Class {
         '\u{1160}'..='\u{11ff}' | '\u{ff9e}' | '\u{ff9f}' => Class::Extender,
         _ if is_invisible(c) || is_combining_mark(c) => Class::Extender,
         '\u{a0}' | '\u{200b}' | '\u{3000}' => Class::Space,
-        // As in "Kettle²" with its footnote, and "Kettle™".
+        // A footnote's number is no part of the word before it.
         '¹' | '²' | '³' | '\u{2070}'..='\u{2079}' => Class::Other,
         _ if !c.is_alphanumeric() => Class::Other,
         '\u{e00}'..='\u{eff}'

@@ -60,7 +60,7 @@ impl Database {
         Ok(database)
     }
 
-    /// Has `progress` told how much of the search index is built, and how much there is, when a search must wait for that.
+    /// Sets a callback for the progress of building the search index. It gets the work done and the total.
     #[must_use]
     pub fn with_index_progress(self, progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
         Self { index_progress: IndexProgress(Arc::new(progress)), ..self }

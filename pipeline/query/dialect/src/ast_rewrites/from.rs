@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    DataType, Expr, FunctionArg, FunctionArgExpr, Ident, Query, Select, SetExpr, TableAlias, TableAliasColumnDef,
-    TableFactor, Value, visit_expressions,
+    DataType, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectNamePart, Query, Select, SetExpr, TableAlias,
+    TableAliasColumnDef, TableFactor, Value, visit_expressions,
 };
 
 use crate::syntax::{
@@ -26,6 +26,10 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
             return Err(SqlError::unsupported("TABLESAMPLE", "write WHERE random() < 0.1 for a tenth of the rows"));
         }
         TableFactor::Table { name, args: Some(args), with_ordinality, alias, .. } => {
+            // DataFusion looks a table function up by its name as written.
+            if let Some(ObjectNamePart::Identifier(last)) = name.0.last_mut() {
+                last.value = folded(last);
+            }
             (last_name(name), &mut args.args, *with_ordinality, alias)
         }
         TableFactor::Function { name, args, with_ordinality, alias, .. } => {

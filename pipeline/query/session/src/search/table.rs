@@ -1,6 +1,7 @@
 //! The rows of one search, best first.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, LazyLock, Weak};
 
 use async_trait::async_trait;
@@ -26,8 +27,10 @@ use pagelake_store::Version;
 use crate::namespace::FETCHES;
 use crate::task::cancellation_check;
 
-/// Each batch reads the texts of its hits from all over the lake, so they are few and large.
+/// Each batch reads the texts of its hits from all over the lake, so batches are few and large.
 const BATCH_ROWS: usize = 1 << 16;
+/// The first is small, for a client that reads no more, and each further one is 16 times as large.
+const FIRST_BATCH_ROWS: usize = 256;
 
 static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
     let text = |name, is_nullable| Field::new(name, DataType::Utf8View, is_nullable);
@@ -206,9 +209,13 @@ impl PartitionStream for SearchScan {
             let searching = Arc::clone(&scan);
             let results = Arc::new(blocking(move || searching.ranked()).await?);
             let count = results.hits.len();
-            Ok::<_, DataFusionError>(stream::iter((0..count).step_by(BATCH_ROWS)).then(move |start| {
+            let next = move |last: &Range<usize>| {
+                (last.end < count).then(|| last.end..count.min(last.end + BATCH_ROWS.min(16 * last.len())))
+            };
+            let ranges = std::iter::successors(Some(0..count.min(FIRST_BATCH_ROWS)), next);
+            Ok::<_, DataFusionError>(stream::iter(ranges).then(move |range| {
                 let (scan, results) = (Arc::clone(&scan), Arc::clone(&results));
-                blocking(move || scan.rows(&results, &results.hits[start..count.min(start + BATCH_ROWS)], &scan.schema))
+                blocking(move || scan.rows(&results, &results.hits[range], &scan.schema))
             }))
         };
         Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.schema), stream::once(batches).try_flatten()))

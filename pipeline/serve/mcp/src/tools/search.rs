@@ -60,7 +60,7 @@ pub(super) async fn call(context: &CallContext<'_>, arguments: Arguments) -> Res
         bytes <= MAX_DATA_BYTES
     });
     let notes = match hits.len() as u64 {
-        _ if total == 0 && !query.any_word => vec!["No page has every word. Try fewer words, or any_word.".to_owned()],
+        _ if total == 0 && !query.any_word => vec!["No page matches. Try fewer words, or any_word.".to_owned()],
         shown if shown < total => vec![format!(
             "Truncated to the best {shown} of {total} pages. Narrow the search, raise limit (at most {MAX_HITS}), or \
             page through search() in sql."

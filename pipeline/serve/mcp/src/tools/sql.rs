@@ -82,12 +82,21 @@ impl BoundedResult {
         Ok(Self { fields, columns, rows, bytes, max_value_bytes, has_more_rows: false, has_cut_values: false })
     }
 
-    fn push(&mut self, cells: &[Option<String>]) {
+    fn encode(&self, cells: &[Option<String>]) -> String {
         let values = self.fields.iter().zip(cells).map(|(field, cell)| match cell {
             Some(text) => json_value(field.data_type(), text, self.max_value_bytes),
             None => "null".to_owned(),
         });
-        let row = format!("[{}]", values.collect::<Vec<_>>().join(","));
+        format!("[{}]", values.collect::<Vec<_>>().join(","))
+    }
+
+    fn push(&mut self, cells: &[Option<String>]) {
+        let mut row = self.encode(cells);
+        // Escapes can make a value six times as long, and the first row should still fit.
+        if self.rows.is_empty() && self.bytes + row.len() + 2 > MAX_DATA_BYTES {
+            self.max_value_bytes /= 6;
+            row = self.encode(cells);
+        }
         self.bytes += row.len() + 2;
         self.has_more_rows = self.rows.len() == MAX_ROWS || self.bytes > MAX_DATA_BYTES;
         if !self.has_more_rows {
