@@ -12,6 +12,9 @@ use crate::query::Phrase;
 use crate::terms::Language;
 use crate::zone::Zone;
 
+/// Each covered page that has a phrase, with the sum of the weights of its occurrences.
+pub(crate) type Occurrences = Vec<(u32, u32)>;
+
 /// A phrase, as the terms to look up.
 pub(crate) struct PhraseTerms {
     /// Each word's position, and its terms. A term counts only in its set of languages.
@@ -41,8 +44,8 @@ impl PhraseTerms {
         Self { words, needs_positions }
     }
 
-    /// Each covered page that has it, with the sum of the weights of its occurrences. It ends early if told to stop.
-    pub(crate) fn find_in(&self, part: &IndexedPart, control: Control<'_>) -> io::Result<Vec<(u32, u32)>> {
+    /// The result is incomplete if it is told to stop.
+    pub(crate) fn find_in(&self, part: &IndexedPart, control: Control<'_>) -> io::Result<Occurrences> {
         let (index, mut words, mut found) = (part.file.terms()?, Vec::new(), Vec::new());
         let record =
             if self.needs_positions { IndexRecordOption::WithFreqsAndPositions } else { IndexRecordOption::WithFreqs };
@@ -56,7 +59,7 @@ impl PhraseTerms {
         let (mut document, mut positions) = (0, Positions::default());
         loop {
             let next = words.iter_mut().fold(document, |document, word| word.seek(document));
-            if next == TERMINATED || (self.needs_positions && (control.should_stop)()) {
+            if next == TERMINATED {
                 return Ok(found);
             }
             if std::mem::replace(&mut document, next) != next && words.len() > 1 {
@@ -131,7 +134,9 @@ impl WordCursor {
 #[derive(Default)]
 struct Positions {
     of_list: Vec<u32>,
-    of_word: Vec<u32>,
+    /// For each position in a document: the last `turn` in which a word was seen there.
+    seen_in: Vec<u64>,
+    turn: u64,
     /// Where the phrase may start, with the weight of that place.
     starts: Vec<(u32, u32)>,
 }
@@ -145,26 +150,25 @@ impl Positions {
         language: Language,
         control: Control<'_>,
     ) -> u32 {
-        self.starts.clear();
-        for list in words[0].at(document, language) {
-            list.postings.positions(&mut self.of_list);
-            self.starts.extend(self.of_list.iter().map(|&start| (start, list.zone.weight())));
-        }
-        for word in &mut words[1..] {
-            if self.starts.is_empty() || (control.should_stop)() {
+        let Self { of_list, seen_in, turn, starts } = self;
+        starts.clear();
+        for (at, word) in words.iter_mut().enumerate() {
+            *turn += 1;
+            for list in word.at(document, language) {
+                list.postings.positions(of_list);
+                seen_in.resize(seen_in.len().max(of_list.last().map_or(0, |&last| last as usize + 1)), 0);
+                for &position in &*of_list {
+                    // A word with two terms is in two lists.
+                    if std::mem::replace(&mut seen_in[position as usize], *turn) != *turn && at == 0 {
+                        starts.push((position, list.zone.weight()));
+                    }
+                }
+            }
+            starts.retain(|(start, _)| seen_in.get((start + word.position) as usize) == Some(turn));
+            if starts.is_empty() || (control.should_stop)() {
                 break;
             }
-            self.of_word.clear();
-            for list in word.at(document, language) {
-                list.postings.positions(&mut self.of_list);
-                self.of_word.extend_from_slice(&self.of_list);
-            }
-            // This sort merges runs that are in order already.
-            self.of_word.sort();
-            self.starts.retain(|(start, _)| self.of_word.binary_search(&(start + word.position)).is_ok());
         }
-        self.starts.sort();
-        self.starts.dedup();
-        self.starts.iter().map(|(_, weight)| weight).sum()
+        starts.iter().map(|(_, weight)| weight).sum()
     }
 }

@@ -8,7 +8,8 @@ use std::io;
 use pagelake_store::{cores, map_in_parallel};
 
 use crate::corpus::{Corpus, Faulty};
-use crate::matching::PhraseTerms;
+use crate::matching::{Occurrences, PhraseTerms};
+use crate::query::Phrase;
 use crate::zone::Zone;
 use crate::{Control, Mode, Query};
 
@@ -16,6 +17,8 @@ use crate::{Control, Mode, Query};
 const K1: f64 = 1.5;
 /// How far a long page is marked down.
 const B: f64 = 0.75;
+/// The pages of this many phrases are in memory together.
+const PHRASES_AT_ONCE: usize = 16;
 
 /// A page that a search has found.
 #[derive(Clone, Copy, Debug)]
@@ -31,25 +34,22 @@ pub(crate) fn score(corpus: &Corpus, query: &Query, control: Control<'_>) -> Res
     let count = corpus.pages.len();
     let (mut scores, mut phrases_found, mut is_excluded) = (vec![0.0; count], vec![0; count], vec![false; count]);
     let mut weights = vec![0_u32; count];
-    for phrase in query.phrases.iter().take_while(|_| !(control.should_stop)()) {
-        let terms = PhraseTerms::new(phrase, corpus.languages);
-        let found = map_in_parallel(&corpus.parts, cores(), |part| terms.find_in(part, control));
-        let failed = corpus.parts.iter().zip(&found).filter(|(_, found)| found.is_err());
-        let faulty: Faulty = failed.map(|(indexed, _)| indexed.part.key.clone()).collect();
-        let mut pages = Vec::new();
-        for &(page, weight) in
-            found.into_iter().collect::<io::Result<Vec<_>>>().map_err(|it| (faulty, it))?.iter().flatten()
-        {
-            pages.extend((weights[page as usize] == 0).then_some(page as usize));
-            weights[page as usize] += weight;
-        }
-        let rarity = (((count - pages.len()) as f64 + 0.5) / (pages.len() as f64 + 0.5)).ln_1p();
-        for page in pages {
-            let frequency = f64::from(std::mem::take(&mut weights[page])) / f64::from(Zone::Main.weight());
-            let relative_length = f64::from(corpus.pages[page].length) / corpus.average_length;
-            scores[page] += rarity * frequency * (K1 + 1.0) / (frequency + K1 * (1.0 - B + B * relative_length));
-            phrases_found[page] += 1;
-            is_excluded[page] |= phrase.is_excluded;
+    for phrases in query.phrases.chunks(PHRASES_AT_ONCE).take_while(|_| !(control.should_stop)()) {
+        let found = find(corpus, phrases, control)?;
+        for (at, phrase) in phrases.iter().enumerate() {
+            let mut pages = Vec::new();
+            for &(page, weight) in found.iter().flat_map(|in_part| &in_part[at]) {
+                pages.extend((weights[page as usize] == 0).then_some(page as usize));
+                weights[page as usize] += weight;
+            }
+            let rarity = (((count - pages.len()) as f64 + 0.5) / (pages.len() as f64 + 0.5)).ln_1p();
+            for page in pages {
+                let frequency = f64::from(std::mem::take(&mut weights[page])) / f64::from(Zone::Main.weight());
+                let relative_length = f64::from(corpus.pages[page].length) / corpus.average_length;
+                scores[page] += rarity * frequency * (K1 + 1.0) / (frequency + K1 * (1.0 - B + B * relative_length));
+                phrases_found[page] += 1;
+                is_excluded[page] |= phrase.is_excluded;
+            }
         }
     }
     let needed = match query.mode {
@@ -59,4 +59,19 @@ pub(crate) fn score(corpus: &Corpus, query: &Query, control: Control<'_>) -> Res
     };
     let is_hit = |&page: &usize| phrases_found[page] >= needed && !is_excluded[page];
     Ok((0..count).filter(is_hit).map(|page| Hit { page: page as u32, score: scores[page] }).collect())
+}
+
+/// The occurrences by part, and then by phrase.
+fn find(
+    corpus: &Corpus,
+    phrases: &[Phrase],
+    control: Control<'_>,
+) -> Result<Vec<Vec<Occurrences>>, (Faulty, io::Error)> {
+    let terms: Vec<_> = phrases.iter().map(|phrase| PhraseTerms::new(phrase, corpus.languages)).collect();
+    let found: Vec<io::Result<_>> = map_in_parallel(&corpus.parts, cores(), |part| {
+        terms.iter().map(|terms| terms.find_in(part, control)).collect()
+    });
+    let failed = corpus.parts.iter().zip(&found).filter(|(_, found)| found.is_err());
+    let faulty = failed.map(|(indexed, _)| indexed.part.key.clone()).collect();
+    found.into_iter().collect::<io::Result<_>>().map_err(|cause| (faulty, cause))
 }

@@ -12,7 +12,7 @@ use parquet::errors::Result;
 use parquet::file::properties::EnabledStatistics;
 
 use super::hashing_file::HashingFile;
-use super::layout::{Counts, GROUP_BYTES, GROUP_ROWS, properties_of};
+use super::layout::{Counts, GROUP_ROWS, group_bytes, properties_of};
 
 /// The writer ends a page or a row group only between two writes, so it gets this many rows at a time.
 const ROWS_AT_ONCE: usize = 256;
@@ -29,7 +29,7 @@ impl GeneralEncoder {
         let mut properties = properties_of(table)
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_max_row_group_row_count(Some(GROUP_ROWS))
-            .set_max_row_group_bytes(Some(GROUP_BYTES))
+            .set_max_row_group_bytes(Some(group_bytes(table)))
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
         for leaf in ArrowSchemaConverter::new().convert(&table.schema())?.columns() {

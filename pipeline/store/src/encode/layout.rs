@@ -7,8 +7,16 @@ use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 /// With no more rows than this, dictionary codes fit in 16 bits, and a look-up by page decodes
 /// little that it does not need. With half as many, files are 3% larger and loading is no faster.
 pub(super) const GROUP_ROWS: usize = 1 << 16;
-/// Bounds the memory of a row group of long texts. With four times as much, a crawl needs a third more.
-pub(super) const GROUP_BYTES: usize = 8 << 20;
+
+/// The bytes of values at which a row group of long texts ends.
+pub(super) fn group_bytes(table: &Table) -> usize {
+    match table.name.as_str() {
+        // Each snippet of a search decompresses one row group's texts.
+        "page_content" => 2 << 20,
+        // This bounds memory. With four times as much, a crawl needs a third more.
+        _ => 8 << 20,
+    }
+}
 
 /// What an encoder has been given, as a manifest states it.
 #[derive(Clone, Copy, Default)]

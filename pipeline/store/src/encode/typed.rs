@@ -15,7 +15,7 @@ use parquet::file::writer::SerializedFileWriter;
 
 use super::chunk::{Chunk, Chunks};
 use super::hashing_file::HashingFile;
-use super::layout::{Counts, GROUP_BYTES, GROUP_ROWS, properties_of};
+use super::layout::{Counts, GROUP_ROWS, group_bytes, properties_of};
 use super::rows::RowsToEncode;
 
 pub(super) struct TypedEncoder {
@@ -23,6 +23,8 @@ pub(super) struct TypedEncoder {
     /// The open row group, column by column.
     chunks: Vec<Chunk>,
     group_rows: usize,
+    /// Where a row group ends.
+    group_bytes: usize,
     rows: usize,
     /// Which chunk has the key column, and its distinct values in the row groups that have ended.
     key_column: usize,
@@ -40,6 +42,7 @@ impl TypedEncoder {
             // Every column is one leaf, lists too.
             chunks: table.columns.iter().zip(schema.columns()).map(|(column, leaf)| Chunk::new(column, leaf)).collect(),
             group_rows: 0,
+            group_bytes: group_bytes(table),
             rows: 0,
             key_column: table
                 .columns
@@ -66,7 +69,8 @@ impl TypedEncoder {
             rows.move_to(&mut Chunks::new(&mut self.chunks), count);
             self.group_rows += count;
             self.rows += count;
-            if self.group_rows == GROUP_ROWS || self.chunks.iter().map(Chunk::bytes).sum::<usize>() >= GROUP_BYTES {
+            if self.group_rows == GROUP_ROWS || self.chunks.iter().map(Chunk::bytes).sum::<usize>() >= self.group_bytes
+            {
                 self.end_group()?;
             }
         }
