@@ -282,21 +282,22 @@ def test_filters_sorting_and_paging_keep_their_state_in_the_address(page, loaded
     page.goto("/tables")
     page.get_by_role("link", name="pr_events", exact=True).click()
     page.get_by_role("link", name="review", exact=True).first.click()
+    page.get_by_role("link", name="All columns").click()
     page.get_by_role("link", name="anchor").click()
     page.get_by_role("link", name="anchor ↑").click()
     page.get_by_role("link", name="Next").click()
-    page.wait_for_url("**/tables/pr_events?is.kind=review&sort=-anchor&page=2")
+    page.wait_for_url("**/tables/pr_events?is.kind=review&show=*&sort=-anchor&version=*&page=2")
     page.reload()
     anchors = loaded[0].sql("SELECT anchor FROM pr_events WHERE kind = 'review' ORDER BY anchor DESC")
-    assert column(page, 5) == [row["anchor"] for row in anchors[50:100]]
+    assert page.locator("td[data-label=anchor]").all_inner_texts() == [row["anchor"] for row in anchors[50:100]]
     expect(page.locator("#shown")).to_contain_text(f"of {len(anchors)}")
     page.get_by_title("Remove this filter").click()
-    page.wait_for_url("**/tables/pr_events?sort=-anchor")
+    page.wait_for_url("**/tables/pr_events?show=*&sort=-anchor")
 
 
 def test_every_value_of_every_table_filters_to_a_row_that_has_it(page):
     for table in ("products", "issue_facts", "pull_requests"):
-        page.goto(f"/tables/{table}")
+        page.goto(f"/tables/{table}?show=*")
         for link in page.locator("tbody tr").first.locator("a.quiet").all():
             address = link.get_attribute("href")
             assert "Rows 1 to" in page.request.get(address).text(), address
@@ -321,7 +322,6 @@ def test_a_query_is_charted_and_downloaded(page, loaded, tmp_path):
     page.get_by_text("Questions to start from").click()
     page.get_by_role("link", name="Is merging getting slower?").click()
     page.get_by_label("Chart").select_option("line")
-    page.get_by_role("button", name="Run").click()
     expect(page.locator("svg circle").first).to_be_visible()
 
 

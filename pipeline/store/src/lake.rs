@@ -161,6 +161,20 @@ impl Lake {
         }
     }
 
+    /// Pins a committed version by its number. `None` if it has expired, or is newer than the current one.
+    pub fn pin_number(&self, number: u64) -> Result<Option<Version>> {
+        let newest = self.pin()?;
+        if number >= newest.number() || !matches!(self.storage, Storage::Live) {
+            return Ok(Some(newest).filter(|newest| newest.number() == number));
+        }
+        let folder = self.root.join(layout::version_folder(number));
+        // An old manifest must not evict the current one from the cache.
+        match Version::pin(folder.clone(), &LastRead::default()) {
+            Err(_) if !folder.exists() => Ok(None),
+            pinned => pinned.map(Some),
+        }
+    }
+
     /// Whether a version is still the newest.
     pub fn is_current(&self, version: &Version) -> bool {
         !matches!(self.storage, Storage::Live)

@@ -20,13 +20,15 @@ pub struct WebError {
     pub(crate) excerpt: Option<String>,
     /// What the user can do about it.
     pub hint: Option<String>,
-    /// Whether the lake does not exist yet. The response is then the welcome page, with status 200.
-    pub(crate) has_no_lake: bool,
+    /// The link to the first rows of the newest version, if the rows that were asked for do not exist.
+    pub(crate) restart: Option<Box<str>>,
+    /// The lake's path, if it does not exist yet. The response is then the welcome page, with status 200.
+    pub(crate) missing_lake: Option<Box<str>>,
 }
 
 impl WebError {
     fn new(status: StatusCode, message: impl Into<String>, hint: Option<String>) -> Self {
-        Self { status, message: message.into(), excerpt: None, hint, has_no_lake: false }
+        Self { status, message: message.into(), excerpt: None, hint, restart: None, missing_lake: None }
     }
 
     pub(crate) fn not_found(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -35,6 +37,10 @@ impl WebError {
 
     pub(crate) fn bad_request(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message, Some(hint.into()))
+    }
+
+    pub(crate) fn with_restart(self, link: &impl ToString) -> Self {
+        Self { restart: Some(link.to_string().into()), ..self }
     }
 }
 
@@ -45,8 +51,8 @@ impl From<Error> for WebError {
             (causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), error.hint().map(Into::into));
         match error {
             Error::Sql { excerpt, .. } => Self { excerpt, ..Self::new(StatusCode::BAD_REQUEST, message, hint) },
-            Error::Store(pagelake_store::Error::NoLake(_)) => {
-                Self { has_no_lake: true, ..Self::new(StatusCode::NOT_FOUND, message, hint) }
+            Error::Store(pagelake_store::Error::NoLake(path)) => {
+                Self { missing_lake: Some(path.into()), ..Self::new(StatusCode::NOT_FOUND, message, hint) }
             }
             _ => Self::new(StatusCode::INTERNAL_SERVER_ERROR, message, hint),
         }
@@ -66,6 +72,7 @@ impl Render for WebError {
                 p { strong { "Error: " } (self.message) }
                 @if let Some(excerpt) = &self.excerpt { pre { (excerpt) } }
                 @if let Some(hint) = &self.hint { p { "Hint: " (hint) } }
+                @if let Some(link) = &self.restart { p { a href=(link) { "Show the newest rows" } } }
             }
         }
     }
@@ -73,8 +80,8 @@ impl Render for WebError {
 
 impl IntoResponse for WebError {
     fn into_response(self) -> Response {
-        if self.has_no_lake {
-            let content = html! { h1 { "Overview" } p.muted { "So far, " (self.message) "." } (welcome(&[])) };
+        if let Some(lake) = &self.missing_lake {
+            let content = html! { h1 { "Overview" } p.muted { "So far, " (self.message) "." } (welcome(lake, &[])) };
             return HtmlPage::new("/", "Overview", content).live(String::new()).into_response();
         }
         let title = self.status.canonical_reason().unwrap_or("Error");

@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `server`, `access` | Connections and routes; the password and the checks against cross-site requests |
 //! | `context`, `params`, `error` | One request: its version of the lake, its URL, and its errors |
+//! | `versions` | Keeping the versions that links name on disk for a while |
 //! | `result_set`, `quote` | Running SQL, and quoting user input for it |
 //! | `layout`, `welcome` | What is around every page, and what an empty lake shows |
 //! | `components` | What pages are built from: values, grids and charts |
@@ -29,6 +30,7 @@ mod params;
 mod quote;
 mod result_set;
 mod server;
+mod versions;
 mod welcome;
 
 pub use context::WebSettings;

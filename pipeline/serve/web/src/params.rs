@@ -53,17 +53,43 @@ impl Params {
     pub(crate) fn page(&self) -> Result<usize> {
         let page =
             self.get("page").map_or(Some(1), |page| page.parse().ok()).filter(|page| (1..=LAST_PAGE).contains(page));
-        page.ok_or_else(|| WebError::bad_request("there is no such page of rows", "pages count from 1 to 100,000"))
+        page.ok_or_else(|| self.no_such_page("pages count from 1 to 100,000"))
     }
 
-    /// A copy without a parameter, and with the page number reset.
+    /// The error for a page number that is beyond the last row.
+    pub(crate) fn past_the_end(&self) -> WebError {
+        self.no_such_page("the rows end before it")
+    }
+
+    fn no_such_page(&self, hint: &str) -> WebError {
+        let page = self.get("page").unwrap_or_default();
+        WebError::not_found(format!("there is no page {page}"), hint).with_restart(&self.without("page"))
+    }
+
+    /// The number of the lake's version that a link names.
+    pub(crate) fn version(&self) -> Result<Option<u64>> {
+        let wrong = |text| {
+            WebError::bad_request(format!("version is {text}, which is no number"), "leave it out for the newest")
+                .with_restart(&self.without("version"))
+        };
+        self.get("version").map(|text| text.trim().parse().map_err(|_| wrong(text))).transpose()
+    }
+
+    /// The link to another page of the same list, in the same version.
+    pub(crate) fn at_page(&self, page: usize) -> Self {
+        let mut other = self.clone();
+        other.pairs.retain(|(own, _)| own != "page");
+        other.and("page", page)
+    }
+
+    /// A copy without a parameter. That is another list, so it starts at the first page of the newest version.
     pub(crate) fn without(&self, name: &str) -> Self {
         let mut other = self.clone();
-        other.pairs.retain(|(own, _)| own != name && own != "page");
+        other.pairs.retain(|(own, _)| own != name && own != "page" && own != "version");
         other
     }
 
-    /// A copy with a parameter replaced, and with the page number reset.
+    /// As [`without`](Self::without), but with the parameter replaced.
     pub(crate) fn with(&self, name: &str, value: impl ToString) -> Self {
         self.without(name).and(name, value)
     }

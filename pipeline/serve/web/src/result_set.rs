@@ -1,7 +1,9 @@
 //! Runs a query, and holds its first rows as text for rendering.
 
+use std::time::Duration;
+
 use arrow::datatypes::DataType;
-use pagelake_session::{Session, Statement, for_each_row};
+use pagelake_session::{Rows, Session, Statement, for_each_row};
 
 use crate::error::{Result, WebError};
 
@@ -9,6 +11,8 @@ use crate::error::{Result, WebError};
 const MAX_VALUE_BYTES: usize = 200_000;
 /// No more rows are read once the values add up to this.
 const MAX_BYTES: usize = 32 << 20;
+/// How long a preview's query runs on after the rows that are shown.
+const COUNT_FOR: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum CellType {
@@ -64,16 +68,44 @@ impl ResultSet {
     /// Runs a query, and stops it after `limit` rows.
     pub(crate) async fn query(session: &Session, sql: &str, limit: usize) -> Result<Self> {
         let mut running = session.run(one_statement(sql)?).await?;
+        Ok(Self::read(&mut running, 0, limit, MAX_BYTES).await?.0)
+    }
+
+    /// One page of a query's rows. It is never cut short by size, since the next page starts after `limit` rows.
+    pub(crate) async fn page(session: &Session, sql: &str, skip: usize, limit: usize) -> Result<Self> {
+        let mut running = session.run(one_statement(sql)?).await?;
+        Ok(Self::read(&mut running, skip, limit, usize::MAX).await?.0)
+    }
+
+    /// A query's first rows and its row count. It runs on for a moment to count, so that a later error is reported.
+    /// The count is `None` if it was stopped before its end.
+    pub(crate) async fn preview(session: &Session, statement: Statement, limit: usize) -> Result<(Self, Option<u64>)> {
+        let mut running = session.run(statement).await?;
+        let (rows, mut total) = Self::read(&mut running, 0, limit, MAX_BYTES).await?;
+        let count = async {
+            while let Some(batch) = running.next().await? {
+                total += batch.num_rows();
+            }
+            Ok::<_, WebError>(total as u64)
+        };
+        Ok((rows, tokio::time::timeout(COUNT_FOR, count).await.ok().transpose()?))
+    }
+
+    /// Also returns how many rows it has taken from `running`.
+    async fn read(running: &mut Rows, skip: usize, limit: usize, max_bytes: usize) -> Result<(Self, usize)> {
         let schema = running.schema();
         let columns = schema
             .fields()
             .iter()
             .map(|field| ResultColumn { name: field.name().clone(), kind: kind_of(field.data_type()) });
-        let (mut rows, mut bytes) = (Self { columns: columns.collect(), cells: Vec::new(), has_more: false }, 0);
+        let mut rows = Self { columns: columns.collect(), cells: Vec::new(), has_more: false };
+        let (mut bytes, mut taken) = (0, 0);
         while let Some(batch) = running.next().await? {
-            for at in 0..batch.num_rows() {
-                if rows.cells.len() == limit || bytes > MAX_BYTES {
-                    return Ok(Self { has_more: true, ..rows });
+            let first = skip.saturating_sub(taken);
+            taken += batch.num_rows();
+            for at in first..batch.num_rows() {
+                if rows.cells.len() == limit || bytes > max_bytes {
+                    return Ok((Self { has_more: true, ..rows }, taken));
                 }
                 // Convert one row at a time, because a batch of whole HTML pages is large.
                 for_each_row(&batch.slice(at, 1), |cells| {
@@ -84,7 +116,7 @@ impl ResultSet {
                 })?;
             }
         }
-        Ok(rows)
+        Ok((rows, taken))
     }
 
     pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = ResultRow<'_>> + ExactSizeIterator + Clone {

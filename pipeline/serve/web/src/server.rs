@@ -8,8 +8,8 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Request, StatusCode};
 use axum::middleware::map_response;
-use axum::response::IntoResponse;
-use axum::routing::get;
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::{get, post};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -30,6 +30,7 @@ fn routes() -> Router<Arc<AppState>> {
     let asset =
         |media_type: &'static str, content: &'static str| get(async move || ([("content-type", media_type)], content));
     let sql = get(pages::sql::answer).post(pages::sql::answer).layer(DefaultBodyLimit::max(pages::sql::MAX_BODY_BYTES));
+    let run = post(pages::sql::submit).layer(DefaultBodyLimit::max(pages::sql::MAX_BODY_BYTES));
     Router::new()
         .route("/", get(pages::overview::show))
         .route("/pulse", get(pages::overview::pulse))
@@ -38,6 +39,7 @@ fn routes() -> Router<Arc<AppState>> {
         .route("/tables", get(pages::tables::list))
         .route("/tables/{name}", get(pages::tables::show))
         .route("/sql", sql)
+        .route("/sql/run", run.get(async || Redirect::to("/sql")))
         .route("/style.css", asset("text/css; charset=utf-8", STYLE))
         .route("/script.js", asset("text/javascript; charset=utf-8", include_str!("../assets/script.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
@@ -55,7 +57,9 @@ pub(crate) async fn serve(
     // A client that stops reading must not hold its permit forever.
     let connection_timeout = settings.timeout.saturating_mul(2);
     let layout = map_response(move |response| ready(apply_layout(response, sites.iter().map(|it| it.menu_entry))));
-    let routes: Router = routes().merge(site_routes).layer(layout).with_state(Arc::new(AppState::new(settings, sites)));
+    let app = Arc::new(AppState::new(settings, sites));
+    tokio::spawn(Arc::clone(&app).release_versions());
+    let routes: Router = routes().merge(site_routes).layer(layout).with_state(app);
     let routes = TowerToHyperService::new(routes);
     pagelake_listen::accept(listener, |socket| {
         let (routes, permits, password) = (routes.clone(), Arc::clone(&permits), password.clone());

@@ -3,22 +3,26 @@
 //! The last bits of a float sum, the elements' order in an `array_agg`, and the choice among ties by a `LIMIT` or a
 //! window all follow the order of the input, which compaction and recaptures change. This rule sorts the input of
 //! each such operator by all its columns. An order that the query itself gives, with `ORDER BY` or `unnest`, is
-//! kept, and only its ties are broken. The plan should have a single partition.
+//! kept, and only its ties are broken. The plan should have a single partition. A `UNION ALL` still has one for each
+//! branch, and these are read one after another instead of in the order that they finish.
 
 use std::sync::Arc;
 
 use datafusion::arrow::row::{RowConverter, SortField};
-use datafusion::common::Result;
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{JoinType, Result};
 use datafusion::datasource::physical_plan::ParquetSource;
 use datafusion::datasource::source::DataSourceExec;
-use datafusion::physical_expr::expressions::{CastExpr, Column};
+use datafusion::physical_expr::expressions::{CastExpr, Column, lit};
 use datafusion::physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::aggregates::AggregateExec;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, PartitionMode};
 use datafusion::physical_plan::limit::GlobalLimitExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
@@ -48,8 +52,36 @@ impl PhysicalOptimizerRule for Repeatable {
             }
             _ => Ok(Transformed::no(node)),
         };
-        Ok(plan.transform_up(rewrite)?.data)
+        let plan = plan.transform_up(rewrite)?.data.transform_up(with_one_probe_partition)?.data;
+        Ok(coalesced(plan).data.transform_up(|node| Ok(in_partition_order(node)))?.data)
     }
+}
+
+fn coalesced(plan: Plan) -> Transformed<Plan> {
+    match plan.output_partitioning().partition_count() {
+        0 | 1 => Transformed::no(plan),
+        _ => Transformed::yes(Arc::new(CoalescePartitionsExec::new(plan))),
+    }
+}
+
+/// An outer join emits the unmatched rows of its build side from whichever partition finishes last.
+fn with_one_probe_partition(node: Plan) -> Result<Transformed<Plan>> {
+    let hash_join = node.downcast_ref::<HashJoinExec>().filter(|it| *it.partition_mode() == PartitionMode::CollectLeft);
+    let loop_join = node.downcast_ref::<NestedLoopJoinExec>().map(NestedLoopJoinExec::join_type);
+    match hash_join.map(HashJoinExec::join_type).or(loop_join) {
+        Some(JoinType::Left | JoinType::Full) => node.map_children(|input| Ok(coalesced(input))),
+        _ => Ok(Transformed::no(node)),
+    }
+}
+
+/// Replaces a coalescing of partitions with a stable merge on a constant, which concatenates them.
+fn in_partition_order(node: Plan) -> Transformed<Plan> {
+    // Rows without columns have no order, and a merge cannot build a batch of them.
+    let coalesce = node.downcast_ref::<CoalescePartitionsExec>().filter(|_| !node.schema().fields().is_empty());
+    let Some(coalesce) = coalesce else { return Transformed::no(node) };
+    let constant = LexOrdering::from([PhysicalSortExpr::new_default(lit(0_i32))]);
+    let merge = SortPreservingMergeExec::new(constant, Arc::clone(coalesce.input()));
+    Transformed::yes(Arc::new(merge.with_round_robin_repartition(false).with_fetch(node.fetch())))
 }
 
 fn depends_on_input_order(node: &Plan) -> bool {

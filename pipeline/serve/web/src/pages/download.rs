@@ -7,13 +7,13 @@ use axum::http::Version;
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use maud::{Markup, html};
-use pagelake_session::{Format, Printer, Session, Style};
+use pagelake_session::{Format, Printer, Style};
 use serde_json::json;
 use tokio::sync::mpsc;
 
 use crate::components::value::sql_path;
+use crate::context::RequestContext;
 use crate::error::{Result, WebError};
-use crate::params::Params;
 use crate::result_set::one_statement;
 
 /// An error within the first chunk gets an error response. A later one aborts the connection, as the status is sent.
@@ -27,10 +27,20 @@ const FORMATS: [(&str, Format, &str); 5] = [
     ("parquet", Format::Parquet, "application/vnd.apache.parquet"),
 ];
 
-pub(super) fn links(sql: &str) -> Markup {
+/// Proxies commonly refuse a longer URL, and hyper refuses one of 64 kB. A longer query travels in a POST.
+pub(super) const MAX_URL_BYTES: usize = 8000;
+
+/// The downloads of a query that ran in a repeatable session, on this request's version.
+pub(super) fn links(ctx: &RequestContext, sql: &str) -> Markup {
+    let (link, formats) = (ctx.versioned(&sql_path(sql)), [("CSV", "csv"), ("JSON", "json"), ("Parquet", "parquet")]);
     html! {
-        @for (label, format) in [("CSV", "csv"), ("JSON", "json"), ("Parquet", "parquet")] {
-            a href=(sql_path(sql).and("format", format)) { (label) }
+        @if link.to_string().len() <= MAX_URL_BYTES {
+            @for (label, format) in formats { a href=(link.clone().and("format", format)) { (label) } }
+        } @else {
+            form.links action="/sql/run" method="post" {
+                @for (name, value) in &link.pairs { input type="hidden" name=(name) value=(value); }
+                @for (label, format) in formats { button name="format" value=(format) { (label) } }
+            }
         }
     }
 }
@@ -55,7 +65,10 @@ impl Write for ChunkWriter {
     }
 }
 
-pub(super) async fn send(session: &Session, params: &Params, name: &str, version: Version) -> Result<Response> {
+pub(super) async fn send(ctx: RequestContext, name: &str, version: Version) -> Result<Response> {
+    let RequestContext { session, params, .. } = ctx;
+    // A link from a screen names a version, and must break ties as the screen did. Other queries use every core.
+    let session = if params.get("version").is_some() { session.repeatable() } else { session };
     let unknown =
         || WebError::bad_request(format!("there is no format {name}"), "write csv, json, ndjson, arrow or parquet");
     let (name, format, media_type) = FORMATS.into_iter().find(|&(own, ..)| own == name).ok_or_else(unknown)?;

@@ -6,4 +6,6 @@ mod download;
 pub(crate) mod overview;
 pub(crate) mod search;
 pub(crate) mod sql;
+mod table_columns;
+mod table_filters;
 pub(crate) mod tables;

@@ -1,12 +1,13 @@
-//! The overview page: the daemon's state, the lake's size, warnings and rejects.
+//! The overview page: the daemon's state, the lake's size, warnings, rejects and skipped files.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use axum::extract::State;
 use futures::{TryFutureExt, try_join};
 use indicatif::{DecimalBytes, HumanCount};
 use maud::{Markup, html};
-use pagelake_ingest::DaemonState;
+use pagelake_ingest::{DaemonState, SkippedFile};
 use pagelake_parse::format_time;
 use pagelake_session::{Findings, findings};
 use pagelake_store::{Lake, Version};
@@ -24,11 +25,15 @@ use crate::welcome::welcome;
 const LATEST_REJECTS: &str =
     "SELECT source, code, message, line FROM rejects ORDER BY rejected_at DESC, source LIMIT 10";
 
+/// Further skipped files are in a collapsed list.
+const SKIPPED_SHOWN: usize = 10;
+
 /// A token that changes whenever the overview would. It runs no query, so browsers can poll it cheaply.
 fn pulse_of(lake: &Lake, version: &Version) -> String {
-    let (ingester, state) = (lake.ingester().map(|ingester| ingester.pid), DaemonState::of(lake));
-    let state = state.map(|state| (state.backlog, state.paused.is_some(), state.damage.len()));
-    format!("{} {ingester:?} {state:?}", version.number())
+    let mut hasher = DefaultHasher::new();
+    lake.ingester().map(|ingester| ingester.pid).hash(&mut hasher);
+    [lake.ingester_state(), lake.skipped_files()].map(|json| json.map(|json| json.to_string())).hash(&mut hasher);
+    format!("{} {:x}", version.number(), hasher.finish())
 }
 
 pub(crate) async fn pulse(State(app): State<Arc<AppState>>) -> String {
@@ -44,6 +49,7 @@ pub(crate) async fn show(ctx: RequestContext) -> HtmlPage {
     let (daemon, detail) = match (ctx.lake.ingester(), &state) {
         (Some(ingester), _) if ingester.command != "watch" => ("Not running", format!("{ingester} is loading")),
         (Some(_), Some(state)) if state.paused.is_some() => ("Paused", "see below".to_owned()),
+        (Some(_), Some(state)) if !state.missing.is_empty() => ("Inbox missing", "see below".to_owned()),
         (Some(_), state) => {
             ("Running", format!("watching {}", state.as_ref().map_or(String::new(), |it| it.folders.join(", "))))
         }
@@ -56,23 +62,29 @@ pub(crate) async fn show(ctx: RequestContext) -> HtmlPage {
         h1 { "Overview" }
         p.muted { bdi { (ctx.lake.root().display()) } ", version " (version.number()) " of " (time(&format_time(version.committed_at()))) }
         .figures {
-            (figure("Daemon", &html! { span.dot.on[daemon == "Running"] {} (daemon) }, &html! { (detail) }))
+            (figure("Daemon", &html! { span.dot.on[daemon == "Running"].bad[["Paused", "Inbox missing"].contains(&daemon)] {} (daemon) }, &html! { (detail) }))
             (figure("Pages", &html! { (HumanCount(pages)) }, &html! { (DecimalBytes(bytes)) " in all tables" }))
             (figure("Backlog", &html! { (backlog) }, &html! { "files waiting" }))
             (figure("Rejects", &html! { (HumanCount(rejects)) }, &html! { "inputs not loaded" }))
+        }
+        @for folder in state.iter().flat_map(|state| &state.missing) {
+            p.notice.bad role="alert" {
+                "Nothing loads from " code { (folder) } ", which is gone or cannot be listed. Loading resumes when it is back."
+            }
         }
         @for trouble in state.iter().flat_map(|state| state.paused.iter().chain(&state.damage)) {
             p.notice.bad role="alert" { (trouble) }
         }
         @for (table, cause) in version.failing_tables() { (failing_table(table, cause)) }
-        @if pages == 0 { (welcome(state.as_ref().map_or(&[], |state| &state.folders))) }
+        @if pages == 0 { (welcome(&ctx.lake.root().to_string_lossy(), state.as_ref().map_or(&[], |state| &state.folders))) }
         (query_panels)
+        (skipped_files(&SkippedFile::latest(&ctx.lake)))
         @if pages > 0 {
-            section.card {
+            section.card #tables {
                 h2 { "Tables" }
                 ul.sizes {
                     @for table in &tables {
-                        li {
+                        li data-key=(table.name) {
                             a href=(table_path(&table.name)) { (table.name) }
                             span.num { (count(version.rows(&table.name), "row")) }
                             span.num.muted { (DecimalBytes(version.bytes(&table.name))) }
@@ -83,6 +95,30 @@ pub(crate) async fn show(ctx: RequestContext) -> HtmlPage {
         }
     };
     HtmlPage::new("/", "Overview", content).live(pulse)
+}
+
+fn skipped_files(files: &[SkippedFile]) -> Markup {
+    let list = |files: &[SkippedFile]| {
+        html! {
+            ul.skipped {
+                @for file in files {
+                    @let name = format!("{}{}", file.input, file.member);
+                    li data-key=(name) { bdi { (name) } span { (file.reason) } span.muted { (time(&format_time(file.skipped_at))) } }
+                }
+            }
+        }
+    };
+    let (latest, earlier) = files.split_at(files.len().min(SKIPPED_SHOWN));
+    html! {
+        @if !files.is_empty() {
+            section.card #skipped {
+                h2 { "Latest skipped files" }
+                p.muted { "These were not loaded, for the reason given. The last 100 are listed." }
+                (list(latest))
+                @if !earlier.is_empty() { details { summary { (earlier.len()) " more" } (list(earlier)) } }
+            }
+        }
+    }
 }
 
 async fn query_panels(ctx: &RequestContext, pages: u64) -> Result<Markup> {
@@ -102,14 +138,14 @@ async fn query_panels(ctx: &RequestContext, pages: u64) -> Result<Markup> {
                     p.muted { @if warnings.is_empty() { "No page failed a self-check." } @else { "Self-checks that pages failed. Their rows may lack something." } }
                     ul.counts {
                         @for (name, pages) in &warnings {
-                            li { a href=(sql_path(&warning_sql(ctx, name))) { (name) } span.num { (count(*pages, "page")) } }
+                            li data-key=(name) { a href=(sql_path(&warning_sql(ctx, name))) { (name) } span.num { (count(*pages, "page")) } }
                         }
                     }
                 }
             }
         }
         @if !rejects.is_empty() {
-            section.card {
+            section.card #rejects {
                 h2 { "Latest rejects" }
                 p { @for (code, inputs) in &rejects { a.chip href=(table_path("rejects").and("is.code", code)) { (code) ": " (HumanCount(*inputs)) } " " } }
                 (grid(&latest, ctx.sites))

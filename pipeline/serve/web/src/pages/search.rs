@@ -1,6 +1,7 @@
 //! The Pages screen. With words it shows the hits of `search()`, and without them every capture.
 
-use maud::html;
+use axum::http::StatusCode;
+use maud::{Markup, html};
 use pagelake_session::{SearchQuery, marked_parts, on_host};
 
 use crate::components::grid::paging;
@@ -9,7 +10,7 @@ use crate::context::RequestContext;
 use crate::error::Result;
 use crate::hooks::Sites;
 use crate::layout::HtmlPage;
-use crate::params::Params;
+use crate::params::{Params, date};
 use crate::quote::{literal, where_clause, within};
 use crate::result_set::ResultSet;
 
@@ -63,7 +64,7 @@ fn in_period(params: &Params) -> Result<Vec<String>> {
 /// The rows of a sorted query that are on the requested screen.
 async fn screenful(ctx: &RequestContext, sorted: &str) -> Result<ResultSet> {
     let sql = format!("{sorted} LIMIT {} OFFSET {}", PAGES_SHOWN + 1, (ctx.params.page()? - 1) * PAGES_SHOWN);
-    ResultSet::query(&ctx.session, &sql, PAGES_SHOWN).await
+    ResultSet::page(&ctx.session, &sql, 0, PAGES_SHOWN).await
 }
 
 async fn latest_first(ctx: &RequestContext) -> Result<Listing> {
@@ -105,25 +106,40 @@ async fn best_first(ctx: &RequestContext, text: &str) -> Result<Listing> {
     Ok(Listing { rows, total, has_more, sql, order: "Best match first, among the latest captures." })
 }
 
-pub(crate) async fn show(ctx: RequestContext) -> Result<HtmlPage> {
-    let (params, page) = (&ctx.params, ctx.params.page()?);
-    let Listing { rows, total, has_more, sql, order } = match params.get("q") {
-        Some(text) => best_first(&ctx, text).await?,
-        None => latest_first(&ctx).await?,
-    };
+pub(crate) async fn show(ctx: RequestContext) -> (StatusCode, HtmlPage) {
+    let (params, results) = (&ctx.params, results(&ctx).await);
     let content = html! {
         h1 { "Pages" }
         form.fields role="search" action="/pages" {
             label.grow { "Words" input type="search" name="q" value=[params.get("q")] placeholder="words, \"a phrase\", -excluded"; }
             label { "Host" input name="host" value=[params.get("host")] placeholder="example.com" autocapitalize="off"; }
-            label { "From" input type="date" name="since" value=[params.get("since")]; }
-            label { "To" input type="date" name="until" value=[params.get("until")]; }
+            @for (label, name) in [("From", "since"), ("To", "until")] {
+                // A date field would drop a value that is no date.
+                @let is_date = params.get(name).is_none_or(|text| date(text).is_some_and(|day| day.to_string() == text));
+                label { (label) input type=(if is_date { "date" } else { "text" }) name=(name) value=[params.get(name)]; }
+            }
             button.primary { "Search" }
         }
+        @match &results { Ok(results) => (results), Err(error) => (error) }
+    };
+    (results.map_or_else(|error| error.status, |_| StatusCode::OK), HtmlPage::new("/pages", "Pages", content))
+}
+
+async fn results(ctx: &RequestContext) -> Result<Markup> {
+    let (params, page) = (&ctx.params, ctx.params.page()?);
+    let Listing { rows, total, has_more, sql, order } = match params.get("q") {
+        Some(text) => best_first(ctx, text).await?,
+        None => latest_first(ctx).await?,
+    };
+    if rows.is_empty() && page > 1 {
+        return Err(params.past_the_end());
+    }
+    Ok(html! {
+        (ctx.outdated_notice())
         p.toolbar {
             span #shown { @if total > 0 { (count(total, "page")) } @else { "No pages" } }
             span.muted { (order) }
-            span.links { a href=(sql_path(&sql)) { "SQL" } }
+            span.links { a href=(ctx.versioned(&sql_path(&sql))) { "SQL" } }
         }
         ol.results {
             @for row in rows.iter() {
@@ -148,9 +164,8 @@ pub(crate) async fn show(ctx: RequestContext) -> Result<HtmlPage> {
                 }
             }
         }
-        (paging(params, page, has_more))
-    };
-    Ok(HtmlPage::new("/pages", "Pages", content))
+        (paging(&ctx.versioned(params), page, has_more))
+    })
 }
 
 fn shortened(text: &str) -> String {

@@ -7,7 +7,8 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, Version};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
+use indicatif::HumanCount;
 use maud::{Markup, html};
 use pagelake_session::Description;
 use percent_encoding::percent_decode;
@@ -19,11 +20,10 @@ use crate::components::grid::grid;
 use crate::components::value::{count, sql_path};
 use crate::context::{AppState, RequestContext};
 use crate::error::{Result, WebError};
-use crate::hooks::Sites;
 use crate::layout::HtmlPage;
 use crate::params::Params;
 use crate::quote::identifier;
-use crate::result_set::ResultSet;
+use crate::result_set::{ResultSet, one_statement};
 
 const ROWS_SHOWN: usize = 1000;
 
@@ -65,17 +65,53 @@ pub(crate) async fn answer(
         true => in_address.and("q", String::from_utf8_lossy(&body)),
         false => in_address.and_form(&body),
     };
-    let format = params.get("format").or(is_posted.then_some("json")).map(str::to_owned);
-    match (format, may_be_linked(&headers)) {
-        (Some(format), false) => {
-            let sent = async {
-                let ctx = RequestContext::new(&app, params)?;
-                download::send(&ctx.session, &ctx.params, &format, version).await
-            };
-            sent.await.unwrap_or_else(|error| download::as_json(&error))
+    let params = if is_posted && params.get("format").is_none() { params.and("format", "json") } else { params };
+    respond(&app, params, version, &headers).await
+}
+
+/// Takes the editor's form. It is a POST because a query may be too long for a URL. Any other is redirected to its URL.
+pub(crate) async fn submit(
+    State(app): State<Arc<AppState>>,
+    version: Version,
+    headers: HeaderMap,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Response> {
+    let mut params = Params::at("/sql").and_form(&body.map_err(unreadable)?);
+    params.pairs.retain(|(_, value)| !value.is_empty());
+    // A browser sends each line break of a form as CR LF, which would change a string literal.
+    params.pairs.iter_mut().for_each(|(_, value)| *value = value.replace("\r\n", "\n"));
+    let url = params.to_string();
+    Ok(match url.len() <= download::MAX_URL_BYTES {
+        true => Redirect::to(&url).into_response(),
+        false => respond(&app, params, version, &headers).await,
+    })
+}
+
+/// A download if the parameters name a format, and otherwise the editor.
+async fn respond(app: &AppState, params: Params, version: Version, headers: &HeaderMap) -> Response {
+    let action = match params.get("format") {
+        _ if may_be_linked(headers) => Action::HoldBack,
+        None => Action::Run,
+        Some(format) => {
+            let sent = async { download::send(RequestContext::new(app, params.clone())?, format, version).await };
+            match sent.await {
+                Ok(response) => return response,
+                // Only a browser's navigation has this header.
+                Err(error) if headers.contains_key("upgrade-insecure-requests") => Action::Report(error),
+                Err(error) => return download::as_json(&error),
+            }
         }
-        (_, is_held_back) => editor(&app, params.without("format"), is_held_back).await.into_response(),
-    }
+    };
+    editor(app, params, action).await.into_response()
+}
+
+/// What the editor does with its query.
+enum Action {
+    Run,
+    /// Shows it without running it, because it may come from a link on another site.
+    HoldBack,
+    /// Shows it with the error of its download.
+    Report(WebError),
 }
 
 fn unreadable(rejection: BytesRejection) -> WebError {
@@ -86,26 +122,30 @@ fn unreadable(rejection: BytesRejection) -> WebError {
     WebError { status: rejection.status(), ..WebError::bad_request(message, "send one statement of at most 8 MB") }
 }
 
-/// If `is_held_back`, the query is shown but not run, because it may come from a link on another site.
-async fn editor(app: &AppState, params: Params, is_held_back: bool) -> Result<(StatusCode, HtmlPage)> {
-    let ctx = RequestContext::new(app, params)?;
-    let sql = ctx.params.get("q").map(|sql| sql.replace("\r\n", "\n"));
-    let run = async {
-        let started = Instant::now();
-        let rows = ResultSet::query(&ctx.session, sql.as_deref().filter(|_| !is_held_back)?, ROWS_SHOWN).await;
-        Some((rows, started.elapsed()))
+async fn editor(app: &AppState, mut params: Params, action: Action) -> Result<(StatusCode, HtmlPage)> {
+    params.pairs.retain(|(name, _)| name != "format");
+    // If the version is gone, the editor still shows the query, beside the newest schema.
+    let (ctx, action) = match RequestContext::new(app, params.clone()) {
+        Ok(ctx) => (ctx, action),
+        Err(error) => (RequestContext::new(app, params.without("version"))?, Action::Report(error)),
     };
-    let (outcome, tables) = (run.await, ctx.describe(None).await);
-    let (sql, shape) = (sql.as_deref().unwrap_or_default(), ctx.params.get("chart").unwrap_or_default());
-    let status = outcome.as_ref().and_then(|(rows, _)| Some(rows.as_ref().err()?.status)).unwrap_or(StatusCode::OK);
+    let (sql, shape) = (params.get("q").unwrap_or_default(), params.get("chart").unwrap_or_default());
+    let outcome = match action {
+        Action::Report(error) => Err(error),
+        _ if sql.is_empty() => Ok(html! {}),
+        Action::HoldBack => Ok(html! { p.notice { "This query came from a link. Read it, and then run it." } }),
+        Action::Run => result(&ctx, sql).await,
+    };
+    let tables = ctx.describe(None).await;
+    let status = outcome.as_ref().map_or_else(|error| error.status, |_| StatusCode::OK);
     let content = html! {
         h1 { "SQL" }
         .beside {
             div {
-                form #editor action="/sql" {
+                form #editor action="/sql/run" method="post" {
                     // A browser drops a line break at the start of a text area.
                     textarea name="q" aria-label="SQL" rows=(sql.lines().count().clamp(6, 24) + 1) spellcheck="false" autocapitalize="off"
-                        autofocus[outcome.is_none()] placeholder="SELECT host, count(*) AS pages FROM pages GROUP BY host ORDER BY pages DESC" { "\n" (sql) }
+                        autofocus[sql.is_empty()] placeholder="SELECT host, count(*) AS pages FROM pages GROUP BY host ORDER BY pages DESC" { "\n" (sql) }
                     p.toolbar {
                         button.primary { "Run" }
                         span.muted { "Ctrl-Enter" }
@@ -119,39 +159,51 @@ async fn editor(app: &AppState, params: Params, is_held_back: bool) -> Result<(S
                         }
                     }
                 }
-                @match &outcome {
-                    Some((Ok(rows), time)) => (result(sql, rows, shape, time.as_millis(), ctx.sites)),
-                    Some((Err(error), _)) => (error),
-                    None if !sql.is_empty() => p.notice { "This query came from a link. Read it, and then run it." },
-                    None => {}
-                }
+                @match &outcome { Ok(result) => (result), Err(error) => (error) }
                 details.card open[sql.is_empty()] {
                     summary { "Questions to start from" }
                     ul.starters { @for (question, sql) in starters() { li { a href=(sql_path(sql)) { (question) } } } }
                 }
             }
-            (schema(&tables?))
+            @match &tables { Ok(tables) => (schema(tables)), Err(error) => (error) }
         }
     };
     Ok((status, HtmlPage::new("/sql", "SQL", content)))
 }
 
-fn result(sql: &str, rows: &ResultSet, shape: &str, milliseconds: u128, sites: Sites) -> Markup {
-    let shape = [("bar", ChartType::Bar), ("line", ChartType::Line)].into_iter().find(|&(name, _)| name == shape);
-    html! {
-        p.toolbar {
-            span #shown { @if rows.has_more { "The first " } (count(rows.len() as u64, "row")) }
-            span.muted { (milliseconds) " ms" }
-            span.links { (download::links(sql)) }
+/// Runs a query. Both charts are in the page, and the style sheet shows the one that the form has selected.
+async fn result(ctx: &RequestContext, sql: &str) -> Result<Markup> {
+    let (started, session) = (Instant::now(), ctx.session.clone().repeatable());
+    // Parsing megabytes of SQL must not hold up the other clients.
+    let statement = tokio::task::block_in_place(|| one_statement(sql))?;
+    let (rows, total) = ResultSet::preview(&session, statement, ROWS_SHOWN).await?;
+    let shown = rows.len() as u64;
+    Ok(html! {
+        (ctx.outdated_notice())
+        .toolbar {
+            span #shown {
+                @match total {
+                    _ if !rows.has_more => (count(shown, "row")),
+                    Some(total) => { "The first " (HumanCount(shown)) " of " (count(total, "row")) }
+                    None => { "The first " (count(shown, "row")) }
+                }
+            }
+            span.muted { (started.elapsed().as_millis()) " ms" }
+            .links { (download::links(ctx, sql)) }
         }
-        @if let Some((_, shape)) = shape {
-            @match chart(rows, shape) {
-                Some(chart) => .card { (chart) },
-                None => p.notice { "A chart needs a column of labels, dates or numbers, and then one or more of numbers." },
+        @if rows.has_more && total.is_none() {
+            p.notice { "The query was stopped before its end, and the rest of it may still fail. A download runs all of it." }
+        }
+        @for (name, shape) in [("bar", ChartType::Bar), ("line", ChartType::Line)] {
+            div data-chart=(name) {
+                @match chart(&rows, shape) {
+                    Some(chart) => .card { (chart) },
+                    None => p.notice { "A chart needs a column of labels, dates or numbers, and then one or more of numbers." },
+                }
             }
         }
-        (grid(rows, sites))
-    }
+        (grid(&rows, ctx.sites))
+    })
 }
 
 fn schema(tables: &[Description]) -> Markup {

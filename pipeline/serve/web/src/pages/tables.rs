@@ -1,18 +1,21 @@
 //! The list of tables and views, and the rows of one.
 
 use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
 use indicatif::HumanCount;
 use maud::{Markup, html};
-use pagelake_session::Description;
+use pagelake_session::{ColumnDescription, Description};
 
-use super::download;
-use crate::components::grid::{collapsed, grid_with, link_of, paging};
+use super::table_filters::{self, filters, typed_filter, with_filter};
+use super::{download, table_columns};
+use crate::components::grid::{collapsed, grid_of_columns, link_of, paging};
 use crate::components::value::{count, failing_table, sql_path, table_path, value};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
 use crate::layout::HtmlPage;
-use crate::params::Params;
-use crate::quote::{identifier, literal, where_clause};
+use crate::params::{Params, segment};
+use crate::quote::{identifier, where_clause};
 use crate::result_set::{CellType, ResultColumn, ResultRow, ResultSet, elements};
 
 const ROWS_SHOWN: usize = 50;
@@ -45,32 +48,6 @@ fn prose(text: &str) -> Markup {
     html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
-/// A filter from a URL parameter such as `is.state=open`, `has.labels=bug` or `null.title=`.
-struct ColumnFilter<'p> {
-    /// Its index among the parameters.
-    at: usize,
-    condition: String,
-    column: &'p str,
-    words: &'static str,
-    value: Option<&'p str>,
-}
-
-fn filters(params: &Params) -> Vec<ColumnFilter<'_>> {
-    let pairs = params.pairs.iter().enumerate();
-    let filters = pairs.filter_map(|(at, (key, value))| {
-        let (how, column) = key.split_once('.')?;
-        let (name, text) = (identifier(column), literal(value));
-        let (condition, words, value) = match how {
-            "is" => (format!("{name} = {text}"), "is", Some(&**value)),
-            "has" => (format!("array_has({name}, {text})"), "has", Some(&**value)),
-            "null" => (format!("{name} IS NULL"), "is", None),
-            _ => return None,
-        };
-        Some(ColumnFilter { at, condition, column, words, value })
-    });
-    filters.collect()
-}
-
 /// The `ORDER BY` clause. Further columns break ties, so that pagination neither repeats nor skips a row.
 fn order(table: &Description, sort: &str) -> String {
     let (column, direction) = sort.strip_prefix('-').map_or((sort, ""), |column| (column, " DESC"));
@@ -80,22 +57,54 @@ fn order(table: &Description, sort: &str) -> String {
     format!("\nORDER BY {}{direction} NULLS LAST{ties}", identifier(column))
 }
 
-pub(crate) async fn show(Path(name): Path<String>, ctx: RequestContext) -> Result<HtmlPage> {
-    let not_found = |error| WebError { status: axum::http::StatusCode::NOT_FOUND, ..error };
+/// The requested page of rows, and the number of all rows if it is known. `sql` is `unsorted` with any `ORDER BY`.
+///
+/// Without a sort, rows come in the order of a repeatable session on one version, as they do in a download. Sorting
+/// them instead would read a whole table for its first page.
+async fn page_of_rows(
+    ctx: &RequestContext,
+    table: &Description,
+    unsorted: &str,
+    sql: &str,
+) -> Result<(usize, ResultSet, Option<u64>)> {
+    let (page, is_stored, is_sorted) = (ctx.params.page()?, table.kind == "table", sql != unsorted);
+    let skipped = (page - 1) * ROWS_SHOWN;
+    // Only tables are counted, because counting a view would compute all of it.
+    let total = if is_stored { Some(ResultSet::count(&ctx.session, unsorted).await?) } else { None };
+    // A stored table's sort has no ties, so it can use every core.
+    let session = if is_stored && is_sorted { ctx.session.clone() } else { ctx.session.clone().repeatable() };
+    let rows = if is_stored || is_sorted {
+        ResultSet::page(&session, &format!("{sql}\nLIMIT {} OFFSET {skipped}", ROWS_SHOWN + 1), 0, ROWS_SHOWN).await?
+    } else {
+        // The optimizer pushes a `LIMIT` into a view's joins, and each page would then have an order of its own.
+        ResultSet::page(&session, sql, skipped, ROWS_SHOWN).await?
+    };
+    if rows.is_empty() && page > 1 {
+        return Err(ctx.params.past_the_end());
+    }
+    let total = total.or((!rows.has_more).then_some((skipped + rows.len()) as u64));
+    Ok((page, rows, total))
+}
+
+pub(crate) async fn show(Path(name): Path<String>, ctx: RequestContext) -> Result<Response> {
+    let params = &ctx.params;
+    if let Some(filtered) = typed_filter(params) {
+        return Ok(Redirect::to(&filtered.to_string()).into_response());
+    }
+    let not_found = |error| WebError { status: StatusCode::NOT_FOUND, ..error };
     let table = ctx.describe(Some(&name)).await.map_err(not_found)?.swap_remove(0);
-    let (params, page) = (&ctx.params, ctx.params.page()?);
-    let (filters, sort, skipped) = (filters(params), params.get("sort"), (page - 1) * ROWS_SHOWN);
-    let conditions = where_clause(filters.iter().map(|filter| filter.condition.clone()));
+    let (filters, sort) = (filters(params), params.get("sort"));
+    let conditions = where_clause(filters.iter().map(|filter| filter.condition(&table)));
     let unsorted = format!("SELECT * FROM {}{conditions}", identifier(&table.name));
     let sql = format!("{unsorted}{}", sort.map_or(String::new(), |sort| order(&table, sort)));
-    let session = if sort.is_some() { ctx.session.clone() } else { ctx.session.clone().in_file_order() };
-    let rows =
-        ResultSet::query(&session, &format!("{sql}\nLIMIT {} OFFSET {skipped}", ROWS_SHOWN + 1), ROWS_SHOWN).await;
-    let total = match &rows {
-        Ok(rows) if !rows.has_more => Some((skipped + rows.len()) as u64),
-        // Only tables are counted, because counting a view would compute all of it.
-        Ok(_) if table.kind == "table" => Some(ResultSet::count(&ctx.session, &unsorted).await?),
-        _ => None,
+    let found = page_of_rows(&ctx, &table, &unsorted, &sql).await;
+    let used: Vec<&str> =
+        filters.iter().map(|filter| filter.column).chain(sort.map(|sort| sort.trim_start_matches('-'))).collect();
+    let shown = table_columns::shown(params, &table, ctx.sites, &used);
+    let (has_hidden_columns, all_columns) = (shown.len() < table.columns.len(), table.columns.len() as u64);
+    let first_column = shown.first().map_or("", |&at| &table.columns[at].name);
+    let describe = |column: &ColumnDescription| {
+        html! { span.muted { (column.type_name) @if column.is_key { ", key" } } " " (prose(&column.description)) }
     };
     let content = html! {
         h1 { (table.name) " " span.chip { (table.kind) } }
@@ -103,45 +112,39 @@ pub(crate) async fn show(Path(name): Path<String>, ctx: RequestContext) -> Resul
         @for (failing, cause) in ctx.version.failing_tables_behind(table.folder.as_deref()) {
             (failing_table(failing, cause))
         }
+        (ctx.outdated_notice())
         details.card {
-            summary { (count(table.columns.len() as u64, "column")) }
-            dl.facts {
-                @for column in &table.columns {
-                    dt { code { (column.name) } }
-                    dd { span.muted { (column.type_name) @if column.is_key { ", key" } } " " (prose(&column.description)) }
-                }
-            }
+            summary { @if has_hidden_columns { (shown.len()) " of " } (count(all_columns, "column")) }
+            (table_columns::form(params, &table, &shown, describe))
         }
-        p.toolbar {
-            @if let Ok(rows) = &rows {
+        (table_filters::form(params, &table, first_column, found.as_ref().is_err_and(|error| error.restart.is_none())))
+        .toolbar {
+            @if let Ok((page, rows, total)) = &found {
+                @let skipped = ((page - 1) * ROWS_SHOWN) as u64;
                 span #shown {
-                    @if rows.is_empty() { "No rows" } @else { "Rows " (HumanCount(skipped as u64 + 1)) " to " (HumanCount((skipped + rows.len()) as u64)) }
+                    @if rows.is_empty() { "No rows" } @else { "Rows " (HumanCount(skipped + 1)) " to " (HumanCount(skipped + rows.len() as u64)) }
                     @if let Some(total) = total.filter(|_| !rows.is_empty()) { " of " (HumanCount(total)) }
                 }
             }
-            @for filter in &filters {
-                a.chip.filter href=(without_filter(params, filter)) title="Remove this filter" {
-                    (filter.column) " " (filter.words) " " (value(CellType::Text, filter.value)) " ×"
-                }
+            @for filter in &filters { (filter.chip(params)) }
+            .links {
+                @if has_hidden_columns { a href=(params.with("show", "*")) { "All columns" } }
+                a href=(ctx.versioned(&sql_path(&sql))) { "SQL" }
+                (download::links(&ctx, &sql))
             }
-            @if filters.is_empty() { span.muted { "Click a value to filter, or a heading to sort." } }
-            span.links { a href=(sql_path(&sql)) { "SQL" } (download::links(&sql)) }
         }
-        @match &rows {
-            Ok(rows) => {
-                (grid_with(rows, |column| heading(params, &table, column), |row, column, text| cell(&ctx, row, column, text)))
-                (paging(params, page, rows.has_more))
+        @match &found {
+            Ok((page, rows, _)) => {
+                // A view's file may have changed between its description and its query.
+                @let shown: Vec<usize> = shown.iter().copied().filter(|&at| at < rows.columns.len()).collect();
+                (grid_of_columns(rows, &shown, |column| heading(params, &table, column), |row, column, text| cell(&ctx, row, column, text)))
+                (paging(&ctx.versioned(params), *page, rows.has_more))
             }
             Err(error) => (error),
         }
     };
-    Ok(HtmlPage::new("/tables", &table.name, content))
-}
-
-fn without_filter(params: &Params, filter: &ColumnFilter<'_>) -> Params {
-    let mut other = params.clone();
-    other.pairs.remove(filter.at);
-    other.without("page")
+    let status = found.map_or_else(|error| error.status, |_| StatusCode::OK);
+    Ok((status, HtmlPage::new("/tables", &table.name, content)).into_response())
 }
 
 fn heading(params: &Params, table: &Description, column: &ResultColumn) -> Markup {
@@ -152,12 +155,13 @@ fn heading(params: &Params, table: &Description, column: &ResultColumn) -> Marku
         _ => (name.clone(), ""),
     };
     let described = table.columns.iter().find(|described| described.name == *name);
-    html! { a href=(params.with("sort", next)) title=[described.map(|it| &it.description)] { (name) (arrow) } }
+    // Without script, the fragment brings the column back into view.
+    let id = format!("by-{}", segment(name));
+    html! { a.sort id=(id) href={ (params.with("sort", next)) "#" (id) } title=[described.map(|it| &it.description)] { (name) (arrow) } }
 }
 
 fn cell(ctx: &RequestContext, row: ResultRow<'_>, column: &ResultColumn, text: Option<&str>) -> Markup {
-    let filter =
-        |how: &str, text: Option<&str>| ctx.params.with(&format!("{how}.{}", column.name), text.unwrap_or_default());
+    let filter = |how: &str, text: Option<&str>| with_filter(&ctx.params, how, &column.name, text.unwrap_or_default());
     let listed = text.filter(|_| column.kind == CellType::List).and_then(elements).unwrap_or_default();
     html! {
         @if let Some(collapsed) = collapsed(column, text) { (collapsed) }
