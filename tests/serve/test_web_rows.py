@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from browser import chromium, fetch, serving, tab
 from lake import SAMPLES, Lake, wait_for
+from tools.fiction.corpus import write_corpus
 
 NO_GRACE = {"PAGELAKE_STORE_GRACE_SECONDS": "0"}
 # Its branches finish in any order, and a LIMIT would be pushed into its outer join.
@@ -71,6 +72,15 @@ def test_every_table_and_view_paged_to_its_end_gives_each_row_once(lake):
             assert len(set(rows)) == len(set(map(json.dumps, download))), name
             long_lists |= {name} if len(rows) > 50 else set()
     assert {"pages", "links", "pr_events", "latest_pages", "link_checks", "page_chunks"} <= long_lists
+
+
+def test_a_view_with_outer_joins_gives_each_pull_request_once(lake):
+    write_corpus(lake.inbox, range(130), seed=0, recapture=0)
+    lake.run("ingest", lake.inbox)
+    with serving(lake) as url:
+        rows, download = paged(url, "tables/pr_facts")
+    assert len(set(rows)) == lake.count("pull_requests") > 100
+    assert [int(re.search(r"is.number=(\d+)", row)[1]) for row in rows] == [row["number"] for row in download]
 
 
 def test_views_and_keyless_tables_are_paged_in_the_order_of_their_downloads(lake):
