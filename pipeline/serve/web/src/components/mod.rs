@@ -3,4 +3,5 @@
 pub(crate) mod axis;
 pub(crate) mod chart;
 pub(crate) mod grid;
+pub(crate) mod markdown;
 pub(crate) mod value;
