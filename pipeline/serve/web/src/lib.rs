@@ -12,9 +12,10 @@
 //! | `result_set`, `quote` | Running SQL, and quoting user input for it |
 //! | `layout`, `welcome` | What is around every page, and what an empty lake shows |
 //! | `components` | What pages are built from: values, grids and charts |
+//! | `report` | What all reports share: one HTML file, and its download |
 //! | `pages` | The generic pages, which know no particular web site |
 //! | `hooks` | `SiteHooks`, through which the generic pages link to the pages about one web site |
-//! | `github` | The dashboard, the page of a pull request or issue, and the [`report`] |
+//! | `github` | The dashboard, the page of a pull request or issue, and the [`report()`] |
 //!
 //! To add pages about another site, give them a module like `github`, and add its hooks and routes in [`serve`].
 
@@ -28,6 +29,7 @@ mod layout;
 mod pages;
 mod params;
 mod quote;
+mod report;
 mod result_set;
 mod server;
 mod versions;

@@ -2,15 +2,13 @@
 
 use chrono::NaiveDate;
 use futures::try_join;
-use maud::{PreEscaped, html};
-use pagelake_parse::format_time;
+use maud::html;
 use pagelake_session::Session;
 
 use super::dashboard::{RenderTarget, answers, repositories};
 use super::questions::DashboardFilter;
-use crate::components::value::time;
 use crate::error::{Result, WebError};
-use crate::layout::{STYLE, document};
+use crate::report::report_document;
 
 /// Renders the report for one repository or for all. Both ends of the period are optional and inclusive.
 pub async fn report(
@@ -29,20 +27,10 @@ pub async fn report(
         ));
     }
     let title = format!("Pull requests and issues of {}", repo.unwrap_or("all repositories"));
-    let head = html! {
-        meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-        style { (PreEscaped(STYLE)) }
+    let scope = html! {
+        @if let Some(since) = since { "From " (since.to_string()) " on. " }
+        @if let Some(until) = until { "Up to " (until.to_string()) ". " }
+        "Days are in UTC."
     };
-    let body = html! {
-        main {
-            h1 { (title) }
-            p.muted {
-                @if let Some(since) = since { "From " (since.to_string()) " on. " }
-                @if let Some(until) = until { "Up to " (until.to_string()) ". " }
-                "By the pages that pagelake had on " (time(&format_time(session.pin()?.committed_at()))) ". Days are in UTC."
-            }
-            (answers)
-        }
-    };
-    Ok(document(&title, &head, &body))
+    Ok(report_document(&title, &*session.pin()?, &scope, &answers))
 }
