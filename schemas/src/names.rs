@@ -2,6 +2,8 @@
 
 /// Those that came after users could name tables and views. Add each new built-in name here.
 const YIELDING: &[&str] = &[
+    "all_comments",
+    "comment_history",
     "fetches",
     "latest_pages",
     "link_checks",

@@ -39,6 +39,7 @@ TABLES = (
     "issue_history",
     "issue_events",
     "comments",
+    "comment_history",
 )
 # Only a hang should reach this, however busy the machine.
 TIMEOUT_SECONDS = 120

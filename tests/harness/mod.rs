@@ -17,7 +17,7 @@ pub(crate) use daemon::Daemon;
 pub(crate) use fixture::{Page, Pull, REPO};
 
 /// All tables but `page_log`, whose rows depend on the order of loading, and `fetches`, whose rows depend on files' times.
-pub(crate) const TABLES: [&str; 23] = [
+pub(crate) const TABLES: [&str; 24] = [
     "pages",
     "meta",
     "links",
@@ -41,6 +41,7 @@ pub(crate) const TABLES: [&str; 23] = [
     "issue_events",
     "issue_history",
     "comments",
+    "comment_history",
 ];
 
 /// The failpoints of a commit, in order.

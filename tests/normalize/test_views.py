@@ -13,6 +13,7 @@ from lake import REPOSITORY, SAMPLES
 from tools.fiction.answer_key import read_answers, read_captures, read_issues
 
 VIEWS = (
+    "all_comments",
     "content_links",
     "contributors",
     "coverage",

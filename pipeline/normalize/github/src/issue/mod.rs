@@ -21,14 +21,14 @@ use pagelake_schemas::{Check, View};
 
 use self::identity::IssueIdentity;
 use self::model::Issue;
-use self::tables::{comments, issue_events, issues};
+use self::tables::{comment_history, comments, issue_events, issues};
 use crate::element_index::ElementIndex;
 use crate::history::history;
 use crate::views::views;
 use crate::{bodies, checks, pull_request, urls};
 
-/// Fills `issues`, `issue_history`, `issue_events` and `comments` from HTML pages. Its views need the tables of
-/// [`PullRequests`](crate::PullRequests) too.
+/// Fills `issues`, `issue_history`, `issue_events`, `comments` and `comment_history` from HTML pages. Its views need
+/// the tables of [`PullRequests`](crate::PullRequests) too.
 #[derive(Clone, Copy, Debug)]
 pub struct IssuesAndComments;
 
@@ -38,7 +38,7 @@ impl Extractor for IssuesAndComments {
     }
 
     fn version(&self) -> u32 {
-        3
+        4
     }
 
     fn tables(&self) -> Vec<Keeps> {
@@ -47,6 +47,7 @@ impl Extractor for IssuesAndComments {
             Keeps::Best(Arc::clone(&issue_events::TABLE)),
             Keeps::Best(Arc::clone(&comments::TABLE)),
             history("issue_history", "an issue", &issues::TABLE),
+            Keeps::Every(Arc::clone(&comment_history::TABLE)),
         ]
     }
 
@@ -81,7 +82,7 @@ impl Extractor for IssuesAndComments {
     }
 
     fn views(&self) -> Vec<View> {
-        views!["issue_facts", "contributors", "repositories", "coverage"]
+        views!["issue_facts", "all_comments", "contributors", "repositories", "coverage"]
     }
 
     fn checks(&self) -> Vec<Check> {

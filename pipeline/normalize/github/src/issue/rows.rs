@@ -6,7 +6,7 @@ use pagelake_parse::{Page, Resolver};
 
 use super::identity::IssueIdentity;
 use super::model::Issue;
-use super::tables::{comments, issue_events, issues};
+use super::tables::{comment_history, comments, issue_events, issues};
 use crate::bodies::Body;
 use crate::event_kind::EventKind;
 use crate::person::Person;
@@ -65,7 +65,7 @@ pub(super) fn add_issue(
     output.add(&events.collect::<Vec<_>>());
     let posts = issue.events.iter().filter(|event| event.kind.has_body()).map(|event| {
         let author = event.actor.as_ref().map(|actor| Person { login: &actor.login, is_bot: actor.is_bot });
-        (Post { anchor: &event.anchor, kind: event.kind, author, at: event.at }, event.body.as_ref())
+        (Post { anchor: &event.anchor, kind: event.kind, author, at: event.at, thread: None }, event.body.as_ref())
     });
     add_comments(output, page_id, page, (repo, number), posts);
 }
@@ -90,14 +90,14 @@ fn add_comments<'a>(
     (repo, number): (&str, i32),
     posts: impl Iterator<Item = (Post<'a>, Option<&'a Body>)>,
 ) {
-    if !output.keeps(&comments::TABLE) {
+    if !output.keeps(&comments::TABLE) && !output.keeps(&comment_history::TABLE) {
         return;
     }
     // A relative link repeats the page's address, so a huge address could multiply the size of every comment.
     let base = page.url.as_ref().is_none_or(|url| url.len() > MAX_URL_BYTES).then_some("https://github.com/");
     let resolver = Resolver::new(page, page.html.as_ref(), base);
     let mut budget = pagelake_content::AddressBudget::default();
-    for ((Post { anchor, kind, author, at: created_at }, body), position) in posts.zip(0..) {
+    for ((Post { anchor, kind, author, at: created_at, thread }, body), position) in posts.zip(0..) {
         let (kind, author_is_bot, author) = (kind.name(), author.map(|it| it.is_bot), author.map(|it| it.login));
         let markdown = body.and_then(|body| body.markdown(&resolver, &mut budget));
         let (body, markdown) = (body.and_then(Body::text), markdown.as_deref());
@@ -115,5 +115,22 @@ fn add_comments<'a>(
             markdown,
         };
         output.add(&[row]);
+        output.add(&[comment_history::Row {
+            repo,
+            number,
+            page_id,
+            position,
+            anchor,
+            kind,
+            author,
+            author_is_bot,
+            created_at,
+            body,
+            markdown,
+            timeline_at: thread.map_or(created_at, |thread| thread.at),
+            review_anchor: thread.and_then(|thread| thread.review_anchor),
+            thread_anchor: thread.map(|thread| thread.anchor),
+            path: thread.map(|thread| thread.path),
+        }]);
     }
 }

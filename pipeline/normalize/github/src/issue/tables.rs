@@ -102,3 +102,40 @@ table! {
         markdown: Nullable<Text>,
     }
 }
+
+table! {
+    /// One row per comment and HTML capture that shows it. The view `all_comments` has each comment once.
+    comment_history "comment_history", key(page_id, position) {
+        /// As in `comments`.
+        repo: Text,
+        /// As in `comments`.
+        number: Int32,
+        /// The capture.
+        page_id: Text,
+        /// The comment's place in the page, from 0.
+        position: Int32,
+        /// As in `comments`.
+        anchor: Text,
+        /// As in `comments`.
+        kind: Text,
+        /// As in `comments`.
+        author: Nullable<Text>,
+        /// As in `comments`.
+        author_is_bot: Nullable<Bool>,
+        /// As in `comments`.
+        created_at: Nullable<Timestamp>,
+        /// As in `comments`.
+        body: Nullable<Text>,
+        /// As in `comments`.
+        markdown: Nullable<Text>,
+        /// Where the timeline has it: in a review thread, the moment of the review or else of the thread's first
+        /// comment. For any other comment, `created_at`.
+        timeline_at: Nullable<Timestamp>,
+        /// In a review thread: the `anchor` of the review that the thread is under.
+        review_anchor: Nullable<Text>,
+        /// In a review thread: the `anchor` of the thread's first comment.
+        thread_anchor: Nullable<Text>,
+        /// In a review thread: the file.
+        path: Nullable<Text>,
+    }
+}
