@@ -27,7 +27,8 @@ def load(lake, *names, env=None):
 def test_with_one_html_capture_of_each_conversation_it_equals_comments(samples):
     columns = "repo, number, page_id, position, anchor, kind, author, author_is_bot, created_at, body, markdown"
     once = "WHERE number <> 130 ORDER BY repo, number, position"
-    assert samples.sql(f"SELECT {columns} FROM all_comments {once}") == samples.sql(f"SELECT * FROM comments {once}") != []
+    best = samples.sql(f"SELECT * FROM comments {once}")
+    assert samples.sql(f"SELECT {columns} FROM all_comments {once}") == best != []
 
 
 def test_each_comment_is_there_once_in_its_thread_and_newest_wording(lake):

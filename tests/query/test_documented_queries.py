@@ -34,12 +34,25 @@ def tenths(number):
     return int(number * 10 + 0.5) / 10
 
 
+def merge_spread():
+    names = {0: "same day", 1: "1 day", 3: "2 to 3 days", 7: "4 to 7 days", 30: "8 to 30 days", 9999: "longer"}
+    groups = grouped((min(most for most in names if c.days_to_merge() <= most), c) for c in MERGED)
+    return [(names[most], len(pulls)) for most, pulls in groups]
+
+
 def merge_times():
     def quarter(day):
         return f"{day[:4]}-{(int(day[5:7]) - 1) // 3 * 3 + 1:02}-01"
 
     groups = grouped((quarter(c.pull["merged_on"]), c.days_to_merge()) for c in MERGED)
     return [(start, len(days), median(days), max(days)) for start, days in groups]
+
+
+def review_times():
+    kinds = ("review", "review_comment")
+    reviewed = (c for c in BEST if c.outside(*kinds))
+    groups = grouped((min(e["occurred_on"] for e in c.outside(*kinds))[:7], c.days_to_first(*kinds)) for c in reviewed)
+    return [(f"{month}-01", len(days), median(days)) for month, days in groups]
 
 
 def response_times():
@@ -99,6 +112,11 @@ def slips():
     ]
 
 
+def waiting_pulls():
+    pulls = sorted((c.pull for c in BEST if c.pull["state"] not in ("merged", "closed")), key=lambda p: p["opened_on"])
+    return [(p["repo"], p["number"], p["title"], p["state"], p["opened_on"]) for p in pulls]
+
+
 def quiet():
     latest = date.fromisoformat(max(c.captured_at for c in BEST)[:10])
     rows = []
@@ -108,6 +126,12 @@ def quiet():
         if c.pull["state"] not in ("merged", "closed") and days > 30:
             rows.append((*c.key.values(), c.pull["state"], last, days))
     return descending(4, rows)
+
+
+def issue_changes():
+    moments = ((i.issue[f"{change}_at"], change) for i in ISSUES for change in ("opened", "closed"))
+    groups = grouped((at[:7], change) for at, change in moments if at)
+    return [(f"{month}-01", changes.count("opened"), changes.count("closed")) for month, changes in groups]
 
 
 def issue_waits():
@@ -144,7 +168,9 @@ def mentions():
 
 
 ANSWERS = {
+    "How long does a merge take?": merge_spread,
     "Is merging getting slower?": merge_times,
+    "How long until the first review?": review_times,
     "How long until the first response, by label?": response_times,
     "Who carries review?": review_load,
     "Who is asked and does not review?": unanswered_requests,
@@ -154,7 +180,9 @@ ANSWERS = {
     "How much rework follows review?": rework,
     "What is the bots' share?": bot_share,
     "What slipped between milestones?": slips,
+    "Which pull requests are waiting?": waiting_pulls,
     "What has gone quiet?": quiet,
+    "How many issues are opened and closed?": issue_changes,
     "How long do issues wait?": issue_waits,
     "Which issues has nobody answered?": unanswered_issues,
     "What closed what?": closings,
@@ -169,9 +197,15 @@ def test_every_documented_query_is_checked_here():
 
 @pytest.mark.parametrize("heading", ANSWERS)
 def test_a_query_gives_its_answer(samples, heading):
-    rows = [tuple(row.values()) for row in samples.sql(QUERIES[heading])]
+    rows = samples.sql(QUERIES[heading])
     assert rows
-    assert rows == ANSWERS[heading]()
+    if "days_waiting" in rows[0]:
+        # Some samples are undated, so the latest capture depends on when they were loaded.
+        latest = max(page["captured_at"] or page["ingested_at"] for page in samples.sql("FROM pages"))
+        for row in rows:
+            opened = row.get("opened_on") or row["opened_at"]
+            assert row.pop("days_waiting") == (date.fromisoformat(latest[:10]) - date.fromisoformat(opened[:10])).days
+    assert [tuple(row.values()) for row in rows] == ANSWERS[heading]()
 
 
 def test_the_outside_sites_are_those_that_people_and_the_build_bot_link_to(samples):

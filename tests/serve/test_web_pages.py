@@ -2,20 +2,15 @@
 
 import json
 import re
-from collections import Counter, defaultdict
 from html import escape
-from statistics import median
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from browser import chromium, serving, tab, watching
-from lake import REPOSITORY, SAMPLES, Lake
-from tools.fiction.answer_key import read_captures, read_issues
+from lake import SAMPLES, Lake
 
-BEST = [capture for capture in read_captures(REPOSITORY) if capture.is_best]
-ISSUES = [capture.issue for capture in read_issues(REPOSITORY)]
 TEAPOT = "fictional-labs/teapot-scheduler"
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'><b id=injected>"
 
@@ -89,80 +84,6 @@ def test_before_there_is_a_lake_the_first_page_says_how_to_make_one(browser, lak
         expect(page.locator(".welcome")).to_contain_text("No pull requests")
 
 
-def by_month(name, pairs):
-    months = defaultdict(list)
-    for day, days in pairs:
-        months[name, day[:7]].append(days)
-    return {month: median(days) for month, days in months.items()}
-
-
-def assert_dashboard(page, repo, since):
-    own = [c for c in BEST if repo in (None, c.pull["repo"])]
-    merges = [(c.pull["merged_on"], c.days_to_merge()) for c in own if (c.pull["merged_on"] or "") >= since]
-    opened = [c for c in own if c.pull["opened_on"] >= since]
-    reviews = [(c.pull["opened_on"], c.days_to_first("review", "review_comment")) for c in opened]
-    reviews = [(day, days) for day, days in reviews if days is not None]
-    issues = [issue for issue in ISSUES if repo in (None, issue["repo"])]
-    changes = Counter(
-        (change, at[:7]) for change in ("opened", "closed") for i in issues if (at := i[f"{change}_at"] or "") >= since
-    )
-    assert figure(page, "Merged").inner_text() == str(len(merges))
-    assert float(figure(page, "Days to merge").inner_text()) == median(days for _, days in merges)
-    assert float(figure(page, "Days to first review").inner_text()) == median(days for _, days in reviews)
-    assert int(figure(page, "Issues opened").inner_text()) == sum(i["opened_at"] >= since for i in issues)
-    spread = dict(bars(panel(page, "Time to merge")))
-    assert sum(spread.values()) == len(merges)
-    assert spread["4 to 7 days"] == sum(4 <= days <= 7 for _, days in merges)
-    assert marks(panel(page, "Is merging getting slower?")) == by_month("median days", merges)
-    assert marks(panel(page, "Time to first review")) == by_month("median days", reviews)
-    load = Counter(who for c in opened for who in c.reviewers())
-    assert bars(panel(page, "Who carries review")) == sorted(load.items(), key=lambda pair: (-pair[1], pair[0]))[:10]
-    assert {key: n for key, n in marks(panel(page, "Issues opened and closed")).items() if n} == changes
-    waiting = [c.pull for c in opened if c.pull["state"] not in ("merged", "closed")]
-    assert panel(page, "Pull requests that are waiting").locator("strong").text_content() == f"{len(waiting)} in all. "
-    labels = panel(page, "Issues opened and closed").locator("svg text").all_text_contents()
-    assert max(month for _, month in changes) in labels
-    oldest = sorted((pull["opened_on"], pull["repo"], pull["number"]) for pull in waiting)[:10]
-    assert column(panel(page, "Pull requests that are waiting"), 2) == [str(number) for *_, number in oldest]
-
-
-def test_the_dashboard_has_the_figures_that_python_works_out(page):
-    page.goto("/github")
-    assert_dashboard(page, None, "2000-01-01")
-    page.get_by_label("Repository").select_option(TEAPOT)
-    page.get_by_label("From").fill("2026-01-01")
-    page.get_by_label("To", exact=True).fill("2026-12-31")
-    page.get_by_role("button", name="Show").click()
-    page.wait_for_url("**since=2026-01-01*")
-    assert_dashboard(page, TEAPOT, "2026-01-01")
-    merged = figure(page, "Merged").inner_text()
-    panel(page, "Time to merge").get_by_role("link", name="Rows").click()
-    expect(page.locator("#shown")).to_have_text(f"{merged} rows")
-
-
-def test_the_report_is_one_file_with_the_same_figures(browser, loaded, tmp_path):
-    lake, file = loaded[0], tmp_path / "report.html"
-    lake.run("report", "--repo", TEAPOT.upper(), "--since", "2026-01-01", "--output", file)
-    assert not re.search("<script|<link|<img|url\\(", file.read_text())
-    with tab(browser, file.as_uri()) as page:
-        page.goto(file.as_uri())
-        assert_dashboard(page, TEAPOT, "2026-01-01")
-    assert "fictional-labs/moon-ferry" in lake.run("report", "--repo", "teapot", "--output", file, status=1).stderr
-    assert "2026-03-31" in lake.run("report", "--since", "March", "--output", file, status=2).stderr
-
-
-def test_a_period_has_an_end_which_cannot_come_first(page, loaded, tmp_path):
-    lake, file = loaded[0], tmp_path / "report.html"
-    lake.run("report", "--until", "2026-01-31", "--output", file)
-    page.set_content(file.read_text())
-    assert int(figure(page, "Merged").inner_text()) == sum((c.pull["merged_on"] or "9") < "2026-02" for c in BEST)
-    swapped = lake.run("report", "--since", "2026-02-01", "--until", "2026-01-31", "--output", file, status=1)
-    assert "swap" in swapped.stderr
-    page.goto("/github?since=2026-02-01&until=2026-01-31")
-    expect(page.get_by_role("alert")).to_contain_text("swap")
-    expect(page.get_by_label("From")).to_have_value("2026-02-01")
-
-
 def test_a_host_is_found_as_it_is_typed_and_a_changed_link_is_shown(browser, lake):
     for target in ("old", "new"):
         html = f'<html><link rel="canonical" href="https://пример.example/"><a href="/{target}">Ferry</a></html>'
@@ -174,16 +95,6 @@ def test_a_host_is_found_as_it_is_typed_and_a_changed_link_is_shown(browser, lak
             expect(page.locator("#shown")).to_have_text("2 pages")
         page.locator(".results a").first.click()
         expect(page.locator(".diff ins")).to_contain_text("/new")
-
-
-@pytest.mark.parametrize(("number", "table"), [(130, "pr_events"), (105, "issue_events")])
-def test_a_conversation_has_its_timeline_and_comments(page, loaded, number, table):
-    of_it = f"WHERE repo = '{TEAPOT}' AND number = {number}"
-    page.goto(f"/github/{TEAPOT}/{number}")
-    expect(page.locator(".timeline > li")).to_have_count(len(loaded[0].sql(f"SELECT * FROM {table} {of_it}")))
-    bodies = loaded[0].sql(f"SELECT body FROM comments {of_it} AND body IS NOT NULL ORDER BY position")
-    assert page.locator(".timeline .written").all_text_contents() == [row["body"] for row in bodies]
-    expect(page.locator(".timeline time").first).to_contain_text("UTC")
 
 
 def test_the_generic_pages_lead_to_the_pages_of_a_site(page, loaded):

@@ -1,19 +1,18 @@
 //! One pull request or issue, with its timeline and comments.
 
-use std::collections::HashMap;
-
 use axum::extract::Path;
 use futures::try_join;
-use maud::{Markup, html};
+use maud::html;
 
+use super::timeline::{Timeline, marks_query};
 use crate::components::grid::grid;
-use crate::components::value::{external_link, facts, page_path, time, value};
+use crate::components::value::{external_link, facts, page_path, table_path};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
 use crate::layout::HtmlPage;
 use crate::params::{Params, segment};
 use crate::quote::literal;
-use crate::result_set::{CellType, ResultRow, ResultSet, elements};
+use crate::result_set::{ResultRow, ResultSet};
 
 const MAX_ROWS: usize = 5000;
 
@@ -58,20 +57,22 @@ pub(super) async fn show(
     let (pulls, issues, comments) = try_join!(
         select(format!("SELECT * FROM pull_requests {of_this}")),
         select(format!("SELECT * FROM issues {of_this}")),
-        select(format!("SELECT anchor, body FROM comments {of_this}")),
+        select(format!("SELECT * FROM pagelake_all_comments {of_this} ORDER BY position")),
     )?;
     let (row, is_pull) = (pulls.first().or(issues.first()).ok_or_else(not_found)?, !pulls.is_empty());
     let id = row.get("page_id").unwrap_or_default();
     let in_order = format!("WHERE page_id = {} ORDER BY position", literal(id));
-    let (events, more) = try_join!(
+    let (events, threads, marks, more) = try_join!(
         select(format!("SELECT * FROM {} {in_order}", if is_pull { "pr_events" } else { "issue_events" })),
+        select(format!("SELECT * FROM pr_review_threads {in_order}")),
+        select(marks_query(id)),
         select(match is_pull {
             true => format!("SELECT left(sha, 7) AS sha, title, author FROM pr_commits {in_order}"),
             false => format!("SELECT closing_pull_requests FROM issue_facts {of_this}"),
         }),
     )?;
-    let bodies: HashMap<&str, &str> =
-        comments.iter().filter_map(|row| row.get("anchor").zip(row.get("body"))).collect();
+    let is_folded = row.get("warnings").is_some_and(|all| all.contains("timeline_folded"));
+    let timeline = Timeline { events: &events, threads: &threads, marks: &marks, comments: &comments, is_folded };
     let (title, repo) = (row.get("title").unwrap_or("Without a title"), row.get("repo").unwrap_or_default());
     // A text dump has dates but no times.
     let column_of = |name| match name {
@@ -90,8 +91,9 @@ pub(super) async fn show(
         .beside {
             div {
                 @if is_pull && comments.is_empty() { p.notice { "A text dump has no comments and few verbs. Load the page as HTML to see them." } }
-                @if row.get("warnings").is_some_and(|all| all.contains("timeline_folded")) { p.notice { "The page hid a part of this timeline." } }
-                ol.timeline { @for event in events.iter() { (entry(event, &bodies)) } }
+                @if row.get("is_complete") == Some("false") { p.notice { "The capture is cut short, so the timeline may lack its end." } }
+                @if events.has_more || comments.has_more { p.notice { "This conversation is too long to show whole. The view " a href=(table_path("all_comments")) { "all_comments" } " has every comment." } }
+                (timeline)
                 @if is_pull && !more.is_empty() { section.card { h2 { "Commits" } (grid(&more, ctx.sites)) } }
             }
             aside.card aria-label="Facts" {
@@ -101,32 +103,4 @@ pub(super) async fn show(
         }
     };
     Ok(HtmlPage::new("/github", &format!("{title} · {repo}#{number}"), content))
-}
-
-fn entry(event: ResultRow<'_>, bodies: &HashMap<&str, &str>) -> Markup {
-    let (anchor, kind) = (event.get("anchor").unwrap_or_default(), event.get("kind").unwrap_or_default());
-    let words = match event.get("review_state").unwrap_or(kind) {
-        "comment" => "commented".to_owned(),
-        "review" | "commented" => "reviewed".to_owned(),
-        "review_comment" => "commented in a review thread".to_owned(),
-        "other" => "did something that the page does not name".to_owned(),
-        other => other.replace('_', " "),
-    };
-    let (body, targets) =
-        (bodies.get(anchor), event.get("targets").filter(|list| elements(list).is_some_and(|all| !all.is_empty())));
-    html! {
-        // GitHub's anchors are safe as ids: none collides with an id that the layout uses.
-        li.card[body.is_some()] id=(anchor) {
-            .entry {
-                @if let Some(actor) = event.get("actor") { strong { bdi { (actor) } } }
-                @if event.get("actor_is_bot") == Some("true") { span.chip { "bot" } }
-                span { (words) }
-                @if targets.is_some() { span { (value(CellType::List, targets)) } }
-                a.muted.when href={ "#" (anchor) } {
-                    @match event.get("occurred_at") { Some(at) => (time(at)), None => (value(CellType::Date, event.get("occurred_on"))) }
-                }
-            }
-            @if let Some(body) = body { .written dir="auto" { (body) } }
-        }
-    }
 }

@@ -2,8 +2,10 @@
 
 mod conversation;
 mod dashboard;
+mod panel;
 mod questions;
 pub(crate) mod report;
+mod timeline;
 
 use std::sync::Arc;
 
@@ -26,5 +28,6 @@ pub(crate) const HOOKS: SiteHooks = SiteHooks {
 pub(crate) fn routes() -> Router<Arc<AppState>> {
     Router::new()
         .route("/github", get(dashboard::show))
+        .route("/github/report", get(report::download))
         .route("/github/{owner}/{name}/{number}", get(conversation::show))
 }

@@ -1,13 +1,21 @@
-//! The dashboard's SQL. It counts by the same rules as the views `pr_facts`, `contributors` and `issue_facts`, but
-//! reads only what each question needs.
+//! The dashboard's SQL. Without a filter, each question gives the rows of the query of the same name in
+//! `docs/queries.md`. Those read the views `pr_facts` and `contributors`, which compute more than a question needs and
+//! cannot limit reviews to a period.
 
 use chrono::NaiveDate;
 
 use crate::components::chart::ChartType;
+use crate::error::Result;
+use crate::params::Params;
 use crate::quote::{literal, where_clause, within};
 
 const COUNT_CHANGES: &str = "count(CASE WHEN change = 'opened' THEN 1 END) AS opened,\n    \
     count(CASE WHEN change = 'closed' THEN 1 END) AS closed";
+
+const EVENTS: &str = "pull_requests p\nJOIN pr_events e ON e.page_id = p.page_id";
+const IS_REVIEWING: &str = "e.kind IN ('review', 'review_comment')";
+/// The day up to which waiting is counted.
+const LATEST_DAY: &str = "(SELECT CAST(max(coalesce(captured_at, ingested_at)) AS DATE) FROM pages)";
 
 /// The repository and the period to show. `None` means no restriction.
 pub(super) struct DashboardFilter {
@@ -20,12 +28,22 @@ pub(super) struct Question {
     pub(super) title: &'static str,
     /// What is counted, and whether it is a lower bound.
     pub(super) note: &'static str,
-    /// The SQL for the rows that are counted.
-    pub(super) rows: String,
+    /// The SQL for the rows that a chart counts.
+    pub(super) rows: Option<String>,
     /// The SQL for the answer.
     pub(super) sql: String,
-    /// With `None`, the answer is shown as a table.
-    pub(super) shape: Option<ChartType>,
+    pub(super) shape: Shape,
+}
+
+/// How an answer is shown.
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    /// A bar of this column for each of the first rows.
+    Bars(&'static str),
+    /// A chart of these columns by week, month or quarter.
+    OverTime(ChartType, &'static [&'static str]),
+    /// A list of pull requests or issues, with how long each has waited.
+    Waiting,
 }
 
 /// A query in which `select` reads `rows` under the name `counted`.
@@ -34,53 +52,79 @@ fn over(rows: &str, select: &str) -> String {
 }
 
 impl DashboardFilter {
-    /// A `WHERE` clause for the table `p`: the conditions `more`, the repository, and `day` within the period.
-    fn filter(&self, day: &str, more: &[&str]) -> String {
-        let in_repo = self.repo.iter().map(|repo| format!("lower(p.repo) = {}", literal(&repo.to_lowercase())));
-        let more = more.iter().map(|&condition| condition.to_owned());
-        where_clause(more.chain(in_repo).chain(within(day, self.since, self.until)))
+    pub(super) fn of(params: &Params) -> Result<Self> {
+        let repo = params.get("repo").map(|repo| repo.trim().to_owned());
+        Ok(Self { repo, since: params.date("since")?, until: params.date("until")? })
     }
 
-    /// The charts' bucket size: weeks for a short period, otherwise months.
-    fn step(&self) -> &'static str {
+    /// A `WHERE` clause for the table `p`: the conditions `more`, the repository, and any `day` within the period.
+    fn filter(&self, day: Option<&str>, more: &[&str]) -> String {
+        let in_repo = self.repo.iter().map(|repo| format!("lower(p.repo) = {}", literal(&repo.to_lowercase())));
+        let in_period = day.into_iter().flat_map(|day| within(day, self.since, self.until));
+        where_clause(more.iter().map(|&condition| condition.to_owned()).chain(in_repo).chain(in_period))
+    }
+
+    /// The condition that `day` is within the period, or `None` without a period.
+    fn in_period(&self, day: &str) -> Option<String> {
+        within(day, self.since, self.until).reduce(|first, second| format!("{first} AND {second}"))
+    }
+
+    /// A chart's bucket size. Without a start date, it is that of the documented query.
+    fn step(&self, documented: &'static str) -> &'static str {
         let until = self.until.unwrap_or_else(|| chrono::Utc::now().date_naive());
-        if self.since.is_some_and(|since| (until - since).num_days() <= 190) { "week" } else { "month" }
+        self.since.map_or(documented, |since| if (until - since).num_days() <= 190 { "week" } else { "month" })
     }
 
     fn merges(&self) -> String {
         format!(
             "SELECT p.repo, p.number, p.title, p.opened_on, p.merged_on,\n    \
             CAST(p.merged_on AS INT) - CAST(p.opened_on AS INT) AS days\nFROM pull_requests p{}",
-            self.filter("p.merged_on", &["p.is_merged"])
+            self.filter(Some("p.merged_on"), &["p.is_merged"])
         )
     }
 
-    /// Selects `columns` for each review by a human other than the author, on pull requests opened in the period.
-    fn reviews(&self, columns: &str) -> String {
-        let conditions =
-            ["e.kind IN ('review', 'review_comment')", "NOT e.actor_is_bot", "lower(e.actor) <> lower(p.author)"];
-        let filter = self.filter("p.opened_on", &conditions);
-        format!("SELECT {columns}\nFROM pull_requests p\nJOIN pr_events e ON e.page_id = p.page_id{filter}")
-    }
-
+    /// The pull requests whose first review by a human other than the author was in the period.
     fn first_reviews(&self) -> String {
-        let days = "CAST(min(e.occurred_on) AS INT) - CAST(p.opened_on AS INT) AS days";
-        self.reviews(&format!("p.repo, p.number, p.opened_on,\n    {days}"))
-            + "\nGROUP BY p.repo, p.number, p.opened_on"
+        let filter = self.filter(None, &[IS_REVIEWING, "NOT e.actor_is_bot", "lower(e.actor) <> lower(p.author)"]);
+        let having = self.in_period("min(e.occurred_on)").map(|condition| format!("\nHAVING {condition}"));
+        format!(
+            "SELECT p.repo, p.number, p.opened_on, min(e.occurred_on) AS reviewed_on,\n    \
+            CAST(min(e.occurred_on) AS INT) - CAST(p.opened_on AS INT) AS days\n\
+            FROM {EVENTS}{filter}\nGROUP BY p.repo, p.number, p.opened_on{}",
+            having.unwrap_or_default()
+        )
     }
 
-    fn reviewers(&self) -> String {
-        let listed = "(SELECT repo, number, author, opened_on, bot_reviewers, unnest(reviewed_by) AS login FROM pull_requests) p";
-        let conditions = ["lower(login) <> lower(p.author)", "array_has(p.bot_reviewers, login) IS NOT TRUE"];
-        let filter = self.filter("p.opened_on", &conditions);
-        let from_events = self.reviews("p.repo, p.number, e.actor AS reviewer");
-        format!("{from_events}\nUNION\nSELECT p.repo, p.number, login\nFROM {listed}{filter}")
+    /// Each person's reviews of each pull request in the period. Someone who only wrote in threads, or is only named in
+    /// the sidebar, has one review, on the day of their first comment if there is any.
+    fn reviews(&self) -> String {
+        let in_timeline =
+            self.filter(None, &[IS_REVIEWING, "e.actor IS NOT NULL", "(lower(e.actor) = lower(p.author)) IS NOT TRUE"]);
+        let in_sidebar = self.filter(None, &["lower(login) <> lower(p.author)"]);
+        let reviews = match self.in_period("day").zip(self.in_period("min(day)")) {
+            Some((day, first_day)) => format!(
+                "CASE WHEN bool_or(is_review) THEN count(CASE WHEN is_review AND {day} THEN 1 END)\n        \
+                WHEN {first_day} THEN 1 ELSE 0 END"
+            ),
+            None => "greatest(count(CASE WHEN is_review THEN 1 END), 1)".to_owned(),
+        };
+        let signs = format!(
+            "SELECT p.repo, p.number, e.actor AS login, e.actor_is_bot AS is_bot, e.kind = 'review' AS is_review, e.occurred_on AS day\n\
+            FROM {EVENTS}{in_timeline}\nUNION ALL\n\
+            SELECT p.repo, p.number, login, array_has(p.bot_reviewers, login), false, NULL\n\
+            FROM (SELECT repo, number, author, bot_reviewers, unnest(reviewed_by) AS login FROM pull_requests) p{in_sidebar}"
+        );
+        format!(
+            "SELECT repo, number, login,\n    {reviews} AS reviews\nFROM (\n    {}\n) AS signs\n\
+            GROUP BY repo, number, login\nHAVING NOT bool_or(is_bot) AND reviews > 0",
+            signs.replace('\n', "\n    ")
+        )
     }
 
     fn issue_changes(&self) -> String {
         let select = |change: &str| {
             let day = format!("CAST(p.{change}_at AS DATE)");
-            let filter = self.filter(&day, &[&format!("p.{change}_at IS NOT NULL")]);
+            let filter = self.filter(Some(&day), &[&format!("p.{change}_at IS NOT NULL")]);
             format!("SELECT p.repo, p.number, p.title, '{change}' AS change, {day} AS day\nFROM issues p{filter}")
         };
         format!("{}\nUNION ALL\n{}", select("opened"), select("closed"))
@@ -94,77 +138,82 @@ impl DashboardFilter {
     }
 
     pub(super) fn questions(&self) -> Vec<Question> {
-        let step = self.step();
-        let by_step = |day: &str, columns: &str| {
+        let by_step = |documented, day: &str, known: &str, columns: &str| {
+            let step = self.step(documented);
             let bucket = format!("CAST(date_trunc('{step}', {day}) AS DATE) AS \"{step}\"");
-            format!("SELECT {bucket},\n    {columns}\nFROM counted\nWHERE {day} IS NOT NULL\nGROUP BY 1\nORDER BY 1")
+            format!("SELECT {bucket},\n    {columns}\nFROM counted\nWHERE {known} IS NOT NULL\nGROUP BY 1\nORDER BY 1")
         };
         let median = "round(median(CAST(days AS DOUBLE)), 1) AS median_days";
-        let ask = |title, note, rows: String, select: &str, shape| {
-            let sql = over(&rows, select);
-            Question { title, note, rows, sql, shape }
+        let chart = |title, note, (rows, order): (String, &str), select: &str, shape| Question {
+            title,
+            note,
+            sql: over(&rows, select),
+            rows: Some(format!("{rows}\nORDER BY {order}")),
+            shape,
         };
-        let waiting = format!(
-            "SELECT p.repo, p.number, p.title, p.state, p.opened_on\nFROM pull_requests p{}",
-            self.filter("p.opened_on", &["NOT p.is_merged", "p.state IS DISTINCT FROM 'closed'"])
-        );
-        let is_unanswered = ["p.state = 'open'", "p.first_response_at IS NULL", "p.has_all_comments"];
-        let unanswered = format!(
-            "SELECT p.repo, p.number, p.title, CAST(p.opened_at AS DATE) AS opened_on\nFROM issue_facts p{}",
-            self.filter("CAST(p.opened_at AS DATE)", &is_unanswered)
-        );
-        let oldest = "SELECT * FROM counted\nORDER BY opened_on, repo, number\nLIMIT 10";
+        let list = |title, note, sql: String| Question { title, note, rows: None, sql, shape: Shape::Waiting };
         vec![
-            ask(
-                "Time to merge",
+            chart(
+                "How long does a merge take?",
                 "Calendar days from opening to the merge, of the pull requests merged in the period.",
-                self.merges(),
+                (self.merges(), "merged_on, repo, number"),
                 "SELECT CASE WHEN days <= 0 THEN 'same day' WHEN days = 1 THEN '1 day' WHEN days <= 3 THEN '2 to 3 days'\n        \
                 WHEN days <= 7 THEN '4 to 7 days' WHEN days <= 30 THEN '8 to 30 days' ELSE 'longer' END AS merged_after,\n    \
                 count(*) AS pull_requests\nFROM counted\nWHERE days IS NOT NULL\nGROUP BY 1\nORDER BY min(days)",
-                Some(ChartType::Bar),
+                Shape::Bars("pull_requests"),
             ),
-            ask(
+            chart(
                 "Is merging getting slower?",
                 "The same, by when they were merged. Those that still wait are not counted.",
-                self.merges(),
-                &by_step("merged_on", median),
-                Some(ChartType::Line),
+                (self.merges(), "merged_on, repo, number"),
+                &by_step(
+                    "quarter",
+                    "merged_on",
+                    "days",
+                    &format!("count(*) AS merged, {median}, max(days) AS longest_days"),
+                ),
+                Shape::OverTime(ChartType::Line, &["median_days"]),
             ),
-            ask(
-                "Time to first review",
-                "Calendar days until a human other than the author reviews, by when the pull request was opened. A page may hide an earlier review.",
-                self.first_reviews(),
-                &by_step("opened_on", median),
-                Some(ChartType::Line),
+            chart(
+                "How long until the first review?",
+                "Calendar days until a human other than the author reviews, by when that review was made. A page may hide an earlier review.",
+                (self.first_reviews(), "reviewed_on, repo, number"),
+                &by_step("month", "reviewed_on", "days", &format!("count(*) AS reviewed, {median}")),
+                Shape::OverTime(ChartType::Line, &["median_days"]),
             ),
-            ask(
-                "Who carries review",
-                "The ten people who reviewed most of the pull requests opened in the period. These are lower bounds: a page hides resolved threads.",
-                self.reviewers(),
-                "SELECT reviewer, count(*) AS pull_requests_reviewed\nFROM counted\nGROUP BY 1\nORDER BY 2 DESC, 1\nLIMIT 10",
-                Some(ChartType::Bar),
+            chart(
+                "Who carries review?",
+                "People's reviews of others' pull requests, made in the period. These are lower bounds: a page may hide a review or its date.",
+                (self.reviews(), "login, repo, number"),
+                "SELECT login, count(*) AS pull_requests, sum(reviews) AS reviews,\n    \
+                round(100.0 * sum(reviews) / sum(sum(reviews)) OVER (), 1) AS percent\n\
+                FROM counted\nGROUP BY login\nORDER BY 3 DESC, login",
+                Shape::Bars("reviews"),
             ),
-            ask(
-                "Issues opened and closed",
+            chart(
+                "How many issues are opened and closed?",
                 "Closings are lower bounds: the page of a long issue does not show when it was closed.",
-                self.issue_changes(),
-                &by_step("day", COUNT_CHANGES),
-                Some(ChartType::Bar),
+                (self.issue_changes(), "day, repo, number, change DESC"),
+                &by_step("month", "day", "day", COUNT_CHANGES),
+                Shape::OverTime(ChartType::Bar, &["opened", "closed"]),
             ),
-            ask(
-                "Pull requests that are waiting",
-                "The ten oldest that were opened in the period and had not been merged when captured. A text dump does not show a closing, so one whose state is NULL may be closed.",
-                waiting,
-                oldest,
-                None,
+            list(
+                "Which pull requests are waiting?",
+                "Not merged when their page was collected, whenever they were opened. Days count up to the newest page collected.",
+                format!(
+                    "SELECT p.repo, p.number, p.title, p.state, p.opened_on,\n    {LATEST_DAY} - p.opened_on AS days_waiting\n\
+                    FROM pull_requests p{}\nORDER BY opened_on, repo, number",
+                    self.filter(None, &["NOT p.is_merged", "p.state IS DISTINCT FROM 'closed'"])
+                ),
             ),
-            ask(
-                "Issues that are waiting",
-                "The ten oldest that were opened in the period, are open, and have no answer by a human other than the author. Those whose page lacks some comments are left out.",
-                unanswered,
-                oldest,
-                None,
+            list(
+                "Which issues has nobody answered?",
+                "Open, and without an answer by a human other than the author, whenever they were opened. Those whose page lacks some comments are left out.",
+                format!(
+                    "SELECT p.opened_at, p.repo, p.number, p.title,\n    {LATEST_DAY} - CAST(p.opened_at AS DATE) AS days_waiting\n\
+                    FROM issue_facts p{}\nORDER BY opened_at, repo, number",
+                    self.filter(None, &["p.state = 'open'", "p.first_response_at IS NULL", "p.has_all_comments"])
+                ),
             ),
         ]
     }
