@@ -64,6 +64,7 @@ impl Definitions {
         let groups = [&*RAW, fetch_group(stored), &REJECTS, &PAGE_LOG, &INPUTS, &FORGOTTEN, &FORGOTTEN_URLS];
         let views = vec![
             View { name: "latest_pages".into(), sql: include_str!("../views/latest_pages.sql").into() },
+            View { name: "url_checks".into(), sql: include_str!("../views/url_checks.sql").into() },
             View { name: "link_checks".into(), sql: include_str!("../views/link_checks.sql").into() },
         ];
         Self { groups: groups.map(Arc::clone).into(), views, checks: Vec::new() }

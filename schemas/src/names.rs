@@ -13,6 +13,7 @@ const YIELDING: &[&str] = &[
     "page_offers",
     "page_signatures",
     "page_table_rows",
+    "url_checks",
 ];
 const PREFIX: &str = "pagelake_";
 

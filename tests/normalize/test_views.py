@@ -27,6 +27,7 @@ VIEWS = (
     "pr_facts",
     "pr_labels",
     "repositories",
+    "url_checks",
 )
 CAPTURES = read_captures(REPOSITORY)
 BEST = [capture for capture in CAPTURES if capture.is_best]

@@ -1,4 +1,4 @@
-"""`latest_pages`, `link_checks` and `page_changes` against their rules in plain Python."""
+"""`latest_pages`, `url_checks`, `link_checks` and `page_changes` against their rules in plain Python."""
 
 import json
 import random
@@ -104,6 +104,15 @@ def test_link_checks_follows_each_link(crawl):
     ]
     assert {row[-1] for row in expected} >= {"ok", "broken", "not_fetched"}
     assert [tuple(row.values()) for row in lake.sql("FROM link_checks ORDER BY page_url, position")] == expected
+
+
+def test_url_checks_follows_each_address(crawl):
+    lake, histories = crawl
+    rows = lake.sql("FROM url_checks")
+    assert len({row["url"] for row in rows}) == len(rows) > 100
+    for url, first_status, *end in (row.values() for row in rows):
+        assert tuple(end) == tuple(follow(histories, url))
+        assert first_status == end[1] if end[2] == 0 else 300 <= first_status < 400
 
 
 def test_page_changes_compares_successive_whole_pages(crawl):
