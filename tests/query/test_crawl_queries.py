@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from browser import chromium, serving, tab
 from documented import CRAWLS, code_blocks, crawl_queries
 from lake import TIMEOUT_SECONDS, Lake
 from web_site import Answer, running_site
@@ -142,3 +143,38 @@ def test_a_query_finds_what_was_planted(crawled, heading):
 
 def test_only_the_link_that_robots_txt_forbids_was_not_fetched(crawled):
     assert answer(crawled, "SELECT url FROM link_checks WHERE outcome = 'not_fetched'") == [["/private"]]
+
+
+BLANK = "\N{EN DASH}"
+AUDIT = {
+    "New, changed or gone": [["gone", "/cup", "Cup"], ["changed", "/shop", "Shop"], ["new", "/mug", "Mug"]],
+    "Broken links": [
+        [url, str(status or "redirect loop"), origin] for url, _, status, origin in next(iter(PLANTED.values()))
+    ],
+    "Redirects": [
+        ["/ping", BLANK, BLANK, "redirect loop"],
+        ["/pong", BLANK, BLANK, "redirect loop"],
+        ["/oldest", "2", "/about", "200"],
+        ["/moved", "1", "/missing", "404"],
+        ["/old", "1", "/about", "200"],
+    ],
+    "Duplicate titles": [["Shop", "2", "/internal"], ["Shop", "2", "/shop"]],
+}
+
+
+def test_the_sites_page_and_its_report_find_the_same(crawled):
+    lake, origin = crawled
+    lake.run("report", "--host", origin, "--output", "audit.html")
+    report = (lake.folder / "audit.html").as_uri()
+    with chromium() as browser, serving(lake) as url:
+        for start, path in ((url, "/sites?host=127.0.0.1"), (report, report)):
+            with tab(browser, start) as page:
+                page.goto(path)
+                for title, expected in AUDIT.items():
+                    rows = (
+                        page.locator("section", has=page.get_by_role("heading", name=title)).locator("tbody tr").all()
+                    )
+                    cells = [
+                        [text.removeprefix(origin) for text in row.locator("td").all_inner_texts()] for row in rows
+                    ]
+                    assert cells == expected, title

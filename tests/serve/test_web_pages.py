@@ -173,9 +173,9 @@ def test_captures_and_the_list_of_pages_are_in_the_order_of_the_fetches(browser,
         expect(page.locator(".captures li")).to_have_text(
             [re.compile(end) for end in ("429$", "latest$", *[r" \w{6}$"] * 2)]
         )
-        expect(page.locator(".diff del, .diff ins")).to_have_text(["Title: kettle at 8", "Title: kettle at 10"])
+        expect(page.locator(".diff del, .diff ins")).to_have_text(["kettle at 8", "kettle at 10"])
         page.locator(".captures a").nth(1).click()
-        expect(page.locator(".diff del, .diff ins")).to_have_text(["Title: kettle at 10", "Title: kettle at 8"])
+        expect(page.locator(".diff del, .diff ins")).to_have_text(["kettle at 10", "kettle at 8"])
         assert "gone" not in panel(page, "Captures").inner_text()
         page.goto("/pages?q=kettle")
         assert page.locator(".results a").all_inner_texts() == ["kettle at 10"]
@@ -254,6 +254,8 @@ def test_no_page_is_wider_than_a_phone(browser, loaded):
             "/github",
             f"/github/{TEAPOT}/130",
             "/pages",
+            "/sites",
+            "/sites?host=shop.example",
             "/tables",
             "/tables/links",
             "/sql?q=TABLE meta",
@@ -294,6 +296,7 @@ def test_markup_stays_text_on_every_page_and_in_the_report(browser, lake):
         "/tables/<img onerror=alert>",
     ]
     paths += ["/sql?q=SELECT title, 1 FROM pages&chart=bar", f"/sql?q={MARKUP}", f"/github?repo={MARKUP}"]
+    paths += [f"/sites?host={MARKUP}", "/sites?host=example.com"]
 
     def assert_is_text(page, path):
         page.goto(path)

@@ -66,8 +66,10 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ADDR")]
         listen: Option<String>,
     },
-    /// Write the GitHub dashboard as one HTML file to send or print
-    #[command(after_help = "Example:\n  pagelake report --repo acme/kite --since 2026-01-01 --output kite.html")]
+    /// Write the GitHub dashboard, or the audit of a site, as one HTML file to send or print
+    #[command(
+        after_help = "Examples:\n  pagelake report --repo acme/kite --since 2026-01-01 --output kite.html\n  pagelake report --host example.com --output audit.html"
+    )]
     Report(DashboardReport),
     /// Serve a lake read-only to Postgres clients
     #[command(
@@ -436,7 +438,10 @@ pub(crate) struct DashboardReport {
     /// One repository [default: all]
     #[arg(long, value_name = "OWNER/NAME")]
     pub(crate) repo: Option<String>,
-    /// The first day, as in 2026-03-31 [default: all time]
+    /// Audit this host and its subdomains, in place of the GitHub dashboard
+    #[arg(long, conflicts_with_all = ["repo", "until"])]
+    pub(crate) host: Option<String>,
+    /// The first day, as in 2026-03-31 [default: all time; for a site's changes, its last crawl]
     #[arg(long, value_name = "DATE", value_parser = day)]
     pub(crate) since: Option<NaiveDate>,
     /// The last day

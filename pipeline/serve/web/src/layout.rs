@@ -57,7 +57,7 @@ impl IntoResponse for HtmlPage {
 /// Renders the [`HtmlPage`] that a response carries. Other responses pass unchanged.
 pub(crate) fn apply_layout(mut response: Response, site_menu: impl Iterator<Item = MenuEntry>) -> Response {
     let Some(page) = response.extensions_mut().remove::<HtmlPage>() else { return response };
-    let generic = [("/pages", "Pages"), ("/tables", "Tables"), ("/sql", "SQL")];
+    let generic = [("/sites", "Sites"), ("/pages", "Pages"), ("/tables", "Tables"), ("/sql", "SQL")];
     let menu = [("/", "Overview")].into_iter().chain(site_menu).chain(generic);
     let head = html! {
         link rel="stylesheet" href="/style.css";

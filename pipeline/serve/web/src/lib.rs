@@ -14,12 +14,16 @@
 //! | `components` | What pages are built from: values, grids and charts |
 //! | `report` | What all reports share: one HTML file, and its download |
 //! | `pages` | The generic pages, which know no particular web site |
+//! | `audit` | The Sites page, and the [`site_report`] |
+//! | `comparison` | What changed between two captures |
 //! | `hooks` | `SiteHooks`, through which the generic pages link to the pages about one web site |
 //! | `github` | The dashboard, the page of a pull request or issue, and the [`report()`] |
 //!
 //! To add pages about another site, give them a module like `github`, and add its hooks and routes in [`serve`].
 
 mod access;
+mod audit;
+mod comparison;
 mod components;
 mod context;
 mod error;
@@ -35,6 +39,7 @@ mod server;
 mod versions;
 mod welcome;
 
+pub use audit::report::site_report;
 pub use context::WebSettings;
 pub use error::WebError;
 pub use github::report::report;

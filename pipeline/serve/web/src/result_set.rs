@@ -64,6 +64,14 @@ fn truncated(text: &str) -> String {
     if start.len() < text.len() { format!("{start}…") } else { text.to_owned() }
 }
 
+/// The rows of a query, of which `taken` have been read.
+async fn count_to_end(mut running: Rows, mut taken: usize) -> Result<u64> {
+    while let Some(batch) = running.next().await? {
+        taken += batch.num_rows();
+    }
+    Ok(taken as u64)
+}
+
 impl ResultSet {
     /// Runs a query, and stops it after `limit` rows.
     pub(crate) async fn query(session: &Session, sql: &str, limit: usize) -> Result<Self> {
@@ -81,13 +89,8 @@ impl ResultSet {
     /// The count is `None` if it was stopped before its end.
     pub(crate) async fn preview(session: &Session, statement: Statement, limit: usize) -> Result<(Self, Option<u64>)> {
         let mut running = session.run(statement).await?;
-        let (rows, mut total) = Self::read(&mut running, 0, limit, MAX_BYTES).await?;
-        let count = async {
-            while let Some(batch) = running.next().await? {
-                total += batch.num_rows();
-            }
-            Ok::<_, WebError>(total as u64)
-        };
+        let (rows, taken) = Self::read(&mut running, 0, limit, MAX_BYTES).await?;
+        let count = count_to_end(running, taken);
         Ok((rows, tokio::time::timeout(COUNT_FOR, count).await.ok().transpose()?))
     }
 
@@ -126,6 +129,13 @@ impl ResultSet {
     /// Whether rows were omitted or a value was truncated.
     pub(crate) fn is_truncated(&self) -> bool {
         self.has_more || self.cells.iter().flatten().flatten().any(|text| text.len() >= MAX_VALUE_BYTES)
+    }
+
+    /// The first `limit` rows of a query, and how many it has.
+    pub(crate) async fn counted(session: &Session, sql: &str, limit: usize) -> Result<(Self, u64)> {
+        let mut running = session.run(one_statement(sql)?).await?;
+        let (rows, taken) = Self::read(&mut running, 0, limit, MAX_BYTES).await?;
+        Ok((rows, count_to_end(running, taken).await?))
     }
 
     /// How many rows a query has.

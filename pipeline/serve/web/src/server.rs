@@ -23,7 +23,7 @@ use crate::context::{AppState, WebSettings};
 use crate::error::WebError;
 use crate::hooks::Sites;
 use crate::layout::{STYLE, apply_layout};
-use crate::{access, pages};
+use crate::{access, audit, comparison, pages};
 
 /// The routes of the generic pages.
 fn routes() -> Router<Arc<AppState>> {
@@ -36,6 +36,9 @@ fn routes() -> Router<Arc<AppState>> {
         .route("/pulse", get(pages::overview::pulse))
         .route("/pages", get(pages::search::show))
         .route("/pages/{id}", get(pages::capture::show))
+        .route("/address", get(pages::history::show))
+        .route("/compare", get(comparison::show))
+        .route("/sites", get(audit::show))
         .route("/tables", get(pages::tables::list))
         .route("/tables/{name}", get(pages::tables::show))
         .route("/sql", sql)

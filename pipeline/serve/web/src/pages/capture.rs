@@ -1,12 +1,14 @@
-//! The page that shows one capture: its facts, text, tags and links. Stored HTML is never rendered.
+//! The page that shows one capture: its facts, fetches, text, prices, tables, tags and links. Stored HTML is never rendered.
 
 use axum::extract::Path;
 use futures::future::try_join_all;
 use futures::try_join;
 use maud::{Markup, html};
 
-use super::changes;
+use super::history;
+use super::html_tables::html_tables;
 use crate::components::grid::grid;
+use crate::components::markdown::markdown;
 use crate::components::value::{count, external_link, facts, table_path, value};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
@@ -15,6 +17,7 @@ use crate::quote::literal;
 use crate::result_set::{CellType, ResultRow, ResultSet};
 
 const ROWS_SHOWN: usize = 200;
+const NEWEST_FIRST: &str = "ORDER BY seen_at DESC, position DESC, fetch_id DESC";
 
 const OF_CAPTURE: [(&str, &str); 6] = [
     ("Description", "description"),
@@ -37,27 +40,37 @@ pub(crate) async fn show(Path(id): Path<String>, ctx: RequestContext) -> Result<
         || WebError::not_found("the lake has no page with this id", "it may have been forgotten; search under Pages");
     let page = pages.first().ok_or_else(not_found)?;
     let entity_tables: Vec<_> = ctx.sites.iter().map(|hooks| format!("({}) entities", hooks.entity_captures)).collect();
-    let (content, meta, social, links, items, entities, changes) = try_join!(
+    let (content, meta, social, links, json_ld, microdata, offers, tables, fetches, entities, history) = try_join!(
         select("*", "page_content", ""),
         select("key, value", "meta", "ORDER BY position"),
         select("key, value", "meta", "AND (key LIKE 'og:%' OR key LIKE 'twitter:%') ORDER BY position"),
         select("text, url, region", "links", "ORDER BY position"),
         select("types, json", "json_ld", "ORDER BY position"),
+        select("types, json", "pagelake_microdata", "ORDER BY position"),
+        select("name, price, currency, availability, brand, sku", "pagelake_page_offers", "ORDER BY position"),
+        select("*", "pagelake_page_table_rows", "ORDER BY table_position, position"),
+        select("seen_at, status, url, is_revisit, headers, source", "pagelake_fetches", NEWEST_FIRST),
         try_join_all(entity_tables.iter().map(|table| select("*", table, ""))),
-        changes::section(&ctx, page),
+        history::section(&ctx, page),
     )?;
     let content = content.first();
     let entity = ctx.sites.iter().zip(&entities).find_map(|(hooks, rows)| Some((hooks, rows.first()?)));
     let title = page.get("title").or(entity.and_then(|(_, row)| row.get("title"))).unwrap_or("A page without a title");
     let entity_link = entity.and_then(|(hooks, row)| Some(((hooks.entity_path)(row)?, hooks.entity_link_text)));
+    let more = |table: &str, rows: &ResultSet| {
+        html! { @if rows.has_more { p.links { a href=(table_path(table).and("is.page_id", &id)) { "All of them" } } } }
+    };
     let listed = |heading: &str, table: &str, rows: &ResultSet, total: u64| {
         html! {
             details.card {
                 summary { (heading) " " span.muted { (count(total, "row")) } }
                 (grid(rows, ctx.sites))
-                @if rows.has_more { p.links { a href=(table_path(table).and("is.page_id", &id)) { "All of them" } } }
+                (more(table, rows))
             }
         }
+    };
+    let section = |heading: &str, table: &str, rows: &ResultSet, content: Markup| {
+        html! { @if !rows.is_empty() { section.card { h2 { (heading) } (content) (more(table, rows)) } } }
     };
     let page = html! {
         h1 { bdi { (title) } }
@@ -74,24 +87,28 @@ pub(crate) async fn show(Path(id): Path<String>, ctx: RequestContext) -> Result<
             }
             (social_tags(&social))
         }
-        (changes)
+        (history)
+        (section("Offers", "pagelake_page_offers", &offers, grid(&offers, ctx.sites)))
         @if let Some(content) = content { (text(content)) }
-        @if !items.is_empty() {
-            section.card {
-                h2 { "JSON-LD" }
-                @for item in items.iter() {
-                    details {
-                        summary { (value(CellType::List, item.get("types"))) }
-                        pre { (indented(item.get("json").unwrap_or_default())) }
-                    }
-                }
-                @if items.has_more { p.links { a href=(table_path("json_ld").and("is.page_id", &id)) { "All of them" } } }
-            }
-        }
+        (section("Tables", "pagelake_page_table_rows", &tables, html_tables(&tables)))
+        (section("JSON-LD", "json_ld", &json_ld, items(&json_ld)))
+        (section("Microdata", "pagelake_microdata", &microdata, items(&microdata)))
+        (section("Fetches of this page", "pagelake_fetches", &fetches, grid(&fetches, ctx.sites)))
         (listed("Meta tags", "meta", &meta, page.count("n_meta")))
         (listed("Links", "links", &links, page.count("n_links")))
     };
     Ok(HtmlPage::new("/pages", title, page))
+}
+
+fn items(items: &ResultSet) -> Markup {
+    html! {
+        @for item in items.iter() {
+            details {
+                summary { (value(CellType::List, item.get("types"))) }
+                pre { (indented(item.get("json").unwrap_or_default())) }
+            }
+        }
+    }
 }
 
 fn social_tags(tags: &ResultSet) -> Markup {
@@ -114,7 +131,11 @@ fn text(content: ResultRow<'_>) -> Markup {
     html! {
         section.card {
             h2 { "Main text" }
-            @match content.get("main_text") { Some(text) => (lines(text)), None => p.muted { "None was found." } }
+            @match (content.get("markdown"), content.get("main_text")) {
+                (Some(text), _) => .prose { (markdown(text)) },
+                (None, Some(text)) => (lines(text)),
+                (None, None) => p.muted { "None was found." },
+            }
             details { summary { "All visible text" } (lines(content.get("text").unwrap_or_default())) }
         }
     }

@@ -1,8 +1,9 @@
 //! The generic pages. They know a particular web site only through its `SiteHooks`.
 
 pub(crate) mod capture;
-mod changes;
 mod download;
+pub(crate) mod history;
+mod html_tables;
 pub(crate) mod overview;
 pub(crate) mod search;
 pub(crate) mod sql;
