@@ -21,7 +21,7 @@ struct OpenElement<'a> {
     children: usize,
 }
 
-/// CommonMark with GitHub's tables, strikethrough and task lists. Headings start at `h3`, below the page's own.
+/// CommonMark with tables, strikethrough and task lists. Headings start at `h3`, below the page's own.
 pub(crate) fn markdown(text: &str) -> Markup {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let (mut document, mut open, mut too_deep) = (String::new(), Vec::new(), 0_usize);
