@@ -92,7 +92,8 @@ def test_values_arrive_with_their_types(connection, binary):
     assert dict(zip(expected, row, strict=True)) == expected
 
 
-@pytest.mark.parametrize("view", VIEWS)
+# The samples have no near-duplicates. test_near_duplicates.py reads some over Postgres.
+@pytest.mark.parametrize("view", [view for view in VIEWS if view != "near_duplicates"])
 def test_a_view_gives_the_same_rows_as_text_and_as_binary(connection, view):
     text, binary = (connection.execute(f"SELECT * FROM {view}", binary=binary).fetchall() for binary in (False, True))
     assert text

@@ -108,6 +108,7 @@ def test_the_generic_pages_lead_to_the_pages_of_a_site(page, loaded):
     assert page.get_by_label("Sections").locator("a").all_inner_texts() == [
         "Overview",
         "GitHub",
+        "Sites",
         "Pages",
         "Tables",
         "SQL",
