@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import urllib.error
 import urllib.request
@@ -58,6 +59,21 @@ def serving(lake, env=None):
             return next((json.loads(line).get("url") for line in log.read_text().split("\n")[:-1]), None)
 
         yield wait_for(url, "the web pages")
+
+
+def panel(page, title):
+    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def marks(panel):
+    """The values of a chart over time, by its marks' tooltips."""
+    tips = (re.fullmatch(r"(\S+): (\S+) (.*)", tip) for tip in panel.locator("svg title").all_text_contents())
+    return {(tip[3], tip[1][:7]): float(tip[2]) for tip in tips}
+
+
+def bars(panel):
+    names, values = (panel.locator(f".bars .{part}").all_inner_texts() for part in ("name", "num"))
+    return list(zip(names, map(int, values), strict=True))
 
 
 def fetch(url, data=None, **headers):

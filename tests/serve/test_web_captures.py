@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from browser import chromium, serving, tab
+from browser import chromium, panel, serving, tab
 from lake import Lake, product_page
 
 PROSE = "<p>The shop on the corner opens early in the morning, and it closes when the last customer has left.</p>"
@@ -38,10 +38,6 @@ def loaded(tmp_path_factory):
         yield page, [row["page_id"] for row in lake.sql("SELECT page_id FROM fetches ORDER BY position")]
 
 
-def section(page, title):
-    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
-
-
 def test_any_two_captures_are_compared_forwards_in_every_aspect(loaded):
     page, (first, _, last, *_) = loaded
     for own, other in ((first, last), (last, first)):
@@ -65,16 +61,16 @@ def test_any_two_captures_are_compared_forwards_in_every_aspect(loaded):
 def test_a_capture_shows_its_offers_tables_and_fetches(loaded):
     page, ids = loaded
     page.goto(f"/pages/{ids[3]}")
-    expect(section(page, "Offers").locator("tbody tr")).to_contain_text(["24.5"])
-    assert section(page, "Tables").locator("th, td").all_inner_texts() == ["Size", "Litres", "Small", "1.5"]
-    expect(section(page, "Microdata")).to_contain_text("Product")
-    expect(section(page, "Fetches of this page").locator("tbody tr")).to_contain_text(["200"])
+    expect(panel(page, "Offers").locator("tbody tr")).to_contain_text(["24.5"])
+    assert panel(page, "Tables").locator("th, td").all_inner_texts() == ["Size", "Litres", "Small", "1.5"]
+    expect(panel(page, "Microdata")).to_contain_text("Product")
+    expect(panel(page, "Fetches of this page").locator("tbody tr")).to_contain_text(["200"])
 
 
 def test_its_markdown_is_rendered_and_loads_nothing(loaded):
     page, ids = loaded
     page.goto(f"/pages/{ids[4]}")
-    text = section(page, "Main text")
+    text = panel(page, "Main text")
     expect(text.locator("blockquote")).to_contain_text("The shop on the corner")
     expect(text.get_by_role("link", name="the rules")).to_have_attribute("href", "https://docs.example/")
     expect(text.locator("code")).to_have_text("<b>open")

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from browser import chromium, serving, tab
+from browser import bars, chromium, marks, panel, serving, tab
 from conversations import FOLDED, PATH, THREADS, WHOLE, comments, days_later, html, text_dump
 from documented import documented_queries
 from lake import REPOSITORY, SAMPLES
@@ -45,27 +45,12 @@ def figure(page, label):
     return page.locator(".figure", has=page.get_by_text(label, exact=True)).locator(".number").inner_text()
 
 
-def panel(page, title):
-    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
-
-
 def table(panel):
     """The cells of a panel's table. Numbers are floats."""
     cells = panel.locator("tbody td").all_text_contents()
     cells = [float(text) if re.fullmatch(r"[\d.]+", text) else text for text in cells]
     width = panel.locator("th").count()
     return [tuple(cells[at : at + width]) for at in range(0, len(cells), width or 1)]
-
-
-def marks(panel):
-    """The values of a chart over time, by its marks' tooltips."""
-    tips = (re.fullmatch(r"(\S+): (\S+) (.*)", tip) for tip in panel.locator("svg title").all_text_contents())
-    return {(tip[3], tip[1][:7]): float(tip[2]) for tip in tips}
-
-
-def bars(panel):
-    names, values = (panel.locator(f".bars .{part}").all_inner_texts() for part in ("name", "num"))
-    return list(zip(names, map(int, values), strict=True))
 
 
 def test_every_panel_has_the_rows_of_the_documented_query_of_its_name(page, samples):

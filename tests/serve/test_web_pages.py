@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from browser import chromium, serving, tab, watching
+from browser import bars, chromium, marks, panel, serving, tab, watching
 from lake import SAMPLES, Lake
 
 TEAPOT = "fictional-labs/teapot-scheduler"
@@ -40,23 +40,8 @@ def figure(page, label):
     return page.locator(".figure", has=page.get_by_text(label, exact=True)).locator(".number")
 
 
-def panel(page, title):
-    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
-
-
 def column(within, at):
     return [text.strip("\xa0↗") for text in within.locator(f"tbody td:nth-child({at})").all_inner_texts()]
-
-
-def marks(panel):
-    """The values of a chart over time, by its marks' tooltips."""
-    tips = (re.fullmatch(r"(\S+): (\S+) (.*)", tip) for tip in panel.locator("svg title").all_text_contents())
-    return {(tip[3], tip[1][:7]): float(tip[2]) for tip in tips}
-
-
-def bars(panel):
-    names, values = (panel.locator(f".bars .{part}").all_inner_texts() for part in ("name", "num"))
-    return list(zip(names, map(int, values), strict=True))
 
 
 def test_a_dropped_file_shows_up_with_no_reload(browser, lake):

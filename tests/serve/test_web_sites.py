@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from playwright.sync_api import expect
 
-from browser import chromium, serving, tab
+from browser import chromium, panel, serving, tab
 from lake import Lake
 
 STORY = " ".join(Random(1).choices(["the", "ferry", "leaves", "at", "noon", "with", "tea", "and", "cake"], k=200))
@@ -31,8 +31,7 @@ def load(lake, *files):
 
 
 def rows(page, title):
-    section = page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
-    cells = (row.locator("td").all_inner_texts() for row in section.locator("tbody tr").all())
+    cells = (row.locator("td").all_inner_texts() for row in panel(page, title).locator("tbody tr").all())
     return [[text.removeprefix("https://shop.example/") for text in row] for row in cells]
 
 
@@ -93,7 +92,7 @@ def test_each_part_leads_to_all_its_rows(browser, site):
         page.get_by_role("link", name="shop.example", exact=True).click()
         assert rows(page, "Near-duplicates") == [["https://www.shop.example/copy", "story", "100"]]
         assert rows(page, "Broken links") == [[f"missing-{number:02}#top", "404", "index"] for number in range(10)]
-        broken = page.locator("section", has=page.get_by_role("heading", name="Broken links"))
+        broken = panel(page, "Broken links")
         expect(broken).to_contain_text("The first 10 of 12 rows")
         broken.get_by_role("link", name="All rows and SQL").click()
         expect(page.locator("#shown")).to_have_text("12 rows")
