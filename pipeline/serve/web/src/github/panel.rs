@@ -28,10 +28,8 @@ pub(super) enum RenderTarget<'c> {
 
 pub(super) async fn panel(session: &Session, question: &Question, target: RenderTarget<'_>) -> Result<Markup> {
     let limit = if matches!(question.shape, Shape::OverTime(..)) { MAX_POINTS } else { TOP_ROWS };
-    let rows = ResultSet::query(session, &question.sql, limit).await?;
+    let (rows, total) = ResultSet::counted(session, &question.sql, limit).await?;
     let is_list = matches!(question.shape, Shape::Waiting);
-    let total =
-        if is_list && rows.has_more { ResultSet::count(session, &question.sql).await? } else { rows.len() as u64 };
     let omitted =
         html! { @if rows.has_more { p.muted { "The first " (HumanCount(rows.len() as u64)) " are shown." } } };
     let answer = match question.shape {
