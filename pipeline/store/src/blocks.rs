@@ -94,12 +94,15 @@ impl BlockChecksums {
             .then(|| range.start - range.start % BLOCK_BYTES..range.end.next_multiple_of(BLOCK_BYTES).min(self.length))
     }
 
-    /// Whether `bytes` are what was written at a range that [`blocks_around`](Self::blocks_around) gave.
-    pub fn matches(&self, blocks: &Range<u64>, bytes: &[u8]) -> bool {
+    /// The place of `range` in `bytes`, which were read at the [blocks around](Self::blocks_around) it. `None` if they
+    /// are not what was written there.
+    pub fn verify(&self, range: &Range<u64>, bytes: &[u8]) -> Option<Range<usize>> {
+        let blocks = self.blocks_around(range)?;
         let expected = &self.table.as_chunks().0[(blocks.start / BLOCK_BYTES) as usize..];
         let mut pairs = bytes.chunks(BLOCK_BYTES as usize).zip(expected);
-        bytes.len() as u64 == blocks.end - blocks.start
-            && pairs.all(|(block, &expected)| crc32fast::hash(block) == u32::from_le_bytes(expected))
+        let is_sound = bytes.len() as u64 == blocks.end - blocks.start
+            && pairs.all(|(block, &expected)| crc32fast::hash(block) == u32::from_le_bytes(expected));
+        is_sound.then(|| (range.start - blocks.start) as usize..(range.end - blocks.start) as usize)
     }
 }
 
@@ -127,7 +130,7 @@ mod tests {
                 let range = start..rng.u64(start..=length as u64);
                 let blocks = checksums.blocks_around(&range).unwrap();
                 assert!(blocks.start <= range.start && range.end <= blocks.end);
-                let is_sound = checksums.matches(&blocks, &data[blocks.start as usize..blocks.end as usize]);
+                let is_sound = checksums.verify(&range, &data[blocks.start as usize..blocks.end as usize]).is_some();
                 assert_eq!(is_sound, !blocks.contains(&(flipped as u64)));
             }
             let at = rng.usize(..tail_bytes.len());

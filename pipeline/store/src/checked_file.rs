@@ -43,11 +43,10 @@ impl CheckedFile {
         };
         let blocks: Option<Vec<_>> = ranges.iter().map(|range| checksums.blocks_around(range)).collect();
         let blocks = blocks.ok_or_else(|| Error::damaged(&self.path(), "it points past its own end"))?;
-        let check = |((range, blocks), bytes): ((&Range<u64>, &Range<u64>), Bytes)| {
-            let wanted = (range.start - blocks.start) as usize..(range.end - blocks.start) as usize;
-            checksums.matches(blocks, &bytes).then(|| bytes.slice(wanted)).ok_or_else(|| self.mismatch())
+        let check = |(range, bytes): (&Range<u64>, Bytes)| {
+            checksums.verify(range, &bytes).map(|wanted| bytes.slice(wanted)).ok_or_else(|| self.mismatch())
         };
-        ranges.iter().zip(&blocks).zip(self.fetch(&blocks).await?).map(check).collect()
+        ranges.iter().zip(self.fetch(&blocks).await?).map(check).collect()
     }
 
     /// Returns the block checksums, and verified bytes that end with the footer.

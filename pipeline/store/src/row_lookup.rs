@@ -30,10 +30,8 @@ impl Segment {
         let tail = read(&file.entry.tail_range())?;
         let checksums = file.entry.block_checksums(&tail).ok_or_else(mismatch)?;
         let verified = |range: &Range<u64>| {
-            let blocks = checksums.blocks_around(range).ok_or_else(mismatch)?;
-            let (bytes, wanted) =
-                (read(&blocks)?, (range.start - blocks.start) as usize..(range.end - blocks.start) as usize);
-            checksums.matches(&blocks, &bytes).then(|| bytes.slice(wanted)).ok_or_else(mismatch)
+            let bytes = read(&checksums.blocks_around(range).ok_or_else(mismatch)?)?;
+            checksums.verify(range, &bytes).map(|wanted| bytes.slice(wanted)).ok_or_else(mismatch)
         };
         let mut decoder = decoder(file, &tail, column, rows).map_err(damaged)?;
         loop {

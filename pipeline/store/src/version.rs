@@ -166,6 +166,11 @@ impl Version {
         entry.files.iter().map(file).collect()
     }
 
+    /// Whether it stores fetches. A version of format 1 or 2 does not.
+    pub fn has_fetches(&self) -> bool {
+        !self.files(&pagelake_schemas::fetch_group(self.groups()).tables[0].name).is_empty()
+    }
+
     /// The number of rows in a table.
     pub fn rows(&self, table: &str) -> u64 {
         self.manifest.table(table).files.iter().map(|file| file.rows).sum()

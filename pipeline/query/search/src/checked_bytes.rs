@@ -80,9 +80,9 @@ impl HasLen for CheckedBytes {
 
 impl FileHandle for CheckedBytes {
     fn read_bytes(&self, range: Range<usize>) -> io::Result<OwnedBytes> {
-        let blocks = self.checksums.blocks_around(&(range.start as u64..range.end as u64)).ok_or_else(damaged)?;
-        let (bytes, skipped) = (self.location.read(&blocks)?, blocks.start as usize);
-        let is_sound = self.checksums.matches(&blocks, &bytes);
-        is_sound.then(|| OwnedBytes::new(bytes).slice(range.start - skipped..range.end - skipped)).ok_or_else(damaged)
+        let range = range.start as u64..range.end as u64;
+        let bytes = self.location.read(&self.checksums.blocks_around(&range).ok_or_else(damaged)?)?;
+        let wanted = self.checksums.verify(&range, &bytes).ok_or_else(damaged)?;
+        Ok(OwnedBytes::new(bytes).slice(wanted))
     }
 }

@@ -1,7 +1,7 @@
 //! Consistency checks between a version's tables. Each is a SQL query that shares no code with the ingester, and
 //! lists the pages that violate it.
 
-use pagelake_schemas::{Check, TableGroup, captures_of, fetch_group, page_log};
+use pagelake_schemas::{Check, TableGroup, captures_of, page_log};
 use pagelake_store::{Progress, Version};
 
 use crate::namespace::FETCHES;
@@ -40,7 +40,7 @@ fn raw_checks(version: &Version) -> Vec<Check> {
         check("meta does not match pages.n_meta", miscounted("meta", "n_meta")),
         check("links does not match pages.n_links", miscounted("links", "n_links")),
     ];
-    if !version.files(&fetch_group(version.groups()).tables[0].name).is_empty() {
+    if version.has_fetches() {
         let fetched = format!("{} WHERE page_id IS NOT NULL", ids(FETCHES));
         let twice = format!(
             "SELECT min(coalesce(page_id, fetch_id)) AS page_id FROM {FETCHES} GROUP BY fetch_id HAVING count(*) > 1"

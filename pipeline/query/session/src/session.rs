@@ -15,7 +15,7 @@ use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
 use pagelake_dialect::{parameters, system_catalog};
-use pagelake_schemas::{TableGroup, fetch_group};
+use pagelake_schemas::TableGroup;
 use pagelake_store::Version;
 use postgres_types::Type;
 
@@ -295,8 +295,7 @@ impl Session {
         } else {
             version.tables(&self.database.settings.definitions)
         };
-        let infers_fetches = version.files(&fetch_group(version.groups()).tables[0].name).is_empty();
-        self.catalog.refresh(&self.context, &tables, infers_fetches).await?;
+        self.catalog.refresh(&self.context, &tables, !version.has_fetches()).await?;
         let plan = self.catalog.plan(&self.context.state(), parsed).await.and_then(with_json_as_text);
         let plan = plan.map_err(|error| self.user_error(&error, statement))?;
         guard::check_plan(&plan, self.origin)?;

@@ -20,7 +20,6 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr, collect};
 use futures::{StreamExt, TryStreamExt, stream};
 use pagelake_dialect::SqlError;
-use pagelake_schemas::fetch_group;
 use pagelake_search::{Control, Hit, Markers, Query, Results, Searcher};
 use pagelake_store::Version;
 
@@ -74,8 +73,7 @@ pub(super) fn as_sql_error(error: pagelake_search::Error) -> DataFusionError {
 impl SearchTable {
     /// The rows of `fetches` in a version that is older than that table.
     async fn inferred_fetches(&self, state: &dyn Session, version: &Version) -> Result<Vec<RecordBatch>> {
-        let catalog =
-            self.catalog.upgrade().filter(|_| version.files(&fetch_group(version.groups()).tables[0].name).is_empty());
+        let catalog = self.catalog.upgrade().filter(|_| !version.has_fetches());
         let Some(catalog) = catalog else { return Ok(Vec::new()) };
         let fetches =
             catalog.table(FETCHES).await?.ok_or_else(|| plan_datafusion_err!("there is no table {FETCHES}"))?;
