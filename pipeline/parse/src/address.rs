@@ -94,6 +94,9 @@ pub fn normal_spelling(url: &str) -> Cow<'_, str> {
 /// assert_eq!(pagelake_parse::url_key("https://example.com/%7eme%7Cth%c3%a9%2F#top"), "https://example.com/~me|th%C3%A9%2F");
 /// ```
 pub fn url_key(url: &str) -> Cow<'_, str> {
+    if memchr::memchr2(b'#', b'%', url.as_bytes()).is_none() {
+        return url.into();
+    }
     let url = without_fragment(url);
     let Some((start, escaped)) = url.split_once('%') else { return url.into() };
     let mut key = start.to_owned();

@@ -23,6 +23,8 @@ WITH captures AS (
     JOIN pages p ON p.page_id = f.page_id
     LEFT JOIN page_content c ON c.page_id = p.page_id
     WHERE p.format = 'html' AND NOT f.is_cut
+        -- Most addresses have only one page, and need no window.
+        AND f.url IN (SELECT url FROM pagelake_fetches GROUP BY url HAVING min(page_id) < max(page_id))
     WINDOW successive AS (PARTITION BY f.url ORDER BY f.seen_at, f.position, f.fetch_id)
 )
 SELECT url, (title IS DISTINCT FROM old_title) AS title_changed, text_hash <> old_text_hash AS text_changed,

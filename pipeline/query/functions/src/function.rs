@@ -1,11 +1,13 @@
 //! A scalar function as two closures: one that checks types, and one that computes rows.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListBuilder, StringViewBuilder};
 use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::compute::interleave;
 use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type};
 use datafusion::common::{Result, ScalarValue, plan_datafusion_err};
 use datafusion::logical_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
@@ -146,6 +148,20 @@ impl Call {
         A: Array + FromIterator<Option<T>> + 'static,
     {
         Ok(Arc::new(self.each(1, compute).collect::<Result<A>>()?))
+    }
+
+    /// Maps the only argument, a text, with a function that leaves most texts as they are. Those are not copied.
+    pub(crate) fn rewrite(&self, rewritten: impl Fn(&str) -> Cow<'_, str>) -> Result<ArrayRef> {
+        let (texts, mut changed, mut count) = (self.arrays[0].as_string_view(), StringViewBuilder::new(), 0);
+        let mut places: Vec<_> = (0..texts.len()).map(|at| (0, at)).collect();
+        for (place, text) in places.iter_mut().zip(texts) {
+            if let Some(new) = text.map(&rewritten).filter(|new| !text.is_some_and(|old| std::ptr::eq(old, &**new))) {
+                changed.append_value(new);
+                *place = (1, count);
+                count += 1;
+            }
+        }
+        Ok(interleave(&[texts, &changed.finish()], &places)?)
     }
 
     /// How many rows the result must have.

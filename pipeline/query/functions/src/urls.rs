@@ -20,9 +20,7 @@ pub(crate) fn functions() -> Vec<Function> {
         of_text("url_path(url)", path),
         of_text("url_decode(text)", decode),
         of_text("normal_url(url)", |url| Some(stored_address(url))),
-        Function::new("url_key(url)", [Utf8View], Utf8View, |call| {
-            call.map::<StringViewArray, _>(|row| Ok(Some(url_key(row.text(0)))))
-        }),
+        Function::new("url_key(url)", [Utf8View], Utf8View, |call| call.rewrite(url_key)),
         of_text("registered_domain(host)", registered_domain),
         Function::new("url_query(url, name)", [Utf8View, Utf8View], Utf8View, |call| {
             call.map::<StringViewArray, _>(|row| Ok(query(row.text(0), row.text(1))))
