@@ -1,6 +1,5 @@
 """Full-text search on a large crawl: building the index, its size and the top ten, beside SQLite's FTS5."""
 
-import gzip
 import json
 import os
 import sqlite3
@@ -8,7 +7,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
@@ -17,19 +15,14 @@ from time import perf_counter, sleep
 
 import psycopg
 
-from tools.fiction.corpus import html_of
-from tools.fiction.envelopes import warc_record
-
 from ..arrivals import deliver, percentile
 from ..baselines import with_fts5
 from ..corpus import Dump
+from ..large_crawl import distinct_pages, write_crawl
 from ..process import Run, median_seconds, run
 from ..report import Findings, at_most, markdown_table, progress
 from ..workspace import Workspace, clear
 
-_FILES = 16
-_DISTINCT_FICTIONAL_PAGES = 4000
-_TIME = datetime(2026, 1, 31, tzinfo=UTC)
 # Each with its mode, and the same in FTS5's syntax.
 _SEARCHES = (
     ("kettle", "all", "kettle"),
@@ -45,7 +38,7 @@ _TOP_TEN = "SELECT * FROM search(%s, %s) ORDER BY score DESC LIMIT 10"
 
 
 def measure(workspace: Workspace) -> Findings:
-    options, pages = workspace.options, _distinct_pages(workspace.options.pages)
+    options, pages = workspace.options, distinct_pages(workspace.options.pages)
     progress(f"search: loading {options.small:,} pages with and without an index")
     plain, indexed = _load_both_ways(workspace, _write_crawl(workspace.folder / "search-small", pages, options.small))
     progress(f"search: a lake of {options.medium:,}")
@@ -85,24 +78,8 @@ def measure(workspace: Workspace) -> Findings:
     )
 
 
-def _distinct_pages(folder: Path | None) -> list[bytes]:
-    if not folder:
-        return [html_of(index)[1] for index in range(_DISTINCT_FICTIONAL_PAGES)]
-    pages = [path.read_bytes() for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".html", ".htm")]
-    return Random(0).sample(pages, len(pages)) or sys.exit(f"error: {folder} holds no HTML")
-
-
 def _write_crawl(folder: Path, pages: list[bytes], count: int) -> Path:
-    """A page is compressed once, as a gzip member of its own that follows the headers of each of its records."""
-    folder.mkdir()
-    bodies = cycle([(page, gzip.compress(page + b"\r\n\r\n", 1, mtime=0)) for page in pages[:count]])
-    for file in range(_FILES):
-        numbers = range(count * file // _FILES, count * (file + 1) // _FILES)
-        with (folder / f"{file}.warc.gz").open("wb") as archive:
-            for number, (page, body) in zip(numbers, bodies, strict=False):
-                record = warc_record(f"https://site-{number % 1000}.example/{number}", page, _TIME)
-                archive.write(gzip.compress(record[: -len(page) - 4], 1, mtime=0) + body)
-    return folder
+    return write_crawl(folder, pages, [f"https://site-{number % 1000}.example/{number}" for number in range(count)])
 
 
 def _load_both_ways(workspace: Workspace, inputs: Path) -> tuple[float, float]:
