@@ -61,6 +61,10 @@ def serving(lake, env=None):
         yield wait_for(url, "the web pages")
 
 
+def figure(page, label):
+    return page.locator(".figure", has=page.get_by_text(label, exact=True)).locator(".number")
+
+
 def panel(page, title):
     return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
 

@@ -147,16 +147,21 @@ def test_only_the_link_that_robots_txt_forbids_was_not_fetched(crawled):
 
 BLANK = "\N{EN DASH}"
 AUDIT = {
-    "New, changed or gone": [["gone", "/cup", "Cup"], ["changed", "/shop", "Shop"], ["new", "/mug", "Mug"]],
+    "New, changed or gone": [
+        ["gone", "/cup", "Cup"],
+        ["changed", "/kettle", "Kettle"],
+        ["changed", "/shop", "Shop"],
+        ["new", "/mug", "Mug"],
+    ],
     "Broken links": [
         [url, str(status or "redirect loop"), origin] for url, _, status, origin in next(iter(PLANTED.values()))
     ],
     "Redirects": [
-        ["/ping", BLANK, BLANK, "redirect loop"],
-        ["/pong", BLANK, BLANK, "redirect loop"],
-        ["/oldest", "2", "/about", "200"],
-        ["/moved", "1", "/missing", "404"],
-        ["/old", "1", "/about", "200"],
+        ["/ping", "302", BLANK, BLANK, "redirect loop"],
+        ["/pong", "307", BLANK, BLANK, "redirect loop"],
+        ["/oldest", "301", "2", "/about", "200"],
+        ["/moved", "308", "1", "/missing", "404"],
+        ["/old", "302", "1", "/about", "200"],
     ],
     "Duplicate titles": [["Shop", "2", "/internal"], ["Shop", "2", "/shop"]],
 }

@@ -200,11 +200,16 @@ def test_a_query_gives_its_answer(samples, heading):
     rows = samples.sql(QUERIES[heading])
     assert rows
     if "days_waiting" in rows[0]:
-        # Some samples are undated, so the latest capture depends on when they were loaded.
-        latest = max(page["captured_at"] or page["ingested_at"] for page in samples.sql("FROM pages"))
+        captures = samples.sql(
+            """SELECT repo, number, captured_at, modified_at FROM pages JOIN (
+            SELECT page_id, repo, number FROM pull_requests UNION ALL SELECT page_id, repo, number FROM issues
+            ) AS best USING (page_id)"""
+        )
+        days = {(it["repo"], it["number"]): (it["captured_at"] or it["modified_at"])[:10] for it in captures}
         for row in rows:
-            opened = row.get("opened_on") or row["opened_at"]
-            assert row.pop("days_waiting") == (date.fromisoformat(latest[:10]) - date.fromisoformat(opened[:10])).days
+            opened, seen = (row.get("opened_on") or row["opened_at"])[:10], days[row["repo"], row["number"]]
+            assert row.pop("seen_on") == seen
+            assert row.pop("days_waiting") == (date.fromisoformat(seen) - date.fromisoformat(opened)).days
     assert [tuple(row.values()) for row in rows] == ANSWERS[heading]()
 
 

@@ -1,10 +1,11 @@
-"""Fixtures for the tests of the Postgres server."""
+"""Fixtures for the tests of the servers."""
 
 import pytest
 
-from postgres_server import described
+from browser import chromium
 
 
 @pytest.fixture(scope="module")
-def relations(samples):
-    return described(samples)
+def browser():
+    with chromium() as browser:
+        yield browser

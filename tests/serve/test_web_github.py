@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from browser import bars, chromium, marks, panel, serving, tab
+from browser import bars, figure, marks, panel, serving, tab
 from conversations import FOLDED, PATH, THREADS, WHOLE, comments, days_later, html, text_dump
 from documented import documented_queries
 from lake import REPOSITORY, SAMPLES
@@ -24,12 +24,6 @@ PHONE = {"width": 390, "height": 800}
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
 def url(samples):
     with serving(samples) as url:
         yield url
@@ -39,10 +33,6 @@ def url(samples):
 def page(browser, url):
     with tab(browser, url, java_script_enabled=False, viewport=PHONE) as page:
         yield page
-
-
-def figure(page, label):
-    return page.locator(".figure", has=page.get_by_text(label, exact=True)).locator(".number").inner_text()
 
 
 def table(panel):
@@ -67,7 +57,8 @@ def test_every_panel_has_the_rows_of_the_documented_query_of_its_name(page, samp
         expect(own.locator("strong")).to_have_text(f"{len(rows)} in all.")
         for (subject, *rest), row in zip(table(own), rows, strict=True):
             assert subject.startswith(f"{row['title']}{row['repo']}#{row['number']}")
-            assert rest == [(row.get("opened_on") or row["opened_at"])[:10], row["days_waiting"]]
+            opened = (row.get("opened_on") or row["opened_at"])[:10]
+            assert rest == [f"{opened}seen {row['seen_on']}", row["days_waiting"]]
 
 
 def by_month(pairs):
@@ -92,15 +83,15 @@ def assert_period(page, since, until):
 
     own = [c for c in BEST if c.pull["repo"] == TEAPOT]
     merges = [(c.pull["merged_on"], c.days_to_merge()) for c in own if is_within(c.pull["merged_on"])]
-    assert figure(page, "Merged") == str(len(merges))
-    assert float(figure(page, "Days to merge")) == median(days for _, days in merges)
+    assert figure(page, "Merged").inner_text() == str(len(merges))
+    assert float(figure(page, "Days to merge").inner_text()) == median(days for _, days in merges)
     assert sum(count for _, count in bars(panel(page, "How long does a merge take?"))) == len(merges)
     assert marks(panel(page, "Is merging getting slower?")) == by_month(merges)
 
     reviewed = ((c, [event["occurred_on"] for event in c.outside("review", "review_comment")]) for c in own)
     firsts = [(min(days), c.days_to_first("review", "review_comment")) for c, days in reviewed if days]
     firsts = [(day, days) for day, days in firsts if is_within(day)]
-    assert float(figure(page, "Days to first review")) == median(days for _, days in firsts)
+    assert float(figure(page, "Days to first review").inner_text()) == median(days for _, days in firsts)
     assert marks(panel(page, "How long until the first review?")) == by_month(firsts)
     load = Counter(who for c in own for who in c.reviewers() for day in review_days(c, who) if is_within(day))
     assert bars(panel(page, "Who carries review?")) == sorted(load.items(), key=lambda pair: (-pair[1], pair[0]))
@@ -109,7 +100,7 @@ def assert_period(page, since, until):
     changes = Counter((change, at[:7]) for change, at in moments if is_within(at))
     assert {key: n for key, n in marks(panel(page, "How many issues are opened and closed?")).items() if n} == changes
     waiting = sorted(c.pull["opened_on"] for c in own if c.pull["state"] not in ("merged", "closed"))
-    assert [opened for _, opened, _ in table(panel(page, WAITING[0]))] == waiting
+    assert [opened[:10] for _, opened, _ in table(panel(page, WAITING[0]))] == waiting
     assert not all(map(is_within, waiting))
 
 
@@ -140,7 +131,7 @@ def test_a_period_applies_to_when_things_happened_on_the_page_and_in_its_report(
         report.goto(file.as_uri())
         assert_period(report, since, until)
 
-    merged = figure(page, "Merged")
+    merged = figure(page, "Merged").inner_text()
     for link in page.get_by_role("link", name="Rows", exact=True).all():
         assert page.request.get(link.get_attribute("href") + "&format=json").json()
     panel(page, "How long does a merge take?").get_by_role("link", name="Rows").click()
@@ -184,7 +175,7 @@ def test_a_printed_report_has_its_numbers_and_no_jargon(page, samples):
     ]:
         samples.run("report", *flags, "--output", "report.html")
         page.set_content((samples.folder / "report.html").read_text())
-        assert figure(page, "Merged") == str(merged)
+        assert figure(page, "Merged").inner_text() == str(merged)
         assert not re.search(r"NULL|dump|\b1\s+pull requests|\w_\w", page.locator("main").inner_text())
         assert page.locator(".chart-rows:visible").count() == page.locator(".chart").count()
     assert page.locator(".chart").count() == 5

@@ -5,21 +5,10 @@ import os
 import signal
 import subprocess
 
-import pytest
 from playwright.sync_api import expect
 
-from browser import chromium, serving, tab, watching
+from browser import figure, serving, tab, watching
 from lake import BINARY, SAMPLES, Lake
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-def figure(page, label):
-    return page.locator(".figure", has=page.get_by_text(label, exact=True)).locator(".number")
 
 
 def test_it_shows_a_missing_inbox_and_a_server_that_hangs_or_refuses(browser, lake):

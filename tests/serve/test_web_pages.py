@@ -8,17 +8,11 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from browser import bars, chromium, marks, panel, serving, tab, watching
+from browser import bars, figure, marks, panel, serving, tab, watching
 from lake import SAMPLES, Lake
 
 TEAPOT = "fictional-labs/teapot-scheduler"
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'><b id=injected>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +28,6 @@ def loaded(tmp_path_factory):
 def page(browser, loaded):
     with tab(browser, loaded[1]) as page:
         yield page
-
-
-def figure(page, label):
-    return page.locator(".figure", has=page.get_by_text(label, exact=True)).locator(".number")
 
 
 def column(within, at):

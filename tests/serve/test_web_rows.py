@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 import pytest
 from playwright.sync_api import expect
 
-from browser import chromium, fetch, serving, tab
+from browser import fetch, serving, tab
 from lake import SAMPLES, Lake, wait_for
 from tools.fiction.corpus import write_corpus
 
@@ -18,12 +18,6 @@ MIXED_VIEW = """SELECT a.n, b.tag FROM (SELECT CAST(substr(title, 6) AS INT) AS 
     SELECT position * 7 AS n, 'link' AS tag FROM links WHERE position > 0
     UNION ALL SELECT CAST(substr(title, 6) AS INT) * 3, 'page' FROM pages) b ON a.n = b.n
     UNION ALL SELECT -CAST(substr(title, 6) AS INT), 'other' FROM pages"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def load_items(lake, numbers):

@@ -81,7 +81,7 @@ pub use output::{Destination, Format, Grid, Printer, Style, csv_quoted, for_each
 pub use pagelake_dialect::parameters::{Parameter, Parameters};
 pub use pagelake_dialect::{SqlError, Variables, folded, postgres_type, type_named};
 pub use printable::{printable, printable_json};
-pub use search_query::{SearchQuery, marked_parts, on_host};
+pub use search_query::{SearchQuery, marked_parts, on_host, typed_host};
 pub use select_pages::select_pages;
 pub use session::{Rows, Session};
 pub use settings::QuerySettings;

@@ -48,10 +48,14 @@ impl SearchQuery<'_> {
 /// The condition that the SQL expression `host` is the `typed` host or one of its subdomains. That may have a scheme,
 /// a path, capitals or a leading `*.`.
 pub fn on_host(host: &str, typed: &str) -> String {
+    format!("ends_with('.' || {host}, {})", literal(&format!(".{}", typed_host(typed))))
+}
+
+/// The host in what a user typed for one, which may be a whole address or start with `*.`.
+pub fn typed_host(typed: &str) -> String {
     let typed = typed.trim().trim_start_matches(['*', '.']);
     let url = if typed.contains("://") { typed.to_owned() } else { format!("https://{typed}") };
-    let wanted = pagelake_parse::host(&url).unwrap_or(typed.into());
-    format!("ends_with('.' || {host}, {})", literal(&format!(".{wanted}")))
+    pagelake_parse::host(&url).map_or_else(|| typed.to_owned(), Into::into)
 }
 
 /// The pieces of a snippet that has [`SearchQuery::MARK`]s, each with whether it is a match.

@@ -7,7 +7,17 @@ use pagelake_parse::format_time;
 use pagelake_store::Version;
 
 use crate::components::value::time;
+use crate::context::RequestContext;
 use crate::layout::{STYLE, document};
+
+/// Where the answers that a page and its report share are shown.
+#[derive(Clone, Copy)]
+pub(crate) enum RenderTarget<'c> {
+    /// A page of the server, which links to its other pages.
+    Page(&'c RequestContext),
+    /// A file that is read without a server, or on paper. Nothing in it is collapsed, and its links lead to the web.
+    Report,
+}
 
 /// The whole file. `scope` is inline text that says what the report covers, in whole sentences, and may be empty.
 pub(crate) fn report_document(title: &str, version: &Version, scope: &Markup, content: &Markup) -> String {
@@ -18,7 +28,7 @@ pub(crate) fn report_document(title: &str, version: &Version, scope: &Markup, co
     let body = html! {
         main.report {
             h1 { (title) }
-            p.muted { (scope) " Based on the pages collected up to " (time(&format_time(version.committed_at()))) "." }
+            p.muted { (scope) " The data was last loaded at " (time(&format_time(version.committed_at()))) "." }
             (content)
         }
     };

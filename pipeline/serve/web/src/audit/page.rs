@@ -4,8 +4,9 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use pagelake_parse::{Micros, parse_time};
+use pagelake_session::typed_host;
 
-use super::panels::{Audience, audit};
+use super::panels::audit;
 use super::questions::{HOSTS, Site};
 use super::report::site_report;
 use crate::components::grid::grid_with;
@@ -14,7 +15,7 @@ use crate::context::RequestContext;
 use crate::error::{Result, WebError};
 use crate::layout::HtmlPage;
 use crate::params::{Params, date};
-use crate::report::as_download;
+use crate::report::{RenderTarget, as_download};
 use crate::result_set::{ResultColumn, ResultRow, ResultSet};
 
 const HOSTS_SHOWN: usize = 100;
@@ -31,13 +32,14 @@ fn since(params: &Params) -> Result<Option<Micros>> {
 }
 
 pub(crate) async fn show(ctx: RequestContext) -> Result<Response> {
-    let (params, host) = (&ctx.params, ctx.params.get("host").map(str::trim));
+    let (params, host) = (&ctx.params, ctx.params.get("host").map(typed_host));
+    let host = host.as_deref();
     if let Some(host) = host.filter(|_| params.get("download").is_some()) {
         return Ok(as_download(&format!("{host}.html"), site_report(ctx.session.clone(), host, since(params)?).await?));
     }
     let answers = match (host, since(params)) {
         (_, Err(error)) => Err(error),
-        (Some(host), Ok(since)) => audit(&ctx.session, Site(host), since, Audience::Page(&ctx)).await,
+        (Some(host), Ok(since)) => audit(&ctx.session, Site(host), since, RenderTarget::Page(&ctx)).await,
         (None, _) => hosts(&ctx).await,
     };
     let content = html! {

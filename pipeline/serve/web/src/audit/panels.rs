@@ -7,28 +7,18 @@ use maud::{Markup, html};
 use pagelake_parse::{Micros, format_time, parse_time};
 use pagelake_session::Session;
 
-use super::questions::{Question, Site};
+use super::questions::{Question, Site, first_of_each_kind};
 use crate::components::chart::{ChartType, chart};
 use crate::components::grid::grid_with;
 use crate::components::value::{count, external_link, figure, is_web, sql_path, time, value};
-use crate::context::RequestContext;
 use crate::error::{Result, WebError};
 use crate::params::Params;
+use crate::report::RenderTarget;
 use crate::result_set::{ResultColumn, ResultSet};
 
-#[derive(Clone, Copy)]
-pub(super) enum Audience<'a> {
-    /// A reader of the server's page, which links to the other pages.
-    Page(&'a RequestContext),
-    /// A reader of a file, who has no server.
-    Report,
-}
-
-impl Audience<'_> {
-    fn rows_shown(self) -> usize {
-        if matches!(self, Self::Page(_)) { 10 } else { 200 }
-    }
-}
+const ROWS_ON_PAGE: usize = 10;
+const ROWS_IN_REPORT: usize = 200;
+const MAX_BARS: usize = 1000;
 
 /// A question's first rows, and how many it has in all.
 struct Answer {
@@ -36,9 +26,31 @@ struct Answer {
     rows: Result<(ResultSet, u64)>,
 }
 
-async fn answer(session: &Session, question: Question, audience: Audience<'_>) -> Answer {
-    let limit = if question.is_chart { 1000 } else { audience.rows_shown() };
+async fn answer(session: &Session, question: Question, target: RenderTarget<'_>) -> Answer {
+    let limit = if question.is_chart { MAX_BARS } else { rows_shown(target) };
     Answer { rows: ResultSet::counted(session, &question.sql, limit).await, question }
+}
+
+fn rows_shown(target: RenderTarget<'_>) -> usize {
+    if matches!(target, RenderTarget::Page(_)) { ROWS_ON_PAGE } else { ROWS_IN_REPORT }
+}
+
+/// Shows some changes of each kind, so that many of one kind do not hide the others, and says how many each has.
+async fn changes_panel(session: &Session, question: Question, scope: Markup, target: RenderTarget<'_>) -> Markup {
+    let found = ResultSet::query(session, &first_of_each_kind(&question.sql, rows_shown(target)), usize::MAX).await;
+    let mut kinds: Vec<_> = found
+        .iter()
+        .flat_map(ResultSet::iter)
+        .map(|row| (row.count("total"), row.get("change").unwrap_or_default().to_owned()))
+        .collect();
+    kinds.dedup();
+    let tally: Vec<_> = kinds.iter().map(|(total, kind)| format!("{} {kind}", HumanCount(*total))).collect();
+    let rows = found.map(|mut rows| {
+        rows.columns.pop();
+        (rows, kinds.iter().map(|(total, _)| total).sum())
+    });
+    let scope = html! { @if !tally.is_empty() { strong { (tally.join(", ")) ". " } } (scope) };
+    panel(&Answer { question, rows }, &scope, target)
 }
 
 /// The figures and the panels. Changes count from `since`, or else from the start of the last crawl.
@@ -46,7 +58,7 @@ pub(super) async fn audit(
     session: &Session,
     site: Site<'_>,
     since: Option<Micros>,
-    audience: Audience<'_>,
+    target: RenderTarget<'_>,
 ) -> Result<Markup> {
     let (summary_sql, pages_sql) = (site.summary(), site.pages());
     let summary = ResultSet::query(session, &summary_sql, 1).await?;
@@ -63,11 +75,13 @@ pub(super) async fn audit(
                 .and_then(|it| parse_time(it.at(0)?)),
         };
         let Some(start) = start else { return Ok(None) };
-        Ok::<_, WebError>(Some((start, answer(session, site.changes(start), audience).await)))
+        let reason = if since.is_none() { ", when the last crawl began, to judge by the pause before it" } else { "" };
+        let scope = html! { "Since " (time(&format_time(start))) (reason) ". " };
+        Ok::<_, WebError>(Some(changes_panel(session, site.changes(start), scope, target).await))
     };
     let questions =
         [site.broken_links(), site.redirects(), site.shared_titles(), site.near_duplicates(), site.statuses()];
-    let answers = join_all(questions.map(|question| answer(session, question, audience)));
+    let answers = join_all(questions.map(|question| answer(session, question, target)));
     let (answers, others) = join!(answers, async { try_join!(changes, ResultSet::query(session, &pages_sql, 1)) });
     let (changes, pages) = others?;
 
@@ -77,53 +91,46 @@ pub(super) async fn audit(
     let period = html! { "fetched " @if day("first_at") == day("last_at") { "on " } @else { "from " time { (day("first_at")) } " to " } time { (day("last_at")) } };
     Ok(html! {
         .figures {
-            (figure("Pages", &html! { (HumanCount(pages.first().map_or(0, |row| row.count("pages")))) }, &period))
+            (figure("Current pages", &html! { (HumanCount(pages.first().map_or(0, |row| row.count("pages")))) }, &period))
             (figure("Broken links", &total(&answers[0]), &html! { "once for each page that has one" }))
             (figure("Redirects", &total(&answers[1]), &html! { "addresses that lead elsewhere" }))
             (figure("Near-duplicates", &total(&answers[3]), &html! { "pages that copy another" }))
         }
         @match &changes {
-            Some((start, answer)) => {
-                @let reason = if since.is_none() { ", when the last crawl began, to judge by the pause before it" } else { "" };
-                (panel(answer, &html! { "Since " (time(&format_time(*start))) (reason) ". " }, audience))
-            }
-            None => section.card { h2 { "New, changed or gone" } p.muted { "The site has been crawled only once." } },
+            Some(changes) => (changes),
+            None => section.card { h2 { "New, changed or gone" } p.muted { "No earlier crawl was recognised, so there is nothing to compare with." } },
         }
-        @for answer in &answers { (panel(answer, &html! {}, audience)) }
+        @for answer in &answers { (panel(answer, &html! {}, target)) }
     })
 }
 
-fn panel(Answer { question, rows }: &Answer, scope: &Markup, audience: Audience<'_>) -> Markup {
+fn panel(Answer { question, rows }: &Answer, scope: &Markup, target: RenderTarget<'_>) -> Markup {
     html! {
         section.card {
             h2 { (question.title) }
             p.muted { (scope) (question.note) }
             @match rows {
-                Err(error) if matches!(audience, Audience::Page(_)) => (error),
+                Err(error) if matches!(target, RenderTarget::Page(_)) => (error),
                 Err(_) => p.nothing { "This could not be checked." },
                 Ok((_, 0)) => p.nothing { "None." },
                 Ok((rows, _)) if question.is_chart => { @if let Some(chart) = chart(rows, ChartType::Bar) { (chart) } }
                 Ok((rows, total)) => {
-                    (grid_with(rows, |column| html! { (heading(&column.name)) }, |_, column, text| cell(column, text, audience)))
-                    @if rows.has_more { p.muted { "The first " (rows.len()) " of " (count(*total, "row")) "." } }
+                    (grid_with(rows, |column| html! { (column.name.replace('_', " ")) }, |_, column, text| cell(column, text, target)))
+                    @if *total > rows.len() as u64 { p.muted { (HumanCount(rows.len() as u64)) " of " (count(*total, "row")) " are shown." } }
                 }
             }
-            @if let Audience::Page(ctx) = audience { p.links { a href=(ctx.versioned(&sql_path(&question.sql))) { "All rows and SQL" } } }
+            @if let RenderTarget::Page(ctx) = target { p.links { a href=(ctx.versioned(&sql_path(&question.sql))) { "All rows and SQL" } } }
         }
     }
 }
 
-fn heading(column: &str) -> String {
-    column.replace("url", "address").replace('_', " ")
-}
-
 /// On the page, an address that had a page leads to its last capture.
-fn cell(column: &ResultColumn, text: Option<&str>, audience: Audience<'_>) -> Markup {
+fn cell(column: &ResultColumn, text: Option<&str>, target: RenderTarget<'_>) -> Markup {
     let Some(text) = text else { return html! { "–" } };
     let shown = value(column.kind, Some(text));
-    match audience {
+    match target {
         _ if column.name == "title" || !is_web(text) => shown,
-        Audience::Page(_) => html! { a href=(Params::at("/address").and("url", text)) { (shown) } },
-        Audience::Report => external_link(text, &shown),
+        RenderTarget::Page(_) => html! { a href=(Params::at("/address").and("url", text)) { (shown) } },
+        RenderTarget::Report => external_link(text, &shown),
     }
 }

@@ -12,6 +12,8 @@ const CONTEXT_LINES: usize = 3;
 /// Of each side of one change.
 const LINES_SHOWN: usize = 40;
 const CHANGES_SHOWN: usize = 100;
+/// How much of each end of a long unchanged text is shown.
+const CONTEXT_BYTES: usize = 100;
 /// After this time a diff is still correct, but may not be minimal.
 const TIME_LIMIT: Duration = Duration::from_millis(100);
 
@@ -20,22 +22,34 @@ pub(super) fn diff(old: &[String], new: &[String]) -> Markup {
     let steps = capture_diff_slices_deadline(Algorithm::Patience, old, new, deadline);
     let total = steps.iter().filter(|step| step.tag() != DiffTag::Equal).count();
     let (hunks, mut shown) = (group_diff_ops(steps, CONTEXT_LINES), 0);
-    let mut has_room = |tag: DiffTag| {
-        shown += usize::from(tag != DiffTag::Equal);
-        shown <= CHANGES_SHOWN
-    };
     let mut rendered = Vec::new();
     for hunk in &hunks {
+        if shown >= CHANGES_SHOWN {
+            break;
+        }
+        let mut has_room = |tag: DiffTag| {
+            shown += usize::from(tag != DiffTag::Equal);
+            shown <= CHANGES_SHOWN
+        };
         let steps = hunk.iter().take_while(|step| has_room(step.tag())).map(|step| match step.as_tag_tuple() {
-            (DiffTag::Equal, lines, _) => html! { @for line in &old[lines] { div dir="auto" { (line) } } },
+            (DiffTag::Equal, lines, _) => html! { @for line in &old[lines] { div dir="auto" { (shortened(line)) } } },
             (_, removed, added) => change(&old[removed], &new[added], deadline),
         });
         rendered.push(steps.collect::<Vec<_>>());
     }
     html! {
-        @for steps in rendered.iter().filter(|steps| !steps.is_empty()) { .diff { @for step in steps { (step) } } }
+        @for steps in &rendered { .diff { @for step in steps { (step) } } }
         @if total > CHANGES_SHOWN { p.muted { "And " (count((total - CHANGES_SHOWN) as u64, "more change")) "." } }
     }
+}
+
+/// Unchanged text without its middle, so that a changed word in a long paragraph is easy to find.
+fn shortened(text: &str) -> String {
+    if text.len() <= 3 * CONTEXT_BYTES {
+        return text.to_owned();
+    }
+    let (start, end) = (text.floor_char_boundary(CONTEXT_BYTES), text.ceil_char_boundary(text.len() - CONTEXT_BYTES));
+    format!("{} […] {}", &text[..start], &text[end..])
 }
 
 /// A line in pieces, each with whether it is changed.
@@ -51,7 +65,7 @@ fn change(removed: &[String], added: &[String], deadline: Option<Instant>) -> Ma
         append(&mut old_lines, &old[old_words], has_both && tag != DiffTag::Equal);
         append(&mut new_lines, &new[new_words], has_both && tag != DiffTag::Equal);
     }
-    let marked = |pieces: &Pieces| html! { @for (text, is_changed) in pieces { @if *is_changed { mark { (text) } } @else { (text) } } };
+    let marked = |pieces: &Pieces| html! { @for (text, is_changed) in pieces { @if *is_changed { mark { (text) } } @else if has_both { (shortened(text)) } @else { (text) } } };
     let omitted = |lines: &[String], what| {
         html! { @if lines.len() > LINES_SHOWN { .muted { "and " (count((lines.len() - LINES_SHOWN) as u64, "more line")) " " (what) } } }
     };
@@ -96,6 +110,22 @@ mod tests {
             "<div class=\"diff\"><div>2</div><div>3</div><div>Kettle</div><del>now <mark>24.50</mark> &lt;€&gt;</del>\
             <ins>now <mark>19.50</mark> &lt;€&gt;</ins><div>Cup</div></div>"
         );
+    }
+
+    #[test]
+    fn a_long_paragraph_keeps_the_words_around_its_change() {
+        let paragraph = |word| format!("{}{word}{}", "é ".repeat(500), " é".repeat(500));
+        let changed = shown(&paragraph("old"), &paragraph("new"));
+        assert!(changed.contains("é é <mark>new</mark> é é") && changed.len() < 1200, "{changed}");
+        assert!(shown("a", &format!("a|{}", paragraph("new"))).contains(&paragraph("new")));
+    }
+
+    #[test]
+    fn each_box_has_a_change() {
+        let lines = |word: &str| {
+            (0..150).map(|at| format!("{word} {at}|{}", format!("same {at}|").repeat(9))).collect::<String>()
+        };
+        assert_eq!(shown(&lines("old"), &lines("new")).matches("class=\"diff\"").count(), CHANGES_SHOWN);
     }
 
     #[test]

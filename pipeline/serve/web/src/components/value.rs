@@ -56,13 +56,14 @@ pub(crate) fn table_path(name: &str) -> Params {
     Params::at(format!("/tables/{}", segment(name)))
 }
 
-/// A definition list of a row's values, from pairs of label and column name. Missing columns are skipped.
+/// A definition list of a row's values, from pairs of label and column name. Missing columns, NULLs and empty
+/// lists are skipped.
 pub(crate) fn facts(row: ResultRow<'_>, labelled: &[(&str, &str)]) -> Markup {
     let found =
         labelled.iter().filter_map(|&(label, name)| Some((label, row.cells().find(|(it, _)| it.name == name)?)));
     html! {
         dl.facts {
-            @for (label, (column, text)) in found {
+            @for (label, (column, text)) in found.filter(|(_, (column, text))| text.is_some_and(|text| column.kind != CellType::List || text != "[]")) {
                 dt { (label) }
                 dd { (external_link(text.unwrap_or_default(), &value(column.kind, text))) }
             }

@@ -7,13 +7,14 @@ use indicatif::HumanCount;
 use maud::{Markup, html};
 use pagelake_session::Session;
 
-use super::panel::{RenderTarget, panel};
+use super::panel::panel;
 use super::questions::DashboardFilter;
 use crate::components::value::{count, figure, table_path};
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
 use crate::layout::HtmlPage;
 use crate::params::Params;
+use crate::report::RenderTarget;
 use crate::result_set::ResultSet;
 
 const REPOSITORIES: &str =

@@ -8,23 +8,14 @@ use super::conversation;
 use super::questions::{Question, Shape};
 use crate::components::chart::{ChartType, chart};
 use crate::components::value::sql_path;
-use crate::context::RequestContext;
 use crate::error::Result;
+use crate::report::RenderTarget;
 use crate::result_set::{CellType, ResultRow, ResultSet};
 
 /// The most rows of a ranking or a list.
 const TOP_ROWS: usize = 20;
 /// The most points of a chart over time.
 const MAX_POINTS: usize = 1000;
-
-/// Where the dashboard is shown.
-#[derive(Clone, Copy)]
-pub(super) enum RenderTarget<'c> {
-    /// A page of the server, which links to its other pages.
-    Page(&'c RequestContext),
-    /// A file that is read without a server, or on paper. Nothing in it is collapsed, and its links lead to github.com.
-    Report,
-}
 
 pub(super) async fn panel(session: &Session, question: &Question, target: RenderTarget<'_>) -> Result<Markup> {
     let limit = if matches!(question.shape, Shape::OverTime(..)) { MAX_POINTS } else { TOP_ROWS };
@@ -33,7 +24,7 @@ pub(super) async fn panel(session: &Session, question: &Question, target: Render
     let omitted =
         html! { @if rows.has_more { p.muted { "The first " (HumanCount(rows.len() as u64)) " are shown." } } };
     let answer = match question.shape {
-        _ if rows.is_empty() => html! { p.nothing { @if is_list { "None." } @else { "None in this period." } } },
+        _ if rows.is_empty() => html! { p.nothing { "None." } },
         Shape::Waiting => waiting(&rows, target),
         Shape::Bars(drawn) => chart_with_numbers(rows, ChartType::Bar, &[drawn], target),
         Shape::OverTime(kind, drawn) => chart_with_numbers(rows, kind, drawn, target),
@@ -88,7 +79,7 @@ fn waiting(rows: &ResultSet, target: RenderTarget<'_>) -> Markup {
                     @let opened = row.get("opened_on").or_else(|| row.get("opened_at")?.get(..10));
                     tr {
                         td { (subject(row, target)) }
-                        td { (opened.unwrap_or("unknown")) }
+                        td { (opened.unwrap_or("unknown")) .muted { "seen " (row.get("seen_on").unwrap_or_default()) } }
                         td.num { (row.get("days_waiting").unwrap_or("–")) }
                     }
                 }

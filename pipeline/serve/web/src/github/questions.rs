@@ -14,8 +14,8 @@ const COUNT_CHANGES: &str = "count(CASE WHEN change = 'opened' THEN 1 END) AS op
 
 const EVENTS: &str = "pull_requests p\nJOIN pr_events e ON e.page_id = p.page_id";
 const IS_REVIEWING: &str = "e.kind IN ('review', 'review_comment')";
-/// The day up to which waiting is counted.
-const LATEST_DAY: &str = "(SELECT CAST(max(coalesce(captured_at, ingested_at)) AS DATE) FROM pages)";
+/// The day on which the page `c` showed something waiting. It may have been closed since, so no later day counts.
+const SEEN_ON: &str = "CAST(coalesce(c.captured_at, c.modified_at, c.ingested_at) AS DATE)";
 
 /// The repository and the period to show. `None` means no restriction.
 pub(super) struct DashboardFilter {
@@ -122,12 +122,16 @@ impl DashboardFilter {
     }
 
     fn issue_changes(&self) -> String {
-        let select = |change: &str| {
+        let select = |change: &str, has_happened| {
             let day = format!("CAST(p.{change}_at AS DATE)");
-            let filter = self.filter(Some(&day), &[&format!("p.{change}_at IS NOT NULL")]);
+            let filter = self.filter(Some(&day), &[has_happened]);
             format!("SELECT p.repo, p.number, p.title, '{change}' AS change, {day} AS day\nFROM issues p{filter}")
         };
-        format!("{}\nUNION ALL\n{}", select("opened"), select("closed"))
+        format!(
+            "{}\nUNION ALL\n{}",
+            select("opened", "p.opened_at IS NOT NULL"),
+            select("closed", "(p.closed_at IS NOT NULL OR p.state = 'closed')")
+        )
     }
 
     /// The queries of the headline figures: of merges, of first reviews and of issues.
@@ -199,10 +203,10 @@ impl DashboardFilter {
             ),
             list(
                 "Which pull requests are waiting?",
-                "Not merged when their page was collected, whenever they were opened. Days count up to the newest page collected.",
+                "Not merged when their page was collected, whenever they were opened. Days count up to that collection.",
                 format!(
-                    "SELECT p.repo, p.number, p.title, p.state, p.opened_on,\n    {LATEST_DAY} - p.opened_on AS days_waiting\n\
-                    FROM pull_requests p{}\nORDER BY opened_on, repo, number",
+                    "SELECT p.repo, p.number, p.title, p.state, p.opened_on,\n    {SEEN_ON} AS seen_on,\n    {SEEN_ON} - p.opened_on AS days_waiting\n\
+                    FROM pull_requests p\nJOIN pages c ON c.page_id = p.page_id{}\nORDER BY opened_on, repo, number",
                     self.filter(None, &["NOT p.is_merged", "p.state IS DISTINCT FROM 'closed'"])
                 ),
             ),
@@ -210,8 +214,8 @@ impl DashboardFilter {
                 "Which issues has nobody answered?",
                 "Open, and without an answer by a human other than the author, whenever they were opened. Those whose page lacks some comments are left out.",
                 format!(
-                    "SELECT p.opened_at, p.repo, p.number, p.title,\n    {LATEST_DAY} - CAST(p.opened_at AS DATE) AS days_waiting\n\
-                    FROM issue_facts p{}\nORDER BY opened_at, repo, number",
+                    "SELECT p.opened_at, p.repo, p.number, p.title,\n    {SEEN_ON} AS seen_on,\n    {SEEN_ON} - CAST(p.opened_at AS DATE) AS days_waiting\n\
+                    FROM issue_facts p\nJOIN issues i ON i.repo = p.repo AND i.number = p.number\nJOIN pages c ON c.page_id = i.page_id{}\nORDER BY opened_at, repo, number",
                     self.filter(None, &["p.state = 'open'", "p.first_response_at IS NULL", "p.has_all_comments"])
                 ),
             ),

@@ -7,11 +7,10 @@ use maud::html;
 use pagelake_session::Session;
 
 use super::dashboard::{answers, check_repository, repositories};
-use super::panel::RenderTarget;
 use super::questions::DashboardFilter;
 use crate::context::RequestContext;
 use crate::error::{Result, WebError};
-use crate::report::{as_download, report_document};
+use crate::report::{RenderTarget, as_download, report_document};
 
 /// Renders the report for one repository or for all. Both ends of the period are optional and inclusive.
 pub async fn report(

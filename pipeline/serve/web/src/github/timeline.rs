@@ -193,6 +193,10 @@ impl Render for Thread<'_> {
     }
 }
 
+fn short(sha: &str) -> &str {
+    sha.get(..7).unwrap_or(sha)
+}
+
 impl<'r> Post<'r> {
     /// The value of the event's column, or else of the comment's.
     fn get(self, of_event: &str, of_comment: &str) -> Option<&'r str> {
@@ -214,6 +218,7 @@ impl<'r> Post<'r> {
             other => other.replace('_', " "),
         };
         let targets = of_event("targets").filter(|list| elements(list).is_some_and(|all| !all.is_empty()));
+        let pushed = targets.filter(|_| kind == Some("force_pushed")).and_then(elements);
         // A lake of an earlier release may have a comment's text without its Markdown.
         let text = self.comment.and_then(|comment| {
             let plain = || comment.get("body").map(|body| html! { .written dir="auto" { (body) } });
@@ -227,7 +232,8 @@ impl<'r> Post<'r> {
                     @if let Some(actor) = self.get("actor", "author") { strong { bdi { (actor) } } }
                     @if self.get("actor_is_bot", "author_is_bot") == Some("true") { span.chip { "bot" } }
                     span { (words) }
-                    @if targets.is_some() { span { (value(CellType::List, targets)) } }
+                    @if let Some([Some(old), Some(new)]) = pushed.as_deref() { code { (short(old)) " → " (short(new)) } }
+                    @else if targets.is_some() { span { (value(CellType::List, targets)) } }
                     @if let Some(id) = other_capture { a.chip href=(page_path(id)) { "from another capture" } }
                     a.muted.when href={ "#" (anchor) } {
                         @match self.at() {

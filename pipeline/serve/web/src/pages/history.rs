@@ -10,6 +10,7 @@ use crate::comparison;
 use crate::components::value::{page_path, table_path, time};
 use crate::context::RequestContext;
 use crate::error::Result;
+use crate::params::Params;
 use crate::quote::literal;
 use crate::result_set::{ResultRow, ResultSet};
 
@@ -27,15 +28,23 @@ pub(crate) async fn show(ctx: RequestContext) -> Result<Response> {
     let fetches = ResultSet::query(&ctx.session, &sql, 1).await?;
     let last = |column| fetches.first().and_then(|fetch| fetch.get(column));
     let all_fetches = || table_path("pagelake_fetches").and("is.url", last("url").unwrap_or(url)).to_string();
-    Ok(Redirect::to(&last("page_id").map_or_else(all_fetches, page_path)).into_response())
+    let capture = |id| capture_path(id, last("url").unwrap_or(url));
+    Ok(Redirect::to(&last("page_id").map_or_else(all_fetches, capture)).into_response())
 }
 
-/// Lists the fetches of a page's address, and compares the page with the one before.
+/// A capture's page, with the history of this address: several addresses can have given the same page.
+fn capture_path(id: &str, url: &str) -> String {
+    Params::at(page_path(id)).and("url", url).to_string()
+}
+
+/// Lists the fetches of the requested address, or else of the page's own, and compares the page with the one before.
 pub(super) async fn section(ctx: &RequestContext, page: ResultRow<'_>) -> Result<Markup> {
-    let (Some(url), Some(own_id)) = (page.get("url"), page.get("page_id")) else { return Ok(html! {}) };
+    let (Some(url), Some(own_id)) = (ctx.params.get("url").or(page.get("url")), page.get("page_id")) else {
+        return Ok(html! {});
+    };
     let at_address = format!("WHERE url = normal_url({})", literal(url));
     let fetches_sql = format!(
-        "SELECT url, page_id, seen_at, method, status FROM pagelake_fetches {at_address}
+        "SELECT url, page_id, seen_at, method, status, location FROM pagelake_fetches {at_address}
         ORDER BY seen_at DESC, position DESC, fetch_id DESC"
     );
     let fetches = ResultSet::query(&ctx.session, &fetches_sql, MAX_FETCHES).await?;
@@ -61,19 +70,21 @@ pub(super) async fn section(ctx: &RequestContext, page: ResultRow<'_>) -> Result
     Ok(html! {
         section.card {
             h2 { "Captures" }
+            @if page.get("url") != Some(address) { p.muted { "Of " bdi { (address) } ", which gave the same page." } }
             @if latest.is_empty() { p.notice { "This address is gone: after its last page it gave a 404, a 410 or a permanent redirect." } }
             ul.captures {
                 @for (at, fetch) in fetches.iter().enumerate().skip(first_shown).take(FETCHES_SHOWN) {
                     @let seen = time(fetch.get("seen_at").unwrap_or_default());
                     li {
                         @if let Some(id) = fetch.get("page_id") {
-                            a href=(page_path(id)) aria-current=[(Some(at) == own).then_some("page")] { (seen) }
+                            a href=(capture_path(id, address)) aria-current=[(Some(at) == own).then_some("page")] { (seen) }
                             " " code.muted { (short(id)) }
                             @if Some(at) == latest_fetch { " " strong { "latest" } }
                         } @else {
                             (seen) " " code.muted {
                                 @if let Some(method) = fetch.get("method").filter(|&method| method != "GET") { (method) " " }
                                 (fetch.get("status").unwrap_or("no page"))
+                                @if let Some(location) = fetch.get("location") { " → " bdi { (location) } }
                             }
                         }
                     }
