@@ -28,6 +28,8 @@ SECTIONS = (
     "oversized",
     "latency",
     "crawl",
+    "markdown",
+    "own_table",
     "search",
     "remote",
     "parts",

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from typing import Self
 
 from . import duckdb_shell
 from .baselines.pool import TABLES
@@ -15,12 +16,19 @@ from .workspace import Workspace, clear
 
 @dataclass(frozen=True)
 class Entrant:
-    """A program's timed runs, and the rows that it wrote to pages, meta and links, and its tables' bytes."""
+    """A program's timed runs and the last one's output: the rows of the compared tables, and the bytes of all."""
 
     name: str
     runs: list[Run]
+    output: Path
     rows: dict[str, int]
     sizes: dict[str, int]
+
+    @classmethod
+    def of(cls, name: str, runs: list[Run], output: Path, tables: Sequence[str] = TABLES) -> Self:
+        rows = {table: duckdb_shell.count(duckdb_shell.parquet_files(output / table)) for table in tables}
+        sizes = {table.name: sum(file.stat().st_size for file in table.glob("*.parquet")) for table in output.iterdir()}
+        return cls(name, runs, output, rows, sizes)
 
     def megabytes(self, *tables: str) -> float:
         return sum(self.sizes[table] for table in tables) / 1e6
@@ -40,7 +48,7 @@ class Race:
     rivals: list[Entrant]
 
     def table(self) -> str:
-        header = ["program", "median s", "range s", "CPU s", "largest process MB", "output MB", *TABLES]
+        header = ["program", "median s", "range s", "CPU s", "largest process MB", "output MB", *self.pagelake.rows]
         return markdown_table(header, map(_cells, [self.pagelake, *self.rivals]))
 
 
@@ -48,7 +56,10 @@ def baseline(module: str) -> list[str]:
     return [sys.executable, "-m", f"benches.baselines.{module}", "{corpus}", "{out}"]
 
 
-def race(workspace: Workspace, inputs: Path, rivals: Mapping[str, Sequence[str]]) -> Race:
+def race(
+    workspace: Workspace, inputs: Path, rivals: Mapping[str, Sequence[str]], tables: Sequence[str] = TABLES
+) -> Race:
+    """Every program must write `tables`, each as a folder of Parquet files."""
     outputs = {name: workspace.folder / f"rival-{number}" for number, name in enumerate(rivals)}
     ours: list[Run] = []
     theirs: dict[str, list[Run]] = {name: [] for name in rivals}
@@ -60,15 +71,9 @@ def race(workspace: Workspace, inputs: Path, rivals: Mapping[str, Sequence[str]]
             filled = [word.replace("{corpus}", str(inputs)).replace("{out}", str(outputs[name])) for word in command]
             theirs[name].append(run(filled))
     return Race(
-        _entrant("pagelake", ours[1:], workspace.lake_of(inputs)),
-        [_entrant(name, runs[1:], outputs[name]) for name, runs in theirs.items()],
+        Entrant.of("pagelake", ours[1:], workspace.lake_of(inputs), tables),
+        [Entrant.of(name, runs[1:], outputs[name], tables) for name, runs in theirs.items()],
     )
-
-
-def _entrant(name: str, runs: list[Run], output: Path) -> Entrant:
-    rows = {table: duckdb_shell.count(duckdb_shell.parquet_files(output / table)) for table in TABLES}
-    sizes = {table.name: sum(file.stat().st_size for file in table.glob("*.parquet")) for table in output.iterdir()}
-    return Entrant(name, runs, rows, sizes)
 
 
 def _cells(entrant: Entrant) -> list[str]:
@@ -79,6 +84,6 @@ def _cells(entrant: Entrant) -> list[str]:
         f"{min(times):.2f} to {max(times):.2f}",
         f"{entrant.cpu_seconds:.2f}",
         f"{median_peak_mb(entrant.runs):.0f}",
-        f"{entrant.megabytes(*TABLES):.2f}",
-        *(f"{entrant.rows[table]:,}" for table in TABLES),
+        f"{entrant.megabytes(*entrant.rows):.2f}",
+        *(f"{count:,}" for count in entrant.rows.values()),
     ]

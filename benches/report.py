@@ -1,7 +1,7 @@
 """What the sections found, as Markdown."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -20,6 +20,8 @@ class Findings:
     # Checks that failed. With any, the programs did different work and the section's figures prove nothing.
     faults: list[str] = field(default_factory=list)
     chart_seconds: dict[str, float] = field(default_factory=dict)
+    # Targets that the report opens with, in a table of their own.
+    main_targets: list[Target] = field(default_factory=list)
 
 
 def at_most(what: str, value: float, limit: float, form: str) -> Target:
@@ -39,12 +41,21 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def render(setting: str, sections: Mapping[str, Findings]) -> str:
-    rows = [
-        [target.what, target.measured, target.target, "void" if found.faults else "met" if target.is_met else "missed"]
-        for found in sections.values()
-        for target in found.targets
+    blocks = [
+        *_target_table("main target", sections.values(), lambda found: found.main_targets),
+        *_target_table("what", sections.values(), lambda found: found.targets),
+        setting,
     ]
-    blocks = [markdown_table(["what", "measured", "target", "result"], rows), setting]
     for name, found in sections.items():
         blocks += [f"## {name}", *found.details, *(f"**Check failed:** {fault}" for fault in found.faults)]
     return "\n\n".join(blocks)
+
+
+def _target_table(title: str, sections: Iterable[Findings], pick: Callable[[Findings], list[Target]]) -> list[str]:
+    """One table, or none if it would have no rows."""
+    rows = [
+        [target.what, target.measured, target.target, "void" if found.faults else "met" if target.is_met else "missed"]
+        for found in sections
+        for target in pick(found)
+    ]
+    return [markdown_table([title, "measured", "target", "result"], rows)] if rows else []

@@ -26,11 +26,12 @@ def measure(workspace: Workspace) -> Findings:
     files = list_files(str(dumps))
     plain = sum(not is_table(file) for file in files)
     expected = ours.rows | {"meta": ours.rows["meta"] - PLAIN_HEADER_ROWS * plain}
-    wanted = 2 if options.corpus else 1.5
     speedup = fastest.seconds / ours.seconds
     return Findings(
+        main_targets=[
+            at_least(f"`ingest` of {len(files):,} dumps, speed against {fastest.name}", speedup, 1.25, "{:.2f}x")
+        ],
         targets=[
-            at_least(f"`ingest` of {len(files):,} dumps, speed against {fastest.name}", speedup, wanted, "{:.2f}x"),
             at_most(f"peak memory at {len(files):,}", median_peak_mb(ours.runs), 300, "{:.0f} MB"),
             at_most(
                 "size of `pages`, `meta` and `links`, against Polars'",

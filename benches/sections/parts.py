@@ -6,29 +6,27 @@ from contextlib import chdir
 from pathlib import Path
 from statistics import median
 
+from ..crawls import FILES, write_timed_crawl
 from ..process import Run, median_peak_mb, median_seconds
 from ..report import Findings, at_most, markdown_table
 from ..workspace import Workspace, clear
-from .crawl import records_of, write_files
 
 _PARTS = 4
-_FILES = 8
 
 
 def measure(workspace: Workspace) -> Findings:
     options, crawl = workspace.options, workspace.folder / "crawl-in-parts"
-    records = records_of(options)
-    write_files(crawl, records, _FILES)
+    crawled = write_timed_crawl(crawl, options)
     found = Findings(
         targets=[],
         details=[
-            f"{options.crawl_mb} MB of {'saved' if options.pages else 'fictional'} HTML in {_FILES} files, and "
+            f"{options.crawl_mb} MB of {'saved' if options.pages else 'fictional'} HTML in {FILES} files, and "
             f"{options.small:,} dumps; each in {_PARTS} parts that share no page. {options.runs} runs each, in turn."
         ],
     )
     rows = []
     for name, inputs, pages in (
-        ("crawl", crawl, len(records)),
+        ("crawl", crawl, crawled),
         ("dumps", workspace.dumps(options.small), options.small),
     ):
         loads, merges = _load_and_merge(workspace, inputs)
@@ -38,7 +36,7 @@ def measure(workspace: Workspace) -> Findings:
         if not all(f" {pages:,} pages, without 0 duplicate" in each.output for each in merges):
             found.faults.append(f"Merging the {name} did not give {pages:,} pages.")
     found.details.append(markdown_table(["inputs", "load s", "merge s", "merge's peak MB"], rows))
-    _measure_spark(workspace, crawl, len(records), found)
+    _measure_spark(workspace, crawl, crawled, found)
     return found
 
 

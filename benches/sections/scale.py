@@ -27,9 +27,9 @@ def measure(workspace: Workspace) -> Findings:
     pages = row_count(workspace.loaded_lake(large), "pages")
     rows = [_cells("first", small, at_small), _cells("first", large, at_large), _cells("second", large, again)]
     return Findings(
+        main_targets=[at_most(f"Time per dump at {large:,} against {small:,}", growth, 1.1, "{:.2f}x")],
         targets=[
             at_most(f"peak memory at {large:,}", median_peak_mb(at_large), 400, "{:.0f} MB"),
-            at_most(f"time per dump at {large:,} against {small:,}", growth, 1.1, "{:.2f}x"),
             at_most(f"a second `ingest` of {large:,}, against the first", share, 0.1, "{:.1%}"),
         ],
         details=[

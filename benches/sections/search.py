@@ -18,7 +18,7 @@ import psycopg
 from ..arrivals import deliver, percentile
 from ..baselines import with_fts5
 from ..corpus import Dump
-from ..large_crawl import distinct_pages, write_crawl
+from ..crawls import distinct_pages, write_crawl
 from ..process import Run, median_seconds, run
 from ..report import Findings, at_most, markdown_table, progress
 from ..workspace import Workspace, clear

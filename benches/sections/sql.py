@@ -10,7 +10,7 @@ from statistics import geometric_mean
 
 from .. import duckdb_shell
 from ..process import Run, median_seconds
-from ..report import Findings, at_least, markdown_table, progress
+from ..report import Findings, Target, at_least, markdown_table, progress
 from ..workspace import Workspace
 
 _QUERIES = Path(__file__).parent.parent / "queries.sql"
@@ -35,18 +35,24 @@ def measure(workspace: Workspace) -> Findings:
     os.sync()
     timings = [_time(workspace, lake, name, sql) for name, sql in _queries(lake, size).items()]
     timings.append(_time_export(workspace, lake))
-    total = sum(timing.theirs for timing in timings) / sum(timing.ours for timing in timings)
+    overall = sum(timing.theirs for timing in timings) / sum(timing.ours for timing in timings)
+    total = at_least("total", overall, 1.15, "{:.2f}x")
+    worst = at_least("worst", min(timing.speedup for timing in timings), 0.7, "{:.2f}x")
     mean = geometric_mean(timing.speedup for timing in timings)
     rows = [
         [each.name, str(each.rows), f"{each.ours * 1e3:.0f}", f"{each.theirs * 1e3:.0f}", f"{each.speedup:.2f}x"]
         for each in timings
     ]
     return Findings(
-        targets=[
-            at_least(f"`sql` on {size:,}, speed against DuckDB, by total time", total, 1, "{:.2f}x"),
-            at_least("the same by geometric mean", mean, 1, "{:.2f}x"),
-            at_least("the same for the worst query", min(timing.speedup for timing in timings), 0.5, "{:.2f}x"),
+        main_targets=[
+            Target(
+                f"`sql` on {size:,} dumps, speed against DuckDB: by total time; in the worst query",
+                f"{total.measured}; {worst.measured}",
+                f"{total.target}; {worst.target}",
+                total.is_met and worst.is_met,
+            )
         ],
+        targets=[at_least("`sql`, speed against DuckDB by geometric mean", mean, 1, "{:.2f}x")],
         details=[
             f"{duckdb_shell.describe()}, with views of only the tables that a query names. "
             f"{workspace.options.runs} runs each, in turn, after one to warm up. The results must be equal; "

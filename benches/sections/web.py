@@ -13,8 +13,8 @@ from time import perf_counter, sleep
 from urllib.parse import quote
 
 from .. import duckdb_shell, records
+from ..crawls import distinct_pages, write_crawl
 from ..daemon import HTTP, Daemon
-from ..large_crawl import distinct_pages, write_crawl
 from ..manifest import row_count
 from ..report import Findings, at_most, markdown_table, progress
 from ..workspace import Workspace, clear
