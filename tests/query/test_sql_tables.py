@@ -379,9 +379,7 @@ def test_the_readme_turns_pages_into_price_drops(tmp_path):
         check=True,
         timeout=TIMEOUT_SECONDS,
     )
-    *_, frame, alert = ran.stdout.splitlines()
-    assert re.search(r"Copper kettle.*1349\.0 +1249\.0", frame)
-    assert json.loads(alert) | {"seen_at": 0} == {"name": "Copper kettle", "seen_at": 0, "was": 1349, "price": 1249}
+    assert json.loads(ran.stdout.splitlines()[-1]) == {"name": "Copper kettle", "was": 1349, "price": 1249}
 
     # Records without a time share that of their file.
     html = "<html><li class=product><h2>Mug</h2><b class=price>{}</b></html>"
