@@ -166,7 +166,7 @@ def test_the_documented_queries_run(shop):
     text = (REPOSITORY / "docs/search.md").read_text()
     [joined], [plain] = re.findall(r"```sql\n(.*?)```", text, re.DOTALL), re.findall(r'pagelake sql "(.*)"', text)
     assert len(shop.sql(joined)) == 2
-    assert len(shop.sql(plain.replace("electric", "red"))) == 2
+    assert len(shop.sql(plain.replace("copper", "red"))) == 2
 
 
 @pytest.mark.parametrize(
