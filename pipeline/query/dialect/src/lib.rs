@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | 1. Parse, and enforce the size limits | [`parse()`] | `parse`, `grammar`, `limits` |
 //! | 2. Substitute `$1` and `$name` | [`parameters::bind`] | `parameters` |
-//! | 3. Rewrite the syntax tree, which has names but no types | [`rewrite`] | `ast_rewrites`, `syntax` |
+//! | 3. Rewrite the syntax tree, which has names but no types | [`rewrite`] | `ast_rewrites`, `syntax`, `walk` |
 //! | 4. Rewrite the logical plan, while DataFusion plans and analyzes it | [`install`] | `plan_rewrites` |
 //! | 5. Translate any DataFusion error into a SQLSTATE, a message and a hint | [`translate_error`] | `error_messages` |
 //!
@@ -40,6 +40,7 @@ mod plan_rewrites;
 mod syntax;
 pub mod system_catalog;
 mod variables;
+mod walk;
 
 pub use ast_rewrites::{SEARCH, file_path, rewrite};
 use error::Result;

@@ -7,7 +7,8 @@ use std::ops::ControlFlow;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Query, Select, SetExpr, TableFactor, VisitorMut};
 
-use crate::syntax::{Flow, folded, last_name, visit};
+use crate::syntax::{folded, last_name};
+use crate::walk::{Flow, visit};
 use crate::{Result, SqlError};
 
 const MEGABYTES: usize = 8;

@@ -13,7 +13,8 @@ use datafusion::sql::sqlparser::ast::{self, Expr};
 use postgres_types::{Kind, Type};
 
 use crate::pg_types::{postgres_type, sql_name};
-use crate::syntax::{each_expression, expression, null, placeholder, text};
+use crate::syntax::{expression, null, placeholder, text};
+use crate::walk::each_expression;
 use crate::{Result, SqlError};
 
 /// Each parameter by its name or number, without the `$`.

@@ -1,22 +1,13 @@
-//! Reading, building and walking syntax trees.
+//! Reading and building syntax trees.
 
-use std::ops::ControlFlow;
-
-use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Query,
-    SelectItem, Value, Visit, VisitMut, VisitorMut, visit_expressions, visit_expressions_mut,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, SelectItem,
+    Value, Visit, VisitMut,
 };
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
 use crate::grammar::Grammar;
-use crate::{Result, SqlError};
-
-pub(crate) type Flow = ControlFlow<SqlError>;
-
-pub(crate) fn flow(result: Result<()>) -> Flow {
-    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
-}
+use crate::walk::{any_expression, each_nested_expression};
 
 /// Parses a SQL template, and substitutes `parts` for its `$1`, `$2` and so on. Panics if the template is invalid.
 pub(crate) fn build<T: VisitMut>(
@@ -27,11 +18,10 @@ pub(crate) fn build<T: VisitMut>(
     let grammar = Grammar::for_tokens(sql.len());
     let parsed = Parser::new(&grammar).try_with_sql(sql).and_then(|mut parser| parse(&mut parser));
     let mut tree = parsed.expect("our own SQL parses");
-    let _ = visit_expressions_mut(&mut tree, |expr| {
+    each_nested_expression(&mut tree, |expr| {
         if let Some(number) = placeholder(expr).and_then(|name| name.parse::<usize>().ok()) {
             *expr = parts[number - 1].clone();
         }
-        ControlFlow::<()>::Continue(())
     });
     tree
 }
@@ -147,68 +137,11 @@ pub(crate) fn arguments_of(function: &Function) -> Option<Vec<&Expr>> {
 
 /// Whether it calls a volatile function, such as `random()`.
 pub(crate) fn is_volatile(node: &impl Visit) -> bool {
-    let check = |expr: &Expr| match expr {
-        Expr::Function(function) if ["random", "uuid"].contains(&last_name(&function.name).as_str()) => {
-            ControlFlow::Break(())
-        }
-        _ => ControlFlow::Continue(()),
-    };
-    visit_expressions(node, check).is_break()
+    let is_volatile_name = |function: &Function| ["random", "uuid"].contains(&last_name(&function.name).as_str());
+    any_expression(node, &|expr| matches!(expr, Expr::Function(function) if is_volatile_name(function)))
 }
 
 /// `$1, $2, ...` for this many parts.
 pub(crate) fn placeholders(count: usize) -> String {
     (1..=count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
-}
-
-/// Walks all of a statement, inside DataFusion's own `EXPLAIN` and `COPY` too.
-pub(crate) fn visit(statement: &mut Statement, visitor: &mut impl VisitorMut<Break = SqlError>) -> Result<()> {
-    let walked = match statement {
-        Statement::Statement(statement) => statement.visit(visitor),
-        Statement::Explain(explain) => return visit(&mut explain.statement, visitor),
-        Statement::CopyTo(copy) => match &mut copy.source {
-            CopyToSource::Query(query) => query.visit(visitor),
-            CopyToSource::Relation(_) => return Ok(()),
-        },
-        Statement::CreateExternalTable(_) | Statement::Reset(_) => return Ok(()),
-    };
-    walked.break_value().map_or(Ok(()), Err)
-}
-
-/// Calls a closure with expressions, each after its operands.
-struct Expressions<F> {
-    take: F,
-    enters_subqueries: bool,
-    depth: usize,
-}
-
-impl<F: FnMut(&mut Expr) -> Result<()>> VisitorMut for Expressions<F> {
-    type Break = SqlError;
-
-    fn pre_visit_query(&mut self, _: &mut Query) -> Flow {
-        self.depth += 1;
-        ControlFlow::Continue(())
-    }
-
-    fn post_visit_query(&mut self, _: &mut Query) -> Flow {
-        self.depth -= 1;
-        ControlFlow::Continue(())
-    }
-
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> Flow {
-        flow(if self.enters_subqueries || self.depth == 0 { (self.take)(expr) } else { Ok(()) })
-    }
-}
-
-pub(crate) fn each_expression(statement: &mut Statement, take: impl FnMut(&mut Expr) -> Result<()>) -> Result<()> {
-    visit(statement, &mut Expressions { take, enters_subqueries: true, depth: 0 })
-}
-
-/// Visits a clause's expressions, but not those in its subqueries, where a name can refer to a different column.
-pub(crate) fn each_own_expression(clause: &mut impl VisitMut, mut take: impl FnMut(&mut Expr)) {
-    let take = |expr: &mut Expr| {
-        take(expr);
-        Ok(())
-    };
-    let _ = clause.visit(&mut Expressions { take, enters_subqueries: false, depth: 0 });
 }

@@ -12,10 +12,12 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DataFusionError, Result, plan_datafusion_err, plan_err};
 use datafusion::datasource::{TableType, ViewTable};
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::{DdlStatement, LogicalPlan, Statement as PlanStatement};
+use datafusion::logical_expr::{DdlStatement, LogicalPlan, SetVariable, Statement as PlanStatement};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::{Expr, SessionContext};
 use datafusion::sql::parser;
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use pagelake_dialect::SqlError;
 use pagelake_dialect::system_catalog::{self, SCHEMA, UserCatalog};
 use pagelake_schemas::{Table, View};
@@ -109,8 +111,9 @@ impl Catalog {
         };
         let zone = self.variables().zone()?;
         if lock(&self.relations).zone != zone.name() {
-            let set = format!("SET datafusion.execution.time_zone = '{}'", zone.name());
-            context.sql(&set).await.map_err(|error| user_error(&error, "", &[]))?;
+            let set = SetVariable { variable: "datafusion.execution.time_zone".into(), value: zone.name().into() };
+            let set = LogicalPlan::Statement(PlanStatement::SetVariable(set));
+            context.execute_logical_plan(set).await.map_err(|error| user_error(&error, "", &[]))?;
         }
         let mut relations = lock(&self.relations);
         if *relations.names != names || relations.infers_fetches != infers_fetches || relations.zone != zone.name() {
@@ -195,7 +198,17 @@ impl Catalog {
     }
 
     /// Plans a statement. If it uses a broken view, that is its error.
-    pub(crate) async fn plan(&self, state: &SessionState, mut statement: parser::Statement) -> Result<LogicalPlan> {
+    ///
+    /// The future is boxed, or each crate that awaits it would compile DataFusion's planner again.
+    pub(crate) fn plan<'a>(
+        &'a self,
+        state: &'a SessionState,
+        statement: parser::Statement,
+    ) -> BoxFuture<'a, Result<LogicalPlan>> {
+        self.rewrite_and_plan(state, statement).boxed()
+    }
+
+    async fn rewrite_and_plan(&self, state: &SessionState, mut statement: parser::Statement) -> Result<LogicalPlan> {
         pagelake_dialect::rewrite(&mut statement, state)?;
         let names = self.names();
         for table in state.resolve_table_references(&statement)? {

@@ -11,7 +11,8 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::SqlError;
-use crate::syntax::{Flow, column_name, each_own_expression, item_expression, last_name, null, quoted, text, text_of};
+use crate::syntax::{column_name, item_expression, last_name, null, quoted, text, text_of};
+use crate::walk::{Flow, each_own_expression};
 
 #[rustfmt::skip]
 pub(crate) const EMPTY_TABLES: [&str; 30] = [

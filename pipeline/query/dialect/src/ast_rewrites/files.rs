@@ -8,7 +8,8 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::SqlError;
-use crate::syntax::{Flow, build, quoted};
+use crate::syntax::{build, quoted};
+use crate::walk::Flow;
 
 /// The path, if a table's name is one: it is in single quotes, and has a dot or a slash.
 pub fn file_path(name: &ObjectName) -> Option<&str> {

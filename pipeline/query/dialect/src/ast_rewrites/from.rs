@@ -4,16 +4,16 @@
 //! after its alias. DataFusion supports all that only for a `LATERAL` subquery.
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     DataType, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectNamePart, Query, Select, SetExpr, TableAlias,
-    TableAliasColumnDef, TableFactor, Value, visit_expressions,
+    TableAliasColumnDef, TableFactor, Value,
 };
 
 use crate::syntax::{
     build, call, expression, folded, last_name, placeholder, placeholders, plain_arguments, quoted, text_of,
 };
+use crate::walk::any_expression;
 use crate::{Result, SqlError};
 
 /// The name of the table function that a session adds for full-text search.
@@ -99,13 +99,11 @@ pub(super) fn rewrite(factor: &mut TableFactor, names: &HashSet<String>) -> Resu
 pub(super) fn mark_bigint_series(factor: &mut TableFactor) {
     let TableFactor::Table { name, args: Some(bounds), alias, .. } = factor else { return };
     let is_bigint = |part: &Expr| match part {
-        Expr::Cast { data_type: DataType::BigInt(_) | DataType::Int8(_), .. } => ControlFlow::Break(()),
-        Expr::Value(value) if matches!(&value.value, Value::Number(digits, _) if digits.parse::<i32>().is_err()) => {
-            ControlFlow::Break(())
-        }
-        _ => ControlFlow::Continue(()),
+        Expr::Cast { data_type: DataType::BigInt(_) | DataType::Int8(_), .. } => true,
+        Expr::Value(value) => matches!(&value.value, Value::Number(digits, _) if digits.parse::<i32>().is_err()),
+        _ => false,
     };
-    if last_name(name) == SEARCH || visit_expressions(&bounds.args, is_bigint).is_continue() {
+    if last_name(name) == SEARCH || !any_expression(&bounds.args, &is_bigint) {
         return;
     }
     let alias = alias.take();
@@ -152,23 +150,12 @@ pub(super) fn drop_leading_lateral(select: &mut Select) {
 
 /// Whether it contains a column or a subquery.
 fn reads_rows(expr: &Expr) -> bool {
-    let check = |part: &Expr| match part {
-        Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Subquery(_) => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
-    };
-    visit_expressions(expr, check).is_break()
+    any_expression(expr, &|part| matches!(part, Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Subquery(_)))
 }
 
 /// Whether it contains a column, a call, a subquery or a parameter.
 fn is_computed(expr: &Expr) -> bool {
-    let check = |part: &Expr| match part {
-        Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Subquery(_) | Expr::Function(_) => {
-            ControlFlow::Break(())
-        }
-        _ if placeholder(part).is_some() => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
-    };
-    visit_expressions(expr, check).is_break()
+    reads_rows(expr) || any_expression(expr, &|part| matches!(part, Expr::Function(_)) || placeholder(part).is_some())
 }
 
 fn table_alias(name: Ident, columns: Vec<Ident>) -> TableAlias {

@@ -20,7 +20,8 @@ use datafusion::execution::SessionState;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, VisitorMut};
 
-use crate::syntax::{self, Flow, flow};
+use crate::syntax;
+use crate::walk::{self, Flow, flow};
 use crate::{Result, SqlError};
 pub use files::file_path;
 pub use from::SEARCH;
@@ -28,17 +29,17 @@ pub(crate) use {casts::decimal_places, empty_tables::EMPTY_TABLES, expressions::
 
 /// Rewrites a statement into forms that DataFusion plans correctly. `state` says which functions are aggregates.
 pub fn rewrite(statement: &mut Statement, state: &SessionState) -> Result<()> {
-    syntax::visit(statement, &mut files::FileRewriter)?;
-    syntax::visit(statement, &mut empty_tables::EmptyTablePruner(state))?;
-    syntax::visit(statement, &mut type_lists::TypeListRewriter)?;
+    walk::visit(statement, &mut files::FileRewriter)?;
+    walk::visit(statement, &mut empty_tables::EmptyTablePruner(state))?;
+    walk::visit(statement, &mut type_lists::TypeListRewriter)?;
     let mut rewriter = Rewriter { names: HashSet::new(), expressions_left: 1_000_000, makes_text: false };
-    syntax::each_expression(statement, |expr| {
+    walk::each_expression(statement, |expr| {
         rewriter.names.extend(syntax::column_name(expr));
         rewriter.expressions_left += 4;
         rewriter.makes_text |= casts::makes_text(expr);
         Ok(())
     })?;
-    syntax::visit(statement, &mut rewriter)
+    walk::visit(statement, &mut rewriter)
 }
 
 struct Rewriter {

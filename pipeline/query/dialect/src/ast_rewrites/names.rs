@@ -8,9 +8,9 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::syntax::{
-    call, column_name, each_own_expression, expression, folded, item_expression, item_name, last_name, null, quoted,
-    text, unwrapped,
+    call, column_name, expression, folded, item_expression, item_name, last_name, null, quoted, text, unwrapped,
 };
+use crate::walk::each_own_expression;
 
 /// `x::date` is named `x`. DataFusion would name it `t.x`, which a query around it cannot use.
 pub(super) fn name_casts(body: &mut SetExpr) {

@@ -8,7 +8,8 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::{casts, from, rows, using};
-use crate::syntax::{each_own_expression, expression, folded, is_volatile, item_expression, last_name};
+use crate::syntax::{expression, folded, is_volatile, item_expression, last_name};
+use crate::walk::each_own_expression;
 use crate::{Result, SqlError};
 
 pub(super) fn rewrite_query(query: &mut Query) -> Result<()> {

@@ -9,7 +9,8 @@ use datafusion::sql::sqlparser::ast::{
     Distinct, Expr, Ident, OrderByKind, Query, SelectItem, SetExpr, TableFactor, VisitMut,
 };
 
-use crate::syntax::{build, column_name, each_own_expression, folded, item_expression, item_name, quoted, unwrapped};
+use crate::syntax::{build, column_name, folded, item_expression, item_name, quoted, unwrapped};
+use crate::walk::each_own_expression;
 
 pub(super) fn rewrite(query: &mut Query) {
     let Some(results) = rename_shadowing_results(query) else { return };

@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use datafusion::sql::sqlparser::ast::{ArrayElemTypeDef, DataType, Expr, Select, SelectItem, VisitorMut};
 
 use crate::SqlError;
-use crate::syntax::{Flow, arguments_of, call, column_name, item_expression, last_name, quoted, unwrapped};
+use crate::syntax::{arguments_of, call, column_name, item_expression, last_name, quoted, unwrapped};
+use crate::walk::Flow;
 
 pub(super) struct TypeListRewriter;
 

@@ -9,7 +9,8 @@ use datafusion::sql::sqlparser::ast::{
     VisitMut,
 };
 
-use crate::syntax::{build, each_own_expression, expression, folded, item_name, last_name, quoted};
+use crate::syntax::{build, expression, folded, item_name, last_name, quoted};
+use crate::walk::each_own_expression;
 use crate::{Result, SqlError};
 
 /// What the joins of one `FROM` item merge.
