@@ -186,7 +186,7 @@ pub(crate) enum Command {
     },
     /// Remove pages and their fetches from every table, and block their return
     #[command(
-        after_help = "Examples:\n  pagelake forget --url https://example.com/private --dry-run\n  pagelake forget --where \"captured_at < now() - interval '90 days'\""
+        after_help = "Examples:\n  pagelake forget --url https://example.com/private --dry-run\n  pagelake forget --where \"host = 'example.com'\""
     )]
     Forget(Forget),
     /// Write a commented config.toml, and make an inbox
