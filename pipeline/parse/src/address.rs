@@ -20,13 +20,19 @@ pub(crate) const OPAQUE_SCHEMES: [&str; 6] = ["mailto:", "tel:", "sms:", "javasc
 #[inline]
 pub fn host(url: &str) -> Option<Cow<'_, str>> {
     let rest = after_scheme(url)?;
-    let is_usual = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
-    let end = rest.bytes().position(|byte| !is_usual(byte)).unwrap_or(rest.len());
+    let end = usual_host_len(rest);
     let ends_in_letter = rest[..end].ends_with(|c: char| c.is_ascii_lowercase());
     match rest.as_bytes().get(end) {
         None | Some(b'/' | b'?' | b'#') if ends_in_letter => Some(Cow::Borrowed(&rest[..end])),
         _ => host_of_any_authority(rest).map(Cow::Owned),
     }
+}
+
+/// How many bytes at the start are those of a usual host: lower-case letters, digits, dots and hyphens.
+#[inline]
+fn usual_host_len(text: &str) -> usize {
+    const IS_USUAL: [bool; 256] = crate::byte_set(b"abcdefghijklmnopqrstuvwxyz0123456789.-");
+    text.bytes().position(|byte| !IS_USUAL[usize::from(byte)]).unwrap_or(text.len())
 }
 
 fn host_of_any_authority(rest: &str) -> Option<String> {
@@ -130,6 +136,11 @@ pub(crate) fn normalized(url: &str, encoding: Option<&'static Encoding>) -> Opti
     if is_surely_normal(url) {
         return None;
     }
+    // A bare host is the usual address that is not normal.
+    let with_path = after_scheme(url).filter(|rest| !rest.contains('/')).map(|_| [url, "/"].concat());
+    if with_path.as_deref().is_some_and(is_surely_normal) {
+        return with_path;
+    }
     let scheme = &url[..scheme_len(url)?];
     let is_special = ["https", "http", "ftp", "wss", "ws"].iter().any(|special| scheme.eq_ignore_ascii_case(special));
     // `host` refuses a name that would take the parser quadratic time.
@@ -140,8 +151,7 @@ pub(crate) fn normalized(url: &str, encoding: Option<&'static Encoding>) -> Opti
 #[inline]
 fn is_surely_normal(url: &str) -> bool {
     let Some(rest) = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://")) else { return false };
-    let end = rest.bytes().position(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'));
-    let (host, path) = rest.as_bytes().split_at(end.unwrap_or(rest.len()));
+    let (host, path) = rest.as_bytes().split_at(usual_host_len(rest));
     // A host whose last label is a number, even `0xf`, is an IP address.
     let ([.., b'a'..=b'z', b'a'..=b'z'], [b'/', ..]) = (host, path) else { return false };
     // Chunks of a fixed size compile to vector instructions. The last overlaps the one before, or the host, whose
@@ -233,15 +243,22 @@ mod tests {
     #[test]
     fn absolute_addresses_are_spelled_as_the_url_parser_has_it() {
         const PARTS: [&str; 11] = ["/", "/", "#", "?", ".", "..", "%2e", "a", "Kite-1", "é", "/x"];
-        let starts = ["https://a.example", "http://a.example:80", "HTTPS://A.example/", "https://0xff", "http://1.2"];
+        let starts = [
+            "https://a.example",
+            "http://a.example:80",
+            "HTTPS://A.example/",
+            "https://0xff",
+            "http://1.2",
+            "https://long.example",
+        ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..50_000 {
-            let start = starts[random.usize(..starts.len())];
+            let (start, count) = (starts[random.usize(..starts.len())], random.usize(..=4));
             let part = |_| match PARTS.get(random.usize(..PARTS.len() + 3)) {
                 Some(&part) => part.to_owned(),
                 None => random.char('!'..='\x7f').to_string(),
             };
-            let url = start.to_owned() + &(0..4).map(part).collect::<String>();
+            let url = start.to_owned() + &(0..count).map(part).collect::<String>();
             let expected = Url::parse(&url).ok().filter(|_| host(&url).is_some()).map_or(url.clone(), String::from);
             assert_eq!(normalized(&url, None).unwrap_or(url), expected);
         }

@@ -31,6 +31,7 @@
 //! A new format is one module with a `parse` function, and one arm in `sniff`.
 
 mod address;
+mod byte_set;
 mod charset;
 mod content;
 mod dump;
@@ -57,6 +58,7 @@ mod time;
 mod wayback;
 
 pub use address::{absolute, host, normal_spelling, url_key, without_fragment};
+pub use byte_set::byte_set;
 pub use charset::utf16_as_utf8;
 pub use content::Content;
 /// The crate whose types [`Html::tree`] returns.

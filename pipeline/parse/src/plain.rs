@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use crate::space::{collapse, collapse_to_string};
+use crate::space::{collapse, collapse_to_string, trim};
 use crate::table::{TextTable, ends_row};
 use crate::text::{line_ends, own_address, split_key_from_value, tidy_lines};
 use crate::{Fault, Format, Limits, Link, Meta, Page, Site, address, site};
@@ -33,7 +33,10 @@ const META_LABELS: [(&str, &str); 11] = [
 const HEADER_LINES: usize = 200;
 
 /// The text after `label:`, if the line starts so.
+#[inline]
 fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+    // Most lines end here.
+    line.get(..1).filter(|first| first.eq_ignore_ascii_case(&label[..1]))?;
     let mut rest = line;
     for word in label.split(' ') {
         let (start, after) = rest.split_at_checked(word.len())?;
@@ -63,7 +66,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     line_ends(text).filter_map(move |end| {
         let offset = start;
         start = end + 1;
-        let line = text[offset..end].trim();
+        let line = trim(&text[offset..end]);
         (!line.is_empty()).then_some((offset, line))
     })
 }
@@ -73,7 +76,7 @@ fn split_at_line(text: &str, offset: Option<usize>) -> (&str, &str) {
     offset.map_or((text, ""), |offset| (&text[..offset], text[offset..].split_once('\n').map_or("", |(_, rest)| rest)))
 }
 
-fn offsets_of(text: &str, is_wanted: fn(&str) -> bool) -> impl Iterator<Item = usize> {
+fn offsets_of(text: &str, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = usize> {
     lines(text).filter(move |(_, line)| is_wanted(line)).map(|(offset, _)| offset)
 }
 
@@ -119,7 +122,7 @@ pub(crate) fn parse<'a>(text: &'a str, limits: &Limits, sites: &[&dyn Site]) -> 
     // Of dumps joined end to end, the page has only the last one's links, so the site could not tell from it.
     if let Some(fragment) = site::owner(sites, &page).and_then(Site::skip_fragment) {
         let mut skip_links = lines(text).filter(|(_, line)| line.starts_with("Skip to") && line.ends_with(fragment));
-        if skip_links.nth(1).is_some() {
+        if memchr::memmem::find_iter(text.as_bytes(), fragment).nth(1).is_some() && skip_links.nth(1).is_some() {
             return Err(Fault::several_pages());
         }
     }
@@ -173,7 +176,7 @@ fn read_header<'a>(header: &'a str, page: &mut Page<'a>, limits: &Limits) -> Res
 
 fn glued_meta<'a>(line: &'a str, sites: &[&dyn Site]) -> Meta<'a> {
     match split_key_from_value(line, sites) {
-        Some((key, value)) => Meta::new(key, value.trim()),
+        Some((key, value)) => Meta::new(key, trim(value)),
         None => Meta { key: None, value: Some(Cow::Borrowed(line)) },
     }
 }
@@ -209,7 +212,8 @@ fn url_start(line: &str) -> Option<usize> {
     let Some(first) = starts.next() else {
         return address::OPAQUE_SCHEMES.iter().filter_map(|scheme| line.rfind(scheme)).min();
     };
-    let starts: Vec<usize> = [first].into_iter().chain(starts.take(MAX_SCHEMES + 1)).collect();
+    let Some(second) = starts.next() else { return Some(first) };
+    let starts: Vec<usize> = [first, second].into_iter().chain(starts.take(MAX_SCHEMES)).collect();
     // A bare URL in a comment is its own text, perhaps shortened.
     let repeats_text = |&at: &usize| {
         let text = line[first..at].trim_end().trim_end_matches(['…', '.', '/']);

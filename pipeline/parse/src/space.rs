@@ -2,9 +2,19 @@
 
 use std::borrow::Cow;
 
+/// As [`str::trim`], but quicker for text that starts and ends in ASCII, since it decodes no characters.
+#[inline]
+pub(crate) fn trim(text: &str) -> &str {
+    let text = text.trim_ascii();
+    match text.as_bytes() {
+        [] | [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim(),
+    }
+}
+
 /// Trims `text` and makes each run of white space one space. Borrows unless that changes the inside.
 pub(crate) fn collapse(text: &str) -> Cow<'_, str> {
-    let text = text.trim();
+    let text = trim(text);
     if collapsed_len(text.as_bytes()) == text.len() { Cow::Borrowed(text) } else { collapse_to_string(text).into() }
 }
 
@@ -18,7 +28,7 @@ pub fn collapse_to_string(text: &str) -> String {
 /// Appends `text`, trimmed and with each run of white space collapsed to one space. Unchanged stretches are copied
 /// whole; copying word by word makes a crawl 4% slower.
 pub fn push_collapsed(out: &mut String, text: &str) {
-    let mut rest = text.trim();
+    let mut rest = trim(text);
     while !rest.is_empty() {
         let plain = collapsed_len(rest.as_bytes());
         let end = rest[plain..].find(char::is_whitespace).map_or(rest.len(), |word| plain + word);
@@ -33,10 +43,33 @@ pub fn push_collapsed(out: &mut String, text: &str) {
 /// The length of the prefix that needs no change: printable ASCII without consecutive spaces. If that is not all of the
 /// text, its last byte is excluded, because it may start a run of white space.
 fn collapsed_len(bytes: &[u8]) -> usize {
-    let mut before = 0;
-    let is_odd =
-        |&byte: &u8| (std::mem::replace(&mut before, byte), byte) == (b' ', b' ') || !(b' '..0x7f).contains(&byte);
-    bytes.iter().position(is_odd).map_or(bytes.len(), |at| at.saturating_sub(1))
+    const LOW_BITS: u64 = u64::from_le_bytes([1; 8]);
+    // Tests 8 bytes at once. The top bit of a byte is set in the result if it is odd, and exact up to the first such.
+    let odd_bytes = |word: u64| {
+        let is_space = !((word ^ (LOW_BITS * 0x20)).wrapping_add(LOW_BITS * 0x7f));
+        (word | word.wrapping_add(LOW_BITS) | !word.wrapping_add(LOW_BITS * 0x60) | (is_space & (is_space << 8)))
+            & (LOW_BITS << 7)
+    };
+    let mut start = 0;
+    loop {
+        let rest = &bytes[start..];
+        let word = match (rest.first_chunk(), bytes.last_chunk()) {
+            (Some(&chunk), _) => u64::from_le_bytes(chunk),
+            (None, Some(&last)) => {
+                start = bytes.len() - 8;
+                u64::from_le_bytes(last)
+            }
+            (None, None) => {
+                rest.iter().rev().fold(LOW_BITS * u64::from(b'a'), |word, &byte| word << 8 | u64::from(byte))
+            }
+        };
+        match odd_bytes(word) {
+            0 if start + 8 >= bytes.len() => return bytes.len(),
+            // Words overlap by a byte, so that each pair of neighbours is in one.
+            0 => start += 7,
+            odd => return (start + odd.trailing_zeros() as usize / 8).saturating_sub(1),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -45,7 +78,8 @@ mod tests {
 
     #[test]
     fn collapsing_joins_the_words() {
-        const PARTS: [&str; 10] = ["a", "word", "longer words", " ", " ", "\n", "\u{b}", "\u{a0}", "\u{3000}", "é"];
+        const PARTS: [&str; 13] =
+            ["\u{7f}", "\u{1f}", "~!", "a", "word", "longer words", " ", " ", "\n", "\u{b}", "\u{a0}", "\u{3000}", "é"];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..50_000 {
             let text: String = (0..random.usize(..12)).map(|_| PARTS[random.usize(..PARTS.len())]).collect();

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use crate::space::{collapse, collapse_to_string};
+use crate::space::{collapse, collapse_to_string, trim};
 use crate::text::{is_known_key, line_ends, looks_like_key, own_address, tidy_lines};
 use crate::{Code, Fault, Format, Limits, Link, Meta, Page, Site, address};
 
@@ -49,7 +49,7 @@ fn page_with_meta_rows<'a>(table: &TextTable<'a>, sites: &[&dyn Site]) -> Page<'
     };
     for site in sites {
         let Some(fragment) = site.skip_fragment() else { continue };
-        let Some(skip_link) = rows.iter().position(|row| row.inside.trim().ends_with(fragment)) else {
+        let Some(skip_link) = rows.iter().position(|row| trim(row.inside).ends_with(fragment)) else {
             continue;
         };
         // Another site's page may link to the same fragment, below links of its own.
@@ -163,6 +163,7 @@ impl<'a> TextTable<'a> {
 }
 
 impl<'a> TextRow<'a> {
+    #[inline]
     fn is_separator(&self, at: usize) -> bool {
         self.inside[..at].ends_with(char::is_whitespace) && self.inside[at + 1..].starts_with(char::is_whitespace)
     }
@@ -170,7 +171,7 @@ impl<'a> TextRow<'a> {
     /// The first cell and the rest: a meta value may hold `|`.
     fn split_first(&self) -> (&'a str, Option<&'a str>) {
         match memchr::memchr_iter(b'|', self.inside.as_bytes()).find(|&at| self.is_separator(at)) {
-            Some(at) => (self.inside[..at].trim(), Some(self.inside[at + 1..].trim())),
+            Some(at) => (trim(&self.inside[..at]), Some(trim(&self.inside[at + 1..]))),
             None => (self.inside.trim(), None),
         }
     }
@@ -178,7 +179,7 @@ impl<'a> TextRow<'a> {
     /// The last cell and all before it: a link's text may hold `|`.
     fn split_last(&self) -> (&'a str, &'a str) {
         match memchr::memrchr_iter(b'|', self.inside.as_bytes()).find(|&at| self.is_separator(at)) {
-            Some(at) => (&self.inside[..at], self.inside[at + 1..].trim()),
+            Some(at) => (&self.inside[..at], trim(&self.inside[at + 1..])),
             None => ("", self.inside.trim()),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pagelake_parse::{Micros, PARSER_VERSION, Page, UrlFrom, host};
+use pagelake_parse::{Link, Micros, PARSER_VERSION, Page, UrlFrom, host};
 use pagelake_schemas::{Values, links, meta, page_html, pages};
 
 /// Converts a count or an index for an `Int32` column. The input limits keep both far below `i32::MAX`.
@@ -29,10 +29,27 @@ pub struct RawRows<'a> {
     link_hosts: Vec<Option<Cow<'a, str>>>,
 }
 
+/// A link that has the scheme and host of the one before gets the very same slice, which the encoder need not look up.
+fn hosts_of<'a>(links: &'a [Link<'a>]) -> Vec<Option<Cow<'a, str>>> {
+    let mut last: Option<(&str, &str)> = None;
+    let host_of = |Link { url, .. }: &'a Link<'a>| match last {
+        Some((origin, host)) if url.starts_with(origin) => Some(Cow::Borrowed(host)),
+        _ => host(url).inspect(|found| {
+            const SCHEME: &str = "https://";
+            if let Cow::Borrowed(host) = *found
+                && url.starts_with(SCHEME)
+            {
+                last = url.get(..=SCHEME.len() + host.len()).map(|origin| (origin, host));
+            }
+        }),
+    };
+    links.iter().map(host_of).collect()
+}
+
 impl<'a> RawRows<'a> {
     /// The rows of the page with this id.
     pub fn of(page_id: &'a str, page: &'a Page<'a>) -> Self {
-        let link_hosts = page.links.iter().map(|link| host(&link.url)).collect();
+        let link_hosts = hosts_of(&page.links);
         Self { page_id, page, host: page.url.as_deref().and_then(host), link_hosts }
     }
 

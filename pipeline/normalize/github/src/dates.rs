@@ -35,8 +35,10 @@ impl EventTime {
 
     fn parse(text: &str) -> Option<Self> {
         let mut words = text.split_ascii_whitespace();
-        let month = words.next().filter(|month| month.len() >= 3)?;
-        let month = (1..=12).find(|&number| Month::try_from(number).is_ok_and(|it| it.name().starts_with(month)))?;
+        let word = words.next()?;
+        let start = word.as_bytes().first_chunk::<3>()?;
+        let is_named = |name: &str| name.as_bytes().first_chunk() == Some(start) && name.starts_with(word);
+        let month = (1..=12).find(|&number| Month::try_from(number).is_ok_and(|it| is_named(it.name())))?;
         let day = words.next()?.strip_suffix(',')?.parse().ok()?;
         let year = words.next()?.parse().ok().filter(|year| (1970..=9999).contains(year))?;
         let on = NaiveDate::from_ymd_opt(year, month.into(), day)?.to_epoch_days();

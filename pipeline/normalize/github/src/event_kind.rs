@@ -44,20 +44,18 @@ impl EventKind {
 
     /// The kind that a fragment gives. `Other` for `event-`, which stands for many.
     pub(crate) fn of_fragment(fragment: &str) -> Option<Self> {
-        const PREFIXES: [(&str, EventKind); 9] = [
-            ("issue-", EventKind::Opened),
-            ("issuecomment-", EventKind::Comment),
-            ("pullrequestreview-", EventKind::Review),
-            ("discussion_r", EventKind::ReviewComment),
-            ("commits-pushed-", EventKind::CommitsPushed),
-            ("ref-pullrequest-", EventKind::CrossReferenced),
-            ("ref-issue-", EventKind::CrossReferenced),
-            ("ref-commit-", EventKind::CommitReferenced),
-            ("event-", EventKind::Other),
-        ];
-        // `issue-body-viewer` is no anchor.
-        let is_id = |id: &str| id.starts_with(|c: char| c.is_ascii_hexdigit()) && !id.contains('-');
-        PREFIXES.iter().find(|(prefix, _)| fragment.strip_prefix(prefix).is_some_and(is_id)).map(|&(_, kind)| kind)
+        let (kind, id) = match fragment.rsplit_once('-') {
+            Some(("issue", id)) => (Self::Opened, id),
+            Some(("issuecomment", id)) => (Self::Comment, id),
+            Some(("pullrequestreview", id)) => (Self::Review, id),
+            Some(("commits-pushed", id)) => (Self::CommitsPushed, id),
+            Some(("ref-pullrequest" | "ref-issue", id)) => (Self::CrossReferenced, id),
+            Some(("ref-commit", id)) => (Self::CommitReferenced, id),
+            Some(("event", id)) => (Self::Other, id),
+            Some(_) => return None,
+            None => (Self::ReviewComment, fragment.strip_prefix("discussion_r")?),
+        };
+        id.starts_with(|c: char| c.is_ascii_hexdigit()).then_some(kind)
     }
 
     /// Whether text that a user wrote follows the date.

@@ -1,5 +1,7 @@
 //! The parts of GitHub's URLs: logins, repositories, numbers and shas.
 
+use pagelake_parse::byte_set;
+
 /// What follows `https://github.com/`.
 #[inline]
 pub(crate) fn github_path(url: &str) -> Option<&str> {
@@ -16,10 +18,8 @@ pub(crate) fn github_path(url: &str) -> Option<&str> {
 #[inline]
 pub(crate) fn name_len(path: &str) -> usize {
     const MAX_LEN: usize = 100;
-    path.bytes()
-        .take(MAX_LEN)
-        .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'))
-        .count()
+    const IS_OF_NAME: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
+    path.bytes().take(MAX_LEN).take_while(|&byte| IS_OF_NAME[usize::from(byte)]).count()
 }
 
 /// Splits `owner/name/rest` into `owner/name` and `rest`.

@@ -37,7 +37,7 @@ pub(crate) const PART_OF_SAVED_PAGE: &str = "part of a saved page";
 pub(crate) const SAVED_PAGE_EXTENSIONS: [&str; 3] = ["html", "htm", "xhtml"];
 
 fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -101,12 +101,12 @@ impl Role {
             }
             // wget gives this name to whatever a folder's address serves, a feed too.
             _ if is_mirrored && name == "index.html" => NameClass::Unknown,
-            found if let Some((_, reason)) = ASSET_EXTENSIONS.iter().find(|(group, _)| is_in(group, found)) => {
-                NameClass::Asset(reason)
-            }
             _ if is_in(ASSET_NAMES, inner) => NameClass::Asset("a site's or a crawler's own file"),
             found if is_in(DUMP_EXTENSIONS, found) && is_mirrored => NameClass::Asset(NOT_HTML_IN_MIRROR),
             found if is_in(DUMP_EXTENSIONS, found) || is_in(PAGE_EXTENSIONS, found) => NameClass::Page,
+            found if let Some((_, reason)) = ASSET_EXTENSIONS.iter().find(|(group, _)| is_in(group, found)) => {
+                NameClass::Asset(reason)
+            }
             _ if is_mirrored => NameClass::Mirrored,
             _ => NameClass::Unknown,
         };

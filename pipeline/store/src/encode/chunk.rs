@@ -192,7 +192,8 @@ impl Chunk {
 
 /// How many of a flat column's levels say "not NULL".
 fn count_defined(levels: &[u8]) -> usize {
-    levels.iter().map(|&level| usize::from(level & 1)).sum()
+    // Sums of bytes take an eighth of the vector instructions.
+    levels.chunks(255).map(|chunk| usize::from(chunk.iter().map(|level| level & 1).sum::<u8>())).sum()
 }
 
 /// A row group's chunks, taking one column each.

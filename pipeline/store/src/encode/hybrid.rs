@@ -70,8 +70,12 @@ fn push_hybrid<const BITS: usize, T: Copy + Eq + Into<u16>>(out: &mut Vec<u8>, v
 /// How often the first value repeats, or 0 if too seldom to be worth a run.
 fn long_run<T: Copy + Eq>(values: &[T]) -> usize {
     const SHORTEST: usize = 2 * GROUP;
-    let run = values.iter().take_while(|&&value| value == values[0]).count();
-    if run >= SHORTEST { run } else { 0 }
+    // Whole chunks are compared without a branch for each value.
+    let is_run = |chunk: &&[T; SHORTEST]| chunk.iter().fold(true, |all, &value| all & (value == values[0]));
+    match values.as_chunks().0.iter().take_while(is_run).count() * SHORTEST {
+        0 => 0,
+        whole => whole + values[whole..].iter().take_while(|&&value| value == values[0]).count(),
+    }
 }
 
 fn push_varint(out: &mut Vec<u8>, mut value: usize) {

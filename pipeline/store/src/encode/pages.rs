@@ -1,5 +1,7 @@
 //! The compressed pages of one column chunk: its dictionary, if it has one, and one page of data.
 
+use std::cell::RefCell;
+
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, PageType, ZstdLevel};
 use parquet::column::page::{CompressedPage, Page, PageWriteSpec, PageWriter};
@@ -13,8 +15,14 @@ use zstd::zstd_safe::CParameter;
 use super::dictionary::Dictionary;
 
 const ZSTD_LEVEL: i32 = 1;
-/// Twice the level's own table of matches, and four times its reach, make real HTML 4% smaller in the same time.
-const ZSTD_SETTINGS: [CParameter; 2] = [CParameter::HashLog(15), CParameter::WindowLog(21)];
+const ZSTD_SETTINGS: [CParameter; 4] = [
+    CParameter::CompressionLevel(ZSTD_LEVEL),
+    // Twice the level's own table of matches, and four times its reach, make real HTML 4% smaller in the same time.
+    CParameter::HashLog(15),
+    CParameter::WindowLog(21),
+    // Other Parquet readers do not know our checksums, but their zstd verifies this one.
+    CParameter::ChecksumFlag(true),
+];
 
 /// The chunk's bytes, and all of its metadata but the statistics. `values` counts NULLs too.
 pub(super) fn write(
@@ -61,10 +69,13 @@ fn write_page(
     plain: &[u8],
     page: impl FnOnce(Bytes) -> Page,
 ) -> Result<PageWriteSpec> {
-    let mut compressor = Compressor::new(ZSTD_LEVEL)?;
-    ZSTD_SETTINGS.into_iter().try_for_each(|setting| compressor.set_parameter(setting))?;
-    // Other Parquet readers do not know our checksums, but their zstd verifies this one.
-    compressor.include_checksum(true)?;
-    let compressed = compressor.compress(plain)?;
+    thread_local! {
+        /// A new one for each page would allocate its tables again.
+        static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+    }
+    let compressed = COMPRESSOR.with_borrow_mut(|compressor| {
+        ZSTD_SETTINGS.into_iter().try_for_each(|setting| compressor.set_parameter(setting))?;
+        compressor.compress(plain)
+    })?;
     SerializedPageWriter::new(sink).write_page(CompressedPage::new(page(compressed.into()), plain.len()))
 }

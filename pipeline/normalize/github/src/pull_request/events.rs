@@ -1,8 +1,9 @@
 //! The dated entries of the timeline: who did what, when, and to what.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::layout::{Anchor, Layout};
 use super::link::{ClassifiedLink, Target};
