@@ -3,20 +3,16 @@
 import json
 import os
 import re
-import sys
 from urllib.parse import urlencode
 
+import pagelake
 import pexpect
 import pytest
 
 import browser
 import postgres_server
-from lake import BINARY, REPOSITORY, TIMEOUT_SECONDS, Lake
+from lake import BINARY, TIMEOUT_SECONDS, Lake
 from mcp_client import connected
-
-sys.path.insert(0, str(REPOSITORY / "python"))
-
-import pagelake
 
 PAGES = {
     "https://shop.example/red": ("Red kettle", "A red kettle of cast iron, for the hob."),

@@ -2,8 +2,8 @@
 
 import json
 import re
-import sys
 
+import pagelake
 import pyarrow.parquet as pq
 import pytest
 from markdown_it import MarkdownIt
@@ -11,10 +11,6 @@ from markdown_it import MarkdownIt
 from documented import code_blocks
 from lake import BINARY, REPOSITORY
 from postgres_server import serving
-
-sys.path.insert(0, str(REPOSITORY / "python"))
-
-import pagelake
 
 ENGLISH = " ".join(["The ferry leaves the harbour at noon, and it returns when the evening tide allows."] * 4)
 GERMAN = " ".join(["Die Fähre verlässt den Hafen am Mittag, und sie kehrt mit der Flut am Abend zurück."] * 4)

@@ -1,23 +1,19 @@
 """`pagelake.spark.ingest` on a real master and two workers, from a bucket into a bucket."""
 
 import json
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pagelake
+import pagelake.spark
 import pytest
 from cluster import start_cluster
 from rows import all_rows
 from seaweed import BUCKET
 
 from faulty_proxy import running_proxy
-from lake import BINARY, REPOSITORY, SAMPLES, TABLES, Lake, wait_for
+from lake import BINARY, SAMPLES, TABLES, Lake, wait_for
 from mixed_inputs import comparable_rows, json_lines, warc
 from tools.spark_cluster import spark_cluster
-
-sys.path.insert(0, str(REPOSITORY / "python"))
-
-import pagelake
-import pagelake.spark
 
 TITLES = "captures = 'latest'\nrows = 'title'\n[columns]\ntitle = {}\n"
 
