@@ -1,5 +1,6 @@
 //! One module for each command, or for each group of small ones.
 
+mod descriptor_limit;
 mod explore;
 mod export;
 mod follow;
@@ -52,6 +53,7 @@ use crate::exit::Outcome;
 use crate::logging;
 
 pub(crate) fn run(args: Args, extractors: Arc<Extractors>) -> Result<Outcome> {
+    descriptor_limit::raise();
     let configure = |log_format: Option<_>| -> Result<Config> {
         let mut config = Config::load(args.config.as_deref())?;
         config.extractors = Arc::clone(&extractors);

@@ -15,7 +15,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use pagelake_session::has_stuck_statement;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::signals::{control_runtime, reload_signal, stop_signal};
 use crate::exit::Outcome;
@@ -122,9 +121,6 @@ pub(super) fn serve_as_child<F: Future<Output = ()> + Send + 'static>(
 /// Gives this process low priority, makes it exit with its parent, and returns the inherited socket.
 fn become_child() -> Result<TcpListener> {
     let _ = rustix::process::nice(10);
-    // Each client and each running statement holds several descriptors, and the soft limit is often only 1,024.
-    let hard_limit = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: hard_limit, maximum: hard_limit });
     exit_with_parent();
     Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
 }

@@ -162,9 +162,11 @@ impl<'a> Scheduler<'a> {
         (table.running, self.last_round) =
             (Some(Run { started, read: Arc::clone(version), abort, result: None }), started);
         scope.spawn(move || {
-            // On Linux this is the priority of one thread and of those that it starts. The thread that commits keeps
-            // its own, since loading waits while it has the commit lock.
-            let _ = rustix::process::nice(10);
+            // On Linux this is the priority of one thread and of those that it starts, and elsewhere of all. The thread
+            // that commits must keep its own, since loading waits while it has the commit lock.
+            if cfg!(target_os = "linux") {
+                let _ = rustix::process::nice(10);
+            }
             if let Some(result) = block_on(async { refresh.await.ok().transpose() }).transpose() {
                 let _ = finished.send((name, started, result));
             }

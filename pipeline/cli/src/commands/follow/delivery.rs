@@ -16,8 +16,8 @@ use super::schedule::POLL_INTERVAL;
 use super::state_file::StateFile;
 use super::stdout::Stdout;
 
-/// A write of up to this size to a pipe is atomic on Linux, and does not block once `poll` allows it.
-const PIPE_BUF: usize = 4096;
+/// A write of up to this size to a pipe is atomic, and does not block once `poll` allows it.
+const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
 /// After a signal, how long the reader has to empty the pipe or to exit. Ctrl-C and service managers signal it too.
 const READER_GRACE: Duration = Duration::from_secs(1);

@@ -22,7 +22,8 @@ impl Stdout {
 
     /// Whether the reader of a pipe or a socket has gone, or the terminal has hung up.
     pub(super) fn is_closed(&self) -> bool {
-        self.poll(PollFlags::empty(), Duration::ZERO).intersects(PollFlags::POLLERR | PollFlags::POLLHUP)
+        // macOS reports nothing, not even a hang-up, unless it is asked for some event.
+        self.poll(PollFlags::POLLOUT, Duration::ZERO).intersects(PollFlags::POLLERR | PollFlags::POLLHUP)
     }
 
     /// Waits until a small write would not block, and returns whether that happened in time.
@@ -34,10 +35,21 @@ impl Stdout {
         self.bytes_written
     }
 
-    /// The bytes written, less those that are still in the pipe. It stays right after the reader has gone.
+    /// How many of the bytes written are known to have left the pipe.
     pub(super) fn bytes_received(&self) -> io::Result<u64> {
-        let unread = if self.kind.is_fifo() { rustix::io::ioctl_fionread(&self.file)? } else { 0 };
+        let unread = if self.kind.is_fifo() { self.bytes_in_pipe()? } else { 0 };
         Ok(self.bytes_written.saturating_sub(unread))
+    }
+
+    fn bytes_in_pipe(&self) -> io::Result<u64> {
+        if cfg!(target_os = "linux") {
+            // This stays right after the reader has gone.
+            return Ok(rustix::io::ioctl_fionread(&self.file)?);
+        }
+        // macOS tells a writer only through the pipe's size, which is 0 once the reader has gone. Taking all as unread
+        // then may repeat the latest rows, and loses none.
+        let size = self.file.metadata()?.len();
+        Ok(if self.is_closed() { self.bytes_written } else { size })
     }
 
     /// If the output is a file, makes what was written survive a power cut.
