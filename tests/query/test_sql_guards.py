@@ -291,3 +291,12 @@ def test_a_sort_above_a_chain_of_joins_needs_only_the_memory_of_its_rows(samples
     query = f"SELECT max(r) AS n FROM (SELECT row_number() OVER (ORDER BY text) AS r FROM ({texts}) t {joins})"
     ran = samples.run("sql", "--format", "csv", query, env={"PAGELAKE_QUERY_MEMORY_MB": "256"})
     assert ran.stdout.split() == ["n", "60000"]
+
+
+def test_a_long_chain_of_integer_operators_is_one_call(samples):
+    """Nested calls take minutes to plan."""
+    query = f"SELECT value * 2{' + value - 1' * 50} AS n FROM range(3, 4)"
+    assert samples.sql(query) == [{"n": 106}]
+    plan = samples.run("sql", "--format", "csv", f"EXPLAIN {query}").stdout
+    assert "pg_checked(" in plan
+    assert "pg_checked(pg_checked(" not in plan

@@ -14,12 +14,11 @@ use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
 use crate::function::{Call, Function};
 use crate::wrapper::wrap;
 
-type Kernel = fn(&dyn Datum, &dyn Datum) -> Result<ArrayRef, ArrowError>;
-
 pub(crate) fn functions() -> Vec<Function> {
-    let of_one_type = |given: &[DataType]| match given {
-        [left, right] if left == right => Some((given.to_vec(), left.clone())),
-        _ => None,
+    let chain = |given: &[DataType]| {
+        let (first, steps) = given.split_first()?;
+        let is_step = |step: &[DataType]| matches!(step, [DataType::Utf8, operand] if operand == first);
+        (first.is_integer() && steps.chunks(2).all(is_step)).then(|| (given.to_vec(), first.clone()))
     };
     let widened = |given: &[DataType]| {
         let wide = match given.first()? {
@@ -29,11 +28,8 @@ pub(crate) fn functions() -> Vec<Function> {
         };
         Some((vec![wide.clone()], wide))
     };
-    let checked = |usage, kernel: Kernel| Function::typed(usage, of_one_type, move |call| apply(call, kernel));
     vec![
-        checked("pg_add(a, b)", numeric::add),
-        checked("pg_subtract(a, b)", numeric::sub),
-        checked("pg_multiply(a, b)", numeric::mul),
+        Function::typed("pg_checked(a, '+', b, '*', c, ...)", chain, checked),
         // A bound of a series: a `bigint` for any integer, and a timestamp for a date.
         Function::typed("pg_widened(value)", widened, |call| Ok(Arc::clone(&call.arrays[0]))),
         Function::new("pg_divide(a, b)", [Float64, Float64], Float64, |call| {
@@ -123,12 +119,24 @@ fn call_with_exact_edges(function: &ScalarUDF, call: ScalarFunctionArgs) -> Resu
     Ok(ColumnarValue::Array(Arc::new(exact.collect::<Int32Array>())))
 }
 
-fn apply(call: &Call, kernel: Kernel) -> Result<ArrayRef> {
-    let operand = |at: usize| -> Box<dyn Datum> {
-        let array = Arc::clone(&call.arrays[at]);
-        if call.is_constant[at] { Box::new(Scalar::new(array)) } else { Box::new(array) }
+/// Applies each operator in turn, from left to right.
+fn checked(call: &Call) -> Result<ArrayRef> {
+    let datum = |array: ArrayRef, is_constant: bool| -> Box<dyn Datum> {
+        if is_constant { Box::new(Scalar::new(array)) } else { Box::new(array) }
     };
-    Ok(kernel(&*operand(0), &*operand(1))?)
+    let (mut result, mut is_constant) = (Arc::clone(&call.arrays[0]), call.is_constant[0]);
+    for at in (2..call.arrays.len()).step_by(2) {
+        let operator = call.is_constant[at - 1].then(|| call.arrays[at - 1].as_string::<i32>().value(0));
+        let kernel = match operator {
+            Some("+") => numeric::add,
+            Some("-") => numeric::sub,
+            Some("*") => numeric::mul,
+            _ => return exec_err!("an operator must be '+', '-' or '*'"),
+        };
+        result = kernel(&*datum(result, is_constant), &*datum(Arc::clone(&call.arrays[at]), call.is_constant[at]))?;
+        is_constant &= call.is_constant[at];
+    }
+    Ok(result)
 }
 
 /// Rounds the number's shortest decimal form, half away from zero. Postgres treats 2.675 as exact and gives 2.68,

@@ -32,6 +32,16 @@ fn always_has_row(plan: &LogicalPlan) -> bool {
     }
 }
 
+/// `left op right`, which fails on overflow. A chain becomes one call: DataFusion names a call's arguments whenever it
+/// needs its type, so planning nested calls takes minutes at a depth of 500.
+fn checked(left: &Expr, op: Operator, right: &Expr) -> Expr {
+    let start = match left {
+        Expr::ScalarFunction(chain) if chain.name() == "pg_checked" => &chain.args[..],
+        other => std::slice::from_ref(other),
+    };
+    call("pg_checked", [start, &[lit(op.to_string()), right.clone()]].concat())
+}
+
 /// An expression of the same type that gives Postgres's value, if this one does not.
 fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
     let type_of = |expr: &Expr| expr.get_type(schema).ok();
@@ -51,9 +61,9 @@ fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
                     && !(right_type == DataType::Int64 && is_small(left) && is_small(right))
             };
             match op {
-                Operator::Plus if can_overflow() => Some(call("pg_add", operands())),
-                Operator::Minus if can_overflow() => Some(call("pg_subtract", operands())),
-                Operator::Multiply if can_overflow() => Some(call("pg_multiply", operands())),
+                Operator::Plus | Operator::Minus | Operator::Multiply if can_overflow() => {
+                    Some(checked(left, *op, right))
+                }
                 Operator::Divide if right_type == DataType::Float64 && !is_nonzero_constant(right) => {
                     Some(call("pg_divide", operands()))
                 }
