@@ -13,6 +13,7 @@
 //! | `text`, `zone` | parsing and formatting values and time zones as Postgres does |
 //! | `ordered_set`, `interval_aggregates`, `string_agg` | aggregate functions |
 //! | `memoize`, `size_limit` | wrappers that cache slow functions, and that limit the size of a result |
+//! | `distinct_views` | finding a batch's repeated texts, for `memoize` and for grouping |
 //!
 //! ```
 //! let interval = pagelake_functions::parse_interval("1 day 02:30:00")?;
@@ -21,6 +22,7 @@
 //! ```
 
 mod chunks;
+mod distinct_views;
 mod fetch_order;
 mod function;
 mod interval_aggregates;
@@ -50,6 +52,7 @@ use datafusion::execution::registry::MemoryFunctionRegistry;
 use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
 use datafusion::logical_expr::{AggregateUDF, Expr, ScalarUDF};
 
+pub use distinct_views::distinct_views;
 pub use function::{Call, Function, Row};
 pub use interval_aggregates::interval_aggregate;
 pub use templates::is_percent_pattern;

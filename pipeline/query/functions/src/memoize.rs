@@ -1,16 +1,15 @@
 //! Evaluates expensive text functions once per distinct value in a batch.
 //!
-//! In a column read from a Parquet dictionary, equal texts have the same 16-byte view, so duplicates are found
-//! without reading any text. This makes `regexp_replace` over `links` 3 times as fast.
+//! This makes `regexp_replace` over `links` 3 times as fast.
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, AsArray, StringViewArray, UInt32Array};
+use datafusion::arrow::array::{AsArray, StringViewArray};
 use datafusion::arrow::compute::take;
 use datafusion::common::Result;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
-use foldhash::{HashMap, HashMapExt};
 
+use crate::distinct_views::distinct_views;
 use crate::wrapper::wrap;
 
 /// Each takes far longer for a row than a look-up in a hash table does.
@@ -46,18 +45,4 @@ fn call_without_repeats(function: &ScalarUDF, mut call: ScalarFunctionArgs) -> R
 fn only_column(arguments: &[ColumnarValue]) -> Option<&StringViewArray> {
     let [ColumnarValue::Array(first), others @ ..] = arguments else { return None };
     first.as_string_view_opt().filter(|_| others.iter().all(|other| matches!(other, ColumnarValue::Scalar(_))))
-}
-
-/// The first row of each distinct view, and for every row the place of its view among those.
-fn distinct_views(texts: &StringViewArray) -> (UInt32Array, UInt32Array) {
-    let mut first_rows = Vec::new();
-    let mut seen = HashMap::with_capacity(texts.len());
-    let places = texts.views().iter().enumerate().map(|(row, &view)| {
-        *seen.entry(texts.is_valid(row).then_some(view)).or_insert_with(|| {
-            first_rows.push(row as u32);
-            first_rows.len() as u32 - 1
-        })
-    });
-    let places = UInt32Array::from_iter_values(places);
-    (first_rows.into(), places)
 }

@@ -13,6 +13,8 @@
 //! | `catalog`, `namespace` | resolve the names of tables and views |
 //! | `optimizer` | works around DataFusion's optimizer rules that give wrong results |
 //! | `interruptible` | adds cancellation checks to the optimized plan |
+//! | `fast_paths` | sorts and groups repeated texts faster than DataFusion does |
+//! | `wrapper`, `string_views` | what those two share: replacing how an operator executes, and compacting batches |
 //! | `scan`, `file_reader`, `memory` | read the lake's files, within the memory limit |
 //! | `data_files` | reads the user's CSV, Parquet and Arrow files, for `FROM 'teams.csv'` |
 //! | `search` | the table function `search`, on `pagelake_search` |
@@ -49,6 +51,7 @@ mod data_files;
 mod database;
 mod describe;
 mod error;
+mod fast_paths;
 mod file_reader;
 mod guard;
 mod interruptible;
@@ -68,8 +71,10 @@ mod session;
 mod settings;
 mod statement;
 mod status;
+mod string_views;
 mod table_query;
 mod task;
+mod wrapper;
 
 pub use database::Database;
 pub use describe::{ColumnDescription, Description, describe};

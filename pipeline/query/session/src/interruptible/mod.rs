@@ -12,7 +12,6 @@
 
 mod expressions;
 mod operators;
-mod string_views;
 mod windows;
 
 use std::sync::Arc;
@@ -23,6 +22,8 @@ use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, lit};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+
+use crate::fast_paths::with_fast_paths;
 
 /// Optimizes a plan, and starts it.
 pub(crate) async fn execute(state: &SessionState, plan: &LogicalPlan) -> Result<SendableRecordBatchStream> {
@@ -39,7 +40,8 @@ pub(crate) async fn physical_plan(state: &SessionState, mut plan: LogicalPlan) -
     if checks_expressions {
         plan = plan.transform_up_with_subqueries(add_checks)?.data;
     }
-    operators::with_checks(state.query_planner().create_physical_plan(&plan, state).await?)
+    let plan = state.query_planner().create_physical_plan(&plan, state).await?;
+    operators::with_checks(with_fast_paths(plan, state.config_options())?)
 }
 
 fn add_checks(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {

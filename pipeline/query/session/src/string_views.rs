@@ -1,4 +1,4 @@
-//! Makes the batches that a sort takes hold only their own texts.
+//! Makes the batches that a sort takes or gives hold only their own texts.
 //!
 //! A string view lists the buffers that it points into, and each join in a chain repeats that list many times. A sort
 //! counts every entry against the memory limit, and so would refuse a batch of a few megabytes as one of gigabytes.
@@ -11,7 +11,7 @@ use datafusion::common::Result;
 /// A column is copied if it lists this many times the bytes that it uses, and a megabyte more.
 const MOST_WASTE: usize = 4;
 
-pub(super) fn compacted(batch: RecordBatch) -> Result<RecordBatch> {
+pub(crate) fn compacted(batch: RecordBatch) -> Result<RecordBatch> {
     let compact = |column: &ArrayRef| {
         let texts = column.as_string_view_opt()?;
         let listed: usize = texts.data_buffers().iter().map(|buffer| buffer.capacity()).sum();
