@@ -69,7 +69,7 @@ pub use exchange::{Exchange, Revisit, is_get};
 pub use fault::{Code, Fault};
 pub use field::{Field, FieldKind};
 pub use html::{
-    Attribute, AttributeList, Tag, TooCostly, Visibility, VisibleParts, Visitor, decode_text, is_block, span_in,
+    Attribute, AttributeList, Tag, TagKind, TooCostly, Visibility, VisibleParts, Visitor, decode_text, span_in,
 };
 pub use json::{fetch_as_json, page_as_json, read_json};
 pub use limits::Limits;

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use crate::html::RecordedTag;
 use crate::named_enum::named_enum;
 use crate::{Field, Micros, address};
 
@@ -117,12 +118,12 @@ named_enum! {
 pub(crate) enum Step {
     /// A common attribute of the element that opens next: its index in `Tag::values`, and its value.
     Attribute(usize, Range<usize>),
-    /// A start tag. `end` is the offset after its `>`, and `present` is `Tag::present`.
-    Open { name: Range<usize>, end: usize, present: u32, is_self_closing: bool },
+    /// A start tag.
+    Open(RecordedTag),
     /// The content of an element such as `<script>`, which holds no tags.
     RawText(Range<usize>),
-    /// With its character references not yet decoded.
-    Text(Range<usize>),
+    /// Text as written. It `is_plain` if decoding would not change it.
+    Text { span: Range<usize>, is_plain: bool },
     /// Text that has no character references.
     Cdata(Range<usize>),
     /// A block boundary or a `<br>`.

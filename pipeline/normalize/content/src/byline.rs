@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pagelake_parse::Attribute;
+use pagelake_parse::{Attribute, TagKind};
 
 use crate::dates::{Reading, date_of_value, dates_in};
 use crate::element::{Element, self_and_ancestors};
@@ -145,11 +145,12 @@ impl<'o> Byline<'o> {
             if is_sentence(text) {
                 return None;
             }
-            let in_markup = self.elements_in(line).filter(|element| element.name == "time").filter_map(|element| {
-                let shown =
-                    element.text.start.max(line.text.start)..element.text.end.clamp(line.text.start, line.text.end);
-                Some((shown, date_of_value(&element.attributes.get("datetime")?, &self.months)?))
-            });
+            let in_markup =
+                self.elements_in(line).filter(|element| element.kind == TagKind::Time).filter_map(|element| {
+                    let shown =
+                        element.text.start.max(line.text.start)..element.text.end.clamp(line.text.start, line.text.end);
+                    Some((shown, date_of_value(&element.attributes.get("datetime")?, &self.months)?))
+                });
             let offset = line.text.start;
             let in_text = dates_in(text, &self.months)
                 .map(|date| (offset + date.text.start..offset + date.text.end, date.reading));
@@ -222,7 +223,7 @@ impl<'o> Byline<'o> {
     fn are_credited(&self, at: usize, names: &[String]) -> bool {
         let line = &self.outline.lines.all[at];
         let text = self.outline.lines.text_of(line);
-        if self.elements_in(line).any(|element| element.name == "code") {
+        if self.elements_in(line).any(|element| element.kind == TagKind::Code) {
             return false;
         }
         let has_sign = self.elements_in(line).any(is_author_markup)
@@ -289,7 +290,7 @@ impl<'o> Byline<'o> {
                 text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric)
             };
             cuts.extend(is_glued(start).then_some(start..start));
-            cuts.extend((is_glued(end) || element.name == "a" || is_author_markup(element)).then_some(end..end));
+            cuts.extend((is_glued(end) || element.kind == TagKind::A || is_author_markup(element)).then_some(end..end));
         }
         cuts.sort_by_key(|cut| cut.start);
         let (mut marked, mut from) = (String::new(), 0);
@@ -307,7 +308,7 @@ impl<'o> Byline<'o> {
         let inside =
             elements[first..].iter().take(ELEMENTS_SEARCHED).take_while(move |element| element.text.start <= text.end);
         inside.filter(|element| {
-            element.text.len() <= 3 * MAX_LINE_LEN && (!element.text.is_empty() || element.name == "time")
+            element.text.len() <= 3 * MAX_LINE_LEN && (!element.text.is_empty() || element.kind == TagKind::Time)
         })
     }
 }
@@ -320,9 +321,16 @@ fn is_foreign(outline: &Outline<'_>, line: &Line, headline: &Range<usize>) -> bo
     let mut wrappers = self_and_ancestors(elements, line.element).take_while(|at| *at > 0 && !holds_headline(at));
     wrappers.any(|at| {
         let element = &elements[at];
-        let is_page_header = element.name == "header" && element.text.end <= headline.start;
-        matches!(&*element.name, "nav" | "figcaption" | "blockquote" | "select" | "button" | "label")
-            || is_page_header
+        let is_page_header = element.kind == TagKind::Header && element.text.end <= headline.start;
+        matches!(
+            element.kind,
+            TagKind::Nav
+                | TagKind::Figcaption
+                | TagKind::Blockquote
+                | TagKind::Select
+                | TagKind::Button
+                | TagKind::Label
+        ) || is_page_header
             || [element.class, element.id].iter().any(|name| has_any(name, &FOREIGN_CLASSES))
             || is_card(outline, at, headline)
     })

@@ -1,6 +1,6 @@
 //! Recognises what highlighters, formula renderers and documentation generators add to a text, and is no part of it.
 
-use pagelake_parse::{Attribute, Tag};
+use pagelake_parse::{Attribute, Tag, TagKind};
 
 /// The classes that highlighters give a table's column of line numbers, and a number inside the code.
 const NUMBER_COLUMNS: [&str; 7] =
@@ -18,16 +18,18 @@ pub(crate) enum Decoration {
 impl Decoration {
     #[inline]
     pub(crate) fn of(tag: &Tag<'_>, is_in_code: bool, is_in_heading: bool) -> Option<Self> {
-        if is_in_heading && tag.name == "a" {
+        if is_in_heading && tag.kind == TagKind::A {
             return tag.get(Attribute::Href)?.contains('#').then_some(Self::Permalink);
         }
         let has_class = |names: &[&str]| {
             tag.get(Attribute::Class).is_some_and(|class| class.split_ascii_whitespace().any(|it| names.contains(&it)))
         };
-        let is_line_numbers = match &*tag.name {
-            "td" => has_class(&NUMBER_COLUMNS),
-            "span" | "div" | "a" if is_in_code => has_class(&NUMBERS) || tag.style("user-select") == Some("none"),
-            "pre" => has_class(&["lineno", "src-line-numbers"]),
+        let is_line_numbers = match tag.kind {
+            TagKind::Td => has_class(&NUMBER_COLUMNS),
+            TagKind::Span | TagKind::Div | TagKind::A if is_in_code => {
+                has_class(&NUMBERS) || tag.style("user-select") == Some("none")
+            }
+            TagKind::Pre => has_class(&["lineno", "src-line-numbers"]),
             _ => false,
         };
         is_line_numbers.then_some(Self::LineNumbers)
@@ -49,7 +51,7 @@ impl Decoration {
 pub(crate) fn wraps_formula(tag: &Tag<'_>) -> bool {
     let is_first =
         |class: &str, name| class.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
-    let class = tag.get(Attribute::Class).filter(|_| tag.name == "span");
+    let class = tag.get(Attribute::Class).filter(|_| tag.kind == TagKind::Span);
     class.is_some_and(|class| {
         ["katex", "MathJax", "mjx-chtml", "mwe-math-element"].into_iter().any(|name| is_first(class, name))
     })

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use pagelake_parse::AttributeList;
+use pagelake_parse::{AttributeList, TagKind};
 
 /// Elements are kept in one list in document order, and refer to each other by their indexes in it. Index 0 stands for
 /// the whole page, and is its own parent.
@@ -11,6 +11,7 @@ use pagelake_parse::AttributeList;
 pub(crate) struct Element<'a> {
     /// In lower case.
     pub(crate) name: Cow<'a, str>,
+    pub(crate) kind: TagKind,
     /// As written, or empty.
     pub(crate) class: &'a str,
     pub(crate) id: &'a str,
@@ -20,6 +21,13 @@ pub(crate) struct Element<'a> {
     pub(crate) end: usize,
     /// Its byte range in the page's text. This may include the space before it and the line feed after it.
     pub(crate) text: Range<usize>,
+}
+
+impl Element<'_> {
+    /// Its part of the page's text, trimmed.
+    pub(crate) fn text_in<'t>(&self, page_text: &'t str) -> &'t str {
+        page_text[self.text.clone()].trim()
+    }
 }
 
 /// The indexes of an element's children.

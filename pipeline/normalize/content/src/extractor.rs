@@ -8,6 +8,7 @@ use pagelake_parse::{Page, Resolver, collapse_to_string, host};
 use pagelake_schemas::View;
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::address_budget::AddressBudget;
 use crate::facts::Facts;
 use crate::headline::Headline;
 use crate::json_ld::JsonLdItem;
@@ -24,8 +25,6 @@ use crate::tables::{
 
 /// The page has more rows or lines than are kept.
 const TOO_LARGE: &str = "content_too_large";
-/// See [`Resolver::cost_of`].
-const MAX_ADDED_BYTES: usize = 32 << 20;
 
 /// Fills the tables of a page's content from every HTML page.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +73,7 @@ impl Extractor for Content {
         let Some(html) = &page.html else { return };
         let outline = Outline::of(html);
         let resolver = Resolver::new(page, Some(html), outline.base.as_deref());
-        let data = StructuredData::new(html, &outline.json_ld, &resolver);
+        let data = StructuredData::new(html, &outline, &resolver);
         if output.keeps(&page_content::TABLE) || output.keeps(&page_signatures::TABLE) {
             add_content(page_id, page, &outline, &data, &resolver, output);
         }
@@ -128,7 +127,7 @@ fn add_content(
         text_hash: &hash_of(text),
         headline: headline.text.as_deref(),
         markdown: main_text
-            .map(|_| markdown::write(outline, &lines, &images, resolver, &mut markdown::AddressBudget::default()))
+            .map(|_| markdown::write(outline, &lines, &images, resolver, &mut AddressBudget::default()))
             .as_deref(),
         main_text_hash: main_text.map(hash_of).as_deref(),
         word_count: main_text.map(|text| int(word_count(text))),
@@ -188,10 +187,9 @@ fn add_items(page_id: &str, data: &StructuredData<'_>, output: &mut Output) {
 
 /// Returns whether it added them all.
 fn add_resources(page_id: &str, found: &[Resource<'_>], resolver: &Resolver, output: &mut Output) -> bool {
-    let mut added_bytes = 0;
+    let mut budget = AddressBudget::default();
     for (position, resource) in (0..).zip(found) {
-        added_bytes += resolver.cost_of(&resource.url);
-        if added_bytes > MAX_ADDED_BYTES {
+        if !budget.pay_for(&resource.url, resolver) {
             return false;
         }
         let url = &resolver.resolve_resource(&resource.url);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use pagelake_parse::{Page, collapse_to_string, host};
+use pagelake_parse::{Page, TagKind, collapse_to_string, host};
 
 use crate::element::{Element, self_and_ancestors};
 use crate::outline::Outline;
@@ -47,7 +47,7 @@ impl Headline {
         // Outside an article, an `<h1>` that has little in common with the title is a slogan or names a section.
         let is_in_article = |heading: &Candidate<'_>| {
             self_and_ancestors(&outline.elements, heading.element.parent)
-                .any(|at| outline.elements[at].name == "article")
+                .any(|at| outline.elements[at].kind == TagKind::Article)
         };
         let reworded = top_level.find(|heading| title.is_reworded_by(&heading.text));
         if let Some(heading) = reworded.or(first.filter(|heading| is_in_article(heading))) {
@@ -72,12 +72,12 @@ struct Candidate<'o> {
 fn headings<'o>(outline: &'o Outline<'o>, site: &SiteNames) -> Vec<Candidate<'o>> {
     let mut seen = [0; 3];
     let candidates = outline.elements.iter().enumerate().filter_map(|(at, element)| {
-        let &[b'h', digit @ b'1'..=b'3'] = element.name.as_bytes() else { return None };
-        let seen = &mut seen[usize::from(digit - b'1')];
+        let level = element.kind.heading_level().filter(|&level| level <= 3)?;
+        let seen = &mut seen[usize::from(level - 1)];
         *seen += 1;
         let is_searched = *seen <= HEADINGS_SEARCHED && element.text.len() <= MAX_LEN;
         let text = is_searched.then(|| text_without_buttons(outline, at))?;
-        Some(Candidate { element, level: digit - b'0', key: key_of(&text), text })
+        Some(Candidate { element, level, key: key_of(&text), text })
     });
     candidates.filter(|heading| !heading.key.is_empty() && !site.has(&heading.key)).collect()
 }
@@ -86,7 +86,7 @@ fn headings<'o>(outline: &'o Outline<'o>, site: &SiteNames) -> Vec<Candidate<'o>
 fn text_without_buttons(outline: &Outline<'_>, at: usize) -> String {
     let (heading, page) = (&outline.elements[at], &outline.lines.text);
     let (mut text, mut from) = (String::new(), heading.text.start);
-    for button in outline.elements[at..heading.end].iter().filter(|inner| inner.name == "button") {
+    for button in outline.elements[at..heading.end].iter().filter(|inner| inner.kind == TagKind::Button) {
         text.extend([&page[from..button.text.start.clamp(from, heading.text.end)], " "]);
         from = button.text.end.clamp(from, heading.text.end);
     }
@@ -96,7 +96,11 @@ fn text_without_buttons(outline: &Outline<'_>, at: usize) -> String {
 
 /// The letters and digits in lower case, by which texts are compared.
 pub(crate) fn key_of(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let mut key = String::with_capacity(text.len());
+    for letter in text.chars().filter(|c| c.is_alphanumeric()) {
+        if letter.is_ascii() { key.push(letter.to_ascii_lowercase()) } else { key.extend(letter.to_lowercase()) }
+    }
+    key
 }
 
 /// The keys of what a site calls itself, and of its host with and without each ending.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pagelake_parse::{Attribute, AttributeList, Tag};
+use pagelake_parse::{Attribute, AttributeList, Tag, TagKind};
 
 use crate::element::Element;
 
@@ -40,7 +40,7 @@ pub(crate) fn address_in<'a>(tag: &Tag<'a>, elements: &[Element<'a>], image: Opt
 
 /// The first `<source>` of the `<picture>` whose image is at the index `image`. Only sources may come before that.
 fn first_source<'a>(elements: &[Element<'a>], image: usize) -> Option<AttributeList<'a>> {
-    let sources = elements[..image].iter().rev().take_while(|element| element.name == "source");
+    let sources = elements[..image].iter().rev().take_while(|element| element.kind == TagKind::Source);
     sources.last().filter(|source| source.parent == elements[image].parent).map(|source| source.attributes)
 }
 

@@ -14,7 +14,7 @@
 
 use std::ops::Range;
 
-use pagelake_parse::{is_block, push_collapsed};
+use pagelake_parse::{TagKind, push_collapsed};
 
 /// Trimmed text in which each run of white space is one space, except as in [`with_marked_seams`](Self::with_marked_seams).
 #[derive(Debug, Default)]
@@ -70,13 +70,13 @@ impl JoinedText {
         &self.text
     }
 
-    /// Notes that an element with this name starts or ends.
-    pub fn push_tag(&mut self, name: &str) {
-        self.is_at_edit |= matches!(name, "del" | "ins" | "s" | "strike");
-        self.gap = self.gap.max(match name {
-            "wbr" => Gap::Nothing,
-            "sup" | "sub" => Gap::RaisedTag,
-            _ if is_block(name) => Gap::BlockTag,
+    /// Notes that an element of this kind starts or ends.
+    pub fn push_tag(&mut self, kind: TagKind) {
+        self.is_at_edit |= matches!(kind, TagKind::Del | TagKind::Ins | TagKind::S | TagKind::Strike);
+        self.gap = self.gap.max(match kind {
+            TagKind::Wbr => Gap::Nothing,
+            TagKind::Sup | TagKind::Sub => Gap::RaisedTag,
+            _ if kind.is_block() => Gap::BlockTag,
             _ => Gap::InlineTag,
         });
     }

@@ -85,7 +85,7 @@ fn sample_of(texts: &[&str], size: usize) -> String {
 
 /// Whether letters of other scripts than Latin take more bytes than those of ASCII.
 fn is_in_other_script(text: &str) -> bool {
-    let is_other = |letter: &char| letter.is_alphabetic() && !matches!(letter, ..'\u{370}' | '\u{1e00}'..'\u{1f00}');
+    let is_other = |letter: &char| !matches!(letter, ..'\u{370}' | '\u{1e00}'..'\u{1f00}') && letter.is_alphabetic();
     let other_bytes: usize = text.chars().filter(is_other).map(char::len_utf8).sum();
     other_bytes > text.bytes().filter(u8::is_ascii_alphabetic).count()
 }
@@ -93,7 +93,11 @@ fn is_in_other_script(text: &str) -> bool {
 /// Whether it is no number, address or identifier. Scripts without spaces have all of those inside their "words".
 fn is_natural(word: &str) -> bool {
     word.contains(char::is_alphabetic)
-        && !(word.is_ascii() && word.contains(|sign: char| sign.is_ascii_digit() || "_/\\=@{}<>$#".contains(sign)))
+        && !(word.is_ascii()
+            && word.contains(|sign: char| {
+                sign.is_ascii_digit()
+                    || matches!(sign, '_' | '/' | '\\' | '=' | '@' | '{' | '}' | '<' | '>' | '$' | '#')
+            }))
 }
 
 fn iso_639_1(lang: Lang) -> Option<&'static str> {

@@ -13,7 +13,7 @@
 //! | `headline`, `language` | Find the headline, and detect the language |
 //! | `facts`, `byline` | Find the author and the date, in metadata and beside the headline |
 //! | `person_names`, `dates`, [`month_names`] | Read names and dates as people write them |
-//! | `images` | Finds the address of a lazy image |
+//! | `images`, `address_budget` | Find the address of a lazy image, and limit the size of resolved addresses |
 //! | `table_grid`, `table_rows` | Lay out an HTML table's cells, and make rows of them |
 //! | [`json_ld`], `json_repair`, [`microdata`] | Parse structured data, which `structured_data` holds for the other modules |
 //! | `offers` | Finds products and their prices |
@@ -25,6 +25,7 @@
 //! assert_eq!(items[0].types, ["Product"]);
 //! ```
 
+mod address_budget;
 mod byline;
 mod dates;
 mod decorations;
@@ -52,6 +53,7 @@ mod table_rows;
 mod tables;
 mod visible_text;
 
+pub use address_budget::AddressBudget;
 pub use extractor::Content;
 pub use main_text::training_rows;
-pub use markdown::{AddressBudget, markdown_of};
+pub use markdown::markdown_of;

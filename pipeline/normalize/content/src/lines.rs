@@ -47,6 +47,10 @@ pub(crate) struct Checkpoint {
 }
 
 impl Lines {
+    pub(crate) fn with_capacity(lines: usize, bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), all: Vec::with_capacity(lines), ..Self::default() }
+    }
+
     pub(crate) fn is_at_start(&self) -> bool {
         self.text.len() == self.open.text.start
     }
@@ -66,7 +70,8 @@ impl Lines {
     /// Adds text of an element, with each run of white space made one space.
     #[inline]
     pub(crate) fn push(&mut self, text: &str, element: usize, is_link: bool) {
-        let (words, before) = (text.trim_start(), self.text.len());
+        // Most white space is indentation, which the first of these skips faster.
+        let (words, before) = (text.trim_ascii_start().trim_start(), self.text.len());
         if words.len() < text.len() && self.space.is_empty() {
             self.space.push(' ');
         }
@@ -81,7 +86,9 @@ impl Lines {
         push_collapsed(&mut self.text, words);
         self.is_in_leading_code = false;
         self.space.clear();
-        self.space.extend(words.ends_with(char::is_whitespace).then_some(' '));
+        if words.ends_with(char::is_whitespace) {
+            self.space.push(' ');
+        }
         self.open.link_bytes += if is_link { self.text.len() - before } else { 0 };
     }
 

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use pagelake_parse::{Attribute, Html, Tag, Visitor};
+use pagelake_parse::{Attribute, Html, Tag, TagKind, Visitor};
 
 use crate::element::Element;
 use crate::images;
 use crate::json_ld::is_json_ld;
 use crate::lines::Lines;
+use crate::table_grid::is_layout;
 use crate::visible_text::TextBuilder;
 
 /// The limit on a page's rows in each table.
@@ -22,6 +23,10 @@ pub(crate) struct Outline<'a> {
     pub(crate) resources: Vec<Resource<'a>>,
     /// The text of each JSON-LD script.
     pub(crate) json_ld: Vec<&'a str>,
+    /// Whether any element has `itemscope`.
+    pub(crate) has_microdata: bool,
+    /// The visible tables that hold data, and do not only lay the page out. Sorted.
+    pub(crate) data_tables: Vec<usize>,
     pub(crate) times: Vec<TimeElement<'a>>,
     pub(crate) lang: Option<Cow<'a, str>>,
     pub(crate) base: Option<Cow<'a, str>>,
@@ -57,17 +62,24 @@ pub(crate) struct TimeElement<'a> {
 
 impl<'a> Outline<'a> {
     pub(crate) fn of(html: &'a Html<'_>) -> Self {
-        let mut builder = OutlineBuilder { outline: Self::default(), text: TextBuilder::new(), heading: None };
+        let mut builder =
+            OutlineBuilder { outline: Self::default(), text: TextBuilder::new(html.text().len()), heading: None };
         html.walk(&mut builder);
         let OutlineBuilder { outline, mut text, .. } = builder;
         text.finish();
         let (is_whole, TextBuilder { lines, elements, .. }) = (text.is_whole(), text);
-        Self { lines, elements, is_whole, is_too_large: outline.is_too_large || !is_whole, ..outline }
+        let is_data_table = |&at: &usize| elements[at].kind == TagKind::Table && !is_layout(&elements, &lines.text, at);
+        let data_tables = (0..elements.len()).filter(is_data_table).collect();
+        Self { lines, elements, data_tables, is_whole, is_too_large: outline.is_too_large || !is_whole, ..outline }
+    }
+
+    pub(crate) fn is_data_table(&self, element: usize) -> bool {
+        self.data_tables.binary_search(&element).is_ok()
     }
 
     /// An element's visible text, with a line for each block.
     pub(crate) fn text_of(&self, element: &Element<'_>) -> &str {
-        self.lines.text[element.text.clone()].trim()
+        element.text_in(&self.lines.text)
     }
 }
 
@@ -97,7 +109,8 @@ impl<'a> OutlineBuilder<'a> {
     fn add_time(&mut self, tag: &Tag<'a>) {
         let is_marked = tag.has_word(Attribute::Itemprop, "datePublished");
         let value = if is_marked { tag.get(Attribute::Content) } else { None };
-        let Some(value) = value.or(tag.get(Attribute::Datetime).filter(|_| is_marked || tag.name == "time")) else {
+        let Some(value) = value.or(tag.get(Attribute::Datetime).filter(|_| is_marked || tag.kind == TagKind::Time))
+        else {
             return;
         };
         let is_published =
@@ -117,26 +130,27 @@ impl<'a> Visitor<'a> for OutlineBuilder<'a> {
         let elements_before = self.text.elements.len();
         self.text.open(tag);
         let outline = &mut self.outline;
-        match &*tag.name {
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => {
+        outline.has_microdata |= tag.get(Attribute::Itemscope).is_some();
+        match tag.kind {
+            kind if kind.heading_level().is_some() => {
                 let before = self.heading.replace(Heading { level: self.text.heading(), text: String::new() });
                 before.into_iter().for_each(|before| add(&mut outline.headings, before, &mut outline.is_too_large));
             }
-            "img" => {
+            TagKind::Img => {
                 let image = Some(elements_before).filter(|&at| at < self.text.elements.len());
                 let address = images::address_in(tag, &self.text.elements, image);
                 self.add_resource("img", tag, address);
             }
-            "script" => self.add_resource("script", tag, tag.text(Attribute::Src)),
-            "iframe" => self.add_resource("iframe", tag, tag.text(Attribute::Src)),
-            "link" => {
+            TagKind::Script => self.add_resource("script", tag, tag.text(Attribute::Src)),
+            TagKind::Iframe => self.add_resource("iframe", tag, tag.text(Attribute::Src)),
+            TagKind::Link => {
                 if outline.canonical.is_none() && tag.has_word(Attribute::Rel, "canonical") {
                     outline.canonical = tag.text(Attribute::Href);
                 }
                 self.add_resource("link", tag, tag.text(Attribute::Href));
             }
-            "base" if outline.base.is_none() => outline.base = tag.text(Attribute::Href),
-            "html" if outline.lang.is_none() => {
+            TagKind::Base if outline.base.is_none() => outline.base = tag.text(Attribute::Href),
+            TagKind::Html if outline.lang.is_none() => {
                 outline.lang = tag.attribute("lang").or(tag.attribute("xml:lang"));
             }
             _ => {}
@@ -173,11 +187,11 @@ impl<'a> Visitor<'a> for OutlineBuilder<'a> {
     }
 
     fn raw_text(&mut self, tag: &Tag<'a>, text: &'a str) {
-        match &*tag.name {
-            "script" if tag.text(Attribute::Type).is_some_and(|script_type| is_json_ld(&script_type)) => {
+        match tag.kind {
+            TagKind::Script if tag.text(Attribute::Type).is_some_and(|script_type| is_json_ld(&script_type)) => {
                 add(&mut self.outline.json_ld, text, &mut self.outline.is_too_large);
             }
-            "xmp" | "plaintext" => self.text(text),
+            TagKind::Xmp | TagKind::Plaintext => self.text(text),
             _ => self.text.raw_text(tag, text),
         }
     }

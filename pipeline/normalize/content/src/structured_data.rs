@@ -7,14 +7,14 @@ use serde_json::Value;
 
 use crate::json_ld::{JsonLdItem, items_of};
 use crate::microdata::Microdata;
-use crate::outline::MAX_ROWS;
+use crate::outline::{MAX_ROWS, Outline};
 
 /// This much of each syntax becomes trees. Parsed JSON takes many times the memory of its text.
 const MAX_TREE_BYTES: usize = 2 << 20;
 
 pub(crate) struct StructuredData<'a> {
     html: &'a Html<'a>,
-    scripts: &'a [&'a str],
+    outline: &'a Outline<'a>,
     resolver: &'a Resolver,
     json_ld: OnceCell<Vec<JsonLdItem>>,
     microdata: OnceCell<Microdata>,
@@ -44,11 +44,10 @@ impl Trees {
 }
 
 impl<'a> StructuredData<'a> {
-    /// `scripts` has the text of each JSON-LD script.
-    pub(crate) fn new(html: &'a Html<'a>, scripts: &'a [&'a str], resolver: &'a Resolver) -> Self {
+    pub(crate) fn new(html: &'a Html<'a>, outline: &'a Outline<'a>, resolver: &'a Resolver) -> Self {
         Self {
             html,
-            scripts,
+            outline,
             resolver,
             json_ld: OnceCell::new(),
             microdata: OnceCell::new(),
@@ -60,7 +59,7 @@ impl<'a> StructuredData<'a> {
     pub(crate) fn json_ld(&self) -> &[JsonLdItem] {
         self.json_ld.get_or_init(|| {
             let mut items = Vec::new();
-            for script in self.scripts {
+            for script in &self.outline.json_ld {
                 items.extend(items_of(script, MAX_ROWS - items.len()));
             }
             items
@@ -68,6 +67,9 @@ impl<'a> StructuredData<'a> {
     }
 
     pub(crate) fn microdata(&self) -> &[JsonLdItem] {
+        if !self.outline.has_microdata {
+            return &[];
+        }
         &self.microdata.get_or_init(|| Microdata::of(self.html, self.resolver)).items
     }
 

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use pagelake_parse::TagKind;
+
 use crate::element::Element;
-use crate::outline::Outline;
 
 /// The limit on the slots of all of a page's tables together.
 pub(crate) const MAX_SLOTS: usize = 2_000_000;
@@ -44,21 +45,21 @@ impl TableParts {
         let (mut at, mut group_end, mut row_end) = (table + 1, 0, 0);
         while at < end {
             let element = &elements[at];
-            let (name, mut next) = (&*element.name, at + 1);
-            let is_cell = matches!(name, "td" | "th");
-            match name {
-                "thead" | "tbody" | "tfoot" => {
-                    let section = match name {
-                        "thead" => Section::Head,
-                        "tfoot" => Section::Foot,
+            let (kind, mut next) = (element.kind, at + 1);
+            let is_cell = matches!(kind, TagKind::Td | TagKind::Th);
+            match kind {
+                TagKind::Thead | TagKind::Tbody | TagKind::Tfoot => {
+                    let section = match kind {
+                        TagKind::Thead => Section::Head,
+                        TagKind::Tfoot => Section::Foot,
                         _ => Section::Body,
                     };
                     parts.groups.push((section, parts.rows.len()..parts.rows.len()));
                     (group_end, row_end) = (element.end, 0);
                 }
-                "caption" => (parts.caption, next) = (parts.caption.or(Some(at)), element.end),
-                "table" => next = element.end,
-                _ if name == "tr" || is_cell && at >= row_end => {
+                TagKind::Caption => (parts.caption, next) = (parts.caption.or(Some(at)), element.end),
+                TagKind::Table => next = element.end,
+                _ if kind == TagKind::Tr || is_cell && at >= row_end => {
                     if at >= group_end {
                         parts.groups.push((Section::Body, parts.rows.len()..parts.rows.len()));
                         group_end = end;
@@ -81,16 +82,15 @@ impl TableParts {
 }
 
 /// The index of a table's `<caption>`.
-pub(crate) fn caption_of(outline: &Outline<'_>, table: usize) -> Option<usize> {
-    TableParts::of(&outline.elements, table).caption
+pub(crate) fn caption_of(elements: &[Element<'_>], table: usize) -> Option<usize> {
+    TableParts::of(elements, table).caption
 }
 
 /// Whether a table only lays a page out, and holds no data. Screen readers judge by much the same signs.
-pub(crate) fn is_layout(outline: &Outline<'_>, table: usize) -> bool {
-    let elements = &outline.elements;
+pub(crate) fn is_layout(elements: &[Element<'_>], page_text: &str, table: usize) -> bool {
     let role = elements[table].attributes.get("role").unwrap_or_default().trim().to_ascii_lowercase();
     let parts = TableParts::of(elements, table);
-    let has_text = |&cell: &usize| !outline.text_of(&elements[cell]).is_empty();
+    let has_text = |&cell: &usize| !elements[cell].text_in(page_text).is_empty();
     let cells = || parts.rows.iter().flatten().copied();
     if matches!(&*role, "presentation" | "none") || !cells().any(|cell| has_text(&cell)) {
         return true;
@@ -99,14 +99,21 @@ pub(crate) fn is_layout(outline: &Outline<'_>, table: usize) -> bool {
     let holds_page = |cell: usize| {
         let mut inside = elements[cell + 1..elements[cell].end].iter();
         elements[cell].text.len() > MAX_VALUE_LEN
-            || inside.any(|element| matches!(&*element.name, "table" | "h1" | "nav" | "article" | "textarea"))
+            || inside.any(|element| {
+                matches!(
+                    element.kind,
+                    TagKind::Table | TagKind::H1 | TagKind::Nav | TagKind::Article | TagKind::Textarea
+                )
+            })
     };
     let has_columns = parts.rows.iter().any(|row| row.iter().filter(|cell| has_text(cell)).count() > 1);
-    let has_header = cells().any(|cell| elements[cell].name == "th" && elements[cell].text.len() <= MAX_VALUE_LEN);
+    let has_header =
+        cells().any(|cell| elements[cell].kind == TagKind::Th && elements[cell].text.len() <= MAX_VALUE_LEN);
     let has_head = parts.groups.iter().any(|(section, rows)| *section == Section::Head && !rows.is_empty());
     if has_header || has_head || parts.caption.is_some() || matches!(&*role, "table" | "grid" | "treegrid") {
         // One column may be a frame with a title, such as a highlighter puts around code.
-        let holds_code = |cell: usize| elements[cell..elements[cell].end].iter().any(|inner| inner.name == "pre");
+        let holds_code =
+            |cell: usize| elements[cell..elements[cell].end].iter().any(|inner| inner.kind == TagKind::Pre);
         return !has_columns && (cells().any(holds_page) || cells().any(holds_code));
     }
     let filled_rows = parts.rows.iter().filter(|row| row.iter().any(has_text)).count();
@@ -115,14 +122,19 @@ pub(crate) fn is_layout(outline: &Outline<'_>, table: usize) -> bool {
 
 /// The rows of a table that is no layout: those of `<thead>` first, and those of `<tfoot>` last. Its slots are taken
 /// from `slots_left`; `None` if there are too few.
-pub(crate) fn grid_of(outline: &Outline<'_>, table: usize, slots_left: &mut usize) -> Option<Vec<GridRow>> {
-    let elements = &outline.elements;
+pub(crate) fn grid_of(
+    elements: &[Element<'_>],
+    page_text: &str,
+    table: usize,
+    slots_left: &mut usize,
+) -> Option<Vec<GridRow>> {
     let parts = TableParts::of(elements, table);
     let mut grid = Vec::with_capacity(parts.rows.len());
     for (section, rows) in parts.groups {
         let (rows, top) = (&parts.rows[rows], grid.len());
-        let is_header =
-            |cells: &[usize]| section == Section::Head || section == Section::Body && are_headers(outline, cells);
+        let is_header = |cells: &[usize]| {
+            section == Section::Head || section == Section::Body && are_headers(elements, page_text, cells)
+        };
         grid.extend(rows.iter().map(|cells| GridRow { is_header: is_header(cells), slots: Vec::new() }));
         for (y, cells) in (top..).zip(rows) {
             let mut x = 0;
@@ -148,10 +160,10 @@ pub(crate) fn grid_of(outline: &Outline<'_>, table: usize, slots_left: &mut usiz
 }
 
 /// Whether all of a row's cells are `<th>`s, apart from an empty corner.
-fn are_headers(outline: &Outline<'_>, cells: &[usize]) -> bool {
-    let corner = cells.first().filter(|&&cell| outline.text_of(&outline.elements[cell]).is_empty());
+fn are_headers(elements: &[Element<'_>], page_text: &str, cells: &[usize]) -> bool {
+    let corner = cells.first().filter(|&&cell| elements[cell].text_in(page_text).is_empty());
     let cells = &cells[usize::from(corner.is_some())..];
-    !cells.is_empty() && cells.iter().all(|&cell| outline.elements[cell].name == "th")
+    !cells.is_empty() && cells.iter().all(|&cell| elements[cell].kind == TagKind::Th)
 }
 
 /// By the standard's rules for integers, `2px` is 2. A missing, negative or other value is 1.

@@ -6,7 +6,7 @@ use pagelake_extractor::Output;
 use pagelake_parse::collapse_to_string;
 
 use crate::outline::{MAX_ROWS, Outline};
-use crate::table_grid::{MAX_SLOTS, caption_of, grid_of, is_layout};
+use crate::table_grid::{MAX_SLOTS, caption_of, grid_of};
 use crate::tables::page_table_rows;
 
 /// How many more bytes a page's rows may have than its text. Spans, captions and nested tables all repeat text.
@@ -18,10 +18,9 @@ pub(crate) fn add_table_rows(page_id: &str, outline: &Outline<'_>, output: &mut 
     let (mut slots_left, mut rows_left) = (MAX_SLOTS, MAX_ROWS);
     let mut bytes_left = outline.lines.text.len() + MAX_REPEATED_BYTES;
     let text_of = |at: usize| collapse_to_string(outline.text_of(&elements[at]));
-    let tables = (0..elements.len()).filter(|&at| elements[at].name == "table" && !is_layout(outline, at));
-    for (table_position, table) in (0..).zip(tables) {
-        let Some(grid) = grid_of(outline, table, &mut slots_left) else { return false };
-        let caption = caption_of(outline, table);
+    for (table_position, &table) in (0..).zip(&outline.data_tables) {
+        let Some(grid) = grid_of(elements, &outline.lines.text, table, &mut slots_left) else { return false };
+        let caption = caption_of(elements, table);
         let mut texts = BTreeMap::new();
         for (position, row) in (0..).zip(&grid) {
             let shown = || row.slots.iter().flatten().chain(&caption).copied();

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use pagelake_parse::{Attribute, Tag, Visibility, Visitor, decode_text, is_block};
+use pagelake_parse::{Attribute, Tag, TagKind, Visibility, Visitor, decode_text};
 
 use crate::decorations::{Decoration, wraps_formula};
 use crate::element::Element;
@@ -52,10 +52,10 @@ enum WhiteSpace {
 impl WhiteSpace {
     #[inline]
     fn inside(self, tag: &Tag<'_>) -> Self {
-        let own = match (&*tag.name, tag.style("white-space")) {
-            ("pre" | "xmp" | "plaintext" | "listing", _) => Self::CodeBlock,
-            ("code", Some("pre" | "pre-wrap" | "break-spaces")) => Self::InlineCode,
-            ("div" | "p", Some("pre")) => Self::CodeBlock,
+        let own = match (tag.kind, tag.style("white-space")) {
+            (TagKind::Pre | TagKind::Xmp | TagKind::Plaintext | TagKind::Listing, _) => Self::CodeBlock,
+            (TagKind::Code, Some("pre" | "pre-wrap" | "break-spaces")) => Self::InlineCode,
+            (TagKind::Div | TagKind::P, Some("pre")) => Self::CodeBlock,
             (_, Some("pre" | "pre-wrap" | "pre-line" | "break-spaces")) => Self::KeepsLines,
             (_, Some("normal" | "nowrap")) if self == Self::KeepsLines => return Self::Collapsed,
             _ => return self,
@@ -65,8 +65,8 @@ impl WhiteSpace {
 }
 
 /// A `<br>` differs from a block in that it can make an empty line.
-fn ends_line_of_code(name: &str) -> bool {
-    name != "br" && is_block(name)
+fn ends_line_of_code(kind: TagKind) -> bool {
+    kind != TagKind::Br && kind.is_block()
 }
 
 /// MathML's own text runs a fraction's parts together, so a formula's TeX replaces it where the page has that.
@@ -77,11 +77,13 @@ struct Formula<'a> {
 }
 
 impl<'a> TextBuilder<'a> {
-    pub(crate) fn new() -> Self {
-        let mut elements = Vec::with_capacity(1024);
+    pub(crate) fn new(html_bytes: usize) -> Self {
+        // Enough for most pages, which saves copying the lists as they grow.
+        let expected_elements = (html_bytes / 128).next_power_of_two().min(2048);
+        let mut elements = Vec::with_capacity(expected_elements);
         elements.push(Element::default());
         Self {
-            lines: Lines::default(),
+            lines: Lines::with_capacity(expected_elements / 2, expected_elements * 16),
             elements,
             open: Vec::new(),
             decoration: None,
@@ -120,7 +122,7 @@ impl<'a> TextBuilder<'a> {
         }
         let [class, id] = [Attribute::Class, Attribute::Id].map(|attribute| tag.get(attribute).unwrap_or_default());
         let (name, attributes, at) = (tag.name.clone(), tag.attribute_list(), lines.text.len());
-        elements.push(Element { name, class, id, attributes, parent, end: 0, text: at..at });
+        elements.push(Element { name, kind: tag.kind, class, id, attributes, parent, end: 0, text: at..at });
         elements.len() - 1
     }
 
@@ -134,11 +136,12 @@ impl<'a> TextBuilder<'a> {
 
     /// Makes a wrapper that is closing into the `<math>` inside it, if it has one.
     fn keep_only_mathml(&mut self, wrapper: usize, before: Checkpoint, parent: TextFrame) {
-        let math = self.elements[wrapper..].iter().find(|element| element.name == "math" && !element.text.is_empty());
+        let math =
+            self.elements[wrapper..].iter().find(|element| element.kind == TagKind::Math && !element.text.is_empty());
         let Some(math) = math.filter(|_| self.is_whole()) else { return };
         let formula = self.lines.text[math.text.clone()].trim().to_owned();
         self.empty(wrapper, before);
-        self.elements[wrapper].name = "math".into();
+        (self.elements[wrapper].name, self.elements[wrapper].kind) = ("math".into(), TagKind::Math);
         self.add_text(&formula, TextFrame { element: wrapper, ..parent });
     }
 
@@ -175,9 +178,9 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
     fn open(&mut self, tag: &Tag<'a>) {
         let (parent, depth) = (self.current(), self.open.len());
         let (mut open, is_in_code) = (parent, parent.white_space >= WhiteSpace::InlineCode);
-        open.visibility = match &*tag.name {
+        open.visibility = match tag.kind {
             // The button that copies the code.
-            "button" if is_in_code => parent.visibility.styled(true, None),
+            TagKind::Button if is_in_code => parent.visibility.styled(true, None),
             // MediaWiki hides a formula's MathML, and shows a picture of it.
             _ if parent.is_in_formula_wrapper && tag.get(Attribute::Class).is_some_and(|it| it.contains("mathml")) => {
                 parent.visibility
@@ -192,19 +195,19 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
                 self.formula_wrapper = Some((depth, self.lines.checkpoint()));
             }
             let lines = &mut self.lines;
-            if is_in_code && ends_line_of_code(&tag.name) {
+            if is_in_code && ends_line_of_code(tag.kind) {
                 lines.end_written_line();
             }
-            match &*tag.name {
-                "br" if is_in_code => lines.break_written_line(),
-                "br" => lines.count_break(),
-                "math" if self.formula.is_none() => {
+            match tag.kind {
+                TagKind::Br if is_in_code => lines.break_written_line(),
+                TagKind::Br => lines.count_break(),
+                TagKind::Math if self.formula.is_none() => {
                     self.formula = Some(Formula { depth, before: lines.checkpoint(), tex: tag.attribute("alttext") });
                 }
                 // Without a sign, `10<sup>3</sup>` would be 103.
-                "sup" => self.is_at_exponent = lines.ends_in_digit(),
+                TagKind::Sup => self.is_at_exponent = lines.ends_in_digit(),
                 // Some generators put the same example in two languages into one block.
-                "code" if is_in_code && tag.get(Attribute::Class).is_some_and(|it| it.contains("language-")) => {
+                TagKind::Code if is_in_code && tag.get(Attribute::Class).is_some_and(|it| it.contains("language-")) => {
                     lines.end_written_line();
                 }
                 _ if self.decoration.is_some() => {}
@@ -214,11 +217,8 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
                 }
             }
         }
-        match tag.name.as_bytes() {
-            b"a" => open.is_link |= tag.get(Attribute::Href).is_some(),
-            [b'h', level @ b'1'..=b'6'] => open.heading = level - b'0',
-            _ => {}
-        }
+        open.is_link |= tag.kind == TagKind::A && tag.get(Attribute::Href).is_some();
+        open.heading = tag.kind.heading_level().unwrap_or(parent.heading);
         self.open.push(open);
     }
 
@@ -250,7 +250,7 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
         let Self { elements, lines, .. } = self;
         if closed.white_space == WhiteSpace::CodeBlock && parent.white_space < WhiteSpace::InlineCode {
             lines.end_line(0);
-        } else if parent.white_space >= WhiteSpace::InlineCode && ends_line_of_code(&elements[closed.element].name) {
+        } else if parent.white_space >= WhiteSpace::InlineCode && ends_line_of_code(elements[closed.element].kind) {
             lines.end_written_line();
         }
         (elements[closed.element].end, elements[closed.element].text.end) = (elements.len(), lines.text.len());
@@ -278,7 +278,9 @@ impl<'a> Visitor<'a> for TextBuilder<'a> {
     }
 
     fn raw_text(&mut self, tag: &Tag<'a>, text: &'a str) {
-        if tag.name == "annotation" && tag.attribute("encoding").is_some_and(|encoding| encoding.ends_with("tex")) {
+        if tag.kind == TagKind::Annotation
+            && tag.attribute("encoding").is_some_and(|encoding| encoding.ends_with("tex"))
+        {
             self.formula.iter_mut().for_each(|formula| formula.tex = Some(decode_text(text)));
         }
     }

@@ -61,6 +61,11 @@ fn word_hashes(text: &str) -> Vec<u64> {
         FNV_OFFSET
     };
     for character in text.chars() {
+        // The commonest case needs no table.
+        if character.is_ascii_lowercase() {
+            word = append(word, character);
+            continue;
+        }
         word = match common.get(character as usize).copied().unwrap_or_else(|| class_of(character)) {
             Class::Letter(letter) => append(word, letter),
             Class::Word(letter) => {

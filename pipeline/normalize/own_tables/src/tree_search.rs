@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use dom_query::{Document, Element, Matcher, NodeData, NodeId, NodeRef};
 use pagelake_content::joined_text::JoinedText;
-use pagelake_parse::{Html, TooCostly, Visibility};
+use pagelake_parse::{Html, TagKind, TooCostly, Visibility};
 use selectors::context::SelectorCaches;
 
 use crate::budget::Budget;
@@ -31,6 +31,10 @@ fn visibility_of(element: &Element, outer: Visibility) -> Visibility {
     let is_hidden = get("hidden").is_some_and(|value| !value.eq_ignore_ascii_case("until-found"))
         || matches!(&*element.name.local, "script" | "style" | "head" | "iframe");
     outer.styled(is_hidden || is_closed, get("style"))
+}
+
+fn kind_of(element: &Element) -> TagKind {
+    TagKind::from_name(&element.name.local).unwrap_or_default()
 }
 
 enum TextStep<'a> {
@@ -105,7 +109,7 @@ impl TreeSearch {
             let (node, outer, parent) = match step {
                 TextStep::Enter { node, outer, parent } => (node, outer, parent),
                 TextStep::Leave(node) => {
-                    node.element_ref().inspect(|element| text.push_tag(&element.name.local));
+                    node.element_ref().inspect(|element| text.push_tag(kind_of(element)));
                     continue;
                 }
             };
@@ -116,9 +120,9 @@ impl TreeSearch {
                 NodeData::Text { contents } if !outer.is_hidden() => text.push(contents, parent),
                 NodeData::Element(inner) => match visibility_of(inner, outer) {
                     // It may hold the decimal mark, for screen readers.
-                    visibility if visibility.is_removed() => text.push_tag("span"),
+                    visibility if visibility.is_removed() => text.push_tag(TagKind::Span),
                     visibility => {
-                        text.push_tag(&inner.name.local);
+                        text.push_tag(kind_of(inner));
                         elements += 1;
                         to_read.push(TextStep::Leave(node));
                         to_read.extend(children(node, visibility, elements));

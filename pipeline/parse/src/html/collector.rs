@@ -10,7 +10,8 @@ use super::open_elements::OpenElements;
 use super::pull_parser::{ParseEvent, PullParser};
 use super::regions::region_of;
 use super::steps::StepEmitter;
-use super::tokens::{Attribute, Tag, decode_text};
+use super::tag_kind::TagKind;
+use super::tokens::{Attribute, Tag, TextRun, decode_text};
 use crate::space::collapse_to_string;
 use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
 
@@ -31,8 +32,9 @@ pub(super) struct Collected<'a> {
 
 pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Result<Collected<'a>, Fault> {
     let (mut collector, mut fields, mut recorded) = (Collector::default(), Vec::new(), Vec::new());
-    // Enough for most pages, which saves copying the steps as they grow.
-    recorded.reserve((html.len() / 24).min(1 << 15));
+    // Enough for most pages, which saves copying the steps as they grow. With few distinct sizes, the allocator can
+    // reuse the memory of the page before.
+    recorded.reserve((html.len() / 24).next_power_of_two().min(1 << 15));
     collector.collected.page.format = Format::Html;
     let mut steps = StepEmitter::new(html, |step| {
         if recorded.len() < MAX_STEPS {
@@ -47,9 +49,11 @@ pub(super) fn collect<'a>(html: &'a str, is_xhtml: bool, limits: &Limits) -> Res
         match event {
             ParseEvent::Text(text) => collector.text(open, text),
             // Split after each `&`, so that none is decoded as a character reference.
-            ParseEvent::Cdata(text) => text.split_inclusive('&').for_each(|part| collector.text(open, part)),
+            ParseEvent::Cdata(text) => {
+                text.split_inclusive('&').for_each(|raw| collector.text(open, TextRun { raw, is_plain: false }))
+            }
             ParseEvent::Comment(text) => collector.collected.notes.read_comment(text, collector.phase == Phase::Body),
-            ParseEvent::EndTag(flags) => collector.end_tag(open, &tag.name, flags),
+            ParseEvent::EndTag(flags) => collector.end_tag(open, tag.kind, flags),
             ParseEvent::StartTag(flags, raw_text) => {
                 collector.start_tag(open, tag, flags, raw_text);
                 let page = &collector.collected.page;
@@ -83,18 +87,20 @@ struct Collector<'a> {
     collected: Collected<'a>,
     gap: Gap<'a>,
     title: Option<&'a str>,
-    /// The text of the last link, while it is open.
-    link_text: Option<String>,
+    /// Whether the last link is still open.
+    is_in_link: bool,
+    /// That link's text so far.
+    link_text: String,
     phase: Phase,
     has_closed_head: bool,
 }
 
 impl<'a> Collector<'a> {
     #[inline]
-    fn text(&mut self, open: &OpenElements, text: &'a str) {
-        match &mut self.link_text {
-            Some(link_text) if open.shows_link_text() => link_text.push_str(&decode_text(text)),
-            None if open.region() != Region::Hidden && !open.is_in(UNRENDERED) => self.gap.push(text),
+    fn text(&mut self, open: &OpenElements, text: TextRun<'a>) {
+        match self.is_in_link {
+            true if open.shows_link_text() => self.link_text.push_str(&text.decoded()),
+            false if open.region() != Region::Hidden && !open.is_in(UNRENDERED) => self.gap.push(text),
             _ => {}
         }
     }
@@ -102,14 +108,14 @@ impl<'a> Collector<'a> {
     /// Ends the current link if the tag closed it, and separates a block from the surrounding text with a space.
     #[inline]
     fn after_tag(&mut self, open: &OpenElements, flags: ElementFlags) {
-        if self.link_text.is_some() && !open.is_in_link() {
+        if self.is_in_link && !open.is_in_link() {
             self.end_link();
         }
         if flags & BLOCK != 0 {
-            match &mut self.link_text {
-                Some(link_text) if open.shows_link_text() => link_text.push(' '),
-                Some(_) => {}
-                None => self.gap.push(" "),
+            match self.is_in_link {
+                true if open.shows_link_text() => self.link_text.push(' '),
+                true => {}
+                false => self.gap.push_space(),
             }
         }
     }
@@ -121,25 +127,25 @@ impl<'a> Collector<'a> {
             self.phase = Phase::Body;
         }
         let collected = &mut self.collected;
-        match &*tag.name {
-            "a" => self.start_link(open, tag, flags),
-            "area" if flags & FOREIGN == 0 => self.add_area(open, tag),
-            "time" | "relative-time" | "local-time" | "time-ago" if self.link_text.is_some() => {
+        match tag.kind {
+            TagKind::A => self.start_link(open, tag, flags),
+            TagKind::Area if flags & FOREIGN == 0 => self.add_area(open, tag),
+            TagKind::Time | TagKind::RelativeTime | TagKind::LocalTime | TagKind::TimeAgo if self.is_in_link => {
                 if let Some(surroundings) = self.last_surroundings() {
                     surroundings.time_at = surroundings.time_at.or_else(|| parse_time(&tag.text(Attribute::Datetime)?));
                 }
             }
-            "script" if let Some(text) = raw_text.filter(|_| collected.page.links.is_empty()) => {
+            TagKind::Script if let Some(text) = raw_text.filter(|_| collected.page.links.is_empty()) => {
                 collected.notes.read_script(text);
             }
             _ if !is_of_page => {}
-            "title" => self.title = self.title.or(raw_text),
-            "meta" => add_meta(tag, &mut collected.page.meta),
-            "base" if collected.base.is_none() => collected.base = tag.text(Attribute::Href),
-            "link" if collected.canonical.is_none() && tag.has_word(Attribute::Rel, "canonical") => {
+            TagKind::Title => self.title = self.title.or(raw_text),
+            TagKind::Meta => add_meta(tag, &mut collected.page.meta),
+            TagKind::Base if collected.base.is_none() => collected.base = tag.text(Attribute::Href),
+            TagKind::Link if collected.canonical.is_none() && tag.has_word(Attribute::Rel, "canonical") => {
                 collected.canonical = tag.text(Attribute::Href);
             }
-            "head" if self.phase == Phase::Start => self.phase = Phase::Head,
+            TagKind::Head if self.phase == Phase::Start => self.phase = Phase::Head,
             _ => {}
         }
     }
@@ -150,7 +156,8 @@ impl<'a> Collector<'a> {
             return;
         };
         let is_set = |attribute| tag.get(attribute).is_some_and(|value| value != "false");
-        let has_class = |class: &str| class.split_ascii_whitespace().any(|word| word == "selected");
+        let has_class =
+            |class: &str| class.contains("selected") && class.split_ascii_whitespace().any(|word| word == "selected");
         if is_set(Attribute::AriaCurrent)
             || is_set(Attribute::AriaSelected)
             || tag.get(Attribute::Class).is_some_and(has_class)
@@ -159,7 +166,7 @@ impl<'a> Collector<'a> {
         }
         self.add_link(open, tag, url, Cow::Borrowed(""));
         open.start_link(flags);
-        self.link_text = (flags & VOID == 0).then(String::new);
+        self.is_in_link = flags & VOID == 0;
     }
 
     /// A link of an image map. Its text is its `alt`.
@@ -193,18 +200,19 @@ impl<'a> Collector<'a> {
         self.collected.page.links.last_mut()?.surroundings.as_deref_mut()
     }
 
-    fn end_tag(&mut self, open: &OpenElements, name: &str, flags: ElementFlags) {
+    fn end_tag(&mut self, open: &OpenElements, kind: TagKind, flags: ElementFlags) {
         self.after_tag(open, flags);
-        match name {
-            "head" => self.has_closed_head = true,
-            "body" | "html" => self.phase = Phase::End,
+        match kind {
+            TagKind::Head => self.has_closed_head = true,
+            TagKind::Body | TagKind::Html => self.phase = Phase::End,
             _ => {}
         }
     }
 
     fn end_link(&mut self) {
-        if let (Some(text), Some(link)) = (self.link_text.take(), self.collected.page.links.last_mut()) {
-            link.text = Cow::Owned(collapse_to_string(&text));
+        if let (true, Some(link)) = (std::mem::take(&mut self.is_in_link), self.collected.page.links.last_mut()) {
+            link.text = Cow::Owned(collapse_to_string(self.link_text.trim_ascii()));
+            self.link_text.clear();
         }
     }
 

@@ -1,5 +1,7 @@
 //! The properties of elements that decide where they end, after the HTML standard.
 
+use super::tag_kind::TagKind;
+
 /// The properties of an element, one bit each.
 pub(super) type ElementFlags = u32;
 
@@ -41,54 +43,62 @@ pub(super) const INERT: ElementFlags = 1 << 17;
 
 const SECTION: ElementFlags = BLOCK | SPECIAL | ENDS_P;
 
-/// The flags of the HTML element with this lower-case name.
+impl TagKind {
+    /// Whether the HTML element is block-level, and so breaks the line of text around it.
+    #[inline]
+    pub fn is_block(self) -> bool {
+        html_flags(self) & BLOCK != 0
+    }
+}
+
+/// The flags of an HTML element.
 #[inline]
-pub(super) fn html_flags(name: &str) -> ElementFlags {
-    match name {
-        "a" => FORMATTING,
-        "span" | "sub" | "sup" | "var" | "ruby" => LEAVES_FOREIGN,
-        "div" | "ul" | "ol" | "dl" | "pre" | "blockquote" | "center" | "menu" | "listing" => SECTION | LEAVES_FOREIGN,
-        "p" | "li" | "dd" | "dt" => SECTION | OPTIONAL_END | LEAVES_FOREIGN,
-        "b" | "big" | "code" | "em" | "i" | "nobr" | "s" | "small" | "strike" | "strong" | "tt" | "u" => {
-            FORMATTING | LEAVES_FOREIGN
-        }
-        "font" => FORMATTING,
-        "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => SECTION | HEADING | LEAVES_FOREIGN,
-        "address" | "article" | "aside" | "details" | "dialog" | "dir" | "fieldset" | "figcaption" | "figure"
-        | "footer" | "form" | "header" | "hgroup" | "main" | "nav" | "search" | "section" | "summary" => SECTION,
-        "img" | "embed" => VOID | LEAVES_FOREIGN,
-        "br" => VOID | BLOCK | LEAVES_FOREIGN,
-        "hr" => VOID | BLOCK | ENDS_P | LEAVES_FOREIGN,
-        "meta" => VOID | IN_HEAD | LEAVES_FOREIGN,
-        "base" | "basefont" | "bgsound" | "link" => VOID | IN_HEAD,
-        "area" | "frame" | "image" | "input" | "keygen" | "param" | "source" | "track" | "wbr" => VOID,
-        "table" => SECTION | SCOPE | TABLE_FRAME | LEAVES_FOREIGN,
-        "tbody" | "thead" | "tfoot" | "tr" => BLOCK | SPECIAL | OPTIONAL_END | TABLE_PART | TABLE_FRAME,
-        "td" | "th" | "caption" => BLOCK | SPECIAL | OPTIONAL_END | TABLE_PART | SCOPE,
-        "col" | "colgroup" => VOID | TABLE_PART,
-        "button" => BLOCK | SPECIAL,
-        "option" | "optgroup" => BLOCK | OPTIONAL_END,
-        "rp" | "rt" => OPTIONAL_END,
-        "applet" | "marquee" | "object" | "select" => SPECIAL | SCOPE,
-        "template" => SPECIAL | SCOPE | IN_HEAD,
-        "noscript" => SPECIAL | IN_HEAD,
-        "script" | "style" | "title" | "noframes" => RAW_TEXT | IN_HEAD,
-        "textarea" | "iframe" | "noembed" => RAW_TEXT,
-        "xmp" | "plaintext" => RAW_TEXT | BLOCK | ENDS_P,
-        "html" => ROOT | IN_HEAD,
-        "head" => ROOT | IN_HEAD | LEAVES_FOREIGN,
-        "body" => ROOT | LEAVES_FOREIGN,
+pub(super) fn html_flags(kind: TagKind) -> ElementFlags {
+    use TagKind::*;
+    match kind {
+        A => FORMATTING,
+        Span | Sub | Sup | Var | Ruby => LEAVES_FOREIGN,
+        Div | Ul | Ol | Dl | Pre | Blockquote | Center | Menu | Listing => SECTION | LEAVES_FOREIGN,
+        P | Li | Dd | Dt => SECTION | OPTIONAL_END | LEAVES_FOREIGN,
+        B | Big | Code | Em | I | Nobr | S | Small | Strike | Strong | Tt | U => FORMATTING | LEAVES_FOREIGN,
+        Font => FORMATTING,
+        H1 | H2 | H3 | H4 | H5 | H6 => SECTION | HEADING | LEAVES_FOREIGN,
+        Address | Article | Aside | Details | Dialog | Dir | Fieldset | Figcaption | Figure | Footer | Form
+        | Header | Hgroup | Main | Nav | Search | Section | Summary => SECTION,
+        Img | Embed => VOID | LEAVES_FOREIGN,
+        Br => VOID | BLOCK | LEAVES_FOREIGN,
+        Hr => VOID | BLOCK | ENDS_P | LEAVES_FOREIGN,
+        Meta => VOID | IN_HEAD | LEAVES_FOREIGN,
+        Base | Basefont | Bgsound | Link => VOID | IN_HEAD,
+        Area | Frame | Image | Input | Keygen | Param | Source | Track | Wbr => VOID,
+        Table => SECTION | SCOPE | TABLE_FRAME | LEAVES_FOREIGN,
+        Tbody | Thead | Tfoot | Tr => BLOCK | SPECIAL | OPTIONAL_END | TABLE_PART | TABLE_FRAME,
+        Td | Th | Caption => BLOCK | SPECIAL | OPTIONAL_END | TABLE_PART | SCOPE,
+        Col | Colgroup => VOID | TABLE_PART,
+        Button => BLOCK | SPECIAL,
+        Option | Optgroup => BLOCK | OPTIONAL_END,
+        Rp | Rt => OPTIONAL_END,
+        Applet | Marquee | Object | Select => SPECIAL | SCOPE,
+        Template => SPECIAL | SCOPE | IN_HEAD,
+        Noscript => SPECIAL | IN_HEAD,
+        Script | Style | Title | Noframes => RAW_TEXT | IN_HEAD,
+        Textarea | Iframe | Noembed => RAW_TEXT,
+        Xmp | Plaintext => RAW_TEXT | BLOCK | ENDS_P,
+        Html => ROOT | IN_HEAD,
+        Head => ROOT | IN_HEAD | LEAVES_FOREIGN,
+        Body => ROOT | LEAVES_FOREIGN,
         _ => 0,
     }
 }
 
-/// The flags of the SVG or MathML element with this name.
-pub(super) fn foreign_flags(name: &str) -> ElementFlags {
+/// The flags of an SVG or MathML element.
+pub(super) fn foreign_flags(kind: TagKind) -> ElementFlags {
+    use TagKind::*;
     FOREIGN
-        | match name {
-            "foreignobject" | "mi" | "mo" | "mn" | "ms" | "mtext" => HOLDS_HTML | SPECIAL | SCOPE,
-            "title" | "desc" => HOLDS_HTML | SPECIAL | SCOPE | UNRENDERED,
-            "script" | "style" | "annotation" => UNRENDERED,
+        | match kind {
+            Foreignobject | Mi | Mo | Mn | Ms | Mtext => HOLDS_HTML | SPECIAL | SCOPE,
+            Title | Desc => HOLDS_HTML | SPECIAL | SCOPE | UNRENDERED,
+            Script | Style | Annotation => UNRENDERED,
             _ => 0,
         }
 }

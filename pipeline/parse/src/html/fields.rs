@@ -6,6 +6,7 @@ use std::ops::Range;
 use memchr::memchr;
 
 use super::pull_parser::{ParseEvent, PullParser};
+use super::tag_kind::TagKind;
 use super::tokens::{Attribute, Tag, Tokenizer, decode_attribute, span_in};
 use crate::{Field, FieldKind, Html};
 
@@ -33,7 +34,9 @@ impl Html<'_> {
 #[inline]
 pub(super) fn add_fields(event: ParseEvent<'_>, tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
     match event {
-        ParseEvent::StartTag(_, None) if matches!(&*tag.name, "meta" | "input") => add_of_tag(tag, html, fields),
+        ParseEvent::StartTag(_, None) if matches!(tag.kind, TagKind::Meta | TagKind::Input) => {
+            add_of_tag(tag, html, fields)
+        }
         // In microdata, any element can state a value as a meta tag does.
         ParseEvent::StartTag(_, None)
             if let (Some(name), Some(value)) = (tag.get(Attribute::Itemprop), tag.get(Attribute::Content))
@@ -41,12 +44,15 @@ pub(super) fn add_fields(event: ParseEvent<'_>, tag: &Tag<'_>, html: &str, field
         {
             fields.push(Field { name: span_in(html, name), value: span_in(html, value), kind: FieldKind::Meta });
         }
-        ParseEvent::StartTag(_, Some(text)) if tag.name == "textarea" && tag.is_not_displayed() && !text.is_empty() => {
+        ParseEvent::StartTag(_, Some(text))
+            if tag.kind == TagKind::Textarea && tag.is_not_displayed() && !text.is_empty() =>
+        {
             let field = |name| Field { name: span_in(html, name), value: span_in(html, text), kind: FieldKind::Hidden };
             fields.extend(tag.get(Attribute::Name).map(field));
         }
         // The content of these is displayed or is CSS, so it holds no markup to search.
-        ParseEvent::StartTag(_, Some(_)) if matches!(&*tag.name, "textarea" | "xmp" | "plaintext" | "style") => {}
+        ParseEvent::StartTag(_, Some(_))
+            if matches!(tag.kind, TagKind::Textarea | TagKind::Xmp | TagKind::Plaintext | TagKind::Style) => {}
         ParseEvent::StartTag(_, Some(text)) | ParseEvent::Comment(text) => add_quoted(text, html, fields),
         _ => {}
     }
@@ -54,7 +60,7 @@ pub(super) fn add_fields(event: ParseEvent<'_>, tag: &Tag<'_>, html: &str, field
 
 /// Adds the field of a last tag that is truncated.
 pub(super) fn add_cut_field(parser: &PullParser<'_>, html: &str, fields: &mut Vec<Field>) {
-    if parser.tokenizer.is_cut && matches!(&*parser.tokenizer.tag.name, "meta" | "input") {
+    if parser.tokenizer.is_cut && matches!(parser.tokenizer.tag.kind, TagKind::Meta | TagKind::Input) {
         add_of_tag(&parser.tokenizer.tag, html, fields);
     }
 }
@@ -84,12 +90,12 @@ fn add_quoted(text: &str, html: &str, fields: &mut Vec<Field>) {
 }
 
 fn add_of_tag(tag: &Tag<'_>, html: &str, fields: &mut Vec<Field>) {
-    let value = if tag.name == "meta" { tag.get(Attribute::Content) } else { None };
+    let value = if tag.kind == TagKind::Meta { tag.get(Attribute::Content) } else { None };
     let Some(value) = value.or(tag.get(Attribute::Value)).filter(|value| !value.is_empty()) else { return };
     let field = |name: &str, kind| Field { name: span_in(html, name), value: span_in(html, value), kind };
     let named =
         |keys: &'static [Attribute], kind| keys.iter().filter_map(|&key| tag.get(key)).map(move |it| field(it, kind));
-    if tag.name == "meta" {
+    if tag.kind == TagKind::Meta {
         fields.extend(named(&META_KEYS, FieldKind::Meta).chain(named(&[Attribute::Id], FieldKind::Meta)));
     } else if tag.has_word(Attribute::Type, "password") {
         fields.push(field("", FieldKind::Password));

@@ -17,6 +17,8 @@ mod removal;
 mod stated_charset;
 mod steps;
 mod stored_delivery;
+mod tag_kind;
+mod tag_reader;
 mod tokens;
 mod tree;
 mod visibility;
@@ -33,11 +35,13 @@ use collector::Collected;
 pub(crate) use notes::is_made_by_tool;
 use notes::{Note, Tool};
 pub(crate) use stated_charset::{encoding_named, stated_charset};
+pub use tag_kind::TagKind;
+pub(crate) use tokens::RecordedTag;
 pub use tokens::{Attribute, AttributeList, Tag, decode_text, span_in};
 pub use tree::TooCostly;
 pub use visibility::Visibility;
 pub use visible_parts::VisibleParts;
-pub use walk::{Visitor, is_block};
+pub use walk::Visitor;
 
 type Address = (String, UrlFrom);
 

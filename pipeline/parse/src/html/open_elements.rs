@@ -7,6 +7,10 @@ use std::borrow::Cow;
 
 use super::elements::*;
 use super::regions::region_of;
+use super::tag_kind::TagKind::{
+    self, A, Address, Br, Button, Dd, Div, Dt, Form, Input, Li, Math, Noscript, Ol, Optgroup, Other, P, Select, Svg,
+    Table, Tbody, Td, Template, Th, Tr, Ul,
+};
 use super::tokens::{Attribute, Tag};
 use crate::Region;
 
@@ -14,10 +18,11 @@ use crate::Region;
 const MAX_DEPTH: usize = 512;
 
 /// A new list item closes the previous one across these elements, but across no other special element.
-const TRANSPARENT_TO_ITEMS: [&str; 3] = ["div", "address", "p"];
+const TRANSPARENT_TO_ITEMS: [TagKind; 3] = [Div, Address, P];
 
 #[derive(Default)]
 struct OpenElement<'a> {
+    kind: TagKind,
     name: Cow<'a, str>,
     /// The ordinal of its start tag in the page.
     number: usize,
@@ -39,8 +44,13 @@ impl OpenElement<'_> {
     }
 
     #[inline]
-    fn is_html(&self, name: &str) -> bool {
-        self.name == name && !self.is(FOREIGN)
+    fn is_html(&self, kind: TagKind) -> bool {
+        self.kind == kind && !self.is(FOREIGN)
+    }
+
+    #[inline]
+    fn has_name_of(&self, tag: &Tag<'_>) -> bool {
+        self.kind == tag.kind && (tag.kind != Other || self.name == tag.name)
     }
 }
 
@@ -131,14 +141,14 @@ impl<'a> OpenElements<'a> {
         self.find(is_wanted, stops).map(|at| self.close_from(at)).is_some()
     }
 
-    fn close_in_scope(&mut self, name: &str) -> bool {
-        self.close(|element| element.is_html(name), |element| element.is(SCOPE))
+    fn close_in_scope(&mut self, kind: TagKind) -> bool {
+        self.close(|element| element.is_html(kind), |element| element.is(SCOPE))
     }
 
     #[inline]
     fn close_paragraph(&mut self) {
         if self.current().is_in_paragraph {
-            self.close_in_scope("p");
+            self.close_in_scope(P);
         }
     }
 
@@ -151,10 +161,10 @@ impl<'a> OpenElements<'a> {
     #[inline]
     pub(super) fn start_tag(&mut self, tag: &Tag<'a>) -> ElementFlags {
         self.start_tags += 1;
-        let mut flags = html_flags(&tag.name);
+        let mut flags = html_flags(tag.kind);
         let is_in_foreign = self.current().flags & (FOREIGN | HOLDS_HTML) == FOREIGN;
         if is_in_foreign && flags & LEAVES_FOREIGN == 0 {
-            flags = foreign_flags(&tag.name);
+            flags = foreign_flags(tag.kind);
         } else {
             if is_in_foreign {
                 self.close_foreign();
@@ -176,26 +186,26 @@ impl<'a> OpenElements<'a> {
     /// Closes the elements that an HTML start tag implicitly ends. Returns its flags, or `None` if the tag is ignored.
     #[inline]
     fn close_implied(&mut self, tag: &Tag<'a>, flags: ElementFlags) -> Option<ElementFlags> {
-        let ends_items = |element: &OpenElement| element.is(SPECIAL) && !TRANSPARENT_TO_ITEMS.contains(&&*element.name);
-        match &*tag.name {
-            "a" => self.close_formatting("a"),
-            "svg" | "math" => return Some(FOREIGN),
-            "li" => _ = self.close(|element| element.is_html("li"), ends_items),
-            "dd" | "dt" => _ = self.close(|element| matches!(&*element.name, "dd" | "dt"), ends_items),
-            "button" => _ = self.close_in_scope("button"),
-            "option" | "optgroup" => _ = self.close(|element| element.is_html("option"), |_| true),
-            "input" => _ = self.close_in_scope("select"),
-            "select" if self.close_in_scope("select") => return None,
-            "form" if !self.is_in(INERT) => {
+        let ends_items = |element: &OpenElement| element.is(SPECIAL) && !TRANSPARENT_TO_ITEMS.contains(&element.kind);
+        match tag.kind {
+            A => self.close_formatting(A),
+            Svg | Math => return Some(FOREIGN),
+            Li => _ = self.close(|element| element.is_html(Li), ends_items),
+            Dd | Dt => _ = self.close(|element| matches!(element.kind, Dd | Dt), ends_items),
+            Button => _ = self.close_in_scope(Button),
+            TagKind::Option | Optgroup => _ = self.close(|element| element.is_html(TagKind::Option), |_| true),
+            Input => _ = self.close_in_scope(Select),
+            Select if self.close_in_scope(Select) => return None,
+            Form if !self.is_in(INERT) => {
                 let is_nested = std::mem::replace(&mut self.has_form, true);
                 if is_nested || self.is_between_cells() {
                     return None;
                 }
             }
-            "table" if self.is_between_cells() => _ = self.close(|element| element.is_html("table"), |_| false),
+            Table if self.is_between_cells() => _ = self.close(|element| element.is_html(Table), |_| false),
             // With `shadowrootmode`, a template is a declarative shadow root, which is displayed.
-            "template" if tag.get(Attribute::ShadowRootMode).is_none() => return Some(flags | INERT),
-            _ if flags & TABLE_PART != 0 => self.close_table_parts(&tag.name)?,
+            Template if tag.get(Attribute::ShadowRootMode).is_none() => return Some(flags | INERT),
+            _ if flags & TABLE_PART != 0 => self.close_table_parts(tag.kind)?,
             _ => {}
         }
         if flags & ENDS_P != 0 {
@@ -210,75 +220,82 @@ impl<'a> OpenElements<'a> {
     /// Whether this is in a table and in none of its cells.
     fn is_between_cells(&self) -> bool {
         self.find(
-            |element| element.is_html("table"),
-            |element| element.is(TABLE_PART) && element.is(SCOPE) || element.name == "template",
+            |element| element.is_html(Table),
+            |element| element.is(TABLE_PART) && element.is(SCOPE) || element.kind == Template,
         )
         .is_some()
     }
 
     /// Closes everything inside the parent of a new row, cell or other table part. `None` outside a table.
-    fn close_table_parts(&mut self, part: &str) -> Option<()> {
+    fn close_table_parts(&mut self, part: TagKind) -> Option<()> {
         let is_parent = |element: &OpenElement| match part {
-            "td" | "th" => element.is(TABLE_FRAME),
-            "tr" => element.is(TABLE_FRAME) && element.name != "tr",
-            _ => element.is_html("table"),
+            Td | Th => element.is(TABLE_FRAME),
+            Tr => element.is(TABLE_FRAME) && element.kind != Tr,
+            _ => element.is_html(Table),
         };
-        let parent = self.find(is_parent, |element| element.is_html("template"))?;
+        let parent = self.find(is_parent, |element| element.is_html(Template))?;
         self.close_from(parent + 1);
         // A cell implies its row, and a row its `<tbody>`, which their end tags can then close.
-        let implied: &[&str] = match (part, &*self.current().name) {
-            ("td" | "th", "table") => &["tbody", "tr"],
-            ("td" | "th", parent) if parent != "tr" => &["tr"],
-            ("tr", "table") => &["tbody"],
+        let implied: &[TagKind] = match (part, self.current().kind) {
+            (Td | Th, Table) => &[Tbody, Tr],
+            (Td | Th, parent) if parent != Tr => &[Tr],
+            (Tr, Table) => &[Tbody],
             _ => &[],
         };
         for &part in implied.iter().take(MAX_DEPTH.saturating_sub(self.open.len())) {
             let parent = self.current();
             let flags = html_flags(part) | parent.flags & INERT;
-            self.open.push(OpenElement { name: part.into(), flags, ..*parent });
+            self.open.push(OpenElement { kind: part, name: part.name().into(), flags, ..*parent });
         }
         Some(())
     }
 
     #[inline]
     fn push(&mut self, tag: &Tag<'a>, flags: ElementFlags) {
-        let (parent, name) = (self.current(), &*tag.name);
+        let (parent, kind) = (self.current(), tag.kind);
         let outer = if flags & TABLE_PART != 0 { parent.region } else { self.region() };
         self.open.push(OpenElement {
+            kind,
             name: tag.name.clone(),
             number: self.start_tags,
             flags: flags | parent.flags & (UNRENDERED | INERT),
             hiding_elements: parent.hiding_elements + u16::from(flags & (UNRENDERED | INERT) != 0),
             region: region_of(tag, outer),
-            around_table: if name == "table" { outer } else { parent.around_table },
-            is_in_paragraph: name == "p" || (parent.is_in_paragraph && flags & SCOPE == 0 && name != "button"),
+            around_table: if kind == Table { outer } else { parent.around_table },
+            is_in_paragraph: kind == P || (parent.is_in_paragraph && flags & SCOPE == 0 && kind != Button),
         });
     }
 
     /// Handles an end tag, and returns the element's flags.
     #[inline]
-    pub(super) fn end_tag(&mut self, name: &str) -> ElementFlags {
-        let flags = html_flags(name);
+    pub(super) fn end_tag(&mut self, tag: &Tag<'_>) -> ElementFlags {
+        let (kind, flags) = (tag.kind, html_flags(tag.kind));
+        // Nearly every end tag is that of the innermost element.
+        if kind != Form && self.open.last().is_some_and(|last| last.has_name_of(tag) && !last.is(FOREIGN)) {
+            self.close_from(self.open.len() - 1);
+            return flags;
+        }
         if self.is_in(FOREIGN) {
-            if matches!(name, "p" | "br") {
+            if matches!(kind, P | Br) {
                 self.close_foreign();
-            } else if self.close(|element| element.name == name && element.is(FOREIGN), |element| !element.is(FOREIGN))
+            } else if self
+                .close(|element| element.has_name_of(tag) && element.is(FOREIGN), |element| !element.is(FOREIGN))
             {
                 return FOREIGN;
             }
         }
-        let is_it = |element: &OpenElement| element.is_html(name);
-        match name {
-            _ if flags & FORMATTING != 0 => self.close_formatting(name),
-            "p" => self.close_paragraph(),
-            "li" => _ = self.close(is_it, |element| element.is(SCOPE) || matches!(&*element.name, "ul" | "ol")),
-            "template" => _ = self.close(is_it, |_| false),
-            "form" if !self.is_in(INERT) => self.close_form(),
+        let is_it = |element: &OpenElement| element.has_name_of(tag) && !element.is(FOREIGN);
+        match kind {
+            _ if flags & FORMATTING != 0 => self.close_formatting(kind),
+            P => self.close_paragraph(),
+            Li => _ = self.close(is_it, |element| element.is(SCOPE) || matches!(element.kind, Ul | Ol)),
+            Template => _ = self.close(is_it, |_| false),
+            Form if !self.is_in(INERT) => self.close_form(),
             _ if flags & (TABLE_PART | TABLE_FRAME) != 0 => {
-                self.close(is_it, |element| element.is_html("table") || element.is_html("template"));
+                self.close(is_it, |element| element.is_html(Table) || element.is_html(Template));
             }
             _ if flags & HEADING != 0 => _ = self.close(|element| element.is(HEADING), |element| element.is(SCOPE)),
-            _ if flags & SPECIAL != 0 && name != "noscript" => _ = self.close_in_scope(name),
+            _ if flags & SPECIAL != 0 && kind != Noscript => _ = self.close_in_scope(kind),
             _ => _ = self.close(is_it, |element| element.is(SPECIAL)),
         }
         flags
@@ -286,7 +303,7 @@ impl<'a> OpenElements<'a> {
 
     /// `</form>` closes the form alone, and leaves open what is inside it.
     fn close_form(&mut self) {
-        let form = self.find(|element| element.is_html("form"), |element| element.is(SCOPE));
+        let form = self.find(|element| element.is_html(Form), |element| element.is(SCOPE));
         if let Some(at) = form.filter(|_| self.has_form) {
             while self.close(|element| element.is(OPTIONAL_END), |_| true) {}
             self.remove(at, |_| true);
@@ -297,8 +314,8 @@ impl<'a> OpenElements<'a> {
     /// Closes a formatting element. Blocks inside it stay open (`<b><div></b>`), and so does other formatting
     /// (`<b><a></b>`).
     #[inline]
-    fn close_formatting(&mut self, name: &str) {
-        match self.find(|element| element.is_html(name), |element| element.is(SCOPE)) {
+    fn close_formatting(&mut self, kind: TagKind) {
+        match self.find(|element| element.is_html(kind), |element| element.is(SCOPE)) {
             Some(at) if at + 1 == self.open.len() => self.close_from(at),
             Some(at) => self.remove(at, |element| element.is(SPECIAL | FORMATTING)),
             None => {}

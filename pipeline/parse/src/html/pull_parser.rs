@@ -2,13 +2,12 @@
 
 use super::elements::{ElementFlags, FOREIGN, RAW_TEXT};
 use super::open_elements::OpenElements;
-use super::tokens::{Token, Tokenizer};
+use super::tokens::{TextRun, Token, Tokenizer};
 
 /// A token, after it has been applied to the open elements. A tag's name and attributes are in [`Tokenizer::tag`].
 #[derive(Clone, Copy)]
 pub(super) enum ParseEvent<'a> {
-    /// With its character references not yet decoded.
-    Text(&'a str),
+    Text(TextRun<'a>),
     /// Text in which there are no character references.
     Cdata(&'a str),
     Comment(&'a str),
@@ -52,7 +51,7 @@ impl<'a> PullParser<'a> {
                 *is_after_raw_text = flags & RAW_TEXT != 0;
                 ParseEvent::StartTag(flags, is_after_raw_text.then(|| tokenizer.raw_text()))
             }
-            Token::EndTag => ParseEvent::EndTag(open.end_tag(&tokenizer.tag.name)),
+            Token::EndTag => ParseEvent::EndTag(open.end_tag(&tokenizer.tag)),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Which part of a page an element starts: a menu, a footer, a comment and so on.
 
+use super::tag_kind::TagKind;
 use super::tokens::{Attribute, Tag};
 use crate::Region;
 
@@ -9,18 +10,19 @@ pub(super) fn region_of(tag: &Tag, outer: Region) -> Region {
     match outer {
         // All that is inside a hidden element or a comment is part of it, even a `<nav>`.
         Region::Hidden | Region::Comment => outer,
-        _ if tag.name == "main" => Region::Main,
+        _ if tag.kind == TagKind::Main => Region::Main,
         _ => marked_region(tag).unwrap_or(outer),
     }
 }
 
 fn marked_region(tag: &Tag) -> Option<Region> {
-    let by_name = match &*tag.name {
-        "template" if tag.get(Attribute::ShadowRootMode).is_some() => None,
-        "template" | "select" | "details-menu" | "details-dialog" | "modal-dialog" | "tool-tip" => Some(Region::Hidden),
-        "nav" => Some(Region::Nav),
-        "footer" => Some(Region::Footer),
-        "aside" => Some(Region::Sidebar),
+    use TagKind::*;
+    let by_name = match tag.kind {
+        Template if tag.get(Attribute::ShadowRootMode).is_some() => None,
+        Template | Select | DetailsMenu | DetailsDialog | ModalDialog | ToolTip => Some(Region::Hidden),
+        Nav => Some(Region::Nav),
+        Footer => Some(Region::Footer),
+        Aside => Some(Region::Sidebar),
         _ => None,
     };
     let by_role = || match tag.get(Attribute::Role)? {

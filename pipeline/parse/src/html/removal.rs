@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::pull_parser::PullParser;
+use super::tokens::RecordedTag;
 use crate::Html;
 use crate::page::Step;
 
@@ -45,10 +46,12 @@ impl Html<'_> {
         };
         for step in self.steps.iter_mut().flatten() {
             match step {
-                Step::Attribute(_, span) | Step::RawText(span) | Step::Text(span) | Step::Cdata(span) => {
+                Step::Attribute(_, span) | Step::RawText(span) | Step::Text { span, .. } | Step::Cdata(span) => {
                     *span = moved(span.start)..moved(span.end);
                 }
-                Step::Open { name, end, .. } => (*name, *end) = (moved(name.start)..moved(name.end), moved(*end)),
+                Step::Open(RecordedTag { name, end, .. }) => {
+                    (*name, *end) = (moved(name.start)..moved(name.end), moved(*end))
+                }
                 Step::EndLine | Step::Close => {}
             }
         }

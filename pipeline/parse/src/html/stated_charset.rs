@@ -36,7 +36,7 @@ pub(crate) fn stated_charset(html: &str) -> Option<&'static Encoding> {
                     return found;
                 }
             }
-            Token::StartTag if html_flags(&tag.name) & RAW_TEXT != 0 => _ = tokenizer.raw_text(),
+            Token::StartTag if html_flags(tag.kind) & RAW_TEXT != 0 => _ = tokenizer.raw_text(),
             _ => {}
         }
     }

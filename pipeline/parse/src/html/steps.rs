@@ -3,7 +3,8 @@
 use super::elements::{BLOCK, ElementFlags, FOREIGN, INERT, UNRENDERED, VOID};
 use super::open_elements::OpenElements;
 use super::pull_parser::{ParseEvent, PullParser};
-use super::tokens::{Tag, span_in};
+use super::tag_kind::TagKind;
+use super::tokens::{Tag, TextRun, span_in};
 use crate::page::Step;
 
 pub(super) struct StepEmitter<'a, F> {
@@ -26,8 +27,10 @@ impl<'a, F: FnMut(Step)> StepEmitter<'a, F> {
         let is_shown = !parser.open.is_in(UNRENDERED | INERT);
         let is_at_annotation = std::mem::take(&mut self.is_at_annotation);
         match event {
-            ParseEvent::Text(text) if is_at_annotation => (self.take)(Step::RawText(span_in(self.html, text))),
-            ParseEvent::Text(text) if is_shown => (self.take)(Step::Text(span_in(self.html, text))),
+            ParseEvent::Text(text) if is_at_annotation => (self.take)(Step::RawText(span_in(self.html, text.raw))),
+            ParseEvent::Text(TextRun { raw, is_plain }) if is_shown => {
+                (self.take)(Step::Text { span: span_in(self.html, raw), is_plain })
+            }
             ParseEvent::Cdata(text) if is_shown => (self.take)(Step::Cdata(span_in(self.html, text))),
             ParseEvent::StartTag(flags, text) => self.start_tag(&parser.open, &parser.tokenizer.tag, flags, text),
             ParseEvent::EndTag(flags) => self.end_tag(&parser.open, flags),
@@ -39,7 +42,7 @@ impl<'a, F: FnMut(Step)> StepEmitter<'a, F> {
     fn start_tag(&mut self, open: &OpenElements, tag: &Tag<'a>, flags: ElementFlags, raw_text: Option<&'a str>) {
         let number = open.start_tags;
         self.close_inside(open.numbers().find(|&other| other < number));
-        if (flags & FOREIGN != 0 && !matches!(&*tag.name, "math" | "annotation")) || open.is_in(INERT) {
+        if (flags & FOREIGN != 0 && !matches!(tag.kind, TagKind::Math | TagKind::Annotation)) || open.is_in(INERT) {
             return;
         }
         self.is_at_annotation = flags & (FOREIGN | UNRENDERED | VOID) == FOREIGN | UNRENDERED;
@@ -52,9 +55,7 @@ impl<'a, F: FnMut(Step)> StepEmitter<'a, F> {
             (self.take)(Step::Attribute(attribute, span_in(self.html, tag.values[attribute])));
             left &= left - 1;
         }
-        let after_name = span_in(self.html, tag.attribute_text);
-        let (name, end) = (after_name.start - tag.name.len()..after_name.start, after_name.end);
-        (self.take)(Step::Open { name, end, present: tag.present, is_self_closing: tag.is_self_closing });
+        (self.take)(Step::Open(tag.recorded(self.html)));
         self.open_elements.push((number, flags & BLOCK != 0));
         raw_text.map(|text| Step::RawText(span_in(self.html, text))).into_iter().for_each(&mut self.take);
         self.close_inside(open.numbers().next());

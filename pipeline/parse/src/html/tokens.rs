@@ -8,8 +8,10 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 use htmlize::Context;
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memchr_iter, memchr3, memmem};
 
+use super::tag_kind::TagKind;
+use super::tag_reader::{TagReader, ends_name};
 use crate::named_enum::named_enum;
 use crate::space::collapse_to_string;
 
@@ -51,6 +53,17 @@ named_enum! {
     }
 }
 
+impl Attribute {
+    /// The name is tried as written first, since most are in lower case.
+    #[inline(always)]
+    fn in_any_case(name: &str) -> Option<Self> {
+        match Self::from_name(name) {
+            None if has_capital(name) => Self::from_name(&name.to_ascii_lowercase()),
+            found => found,
+        }
+    }
+}
+
 const COMMON_ATTRIBUTES: usize = Attribute::XlinkHref as usize + 1;
 const _: () = assert!(COMMON_ATTRIBUTES <= u32::BITS as usize, "`Tag::present` has one bit for each");
 
@@ -59,6 +72,8 @@ const _: () = assert!(COMMON_ATTRIBUTES <= u32::BITS as usize, "`Tag::present` h
 pub struct Tag<'a> {
     /// In lower case.
     pub name: Cow<'a, str>,
+    /// The name as an enum, which is faster to compare.
+    pub kind: TagKind,
     pub(super) is_self_closing: bool,
     /// One bit for each common [`Attribute`] that the tag has.
     pub(super) present: u32,
@@ -89,10 +104,22 @@ impl<'a> Tag<'a> {
         named.filter(move |(name, _)| seen.insert(name.clone())).map(|(name, value)| (name, decode_attribute(value)))
     }
 
-    /// Makes this the tag that has its name at `name` in `html`, and ends at `end`.
+    /// Makes this the tag of an `Open` step in `html`. Its common attributes have steps of their own.
     #[inline]
-    pub(super) fn set_source(&mut self, html: &'a str, name: &Range<usize>, end: usize) {
-        (self.name, self.attribute_text) = (lower_case(&html[name.clone()]), &html[name.end..end]);
+    pub(super) fn set_source(&mut self, html: &'a str, tag: &RecordedTag) {
+        let name = &html[tag.name.clone()];
+        self.name = if tag.has_capital { lower_case(name) } else { name.into() };
+        (self.kind, self.present, self.is_self_closing) = (tag.kind, tag.present, tag.is_self_closing);
+        self.attribute_text = &html[tag.name.end..tag.end];
+    }
+
+    /// The inverse of [`set_source`](Self::set_source).
+    #[inline]
+    pub(super) fn recorded(&self, html: &str) -> RecordedTag {
+        let (&Self { kind, present, is_self_closing, .. }, after_name) = (self, span_in(html, self.attribute_text));
+        let (name, has_capital) =
+            (after_name.start - self.name.len()..after_name.start, matches!(self.name, Cow::Owned(_)));
+        RecordedTag { kind, name, has_capital, end: after_name.end, present, is_self_closing }
     }
 
     /// A common attribute's value as written: character references are not decoded.
@@ -108,7 +135,9 @@ impl<'a> Tag<'a> {
 
     /// The `rel` attribute in lower case, with single spaces. `None` if it is absent or blank.
     pub fn rel(&self) -> Option<String> {
-        Some(collapse_to_string(&self.text(Attribute::Rel)?.to_ascii_lowercase())).filter(|rel| !rel.is_empty())
+        let mut rel = collapse_to_string(&self.text(Attribute::Rel)?);
+        rel.make_ascii_lowercase();
+        Some(rel).filter(|rel| !rel.is_empty())
     }
 
     /// Whether a space-separated attribute contains this word, ignoring case.
@@ -116,6 +145,19 @@ impl<'a> Tag<'a> {
         self.get(attribute)
             .is_some_and(|words| words.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(wanted)))
     }
+}
+
+/// A start tag, with byte offsets into the HTML in place of its texts.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RecordedTag {
+    kind: TagKind,
+    pub(super) name: Range<usize>,
+    /// Whether the name is not written in lower case.
+    has_capital: bool,
+    /// The offset after its `>`.
+    pub(super) end: usize,
+    present: u32,
+    is_self_closing: bool,
 }
 
 /// A tag's attributes, which are parsed only when one is asked for.
@@ -139,8 +181,8 @@ impl<'a> AttributeList<'a> {
 
     /// Names and values as written, duplicates included.
     pub fn raw(self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let mut tokenizer = Tokenizer::new(self.source);
-        std::iter::from_fn(move || tokenizer.skip_to_attribute()?.then(|| tokenizer.read_attribute())?)
+        let mut reader = TagReader::new(self.source, 0);
+        std::iter::from_fn(move || reader.next_attribute(|_| {}))
     }
 }
 
@@ -153,6 +195,7 @@ pub(super) fn decode_attribute(value: &str) -> Cow<'_, str> {
     decode(value, Context::Attribute)
 }
 
+#[inline]
 fn decode(text: &str, context: Context) -> Cow<'_, str> {
     if memchr::memchr2(b'&', 0, text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
@@ -160,13 +203,19 @@ fn decode(text: &str, context: Context) -> Cow<'_, str> {
     replace_nul(htmlize::unescape_in(text, context))
 }
 
+#[inline]
 pub(super) fn replace_nul(text: Cow<'_, str>) -> Cow<'_, str> {
-    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text }
+    if memchr(0, text.as_bytes()).is_some() { text.replace('\0', "\u{fffd}").into() } else { text }
 }
 
 #[inline]
-fn lower_case(name: &str) -> Cow<'_, str> {
-    if name.bytes().any(|byte| byte.is_ascii_uppercase()) { name.to_ascii_lowercase().into() } else { name.into() }
+pub(super) fn lower_case(name: &str) -> Cow<'_, str> {
+    if has_capital(name) { name.to_ascii_lowercase().into() } else { name.into() }
+}
+
+#[inline]
+fn has_capital(name: &str) -> bool {
+    name.bytes().any(|byte| byte.is_ascii_uppercase())
 }
 
 /// The byte range of `part` in `html`. `part` must be a slice of `html`, or empty.
@@ -176,9 +225,23 @@ pub fn span_in(html: &str, part: &str) -> Range<usize> {
     start.map_or(0..0, |start| start..start + part.len())
 }
 
+/// Text between tags, as written.
+#[derive(Clone, Copy)]
+pub(super) struct TextRun<'a> {
+    pub(super) raw: &'a str,
+    /// Whether it is known to have no character reference and no NUL, and so needs no decoding.
+    pub(super) is_plain: bool,
+}
+
+impl<'a> TextRun<'a> {
+    #[inline]
+    pub(super) fn decoded(self) -> Cow<'a, str> {
+        if self.is_plain { self.raw.into() } else { decode_text(self.raw) }
+    }
+}
+
 pub(super) enum Token<'a> {
-    /// Text, with its character references not yet decoded.
-    Text(&'a str),
+    Text(TextRun<'a>),
     /// Its name and attributes are in [`Tokenizer::tag`], as are those of an end tag.
     StartTag,
     EndTag,
@@ -202,10 +265,6 @@ pub(super) struct Tokenizer<'a> {
     pub(super) is_cut: bool,
     /// If `Some`, collects the offset of each unquoted attribute value.
     pub(super) unquoted_values: Option<Vec<usize>>,
-}
-
-fn ends_name(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || matches!(byte, b'/' | b'>')
 }
 
 impl<'a> Tokenizer<'a> {
@@ -246,9 +305,12 @@ impl<'a> Tokenizer<'a> {
                 self.at += memchr(b'>', rest)? + 1;
                 Some(Token::Comment(""))
             }
-            [_, after @ ..] => {
-                self.at += 1 + memchr(b'<', after).unwrap_or(after.len());
-                Some(Token::Text(&self.html[start..self.at]))
+            [first, after @ ..] => {
+                let (plain, after_plain) = after.split_at(memchr3(b'<', b'&', 0, after).unwrap_or(after.len()));
+                let is_plain = !matches!(first, b'&' | 0) && matches!(after_plain, [] | [b'<', ..]);
+                let more = if is_plain { 0 } else { memchr(b'<', after_plain).unwrap_or(after_plain.len()) };
+                self.at += 1 + plain.len() + more;
+                Some(Token::Text(TextRun { raw: &self.html[start..self.at], is_plain }))
             }
         }
     }
@@ -261,78 +323,30 @@ impl<'a> Tokenizer<'a> {
         before
     }
 
-    /// Advances past `skip` bytes, then to the first that `is_end`. Returns the text passed over.
-    #[inline]
-    fn take_until(&mut self, skip: usize, is_end: impl Fn(u8) -> bool) -> &'a str {
-        let (start, rest) = (self.at, self.rest());
-        self.at += rest[skip..].iter().position(|&byte| is_end(byte)).map_or(rest.len(), |len| skip + len);
-        &self.html[start..self.at]
-    }
-
-    /// Advances to the next byte that is not white space, and returns it without consuming it.
-    #[inline]
-    fn skip_space_and_peek(&mut self) -> Option<u8> {
-        self.at += self.rest().iter().position(|byte| !byte.is_ascii_whitespace())?;
-        self.rest().first().copied()
-    }
-
     fn read_tag(&mut self, opener: usize) -> Option<()> {
-        self.at += opener;
-        self.tag.name = lower_case(self.take_until(1, ends_name));
-        (self.tag.present, self.tag.is_self_closing) = (0, false);
-        let start = self.at;
-        while self.skip_to_attribute()? {
-            let (name, value) = self.read_attribute()?;
+        let mut reader = TagReader::new(self.html, self.at + opener);
+        let name = reader.read_name();
+        // Most names are in lower case, and one that is found as written needs no check for that.
+        (self.tag.kind, self.tag.name) = match TagKind::from_name(name) {
+            Some(kind) => (kind, name.into()),
+            None => {
+                let name = lower_case(name);
+                (TagKind::from_name(&name).unwrap_or_default(), name)
+            }
+        };
+        self.tag.present = 0;
+        let start = reader.at;
+        while let Some((name, value)) =
+            reader.next_attribute(|at| self.unquoted_values.iter_mut().for_each(|starts| starts.push(at)))
+        {
             // The first of duplicates wins.
-            if let Some(attribute) = Attribute::from_name(&lower_case(name)).filter(|&it| self.tag.get(it).is_none()) {
+            if let Some(attribute) = Attribute::in_any_case(name).filter(|&it| self.tag.get(it).is_none()) {
                 self.tag.present |= 1 << attribute as usize;
                 self.tag.values[attribute as usize] = value;
             }
         }
-        self.tag.attribute_text = &self.html[start..self.at];
-        Some(())
-    }
-
-    /// Advances to the tag's next attribute and returns true, or past its `>` and returns false.
-    #[inline(always)]
-    fn skip_to_attribute(&mut self) -> Option<bool> {
-        loop {
-            match self.skip_space_and_peek()? {
-                b'>' => {
-                    self.at += 1;
-                    return Some(false);
-                }
-                b'/' => {
-                    self.at += 1;
-                    self.tag.is_self_closing = self.rest().starts_with(b">");
-                }
-                _ => return Some(true),
-            }
-        }
-    }
-
-    /// The name and the value, as written.
-    #[inline(always)]
-    fn read_attribute(&mut self) -> Option<(&'a str, &'a str)> {
-        let name = self.take_until(1, |byte| ends_name(byte) || byte == b'=');
-        let mut value = "";
-        let after_name = self.skip_space_and_peek()?;
-        if after_name == b'=' {
-            self.at += 1;
-            value = match self.skip_space_and_peek()? {
-                quote @ (b'"' | b'\'') => {
-                    let start = self.at + 1;
-                    let len = memchr(quote, &self.html.as_bytes()[start..]);
-                    self.at = len.map_or(self.html.len(), |len| start + len + 1);
-                    &self.html[start..len.map_or(self.html.len(), |len| start + len)]
-                }
-                _ => {
-                    self.unquoted_values.iter_mut().for_each(|starts| starts.push(self.at));
-                    self.take_until(0, |byte| byte.is_ascii_whitespace() || byte == b'>')
-                }
-            };
-        }
-        Some((name, value))
+        (self.at, self.tag.is_self_closing) = (reader.at, reader.is_self_closing);
+        reader.is_at_end.then(|| self.tag.attribute_text = &self.html[start..self.at])
     }
 
     /// Reads the content of the element just opened as raw text, up to its end tag.
@@ -349,7 +363,7 @@ impl<'a> Tokenizer<'a> {
             comment = comment.filter(|&from| memmem::find(&rest[from..at], b"-->").is_none()).map(|_| at);
             let is_in_comment = comment.is_some();
             match &rest[at + 1..] {
-                _ if name == b"plaintext" => break,
+                _ if self.tag.kind == TagKind::Plaintext => break,
                 [b'/', after @ ..] if is_named(after) => {
                     if !(is_in_comment && is_nested) {
                         end = at;
@@ -357,7 +371,7 @@ impl<'a> Tokenizer<'a> {
                     }
                     is_nested = false;
                 }
-                [b'!', b'-', b'-', ..] if name == b"script" && !is_in_comment => {
+                [b'!', b'-', b'-', ..] if self.tag.kind == TagKind::Script && !is_in_comment => {
                     (comment, is_nested) = (Some(at + 2), false);
                 }
                 after if is_in_comment && is_named(after) => is_nested = true,
@@ -386,7 +400,7 @@ mod tests {
         let mut found = Vec::new();
         while let Some(token) = tokenizer.next() {
             match token {
-                Token::Text(text) | Token::Cdata(text) => found.push(text.to_owned()),
+                Token::Text(TextRun { raw: text, .. }) | Token::Cdata(text) => found.push(text.to_owned()),
                 Token::Comment(_) => {}
                 Token::EndTag => found.push(format!("</{}>", tokenizer.tag.name)),
                 Token::StartTag => {
@@ -414,6 +428,26 @@ mod tests {
     #[test]
     fn an_angle_bracket_that_starts_no_tag_is_text() {
         assert_eq!(tokens("1 < 2 <3 <é <"), ["1 ", "< 2 ", "<3 ", "<é ", "<"]);
+    }
+
+    #[test]
+    fn only_text_that_needs_no_decoding_is_plain() {
+        for (html, raw) in
+            [("a b<p>&amp;", "a b"), ("&lt;<p>", "&lt;"), ("a&lt;b<p>", "a&lt;b"), ("\0", "\0"), ("a\0", "a\0")]
+        {
+            let Some(Token::Text(text)) = Tokenizer::new(html).next() else { panic!("{html}") };
+            assert_eq!((text.raw, text.is_plain), (raw, decode_text(raw) == raw));
+        }
+    }
+
+    #[test]
+    fn a_tag_has_the_kind_of_its_name_in_any_case() {
+        for (html, kind, name) in
+            [("<tD>", TagKind::Td, "td"), ("<td/>", TagKind::Td, "td"), ("<X-y>", TagKind::Other, "x-y")]
+        {
+            let tag = last_tag(html);
+            assert_eq!((tag.kind, &*tag.name), (kind, name));
+        }
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! Start tags, text and scripts, which are nearly all of a page, come from the steps recorded during parsing. Our
 //! tokenizer reads only what a walk omits (end tags, SVG, templates), or a whole page that has no recorded steps.
-//! html5ever's own tokenizer reads comments, doctypes and CDATA sections, whose details ours does not keep.
+//! html5ever's own tokenizer reads malformed comments, doctypes and CDATA sections, whose details ours does not keep.
 //!
 //! The tree builder alone decides where raw text and CDATA may start. A recorded step is used only if it begins
 //! exactly where the previous token ended, so it does no harm where `open_elements` decided otherwise.
@@ -12,13 +12,15 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use dom_query::{Document, NodeId};
-use html5ever::tendril::TendrilSink;
+use foldhash::HashMap;
+use html5ever::tendril::{StrTendril, TendrilSink};
 use html5ever::tokenizer::states::RawKind;
-use html5ever::tokenizer::{self as standard, TagKind, TokenSink, TokenSinkResult};
+use html5ever::tokenizer::{self as standard, EndTag, StartTag, TokenSink, TokenSinkResult};
 use html5ever::tree_builder::{Tracer, TreeBuilderOpts};
-use html5ever::{ParseOpts, Parser, QualName, ns, parse_document};
+use html5ever::{LocalName, ParseOpts, Parser, QualName, ns, parse_document};
 
-use super::tokens::{Token, Tokenizer, decode_text, replace_nul};
+use super::tag_kind::TagKind;
+use super::tokens::{TextRun, Token, Tokenizer, decode_attribute, decode_text, lower_case, replace_nul, span_in};
 use crate::Html;
 use crate::page::Step;
 
@@ -54,9 +56,15 @@ impl Html<'_> {
 }
 
 fn build(html: &Html<'_>) -> Result<Document, TooCostly> {
+    if u32::try_from(html.text().len()).is_err() {
+        return Err(TooCostly("the page is larger than 4 GB"));
+    }
     let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
     let mut feeder = Feeder {
         html,
+        shared: html.text().into(),
+        tag_names: [const { None }; _],
+        attribute_names: HashMap::with_capacity_and_hasher(64, Default::default()),
         steps: html.steps.as_deref().unwrap_or_default(),
         tokenizer: Tokenizer::new(html.text()),
         parser: parse_document(Document::default(), ParseOpts { tree_builder, ..ParseOpts::default() }),
@@ -68,11 +76,23 @@ fn build(html: &Html<'_>) -> Result<Document, TooCostly> {
 
 struct Feeder<'a> {
     html: &'a Html<'a>,
+    /// A copy of the HTML. The tree's texts and values are slices of it, which saves an allocation for each.
+    shared: StrTendril,
+    /// The names of tags so far, by their kind. A look-up is much faster than html5ever's interning.
+    tag_names: [Option<LocalName>; 256],
+    /// The same for attributes.
+    attribute_names: HashMap<Cow<'a, str>, AttributeName>,
     /// The recorded steps that have not been passed yet.
     steps: &'a [Step],
     tokenizer: Tokenizer<'a>,
     parser: Parser<Document>,
     cost: Cost,
+}
+
+struct AttributeName {
+    interned: LocalName,
+    /// Where the last tag with an attribute of this name ends, by which duplicates are found.
+    last_tag_end: usize,
 }
 
 /// What the tree has cost so far.
@@ -113,10 +133,10 @@ impl<'a> Feeder<'a> {
                 return Ok(());
             };
             match token {
-                Token::Text(text) => self.feed_text(without_bom(text)),
+                Token::Text(text) => self.feed_text(text),
                 Token::StartTag => self.feed_start_tag()?,
-                Token::EndTag => _ = self.feed_tag(TagKind::EndTag, Vec::new()),
-                Token::Comment(_) | Token::Cdata(_) => self.feed_markup(&html[start..self.tokenizer.at]),
+                Token::EndTag => _ = self.feed_tag(EndTag, Vec::new()),
+                Token::Comment(_) | Token::Cdata(_) => self.feed_comment(&html[start..self.tokenizer.at]),
             }
             self.check_cost(!matches!(token, Token::Text(_)))?;
         }
@@ -126,8 +146,8 @@ impl<'a> Feeder<'a> {
     fn recorded_step(&mut self) -> Option<&'a Step> {
         loop {
             let start = match self.steps.first()? {
-                Step::Open { name, .. } => Some(name.start - 1),
-                Step::Text(span) => Some(span.start),
+                Step::Open(tag) => Some(tag.name.start - 1),
+                Step::Text { span, .. } => Some(span.start),
                 _ => None,
             };
             if start > Some(self.tokenizer.at) {
@@ -143,18 +163,18 @@ impl<'a> Feeder<'a> {
     fn next_token(&mut self) -> Option<Token<'a>> {
         let (step, html, tokenizer) = (self.recorded_step(), self.html.text(), &mut self.tokenizer);
         match step {
-            Some(Step::Text(span)) => {
+            Some(&Step::Text { ref span, is_plain }) => {
                 tokenizer.at = span.end;
-                Some(Token::Text(&html[span.clone()]))
+                Some(Token::Text(TextRun { raw: &html[span.clone()], is_plain }))
             }
-            Some(&Step::Open { ref name, end, is_self_closing, .. }) => {
-                tokenizer.tag.set_source(html, name, end);
-                (tokenizer.at, tokenizer.tag.is_self_closing) = (end, is_self_closing);
+            Some(Step::Open(tag)) => {
+                tokenizer.tag.set_source(html, tag);
+                tokenizer.at = tag.end;
                 Some(Token::StartTag)
             }
             _ => {
-                tokenizer.reads_cdata =
-                    self.parser.tokenizer.sink.adjusted_current_node_present_but_not_in_html_namespace();
+                tokenizer.reads_cdata = html[tokenizer.at..].starts_with("<![")
+                    && self.parser.tokenizer.sink.adjusted_current_node_present_but_not_in_html_namespace();
                 tokenizer.next()
             }
         }
@@ -167,10 +187,19 @@ impl<'a> Feeder<'a> {
         &self.html.text()[span.clone()]
     }
 
+    #[inline]
     fn feed(&self, token: standard::Token) -> TokenSinkResult<NodeId> {
         // The document keeps every parse error, and each NUL is one.
         self.parser.tokenizer.sink.sink.errors.borrow_mut().clear();
         self.parser.tokenizer.sink.process_token(token, 1)
+    }
+
+    /// Feeds a comment, a declaration or a CDATA section.
+    fn feed_comment(&mut self, markup: &'a str) {
+        match markup.strip_prefix("<!--").and_then(|rest| rest.strip_suffix("-->")) {
+            Some(text) => _ = self.feed(standard::CommentToken(self.tendril(replace_nul(text.into())))),
+            None => self.feed_markup(markup),
+        }
     }
 
     /// Feeds markup through html5ever's tokenizer, in pieces so that its parse errors do not pile up.
@@ -183,18 +212,66 @@ impl<'a> Feeder<'a> {
         }
     }
 
-    fn feed_text(&self, text: &str) {
-        for (index, part) in text.split('\0').enumerate() {
-            if index > 0 {
-                _ = self.feed(standard::NullCharacterToken);
+    /// `text` is borrowed from the HTML, or is decoded.
+    #[inline]
+    fn tendril(&self, text: Cow<'a, str>) -> StrTendril {
+        match text {
+            // A tendril holds this much in itself.
+            Cow::Borrowed(text) if text.len() <= 8 => text.into(),
+            Cow::Borrowed(text) => {
+                let span = span_in(self.html.text(), text);
+                self.shared.subtendril(span.start as u32, span.len() as u32)
             }
-            _ = self.feed(standard::CharacterTokens((*decode_text(part)).into()));
+            Cow::Owned(text) => text.into(),
         }
     }
 
-    fn feed_tag(&self, kind: TagKind, attrs: Vec<html5ever::Attribute>) -> TokenSinkResult<NodeId> {
+    fn feed_characters(&self, text: Cow<'a, str>) {
+        _ = self.feed(standard::CharacterTokens(self.tendril(text)));
+    }
+
+    fn feed_text(&self, text: TextRun<'a>) {
+        if text.is_plain {
+            return self.feed_characters(without_bom(text.raw).into());
+        }
+        for (index, part) in without_bom(text.raw).split('\0').enumerate() {
+            if index > 0 {
+                _ = self.feed(standard::NullCharacterToken);
+            }
+            self.feed_characters(decode_text(part));
+        }
+    }
+
+    /// The attributes of the last tag, up to one past the limit. The first of duplicates wins.
+    fn attributes(&mut self) -> Vec<html5ever::Attribute> {
+        let mut attributes = Vec::new();
+        for (name, value) in self.tokenizer.tag.attribute_list().raw() {
+            // Keys are normalised, so a name that is found as written needs no change.
+            let name = match self.attribute_names.get_mut(name) {
+                Some(known) => known,
+                None => self
+                    .attribute_names
+                    .entry(replace_nul(lower_case(name)))
+                    .or_insert_with_key(|name| AttributeName { interned: (**name).into(), last_tag_end: 0 }),
+            };
+            if std::mem::replace(&mut name.last_tag_end, self.tokenizer.at) != self.tokenizer.at {
+                let name = QualName::new(None, ns!(), name.interned.clone());
+                attributes.push(html5ever::Attribute { name, value: self.tendril(decode_attribute(value)) });
+            }
+            if attributes.len() > MAX_ATTRIBUTES {
+                break;
+            }
+        }
+        attributes
+    }
+
+    fn feed_tag(&mut self, kind: standard::TagKind, attrs: Vec<html5ever::Attribute>) -> TokenSinkResult<NodeId> {
         let tag = &self.tokenizer.tag;
-        let name = replace_nul(Cow::Borrowed(&tag.name)).into();
+        let intern = || LocalName::from(replace_nul(Cow::Borrowed(&tag.name)));
+        let name = match tag.kind {
+            TagKind::Other => intern(),
+            kind => self.tag_names[kind as usize].get_or_insert_with(intern).clone(),
+        };
         let self_closing = tag.is_self_closing && !self.html.is_xhtml;
         let tag = standard::Tag { kind, name, self_closing, attrs, had_duplicate_attributes: false };
         self.feed(standard::TagToken(tag))
@@ -202,22 +279,18 @@ impl<'a> Feeder<'a> {
 
     /// Feeds a start tag, and the element's content if that is raw text.
     fn feed_start_tag(&mut self) -> Result<(), TooCostly> {
+        let attributes = self.attributes();
         let (tag, cost) = (&self.tokenizer.tag, &mut self.cost);
-        let attributes = tag.attributes().take(MAX_ATTRIBUTES + 1).map(|(name, value)| html5ever::Attribute {
-            name: QualName::new(None, ns!(), name.into()),
-            value: (*value).into(),
-        });
-        let attributes: Vec<_> = attributes.collect();
-        cost.root_attributes += if matches!(&*tag.name, "html" | "body") { attributes.len() } else { 0 };
+        cost.root_attributes += if matches!(tag.kind, TagKind::Html | TagKind::Body) { attributes.len() } else { 0 };
         cost.most_attributes = cost.most_attributes.max(attributes.len()).max(cost.root_attributes);
         if cost.most_attributes > MAX_ATTRIBUTES {
             return Err(TooCostly("a tag has more than 1,000 attributes"));
         }
         // In XHTML, `/>` closes any element. `</br>` would be a second line break.
-        let needs_end_tag = self.html.is_xhtml && tag.is_self_closing && tag.name != "br";
-        let content = match self.feed_tag(TagKind::StartTag, attributes) {
+        let needs_end_tag = self.html.is_xhtml && tag.is_self_closing && tag.kind != TagKind::Br;
+        let content = match self.feed_tag(StartTag, attributes) {
             _ if needs_end_tag => {
-                _ = self.feed_tag(TagKind::EndTag, Vec::new());
+                _ = self.feed_tag(EndTag, Vec::new());
                 return Ok(());
             }
             TokenSinkResult::RawData(RawKind::Rcdata) => decode_text(without_bom(self.raw_text())),
@@ -226,7 +299,7 @@ impl<'a> Feeder<'a> {
             }
             _ => return Ok(()),
         };
-        _ = self.feed(standard::CharacterTokens((*content).into()));
+        self.feed_characters(content);
         Ok(())
     }
 

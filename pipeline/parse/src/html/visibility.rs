@@ -1,5 +1,6 @@
 //! Which elements a browser shows with scripts off, as far as their own attributes say.
 
+use super::tag_kind::TagKind;
 use super::tokens::{Attribute, Tag};
 
 /// Whether an element's text is shown, given the elements around it. The default is that of a page's root.
@@ -16,7 +17,8 @@ impl Visibility {
     #[inline]
     #[must_use]
     pub fn inside(self, tag: &Tag<'_>) -> Self {
-        let is_fallback = matches!(&*tag.name, "datalist" | "rp" | "rt" | "audio" | "video");
+        let is_fallback =
+            matches!(tag.kind, TagKind::Datalist | TagKind::Rp | TagKind::Rt | TagKind::Audio | TagKind::Video);
         self.styled(is_fallback || tag.is_closed(), tag.get(Attribute::Style))
     }
 
@@ -54,7 +56,7 @@ impl Tag<'_> {
         // React streams the real content of a page in hidden elements with ids such as `S:0`.
         let is_streamed = || self.get(Attribute::Id).is_some_and(|id| id.starts_with("S:"));
         (self.get(Attribute::Hidden).is_some() && !is_streamed())
-            || ((self.name == "dialog" || self.get(Attribute::Popover).is_some())
+            || ((self.kind == TagKind::Dialog || self.get(Attribute::Popover).is_some())
                 && self.get(Attribute::Open).is_none())
     }
 
@@ -77,6 +79,9 @@ fn has_display_none(style: &str) -> bool {
 
 /// The keyword that a `style` attribute gives a property: the last `!important` one, or else the last.
 fn declared<'a>(style: &'a str, property: &str) -> Option<&'a str> {
+    if !has_ignoring_case(style, property) {
+        return None;
+    }
     // A semicolon in parentheses, as in a `data:` URL, ends no declaration.
     let mut depth = 0_usize;
     let ends_declaration = |c: char| {
@@ -89,6 +94,13 @@ fn declared<'a>(style: &'a str, property: &str) -> Option<&'a str> {
     });
     let value = values.max_by_key(|value| value.contains('!'))?;
     Some(without_comments(value.split_once('!').map_or(value, |(value, _)| value)))
+}
+
+fn has_ignoring_case(text: &str, word: &str) -> bool {
+    let (text, word) = (text.as_bytes(), word.as_bytes());
+    let Some(first) = word.first() else { return true };
+    let mut starts = memchr::memchr2_iter(first.to_ascii_lowercase(), first.to_ascii_uppercase(), text);
+    starts.any(|at| text.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word)))
 }
 
 /// A word without the white space and the CSS comments around it.

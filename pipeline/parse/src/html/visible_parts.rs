@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::tokens::{Attribute, Tag, decode_attribute, decode_text, span_in};
+use super::tag_kind::TagKind;
+use super::tokens::{Attribute, Tag, TextRun, decode_attribute, span_in};
 use super::visibility::Visibility;
 use crate::Html;
 use crate::page::Step;
@@ -28,7 +29,7 @@ impl Html<'_> {
         self.for_each_step(|step, tag| {
             let visibility = open.last().copied().unwrap_or_default();
             match step {
-                Step::Open { .. } => {
+                Step::Open(_) => {
                     let visibility = visibility.inside(tag);
                     open.push(visibility);
                     for value in shown_attributes(tag).filter(|_| !visibility.is_hidden()) {
@@ -36,17 +37,19 @@ impl Html<'_> {
                         attributes.push(decode_attribute(value));
                     }
                 }
-                Step::RawText(span) if tag.name == "script" => {
+                Step::RawText(span) if tag.kind == TagKind::Script => {
                     let script_type = tag.get(Attribute::Type).unwrap_or_default().to_ascii_lowercase();
                     visible.json_scripts.extend(script_type.contains("json").then(|| span.clone()));
                     visible.scripts.extend((!script_type.contains("ld+json")).then(|| span.clone()));
                 }
-                Step::RawText(_) if !matches!(&*tag.name, "title" | "textarea" | "xmp" | "plaintext") => {}
-                Step::Text(span) | Step::Cdata(span) | Step::RawText(span) if !visibility.is_hidden() => {
-                    visible.text.push_str(&decode_text(&html[span.clone()]));
+                Step::RawText(_)
+                    if !matches!(tag.kind, TagKind::Title | TagKind::Textarea | TagKind::Xmp | TagKind::Plaintext) => {}
+                Step::Text { span, .. } | Step::Cdata(span) | Step::RawText(span) if !visibility.is_hidden() => {
+                    let is_plain = matches!(step, Step::Text { is_plain: true, .. });
+                    visible.text.push_str(&TextRun { raw: &html[span.clone()], is_plain }.decoded());
                     visible.shown.push(span.clone());
                 }
-                Step::Attribute(..) | Step::Text(_) | Step::Cdata(_) | Step::RawText(_) => {}
+                Step::Attribute(..) | Step::Text { .. } | Step::Cdata(_) | Step::RawText(_) => {}
                 Step::EndLine => visible.text.push('\n'),
                 Step::Close => _ = open.pop(),
             }
@@ -59,6 +62,6 @@ impl Html<'_> {
 
 fn shown_attributes<'a>(tag: &Tag<'a>) -> impl Iterator<Item = &'a str> {
     let is_masked = || tag.has_word(Attribute::Type, "hidden") || tag.has_word(Attribute::Type, "password");
-    let value = tag.get(Attribute::Value).filter(|_| tag.name == "input" && !is_masked());
+    let value = tag.get(Attribute::Value).filter(|_| tag.kind == TagKind::Input && !is_masked());
     [tag.get(Attribute::Alt), tag.get(Attribute::Title), value].into_iter().flatten()
 }

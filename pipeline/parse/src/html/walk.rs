@@ -1,9 +1,8 @@
 //! A page's elements and text in order, for extractors that need more than its links.
 
-use super::elements::{BLOCK, html_flags};
 use super::pull_parser::PullParser;
 use super::steps::StepEmitter;
-use super::tokens::{Tag, decode_text};
+use super::tokens::{Tag, TextRun};
 use crate::Html;
 use crate::page::Step;
 
@@ -22,11 +21,6 @@ pub trait Visitor<'a> {
     fn raw_text(&mut self, _tag: &Tag<'a>, _text: &'a str) {}
 }
 
-/// Whether the HTML element with this name is block-level, and so breaks the line of text around it.
-pub fn is_block(name: &str) -> bool {
-    html_flags(name) & BLOCK != 0
-}
-
 impl Html<'_> {
     /// Visits the page's elements and text in order, without building a tree. Templates and the Wayback Machine's
     /// toolbar are skipped.
@@ -34,9 +28,11 @@ impl Html<'_> {
         let html = self.text();
         self.for_each_step(|step, tag| match step {
             Step::Attribute(..) => {}
-            Step::Open { .. } => visitor.open(tag),
+            Step::Open(_) => visitor.open(tag),
             Step::RawText(span) => visitor.raw_text(tag, &html[span.clone()]),
-            Step::Text(span) => visitor.text(&decode_text(&html[span.clone()])),
+            &Step::Text { ref span, is_plain } => {
+                visitor.text(&TextRun { raw: &html[span.clone()], is_plain }.decoded())
+            }
             Step::Cdata(span) => visitor.text(&html[span.clone()]),
             Step::EndLine => visitor.end_line(),
             Step::Close => visitor.close(),
@@ -50,10 +46,7 @@ impl Html<'_> {
         let mut take = |step: &Step| {
             match step {
                 Step::Attribute(index, span) => tag.values[*index] = &html[span.clone()],
-                Step::Open { name, end, present, .. } => {
-                    tag.set_source(html, name, *end);
-                    tag.present = *present;
-                }
+                Step::Open(recorded) => tag.set_source(html, recorded),
                 _ => {}
             }
             take(step, &tag);

@@ -1,15 +1,16 @@
 //! Describes each line of a page to the model, as a row of bytes. Any change here means training the model again.
 
+use std::hash::Hash;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashMapExt};
-use pagelake_parse::Page;
+use pagelake_parse::{Page, TagKind};
 use serde_json::Value;
 
 use super::blocks::Blocks;
 use super::hints::{HINTS, Hint};
 use super::prose::{self, Body, PrefixSums, Role};
-use super::wording::{CUES, Cue, Ending, WordSet, Wording};
+use super::wording::{CUES, Cue, Ending, Wording, WordingReader};
 use crate::json_ld::has_type;
 use crate::outline::Outline;
 
@@ -60,13 +61,34 @@ pub(super) struct Features<'o> {
     hint_rows: Vec<[u8; HINTS]>,
     /// For each block: its depth, and the nearest blocks around it that have the title, the body, and much text.
     places: Vec<Place>,
-    templates: HashMap<u64, TemplateSums>,
-    /// How often each line's text is in the page, and the first line that has it.
-    repeats: HashMap<u64, (usize, usize)>,
+    templates: Vec<TemplateSums>,
+    /// The lines, grouped by their text.
+    repeats: Groups,
     /// The nearest heading at or before each line.
     headings: Vec<Option<usize>>,
     /// For each line and cue, how near the label with that cue is that the line stands under, as in "Related articles".
     label_rows: Vec<[u8; CUES]>,
+}
+
+/// Groups the equal items of a list.
+struct Groups {
+    /// For each item, the index of the first one that equals it.
+    firsts: Vec<usize>,
+    /// At the index of a group's first item, the group's size.
+    sizes: Vec<usize>,
+}
+
+impl Groups {
+    fn of(items: impl ExactSizeIterator<Item = impl Hash + Eq>) -> Self {
+        let (mut seen, mut sizes) = (HashMap::with_capacity(items.len()), vec![0; items.len()]);
+        let firsts: Vec<usize> = items.enumerate().map(|(at, item)| *seen.entry(item).or_insert(at)).collect();
+        firsts.iter().for_each(|&first| sizes[first] += 1);
+        Self { firsts, sizes }
+    }
+
+    fn size_of_group(&self, item: usize) -> f64 {
+        self.sizes[self.firsts[item]] as f64
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -85,15 +107,14 @@ impl<'o> Features<'o> {
         let described = items.iter().filter(|item| has_type(item, &PRODUCT_TYPES));
         let descriptions = described.filter_map(|item| item["description"].as_str());
         let descriptions = page.description().into_iter().chain(page.meta_value("og:description")).chain(descriptions);
-        let (title, description) = (WordSet::of([title]), WordSet::of(descriptions));
-        let wording_of = |line| Wording::of(outline.lines.text_of(line), &title, &description);
+        let mut reader = WordingReader::new(title, descriptions);
         let mut features = Self {
             outline,
-            wordings: lines.iter().map(wording_of).collect(),
+            wordings: lines.iter().map(|line| reader.wording_of(outline.lines.text_of(line))).collect(),
             body: prose::find_body(lines, &blocks.all),
             blocks,
             title: None,
-            title_words: title.words,
+            title_words: reader.title_words(),
             bytes: PrefixSums::new(lines.iter().map(|line| line.text.len() as f64)),
             link_bytes: PrefixSums::new(lines.iter().map(|line| line.link_bytes as f64)),
             prose: PrefixSums::new(lines.iter().map(|line| prose::score(line).max(0.0))),
@@ -101,8 +122,8 @@ impl<'o> Features<'o> {
             block_rows: Vec::new(),
             hint_rows: Vec::new(),
             places: Vec::new(),
-            templates: HashMap::default(),
-            repeats: HashMap::with_capacity(lines.len()),
+            templates: Vec::new(),
+            repeats: Groups::of(lines.iter().map(|line| outline.lines.text_of(line))),
             headings: Vec::new(),
             label_rows: Vec::new(),
         };
@@ -143,9 +164,9 @@ impl<'o> Features<'o> {
 
     fn describe_blocks(&mut self) {
         let (blocks, elements) = (&self.blocks.all, &self.outline.elements);
-        let images = PrefixSums::new(elements.iter().map(|element| f64::from(element.name == "img")));
-        let is_control = |name: &str| matches!(name, "input" | "button" | "select" | "textarea");
-        let controls = PrefixSums::new(elements.iter().map(|element| f64::from(is_control(&element.name))));
+        let images = PrefixSums::new(elements.iter().map(|element| f64::from(element.kind == TagKind::Img)));
+        let is_control = |kind| matches!(kind, TagKind::Input | TagKind::Button | TagKind::Select | TagKind::Textarea);
+        let controls = PrefixSums::new(elements.iter().map(|element| f64::from(is_control(element.kind))));
         let count_lines = |is_counted: fn(&Wording) -> bool| {
             PrefixSums::new(self.wordings.iter().map(|wording| f64::from(is_counted(wording))))
         };
@@ -159,8 +180,8 @@ impl<'o> Features<'o> {
                 .map(|count| PrefixSums::new(self.wordings.iter().map(|wording| f64::from(count(wording)))));
         self.block_rows.reserve(blocks.len());
         self.hint_rows.reserve(blocks.len());
-        let mut twins = HashMap::<(usize, u64), f64>::with_capacity(blocks.len());
-        blocks.iter().for_each(|block| *twins.entry((block.parent, block.template)).or_default() += 1.0);
+        self.places.reserve(blocks.len());
+        let twins = Groups::of(blocks.iter().map(|block| (block.parent, block.template)));
         let (body, all_bytes) = (&blocks[self.body.block].lines, self.bytes.over(&blocks[0].lines));
         for (at, block) in blocks.iter().enumerate() {
             let (lines, inside) = (&block.lines, block.element..elements[block.element].end);
@@ -174,7 +195,7 @@ impl<'o> Features<'o> {
                 share(prices.over(lines), count),
                 share(images.over(&inside), count),
                 magnitude(controls.over(&inside)),
-                magnitude(twins[&(block.parent, block.template)]),
+                magnitude(twins.size_of_group(at)),
                 magnitude(8.0 * bytes / inside.len() as f64),
                 share(cued_bytes[0].over(lines), bytes),
                 share(cued_bytes[1].over(lines), bytes),
@@ -198,24 +219,28 @@ impl<'o> Features<'o> {
     }
 
     fn group_lines(&mut self) {
-        let mut heading = None;
-        for (at, line) in self.outline.lines.all.iter().enumerate() {
-            let in_body = f64::from(self.is_in_body(at));
-            let sums = self.templates.entry(self.blocks.all[self.blocks.of_line[at]].template).or_default();
+        let lines = &self.outline.lines.all;
+        self.templates = self.blocks.sum_by_template(|sums: &mut TemplateSums, at| {
+            let line = &lines[at];
             sums.lines += 1.0;
             sums.bytes += line.text.len() as f64;
             sums.link_bytes += line.link_bytes as f64;
             sums.prose += prose::score(line).max(0.0);
-            sums.in_body += in_body;
-            self.repeats.entry(self.wordings[at].hash).or_insert((0, at)).0 += 1;
+            sums.in_body += f64::from(self.is_in_body(at));
+        });
+        let mut heading = None;
+        self.headings.extend(lines.iter().enumerate().map(|(at, line)| {
             heading = if line.heading > 0 { Some(at) } else { heading };
-            self.headings.push(heading);
-        }
+            heading
+        }));
     }
 
     /// A label holds until its block ends, or until a heading of its level or higher.
     fn follow_labels(&mut self) {
         let (blocks, mut scopes) = (&self.blocks.all, [const { (0..0, 0) }; CUES]);
+        // No label so far holds from this line on.
+        let mut labelled_end = 0;
+        self.label_rows = vec![[0; CUES]; self.wordings.len()];
         for (at, (line, wording)) in self.outline.lines.all.iter().zip(&self.wordings).enumerate() {
             let mut block = self.blocks.of_line[at];
             let is_first = blocks[blocks[block].parent].lines.start == at;
@@ -224,7 +249,12 @@ impl<'o> Features<'o> {
             while is_label && block > 0 && self.bytes.over(&(at + 1..blocks[block].lines.end)) < 60.0 {
                 block = blocks[block].parent;
             }
-            self.label_rows.push(std::array::from_fn(|cue| {
+            if is_label {
+                labelled_end = labelled_end.max(blocks[block].lines.end);
+            } else if at >= labelled_end {
+                continue;
+            }
+            self.label_rows[at] = std::array::from_fn(|cue| {
                 let (lines, level) = &mut scopes[cue];
                 if (1..=*level).contains(&line.heading) {
                     *lines = 0..0;
@@ -233,7 +263,7 @@ impl<'o> Features<'o> {
                     (*lines, *level) = (at..blocks[block].lines.end, if line.heading > 0 { line.heading } else { 2 });
                 }
                 if lines.contains(&at) { 255 - magnitude((at - lines.start) as f64) } else { 0 }
-            }));
+            });
         }
     }
 
@@ -290,7 +320,7 @@ impl<'o> Features<'o> {
         }
         row.extend(&self.block_rows[self.places[block].branch]);
         row.extend(&self.block_rows[block][6..10]);
-        let sums = self.templates[&self.blocks.all[block].template];
+        let sums = self.templates[self.blocks.all[block].template];
         row.extend([
             magnitude(sums.lines),
             magnitude(sums.bytes / sums.lines),
@@ -303,7 +333,6 @@ impl<'o> Features<'o> {
 
     fn push_wording(&self, at: usize, row: &mut Vec<u8>) {
         let (line, wording) = (&self.outline.lines.all[at], &self.wordings[at]);
-        let (repeats, first) = self.repeats[&wording.hash];
         row.extend([
             magnitude(line.text.len() as f64),
             self.link_share(&(at..at + 1)),
@@ -320,8 +349,8 @@ impl<'o> Features<'o> {
             self.likeness_to_title(at),
             u8::from(wording.has_price),
             wording.ending as u8,
-            magnitude(repeats as f64),
-            u8::from(first < at),
+            magnitude(self.repeats.size_of_group(at)),
+            u8::from(self.repeats.firsts[at] < at),
         ]);
         // A cue says more in a short line.
         row.extend((0..CUES).map(|cue| if wording.cues >> cue & 1 == 1 { 255 - wording.words } else { 0 }));

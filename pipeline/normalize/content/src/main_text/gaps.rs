@@ -1,14 +1,13 @@
 //! Keeps the lines that belong with kept ones. The model judges each line alone, and would drop a short item, a linked
 //! cell or a line of code from the middle of a text.
 
-use foldhash::HashMap;
+use pagelake_parse::TagKind;
 
 use super::blocks::Blocks;
 use super::hints::{Hint, Hints};
 use super::prose::PrefixSums;
 use crate::lines::Line;
 use crate::outline::Outline;
-use crate::table_grid::is_layout;
 
 /// A table or a list of definitions is kept whole if this share of it is kept.
 const TABLE_SHARE: f64 = 0.3;
@@ -45,13 +44,11 @@ impl Coverage {
 /// If half of at least four lines with the same markup are kept, such as the prices of a list, keeps all that score
 /// more than `least`.
 pub(super) fn complete_repeats(blocks: &Blocks, log_odds: &[f32], least: f32, is_kept: &mut [bool]) {
-    let mut counts = HashMap::<u64, (usize, usize)>::default();
-    for (template, &is_kept) in blocks.templates().zip(&*is_kept) {
-        let (all, kept) = counts.entry(template).or_default();
-        (*all, *kept) = (*all + 1, *kept + usize::from(is_kept));
-    }
-    for ((template, is_kept), &score) in blocks.templates().zip(is_kept).zip(log_odds) {
-        *is_kept |= score > least && matches!(counts[&template], (all @ 4.., kept) if 2 * kept >= all);
+    let counts = blocks.sum_by_template(|(all, kept): &mut (usize, usize), line| {
+        (*all, *kept) = (*all + 1, *kept + usize::from(is_kept[line]));
+    });
+    for (line, (is_kept, &score)) in is_kept.iter_mut().zip(log_odds).enumerate() {
+        *is_kept |= score > least && matches!(counts[blocks.template_of(line)], (all @ 4.., kept) if 2 * kept >= all);
     }
 }
 
@@ -59,14 +56,14 @@ pub(super) fn complete_repeats(blocks: &Blocks, log_odds: &[f32], least: f32, is
 pub(super) fn complete_tables(outline: &Outline<'_>, blocks: &Blocks, is_kept: &mut [bool]) {
     let (Coverage { all, kept }, mut done) = (Coverage::of(&outline.lines.all, is_kept), 0);
     for (at, element) in outline.elements.iter().enumerate() {
-        if at < done || !matches!(&*element.name, "table" | "dl") || element.text.is_empty() {
+        if at < done || !matches!(element.kind, TagKind::Table | TagKind::Dl) || element.text.is_empty() {
             continue;
         }
         let lines = &blocks.all[blocks.of_element[at] as usize].lines;
         let is_its_own = all.over(lines) <= element.text.len() as f64;
         if is_its_own
             && kept.over(lines) >= TABLE_SHARE * all.over(lines)
-            && (element.name == "dl" || !is_layout(outline, at))
+            && (element.kind == TagKind::Dl || outline.is_data_table(at))
         {
             is_kept[lines.clone()].fill(true);
             done = element.end;

@@ -1,7 +1,7 @@
 //! What an element's name, role, classes and id say about its purpose. No rule names a site.
 
-use foldhash::HashMap;
-use pagelake_parse::Attribute;
+use foldhash::{HashMap, HashMapExt};
+use pagelake_parse::{Attribute, TagKind};
 
 use crate::element::Element;
 
@@ -67,10 +67,13 @@ impl FromIterator<Hint> for Hints {
 }
 
 /// Reads each distinct `class` of a page once.
-#[derive(Default)]
 pub(super) struct HintReader<'a>(HashMap<&'a str, Hints>);
 
 impl<'a> HintReader<'a> {
+    pub(super) fn new() -> Self {
+        Self(HashMap::with_capacity(256))
+    }
+
     /// `has_topic_id` says that the id only names what the element's text is about, as in `<section id=cookies>`.
     pub(super) fn hints_of(&mut self, element: &Element<'a>, has_topic_id: bool) -> Hints {
         let attribute = |attribute: Attribute| {
@@ -84,7 +87,7 @@ impl<'a> HintReader<'a> {
         });
         // A footnote or a tip is part of the text, although it stands aside.
         let is_note = || ["note", "admonition", "callout"].iter().any(|word| element.class.contains(word));
-        let by_tag = hint_of_tag(&element.name).filter(|_| element.name != "aside" || !is_note());
+        let by_tag = hint_of_tag(element.kind).filter(|_| element.kind != TagKind::Aside || !is_note());
         let by_role = attribute(Attribute::Role).and_then(|role| hint_of_role(&role));
         let hidden = attribute(Attribute::AriaHidden).filter(|value| value == "true").map(|_| Hint::Hidden);
         let mut hints: Hints = [by_tag, by_role, by_property, hidden].into_iter().flatten().collect();
@@ -95,29 +98,29 @@ impl<'a> HintReader<'a> {
     }
 }
 
-fn hint_of_tag(name: &str) -> Option<Hint> {
-    Some(match name {
-        "article" => Hint::Article,
-        "main" => Hint::Main,
-        "nav" | "menu" => Hint::NavTag,
-        "aside" => Hint::AsideTag,
-        "footer" => Hint::FooterTag,
-        "header" => Hint::HeaderTag,
-        "form" => Hint::Form,
-        "button" | "select" | "option" | "label" | "legend" => Hint::Control,
-        "noscript" => Hint::Noscript,
-        "li" | "dd" | "dt" => Hint::Item,
-        "td" | "th" => Hint::Cell,
-        "blockquote" => Hint::Quote,
-        "figure" => Hint::Figure,
-        "figcaption" => Hint::Caption,
-        "pre" | "code" => Hint::Code,
-        "p" => Hint::Paragraph,
-        "section" => Hint::Section,
-        "a" => Hint::Link,
-        "dialog" => Hint::Dialog,
-        "details" => Hint::Folded,
-        "time" => Hint::Meta,
+fn hint_of_tag(kind: TagKind) -> Option<Hint> {
+    Some(match kind {
+        TagKind::Article => Hint::Article,
+        TagKind::Main => Hint::Main,
+        TagKind::Nav | TagKind::Menu => Hint::NavTag,
+        TagKind::Aside => Hint::AsideTag,
+        TagKind::Footer => Hint::FooterTag,
+        TagKind::Header => Hint::HeaderTag,
+        TagKind::Form => Hint::Form,
+        TagKind::Button | TagKind::Select | TagKind::Option | TagKind::Label | TagKind::Legend => Hint::Control,
+        TagKind::Noscript => Hint::Noscript,
+        TagKind::Li | TagKind::Dd | TagKind::Dt => Hint::Item,
+        TagKind::Td | TagKind::Th => Hint::Cell,
+        TagKind::Blockquote => Hint::Quote,
+        TagKind::Figure => Hint::Figure,
+        TagKind::Figcaption => Hint::Caption,
+        TagKind::Pre | TagKind::Code => Hint::Code,
+        TagKind::P => Hint::Paragraph,
+        TagKind::Section => Hint::Section,
+        TagKind::A => Hint::Link,
+        TagKind::Dialog => Hint::Dialog,
+        TagKind::Details => Hint::Folded,
+        TagKind::Time => Hint::Meta,
         _ => return None,
     })
 }
@@ -140,22 +143,32 @@ fn hint_of_role(role: &str) -> Option<Hint> {
 /// Names such as `entry-content` and `relatedPosts` are judged by their words.
 fn hints_of_names(names: &str) -> Hints {
     // A name with a colon or a bracket is a utility class that applies only sometimes, as in `md:hidden`.
-    names.split_ascii_whitespace().filter(|name| !name.contains([':', '['])).fold(Hints::default(), |hints, name| {
-        hints.with(match name {
-            "hidden" | "hide" | "d-none" | "sr-only" | "invisible" | "noprint" => Hints::of(&[Hint::Hidden]),
-            "md" => Hints::of(&[Hint::Prose]),
-            _ => hints_of_name(name),
-        })
-    })
+    names.split_ascii_whitespace().filter(|name| !name.bytes().any(|byte| matches!(byte, b':' | b'['))).fold(
+        Hints::default(),
+        |hints, name| {
+            hints.with(match name {
+                "hidden" | "hide" | "d-none" | "sr-only" | "invisible" | "noprint" => Hints::of(&[Hint::Hidden]),
+                "md" => Hints::of(&[Hint::Prose]),
+                _ => hints_of_name(name),
+            })
+        },
+    )
 }
 
 fn hints_of_name(name: &str) -> Hints {
     let (mut hints, mut is_after_article, mut lower) = (Hints::default(), false, [0; 16]);
     for (at, word) in words(name).enumerate() {
-        let Some(lower) = lower.get_mut(..word.len()) else { continue };
-        lower.copy_from_slice(word);
-        lower.make_ascii_lowercase();
-        let hint = match &*lower {
+        let lower: &[u8] = match lower.get_mut(..word.len()) {
+            None => continue,
+            // Only a word that starts with a capital has any.
+            Some(_) if word[0].is_ascii_lowercase() => word,
+            Some(lower) => {
+                lower.copy_from_slice(word);
+                lower.make_ascii_lowercase();
+                lower
+            }
+        };
+        let hint = match lower {
             // What follows tells what the element has or is about, as in `has-sidebar` and `tag-social`.
             b"has" | b"with" | b"no" | b"without" => break,
             b"tag" | b"category" if at == 0 => break,
@@ -167,7 +180,7 @@ fn hints_of_name(name: &str) -> Hints {
             word => hint_of_word(word),
         };
         hints = hints.with(hint.into_iter().collect());
-        is_after_article = matches!(&*lower, b"article" | b"entry" | b"post" | b"story" | b"message" | b"rich");
+        is_after_article = matches!(lower, b"article" | b"entry" | b"post" | b"story" | b"message" | b"rich");
     }
     hints
 }
@@ -222,8 +235,11 @@ fn hint_of_word(word: &[u8]) -> Option<Hint> {
 
 /// The runs of letters. A capital that follows a small letter starts a new one.
 fn words(name: &str) -> impl Iterator<Item = &[u8]> {
-    let goes_on = |a: &u8, b: &u8| {
-        a.is_ascii_alphabetic() && (b.is_ascii_lowercase() || a.is_ascii_uppercase() && b.is_ascii_uppercase())
-    };
-    name.as_bytes().chunk_by(goes_on).filter(|word| word[0].is_ascii_alphabetic())
+    let mut rest = name.as_bytes();
+    std::iter::from_fn(move || {
+        rest = &rest[rest.iter().position(u8::is_ascii_alphabetic)?..];
+        let capitals = rest.iter().take_while(|byte| byte.is_ascii_uppercase()).count();
+        let small = rest[capitals..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+        rest.split_off(..capitals + small)
+    })
 }

@@ -57,10 +57,10 @@ impl<'o> MainText<'o> {
 pub fn training_rows(page: &Page<'_>) -> Vec<(String, u64, Vec<u8>)> {
     let Some(html) = &page.html else { return Vec::new() };
     let (outline, resolver) = (Outline::of(html), Resolver::default());
-    let data = StructuredData::new(html, &outline.json_ld, &resolver);
+    let data = StructuredData::new(html, &outline, &resolver);
     let features = Features::of(page, &outline, data.json_ld_trees());
     let rows = outline.lines.all.iter().enumerate().map(|(at, line)| {
-        let (template, mut row) = (features.blocks.all[features.blocks.of_line[at]].template, Vec::new());
+        let (template, mut row) = (features.blocks.all[features.blocks.of_line[at]].template as u64, Vec::new());
         features.push_row(at, &mut row);
         (outline.lines.text_of(line).to_owned(), template, row)
     });

@@ -1,5 +1,7 @@
 //! Selects the images that belong to the main text.
 
+use pagelake_parse::TagKind;
+
 use super::blocks::Blocks;
 use super::hints::{Hint, Hints};
 use crate::element::{Element, self_and_ancestors};
@@ -27,14 +29,14 @@ pub(super) fn of_main_text(outline: &Outline<'_>, blocks: &Blocks, is_kept: &[bo
         let neighbours = [figure.lines.start.wrapping_sub(1), figure.lines.end];
         is_beside(block) || (is_figure && neighbours.into_iter().any(|line| is_kept_in(line, figure.parent)))
     };
-    let images = (0..elements.len()).filter(|&at| elements[at].name == "img");
+    let images = (0..elements.len()).filter(|&at| elements[at].kind == TagKind::Img);
     let mut images: Vec<usize> = images.filter(is_main).filter(|&at| !is_icon(&elements[at])).collect();
     // A lazy image is often followed by a copy in `<noscript>`.
     images.dedup_by(|&mut copy, &mut image| {
         let is_beside = elements[copy].text.start == elements[image].text.start;
         is_beside
-            && elements[elements[copy].parent].name == "noscript"
-            && elements[elements[image].parent].name != "noscript"
+            && elements[elements[copy].parent].kind == TagKind::Noscript
+            && elements[elements[image].parent].kind != TagKind::Noscript
     });
     images
 }

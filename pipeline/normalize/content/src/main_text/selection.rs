@@ -1,7 +1,5 @@
 //! Turns the model's scores into the set of lines to keep.
 
-use foldhash::HashMap;
-
 use super::blocks::Blocks;
 use super::features::Features;
 use super::gaps::{close_gaps, complete_repeats, complete_tables};
@@ -43,13 +41,12 @@ fn trust_markup(lines: &[Line], features: &Features<'_>, log_odds: &mut [f32]) {
 
 /// Moves a low score towards the mean of the lines with the same markup, so that a short reply stays with the long ones.
 fn lift_to_template(lines: &[Line], blocks: &Blocks, log_odds: &mut [f32]) {
-    let mut sums = HashMap::<u64, (f32, f32)>::default();
-    for ((template, line), score) in blocks.templates().zip(lines).zip(&*log_odds) {
-        let (sum, bytes) = sums.entry(template).or_default();
-        (*sum, *bytes) = (*sum + score * line.text.len() as f32, *bytes + line.text.len() as f32);
-    }
-    for (template, score) in blocks.templates().zip(log_odds) {
-        let (sum, bytes) = sums[&template];
+    let sums = blocks.sum_by_template(|(sum, bytes): &mut (f32, f32), line| {
+        let length = lines[line].text.len() as f32;
+        (*sum, *bytes) = (*sum + log_odds[line] * length, *bytes + length);
+    });
+    for (line, score) in log_odds.iter_mut().enumerate() {
+        let (sum, bytes) = sums[blocks.template_of(line)];
         *score += 0.4 * (sum / bytes - *score).max(0.0);
     }
 }

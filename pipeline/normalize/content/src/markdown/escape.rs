@@ -3,13 +3,18 @@
 use std::fmt::Write;
 use std::ops::Range;
 
+use pagelake_parse::byte_set;
+
 /// Code that needs a longer fence is written as text, because each chunk of it would have to repeat the fence.
 const MAX_BACKTICKS: usize = 32;
+
+/// The bytes that `push_text` may have to escape.
+static MAY_BE_MARKUP: [bool; 256] = byte_set(b"\\`*[]~|<:._&#>-+=)");
 
 /// Appends a part of a trimmed line as text. The rest of the line is only looked at.
 pub(super) fn push_text(out: &mut String, line: &str, part: Range<usize>) {
     let (bytes, mut copied) = (line.as_bytes(), part.start);
-    for at in part.clone() {
+    for at in part.clone().filter(|&at| MAY_BE_MARKUP[usize::from(bytes[at])]) {
         let is_markup = match bytes[at] {
             b'\\' | b'`' | b'*' | b'[' | b']' | b'~' | b'|' => true,
             // An entity cannot lose its escape, as `\<` does if something before it takes the backslash.

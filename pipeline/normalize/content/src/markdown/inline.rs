@@ -3,22 +3,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use pagelake_parse::{Attribute, Resolver, collapse_to_string};
+use pagelake_parse::{Attribute, Resolver, TagKind, collapse_to_string};
 
 use super::escape::{is_safe_address, push_code, push_destination, push_text};
+use crate::address_budget::AddressBudget;
 use crate::element::Element;
 use crate::images;
 use crate::lines::Line;
 use crate::outline::Outline;
-
-/// See [`Resolver::cost_of`]. Past it, links are written as plain text.
-const MAX_ADDED_BYTES: usize = 32 << 20;
-
-/// Counts the bytes that resolving addresses adds to Markdown. All the pieces of one page must share one.
-#[derive(Default)]
-pub struct AddressBudget {
-    added_bytes: usize,
-}
 
 /// Among spans with the same text, the order from the outermost to the innermost.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,13 +26,13 @@ enum Style {
 
 impl Style {
     fn of(element: &Element<'_>) -> Option<Self> {
-        Some(match &*element.name {
-            "a" if element.attributes.has(Attribute::Href) => Self::Link,
-            "b" | "strong" => Self::Strong,
-            "i" | "em" => Self::Emphasis,
-            "s" | "del" | "strike" => Self::Struck,
-            "code" | "kbd" | "samp" | "tt" => Self::Code,
-            "math" => Self::Formula,
+        Some(match element.kind {
+            TagKind::A if element.attributes.has(Attribute::Href) => Self::Link,
+            TagKind::B | TagKind::Strong => Self::Strong,
+            TagKind::I | TagKind::Em => Self::Emphasis,
+            TagKind::S | TagKind::Del | TagKind::Strike => Self::Struck,
+            TagKind::Code | TagKind::Kbd | TagKind::Samp | TagKind::Tt => Self::Code,
+            TagKind::Math => Self::Formula,
             _ => return None,
         })
     }
@@ -82,12 +74,19 @@ impl<'o> InlineWriter<'o> {
         // Preformatted text can be indented, and can have a carriage return, at which a parser would end the line.
         let text = self.outline.lines.text_of(line).trim_start();
         let line = &Line { text: line.text.end - text.len()..line.text.end, ..line.clone() };
-        let text: &str = &if text.contains('\r') { text.replace('\r', " ").into() } else { Cow::Borrowed(text) };
+        let text: &str = &if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+            text.replace('\r', " ").into()
+        } else {
+            Cow::Borrowed(text)
+        };
         let mut spans = self.spans_of(line);
         spans.extend(images.iter().map(|&element| {
             let at = self.outline.elements[element].text.start.saturating_sub(line.text.start);
             Span { style: Style::Image, element, text: at..at }
         }));
+        if spans.is_empty() {
+            return push_text(out, text, 0..text.len());
+        }
         // An image comes before a span that starts where it stands.
         spans.sort_by_key(|span| (span.text.start, span.style != Style::Image, !span.text.end, span.style));
         let mut open: Vec<(Span, Option<Cow<'o, str>>)> = Vec::new();
@@ -201,9 +200,8 @@ impl<'o> InlineWriter<'o> {
     }
 
     fn resolve(&mut self, written: Cow<'o, str>) -> Option<Cow<'o, str>> {
-        self.budget.added_bytes += self.resolver.cost_of(written.trim());
         let address = match written {
-            _ if self.budget.added_bytes > MAX_ADDED_BYTES => return None,
+            _ if !self.budget.pay_for(written.trim(), self.resolver) => return None,
             _ if self.resolver.is_local_copy(&written) => written,
             Cow::Borrowed(written) => self.resolver.resolve(written.trim()),
             Cow::Owned(written) => self.resolver.resolve(written.trim()).into_owned().into(),

@@ -11,16 +11,16 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-use pagelake_parse::{Html, Resolver, is_block};
+use pagelake_parse::{Html, Resolver, TagKind};
 
+use crate::address_budget::AddressBudget;
 use crate::element::self_and_ancestors;
 use crate::lines::Line;
 use crate::outline::Outline;
-use crate::table_grid::{MAX_SLOTS, grid_of, is_layout};
+use crate::table_grid::{MAX_SLOTS, grid_of};
 use blocks::BlockWriter;
 use code::Languages;
 use escape::{backticks_around, push_code, push_text};
-pub use inline::AddressBudget;
 use inline::InlineWriter;
 use tables::PendingTable;
 
@@ -35,7 +35,8 @@ use tables::PendingTable;
 /// ```
 pub fn markdown_of(html: &Html<'_>, resolver: &Resolver, budget: &mut AddressBudget) -> Option<String> {
     let outline = Some(Outline::of(html)).filter(|outline| outline.is_whole)?;
-    let images: Vec<usize> = (0..outline.elements.len()).filter(|&at| outline.elements[at].name == "img").collect();
+    let images: Vec<usize> =
+        (0..outline.elements.len()).filter(|&at| outline.elements[at].kind == TagKind::Img).collect();
     Some(write(&outline, &outline.lines.all.iter().collect::<Vec<_>>(), &images, resolver, budget))
 }
 
@@ -50,7 +51,7 @@ pub(crate) fn write(
     let mut writer = MarkdownWriter {
         outline,
         inline: InlineWriter::new(outline, resolver, budget),
-        blocks: BlockWriter::new(&outline.elements),
+        blocks: BlockWriter::new(&outline.elements, 2 * lines.iter().map(|line| line.text.len()).sum::<usize>()),
         languages: Languages::default(),
         cells: cells_of(outline),
         table: None,
@@ -75,11 +76,12 @@ pub(crate) fn write(
 /// For each element, the cell of a table of data that it is or is in, and that table; or zeros.
 fn cells_of(outline: &Outline<'_>) -> Vec<(u32, u32)> {
     let mut cells = vec![(0, 0); outline.elements.len()];
-    for (at, element) in outline.elements.iter().enumerate() {
+    let first = outline.data_tables.first().copied().unwrap_or(cells.len());
+    for (at, element) in outline.elements.iter().enumerate().skip(first) {
         let (cell, table) = cells[element.parent];
-        cells[at] = match &*element.name {
-            "table" if table == 0 && !is_layout(outline, at) => (0, at as u32),
-            "td" | "th" if table > 0 && cell == 0 => (at as u32, table),
+        cells[at] = match element.kind {
+            TagKind::Table if table == 0 && outline.is_data_table(at) => (0, at as u32),
+            TagKind::Td | TagKind::Th if table > 0 && cell == 0 => (at as u32, table),
             _ => (cell, table),
         };
     }
@@ -150,7 +152,7 @@ impl MarkdownWriter<'_> {
     /// Adds a paragraph or a heading, or continues one after a `<br>`.
     fn add_prose(&mut self, line: &Line, markdown: &mut String) {
         let elements = &self.outline.elements;
-        let block = self_and_ancestors(elements, line.element).find(|&at| is_block(&elements[at].name)).unwrap_or(0);
+        let block = self_and_ancestors(elements, line.element).find(|&at| elements[at].kind.is_block()).unwrap_or(0);
         let follows = self.paragraph.replace((block, line.text.end + 1)) == Some((block, line.text.start));
         if follows && line.heading > 0 {
             self.blocks.markdown.extend([" ", markdown]);
@@ -184,8 +186,9 @@ impl MarkdownWriter<'_> {
         let (cell, table) = (self.cells[element].0 as usize, self.cells[element].1 as usize);
         if self.table.as_ref().is_none_or(|pending| pending.element != table) {
             self.finish_table();
+            let Outline { elements, lines, .. } = self.outline;
             // A table past the limit has no cells, so its text becomes paragraphs.
-            let grid = || grid_of(self.outline, table, &mut self.slots_left).unwrap_or_default();
+            let grid = || grid_of(elements, &lines.text, table, &mut self.slots_left).unwrap_or_default();
             self.table = (table > 0).then(grid).map(|grid| PendingTable::new(table, grid));
         }
         self.table.as_ref()?.has_cell(cell).then_some(cell)

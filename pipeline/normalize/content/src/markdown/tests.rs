@@ -2,7 +2,8 @@ use fastrand::Rng;
 use pagelake_parse::{Html, Resolver};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::{AddressBudget, markdown_of};
+use super::markdown_of;
+use crate::AddressBudget;
 use crate::outline::Outline;
 
 fn markdown(html: &str) -> String {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use pagelake_extractor::without_secrets;
-use pagelake_parse::{Attribute, Html, Tag, Visitor, decode_text};
+use pagelake_parse::{Attribute, Html, Tag, TagKind, Visitor, decode_text};
 
 use crate::joined_text::JoinedText;
 use crate::outline::MAX_ROWS;
@@ -46,7 +46,14 @@ pub(super) struct ItemAttributes<'a> {
 }
 
 impl<'a> MarkedElements<'a> {
-    pub(super) fn of(html: &'a Html<'_>, needs_ids: bool) -> Self {
+    pub(super) fn of(html: &'a Html<'_>) -> Self {
+        // Few pages have an `itemref`, and only those need their elements with ids.
+        let found = Self::collect(html, false);
+        let has_itemref = |element: &MarkedElement<'_>| matches!(&element.value, PropertyValue::Item(item) if !item.itemref.is_empty());
+        if found.all.iter().any(has_itemref) { Self::collect(html, true) } else { found }
+    }
+
+    fn collect(html: &'a Html<'_>, needs_ids: bool) -> Self {
         let found =
             Self { all: Vec::new(), by_id: HashMap::new(), text: JoinedText::with_marked_seams(), is_too_large: false };
         let mut collector = Collector { found, needs_ids, open: Vec::new(), tags: 0, head: None, open_texts: 0 };
@@ -61,7 +68,7 @@ impl<'a> MarkedElements<'a> {
 struct Collector<'a> {
     found: MarkedElements<'a>,
     needs_ids: bool,
-    open: Vec<OpenElement<'a>>,
+    open: Vec<OpenElement>,
     /// The number of start tags so far.
     tags: usize,
     /// The index of `<head>`, if it is marked and `<body>` has not started.
@@ -70,8 +77,8 @@ struct Collector<'a> {
     open_texts: usize,
 }
 
-struct OpenElement<'a> {
-    name: Cow<'a, str>,
+struct OpenElement {
+    kind: TagKind,
     number: usize,
     /// Its index among the marked elements.
     marked: Option<usize>,
@@ -136,30 +143,30 @@ impl<'a> Collector<'a> {
 impl<'a> Visitor<'a> for Collector<'a> {
     #[inline]
     fn open(&mut self, tag: &Tag<'a>) {
-        if let Some(head) = self.head.take_if(|_| tag.name == "body") {
+        if let Some(head) = self.head.take_if(|_| tag.kind == TagKind::Body) {
             self.found.all[head].end = self.found.all.len();
         }
         let mut marked = self.mark(tag);
         // A walk closes these three at once, though they hold what follows.
-        match &*tag.name {
-            "head" => self.head = marked.take().or(self.head),
-            "html" | "body" => marked = None,
+        match tag.kind {
+            TagKind::Head => self.head = marked.take().or(self.head),
+            TagKind::Html | TagKind::Body => marked = None,
             _ => {}
         }
         self.open_texts +=
             usize::from(marked.is_some_and(|at| matches!(self.found.all[at].value, PropertyValue::Text(_))));
         if self.open_texts > 0 {
-            self.found.text.push_tag(&tag.name);
+            self.found.text.push_tag(tag.kind);
         }
         self.tags += 1;
-        self.open.push(OpenElement { name: tag.name.clone(), number: self.tags, marked });
+        self.open.push(OpenElement { kind: tag.kind, number: self.tags, marked });
     }
 
     #[inline]
     fn close(&mut self) {
-        let Some(OpenElement { name, marked, .. }) = self.open.pop() else { return };
+        let Some(OpenElement { kind, marked, .. }) = self.open.pop() else { return };
         if self.open_texts > 0 {
-            self.found.text.push_tag(&name);
+            self.found.text.push_tag(kind);
         }
         let end = self.found.all.len();
         if let Some(element) = marked.map(|at| &mut self.found.all[at]) {
@@ -179,9 +186,9 @@ impl<'a> Visitor<'a> for Collector<'a> {
     }
 
     fn raw_text(&mut self, tag: &Tag<'a>, text: &'a str) {
-        match &*tag.name {
-            "title" | "textarea" => self.text(&decode_text(text)),
-            "xmp" | "plaintext" => self.text(text),
+        match tag.kind {
+            TagKind::Title | TagKind::Textarea => self.text(&decode_text(text)),
+            TagKind::Xmp | TagKind::Plaintext => self.text(text),
             _ => {}
         }
     }

@@ -32,14 +32,11 @@ pub struct Microdata {
 impl Microdata {
     /// Reads a page's items. A page without `itemscope` costs one vectorised search.
     pub fn of(html: &Html<'_>, resolver: &Resolver) -> Self {
-        static ATTRIBUTES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-            ["(?i-u)itemscope", "(?i-u)itemref"].map(|name| Regex::new(name).expect("a valid pattern"))
-        });
-        let [itemscope, itemref] = &*ATTRIBUTES;
-        if !itemscope.is_match(html.text()) {
+        static ITEMSCOPE: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i-u)itemscope").expect("a valid pattern"));
+        if !ITEMSCOPE.is_match(html.text()) {
             return Self::default();
         }
-        let elements = MarkedElements::of(html, itemref.is_match(html.text()));
+        let elements = MarkedElements::of(html);
         let budget = BASE_BYTES + BYTES_PER_PAGE_BYTE * html.text().len();
         let mut writer = ItemWriter { elements: &elements, resolver, budget, path: Vec::new(), is_cut: false };
         let mut items = Vec::new();

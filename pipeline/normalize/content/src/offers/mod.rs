@@ -12,7 +12,7 @@ mod visible;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use pagelake_parse::{Page, Resolver, without_fragment};
+use pagelake_parse::{Page, Resolver, TagKind, without_fragment};
 
 use self::offer::{Offer, clean_text, differ};
 use self::schema_org::{Product, add_products};
@@ -74,8 +74,11 @@ impl<'a> Subject<'a> {
     fn of(page: &'a Page<'a>, outline: &'a Outline<'a>, resolver: &'a Resolver) -> Self {
         let titles = [page.title.as_deref(), page.meta_value("og:title")].into_iter().flatten();
         let titles: Vec<_> = titles.filter(|title| title.len() <= MAX_TITLE_LEN).map(key_of).collect();
-        let headings =
-            outline.elements.iter().enumerate().filter(|(_, it)| it.name == "h1" && it.text.len() <= MAX_TITLE_LEN);
+        let headings = outline
+            .elements
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.kind == TagKind::H1 && it.text.len() <= MAX_TITLE_LEN);
         let headings = headings.take(MAX_HEADINGS).map(|(at, it)| (at, key_of(outline.text_of(it))));
         let mut headings: Vec<_> = headings.filter(|(_, text)| !text.is_empty()).collect();
         if headings.len() > 1 {

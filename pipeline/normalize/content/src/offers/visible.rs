@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use pagelake_parse::TagKind;
 use regex::Regex;
 
 use super::money::{Money, is_sign, money, words};
@@ -80,7 +81,7 @@ fn is_named(element: &Element<'_>, pattern: &Regex) -> bool {
 }
 
 fn is_link(element: &Element<'_>) -> bool {
-    element.name == "a"
+    element.kind == TagKind::A
         && element.attributes.get("href").is_some_and(|url| !url.starts_with('#') && !url.starts_with("javascript:"))
 }
 
@@ -106,8 +107,8 @@ impl ProductPage<'_> {
 
     fn is_buy_control(&self, element: &Element<'_>) -> bool {
         let has_label = || element.text.len() <= MAX_PRICE_SIZE && BUY.is_match(self.outline.text_of(element));
-        matches!(&*element.name, "button" | "input" | "form" | "a")
-            && (is_named(element, &BUY) || (element.name == "button" && has_label()))
+        matches!(element.kind, TagKind::Button | TagKind::Input | TagKind::Form | TagKind::A)
+            && (is_named(element, &BUY) || (element.kind == TagKind::Button && has_label()))
     }
 
     /// Whether just one such button follows the heading, and is in no other product's card.
@@ -197,9 +198,9 @@ impl ProductPage<'_> {
         let mut from = elements[at].text.start;
         for child in children(elements, at) {
             text.push(all.get(from..elements[child].text.start).unwrap_or_default().trim_matches('^'), at);
-            text.push_tag(&elements[child].name);
+            text.push_tag(elements[child].kind);
             self.push_text(child, text);
-            text.push_tag(&elements[child].name);
+            text.push_tag(elements[child].kind);
             from = elements[child].text.end;
         }
         text.push(all.get(from..elements[at].text.end).unwrap_or_default().trim_matches('^'), at);
@@ -225,7 +226,7 @@ impl ProductPage<'_> {
         let spaced = before.strip_suffix(' ').or(own.starts_with(' ').then_some(before));
         let follows_whole_number =
             spaced.is_some_and(|it| it.ends_with(is_digit) && !it.trim_end_matches(is_digit).ends_with(['.', ',']));
-        let is_new_price = element.name == "ins" || is_named(element, &CURRENT);
+        let is_new_price = element.kind == TagKind::Ins || is_named(element, &CURRENT);
         continues
             || (follows_whole_number && is_part(own.trim_start()) && !is_new_price)
             || (goes_on && !own.contains(['.', ',']))
@@ -235,7 +236,7 @@ impl ProductPage<'_> {
     fn is_other_amount(&self, at: usize, near: &[&Element<'_>]) -> bool {
         let (elements, all) = (&self.outline.elements, &self.outline.lines.text);
         let is_struck = |it: &Element<'_>| {
-            matches!(&*it.name, "del" | "s" | "strike")
+            matches!(it.kind, TagKind::Del | TagKind::S | TagKind::Strike)
                 || it.attributes.get("style").is_some_and(|style| style.contains("line-through"))
         };
         // A wrapper of several amounts may be named after any of them.
@@ -272,7 +273,10 @@ impl ProductPage<'_> {
     fn is_of_other_product(&self, at: usize) -> bool {
         let elements = &self.outline.elements;
         let last = |is_wanted: &dyn Fn(&Element<'_>) -> bool| (self.heading..at).rfind(|&at| is_wanted(&elements[at]));
-        let (link, title) = (last(&is_link), last(&|it| matches!(&*it.name, "img" | "h2" | "h3" | "h4" | "h5")));
+        let (link, title) = (
+            last(&is_link),
+            last(&|it| matches!(it.kind, TagKind::Img | TagKind::H2 | TagKind::H3 | TagKind::H4 | TagKind::H5)),
+        );
         // A card has its link before its price, and beside a picture or a heading.
         let is_card = |card: usize| {
             let is_small = elements[card].text.len().max(elements[card].end - card) <= MAX_CARD_SIZE;
@@ -294,7 +298,7 @@ impl ProductPage<'_> {
         };
         self.branch(at).any(|outer| {
             let element = &elements[outer];
-            matches!(&*element.name, "aside" | "nav" | "footer")
+            matches!(element.kind, TagKind::Aside | TagKind::Nav | TagKind::Footer)
                 || is_link(element)
                 || is_named(element, &OTHER_PRODUCTS)
                 || is_card(outer)

@@ -177,6 +177,9 @@ pub(super) fn blank_columns(page: &mut Page<'_>, repeats: &Repeats) -> bool {
         let spans = marked.chain(repeats.find_all(url)).collect();
         is_changed |= remove(url, spans);
     }
+    if repeats.is_empty() {
+        return is_changed;
+    }
     // Link texts and their context can include hidden text, so search them too.
     for link in &mut page.links {
         let spans = repeats.find_all(&link.text).collect();

@@ -14,15 +14,18 @@ use foldhash::HashSet;
 pub(super) const MIN_TOKEN_LEN: usize = 8;
 pub(super) const MAX_TOKEN_LEN: usize = 256;
 const SAMPLE: usize = size_of::<u32>();
-/// With samples this far apart, one lies within the first [`MIN_TOKEN_LEN`] bytes of any token in the text.
-const STEP: usize = MIN_TOKEN_LEN - SAMPLE + 1;
+/// Longer steps would fill the filter.
+const MAX_STEP: usize = 16;
+const FILTER_WORDS: usize = 256;
 
 pub(super) struct TokenSearch {
     tokens: BTreeSet<String>,
-    /// Every 4-byte window within those first bytes of a token.
+    /// The distance between samples. One of them then lies wholly inside any token in the text.
+    step: usize,
+    /// The first `step` 4-byte windows of each token.
     samples: HashSet<u32>,
     /// A Bloom filter of those, which rules out most samples without a look-up.
-    filter: [u64; 64],
+    filter: [u64; FILTER_WORDS],
     automaton: OnceCell<AhoCorasick>,
 }
 
@@ -30,21 +33,31 @@ pub(super) struct TokenSearch {
 #[inline]
 fn filter_bit(sample: u32) -> (usize, u64) {
     let hash = sample.wrapping_mul(0x9e37_79b1);
-    ((hash >> 26) as usize, 1 << ((hash >> 20) & 63))
+    ((hash >> 24) as usize, 1 << ((hash >> 18) & 63))
 }
 
 impl TokenSearch {
+    /// The tokens are within the bounds on length.
     pub(super) fn new(tokens: BTreeSet<String>) -> Self {
-        let samples = tokens.iter().flat_map(|token| token.as_bytes().array_windows().take(STEP));
-        let (samples, mut filter): (HashSet<u32>, _) = (samples.copied().map(u32::from_ne_bytes).collect(), [0; 64]);
+        let step = tokens.iter().map(|token| token.len() - SAMPLE + 1).fold(MAX_STEP, usize::min);
+        let samples = tokens.iter().flat_map(|token| token.as_bytes().array_windows().take(step));
+        let (samples, mut filter): (HashSet<u32>, _) = (samples.copied().map(u32::from_ne_bytes).collect(), [0; _]);
         samples.iter().map(|&sample| filter_bit(sample)).for_each(|(word, bit)| filter[word] |= bit);
-        Self { tokens, samples, filter, automaton: OnceCell::new() }
+        Self { tokens, step, samples, filter, automaton: OnceCell::new() }
     }
 
     #[inline]
     fn has_sample(&self, sample: u32) -> bool {
         let (word, bit) = filter_bit(sample);
         self.filter[word] & bit != 0 && self.samples.contains(&sample)
+    }
+
+    /// The offset of the first sample from `at` on that a token has.
+    fn next_sample(&self, text: &[u8], mut at: usize) -> Option<usize> {
+        while !self.has_sample(u32::from_ne_bytes(*text.get(at..)?.first_chunk()?)) {
+            at += self.step;
+        }
+        Some(at)
     }
 
     /// The byte ranges of the tokens in `text`.
@@ -55,10 +68,7 @@ impl TokenSearch {
     /// The first token from this offset on, and the longest of those that start there.
     fn find(&self, text: &str, mut from: usize) -> Option<Range<usize>> {
         loop {
-            let mut samples = text.as_bytes().get(from..)?.array_windows().step_by(STEP);
-            let first = from
-                + (samples.position(|sample| self.has_sample(u32::from_ne_bytes(*sample)))? * STEP)
-                    .saturating_sub(STEP);
+            let first = self.next_sample(text.as_bytes(), from)?.saturating_sub(self.step).max(from);
             // A token that starts before `sure` ends within the part that is searched.
             let sure = first + MAX_TOKEN_LEN;
             let found = self.automaton().find(Input::new(text).range(first..text.len().min(sure + MAX_TOKEN_LEN)));
@@ -87,8 +97,9 @@ mod tests {
     fn it_finds_what_the_automaton_finds_in_the_whole_text() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
+            let shortest = random.usize(MIN_TOKEN_LEN..24);
             let mut word = |length| (0..length).map(|_| random.char('a'..='f')).collect::<String>();
-            let tokens = [MIN_TOKEN_LEN, MIN_TOKEN_LEN + 1, 40, MAX_TOKEN_LEN].map(&mut word);
+            let tokens = [shortest, shortest + 1, 40, MAX_TOKEN_LEN].map(&mut word);
             let start = tokens[3][..20].to_owned();
             let parts = [&tokens[..], &[start.clone(), word(1), word(3), word(250), "x".repeat(99)]].concat();
             let text: String = (0..30).map(|_| &*parts[random.usize(..parts.len())]).collect();
