@@ -1,8 +1,14 @@
-"""Fixtures for the tests of the servers."""
+"""Fixtures for the tests of the Postgres server."""
 
 import pytest
 
 from browser import chromium
+from postgres_server import described
+
+
+@pytest.fixture(scope="module")
+def relations(samples):
+    return described(samples)
 
 
 @pytest.fixture(scope="module")
