@@ -119,3 +119,14 @@ def test_a_sort_past_the_memory_limit_hands_over_and_spills(files):
     assert hands_over(files, "", query, "SortExec", limit)
     assert not hands_over(files, "", query, "SortExec")
     check(files, "", query, limit)
+
+
+def test_a_long_text_that_a_join_repeats_is_not_copied_for_each_row(files):
+    pages = pa.table({"k": unique(600), "body": [f"{number:08}" * 4096 for number in range(600)]})
+    parts = pa.table({"k": [key for key in unique(600) for _ in range(40)], "n": range(24_000)})
+    for name, table in (("bodies", pages), ("parts", parts)):
+        pq.write_table(table, files.folder / f"{name}.parquet")
+    query = f"""SELECT max(r) AS r, max(s) AS s, min(octet_length(body)) AS bytes FROM (
+        SELECT body, row_number() OVER (PARTITION BY p.k ORDER BY n) AS r, row_number() OVER (ORDER BY -n) AS s
+        FROM '{files.folder}/bodies.parquet' b JOIN '{files.folder}/parts.parquet' p ON b.k = p.k) t"""
+    check(files, "", query, {"PAGELAKE_QUERY_MEMORY_MB": "1024"})
