@@ -156,8 +156,7 @@ impl<'a> Collector<'a> {
             return;
         };
         let is_set = |attribute| tag.get(attribute).is_some_and(|value| value != "false");
-        let has_class =
-            |class: &str| class.contains("selected") && class.split_ascii_whitespace().any(|word| word == "selected");
+        let has_class = |class: &str| class.split_ascii_whitespace().any(|word| word == "selected");
         if is_set(Attribute::AriaCurrent)
             || is_set(Attribute::AriaSelected)
             || tag.get(Attribute::Class).is_some_and(has_class)

@@ -23,6 +23,7 @@ const TRANSPARENT_TO_ITEMS: [TagKind; 3] = [Div, Address, P];
 #[derive(Default)]
 struct OpenElement<'a> {
     kind: TagKind,
+    /// Read only if the kind is `Other`.
     name: Cow<'a, str>,
     /// The ordinal of its start tag in the page.
     number: usize,
@@ -245,7 +246,7 @@ impl<'a> OpenElements<'a> {
         for &part in implied.iter().take(MAX_DEPTH.saturating_sub(self.open.len())) {
             let parent = self.current();
             let flags = html_flags(part) | parent.flags & INERT;
-            self.open.push(OpenElement { kind: part, name: part.name().into(), flags, ..*parent });
+            self.open.push(OpenElement { kind: part, name: Cow::default(), flags, ..*parent });
         }
         Some(())
     }
