@@ -39,7 +39,7 @@ impl<'a> Dump<'a> {
     fn from_text(mut untrimmed: Cow<'a, str>, envelope: Envelope) -> Result<Self, Fault> {
         let has_cr_or_nul = memchr::memchr2(b'\r', 0, untrimmed.as_bytes()).is_some();
         if has_cr_or_nul {
-            untrimmed = Cow::Owned(untrimmed.replace("\r\n", "\n").replace('\r', "\n"));
+            untrimmed = Cow::Owned(with_line_feeds(&untrimmed));
         }
         let from_start = untrimmed.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         let start = untrimmed.len() - from_start.len();
@@ -143,4 +143,17 @@ impl<'a> Dump<'a> {
     fn locate(&self, fault: Fault) -> Fault {
         fault.below(self.untrimmed[..self.trimmed.start].matches('\n').count())
     }
+}
+
+/// The text with LF for each CRLF and each CR.
+fn with_line_feeds(text: &str) -> String {
+    let (mut converted, mut start) = (String::with_capacity(text.len()), 0);
+    for at in memchr::memchr_iter(b'\r', text.as_bytes()) {
+        converted.push_str(&text[start..at]);
+        start = at + 1;
+        if !text[start..].starts_with('\n') {
+            converted.push('\n');
+        }
+    }
+    converted + &text[start..]
 }
