@@ -52,7 +52,9 @@ mod resolver;
 mod site;
 mod sniff;
 mod space;
+mod step;
 mod table;
+mod tag_kind;
 mod text;
 mod time;
 mod wayback;
@@ -68,9 +70,7 @@ pub use envelope::{Envelope, Markup, MirrorAddresses};
 pub use exchange::{Exchange, Revisit, is_get};
 pub use fault::{Code, Fault};
 pub use field::{Field, FieldKind};
-pub use html::{
-    Attribute, AttributeList, Tag, TagKind, TooCostly, Visibility, VisibleParts, Visitor, decode_text, span_in,
-};
+pub use html::{Attribute, AttributeList, Tag, TooCostly, Visibility, VisibleParts, Visitor, decode_text, span_in};
 pub use json::{fetch_as_json, page_as_json, read_json};
 pub use limits::Limits;
 pub use meta_keys::MetaKeys;
@@ -81,6 +81,7 @@ pub use resolver::{FILES_SUFFIXES, Resolver};
 pub use site::Site;
 pub use sniff::{has_html, is_asset, is_binary, is_json, is_surely_dump, reject_known_format};
 pub use space::{collapse_to_string, push_collapsed};
+pub use tag_kind::TagKind;
 pub use time::{Micros, format_time, parse_archive_time, parse_time};
 
 /// Raised whenever some dump gives a different page than before; stored in `pages.parser_version`.

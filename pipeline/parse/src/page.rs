@@ -3,11 +3,10 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::ops::Range;
 use std::rc::Rc;
 
-use crate::html::RecordedTag;
 use crate::named_enum::named_enum;
+use crate::step::Step;
 use crate::{Field, Micros, address};
 
 /// A parsed dump: URL, title, meta tags and links, in page order.
@@ -111,25 +110,6 @@ named_enum! {
         /// The Wayback Machine.
         Wayback = "wayback",
     }
-}
-
-/// One step of [`Html::walk`]. Ranges are byte offsets into the HTML.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Step {
-    /// A common attribute of the element that opens next: its index in `Tag::values`, and its value.
-    Attribute(usize, Range<usize>),
-    /// A start tag.
-    Open(RecordedTag),
-    /// The content of an element such as `<script>`, which holds no tags.
-    RawText(Range<usize>),
-    /// Text as written. It `is_plain` if decoding would not change it.
-    Text { span: Range<usize>, is_plain: bool },
-    /// Text that has no character references.
-    Cdata(Range<usize>),
-    /// A block boundary or a `<br>`.
-    EndLine,
-    /// The innermost open element ends.
-    Close,
 }
 
 impl Page<'_> {

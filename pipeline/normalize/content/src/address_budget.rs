@@ -5,7 +5,7 @@ use pagelake_parse::Resolver;
 const MAX_ADDED_BYTES: usize = 32 << 20;
 
 /// Counts the bytes that resolving addresses adds: see [`Resolver::cost_of`]. All the pieces of one page's Markdown must
-/// share one. Once it is spent, links are written as plain text.
+/// share one. Once it is spent, links are written as plain text, and `resources` gets no more rows.
 #[derive(Default)]
 pub struct AddressBudget {
     added_bytes: usize,

@@ -10,9 +10,9 @@ use super::open_elements::OpenElements;
 use super::pull_parser::{ParseEvent, PullParser};
 use super::regions::region_of;
 use super::steps::StepEmitter;
-use super::tag_kind::TagKind;
 use super::tokens::{Attribute, Tag, TextRun, decode_text};
 use crate::space::collapse_to_string;
+use crate::tag_kind::TagKind;
 use crate::{Fault, Format, Html, Limits, Link, Meta, Page, Region, Surroundings, parse_time};
 
 /// The most steps that are recorded, which is several megabytes of typical HTML. A larger page is tokenized again for

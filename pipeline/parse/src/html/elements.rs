@@ -1,6 +1,6 @@
 //! The properties of elements that decide where they end, after the HTML standard.
 
-use super::tag_kind::TagKind;
+use crate::tag_kind::TagKind;
 
 /// The properties of an element, one bit each.
 pub(super) type ElementFlags = u32;

@@ -6,8 +6,8 @@ use std::ops::Range;
 use memchr::memchr;
 
 use super::pull_parser::{ParseEvent, PullParser};
-use super::tag_kind::TagKind;
 use super::tokens::{Attribute, Tag, Tokenizer, decode_attribute, span_in};
+use crate::tag_kind::TagKind;
 use crate::{Field, FieldKind, Html};
 
 impl Html<'_> {

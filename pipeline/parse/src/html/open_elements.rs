@@ -7,12 +7,12 @@ use std::borrow::Cow;
 
 use super::elements::*;
 use super::regions::region_of;
-use super::tag_kind::TagKind::{
+use super::tokens::{Attribute, Tag};
+use crate::Region;
+use crate::tag_kind::TagKind::{
     self, A, Address, Br, Button, Dd, Div, Dt, Form, Input, Li, Math, Noscript, Ol, Optgroup, Other, P, Select, Svg,
     Table, Tbody, Td, Template, Th, Tr, Ul,
 };
-use super::tokens::{Attribute, Tag};
-use crate::Region;
 
 /// Browsers stop nesting at this depth too. It bounds the search for an end tag's element.
 const MAX_DEPTH: usize = 512;

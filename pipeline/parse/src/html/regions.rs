@@ -1,8 +1,8 @@
 //! Which part of a page an element starts: a menu, a footer, a comment and so on.
 
-use super::tag_kind::TagKind;
 use super::tokens::{Attribute, Tag};
 use crate::Region;
+use crate::tag_kind::TagKind;
 
 /// The region of an element whose parent is in the region `outer`.
 #[inline]

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::pull_parser::PullParser;
-use super::tokens::RecordedTag;
 use crate::Html;
-use crate::page::Step;
+use crate::step::{RecordedTag, Step};
 
 impl Html<'_> {
     /// Removes these byte ranges, which must be sorted and must not overlap.

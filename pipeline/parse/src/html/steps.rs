@@ -3,9 +3,9 @@
 use super::elements::{BLOCK, ElementFlags, FOREIGN, INERT, UNRENDERED, VOID};
 use super::open_elements::OpenElements;
 use super::pull_parser::{ParseEvent, PullParser};
-use super::tag_kind::TagKind;
 use super::tokens::{Tag, TextRun, span_in};
-use crate::page::Step;
+use crate::step::Step;
+use crate::tag_kind::TagKind;
 
 pub(super) struct StepEmitter<'a, F> {
     html: &'a str,

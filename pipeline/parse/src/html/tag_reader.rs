@@ -16,7 +16,7 @@ fn ends_attribute_name(byte: u8) -> bool {
     ENDS[usize::from(byte)]
 }
 
-/// Apart from the tokenizer, so that it is small enough to stay in registers.
+/// Separate from the tokenizer, so that it is small enough to stay in registers.
 pub(super) struct TagReader<'a> {
     html: &'a str,
     /// The offset of the next byte to read.

@@ -10,10 +10,11 @@ use foldhash::HashSet;
 use htmlize::Context;
 use memchr::{memchr, memchr_iter, memchr3, memmem};
 
-use super::tag_kind::TagKind;
 use super::tag_reader::{TagReader, ends_name};
 use crate::named_enum::named_enum;
 use crate::space::collapse_to_string;
+use crate::step::RecordedTag;
+use crate::tag_kind::TagKind;
 
 named_enum! {
     /// A common attribute, whose value the tokenizer records for every tag so that [`Tag::get`] takes constant time.
@@ -145,19 +146,6 @@ impl<'a> Tag<'a> {
         self.get(attribute)
             .is_some_and(|words| words.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(wanted)))
     }
-}
-
-/// A start tag, with byte offsets into the HTML in place of its texts.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct RecordedTag {
-    kind: TagKind,
-    pub(super) name: Range<usize>,
-    /// Whether the name is not written in lower case.
-    has_capital: bool,
-    /// The offset after its `>`.
-    pub(super) end: usize,
-    present: u32,
-    is_self_closing: bool,
 }
 
 /// A tag's attributes, which are parsed only when one is asked for.

@@ -19,10 +19,10 @@ use html5ever::tokenizer::{self as standard, EndTag, StartTag, TokenSink, TokenS
 use html5ever::tree_builder::{Tracer, TreeBuilderOpts};
 use html5ever::{LocalName, ParseOpts, Parser, QualName, ns, parse_document};
 
-use super::tag_kind::TagKind;
 use super::tokens::{TextRun, Token, Tokenizer, decode_attribute, decode_text, lower_case, replace_nul, span_in};
 use crate::Html;
-use crate::page::Step;
+use crate::step::Step;
+use crate::tag_kind::TagKind;
 
 /// The tree builder takes time quadratic in each of these two.
 const MAX_ATTRIBUTES: usize = 1000;

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::tag_kind::TagKind;
 use super::tokens::{Attribute, Tag, TextRun, decode_attribute, span_in};
 use super::visibility::Visibility;
 use crate::Html;
-use crate::page::Step;
+use crate::step::Step;
+use crate::tag_kind::TagKind;
 
 /// What a page displays, which redaction must not change, and where its scripts are.
 #[derive(Debug, Default)]

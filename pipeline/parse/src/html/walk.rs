@@ -4,7 +4,7 @@ use super::pull_parser::PullParser;
 use super::steps::StepEmitter;
 use super::tokens::{Tag, TextRun};
 use crate::Html;
-use crate::page::Step;
+use crate::step::Step;
 
 /// The callbacks of [`Html::walk`].
 pub trait Visitor<'a> {

@@ -49,7 +49,10 @@ impl<'a> MarkedElements<'a> {
     pub(super) fn of(html: &'a Html<'_>) -> Self {
         // Few pages have an `itemref`, and only those need their elements with ids.
         let found = Self::collect(html, false);
-        let has_itemref = |element: &MarkedElement<'_>| matches!(&element.value, PropertyValue::Item(item) if !item.itemref.is_empty());
+        let has_itemref = |element: &MarkedElement<'_>| match &element.value {
+            PropertyValue::Item(item) => !item.itemref.is_empty(),
+            _ => false,
+        };
         if found.all.iter().any(has_itemref) { Self::collect(html, true) } else { found }
     }
 

@@ -5,10 +5,11 @@ macro_rules! tag_kinds {
     ($($kind:ident = $name:literal,)+) => {
         /// A tag's name as an enum. The tokenizer looks each name up once, and all later comparisons are of integers.
         ///
-        /// This list is only an optimisation: [`Tag::name`](super::Tag::name) has any name.
+        /// This list is only an optimisation: [`Tag::name`](crate::Tag::name) has any name.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         #[allow(missing_docs, reason = "each is named after the tag that it stands for")]
         #[non_exhaustive]
+        #[repr(u8)]
         pub enum TagKind {
             /// Any name that is not listed here.
             #[default]
