@@ -126,7 +126,7 @@ def test_a_long_text_that_a_join_repeats_is_not_copied_for_each_row(files):
     parts = pa.table({"k": [key for key in unique(600) for _ in range(40)], "n": range(24_000)})
     for name, table in (("bodies", pages), ("parts", parts)):
         pq.write_table(table, files.folder / f"{name}.parquet")
-    query = f"""SELECT max(r) AS r, max(s) AS s, min(octet_length(body)) AS bytes FROM (
+    query = f"""SELECT max(r) AS r, max(s) AS s, min(left(body, 8)) AS start FROM (
         SELECT body, row_number() OVER (PARTITION BY p.k ORDER BY n) AS r, row_number() OVER (ORDER BY -n) AS s
         FROM '{files.folder}/bodies.parquet' b JOIN '{files.folder}/parts.parquet' p ON b.k = p.k) t"""
     check(files, "", query, {"PAGELAKE_QUERY_MEMORY_MB": "1024"})
