@@ -167,3 +167,15 @@ def test_a_page_at_two_addresses_has_the_url_and_the_host_of_each(lake):
     assert lake.count("pages") == 1
     rows = lake.sql("SELECT host, url_host(url) AS of_url FROM latest_pages ORDER BY url")
     assert rows == [{"host": host, "of_url": host} for host in ("a.example", "b.example")]
+
+
+def test_link_checks_holds_the_addresses_in_memory_and_not_the_links(lake):
+    def page(number):
+        links = [{"text": "More", "url": f"{SITE}{number + step}"} for step in range(150)]
+        return {"url": f"{SITE}{number}", "meta": [], "links": links}
+
+    load(lake, map(page, range(2000)))
+    query = "SELECT outcome, count(*) AS links, max(page_url) AS last FROM link_checks GROUP BY 1 ORDER BY 1"
+    counted = lake.run("sql", "--format", "json", query, env={"PAGELAKE_QUERY_MEMORY_MB": "32"}).stdout
+    past_the_end = sum(range(150))
+    assert [row["links"] for row in json.loads(counted)] == [past_the_end, 2000 * 150 - past_the_end]

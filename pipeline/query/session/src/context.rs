@@ -27,15 +27,6 @@ pub(crate) fn session_state(builder: SessionStateBuilder) -> SessionState {
     state
 }
 
-/// The options of a session that runs its queries in this process.
-pub(crate) fn local_config() -> SessionConfig {
-    let mut config = session_config(SessionConfig::new());
-    // One shared hash table of this size is built in less time than it takes to repartition the join's larger side.
-    config.options_mut().optimizer.hash_join_single_partition_threshold_rows = 1 << 20;
-    config.options_mut().optimizer.hash_join_single_partition_threshold = 16 << 20;
-    config
-}
-
 pub(crate) fn session_config(base: SessionConfig) -> SessionConfig {
     // DataFusion's own `information_schema` would hide ours.
     let mut config = base.with_default_catalog_and_schema(CATALOG, SCHEMA).with_information_schema(false);

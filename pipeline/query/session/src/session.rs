@@ -10,7 +10,7 @@ use datafusion::catalog::SchemaProvider;
 use datafusion::common::DataFusionError;
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
-use datafusion::prelude::SessionContext;
+use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
@@ -20,7 +20,7 @@ use pagelake_store::Version;
 use postgres_types::Type;
 
 use crate::catalog::Catalog;
-use crate::context::{install_catalog, local_config};
+use crate::context::{install_catalog, session_config};
 use crate::data_files::{self, OpenedFiles};
 use crate::error::user_error;
 use crate::guard::{self, Origin};
@@ -67,7 +67,7 @@ impl Rows {
 impl Database {
     /// A session with settings of its own, for the user's own command line.
     pub fn session(&self) -> Session {
-        let context = SessionContext::new_with_state(self.state(local_config()));
+        let context = SessionContext::new_with_state(self.state(session_config(SessionConfig::new())));
         let catalog = install_catalog(&context, Box::new(LakeTable::provider), &self.settings, &self.initial_tables);
         search::install(&context, &catalog, Arc::clone(&self.searcher), self.index_progress.clone());
         Session::new(self.clone(), context, catalog)
