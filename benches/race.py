@@ -1,8 +1,9 @@
 """Runs pagelake and its rivals in turn on one folder, so that a change in the machine's load hits all alike."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Self
@@ -56,23 +57,32 @@ def baseline(module: str) -> list[str]:
     return [sys.executable, "-m", f"benches.baselines.{module}", "{corpus}", "{out}"]
 
 
+def in_turn(name: str, runs: int, *programs: Callable[[], Run]) -> list[list[Run]]:
+    """The runs of each program, without a first one that warms up."""
+    laps = []
+    for lap in range(runs + 1):
+        progress(f"{name}: " + (f"run {lap}" if lap else "warming up"))
+        laps.append([program() for program in programs])
+    return [list(of_one) for of_one in zip(*laps[1:], strict=True)]
+
+
 def race(
     workspace: Workspace, inputs: Path, rivals: Mapping[str, Sequence[str]], tables: Sequence[str] = TABLES
 ) -> Race:
     """Every program must write `tables`, each as a folder of Parquet files."""
     outputs = {name: workspace.folder / f"rival-{number}" for number, name in enumerate(rivals)}
-    ours: list[Run] = []
-    theirs: dict[str, list[Run]] = {name: [] for name in rivals}
-    for lap in range(workspace.options.runs + 1):
-        progress(f"{inputs.name}: " + (f"run {lap}" if lap else "warming up"))
-        ours.append(workspace.ingest_afresh(inputs))
-        for name, command in rivals.items():
-            clear(outputs[name])
-            filled = [word.replace("{corpus}", str(inputs)).replace("{out}", str(outputs[name])) for word in command]
-            theirs[name].append(run(filled))
+
+    def run_rival(name: str) -> Run:
+        clear(outputs[name])
+        return run(
+            [word.replace("{corpus}", str(inputs)).replace("{out}", str(outputs[name])) for word in rivals[name]]
+        )
+
+    programs = [partial(workspace.ingest_afresh, inputs), *(partial(run_rival, name) for name in rivals)]
+    ours, *theirs = in_turn(inputs.name, workspace.options.runs, *programs)
     return Race(
-        Entrant.of("pagelake", ours[1:], workspace.lake_of(inputs), tables),
-        [Entrant.of(name, runs[1:], outputs[name], tables) for name, runs in theirs.items()],
+        Entrant.of("pagelake", ours, workspace.lake_of(inputs), tables),
+        [Entrant.of(name, runs, outputs[name], tables) for name, runs in zip(rivals, theirs, strict=True)],
     )
 
 

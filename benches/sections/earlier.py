@@ -6,7 +6,8 @@ from pathlib import Path
 from .. import duckdb_shell
 from ..manifest import row_counts
 from ..process import Run, median_peak_mb, median_seconds, run
-from ..report import Findings, at_most, markdown_table, progress
+from ..race import in_turn
+from ..report import Findings, at_most, markdown_table
 from ..workspace import Workspace, clear
 
 _ABOUT_THE_LOAD = ("ingested_at", "rejected_at", "parser_version")
@@ -25,26 +26,26 @@ def measure(workspace: Workspace) -> Findings:
     assert options.earlier, "the command line refuses this section without --earlier"
     dumps = workspace.dumps(options.small)
     lake, earlier_lake = workspace.lake_of(dumps), workspace.folder / "lake-of-earlier"
-    now: list[Run] = []
-    earlier: list[Run] = []
-    for lap in range(options.runs + 1):
-        progress("earlier: " + (f"run {lap}" if lap else "warming up"))
-        now.append(workspace.ingest_afresh(dumps))
+    command: list[str | Path] = [options.earlier, "ingest", dumps, "--lake", earlier_lake]
+
+    def load_with_earlier() -> Run:
         clear(earlier_lake)
-        earlier.append(run([options.earlier, "ingest", dumps, "--lake", earlier_lake], cwd=workspace.folder))
+        return run(command, cwd=workspace.folder)
+
+    now, earlier = in_turn("earlier", options.runs, lambda: workspace.ingest_afresh(dumps), load_with_earlier)
 
     # The tables that start with an underscore are the ingester's own, and are free to change.
     tables = {name: rows for name, rows in row_counts(earlier_lake).items() if not name.startswith("_")}
     # Its rows depend on when the commits came.
     tables.pop("page_log", None)
     comparisons = [_compare(earlier_lake, lake, name, rows) for name, rows in tables.items()]
-    ratio = median_seconds(now[1:]) / median_seconds(earlier[1:])
+    ratio = median_seconds(now) / median_seconds(earlier)
     return Findings(
         targets=[at_most(f"`ingest` of {options.small:,} dumps, time against the earlier binary", ratio, 1, "{:.2f}x")],
         details=[
             f"{options.runs} runs each, in turn, after one to warm up.",
             markdown_table(
-                ["binary", "median s", "range s", "peak MB"], [_cells("this", now[1:]), _cells("earlier", earlier[1:])]
+                ["binary", "median s", "range s", "peak MB"], [_cells("this", now), _cells("earlier", earlier)]
             ),
             f"Rows must be equal in the earlier binary's columns, apart from `{'`, `'.join(_ABOUT_THE_LOAD)}`.",
             markdown_table(

@@ -6,8 +6,8 @@ from .. import duckdb_shell
 from ..crawls import write_timed_crawl
 from ..manifest import row_counts
 from ..process import Run
-from ..race import Entrant, Race
-from ..report import Findings, at_most, progress
+from ..race import Entrant, Race, in_turn
+from ..report import Findings, at_most
 from ..workspace import Workspace, clear
 
 _TABLE = "first_headings"
@@ -22,15 +22,14 @@ def measure(workspace: Workspace) -> Findings:
     plain, lake = workspace.lake_of(inputs), workspace.folder / "lake-with-own-table"
     definition = workspace.folder / f"{_TABLE}.toml"
     definition.write_text(_DEFINITION)
-    runs_without: list[Run] = []
-    runs_with: list[Run] = []
-    for lap in range(options.runs + 1):
-        progress("own_table: " + (f"run {lap}" if lap else "warming up"))
-        runs_without.append(workspace.ingest_afresh(inputs))
+
+    def load_with_table() -> Run:
         clear(lake)
         workspace.pagelake("table", "add", definition, "--lake", lake)
-        runs_with.append(workspace.pagelake("ingest", inputs, "--lake", lake))
-    without, with_table = Entrant.of("without", runs_without[1:], plain), Entrant.of("with", runs_with[1:], lake)
+        return workspace.pagelake("ingest", inputs, "--lake", lake)
+
+    runs = in_turn("own_table", options.runs, lambda: workspace.ingest_afresh(inputs), load_with_table)
+    without, with_table = Entrant.of("without", runs[0], plain), Entrant.of("with", runs[1], lake)
     faults = _faults(plain, lake, pages)
     for folder in (inputs, plain, lake):
         clear(folder)

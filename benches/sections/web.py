@@ -85,7 +85,8 @@ def _time_pages(url: str, paths: dict[str, str], runs: int, lake_name: str) -> F
     """The first search builds the index, which is not a page's time."""
     _time(url + paths["a search"])
     times = {name: [_time(url + path) for _ in range(runs + 1)] for name, path in paths.items()}
-    first, again = ({name: pick(each) for name, each in times.items()} for pick in (_first, _median_of_the_rest))
+    first = {name: each[0] for name, each in times.items()}
+    again = {name: median(each[1:]) for name, each in times.items()}
     return Findings(
         targets=[
             at_most(f"the slowest web page on {lake_name}, first request", max(first.values()), 1, "{:.2f} s"),
@@ -98,14 +99,6 @@ def _time_pages(url: str, paths: dict[str, str], runs: int, lake_name: str) -> F
             ),
         ],
     )
-
-
-def _first(times: list[float]) -> float:
-    return times[0]
-
-
-def _median_of_the_rest(times: list[float]) -> float:
-    return median(times[1:])
 
 
 def _github_paths(lake: Path) -> dict[str, str]:
