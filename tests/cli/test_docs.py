@@ -1,12 +1,11 @@
 """The README's examples print what it shows, and the links between the docs lead somewhere."""
 
-import os
 import re
-import subprocess
 
 import pytest
 
-from lake import BINARY, REPOSITORY, TIMEOUT_SECONDS
+from documented import link_samples, run_script
+from lake import REPOSITORY
 
 README = (REPOSITORY / "README.md").read_text(encoding="utf-8")
 # A script, and the output that follows it.
@@ -15,24 +14,13 @@ DOCS = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
 
 
 def run_examples(examples, folder):
-    for name in ("samples", "python"):
-        (folder / name).symlink_to(REPOSITORY / name)
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PAGELAKE_")}
+    link_samples(folder)
     for typed, shown in examples:
         script = typed.replace("cargo run --", "pagelake")
         # `--follow` runs until its reader leaves.
         script = re.sub(r"pagelake sql --follow .*", rf"\g<0> | head -n {len(shown.splitlines())}", script)
-        ran = subprocess.run(
-            ["bash", "-ec", f'pagelake() {{ "{BINARY}" "$@"; }}\n{script}'],
-            cwd=folder,
-            env=inherited,
-            capture_output=True,
-            text=True,
-            check=False,
-            timeout=TIMEOUT_SECONDS,
-        )
-        assert ran.returncode == 0, f"{script}\n{ran.stderr}"
-        assert ran.stdout.endswith(f"\n{shown}"), f"{script}\n{ran.stdout}"
+        output = run_script(script, folder)
+        assert output.endswith(f"\n{shown}"), f"{script}\n{output}"
 
 
 def test_the_readmes_examples_run_in_order_on_one_lake(tmp_path):

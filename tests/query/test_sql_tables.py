@@ -16,7 +16,8 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from lake import BINARY, REPOSITORY, SAMPLES, TIMEOUT_SECONDS, Lake, wait_for
+from documented import link_samples, run_script
+from lake import BINARY, REPOSITORY, TIMEOUT_SECONDS, Lake, wait_for
 from postgres_server import serving
 from user_tables import add, listed, page, rows_of
 
@@ -366,20 +367,9 @@ def test_the_readme_turns_pages_into_price_drops(tmp_path):
     readme = (REPOSITORY / "README.md").read_text()
     (script,) = (block for block in re.findall(r"```sh\n(.*?)```", readme, re.DOTALL) if "price_drops" in block)
     assert len(script.splitlines()) < 10
-    for folder in (SAMPLES, REPOSITORY / "python"):
-        (tmp_path / folder.name).symlink_to(folder)
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PAGELAKE_")}
-    shell = f'pagelake() {{ "{BINARY}" "$@"; }}\n{script.rstrip()} | head -1'
-    ran = subprocess.run(
-        ["bash", "-ec", shell],
-        cwd=tmp_path,
-        env=inherited,
-        capture_output=True,
-        text=True,
-        check=True,
-        timeout=TIMEOUT_SECONDS,
-    )
-    assert json.loads(ran.stdout.splitlines()[-1]) == {"name": "Copper kettle", "was": 1349, "price": 1249}
+    link_samples(tmp_path)
+    output = run_script(f"{script.rstrip()} | head -1", tmp_path)
+    assert json.loads(output.splitlines()[-1]) == {"name": "Copper kettle", "was": 1349, "price": 1249}
 
     # Records without a time share that of their file.
     html = "<html><li class=product><h2>Mug</h2><b class=price>{}</b></html>"
