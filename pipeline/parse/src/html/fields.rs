@@ -6,7 +6,9 @@ use std::ops::Range;
 use memchr::memchr;
 
 use super::pull_parser::{ParseEvent, PullParser};
-use super::tokens::{Attribute, Tag, Tokenizer, decode_attribute, span_in};
+use super::source_text::{decode_attribute, span_in};
+use super::tag::{Attribute, Tag};
+use super::tokens::Tokenizer;
 use crate::tag_kind::TagKind;
 use crate::{Field, FieldKind, Html};
 

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::tokens::{Attribute, Tag};
+use super::tag::{Attribute, Tag};
 use super::walk::Visitor;
 use crate::{Envelope, Fault, Limits, Page, mirror};
 

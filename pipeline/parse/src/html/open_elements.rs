@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use super::elements::*;
 use super::regions::region_of;
-use super::tokens::{Attribute, Tag};
+use super::tag::{Attribute, Tag};
 use crate::Region;
 use crate::tag_kind::TagKind::{
     self, A, Address, Br, Button, Dd, Div, Dt, Form, Input, Li, Math, Noscript, Ol, Optgroup, Other, P, Select, Svg,

@@ -1,6 +1,6 @@
 //! Which part of a page an element starts: a menu, a footer, a comment and so on.
 
-use super::tokens::{Attribute, Tag};
+use super::tag::{Attribute, Tag};
 use crate::Region;
 use crate::tag_kind::TagKind;
 

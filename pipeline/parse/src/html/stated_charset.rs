@@ -3,7 +3,8 @@
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 
 use super::elements::{RAW_TEXT, html_flags};
-use super::tokens::{Attribute, Token, Tokenizer};
+use super::tag::Attribute;
+use super::tokens::{Token, Tokenizer};
 
 /// The encoding with this label. A page whose tags read as ASCII is not UTF-16, whatever it says.
 pub(crate) fn encoding_named(label: &str) -> Option<&'static Encoding> {

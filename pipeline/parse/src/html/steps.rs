@@ -3,7 +3,9 @@
 use super::elements::{BLOCK, ElementFlags, FOREIGN, INERT, UNRENDERED, VOID};
 use super::open_elements::OpenElements;
 use super::pull_parser::{ParseEvent, PullParser};
-use super::tokens::{Tag, TextRun, span_in};
+use super::source_text::span_in;
+use super::tag::Tag;
+use super::tokens::TextRun;
 use crate::step::Step;
 use crate::tag_kind::TagKind;
 

@@ -19,7 +19,8 @@ use html5ever::tokenizer::{self as standard, EndTag, StartTag, TokenSink, TokenS
 use html5ever::tree_builder::{Tracer, TreeBuilderOpts};
 use html5ever::{LocalName, ParseOpts, Parser, QualName, ns, parse_document};
 
-use super::tokens::{TextRun, Token, Tokenizer, decode_attribute, decode_text, lower_case, replace_nul, span_in};
+use super::source_text::{decode_attribute, decode_text, lower_case, replace_nul, span_in};
+use super::tokens::{TextRun, Token, Tokenizer};
 use crate::Html;
 use crate::step::Step;
 use crate::tag_kind::TagKind;

@@ -1,6 +1,6 @@
 //! Which elements a browser shows with scripts off, as far as their own attributes say.
 
-use super::tokens::{Attribute, Tag};
+use super::tag::{Attribute, Tag};
 use crate::tag_kind::TagKind;
 
 /// Whether an element's text is shown, given the elements around it. The default is that of a page's root.

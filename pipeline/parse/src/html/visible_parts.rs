@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::tokens::{Attribute, Tag, TextRun, decode_attribute, span_in};
+use super::source_text::{decode_attribute, span_in};
+use super::tag::{Attribute, Tag};
+use super::tokens::TextRun;
 use super::visibility::Visibility;
 use crate::Html;
 use crate::step::Step;

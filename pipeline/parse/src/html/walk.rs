@@ -2,7 +2,8 @@
 
 use super::pull_parser::PullParser;
 use super::steps::StepEmitter;
-use super::tokens::{Tag, TextRun};
+use super::tag::Tag;
+use super::tokens::TextRun;
 use crate::Html;
 use crate::step::Step;
 
