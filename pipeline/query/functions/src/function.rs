@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListBuilder, StringViewBuilder};
+use datafusion::arrow::array::{Array, ArrayBuilder, ArrayRef, AsArray, ListBuilder, StringViewBuilder};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::interleave;
 use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type};
@@ -152,13 +152,12 @@ impl Call {
 
     /// Maps the only argument, a text, with a function that leaves most texts as they are. Those are not copied.
     pub(crate) fn rewrite(&self, rewritten: impl Fn(&str) -> Cow<'_, str>) -> Result<ArrayRef> {
-        let (texts, mut changed, mut count) = (self.arrays[0].as_string_view(), StringViewBuilder::new(), 0);
+        let (texts, mut changed) = (self.arrays[0].as_string_view(), StringViewBuilder::new());
         let mut places: Vec<_> = (0..texts.len()).map(|at| (0, at)).collect();
         for (place, text) in places.iter_mut().zip(texts) {
             if let Some(new) = text.map(&rewritten).filter(|new| !text.is_some_and(|old| std::ptr::eq(old, &**new))) {
+                *place = (1, changed.len());
                 changed.append_value(new);
-                *place = (1, count);
-                count += 1;
             }
         }
         Ok(interleave(&[texts, &changed.finish()], &places)?)
