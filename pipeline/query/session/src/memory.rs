@@ -7,10 +7,13 @@ use datafusion::execution::memory_pool::{
     FairSpillPool, MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation, UnboundedMemoryPool,
 };
 
-/// One limit for all queries. It differs from DataFusion's fair pool in two ways.
+/// One limit for all queries. It differs from DataFusion's fair pool in three ways.
 ///
 /// Operators that can spill get only half of the limit. The merge that a sort runs in order to spill may exceed the
 /// limit: it needs about as much memory again, and refusing it would leave no way to free any.
+///
+/// An operator that holds nothing may exceed its share, within the limit. It has nothing to spill, so a refusal would fail
+/// the query whenever many operators make a share smaller than one batch.
 ///
 /// A repartition is never refused. It would spill, and in DataFusion 55 that can deadlock the query
 /// (apache/datafusion#24883). It only holds batches on their way between threads.
@@ -67,6 +70,10 @@ impl MemoryPool for QueryMemory {
             }
             Some(_) if self.reserved() + bytes > self.limit => {
                 resources_err!("{} needs {bytes} more than {self}", reservation.consumer().name())
+            }
+            Some(pool) if reservation.size() == 0 => {
+                pool.grow(reservation, bytes);
+                Ok(())
             }
             Some(pool) => pool.try_grow(reservation, bytes),
         }
