@@ -181,6 +181,17 @@ fn a_query_past_the_memory_limit_spills_or_says_so() {
 }
 
 #[test]
+fn groups_spill_when_an_operators_share_of_memory_is_less_than_a_batch() {
+    let distinct = |n| format!("SELECT count(*) AS n FROM (SELECT DISTINCT repeat('x', 20) || value FROM range({n}))");
+    let query =
+        format!("SELECT sum(n) AS n FROM ({})", (20000..20008).map(distinct).collect::<Vec<_>>().join(" UNION ALL "));
+    // Each core adds operators that share the limit.
+    let megabytes = (16 * std::thread::available_parallelism().unwrap().get()).to_string();
+    let ran = two_pulls().run_with(&["sql", "--format", "csv", &query], &[("PAGELAKE_QUERY_MEMORY_MB", &megabytes)]);
+    assert_eq!(ran.exits(0).out, "n\n160028\n");
+}
+
+#[test]
 fn a_constant_filter_removes_the_row_of_a_total() {
     let sandbox = two_pulls();
     for grouping in ["", "GROUP BY ROLLUP (host)"] {
