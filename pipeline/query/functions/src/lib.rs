@@ -11,7 +11,7 @@
 //! | `chunks` | `markdown_chunks`, which the view `page_chunks` calls |
 //! | `templates` | `to_char`, `to_date` and `to_timestamp` |
 //! | `text`, `zone` | parsing and formatting values and time zones as Postgres does |
-//! | `ordered_set`, `interval_aggregates`, `string_agg` | aggregate functions |
+//! | `ordered_set`, `float_extremes`, `interval_aggregates`, `string_agg` | aggregate functions |
 //! | `memoize`, `size_limit` | wrappers that cache slow functions, and that limit the size of a result |
 //! | `distinct_views` | finding a batch's repeated texts, for `memoize` and for grouping |
 //!
@@ -24,6 +24,7 @@
 mod chunks;
 mod distinct_views;
 mod fetch_order;
+mod float_extremes;
 mod function;
 mod interval_aggregates;
 mod intervals;
@@ -53,6 +54,7 @@ use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
 use datafusion::logical_expr::{AggregateUDF, Expr, ScalarUDF};
 
 pub use distinct_views::distinct_views;
+pub use float_extremes::float_extreme;
 pub use function::{Call, Function, Row};
 pub use interval_aggregates::interval_aggregate;
 pub use templates::is_percent_pattern;
@@ -140,7 +142,8 @@ pub fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
 
 /// Every aggregate function, to be registered after DataFusion's own, some of which they replace.
 pub fn aggregates() -> impl Iterator<Item = Arc<AggregateUDF>> {
-    ordered_set::aggregates().into_iter().chain(interval_aggregates::aggregates()).chain([string_agg::string_agg()])
+    let substituted = float_extremes::aggregates().chain(interval_aggregates::aggregates());
+    ordered_set::aggregates().into_iter().chain(substituted).chain([string_agg::string_agg()])
 }
 
 /// A call of one of [`all`]. Any other name is a bug in the caller, and panics.

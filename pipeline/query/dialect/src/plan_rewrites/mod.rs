@@ -5,8 +5,9 @@
 //! | while an operator is planned | its operands and result type | `operators` |
 //! | before type coercion | a column's Arrow type, from its type in Postgres | `types`, `literals` |
 //! | next | the plan's shape, but no column's name or type | `set_operations`, `interval_order`, `interval_keys`, `lateral`, `subqueries` |
-//! | after type coercion | how a value is computed | `values`, `timestamp_range` |
+//! | after type coercion | how a value is computed | `values`, `float_extremes`, `timestamp_range` |
 
+mod float_extremes;
 mod interval_keys;
 mod interval_order;
 mod lateral;
@@ -91,6 +92,6 @@ fn reshape(plan: LogicalPlan, _: &ConfigOptions, check: CancelCheck) -> Result<L
 
 /// Runs after type coercion, so that it also sees the implicit casts.
 fn correct_values(plan: LogicalPlan, config: &ConfigOptions, check: CancelCheck) -> Result<LogicalPlan> {
-    let plan = each_node(plan, check, &[values::rewrite])?;
+    let plan = each_node(plan, check, &[values::rewrite, float_extremes::rewrite])?;
     if plan.transformed { TypeCoercion::new().analyze(plan.data, config) } else { Ok(plan.data) }
 }

@@ -134,8 +134,8 @@ pub(crate) fn depends_on_row_order(node: &LogicalPlan) -> bool {
 /// Whether an aggregate function's result may change with the order of its input.
 pub(super) fn aggregate_depends_on_order(name: &str, has_float_argument: bool) -> bool {
     match name {
-        "count" | "min" | "max" | "bool_and" | "bool_or" | "median" | "percentile_cont" | "percentile_disc"
-        | "mode" => false,
+        "count" | "min" | "max" | "pg_float_min" | "pg_float_max" | "bool_and" | "bool_or" | "median"
+        | "percentile_cont" | "percentile_disc" | "mode" => false,
         // Integer sums are exact in any order, and float sums are not.
         "sum" | "avg" => has_float_argument,
         _ => true,
