@@ -115,6 +115,24 @@ def test_the_page_that_is_kept_follows_the_documented_order(lake):
     assert row["duplicate_of"] < row["page_id"]
 
 
+@pytest.mark.parametrize("again", [["river"], ["river", "river/print"], ["river/print", "river", "x"]])
+def test_another_crawl_does_not_change_which_page_is_kept(lake, again):
+    load(lake, page("river", text(1)), page("river/print", text(1), day=2), page("x", text(1), day=3))
+    load(lake, *(page(name, text(1, 201), day=8 + at) for at, name in enumerate(again)))
+    assert pairs(lake) == [("river/print", "river"), ("x", "river")]
+
+
+def test_the_documented_query_for_one_site_keeps_a_text_that_another_site_had_first(lake):
+    *_, one_site = code_blocks((REPOSITORY / "docs/near-duplicates.md").read_text(encoding="utf-8"), "sql")
+    load(lake, page("elsewhere", text(1), url="https://other.example/"), page("original", text(2)))
+    load(lake, *(page(name, text(seed), day=2) for name, seed in [("a", 1), ("a/print", 1), ("b", 2), ("c", 3)]))
+    assert sorted(row["url"].removeprefix("https://ferry.example/") for row in lake.sql(one_site)) == [
+        "a",
+        "c",
+        "original",
+    ]
+
+
 def test_the_rows_do_not_depend_on_the_order_or_the_batches_of_loading(lake, tmp_path):
     records = families(30)
     load(lake, *records)
@@ -231,7 +249,7 @@ def test_views_of_those_names_keep_them(lake):
 
 
 def test_the_documented_queries(lake):
-    once, copies = code_blocks((REPOSITORY / "docs/near-duplicates.md").read_text(encoding="utf-8"), "sql")
+    once, copies, _ = code_blocks((REPOSITORY / "docs/near-duplicates.md").read_text(encoding="utf-8"), "sql")
     load(lake, page("a", text(1)), page("a?print", text(1)), page("b", text(2)))
     a, b = "https://ferry.example/a", "https://ferry.example/b"
     assert sorted(row["url"] for row in lake.sql(once)) == [a, b]

@@ -3,12 +3,17 @@
 -- each query.
 --
 -- page_id: The page.
--- duplicate_of: The page of its group that is kept: a whole one before one that is cut short, then the earliest `captured_at`, the shortest address and the smallest `page_id`.
+-- duplicate_of: The page of its group that is kept: a whole one before one that is cut short, then the one whose address was captured first, the shortest address and the smallest `page_id`.
 -- similarity: The estimated Jaccard index of those two pages' runs of five words, from 0.75 to 1.
-WITH covered AS (
+WITH first_captures AS (
+    -- The latest capture's time would change with each crawl, and with it the page that is kept.
+    SELECT url, min(captured_at) AS captured_at FROM pagelake_fetches WHERE page_id IS NOT NULL GROUP BY url
+), covered AS (
     SELECT page_id, bool_and(is_complete) AS is_complete, min(captured_at) AS captured_at, min(length(url)) AS url_length
     FROM (
-        SELECT page_id, is_complete, captured_at, url, format FROM pagelake_latest_pages
+        SELECT l.page_id, l.is_complete, least(l.captured_at, f.captured_at) AS captured_at, l.url, l.format
+        FROM pagelake_latest_pages l
+        JOIN first_captures f ON f.url = l.url
         UNION ALL
         SELECT page_id, is_complete, captured_at, url, format FROM pages WHERE url IS NULL
     ) AS addresses
