@@ -373,8 +373,9 @@ def test_the_readme_turns_pages_into_price_drops(tmp_path):
 
     # Records without a time share that of their file.
     html = "<html><li class=product><h2>Mug</h2><b class=price>{}</b></html>"
+    prices = [("mug", 30), ("mug", 20), ("large-mug", 50), ("mug", 25), ("mug", 20)]
     records = (
-        json.dumps({"url": "https://shop.example/mug", "html": html.format(price)}) for price in (30, 20, 25, 20)
+        json.dumps({"url": f"https://shop.example/{path}", "html": html.format(price)}) for path, price in prices
     )
     lake = Lake(tmp_path)
     lake.move_in("crawl.jsonl", "\n".join(records) + "\n")
