@@ -14,6 +14,9 @@ use datafusion::logical_expr::{
 };
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
+/// The aggregate functions whose result follows an `ORDER BY` in their call.
+pub(super) const TAKE_ORDER: [&str; 5] = ["array_agg", "string_agg", "first_value", "last_value", "nth_value"];
+
 #[derive(Debug)]
 pub(super) struct OrderedAggregates;
 
@@ -52,8 +55,7 @@ fn lacks_order(call: &Expr) -> bool {
     match call {
         Expr::Alias(alias) => lacks_order(&alias.expr),
         Expr::AggregateFunction(call) => {
-            let takes_order = ["array_agg", "string_agg", "first_value", "last_value", "nth_value"];
-            takes_order.contains(&call.func.name()) && call.params.order_by.is_empty() && !call.params.distinct
+            TAKE_ORDER.contains(&call.func.name()) && call.params.order_by.is_empty() && !call.params.distinct
         }
         _ => false,
     }
