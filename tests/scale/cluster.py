@@ -1,5 +1,6 @@
 """A Ballista scheduler and two executors, through tools/start-cluster."""
 
+import json
 import os
 import re
 import signal
@@ -34,11 +35,8 @@ class Cluster:
         """How many jobs the scheduler has been sent."""
         return (self._folder / "scheduler.log").read_text().count("Submitting execution graph")
 
-    def busy_executor(self):
-        """An executor that is now running a task, or None."""
-        return next(
-            (name for name in EXECUTORS if {*self.tasks(name, "Execute")} - {*self.tasks(name, "Finished")}), None
-        )
+    def finished_jobs(self):
+        return (self._folder / "scheduler.log").read_text().count("Job finished successfully")
 
     def kill(self, name):
         os.kill(self.process_ids[name], signal.SIGKILL)
@@ -54,3 +52,7 @@ def start_cluster(folder, *options, node=NODE):
         finally:
             script.terminate()
             script.wait(TIMEOUT_SECONDS)
+
+
+def sql_on(cluster, lake, query):
+    return json.loads(lake.run("sql", "--cluster", cluster.url, "--format", "json", query).stdout)

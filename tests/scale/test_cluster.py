@@ -1,34 +1,21 @@
 """`sql --cluster` gives the rows that one machine gives, or a clear error."""
 
-import json
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
-from cluster import EXECUTORS, NODE, start_cluster
+from cluster import EXECUTORS, NODE, sql_on, start_cluster
 from cluster_answers import compare
 from ports import HOST, free_ports
 from rows import all_rows, described
 
 from documented import crawl_queries, documented_queries
-from lake import TABLES, TIMEOUT_SECONDS, wait_for
+from lake import TABLES
 from lake_queries import Query
 
 QUERIES = dict(documented_queries())
 CRAWL_QUERIES = dict(crawl_queries())
 SIGHT = "every executor must see them under the same path"
-# It reads one table, and keeps each task busy for long enough to be caught at it.
-SLOW_QUERY = """
-    SELECT a.position % 7 AS bucket, count(*) AS pairs, sum(length(a.url || b.text)) AS characters
-    FROM links a JOIN links b ON a.page_id = b.page_id
-    WHERE a.position < 20
-    GROUP BY 1 ORDER BY 1
-"""
-
-
-def sql_on(cluster, lake, query):
-    return json.loads(lake.run("sql", "--cluster", cluster.url, "--format", "json", query).stdout)
 
 
 @pytest.mark.parametrize("heading", QUERIES)
@@ -157,26 +144,6 @@ def test_both_executors_work_on_one_query(cluster, samples):
     sql_on(cluster, samples, "SELECT host, count(*) FROM links GROUP BY host")
     for executor in EXECUTORS:
         assert len(cluster.tasks(executor, "Finished")) > before[executor], executor
-
-
-def test_killing_an_executor_never_gives_wrong_rows(samples, tmp_path):
-    expected = samples.sql(SLOW_QUERY)
-    with start_cluster(tmp_path, "--executor-timeout", "5") as cluster:
-        args = ("sql", "--cluster", cluster.url, "--format", "json", SLOW_QUERY)
-        with samples.start(*args, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as client:
-
-            def busy_executor():
-                assert client.poll() is None, f"the query ended first: {client.communicate()}"
-                return cluster.busy_executor()
-
-            cluster.kill(wait_for(busy_executor, "a task of the query"))
-            output, error = client.communicate(timeout=TIMEOUT_SECONDS)
-        if client.returncode == 0:
-            assert json.loads(output) == expected
-        else:
-            assert (client.returncode, output) == (1, "")
-            assert "the cluster failed" in error
-        assert sql_on(cluster, samples, SLOW_QUERY) == expected
 
 
 def test_an_unreachable_scheduler_is_named(samples):

@@ -1,7 +1,10 @@
 //! `ballista-node scheduler|executor [OPTIONS]`: Ballista's own two servers, with their own options.
 //!
 //! They differ from Ballista's published binaries in their functions: both know pagelake's, and the executor also has
-//! DataFusion's list functions, such as `array_has`. The client plans each query, in `pagelake_session`.
+//! DataFusion's list functions, such as `array_has`. The scheduler also treats a lost executor otherwise. The client
+//! plans each query, in `pagelake_session`.
+
+mod executor_loss;
 
 use std::error::Error;
 use std::sync::Arc;
@@ -11,12 +14,16 @@ use ballista_core::object_store::{
 };
 use ballista_core::registry::BallistaFunctionRegistry;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
-use ballista_scheduler::cluster::BallistaCluster;
+use ballista_scheduler::cluster::ClusterState;
 use ballista_scheduler::config::SchedulerConfig;
-use ballista_scheduler::scheduler_process::start_server;
+use ballista_scheduler::scheduler_process::start_grpc_service_with_listener;
 use clap::Parser;
+use datafusion::common::exec_err;
 use datafusion::execution::FunctionRegistry;
 use datafusion::functions_nested::all_default_nested_functions;
+use tokio::net::TcpListener;
+
+use executor_loss::Executors;
 
 /// Runs the server that the command line names, until it stops.
 pub fn run() -> Result<(), Box<dyn Error>> {
@@ -42,16 +49,24 @@ fn arguments() -> Vec<String> {
 
 async fn scheduler() -> Result<(), Box<dyn Error>> {
     let options = ballista_scheduler::config::Config::parse_from(arguments());
-    let address = format!("{}:{}", options.bind_host, options.bind_port).parse()?;
+    let listener = TcpListener::bind(format!("{}:{}", options.bind_host, options.bind_port)).await?;
+    let executors = Arc::new(Executors::default());
+    let registered = Arc::clone(&executors);
     let mut config = SchedulerConfig::try_from(options)?;
     config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
-    config.override_session_builder = Some(Arc::new(|config| {
+    config.override_session_builder = Some(Arc::new(move |config| {
+        // Each job gets a session. Ballista would let it wait for an executor without end.
+        if registered.executor_heartbeats().is_empty() {
+            return exec_err!("the cluster has no executor");
+        }
         let mut state = session_state_with_s3_support(config)?;
         pagelake_functions::all().try_for_each(|function| state.register_udf(function).map(drop))?;
         pagelake_functions::aggregates().try_for_each(|function| state.register_udaf(function).map(drop))?;
         Ok(state)
     }));
-    Ok(start_server(BallistaCluster::new_from_config(&config).await?, address, Arc::new(config)).await?)
+    let scheduler = executors.scheduler(config).await?;
+    tracing::info!("listening on {}", listener.local_addr()?);
+    Ok(start_grpc_service_with_listener(listener, scheduler).await?)
 }
 
 async fn executor() -> Result<(), Box<dyn Error>> {

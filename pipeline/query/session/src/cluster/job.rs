@@ -26,6 +26,9 @@ use super::target::Cluster;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
+/// One loss can cost two: the scheduler may give tasks of the next attempt to an executor before it misses it.
+const ATTEMPTS: usize = 5;
+
 #[derive(Debug)]
 pub(super) struct JobExec {
     cluster: Arc<Cluster>,
@@ -83,14 +86,8 @@ impl DisplayAs for JobExec {
 impl ExecutionPlan for JobExec {
     fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let (cluster, plan, schema) = (Arc::clone(&self.cluster), Arc::clone(&self.plan), self.schema());
-        let url = format!("http://{}", cluster.scheduler);
-        let start = async move {
-            let (config, session) = (context.session_config().clone(), context.session_id());
-            let codec = BallistaPhysicalExtensionCodec::default();
-            execute_physical_plan::<PhysicalPlanNode>(url, &config.ballista_config(), plan, &codec, session, config)
-                .await
-        };
-        let batches = stream::once(start).try_flatten().map(move |batch| match batch {
+        let job = run(format!("http://{}", cluster.scheduler), plan, context);
+        let batches = stream::once(job).try_flatten().map(move |batch| match batch {
             Ok(batch) => with_schema(&batch, &schema),
             Err(error) => Err(job_error(&error.message(), &cluster)),
         });
@@ -121,11 +118,40 @@ impl ExecutionPlan for JobExec {
     }
 }
 
+/// Waits until the job is done, and gives its rows. No row is read before that, so a job can start again.
+async fn run(url: String, plan: Plan, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    let (config, codec) = (context.session_config(), BallistaPhysicalExtensionCodec::default());
+    let ballista = config.ballista_config();
+    let attempt = || {
+        let (url, plan, session) = (url.clone(), Arc::clone(&plan), context.session_id());
+        execute_physical_plan::<PhysicalPlanNode>(url, &ballista, plan, &codec, session, config.clone())
+    };
+    for _ in 1..ATTEMPTS {
+        match attempt().await {
+            Err(error) if lost_an_executor(&error.message()) => tracing::warn!("an executor was lost: starting again"),
+            done => return done,
+        }
+    }
+    attempt().await
+}
+
+/// `ballista-node` cancels the jobs of a lost executor, and fails a stage as soon as a task cannot fetch its input.
+fn lost_an_executor(error: &str) -> bool {
+    error.ends_with(" failed: Cancelled") || error.contains(" has failed 1 times, most recent failure reason: ")
+}
+
 /// Ballista reports a task's error as text, in Rust's debug form.
 fn job_error(text: &str, cluster: &Cluster) -> DataFusionError {
     tracing::debug!(error = text, "a job failed");
     if let Some(cause) = query_fault(text) {
         DataFusionError::Execution(cause)
+    } else if lost_an_executor(text) {
+        exec_datafusion_err!(
+            "the cluster failed: it lost an executor in each of {ATTEMPTS} attempts: {text}\n\
+             hint: see the executors' logs; they must have enough memory, and reach each other"
+        )
+    } else if text.contains("the cluster has no executor") {
+        exec_datafusion_err!("the cluster failed: it has no executor\nhint: start `ballista-node executor`")
     } else if ["No such file", "NotFound"].iter().any(|sign| text.contains(sign)) {
         let folder = cluster.version.folder().display();
         exec_datafusion_err!(
