@@ -48,6 +48,6 @@ pub use error::SqlError;
 pub use error_messages::{no_table, translate_error};
 pub use parse::{copied_query, ends_with_semicolon, parse};
 pub use pg_types::{postgres_type, type_named};
-pub use plan_rewrites::{RemoveTypes, install};
+pub use plan_rewrites::{RemoveTypes, TAKE_ORDER, install};
 pub use syntax::folded;
 pub use variables::Variables;

@@ -5,7 +5,7 @@
 //! | while an operator is planned | its operands and result type | `operators` |
 //! | before type coercion | a column's Arrow type, from its type in Postgres | `types`, `literals` |
 //! | next | the plan's shape, but no column's name or type | `set_operations`, `interval_order`, `interval_keys`, `lateral`, `subqueries` |
-//! | after type coercion | how a value is computed | `values`, `float_extremes`, `timestamp_range` |
+//! | after type coercion | how a value is computed | `unused_order`, `values`, `float_extremes`, `timestamp_range` |
 
 mod float_extremes;
 mod interval_keys;
@@ -18,6 +18,7 @@ mod set_operations;
 mod subqueries;
 mod timestamp_range;
 mod types;
+mod unused_order;
 mod values;
 
 use std::sync::Arc;
@@ -32,6 +33,7 @@ use datafusion::optimizer::{Analyzer, AnalyzerRule};
 
 use plan_node::CancelCheck;
 pub use types::RemoveTypes;
+pub use unused_order::TAKE_ORDER;
 
 /// Adds the plan rewrites to a session that has DataFusion's default features. The session also needs
 /// the functions of `pagelake_functions`, and [`RemoveTypes`] as its first optimizer rule.
@@ -92,6 +94,6 @@ fn reshape(plan: LogicalPlan, _: &ConfigOptions, check: CancelCheck) -> Result<L
 
 /// Runs after type coercion, so that it also sees the implicit casts.
 fn correct_values(plan: LogicalPlan, config: &ConfigOptions, check: CancelCheck) -> Result<LogicalPlan> {
-    let plan = each_node(plan, check, &[values::rewrite, float_extremes::rewrite])?;
+    let plan = each_node(plan, check, &[unused_order::rewrite, values::rewrite, float_extremes::rewrite])?;
     if plan.transformed { TypeCoercion::new().analyze(plan.data, config) } else { Ok(plan.data) }
 }

@@ -9,7 +9,6 @@ mod repeatable;
 mod safe_conditions;
 mod same_names;
 mod shared_results;
-mod unused_order;
 
 use std::sync::Arc;
 
@@ -30,7 +29,6 @@ use safe_conditions::SafeConditionsFirst;
 use same_names::WhereNamesDiffer;
 use shared_results::ShareResults;
 pub(crate) use shared_results::{depends_on_row_order, shared};
-use unused_order::DropUnusedOrder;
 
 /// Gives a session DataFusion's rules, with guards against their wrong results.
 pub(crate) fn with_guarded_rules(builder: SessionStateBuilder) -> SessionStateBuilder {
@@ -48,7 +46,6 @@ fn logical_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     rules.insert(1, Arc::new(ShareResults));
     rules.push(Arc::new(PushDownOffset));
     rules.push(Arc::new(OrderedAggregates));
-    rules.push(Arc::new(DropUnusedOrder));
     rules.push(Arc::new(SafeConditionsFirst));
     rules.into_iter().map(|rule| Arc::new(GuardedRule(rule)) as _).collect()
 }

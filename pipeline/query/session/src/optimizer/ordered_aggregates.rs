@@ -13,9 +13,7 @@ use datafusion::logical_expr::{
     Aggregate, Expr, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, Projection, WindowFrame, col,
 };
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
-
-/// The aggregate functions whose result follows an `ORDER BY` in their call.
-pub(super) const TAKE_ORDER: [&str; 5] = ["array_agg", "string_agg", "first_value", "last_value", "nth_value"];
+use pagelake_dialect::TAKE_ORDER;
 
 #[derive(Debug)]
 pub(super) struct OrderedAggregates;
