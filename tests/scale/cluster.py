@@ -38,8 +38,8 @@ class Cluster:
     def finished_jobs(self):
         return (self._folder / "scheduler.log").read_text().count("Job finished successfully")
 
-    def kill(self, name):
-        os.kill(self.process_ids[name], signal.SIGKILL)
+    def kill(self, name, how=signal.SIGKILL):
+        os.kill(self.process_ids[name], how)
 
 
 @contextmanager

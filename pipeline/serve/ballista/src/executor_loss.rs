@@ -6,12 +6,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use ballista_core::JobId;
 use ballista_core::error::Result;
 use ballista_core::serde::protobuf::task_status::Status;
-use ballista_core::serde::protobuf::{ExecutorHeartbeat, RunningTask, SuccessfulTask};
+use ballista_core::serde::protobuf::{ExecutorHeartbeat, RunningTask, SuccessfulTask, executor_status};
 use ballista_core::serde::scheduler::{ExecutorData, ExecutorMetadata};
 use ballista_scheduler::cluster::{
     BallistaCluster, BoundTask, ClusterState, ClusterStateEventStream, ExecutorSlot, memory::InMemoryClusterState,
@@ -41,7 +42,28 @@ impl Executors {
         let jobs = BallistaCluster::new_from_config(&config).await?.job_state();
         let cluster = BallistaCluster::new(Arc::clone(&self) as _, jobs);
         let scheduler = scheduler_process::create_scheduler(cluster, Arc::new(config)).await?;
-        Ok(self.scheduler.get_or_init(|| scheduler).clone())
+        let scheduler = self.scheduler.get_or_init(|| scheduler).clone();
+        tokio::spawn(self.cancel_stranded_jobs(scheduler.clone()));
+        Ok(scheduler)
+    }
+
+    /// Whether an executor takes new tasks.
+    pub(crate) fn any_active(&self) -> bool {
+        self.register.executor_heartbeats().into_values().any(|heartbeat| {
+            !matches!(heartbeat.status.and_then(|it| it.status), Some(executor_status::Status::Terminating(_)))
+        })
+    }
+
+    /// Ballista lets a job wait without end if it started just as the last executor left.
+    async fn cancel_stranded_jobs(self: Arc<Self>, scheduler: Scheduler) -> Result<()> {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            if !self.any_active() {
+                for id in scheduler.state.task_manager.get_running_job_cache().keys() {
+                    scheduler.cancel_job(id.clone()).await?;
+                }
+            }
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! `ballista-node scheduler|executor [OPTIONS]`: Ballista's own two servers, with their own options.
 //!
 //! They differ from Ballista's published binaries in their functions: both know pagelake's, and the executor also has
-//! DataFusion's list functions, such as `array_has`. The scheduler also treats a lost executor otherwise. The client
+//! DataFusion's list functions, such as `array_has`. The scheduler also fails the jobs of a lost executor. The client
 //! plans each query, in `pagelake_session`.
 
 mod executor_loss;
@@ -14,7 +14,6 @@ use ballista_core::object_store::{
 };
 use ballista_core::registry::BallistaFunctionRegistry;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
-use ballista_scheduler::cluster::ClusterState;
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_grpc_service_with_listener;
 use clap::Parser;
@@ -39,24 +38,25 @@ pub fn run() -> Result<(), Box<dyn Error>> {
 
 /// The command line, with loopback as the default address. Ballista has no authentication, and by default listens on
 /// every interface.
-fn arguments() -> Vec<String> {
-    let mut arguments: Vec<String> = std::env::args().skip(1).collect();
-    if !arguments.iter().any(|argument| argument.starts_with("--bind-host")) {
-        arguments.push("--bind-host=127.0.0.1".to_owned());
-    }
-    arguments
+fn options<T: Parser>() -> T {
+    let command = T::command().mut_args(|option| match option.get_id().as_str() {
+        "bind_host" => option.default_value("127.0.0.1"),
+        "stage_max_failures" => option.help("Ignored: the client submits the whole job again."),
+        _ => option,
+    });
+    T::from_arg_matches(&command.get_matches_from(std::env::args().skip(1))).unwrap_or_else(|error| error.exit())
 }
 
 async fn scheduler() -> Result<(), Box<dyn Error>> {
-    let options = ballista_scheduler::config::Config::parse_from(arguments());
+    let options: ballista_scheduler::config::Config = options();
     let listener = TcpListener::bind(format!("{}:{}", options.bind_host, options.bind_port)).await?;
     let executors = Arc::new(Executors::default());
     let registered = Arc::clone(&executors);
     let mut config = SchedulerConfig::try_from(options)?;
     config.override_config_producer = Some(Arc::new(session_config_with_s3_support));
     config.override_session_builder = Some(Arc::new(move |config| {
-        // Each job gets a session. Ballista would let it wait for an executor without end.
-        if registered.executor_heartbeats().is_empty() {
+        // Each job gets a session, so this refuses the job.
+        if !registered.any_active() {
             return exec_err!("the cluster has no executor");
         }
         let mut state = session_state_with_s3_support(config)?;
@@ -83,7 +83,7 @@ async fn executor() -> Result<(), Box<dyn Error>> {
         override_function_registry: Some(Arc::new(functions)),
         override_config_producer: Some(Arc::new(session_config_with_s3_support)),
         override_runtime_producer: Some(Arc::new(runtime_env_with_s3_support)),
-        ..ballista_executor::config::Config::parse_from(arguments()).try_into()?
+        ..options::<ballista_executor::config::Config>().try_into()?
     };
     Ok(start_executor_process(Arc::new(config)).await?)
 }

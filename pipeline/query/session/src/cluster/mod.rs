@@ -11,7 +11,8 @@
 //! | `guards` | changes the operators that Ballista would split into tasks wrongly |
 //! | `stages` | adds the sorts and repartitions that stages need once they are apart |
 //! | `round_trip` | checks that serialization does not change a part |
-//! | `job` | runs one part on the cluster |
+//! | `job` | the operator that stands for one part |
+//! | `submit` | runs that part on the cluster |
 
 mod guards;
 mod job;
@@ -19,6 +20,7 @@ mod planner;
 mod round_trip;
 mod split;
 mod stages;
+mod submit;
 mod table;
 mod target;
 

@@ -1,7 +1,9 @@
-"""A cluster that loses executors gives the right rows or a clear error, and never hangs."""
+"""A cluster that loses a node gives the right rows or a clear error, and never hangs."""
 
 import json
+import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cluster import EXECUTORS, sql_on, start_cluster
@@ -51,9 +53,39 @@ def test_a_query_outlives_an_executor(cluster, samples, stage, event):
     assert sql_on(cluster, samples, QUERY) == expected
 
 
-def test_a_cluster_without_executors_says_so(cluster, samples):
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=lambda how: how.name)
+def test_a_cluster_without_executors_tells_every_client(cluster, samples, how):
     for executor in EXECUTORS:
-        cluster.kill(executor)
-    result = samples.run("sql", "--cluster", cluster.url, QUERY, status=1)
-    assert "it has no executor" in result.stderr
-    assert result.stdout == ""
+        cluster.kill(executor, how)
+
+    def run(_):
+        return samples.run("sql", "--cluster", cluster.url, QUERY, status=1)
+
+    with ThreadPoolExecutor(5) as clients:
+        for result in clients.map(run, range(5)):
+            assert "it has no executor" in result.stderr
+            assert result.stdout == ""
+
+
+def test_a_client_gives_up_on_executors_that_freeze_while_it_reads(cluster, samples):
+    # Its result has more partitions than the client reads ahead.
+    query = "SELECT repeat(url, 200) FROM links GROUP BY page_id, url"
+    args = ("sql", "--cluster", cluster.url, "--format", "csv", query)
+    with samples.start(*args, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as client:
+        assert client.stdout.readline()
+        for executor in EXECUTORS:
+            cluster.kill(executor, signal.SIGSTOP)
+        _, error = client.communicate(timeout=TIMEOUT_SECONDS)
+    assert client.returncode == 1
+    assert "any rows shown are incomplete" in error
+
+
+def test_a_client_names_a_scheduler_that_dies(cluster, samples):
+    for executor in EXECUTORS:
+        cluster.kill(executor, signal.SIGSTOP)
+    with samples.start("sql", "--cluster", cluster.url, QUERY, stderr=subprocess.PIPE) as client:
+        wait_for(cluster.jobs, "the job")
+        cluster.kill("scheduler")
+        _, error = client.communicate(timeout=TIMEOUT_SECONDS)
+    assert client.returncode == 1
+    assert f"its scheduler at {cluster.url.removeprefix('df://')} stopped answering" in error
