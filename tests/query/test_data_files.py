@@ -268,6 +268,20 @@ def test_a_file_must_fit_the_memory_limit_but_only_the_columns_of_parquet_that_a
     assert samples.run("sql", "--format", "csv", "SELECT max(n) AS n FROM 'l.parquet'", env=small).stdout == "n\n1999\n"
 
 
+@pytest.mark.parametrize(
+    ("setup", "table"), [("", "'x.parquet'"), ("CREATE EXTERNAL TABLE t STORED AS PARQUET LOCATION 'x.parquet';", "t")]
+)
+def test_a_nan_with_its_sign_bit_set_is_greater_than_all_numbers(samples, setup, table):
+    """numpy and Polars write such a NaN for 0 / 0."""
+    numbers = [-float("nan"), 1.0, float("nan")]
+    assert struct.pack(">d", numbers[0])[0] == 0xFF
+    columns = {"x": numbers, "narrow": pa.array(numbers, pa.float32()), "nested": [[{"x": x}] for x in numbers]}
+    pq.write_table(pa.table(columns), samples.folder / "x.parquet")
+    query = f"""{setup} SELECT count(*) AS n, count(DISTINCT x) AS different FROM {table}
+                WHERE x > 5 AND narrow > 5 AND nested[1]['x'] > 5"""
+    assert samples.sql(query) == [{"n": 2, "different": 1}]
+
+
 def test_each_statement_reads_the_file_again_through_any_view(lake):
     lake.run("ingest", SAMPLES / "almanac-kettles.txt")
     write(lake, "n.csv", "n\n1\n")

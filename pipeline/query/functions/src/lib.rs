@@ -7,7 +7,7 @@
 //! | modules | contents |
 //! |---|---|
 //! | `function`, `wrapper`, `types` | helpers to define a scalar function, or to wrap one of DataFusion's |
-//! | `urls`, `strings`, `regexp`, `patterns`, `numbers`, `lists`, `times`, `intervals`, `fetch_order`, `minhash` | scalar functions, by topic |
+//! | `urls`, `strings`, `regexp`, `patterns`, `numbers`, `nan`, `lists`, `times`, `intervals`, `fetch_order`, `minhash` | scalar functions, by topic |
 //! | `chunks` | `markdown_chunks`, which the view `page_chunks` calls |
 //! | `templates` | `to_char`, `to_date` and `to_timestamp` |
 //! | `text`, `zone` | parsing and formatting values and time zones as Postgres does |
@@ -31,6 +31,7 @@ mod intervals;
 mod lists;
 mod memoize;
 mod minhash;
+mod nan;
 mod numbers;
 mod ordered_set;
 mod patterns;
@@ -57,6 +58,7 @@ pub use distinct_views::distinct_views;
 pub use float_extremes::float_extreme;
 pub use function::{Call, Function, Row};
 pub use interval_aggregates::interval_aggregate;
+pub use nan::{has_floats, with_one_nan};
 pub use templates::is_percent_pattern;
 pub use text::{ColumnValues, parse_array, parse_interval, quote_element};
 pub use types::{INTERVAL, is_interval, list_of};
@@ -85,6 +87,7 @@ static FUNCTIONS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
         intervals::functions(),
         lists::functions(),
         minhash::functions(),
+        nan::functions(),
         numbers::functions(),
         patterns::functions(),
         regexp::functions(),

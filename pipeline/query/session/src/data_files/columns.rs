@@ -7,6 +7,7 @@ use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
 use datafusion::arrow::error::ArrowError;
+use pagelake_functions::with_one_nan;
 use unicode_width::UnicodeWidthChar;
 
 use super::fault::{Fault, shown};
@@ -75,6 +76,7 @@ pub(super) fn convert(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordB
     let options = CastOptions { safe: false, ..CastOptions::default() };
     let column = |(column, field): (&ArrayRef, &FieldRef)| {
         cast_with_options(column, field.data_type(), &options)
+            .and_then(|column| with_one_nan(&column))
             .map_err(|error| ArrowError::CastError(format!("the column {}: {error}", shown(field.name()))))
     };
     let columns = batch.columns().iter().zip(schema.fields()).map(column).collect::<Result<_, _>>()?;

@@ -1,0 +1,79 @@
+//! Passes each float that may be a new NaN through `pg_one_nan`, so that comparisons, sorts and keys meet only one NaN.
+
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{DFSchema, Result};
+use datafusion::datasource::listing::ListingTable;
+use datafusion::datasource::source_as_provider;
+use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, TryCast};
+use pagelake_functions::{call, has_floats};
+
+use super::plan_node::map_expressions;
+
+const ONE_NAN: &str = "pg_one_nan";
+/// These give NaN for some numbers. Roots, logarithms and the others fail instead.
+const FUNCTIONS: [&str; 8] = ["pg_divide", "sin", "cos", "tan", "cot", "acosh", "atanh", "mod"];
+
+/// Rewrites one node, whose types have been coerced.
+pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    map_expressions(node, |expr, schema| expr.transform_up(|part| computed(part, schema)))?.transform_data(new_columns)
+}
+
+fn computed(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    let is_float = |expr: &Expr| expr.get_type(schema).is_ok_and(|it| it.is_floating());
+    let may_make_nan = match &expr {
+        Expr::BinaryExpr(BinaryExpr { op, right, .. }) => op.is_numerical_operators() && is_float(right),
+        Expr::Negative(operand) => is_float(operand),
+        Expr::Cast(Cast { expr: operand, field }) | Expr::TryCast(TryCast { expr: operand, field }) => {
+            has_floats(field.data_type()) && operand.get_type(schema).is_ok_and(|it| !it.is_numeric() && !it.is_null())
+        }
+        Expr::ScalarFunction(function) => FUNCTIONS.contains(&function.name()),
+        _ => false,
+    };
+    if !may_make_nan {
+        return Ok(Transformed::no(expr));
+    }
+    // One call is enough for a whole formula, and nested calls are slow to plan.
+    let formula = expr.map_children(|operand| match operand {
+        Expr::ScalarFunction(mut inner) if inner.name() == ONE_NAN => Ok(Transformed::yes(inner.args.remove(0))),
+        other => Ok(Transformed::no(other)),
+    })?;
+    Ok(Transformed::yes(call(ONE_NAN, [formula.data])))
+}
+
+/// The results of aggregates, such as the sum of both infinities, and the columns of an external table.
+fn new_columns(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    let count = match &node {
+        LogicalPlan::Aggregate(it) if takes_floats(&it.aggr_expr, it.input.schema())? => it.aggr_expr.len(),
+        LogicalPlan::Window(it) if takes_floats(&it.window_expr, it.input.schema())? => it.window_expr.len(),
+        LogicalPlan::TableScan(it) if source_as_provider(&it.source).is_ok_and(|table| table.is::<ListingTable>()) => {
+            it.projected_schema.fields().len()
+        }
+        _ => 0,
+    };
+    let (schema, first_new) = (node.schema(), node.schema().fields().len() - count);
+    if !schema.fields()[first_new..].iter().any(|field| has_floats(field.data_type())) {
+        return Ok(Transformed::no(node));
+    }
+    let columns = schema.iter().enumerate().map(|(at, (table, field))| match Expr::from((table, field)) {
+        column if at >= first_new && has_floats(field.data_type()) => {
+            call(ONE_NAN, [column]).alias_qualified(table.cloned(), field.name())
+        }
+        column => column,
+    });
+    let columns: Vec<Expr> = columns.collect();
+    LogicalPlanBuilder::from(node).project(columns)?.build().map(Transformed::yes)
+}
+
+/// Whether the calls read a float that may be infinite. One that is cast from an integer is not.
+fn takes_floats(calls: &[Expr], input: &DFSchema) -> Result<bool> {
+    let is_float = |argument: &Expr| {
+        let uncast = if let Expr::Cast(cast) = argument { &cast.expr } else { argument };
+        uncast.get_type(input).is_ok_and(|it| it.is_floating())
+    };
+    let takes_float = |part: &Expr| match part {
+        Expr::AggregateFunction(function) => Ok(function.params.args.iter().any(is_float)),
+        Expr::WindowFunction(function) => Ok(function.params.args.iter().any(is_float)),
+        _ => Ok(false),
+    };
+    calls.iter().try_fold(false, |found, call| Ok(found || call.exists(takes_float)?))
+}
