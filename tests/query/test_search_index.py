@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 from random import Random
@@ -84,6 +85,16 @@ def test_a_search_that_times_out_keeps_what_it_built_and_the_server(lake):
         # A statement that went on would restart the server within this time.
         time.sleep(3)
         assert value(connection, "SELECT count(*) FROM search('5')") == 1
+
+
+def test_many_processes_can_build_it_or_mend_it_at_once(lake):
+    for batch in range(4):
+        load(lake, {f"{batch}-{number}": html(f"teapot {batch} {number} {'a ' * 500}") for number in range(20)})
+    with ThreadPoolExecutor(6) as processes:
+        for _ in range(3):
+            assert list(processes.map(lambda _: len(found(lake, "teapot")), range(6))) == [80] * 6
+            for file in index_files(lake):
+                file.write_bytes(b"damage" + file.read_bytes()[6:])
 
 
 def test_other_files_in_its_folder_stay(lake):

@@ -56,6 +56,8 @@ pub(crate) struct CheckedBytes {
     location: Location,
     checksums: BlockChecksums,
     length: u64,
+    /// The checksum of its checksums.
+    pub(crate) fingerprint: u32,
 }
 
 fn damaged() -> io::Error {
@@ -68,7 +70,7 @@ impl CheckedBytes {
         let mut trailer = OwnedBytes::new(location.read(&(end..end + TRAILER_BYTES))?);
         let tail = Tail { offset: trailer.read_u64().min(end), crc32: trailer.read_u32() };
         let checksums = BlockChecksums::from_tail(tail, &location.read(&(tail.offset..end))?).ok_or_else(damaged)?;
-        Ok(Self { location, checksums, length: tail.offset })
+        Ok(Self { location, checksums, length: tail.offset, fingerprint: tail.crc32 })
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::{HashMap, HashMapExt};
 use pagelake_parse::PageId;
 
 use crate::addresses::Fetches;
 use crate::index_file::{Document, IndexFile};
-use crate::loader::OpenFiles;
+use crate::loader::{Faulty, OpenFiles};
 use crate::parts::{Part, Parts};
 use crate::terms::Language;
 
@@ -41,8 +41,12 @@ pub(crate) struct DocumentAddress {
     pub(crate) row: u32,
 }
 
-/// The keys of the index files that must be built again.
-pub(crate) type Faulty = HashSet<String>;
+impl IndexedPart {
+    /// Its entry in [`Faulty`].
+    pub(crate) fn identity(&self) -> (String, u32) {
+        (self.part.key.clone(), self.file.fingerprint)
+    }
+}
 
 impl Corpus {
     /// Fails if titles were indexed in another language than their pages now have.
@@ -67,7 +71,7 @@ impl Corpus {
         }
         faulty.dedup();
         if !faulty.is_empty() {
-            return Err(faulty.into_iter().map(|at| corpus.parts[at].part.key.clone()).collect());
+            return Err(faulty.into_iter().map(|at| corpus.parts[at].identity()).collect());
         }
         let total_length: u64 = corpus.pages.iter().map(|page| u64::from(page.length)).sum();
         Ok(Self { average_length: total_length.max(1) as f64 / corpus.pages.len().max(1) as f64, ..corpus })

@@ -38,9 +38,20 @@ impl IndexFolder {
         self.lake.is_own() && (fs::create_dir(self.path()).is_ok() || self.exists())
     }
 
-    /// Saves the index of a part of `version`, unless the current version lacks that part. Returns whether it did.
-    pub(crate) fn save(&self, version: &Version, key: &str, bytes: &[u8]) -> Result<bool> {
+    /// Saves the index of a part of `version`, unless the current version lacks that part. Returns whether it is there.
+    ///
+    /// If another process has saved a file that `is_usable`, that stays. Replacing it would fail that process's reads.
+    pub(crate) fn save(
+        &self,
+        version: &Version,
+        key: &str,
+        bytes: &[u8],
+        is_usable: impl Fn() -> bool,
+    ) -> Result<bool> {
         let _lock = self.lock()?;
+        if is_usable() {
+            return Ok(true);
+        }
         if !self.lake.is_current(version) && !self.current_keys()?.contains(key) {
             return Ok(false);
         }

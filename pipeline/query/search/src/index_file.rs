@@ -72,20 +72,23 @@ pub(crate) fn encode(key: &str, files: Vec<(PathBuf, Vec<u8>)>, documents: Vec<D
 /// An open index file. It holds no file descriptor of its own, and any read fails if the file is damaged or gone.
 pub(crate) struct IndexFile {
     pub(crate) documents: Vec<Document>,
+    /// Tells it from another file for the same part. No two builds give the same bytes.
+    pub(crate) fingerprint: u32,
     directory: SlicedDirectory,
     terms: OnceLock<Arc<InvertedIndexReader>>,
 }
 
 impl IndexFile {
     pub(crate) fn open(location: Location, key: &str) -> io::Result<Self> {
-        let bytes = FileSlice::new(Arc::new(CheckedBytes::open(location)?));
+        let checked = CheckedBytes::open(location)?;
+        let (fingerprint, bytes) = (checked.fingerprint, FileSlice::new(Arc::new(checked)));
         let malformed = || io::Error::from(io::ErrorKind::InvalidData);
         let end = bytes.len().checked_sub(size_of::<u64>()).ok_or_else(malformed)?;
         let start = bytes.slice_from(end).read_bytes()?.read_u64() as usize;
         let header = postcard::from_bytes::<Header>(&bytes.slice(start.min(end)..end).read_bytes()?).ok();
         let Header { files, documents, .. } = header.filter(|header| header.key == key).ok_or_else(malformed)?;
         let files = files.into_iter().map(|(name, range)| (name, bytes.slice(range))).collect();
-        Ok(Self { documents, directory: SlicedDirectory(Arc::new(files)), terms: OnceLock::new() })
+        Ok(Self { documents, fingerprint, directory: SlicedDirectory(Arc::new(files)), terms: OnceLock::new() })
     }
 
     /// Its term dictionary and posting lists.

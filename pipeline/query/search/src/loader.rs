@@ -23,6 +23,9 @@ const PAGES_WORTH_REPORTING: u64 = 1000;
 /// Open index files, by their parts' keys.
 pub(crate) type OpenFiles = HashMap<String, Arc<IndexFile>>;
 
+/// The fingerprints of index files that could not be used, by their parts' keys.
+pub(crate) type Faulty = HashMap<String, u32>;
+
 /// Where new index files go.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Saving {
@@ -37,8 +40,7 @@ pub(crate) struct Loader<'a> {
     pub(crate) folder: &'a IndexFolder,
     pub(crate) version: &'a Version,
     pub(crate) saving: Saving,
-    /// The keys whose files in the folder are known to be wrong.
-    pub(crate) distrusted: &'a HashSet<String>,
+    pub(crate) distrusted: &'a Faulty,
     pub(crate) control: Control<'a>,
 }
 
@@ -94,8 +96,8 @@ impl Loader<'_> {
     }
 
     fn saved_file(&self, part: &Part) -> Option<IndexFile> {
-        let path = (!self.distrusted.contains(&part.key)).then(|| self.folder.path().join(&part.key))?;
-        IndexFile::open(Location::Named(path), &part.key).ok()
+        let file = IndexFile::open(Location::Named(self.folder.path().join(&part.key)), &part.key).ok()?;
+        (self.distrusted.get(&part.key) != Some(&file.fingerprint)).then_some(file)
     }
 
     fn build_all(
@@ -112,7 +114,7 @@ impl Loader<'_> {
             }
             let mut index = IndexBuilder::new()?;
             add_documents(part, &mut index)?;
-            self.keep(&part.key, &index.finish(&part.key)?, run)
+            self.keep(part, &index.finish(&part.key)?, run)
         };
         let files = map_in_parallel(parts, cores(), |part| {
             let file = if run.has_failed.load(Ordering::Relaxed) { Ok(None) } else { build(part) };
@@ -127,10 +129,12 @@ impl Loader<'_> {
         outcome
     }
 
-    fn keep(&self, key: &str, bytes: &[u8], run: &Run) -> Result<Option<IndexFile>> {
+    fn keep(&self, part: &Part, bytes: &[u8], run: &Run) -> Result<Option<IndexFile>> {
+        let key = &part.key;
+        let save = || self.folder.save(self.version, key, bytes, || self.saved_file(part).is_some());
         let is_saved = match self.saving {
-            Saving::OnlyInFolder => self.folder.save(self.version, key, bytes)?,
-            Saving::PreferFolder => self.folder.save(self.version, key, bytes).unwrap_or(false),
+            Saving::OnlyInFolder => save()?,
+            Saving::PreferFolder => save().unwrap_or(false),
             Saving::Temporary => false,
         };
         let saved =

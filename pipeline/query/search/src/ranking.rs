@@ -7,7 +7,8 @@ use std::io;
 
 use pagelake_store::{cores, map_in_parallel};
 
-use crate::corpus::{Corpus, Faulty};
+use crate::corpus::Corpus;
+use crate::loader::Faulty;
 use crate::matching::{Occurrences, PhraseTerms};
 use crate::query::Phrase;
 use crate::zone::Zone;
@@ -72,6 +73,6 @@ fn find(
         terms.iter().map(|terms| terms.find_in(part, control)).collect()
     });
     let failed = corpus.parts.iter().zip(&found).filter(|(_, found)| found.is_err());
-    let faulty = failed.map(|(indexed, _)| indexed.part.key.clone()).collect();
+    let faulty = failed.map(|(indexed, _)| indexed.identity()).collect();
     found.into_iter().collect::<io::Result<_>>().map_err(|cause| (faulty, cause))
 }

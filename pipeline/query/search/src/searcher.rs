@@ -10,9 +10,9 @@ use pagelake_schemas::Definitions;
 use pagelake_store::{Lake, Version};
 
 use crate::addresses::Fetches;
-use crate::corpus::{Corpus, Faulty};
+use crate::corpus::Corpus;
 use crate::folder::IndexFolder;
-use crate::loader::{Loader, OpenFiles, Saving};
+use crate::loader::{Faulty, Loader, OpenFiles, Saving};
 use crate::parts::Parts;
 use crate::{Control, Error, Query, Result, Results, ranking};
 
@@ -61,7 +61,7 @@ impl Searcher {
             let mut cache = self.lock(control)?;
             if !faulty.is_empty() {
                 cache.corpus = None;
-                cache.files.retain(|key, _| !faulty.contains(key));
+                cache.files.retain(|key, file| faulty.get(key) != Some(&file.fingerprint));
             }
             let corpus = self.corpus(&mut cache, version, inferred_fetches, &faulty, control)?;
             drop(cache);

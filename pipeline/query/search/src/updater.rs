@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
 use pagelake_schemas::Definitions;
 use pagelake_store::Lake;
 
 use crate::folder::IndexFolder;
-use crate::loader::{Loader, OpenFiles, Saving};
+use crate::loader::{Faulty, Loader, OpenFiles, Saving};
 use crate::parts::Parts;
 use crate::{Control, Result};
 
@@ -49,7 +48,7 @@ impl Updater {
             return Ok(());
         }
         self.prune()?;
-        let (folder, saving, distrusted) = (&self.folder, Saving::OnlyInFolder, &HashSet::default());
+        let (folder, saving, distrusted) = (&self.folder, Saving::OnlyInFolder, &Faulty::default());
         let loader = Loader { folder, version: &version, saving, distrusted, control };
         loader.load(&Parts::of(&version, &folder.definitions)?, &mut self.files)?;
         self.indexed = Some(version.number());
