@@ -36,8 +36,7 @@ pub fn run() -> Result<(), Box<dyn Error>> {
     }
 }
 
-/// The command line, with loopback as the default address. Ballista has no authentication, and by default listens on
-/// every interface.
+/// Ballista's options, as they apply here. It has no authentication, and by default would listen on every interface.
 fn options<T: Parser>() -> T {
     let command = T::command().mut_args(|option| match option.get_id().as_str() {
         "bind_host" => option.default_value("127.0.0.1"),
