@@ -275,11 +275,24 @@ def test_a_nan_with_its_sign_bit_set_is_greater_than_all_numbers(samples, setup,
     """numpy and Polars write such a NaN for 0 / 0."""
     numbers = [-float("nan"), 1.0, float("nan")]
     assert struct.pack(">d", numbers[0])[0] == 0xFF
-    columns = {"x": numbers, "narrow": pa.array(numbers, pa.float32()), "nested": [[{"x": x}] for x in numbers]}
+    columns = {
+        "x": numbers,
+        "narrow": pa.array(numbers, pa.float32()),
+        "nested": [[{"x": x}] for x in numbers],
+        "large": pa.array([[x] for x in numbers], pa.large_list(pa.float64())),
+        "map": pa.array([{"x": x} for x in numbers], pa.map_(pa.string(), pa.float64())),
+    }
     pq.write_table(pa.table(columns), samples.folder / "x.parquet")
     query = f"""{setup} SELECT count(*) AS n, count(DISTINCT x) AS different FROM {table}
-                WHERE x > 5 AND narrow > 5 AND nested[1]['x'] > 5"""
+                WHERE x > 5 AND narrow > 5 AND nested[1]['x'] > 5 AND large[1] > 5 AND map['x'] > 5"""
     assert samples.sql(query) == [{"n": 2, "different": 1}]
+
+
+@pytest.mark.parametrize("rest", ["WHERE i = 1", "ORDER BY i", "JOIN (VALUES (1)) v(i) USING (i)"])
+def test_reading_a_field_keeps_a_computed_column_that_has_the_name_of_its_input(samples, rest):
+    pq.write_table(pa.table({"s": [{"a": 7}], "i": [1], "j": [1]}), samples.folder / "s.parquet")
+    query = f"SELECT s['a'] AS a, j FROM (SELECT s, i, j + 100 AS j FROM 's.parquet') t {rest}"
+    assert samples.sql(query) == [{"a": 7, "j": 101}]
 
 
 def test_each_statement_reads_the_file_again_through_any_view(lake):

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, make_array};
-use datafusion::arrow::datatypes::{DataType, Float32Type, Float64Type};
+use datafusion::arrow::datatypes::{ArrowPrimitiveType, DataType, Float16Type, Float32Type, Float64Type};
 use datafusion::arrow::error::ArrowError;
 
 use crate::function::Function;
@@ -16,24 +16,24 @@ pub(crate) fn functions() -> Vec<Function> {
     vec![Function::typed("pg_one_nan(value)", same, |call| Ok(with_one_nan(&call.arrays[0])?))]
 }
 
-/// Whether values of the type are floats, or have some in a list or a struct.
+/// Whether values of the type are floats, or hold some, as a list may.
 pub fn has_floats(data_type: &DataType) -> bool {
     match data_type {
-        DataType::List(element) => has_floats(element.data_type()),
+        DataType::List(it) | DataType::LargeList(it) | DataType::FixedSizeList(it, _) | DataType::Map(it, _) => {
+            has_floats(it.data_type())
+        }
+        DataType::Dictionary(_, values) => has_floats(values),
         DataType::Struct(fields) => fields.iter().any(|field| has_floats(field.data_type())),
-        other => matches!(other, DataType::Float32 | DataType::Float64),
+        other => other.is_floating(),
     }
 }
 
 /// The same values, with the same bits for every NaN.
 pub fn with_one_nan(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     Ok(match array.data_type() {
-        DataType::Float32 => Arc::new(
-            array.as_primitive::<Float32Type>().unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x }),
-        ),
-        DataType::Float64 => Arc::new(
-            array.as_primitive::<Float64Type>().unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x }),
-        ),
+        DataType::Float16 => replaced::<Float16Type>(array, <Float16Type as ArrowPrimitiveType>::Native::NAN),
+        DataType::Float32 => replaced::<Float32Type>(array, f32::NAN),
+        DataType::Float64 => replaced::<Float64Type>(array, f64::NAN),
         nested if has_floats(nested) => {
             let data = array.to_data();
             let children =
@@ -43,4 +43,9 @@ pub fn with_one_nan(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
         }
         _ => Arc::clone(array),
     })
+}
+
+fn replaced<T: ArrowPrimitiveType>(floats: &ArrayRef, nan: T::Native) -> ArrayRef {
+    let is_nan = |float: T::Native| float.partial_cmp(&float).is_none();
+    Arc::new(floats.as_primitive::<T>().unary::<_, T>(|float| if is_nan(float) { nan } else { float }))
 }

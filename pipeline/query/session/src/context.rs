@@ -42,8 +42,8 @@ pub(crate) fn session_config(base: SessionConfig) -> SessionConfig {
     // The check fails a valid query if the two planners disagree on whether a column such as `x IS FALSE` can be NULL.
     options.execution.skip_physical_aggregate_schema_check = true;
     options.execution.time_zone = Some("UTC".to_owned());
-    // The bounds in an external table's files leave out NaN, so a column of 1 and NaN would be read as the constant 1.
-    options.execution.collect_statistics = false;
+    // Moving a struct's field below a subquery can replace the subquery's `x + 1 AS x` with the table's own `x`.
+    options.optimizer.enable_leaf_expression_pushdown = false;
     // The files have no page index, and their row groups are small instead.
     options.execution.parquet.enable_page_index = false;
     config

@@ -10,6 +10,7 @@ mod quantifiers;
 mod rows;
 mod selects;
 mod shadowing;
+mod sort_keys;
 mod type_lists;
 mod using;
 
@@ -31,6 +32,7 @@ pub(crate) use {casts::decimal_places, empty_tables::EMPTY_TABLES, expressions::
 pub fn rewrite(statement: &mut Statement, state: &SessionState) -> Result<()> {
     walk::visit(statement, &mut files::FileRewriter)?;
     walk::visit(statement, &mut empty_tables::EmptyTablePruner(state))?;
+    walk::visit(statement, &mut sort_keys::SortKeyRewriter(state))?;
     walk::visit(statement, &mut type_lists::TypeListRewriter)?;
     let mut rewriter = Rewriter { names: HashSet::new(), expressions_left: 1_000_000, makes_text: false };
     walk::each_expression(statement, |expr| {

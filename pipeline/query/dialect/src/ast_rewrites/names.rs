@@ -37,7 +37,7 @@ pub(super) fn name_casts(body: &mut SetExpr) {
     }
 }
 
-fn uncast(mut expr: &Expr) -> &Expr {
+pub(super) fn uncast(mut expr: &Expr) -> &Expr {
     while let Expr::Cast { expr: inner, .. } | Expr::Nested(inner) = expr {
         expr = inner;
     }
@@ -99,7 +99,7 @@ pub(super) fn make_distinct(select: &mut Select) {
 
 /// A key that is equal for two expressions if DataFusion would give them the same name. Its names omit casts, and a
 /// subquery is named after its column.
-fn without_casts(expr: &Expr) -> String {
+pub(super) fn without_casts(expr: &Expr) -> String {
     let mut expr = expr.clone();
     each_own_expression(&mut expr, |part| match part {
         Expr::Cast { expr, .. } | Expr::Nested(expr) => *part = (**expr).clone(),

@@ -5,9 +5,9 @@
 //! | while an operator is planned | its operands and result type | `operators` |
 //! | before type coercion | a column's Arrow type, from its type in Postgres | `types`, `literals` |
 //! | next | the plan's shape, but no column's name or type | `set_operations`, `interval_order`, `interval_keys`, `lateral`, `subqueries` |
-//! | after type coercion | how a value is computed | `unused_order`, `values`, `float_extremes`, `nan`, `timestamp_range` |
+//! | after type coercion | how a value is computed | `unused_order`, `values`, `float_aggregates`, `nan`, `timestamp_range` |
 
-mod float_extremes;
+mod float_aggregates;
 mod interval_keys;
 mod interval_order;
 mod lateral;
@@ -95,7 +95,7 @@ fn reshape(plan: LogicalPlan, _: &ConfigOptions, check: CancelCheck) -> Result<L
 
 /// Runs after type coercion, so that it also sees the implicit casts.
 fn correct_values(plan: LogicalPlan, config: &ConfigOptions, check: CancelCheck) -> Result<LogicalPlan> {
-    let plan = each_node(plan, check, &[unused_order::rewrite, values::rewrite, float_extremes::rewrite])?;
+    let plan = each_node(plan, check, &[unused_order::rewrite, values::rewrite, float_aggregates::rewrite])?;
     let plan = plan.transform_data(|plan| each_node(plan, check, &[nan::rewrite]))?;
     if plan.transformed { TypeCoercion::new().analyze(plan.data, config) } else { Ok(plan.data) }
 }

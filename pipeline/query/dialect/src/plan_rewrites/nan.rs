@@ -1,7 +1,7 @@
 //! Passes each float that may be a new NaN through `pg_one_nan`, so that comparisons, sorts and keys meet only one NaN.
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{DFSchema, Result};
+use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::datasource::listing::ListingTable;
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, TryCast};
@@ -10,8 +10,6 @@ use pagelake_functions::{call, has_floats};
 use super::plan_node::map_expressions;
 
 const ONE_NAN: &str = "pg_one_nan";
-/// These give NaN for some numbers. Roots, logarithms and the others fail instead.
-const FUNCTIONS: [&str; 8] = ["pg_divide", "sin", "cos", "tan", "cot", "acosh", "atanh", "mod"];
 
 /// Rewrites one node, whose types have been coerced.
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
@@ -19,25 +17,33 @@ pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
 }
 
 fn computed(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
-    let is_float = |expr: &Expr| expr.get_type(schema).is_ok_and(|it| it.is_floating());
+    let is_float = |expr: &Expr| expr.get_type(schema).is_ok_and(|it| has_floats(&it));
     let may_make_nan = match &expr {
         Expr::BinaryExpr(BinaryExpr { op, right, .. }) => op.is_numerical_operators() && is_float(right),
-        Expr::Negative(operand) => is_float(operand),
         Expr::Cast(Cast { expr: operand, field }) | Expr::TryCast(TryCast { expr: operand, field }) => {
             has_floats(field.data_type()) && operand.get_type(schema).is_ok_and(|it| !it.is_numeric() && !it.is_null())
         }
-        Expr::ScalarFunction(function) => FUNCTIONS.contains(&function.name()),
+        Expr::Literal(ScalarValue::Float64(Some(number)), _) => number.is_nan(),
+        Expr::Literal(ScalarValue::Float32(Some(number)), _) => number.is_nan(),
+        Expr::Negative(_) | Expr::ScalarFunction(_) | Expr::Placeholder(_) => is_float(&expr),
         _ => false,
     };
     if !may_make_nan {
         return Ok(Transformed::no(expr));
     }
-    // One call is enough for a whole formula, and nested calls are slow to plan.
-    let formula = expr.map_children(|operand| match operand {
-        Expr::ScalarFunction(mut inner) if inner.name() == ONE_NAN => Ok(Transformed::yes(inner.args.remove(0))),
-        other => Ok(Transformed::no(other)),
-    })?;
-    Ok(Transformed::yes(call(ONE_NAN, [formula.data])))
+    // Nested calls are slow to plan, and one is enough for a formula that compares nothing.
+    let formula = match &expr {
+        Expr::ScalarFunction(function) if !matches!(function.name(), "pg_divide" | ONE_NAN) => expr,
+        _ => expr.map_children(|operand| Ok(Transformed::yes(unwrapped(operand))))?.data,
+    };
+    Ok(Transformed::yes(call(ONE_NAN, [unwrapped(formula)])))
+}
+
+fn unwrapped(expr: Expr) -> Expr {
+    match expr {
+        Expr::ScalarFunction(mut function) if function.name() == ONE_NAN => function.args.remove(0),
+        other => other,
+    }
 }
 
 /// The results of aggregates, such as the sum of both infinities, and the columns of an external table.
@@ -64,7 +70,7 @@ fn new_columns(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     LogicalPlanBuilder::from(node).project(columns)?.build().map(Transformed::yes)
 }
 
-/// Whether the calls read a float that may be infinite. One that is cast from an integer is not.
+/// Whether the calls read a float that was one before any cast. Only those can be infinite.
 fn takes_floats(calls: &[Expr], input: &DFSchema) -> Result<bool> {
     let is_float = |argument: &Expr| {
         let uncast = if let Expr::Cast(cast) = argument { &cast.expr } else { argument };

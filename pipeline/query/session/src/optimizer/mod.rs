@@ -2,6 +2,7 @@
 //! an error.
 
 mod constants;
+mod float_bounds;
 mod needed_sorts;
 mod null_keys;
 mod ordered_aggregates;
@@ -21,6 +22,7 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 use constants::ForgetConstants;
+use float_bounds::ForgetFloatBounds;
 use needed_sorts::{NeededSorts, PushDownOffset};
 use null_keys::NullKeysAsFilter;
 use ordered_aggregates::OrderedAggregates;
@@ -56,6 +58,7 @@ fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
         *rule = Arc::new(WhereNamesDiffer(Arc::clone(rule)));
     }
     rules.insert(0, Arc::new(ForgetConstants));
+    rules.insert(0, Arc::new(ForgetFloatBounds));
     let moves_sorts = rules.iter().position(|rule| rule.name() == "EnsureRequirements").expect("a default rule");
     rules.insert(moves_sorts + 1, Arc::new(NeededSorts::Release));
     rules.insert(moves_sorts, Arc::new(NeededSorts::Protect));
