@@ -11,7 +11,7 @@
 //! | `chunks` | `markdown_chunks`, which the view `page_chunks` calls |
 //! | `templates` | `to_char`, `to_date` and `to_timestamp` |
 //! | `text`, `zone` | parsing and formatting values and time zones as Postgres does |
-//! | `ordered_set`, `float_extremes`, `sliding_sums`, `interval_aggregates`, `string_agg` | aggregate functions |
+//! | `ordered_set`, `float_extremes`, `sliding_aggregates`, `interval_aggregates`, `string_agg` | aggregate functions |
 //! | `memoize`, `size_limit` | wrappers that cache slow functions, and that limit the size of a result |
 //! | `distinct_views` | finding a batch's repeated texts, for `memoize` and for grouping |
 //!
@@ -37,7 +37,7 @@ mod ordered_set;
 mod patterns;
 mod regexp;
 mod size_limit;
-mod sliding_sums;
+mod sliding_aggregates;
 mod string_agg;
 mod strings;
 mod templates;
@@ -60,7 +60,7 @@ pub use float_extremes::float_extreme;
 pub use function::{Call, Function, Row};
 pub use interval_aggregates::interval_aggregate;
 pub use nan::{has_floats, with_one_nan};
-pub use sliding_sums::sliding_sum;
+pub use sliding_aggregates::sliding_aggregate;
 pub use templates::is_percent_pattern;
 pub use text::{ColumnValues, parse_array, parse_interval, quote_element};
 pub use types::{INTERVAL, is_interval, list_of};
@@ -148,7 +148,7 @@ pub fn all() -> impl Iterator<Item = Arc<ScalarUDF>> {
 /// Every aggregate function, to be registered after DataFusion's own, some of which they replace.
 pub fn aggregates() -> impl Iterator<Item = Arc<AggregateUDF>> {
     let substituted =
-        float_extremes::aggregates().chain(sliding_sums::aggregates()).chain(interval_aggregates::aggregates());
+        float_extremes::aggregates().chain(sliding_aggregates::aggregates()).chain(interval_aggregates::aggregates());
     ordered_set::aggregates().into_iter().chain(substituted).chain([string_agg::string_agg()])
 }
 

@@ -38,7 +38,8 @@ impl IndexFolder {
         self.lake.is_own() && (fs::create_dir(self.path()).is_ok() || self.exists())
     }
 
-    /// Saves the index of a part of `version`, unless the current version lacks that part. Returns whether it is there.
+    /// Saves the index of a part of `version`, unless the current version lacks that part. Returns whether the folder
+    /// now has a file for the part.
     ///
     /// If another process has saved a file that `is_usable`, that stays. Replacing it would fail that process's reads.
     pub(crate) fn save(

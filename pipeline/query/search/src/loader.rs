@@ -40,7 +40,7 @@ pub(crate) struct Loader<'a> {
     pub(crate) folder: &'a IndexFolder,
     pub(crate) version: &'a Version,
     pub(crate) saving: Saving,
-    pub(crate) distrusted: &'a Faulty,
+    pub(crate) faulty: &'a Faulty,
     pub(crate) control: Control<'a>,
 }
 
@@ -97,7 +97,7 @@ impl Loader<'_> {
 
     fn saved_file(&self, part: &Part) -> Option<IndexFile> {
         let file = IndexFile::open(Location::Named(self.folder.path().join(&part.key)), &part.key).ok()?;
-        (self.distrusted.get(&part.key) != Some(&file.fingerprint)).then_some(file)
+        (self.faulty.get(&part.key) != Some(&file.fingerprint)).then_some(file)
     }
 
     fn build_all(

@@ -79,7 +79,7 @@ impl Searcher {
         cache: &mut Cache,
         version: &Version,
         inferred_fetches: &[RecordBatch],
-        distrusted: &Faulty,
+        faulty: &Faulty,
         control: Control<'_>,
     ) -> Result<Result<Arc<Corpus>, Faulty>> {
         let identity = (version.folder().to_owned(), version.committed_at());
@@ -88,7 +88,7 @@ impl Searcher {
         }
         let (parts, is_writable) = (Parts::of(version, &self.folder.definitions)?, self.folder.create());
         let saving = if is_writable { Saving::PreferFolder } else { Saving::Temporary };
-        Loader { folder: &self.folder, version, saving, distrusted, control }.load(&parts, &mut cache.files)?;
+        Loader { folder: &self.folder, version, saving, faulty, control }.load(&parts, &mut cache.files)?;
         cache.fetches.read(version, inferred_fetches)?;
         let corpus = Corpus::new(parts, &cache.files, &cache.fetches).map(Arc::new);
         cache.corpus = corpus.clone().ok().map(|corpus| (identity, corpus));

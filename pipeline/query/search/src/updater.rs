@@ -48,8 +48,8 @@ impl Updater {
             return Ok(());
         }
         self.prune()?;
-        let (folder, saving, distrusted) = (&self.folder, Saving::OnlyInFolder, &Faulty::default());
-        let loader = Loader { folder, version: &version, saving, distrusted, control };
+        let (folder, saving, faulty) = (&self.folder, Saving::OnlyInFolder, &Faulty::default());
+        let loader = Loader { folder, version: &version, saving, faulty, control };
         loader.load(&Parts::of(&version, &folder.definitions)?, &mut self.files)?;
         self.indexed = Some(version.number());
         Ok(())

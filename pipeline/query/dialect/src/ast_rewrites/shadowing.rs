@@ -32,7 +32,11 @@ fn rename_shadowing_results(query: &mut Query) -> Option<Vec<SelectItem>> {
         return None;
     };
     // These clauses cannot see the results, so the names that they use are the tables'.
-    let of_tables = &names_in(&mut select.projection) | &names_in(&mut select.selection);
+    let mut of_tables = &names_in(&mut select.projection) | &names_in(&mut select.selection);
+    // So is any name that has its table's before it.
+    each_own_expression(keys, |expr| {
+        of_tables.extend(column_name(expr).filter(|_| matches!(expr, Expr::CompoundIdentifier(_))))
+    });
     let mut shadowing = HashSet::new();
     for item in &select.projection {
         if let SelectItem::ExprWithAlias { expr, alias } = item
@@ -58,17 +62,22 @@ fn rename_shadowing_results(query: &mut Query) -> Option<Vec<SelectItem>> {
             *key = Expr::Identifier(hidden(&name));
         }
     }
-    let restore = |item: &mut SelectItem| {
+    let mut seen = HashSet::new();
+    let restore = |(at, item): (usize, &mut SelectItem)| {
         let own_name = item_name(item);
         let expr = item_expression(item)?.clone();
         let name = own_name.clone().unwrap_or_else(|| expr.to_string());
-        let inner = if shadowing.contains(&name) { hidden(&name) } else { quoted(&name) };
-        if own_name.is_none() || shadowing.contains(&name) {
+        let inner = match seen.insert(name.clone()) {
+            false => quoted(format!("pg_repeat_{at}")),
+            true if shadowing.contains(&name) => hidden(&name),
+            true => quoted(&name),
+        };
+        if own_name.as_ref() != Some(&inner.value) {
             *item = SelectItem::ExprWithAlias { expr, alias: inner.clone() };
         }
         Some(SelectItem::ExprWithAlias { expr: Expr::Identifier(inner), alias: quoted(name) })
     };
-    select.projection.iter_mut().map(restore).collect()
+    select.projection.iter_mut().enumerate().map(restore).collect()
 }
 
 fn bare_name(key: &Expr) -> Option<&Ident> {

@@ -56,6 +56,8 @@ impl SortKeyRewriter<'_> {
         let Some(mut column) = columns(select).nth(at).cloned() else { return };
         let is_aggregated = self.has_aggregate(&mut column);
         let is_computed = match &select.group_by {
+            // DataFusion gives `count(*)` an alias, which a cast hides.
+            _ if matches!(column, Expr::Cast { .. }) && without_casts(&column).starts_with("count(*)") => true,
             _ if self.is_aggregate(uncast(&column)) || column_name(uncast(&column)).is_some() => false,
             GroupByExpr::Expressions(keys, _) if !keys.is_empty() => {
                 let name = without_casts(&column);

@@ -1,11 +1,11 @@
-//! Replaces the aggregates that DataFusion gets wrong for floats: `min` and `max` of a group, and `sum` and `avg` over
-//! a sliding window.
+//! Replaces the aggregates that DataFusion gets wrong for floats: `min` and `max` of a group, and sums, averages and
+//! variances over a sliding window.
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
-use pagelake_functions::{float_extreme, sliding_sum};
+use pagelake_functions::{float_extreme, sliding_aggregate};
 
 use super::plan_node::map_expressions;
 
@@ -28,7 +28,7 @@ fn replaced(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     if let Expr::WindowFunction(call) = &mut expr
         && !call.params.window_frame.is_ever_expanding()
         && !call.params.distinct
-        && let Some(function) = sliding_sum(call.fun.name())
+        && let Some(function) = sliding_aggregate(call.fun.name())
         && let [argument] = &call.params.args[..]
         && argument.get_type(schema)? == DataType::Float64
     {

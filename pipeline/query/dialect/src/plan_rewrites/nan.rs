@@ -10,6 +10,8 @@ use pagelake_functions::{call, has_floats};
 use super::plan_node::map_expressions;
 
 const ONE_NAN: &str = "pg_one_nan";
+/// These return one of their arguments. DataFusion copies some of those, so a needless call is slow to plan.
+const CHOOSERS: [&str; 6] = ["coalesce", "nvl", "nvl2", "nullif", "greatest", "least"];
 
 /// Rewrites one node, whose types have been coerced.
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
@@ -25,6 +27,7 @@ fn computed(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         }
         Expr::Literal(ScalarValue::Float64(Some(number)), _) => number.is_nan(),
         Expr::Literal(ScalarValue::Float32(Some(number)), _) => number.is_nan(),
+        Expr::ScalarFunction(function) if CHOOSERS.contains(&function.name()) => false,
         Expr::Negative(_) | Expr::ScalarFunction(_) | Expr::Placeholder(_) => is_float(&expr),
         _ => false,
     };
