@@ -26,7 +26,9 @@ use crate::walk::{self, Flow, flow};
 use crate::{Result, SqlError};
 pub use files::file_path;
 pub use from::SEARCH;
-pub(crate) use {casts::decimal_places, empty_tables::EMPTY_TABLES, expressions::ARRAY, quantifiers::opposite};
+pub(crate) use {
+    casts::decimal_places, empty_tables::EMPTY_TABLES, expressions::ARRAY, quantifiers::opposite, shadowing::COLUMN_OR,
+};
 
 /// Rewrites a statement into forms that DataFusion plans correctly. `state` says which functions are aggregates.
 pub fn rewrite(statement: &mut Statement, state: &SessionState) -> Result<()> {

@@ -1,16 +1,21 @@
 //! A result column with the name of a table's column, as in `SELECT lower(repo) AS repo ... ORDER BY length(repo)`.
 //!
-//! Inside an expression of `ORDER BY`, the name means the table's column. DataFusion takes the result's.
+//! Inside an expression of `ORDER BY`, the name means the table's column if there is one. DataFusion takes the result's.
 //! So the result has another name until its rows are sorted, and a query around it restores the name.
 
 use std::collections::HashSet;
 
 use datafusion::sql::sqlparser::ast::{
-    Distinct, Expr, Ident, OrderByKind, Query, SelectItem, SetExpr, TableFactor, VisitMut,
+    BinaryOperator, Distinct, Expr, Ident, OrderByKind, Query, SelectItem, SetExpr, TableFactor, VisitMut,
 };
 
-use crate::syntax::{build, column_name, folded, item_expression, item_name, quoted, unwrapped};
+use crate::syntax::{build, column_name, expression, folded, item_expression, item_name, quoted, text, unwrapped};
 use crate::walk::each_own_expression;
+
+/// An operator that gives the tables' column whose name is on its left, or its right operand if they have none.
+pub(crate) const COLUMN_OR: &str = "pg_column_or";
+/// What a result's name starts with until its rows are sorted.
+const HIDDEN: &str = "pg_result_";
 
 pub(super) fn rewrite(query: &mut Query) {
     let Some(results) = rename_shadowing_results(query) else { return };
@@ -31,37 +36,52 @@ fn rename_shadowing_results(query: &mut Query) -> Option<Vec<SelectItem>> {
     else {
         return None;
     };
-    // These clauses cannot see the results, so the names that they use are the tables'.
-    let mut of_tables = &names_in(&mut select.projection) | &names_in(&mut select.selection);
-    // So is any name that has its table's before it.
-    each_own_expression(keys, |expr| {
-        of_tables.extend(column_name(expr).filter(|_| matches!(expr, Expr::CompoundIdentifier(_))))
-    });
+    let results: HashSet<String> = select.projection.iter().filter_map(item_name).collect();
+    let is_result = |key: &Expr| bare_name(key).is_some_and(|name| results.contains(&folded(name)));
     let mut shadowing = HashSet::new();
-    for item in &select.projection {
+    let mut has_wildcard = false;
+    for (item, position) in select.projection.iter_mut().zip(1..) {
+        has_wildcard |= item_expression(item).is_none();
         if let SelectItem::ExprWithAlias { expr, alias } = item
-            && of_tables.contains(&folded(alias))
             && column_name(expr) != Some(folded(alias))
+            && !alias.value.starts_with(HIDDEN)
         {
-            keys.iter_mut().filter(|key| key.expr == *expr).for_each(|key| key.expr = Expr::Identifier(alias.clone()));
             shadowing.insert(folded(alias));
+            let same = keys.iter_mut().filter(|key| key.expr == *expr && !matches!(key.expr, Expr::Value(_)));
+            for key in same.filter(|key| !is_result(&key.expr)) {
+                key.expr =
+                    if has_wildcard { Expr::Identifier(alias.clone()) } else { expression(&position.to_string(), &[]) };
+            }
         }
     }
     let computed = keys.iter_mut().filter(|key| bare_name(&key.expr).is_none());
+    // These clauses cannot see the results, so the names that they use are the tables'.
+    let of_tables = &names_in(&mut select.projection) | &names_in(&mut select.selection);
     let shadowing = &shadowing & &computed.flat_map(names_in).collect();
-    if shadowing.is_empty() || select.projection.iter_mut().any(|item| item_expression(item).is_none()) {
+    if shadowing.is_empty() || has_wildcard {
         return None;
     }
-    let hidden = |name: &str| quoted(format!("pg_result_{name}"));
+    let hidden = |name: &str| quoted(format!("{HIDDEN}{name}"));
+    let shadowed = |expr: &Expr| bare_name(expr).map(folded).filter(|name| shadowing.contains(name));
+    let column_or_result = |part: &mut Expr| {
+        if let Some(name) = shadowed(part).filter(|name| !of_tables.contains(name)) {
+            let (left, right) = (text(&name).into(), Expr::Identifier(hidden(&name)).into());
+            *part = Expr::BinaryOp { left, op: BinaryOperator::Custom(COLUMN_OR.to_owned()), right };
+        }
+    };
     let mut sorted: Vec<&mut Expr> = keys.iter_mut().map(|key| &mut key.expr).collect();
     if let Some(Distinct::On(distinct)) = &mut select.distinct {
         sorted.extend(distinct);
     }
     for key in sorted {
-        if let Some(name) = bare_name(key).map(folded).filter(|name| shadowing.contains(name)) {
+        if let Some(name) = shadowed(key) {
             *key = Expr::Identifier(hidden(&name));
         }
+        each_own_expression(key, column_or_result);
     }
+    each_own_expression(&mut select.group_by, column_or_result);
+    each_own_expression(&mut select.having, column_or_result);
+    each_own_expression(&mut select.qualify, column_or_result);
     let mut seen = HashSet::new();
     let restore = |(at, item): (usize, &mut SelectItem)| {
         let own_name = item_name(item);

@@ -5,11 +5,12 @@ use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
 use datafusion::functions::expr_fn::{coalesce, power, starts_with};
 use datafusion::functions_nested::expr_fn::array_has_any;
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
-use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit};
+use datafusion::logical_expr::{Expr, ExprSchemable, cast, ident, lit};
 use datafusion::sql::sqlparser::ast::BinaryOperator as Op;
 use pagelake_functions::{INTERVAL, call, is_interval, parse_array};
 
 use super::plan_node::CancelCheck;
+use crate::ast_rewrites::COLUMN_OR;
 
 #[derive(Debug)]
 pub(super) struct OperatorPlanner(pub(super) CancelCheck);
@@ -18,6 +19,12 @@ impl ExprPlanner for OperatorPlanner {
     fn plan_binary_op(&self, raw: RawBinaryExpr, schema: &DFSchema) -> Result<PlannerResult<RawBinaryExpr>> {
         self.0()?;
         let RawBinaryExpr { op, left, right } = raw;
+        if let (Op::Custom(operator), Expr::Literal(ScalarValue::Utf8(Some(name)), _)) = (&op, &left)
+            && operator == COLUMN_OR
+        {
+            let column = schema.has_column_with_unqualified_name(name).then(|| ident(name));
+            return Ok(PlannerResult::Planned(column.unwrap_or(right)));
+        }
         let types = match op {
             // Skip these: in a long chain, computing the operand types at each operator takes quadratic time.
             Op::And | Op::Or | Op::StringConcat => None,

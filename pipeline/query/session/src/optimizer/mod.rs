@@ -9,6 +9,7 @@ mod ordered_aggregates;
 mod repeatable;
 mod safe_conditions;
 mod same_names;
+mod sanity;
 mod shared_results;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ use ordered_aggregates::OrderedAggregates;
 pub(crate) use repeatable::Repeatable;
 use safe_conditions::SafeConditionsFirst;
 use same_names::WhereNamesDiffer;
+use sanity::SanityCheck;
 use shared_results::ShareResults;
 pub(crate) use shared_results::{depends_on_row_order, shared};
 
@@ -57,6 +59,7 @@ fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
     for rule in rules.iter_mut().filter(|rule| rule.name().starts_with("FilterPushdown")) {
         *rule = Arc::new(WhereNamesDiffer(Arc::clone(rule)));
     }
+    *rules.iter_mut().find(|rule| rule.name() == "SanityCheckPlan").expect("a default rule") = Arc::new(SanityCheck);
     rules.insert(0, Arc::new(ForgetConstants));
     rules.insert(0, Arc::new(ForgetFloatBounds));
     let moves_sorts = rules.iter().position(|rule| rule.name() == "EnsureRequirements").expect("a default rule");
