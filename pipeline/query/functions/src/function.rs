@@ -10,6 +10,7 @@ use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::interleave;
 use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type};
 use datafusion::common::{Result, ScalarValue, plan_datafusion_err};
+use datafusion::logical_expr::interval_arithmetic::Interval;
 use datafusion::logical_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 
 use crate::types::converts;
@@ -108,6 +109,12 @@ impl ScalarUDFImpl for Function {
 
     fn return_type(&self, given: &[DataType]) -> Result<DataType> {
         Ok(self.types(given)?.1)
+    }
+
+    /// Any value of its type. By default the bounds have no type, and DataFusion then cannot reason about an order.
+    fn evaluate_bounds(&self, arguments: &[&Interval]) -> Result<Interval> {
+        let given: Vec<DataType> = arguments.iter().map(|bounds| bounds.data_type()).collect();
+        Interval::make_unbounded(&(self.typing)(&given).map_or(DataType::Null, |(_, returns)| returns))
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
