@@ -18,7 +18,10 @@ const CONTEXT_BYTES: usize = 100;
 const TIME_LIMIT: Duration = Duration::from_millis(100);
 
 pub(super) fn diff(old: &[String], new: &[String]) -> Markup {
-    let deadline = Some(Instant::now() + TIME_LIMIT);
+    diff_until(old, new, Some(Instant::now() + TIME_LIMIT))
+}
+
+fn diff_until(old: &[String], new: &[String], deadline: Option<Instant>) -> Markup {
     let steps = capture_diff_slices_deadline(Algorithm::Patience, old, new, deadline);
     let total = steps.iter().filter(|step| step.tag() != DiffTag::Equal).count();
     let (hunks, mut shown) = (group_diff_ops(steps, CONTEXT_LINES), 0);
@@ -100,7 +103,7 @@ mod tests {
 
     fn shown(old: &str, new: &str) -> String {
         let lines = |text: &str| text.split('|').map(str::to_owned).collect::<Vec<_>>();
-        diff(&lines(old), &lines(new)).into_string().replace(" dir=\"auto\"", "")
+        diff_until(&lines(old), &lines(new), None).into_string().replace(" dir=\"auto\"", "")
     }
 
     #[test]
