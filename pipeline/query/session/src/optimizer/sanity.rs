@@ -10,7 +10,8 @@ use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::physical_expr::{LexOrdering, LexRequirement};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_optimizer::sanity_checker::check_plan_sanity;
+use datafusion::physical_optimizer::sanity_checker::{check_finiteness_requirements, check_plan_sanity};
+use datafusion::physical_plan::execution_plan::InvariantLevel;
 use datafusion::physical_plan::{ChildSatisfactionOptions, ExecutionPlan, ExecutionPlanProperties};
 
 type Plan = Arc<dyn ExecutionPlan>;
@@ -20,9 +21,14 @@ pub(super) struct SanityCheck;
 
 impl PhysicalOptimizerRule for SanityCheck {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
-        plan.apply(|node| match check_plan_sanity(node, &config.optimizer) {
-            Err(fault) if !has_sorted_input(node)? => Err(fault),
-            _ => Ok(TreeNodeRecursion::Continue),
+        plan.apply(|node| {
+            if has_sorted_input(node)? {
+                check_finiteness_requirements(node.as_ref(), &config.optimizer)?;
+                node.check_invariants(InvariantLevel::Executable)?;
+            } else {
+                check_plan_sanity(node, &config.optimizer)?;
+            }
+            Ok(TreeNodeRecursion::Continue)
         })?;
         Ok(plan)
     }
