@@ -1,5 +1,6 @@
 //! Reading and building syntax trees.
 
+use datafusion::execution::SessionState;
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, SelectItem,
     Value, Visit, VisitMut,
@@ -7,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
 use crate::grammar::Grammar;
-use crate::walk::{any_expression, each_nested_expression};
+use crate::walk::{any_expression, each_nested_expression, each_own_expression};
 
 /// Parses a SQL template, and substitutes `parts` for its `$1`, `$2` and so on. Panics if the template is invalid.
 pub(crate) fn build<T: VisitMut>(
@@ -103,6 +104,28 @@ pub(crate) fn column_name(expr: &Expr) -> Option<String> {
         Expr::CompoundIdentifier(names) => names.last().map(folded),
         _ => None,
     }
+}
+
+/// The position in the select list, from 1, that a number in `ORDER BY`, `GROUP BY` or `DISTINCT ON` stands for.
+pub(crate) fn position(key: &Expr) -> Option<usize> {
+    if let Expr::Value(number) = key { number.to_string().parse().ok() } else { None }
+}
+
+/// The expression at a position of the select list. After a `*`, positions are not known yet.
+pub(crate) fn column_at(items: &mut [SelectItem], position: usize) -> Option<&mut Expr> {
+    items.iter_mut().map_while(item_expression).nth(position.checked_sub(1)?)
+}
+
+/// Whether it calls an aggregate, other than as a window function.
+pub(crate) fn is_aggregate(expr: &Expr, state: &SessionState) -> bool {
+    let Expr::Function(call) = expr else { return false };
+    call.over.is_none() && state.aggregate_functions().contains_key(&last_name(&call.name))
+}
+
+pub(crate) fn has_aggregate(clause: &mut impl VisitMut, state: &SessionState) -> bool {
+    let mut found = false;
+    each_own_expression(clause, |part| found |= is_aggregate(part, state));
+    found
 }
 
 /// The expression of an item of a select list, unless it is a `*`.

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::SqlError;
-use crate::syntax::{column_name, item_expression, last_name, null, quoted, text, text_of};
+use crate::syntax::{column_name, has_aggregate, item_expression, last_name, null, quoted, text, text_of};
 use crate::walk::{Flow, each_own_expression};
 
 #[rustfmt::skip]
@@ -46,10 +46,7 @@ impl EmptyTablePruner<'_> {
         if !needed_tables(select).any(|table| EMPTY_TABLES.contains(&table.as_str())) {
             return false;
         }
-        let mut is_aggregated = select.having.is_some();
-        each_own_expression(&mut select.projection, |expr| {
-            is_aggregated |= matches!(expr, Expr::Function(call) if self.0.aggregate_functions().contains_key(&last_name(&call.name)))
-        });
+        let is_aggregated = select.having.is_some() || has_aggregate(&mut select.projection, self.0);
         !is_aggregated
             || matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.iter().any(|key| column_name(key).is_some()))
     }

@@ -8,7 +8,8 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::syntax::{
-    call, column_name, expression, folded, item_expression, item_name, last_name, null, quoted, text, unwrapped,
+    call, column_at, column_name, expression, folded, item_expression, item_name, last_name, null, position, quoted,
+    text, unwrapped,
 };
 use crate::walk::each_own_expression;
 
@@ -140,9 +141,9 @@ pub(super) fn show_casts_where_needed(body: &mut SetExpr, order: &mut Option<Ord
     }
     let mut groups = if let GroupByExpr::Expressions(keys, _) = &select.group_by { keys.clone() } else { Vec::new() };
     for key in &mut groups {
-        let item =
-            key.to_string().parse::<usize>().ok().and_then(|place| select.projection.get_mut(place.wrapping_sub(1)));
-        item.and_then(item_expression).into_iter().for_each(|column| *key = column.clone());
+        if let Some(column) = position(key).and_then(|place| column_at(&mut select.projection, place)) {
+            *key = column.clone();
+        }
     }
     let mut calls = Vec::new();
     let mut collect = |expr: &mut Expr| calls.extend(matches!(expr, Expr::Function(_)).then(|| expr.clone()));

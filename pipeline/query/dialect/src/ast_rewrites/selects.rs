@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::{casts, from, rows, using};
-use crate::syntax::{expression, folded, is_volatile, item_expression, last_name};
+use crate::syntax::{column_at, expression, folded, is_volatile, item_expression, last_name, position};
 use crate::walk::each_own_expression;
 use crate::{Result, SqlError};
 
@@ -89,9 +89,8 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
     }
     // Here a number is the position of a column, which DataFusion takes for a constant.
     for key in keys {
-        if let Ok(place) = key.to_string().parse::<usize>() {
-            let column = select.projection.get_mut(place.wrapping_sub(1)).and_then(item_expression);
-            *key = column
+        if let Some(place) = position(key) {
+            *key = column_at(&mut select.projection, place)
                 .ok_or_else(|| SqlError::unsupported(format!("column number {place} here"), "name the column"))?
                 .clone();
         }

@@ -55,12 +55,12 @@ fn rename_shadowing_results(query: &mut Query) -> Option<Vec<SelectItem>> {
         }
     }
     let computed = keys.iter_mut().filter(|key| bare_name(&key.expr).is_none());
-    // These clauses cannot see the results, so the names that they use are the tables'.
-    let of_tables = &names_in(&mut select.projection) | &names_in(&mut select.selection);
     let shadowing = &shadowing & &computed.flat_map(names_in).collect();
     if shadowing.is_empty() || has_wildcard {
         return None;
     }
+    // These clauses cannot see the results, so the names that they use are the tables'.
+    let of_tables = &names_in(&mut select.projection) | &names_in(&mut select.selection);
     let hidden = |name: &str| quoted(format!("{HIDDEN}{name}"));
     let shadowed = |expr: &Expr| bare_name(expr).map(folded).filter(|name| shadowing.contains(name));
     let column_or_result = |part: &mut Expr| {

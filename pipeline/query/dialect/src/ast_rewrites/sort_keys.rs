@@ -9,8 +9,10 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::names::{uncast, without_casts};
 use crate::SqlError;
-use crate::syntax::{column_name, expression, item_expression, last_name, quoted};
-use crate::walk::{Flow, each_own_expression};
+use crate::syntax::{
+    column_at, column_name, expression, has_aggregate, is_aggregate, item_expression, position, quoted,
+};
+use crate::walk::Flow;
 
 pub(super) struct SortKeyRewriter<'a>(pub(super) &'a SessionState);
 
@@ -23,28 +25,18 @@ impl VisitorMut for SortKeyRewriter<'_> {
         {
             for key in keys {
                 position_in_distinct(select, &mut key.expr);
-                position(&key.expr).into_iter().for_each(|at| self.name_if_computed_from_groups(select, at));
+                position(&key.expr).into_iter().for_each(|place| self.name_if_computed_from_groups(select, place));
             }
         }
         ControlFlow::Continue(())
     }
 }
 
-/// The index in the select list that a number in `ORDER BY` or `GROUP BY` stands for.
-fn position(key: &Expr) -> Option<usize> {
-    if let Expr::Value(number) = key { number.to_string().parse::<usize>().ok()?.checked_sub(1) } else { None }
-}
-
-/// The expressions of the select list up to the first `*`, after which positions are not known yet.
-fn columns(select: &mut Select) -> impl Iterator<Item = &mut Expr> {
-    select.projection.iter_mut().map_while(item_expression)
-}
-
 /// `SELECT DISTINCT lower(x) ... ORDER BY lower(x)` becomes `ORDER BY 1`. A bare name may be an alias, and stays.
 fn position_in_distinct(select: &mut Select, key: &mut Expr) {
     if select.distinct == Some(Distinct::Distinct)
         && !matches!(key, Expr::Identifier(_) | Expr::Value(_))
-        && let Some(at) = columns(select).position(|column| column == key)
+        && let Some(at) = select.projection.iter_mut().map_while(item_expression).position(|column| column == key)
     {
         *key = expression(&(at + 1).to_string(), &[]);
     }
@@ -52,34 +44,24 @@ fn position_in_distinct(select: &mut Select, key: &mut Expr) {
 
 impl SortKeyRewriter<'_> {
     /// In `SELECT x, count(*) + 1 ... GROUP BY x ORDER BY 2`, the column needs an alias. Keys and aggregates need none.
-    fn name_if_computed_from_groups(&self, select: &mut Select, at: usize) {
-        let Some(mut column) = columns(select).nth(at).cloned() else { return };
-        let is_aggregated = self.has_aggregate(&mut column);
+    fn name_if_computed_from_groups(&self, select: &mut Select, place: usize) {
+        let Some(mut column) = column_at(&mut select.projection, place).cloned() else { return };
+        let is_aggregated = has_aggregate(&mut column, self.0);
         let is_computed = match &select.group_by {
             // DataFusion gives `count(*)` an alias, which a cast hides.
             _ if matches!(column, Expr::Cast { .. }) && without_casts(&column).starts_with("count(*)") => true,
-            _ if self.is_aggregate(uncast(&column)) || column_name(uncast(&column)).is_some() => false,
+            _ if is_aggregate(uncast(&column), self.0) || column_name(uncast(&column)).is_some() => false,
             GroupByExpr::Expressions(keys, _) if !keys.is_empty() => {
                 let name = without_casts(&column);
-                let is_column = |key| position(key).map_or_else(|| without_casts(key) == name, |place| place == at);
+                let is_column = |key| position(key).map_or_else(|| without_casts(key) == name, |other| other == place);
                 !keys.iter().flat_map(keys_in).any(is_column)
             }
             _ => is_aggregated,
         };
-        if is_computed && matches!(select.projection[at], SelectItem::UnnamedExpr(_)) {
-            select.projection[at] = SelectItem::ExprWithAlias { alias: quoted(column.to_string()), expr: column };
+        let item = &mut select.projection[place - 1];
+        if is_computed && matches!(item, SelectItem::UnnamedExpr(_)) {
+            *item = SelectItem::ExprWithAlias { alias: quoted(column.to_string()), expr: column };
         }
-    }
-
-    fn is_aggregate(&self, expr: &Expr) -> bool {
-        let Expr::Function(call) = expr else { return false };
-        call.over.is_none() && self.0.aggregate_functions().contains_key(&last_name(&call.name))
-    }
-
-    fn has_aggregate(&self, expr: &mut Expr) -> bool {
-        let mut found = false;
-        each_own_expression(expr, |part| found |= self.is_aggregate(part));
-        found
     }
 }
 
