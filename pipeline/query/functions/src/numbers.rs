@@ -54,6 +54,9 @@ pub(crate) fn functions() -> Vec<Function> {
                 Ok(Some(round(row.float(0), if row.count() > 1 { row.integer(1) } else { 0 })))
             })
         }),
+        Function::new("pg_trunc(number, digits)", [Float64, Int64], Float64, |call| {
+            call.map::<Float64Array, _>(|row| Ok(Some(trunc(row.float(0), row.integer(1)))))
+        }),
         Function::new("pg_round_even(number)", [Float64], Float64, |call| {
             call.map::<Float64Array, _>(|row| Ok(Some(row.float(0).round_ties_even())))
         }),
@@ -139,11 +142,20 @@ fn checked(call: &Call) -> Result<ArrayRef> {
     Ok(result)
 }
 
-/// Rounds the number's shortest decimal form, half away from zero. Postgres treats 2.675 as exact and gives 2.68,
-/// although the nearest float is slightly less.
+/// Rounds half away from zero. Postgres treats 2.675 as exact and gives 2.68, although the nearest float is slightly less.
 fn round(number: f64, digits: i64) -> f64 {
+    with_digits(number, digits, f64::round)
+}
+
+/// Rounding error does not count: 0.7 + 0.1 is a little less than 0.8 as a float, and is not cut to 0.7.
+fn trunc(number: f64, digits: i64) -> f64 {
+    with_digits(number, digits, |shifted| short_decimal(shifted).trunc())
+}
+
+/// Moves the point of the number's shortest decimal form by `digits`, applies `to_whole`, and moves it back.
+fn with_digits(number: f64, digits: i64, to_whole: fn(f64) -> f64) -> f64 {
     if digits == 0 {
-        return number.round() + 0.0;
+        return to_whole(number) + 0.0;
     }
     let shift = |number: f64, places: i64| -> Option<f64> {
         let written = format!("{number:e}");
@@ -151,7 +163,7 @@ fn round(number: f64, digits: i64) -> f64 {
         format!("{mantissa}e{}", exponent.parse::<i64>().ok()?.checked_add(places)?).parse().ok()
     };
     // Adding zero turns -0 into 0.
-    shift(number, digits).and_then(|shifted| shift(shifted.round(), digits.checked_neg()?)).unwrap_or(number) + 0.0
+    shift(number, digits).and_then(|shifted| shift(to_whole(shifted), digits.checked_neg()?)).unwrap_or(number) + 0.0
 }
 
 #[cfg(test)]

@@ -4,10 +4,10 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::datasource::listing::ListingTable;
 use datafusion::datasource::source_as_provider;
-use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, TryCast};
+use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, TryCast};
 use pagelake_functions::{call, has_floats};
 
-use super::plan_node::map_expressions;
+use super::plan_node::{map_expressions, replace_columns};
 
 const ONE_NAN: &str = "pg_one_nan";
 /// These return one of their arguments. DataFusion copies some of those, so a needless call is slow to plan.
@@ -59,18 +59,12 @@ fn new_columns(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         }
         _ => 0,
     };
-    let (schema, first_new) = (node.schema(), node.schema().fields().len() - count);
-    if !schema.fields()[first_new..].iter().any(|field| has_floats(field.data_type())) {
+    let fields = node.schema().fields().clone();
+    let is_new_float = |at: usize| at >= fields.len() - count && has_floats(fields[at].data_type());
+    if !(0..fields.len()).any(is_new_float) {
         return Ok(Transformed::no(node));
     }
-    let columns = schema.iter().enumerate().map(|(at, (table, field))| match Expr::from((table, field)) {
-        column if at >= first_new && has_floats(field.data_type()) => {
-            call(ONE_NAN, [column]).alias_qualified(table.cloned(), field.name())
-        }
-        column => column,
-    });
-    let columns: Vec<Expr> = columns.collect();
-    LogicalPlanBuilder::from(node).project(columns)?.build().map(Transformed::yes)
+    replace_columns(node, |at, column| is_new_float(at).then(|| call(ONE_NAN, [column.clone()])))
 }
 
 /// Whether the calls read a float that was one before any cast. Only those can be infinite.

@@ -4,7 +4,7 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 
 /// Returns an error if the statement has been cancelled.
 pub(super) type CancelCheck = fn() -> Result<()>;
@@ -29,6 +29,19 @@ pub(super) fn keeping_name(
     }
     let name = names.save(&expr);
     Ok(rewrite(expr)?.update_data(|expr| name.restore(expr)))
+}
+
+/// Projects the node's columns, with each one replaced for which `replacement` gives an expression, given its index.
+pub(super) fn replace_columns(
+    node: LogicalPlan,
+    replacement: impl Fn(usize, &Expr) -> Option<Expr>,
+) -> Result<Transformed<LogicalPlan>> {
+    let columns = node.schema().iter().enumerate().map(|(at, (table, field))| {
+        let column = Expr::from((table, field));
+        replacement(at, &column).map_or(column, |expr| expr.alias_qualified(table.cloned(), field.name()))
+    });
+    let columns: Vec<Expr> = columns.collect();
+    LogicalPlanBuilder::from(node).project(columns)?.build().map(Transformed::yes)
 }
 
 pub(super) fn all_columns(plan: &LogicalPlan) -> impl Iterator<Item = Expr> + use<> {

@@ -9,11 +9,11 @@ use datafusion::functions::expr_fn::{date_trunc, round, to_local_time};
 use datafusion::functions_nested::expr_fn::array_compact;
 use datafusion::logical_expr::expr::{InList, ScalarFunction};
 use datafusion::logical_expr::{
-    Between, BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, cast, lit,
+    Between, BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, Operator, binary_expr, cast, lit,
 };
 use pagelake_functions::{call, list_of};
 
-use super::plan_node::map_expressions;
+use super::plan_node::{map_expressions, replace_columns};
 
 /// Rewrites the expressions of one node, whose types have been coerced.
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
@@ -92,6 +92,7 @@ fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
         Expr::ScalarFunction(ScalarFunction { func, args }) => {
             let result = match (func.name(), &args[..]) {
                 ("round", [number, ..]) if type_of(number)? == DataType::Float64 => call("pg_round", args.clone()),
+                ("trunc", [number, _]) if type_of(number)? == DataType::Float64 => call("pg_trunc", args.clone()),
                 ("date_part", [_, time]) if matches!(type_of(time)?, DataType::Duration(_) | DataType::Interval(_)) => {
                     call("pg_date_part", args.clone())
                 }
@@ -220,12 +221,9 @@ fn checked_sums(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         return Ok(node);
     }
     let node = node.data.recompute_schema()?;
-    let columns = before.iter().zip(node.schema().fields()).map(|((table, old), new)| match Expr::from((table, old)) {
-        sum if old.data_type() != new.data_type() => {
-            cast(sum, old.data_type().clone()).alias_qualified(table.cloned(), old.name())
-        }
-        other => other,
-    });
-    let columns: Vec<Expr> = columns.collect();
-    LogicalPlanBuilder::from(node).project(columns)?.build().map(Transformed::yes)
+    let after = Arc::clone(node.schema());
+    replace_columns(node, |at, sum| {
+        let declared = before.field(at).data_type();
+        (declared != after.field(at).data_type()).then(|| cast(sum.clone(), declared.clone()))
+    })
 }

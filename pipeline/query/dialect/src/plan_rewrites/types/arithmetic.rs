@@ -6,7 +6,6 @@
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result, ScalarValue};
-use datafusion::functions::expr_fn::trunc;
 use datafusion::logical_expr::expr::WindowFunctionParams;
 use datafusion::logical_expr::type_coercion::other::get_coerce_type_for_case_expression;
 use datafusion::logical_expr::{
@@ -14,7 +13,7 @@ use datafusion::logical_expr::{
 };
 use pagelake_functions::call;
 
-use super::number::{Number, digits_kept};
+use super::number::Number;
 use crate::SqlError;
 
 /// What is known about a column or an expression, in addition to its Arrow type.
@@ -83,13 +82,6 @@ pub(super) fn rewrite(mut expr: Expr, operands: &[Option<Number>], schema: &DFSc
                 && is_float(&expr) =>
         {
             remainder(left, right, places)
-        }
-        Expr::ScalarFunction(function)
-            if let ("trunc", Some(digits @ 1..=15)) = (function.name(), digits_kept(&function.args))
-                && is_float(&expr) =>
-        {
-            let unit = lit(10_f64.powi(digits as i32));
-            trunc(vec![call("pg_short_decimal", [function.args[0].clone() * unit.clone()])]) / unit
         }
         // The result's type has the digits only if they are a literal, which type coercion would wrap in a cast.
         Expr::ScalarFunction(function)

@@ -121,7 +121,7 @@ fn of_literal(value: &ScalarValue) -> Option<Number> {
 }
 
 /// The constant second argument of `round` or `trunc`.
-pub(super) fn digits_kept(arguments: &[Expr]) -> Option<i64> {
+fn digits_kept(arguments: &[Expr]) -> Option<i64> {
     match arguments {
         [_] => Some(0),
         [_, Expr::Literal(ScalarValue::Int64(digits), _)] => *digits,
