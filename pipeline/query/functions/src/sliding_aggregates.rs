@@ -1,94 +1,142 @@
-//! Sums, averages and variances of floats over a sliding window, which the dialect puts in place of DataFusion's.
+//! Sums and statistics of floats over a sliding window, which the dialect puts in place of DataFusion's.
 //!
 //! DataFusion's versions subtract each value that leaves the window. An infinity then leaves NaN in all later rows, and
 //! a large number its rounding error. These only add.
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray};
+use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::DataType::Float64;
 use datafusion::arrow::datatypes::Float64Type;
 use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{Accumulator, AggregateUDF, Volatility, create_udaf};
 
-/// An aggregate's result for one value or more.
+/// An aggregate's result for one row or more.
 type Formula = fn(Moments) -> Option<f64>;
 
-/// By DataFusion's names.
-const FORMULAS: [(&str, Formula); 6] = [
-    ("sum", |it| Some(it.sum)),
-    ("avg", |it| Some(it.sum / it.count)),
-    ("var", Moments::sample_variance),
-    ("var_pop", |it| Some(it.squares / it.count)),
-    ("stddev", |it| it.sample_variance().map(f64::sqrt)),
-    ("stddev_pop", |it| Some((it.squares / it.count).sqrt())),
+/// By DataFusion's names, with the number of arguments. A single one is `y`, and two are `y` and `x`.
+const FORMULAS: [(&str, usize, Formula); 17] = [
+    ("sum", 1, |it| Some(it.y.sum)),
+    ("avg", 1, |it| Some(it.y.sum / it.count)),
+    ("var", 1, |it| it.of_sample(it.y.squares)),
+    ("var_pop", 1, |it| Some(it.y.squares / it.count)),
+    ("stddev", 1, |it| it.of_sample(it.y.squares).map(f64::sqrt)),
+    ("stddev_pop", 1, |it| Some((it.y.squares / it.count).sqrt())),
+    ("covar_samp", 2, |it| it.of_sample(it.products)),
+    ("covar_pop", 2, |it| Some(it.products / it.count)),
+    ("corr", 2, Moments::correlation),
+    ("regr_avgx", 2, |it| Some(it.x.sum / it.count)),
+    ("regr_avgy", 2, |it| Some(it.y.sum / it.count)),
+    ("regr_sxx", 2, |it| Some(it.x.squares)),
+    ("regr_syy", 2, |it| Some(it.y.squares)),
+    ("regr_sxy", 2, |it| Some(it.products)),
+    ("regr_slope", 2, Moments::slope),
+    ("regr_intercept", 2, |it| it.slope().map(|slope| (it.y.sum - slope * it.x.sum) / it.count)),
+    // A horizontal line fits exactly.
+    ("regr_r2", 2, |it| it.slope().map(|_| it.correlation().map_or(1.0, |r| r * r))),
 ];
 
 pub(crate) fn aggregates() -> impl Iterator<Item = Arc<AggregateUDF>> {
-    FORMULAS.into_iter().filter_map(|(name, _)| sliding_aggregate(name))
+    FORMULAS.into_iter().filter_map(|(name, ..)| sliding_aggregate(name))
 }
 
-/// The aggregate that stands for DataFusion's of this name when its argument is a `float8` and its window slides.
+/// The aggregate that stands for DataFusion's of this name when its arguments are `float8` and its window slides.
 pub fn sliding_aggregate(name: &str) -> Option<Arc<AggregateUDF>> {
-    let (name, formula) = FORMULAS.into_iter().find(|(known, _)| *known == name)?;
+    let (name, arity, formula) = FORMULAS.into_iter().find(|(known, ..)| *known == name)?;
     let start = Arc::new(move |_: AccumulatorArgs| {
         Ok(Box::new(Window { formula, older: Vec::new(), newer: Vec::new(), of_newer: Moments::default() }) as _)
     });
-    let name = format!("pg_sliding_{name}");
-    Some(Arc::new(create_udaf(&name, vec![Float64], Float64.into(), Volatility::Immutable, start, Arc::default())))
+    let (name, arguments) = (format!("pg_sliding_{name}"), vec![Float64; arity]);
+    Some(Arc::new(create_udaf(&name, arguments, Float64.into(), Volatility::Immutable, start, Arc::default())))
+}
+
+/// The moments of one argument.
+#[derive(Clone, Copy, Debug, Default)]
+struct Spread {
+    sum: f64,
+    /// Unlike the sum divided by the count, it is exact if all values are equal.
+    mean: f64,
+    /// The sum of the squared distances from the mean.
+    squares: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Moments {
     count: f64,
-    sum: f64,
-    /// The sum of the squared distances from the mean.
-    squares: f64,
+    y: Spread,
+    x: Spread,
+    /// The sum of the products of each row's two distances from the means.
+    products: f64,
 }
 
 impl Moments {
-    fn of(value: f64) -> Self {
-        Self { count: 1.0, sum: value, squares: if value.is_finite() { 0.0 } else { f64::NAN } }
+    fn of((y, x): (f64, f64)) -> Self {
+        let [y, x] =
+            [y, x].map(|it| Spread { sum: it, mean: it, squares: if it.is_finite() { 0.0 } else { f64::NAN } });
+        Self { count: 1.0, y, x, products: y.squares + x.squares }
     }
 
-    /// Those of both sets of values, by Chan's formula.
+    /// Those of both sets of rows, by Chan's formula.
     fn and(self, other: Self) -> Self {
-        let (count, pairs) = (self.count + other.count, self.count * other.count);
-        let gap = if pairs > 0.0 { self.sum / self.count - other.sum / other.count } else { 0.0 };
-        let squares = self.squares + other.squares + gap * gap * pairs / count.max(1.0);
-        Self { count, sum: self.sum + other.sum, squares }
+        if self.count == 0.0 || other.count == 0.0 {
+            return if self.count == 0.0 { other } else { self };
+        }
+        let count = self.count + other.count;
+        let weight = self.count * other.count / count;
+        let both = |ours: Spread, theirs: Spread| {
+            let gap = theirs.mean - ours.mean;
+            let squares = ours.squares + theirs.squares + gap * gap * weight;
+            (Spread { sum: ours.sum + theirs.sum, mean: ours.mean + gap * other.count / count, squares }, gap)
+        };
+        let ((y, y_gap), (x, x_gap)) = (both(self.y, other.y), both(self.x, other.x));
+        Self { count, y, x, products: self.products + other.products + y_gap * x_gap * weight }
     }
 
-    fn sample_variance(self) -> Option<f64> {
-        (self.count > 1.0).then(|| self.squares / (self.count - 1.0))
+    fn of_sample(self, sum: f64) -> Option<f64> {
+        (self.count > 1.0).then(|| sum / (self.count - 1.0))
+    }
+
+    fn slope(self) -> Option<f64> {
+        (self.x.squares != 0.0).then(|| self.products / self.x.squares)
+    }
+
+    fn correlation(self) -> Option<f64> {
+        let (y, x) = (self.y.squares, self.x.squares);
+        (y != 0.0 && x != 0.0).then(|| (self.products / (y * x).sqrt()).clamp(-1.0, 1.0))
     }
 }
 
-/// A queue of two stacks, in which each value is added twice at most.
+/// The rows without a NULL, as `y` and `x`. A single argument stands for both.
+fn rows(arguments: &[ArrayRef]) -> impl Iterator<Item = (f64, f64)> {
+    let column = |at: usize| arguments[at].as_primitive::<Float64Type>().iter();
+    column(0).zip(column(arguments.len() - 1)).filter_map(|(y, x)| y.zip(x))
+}
+
+/// A queue of two stacks, in which each row is added twice at most.
 #[derive(Debug)]
 struct Window {
     formula: Formula,
-    /// For each older value, the moments of it and the later ones of this stack. The oldest is on top.
+    /// For each older row, the moments of it and the later ones of this stack. The oldest is on top.
     older: Vec<Moments>,
-    newer: Vec<f64>,
+    newer: Vec<(f64, f64)>,
     of_newer: Moments,
 }
 
 impl Accumulator for Window {
     fn update_batch(&mut self, arguments: &[ArrayRef]) -> Result<()> {
-        for value in arguments[0].as_primitive::<Float64Type>().iter().flatten() {
-            self.newer.push(value);
-            self.of_newer = self.of_newer.and(Moments::of(value));
+        for row in rows(arguments) {
+            self.newer.push(row);
+            self.of_newer = self.of_newer.and(Moments::of(row));
         }
         Ok(())
     }
 
     fn retract_batch(&mut self, arguments: &[ArrayRef]) -> Result<()> {
-        for _ in arguments[0].null_count()..arguments[0].len() {
+        for _ in rows(arguments) {
             if self.older.is_empty() {
-                for value in self.newer.drain(..).rev() {
-                    self.older.push(Moments::of(value).and(self.older.last().copied().unwrap_or_default()));
+                for row in self.newer.drain(..).rev() {
+                    self.older.push(Moments::of(row).and(self.older.last().copied().unwrap_or_default()));
                 }
                 self.of_newer = Moments::default();
             }
@@ -107,7 +155,9 @@ impl Accumulator for Window {
     }
 
     fn size(&self) -> usize {
-        size_of::<Self>() + self.older.capacity() * size_of::<Moments>() + self.newer.capacity() * size_of::<f64>()
+        size_of::<Self>()
+            + self.older.capacity() * size_of::<Moments>()
+            + self.newer.capacity() * size_of::<(f64, f64)>()
     }
 
     fn state(&mut self) -> Result<Vec<ScalarValue>> {

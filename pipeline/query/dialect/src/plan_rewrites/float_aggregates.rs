@@ -1,5 +1,5 @@
-//! Replaces the aggregates that DataFusion gets wrong for floats: `min` and `max` of a group, and sums, averages and
-//! variances over a sliding window.
+//! Replaces the aggregates that DataFusion gets wrong for floats: `min` and `max` of a group, and sums and
+//! statistics over a sliding window.
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -29,8 +29,7 @@ fn replaced(mut expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
         && !call.params.window_frame.is_ever_expanding()
         && !call.params.distinct
         && let Some(function) = sliding_aggregate(call.fun.name())
-        && let [argument] = &call.params.args[..]
-        && argument.get_type(schema)? == DataType::Float64
+        && call.params.args.iter().all(|argument| argument.get_type(schema).is_ok_and(|it| it == DataType::Float64))
     {
         call.fun = function.into();
         return Ok(Transformed::yes(expr));
