@@ -103,7 +103,9 @@ impl Moments {
 
     fn correlation(self) -> Option<f64> {
         let (y, x) = (self.y.squares, self.x.squares);
-        (y != 0.0 && x != 0.0).then(|| (self.products / (y * x).sqrt()).clamp(-1.0, 1.0))
+        // One root is more exact, but the product may overflow or underflow.
+        let root = if (y * x).is_normal() { (y * x).sqrt() } else { y.sqrt() * x.sqrt() };
+        (y != 0.0 && x != 0.0).then(|| (self.products / root).clamp(-1.0, 1.0))
     }
 }
 
@@ -166,5 +168,19 @@ impl Accumulator for Window {
 
     fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
         exec_err!("a sliding aggregate needs a window")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Moments;
+
+    #[test]
+    fn a_correlation_does_not_depend_on_the_magnitude() {
+        for unit in [1e-100, 1.0, 1e100] {
+            let rows = [(1.0, 1.0), (2.0, 3.0), (4.0, 4.0)].map(|(y, x)| Moments::of((y * unit, x * unit)));
+            let correlation = rows.into_iter().fold(Moments::default(), Moments::and).correlation().unwrap();
+            assert!((correlation - 13.0 / 14.0).abs() < 1e-12, "{unit}: {correlation}");
+        }
     }
 }
