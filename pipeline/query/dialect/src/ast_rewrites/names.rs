@@ -145,6 +145,10 @@ pub(super) fn show_casts_where_needed(body: &mut SetExpr, order: &mut Option<Ord
             *key = column.clone();
         }
     }
+    // A position that is left follows a `*`, and may be that of any column.
+    if groups.iter().any(|key| position(key).is_some()) {
+        groups.extend(select.projection.iter_mut().filter_map(item_expression).map(|column| column.clone()));
+    }
     let mut calls = Vec::new();
     let mut collect = |expr: &mut Expr| calls.extend(matches!(expr, Expr::Function(_)).then(|| expr.clone()));
     each_own_expression(&mut select.projection, &mut collect);

@@ -81,6 +81,12 @@ pub(super) fn rewrite(select: &mut Select) -> Result<()> {
         keys.extend(distinct);
     }
     if let GroupByExpr::Expressions(groups, _) = &mut select.group_by {
+        // `GROUP BY (a, b)` has two keys, which DataFusion takes for one struct.
+        let unpacked = |group| match group {
+            Expr::Tuple(keys) if !keys.is_empty() => keys,
+            key => vec![key],
+        };
+        *groups = groups.drain(..).flat_map(unpacked).collect();
         for group in groups {
             if let Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) = group {
                 keys.extend(sets.iter_mut().flatten());

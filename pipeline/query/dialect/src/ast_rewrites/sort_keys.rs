@@ -1,10 +1,11 @@
-//! Keys of `ORDER BY` that stand for a computed column of the result, where DataFusion would not find that column.
+//! Keys of `ORDER BY` that DataFusion would not match with a computed column of the result, or with `DISTINCT ON`.
 
 use std::ops::ControlFlow;
 
 use datafusion::execution::SessionState;
 use datafusion::sql::sqlparser::ast::{
-    Distinct, Expr, GroupByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, VisitorMut,
+    Distinct, Expr, GroupByExpr, OrderByExpr, OrderByKind, OrderByOptions, Query, Select, SelectItem, SetExpr,
+    VisitorMut,
 };
 
 use super::names::{uncast, without_casts};
@@ -23,6 +24,7 @@ impl VisitorMut for SortKeyRewriter<'_> {
         if let SetExpr::Select(select) = &mut *query.body
             && let Some(OrderByKind::Expressions(keys)) = query.order_by.as_mut().map(|order| &mut order.kind)
         {
+            align_with_distinct_on(select, keys);
             for key in keys {
                 position_in_distinct(select, &mut key.expr);
                 position(&key.expr).into_iter().for_each(|place| self.name_if_computed_from_groups(select, place));
@@ -39,6 +41,24 @@ fn position_in_distinct(select: &mut Select, key: &mut Expr) {
         && let Some(at) = select.projection.iter_mut().map_while(item_expression).position(|column| column == key)
     {
         *key = expression(&(at + 1).to_string(), &[]);
+    }
+}
+
+/// DataFusion needs `ORDER BY` to begin with all keys of `DISTINCT ON`, in their order. Postgres takes them in any
+/// order, and needs only some if it sorts by nothing else.
+fn align_with_distinct_on(select: &mut Select, order: &mut Vec<OrderByExpr>) {
+    let Some(Distinct::On(distinct)) = &mut select.distinct else { return };
+    let mut resolved = |key: &Expr| {
+        position(key).and_then(|place| column_at(&mut select.projection, place)).map_or(key, |column| column).clone()
+    };
+    let sorted: Vec<Expr> = order.iter().map(|key| resolved(&key.expr)).collect();
+    let mut keys: Vec<(Expr, Expr)> = distinct.iter().map(|key| (resolved(key), key.clone())).collect();
+    let leading = sorted.iter().take_while(|sort| keys.iter().any(|(key, _)| key == *sort)).count();
+    if leading == keys.len() || leading == sorted.len() {
+        keys.sort_by_key(|(key, _)| sorted.iter().position(|sort| sort == key).unwrap_or(usize::MAX));
+        *distinct = keys.into_iter().map(|(_, written)| written).collect();
+        let missing = distinct.iter().skip(order.len()).cloned();
+        order.extend(missing.map(|expr| OrderByExpr { expr, options: OrderByOptions::default(), with_fill: None }));
     }
 }
 
@@ -67,6 +87,7 @@ impl SortKeyRewriter<'_> {
 
 fn keys_in(group: &Expr) -> Vec<&Expr> {
     match group {
+        Expr::Tuple(keys) => keys.iter().collect(),
         Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) => sets.iter().flatten().collect(),
         key => vec![key],
     }

@@ -5,8 +5,9 @@
 //! | while an operator is planned | its operands and result type | `operators` |
 //! | before type coercion | a column's Arrow type, from its type in Postgres | `types`, `literals` |
 //! | next | the plan's shape, but no column's name or type | `set_operations`, `interval_order`, `interval_keys`, `lateral`, `subqueries` |
-//! | after type coercion | how a value is computed | `unused_order`, `values`, `float_aggregates`, `nan`, `timestamp_range` |
+//! | after type coercion | how a value is computed | `unused_order`, `values`, `float_aggregates`, `checked_sums`, `nan`, `timestamp_range` |
 
+mod checked_sums;
 mod float_aggregates;
 mod interval_keys;
 mod interval_order;
@@ -72,7 +73,8 @@ impl AnalyzerRule for DialectRule {
 
 type NodeRewrite = fn(LogicalPlan) -> Result<Transformed<LogicalPlan>>;
 
-/// Applies `rewrites` in order to each node, bottom-up.
+/// Applies `rewrites` in order to each node, bottom-up. One that puts a projection above a node hides that node from
+/// the later ones.
 fn each_node(plan: LogicalPlan, check: CancelCheck, rewrites: &[NodeRewrite]) -> Result<Transformed<LogicalPlan>> {
     plan.transform_up_with_subqueries(|node| {
         rewrites
@@ -95,7 +97,8 @@ fn reshape(plan: LogicalPlan, _: &ConfigOptions, check: CancelCheck) -> Result<L
 
 /// Runs after type coercion, so that it also sees the implicit casts.
 fn correct_values(plan: LogicalPlan, config: &ConfigOptions, check: CancelCheck) -> Result<LogicalPlan> {
-    let plan = each_node(plan, check, &[unused_order::rewrite, values::rewrite, float_aggregates::rewrite])?;
+    let rewrites = [unused_order::rewrite, values::rewrite, float_aggregates::rewrite, checked_sums::rewrite];
+    let plan = each_node(plan, check, &rewrites)?;
     let plan = plan.transform_data(|plan| each_node(plan, check, &[nan::rewrite]))?;
     if plan.transformed { TypeCoercion::new().analyze(plan.data, config) } else { Ok(plan.data) }
 }

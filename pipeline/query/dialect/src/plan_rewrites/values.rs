@@ -13,14 +13,13 @@ use datafusion::logical_expr::{
 };
 use pagelake_functions::{call, list_of};
 
-use super::plan_node::{map_expressions, replace_columns};
+use super::plan_node::map_expressions;
 
 /// Rewrites the expressions of one node, whose types have been coerced.
 pub(super) fn rewrite(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
-    let rewritten = map_expressions(node, |expr, schema| {
+    map_expressions(node, |expr, schema| {
         expr.transform_up(|part| Ok(replacement(&part, schema).map_or_else(|| Transformed::no(part), Transformed::yes)))
-    })?;
-    rewritten.transform_data(checked_sums)
+    })
 }
 
 fn always_has_row(plan: &LogicalPlan) -> bool {
@@ -124,7 +123,7 @@ fn replacement(expr: &Expr, schema: &DFSchema) -> Option<Expr> {
 }
 
 /// Whether a `bigint` is known to fit an `integer`, so that one sum or product of two cannot overflow.
-fn is_widened(expr: &Expr, schema: &DFSchema) -> bool {
+pub(super) fn is_widened(expr: &Expr, schema: &DFSchema) -> bool {
     match expr {
         Expr::Literal(ScalarValue::Int64(number), _) => i32::try_from(number.unwrap_or(0)).is_ok(),
         Expr::Cast(cast) => {
@@ -196,34 +195,4 @@ fn before_cast(operand: &Expr, from: &DataType, to: &DataType) -> Option<Expr> {
 
 fn parsed_timestamp(text: Expr, zone: Option<Arc<str>>) -> Expr {
     call("pg_parse_timestamp", [text, lit(ScalarValue::TimestampMicrosecond(None, zone))])
-}
-
-/// A sum of large integers would silently wrap around. As a decimal it is exact, and the cast back checks for
-/// overflow.
-fn checked_sums(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
-    if !matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Window(_)) {
-        return Ok(Transformed::no(node));
-    }
-    let before = Arc::clone(node.schema());
-    let exact = |mut expr: Expr, schema: &DFSchema| {
-        let addend = match &mut expr {
-            Expr::AggregateFunction(sum) if sum.func.name() == "sum" => sum.params.args.first_mut(),
-            Expr::WindowFunction(sum) if sum.fun.name() == "sum" && !sum.params.distinct => sum.params.args.first_mut(),
-            _ => None,
-        };
-        let large = addend
-            .filter(|addend| addend.get_type(schema).ok() == Some(DataType::Int64) && !is_widened(addend, schema));
-        let is_changed = large.map(|addend| *addend = cast(addend.clone(), DataType::Decimal128(20, 0))).is_some();
-        Ok(Transformed::new_transformed(expr, is_changed))
-    };
-    let node = map_expressions(node, |expr, schema| expr.transform_up(|part| exact(part, schema)))?;
-    if !node.transformed {
-        return Ok(node);
-    }
-    let node = node.data.recompute_schema()?;
-    let after = Arc::clone(node.schema());
-    replace_columns(node, |at, sum| {
-        let declared = before.field(at).data_type();
-        (declared != after.field(at).data_type()).then(|| cast(sum.clone(), declared.clone()))
-    })
 }
