@@ -32,10 +32,12 @@ pub(crate) fn functions() -> Vec<Function> {
         Function::typed("pg_checked(a, '+', b, '*', c, ...)", chain, checked),
         // A bound of a series: a `bigint` for any integer, and a timestamp for a date.
         Function::typed("pg_widened(value)", widened, |call| Ok(Arc::clone(&call.arrays[0]))),
-        Function::new("pg_divide(a, b)", [Float64, Float64], Float64, |call| {
+        Function::new("pg_divide(a, b[, places])", [Float64, Float64, Int64], Float64, |call| {
             call.map::<Float64Array, _>(|row| {
                 if row.float(1) == 0.0 {
                     Err(ArrowError::DivideByZero.into())
+                } else if row.count() > 2 {
+                    Ok(Some(decimal_quotient(row.float(0), row.float(1), row.integer(2) as i32)))
                 } else {
                     Ok(Some(row.float(0) / row.float(1)))
                 }
@@ -55,7 +57,7 @@ pub(crate) fn functions() -> Vec<Function> {
             })
         }),
         Function::new("pg_trunc(number, digits)", [Float64, Int64], Float64, |call| {
-            call.map::<Float64Array, _>(|row| Ok(Some(trunc(row.float(0), row.integer(1)))))
+            call.map::<Float64Array, _>(|row| Ok(Some(with_digits(row.float(0), row.integer(1), f64::trunc))))
         }),
         Function::new("pg_round_even(number)", [Float64], Float64, |call| {
             call.map::<Float64Array, _>(|row| Ok(Some(row.float(0).round_ties_even())))
@@ -80,6 +82,14 @@ fn short_decimal(number: f64) -> f64 {
 fn nearest_decimal(number: f64, places: i32) -> f64 {
     let unit = 10_f64.powi(places);
     if (number * unit).abs() < 1e15 { (number * unit).round() / unit + 0.0 } else { number }
+}
+
+/// `0.3 / 0.1` as `3 / 1` tenths. In floats it is a little less than 3.
+fn decimal_quotient(dividend: f64, divisor: f64, places: i32) -> f64 {
+    let unit = 10_f64.powi(places);
+    let whole =
+        |number: f64| Some((number * unit).round()).filter(|whole| whole.abs() < 1e15 && whole / unit == number);
+    whole(dividend).zip(whole(divisor)).map_or(dividend / divisor, |(dividend, divisor)| dividend / divisor)
 }
 
 /// Wraps `mod` and `div` to fail on division by zero, where they would return NULL.
@@ -142,14 +152,10 @@ fn checked(call: &Call) -> Result<ArrayRef> {
     Ok(result)
 }
 
-/// Rounds half away from zero. Postgres treats 2.675 as exact and gives 2.68, although the nearest float is slightly less.
+/// Rounds the number's shortest decimal form, half away from zero. Postgres treats 2.675 as exact and gives 2.68,
+/// although the nearest float is slightly less.
 fn round(number: f64, digits: i64) -> f64 {
     with_digits(number, digits, f64::round)
-}
-
-/// Rounding error does not count: 0.7 + 0.1 is a little less than 0.8 as a float, and is not cut to 0.7.
-fn trunc(number: f64, digits: i64) -> f64 {
-    with_digits(number, digits, |shifted| short_decimal(shifted).trunc())
 }
 
 /// Moves the point of the number's shortest decimal form by `digits`, applies `to_whole`, and moves it back.
@@ -157,13 +163,15 @@ fn with_digits(number: f64, digits: i64, to_whole: fn(f64) -> f64) -> f64 {
     if digits == 0 {
         return to_whole(number) + 0.0;
     }
+    // No float has a digit that far from the point.
+    let digits = digits.clamp(-400, 400);
     let shift = |number: f64, places: i64| -> Option<f64> {
         let written = format!("{number:e}");
         let (mantissa, exponent) = written.split_once('e')?;
-        format!("{mantissa}e{}", exponent.parse::<i64>().ok()?.checked_add(places)?).parse().ok()
+        format!("{mantissa}e{}", exponent.parse::<i64>().ok()? + places).parse().ok()
     };
     // Adding zero turns -0 into 0.
-    shift(number, digits).and_then(|shifted| shift(to_whole(shifted), digits.checked_neg()?)).unwrap_or(number) + 0.0
+    shift(number, digits).and_then(|shifted| shift(to_whole(shifted), -digits)).unwrap_or(number) + 0.0
 }
 
 #[cfg(test)]
@@ -173,7 +181,7 @@ mod tests {
     #[test]
     fn halves_round_away_from_zero_as_written() {
         for (number, digits, rounded) in
-            [(2.675, 2, 2.68), (-2.5, 0, -3.0), (1250.0, -2, 1300.0), (1e300, 99, 1e300), (0.1, i64::MIN, 0.1)]
+            [(2.675, 2, 2.68), (-2.5, 0, -3.0), (1250.0, -2, 1300.0), (1e300, 99, 1e300), (0.1, i64::MIN, 0.0)]
         {
             assert_eq!(round(number, digits), rounded, "{number}");
         }

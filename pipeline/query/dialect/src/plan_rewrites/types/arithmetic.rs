@@ -71,6 +71,12 @@ pub(super) fn rewrite(mut expr: Expr, operands: &[Option<Number>], schema: &DFSc
         {
             cast((**left).clone(), DataType::Float64) / (**right).clone()
         }
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Divide, right })
+            if let Some(places) = places
+                && is_float(&expr) =>
+        {
+            call("pg_divide", [(**left).clone(), (**right).clone(), lit(i64::from(places))])
+        }
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::Modulo, right })
             if let Some(places) = places
                 && is_float(&expr) =>
@@ -82,6 +88,13 @@ pub(super) fn rewrite(mut expr: Expr, operands: &[Option<Number>], schema: &DFSc
                 && is_float(&expr) =>
         {
             remainder(left, right, places)
+        }
+        // Postgres takes digits only for a `numeric`, and its cast of a float to one drops rounding error.
+        Expr::ScalarFunction(function)
+            if let ("trunc", [number, digits], Number::Float) = (function.name(), &function.args[..], common)
+                && is_float(number) =>
+        {
+            function.func.call(vec![call("pg_short_decimal", [number.clone()]), digits.clone()])
         }
         // The result's type has the digits only if they are a literal, which type coercion would wrap in a cast.
         Expr::ScalarFunction(function)
@@ -106,10 +119,13 @@ pub(super) fn rewrite(mut expr: Expr, operands: &[Option<Number>], schema: &DFSc
             && makes_text(&expr)
             && type_of(&expr).is_string() =>
         {
+            // Ten places stand for a plain `numeric`, in which each value has its own.
             let mut operands = operands.iter();
             return expr.map_children(|operand| {
                 Ok(match operands.next() {
-                    Some(&Some(Number::Numeric(Some(places)))) if is_float(&operand) => {
+                    Some(&Some(Number::Numeric(Some(places))))
+                        if matches!(type_of(&operand), DataType::Float64 | DataType::Decimal128(_, ..10 | 11..)) =>
+                    {
                         let exact = cast(operand, DataType::Decimal128(38, places.cast_signed()));
                         Transformed::yes(cast(exact, DataType::Utf8View))
                     }
@@ -118,7 +134,7 @@ pub(super) fn rewrite(mut expr: Expr, operands: &[Option<Number>], schema: &DFSc
             });
         }
         _ => {
-            let is_changed = widen_first_result(&mut expr, &type_of);
+            let is_changed = widen_first_result(&mut expr, &type_of) || widen_average(&mut expr, &type_of);
             return Ok(Transformed::new_transformed(expr, is_changed));
         }
     };
@@ -173,4 +189,15 @@ fn widen_first_result(expr: &mut Expr, type_of: &impl Fn(&Expr) -> DataType) -> 
         }
         _ => false,
     }
+}
+
+/// Arrow cuts an average of decimals off four places after their own. Returns whether the expression was changed.
+fn widen_average(expr: &mut Expr, type_of: &impl Fn(&Expr) -> DataType) -> bool {
+    let argument = match expr {
+        Expr::AggregateFunction(call) if call.func.name() == "avg" => call.params.args.first_mut(),
+        Expr::WindowFunction(call) if call.fun.name() == "avg" => call.params.args.first_mut(),
+        _ => None,
+    };
+    let narrow = argument.filter(|argument| matches!(type_of(argument), DataType::Decimal128(_, ..10)));
+    narrow.map(|argument| *argument = cast(argument.clone(), DataType::Decimal128(38, 10))).is_some()
 }
