@@ -119,13 +119,12 @@ pub(super) fn rewrite(mut expr: Expr, operands: &[Option<Number>], schema: &DFSc
             && makes_text(&expr)
             && type_of(&expr).is_string() =>
         {
-            // Ten places stand for a plain `numeric`, in which each value has its own.
+            // Ten places stand for a plain `numeric`, whose values differ in their places.
+            let has_fixed_scale = |expr: &Expr| matches!(type_of(expr), DataType::Decimal128(_, scale) if scale != 10);
             let mut operands = operands.iter();
             return expr.map_children(|operand| {
                 Ok(match operands.next() {
-                    Some(&Some(Number::Numeric(Some(places))))
-                        if matches!(type_of(&operand), DataType::Float64 | DataType::Decimal128(_, ..10 | 11..)) =>
-                    {
+                    Some(&Some(Number::Numeric(Some(places)))) if is_float(&operand) || has_fixed_scale(&operand) => {
                         let exact = cast(operand, DataType::Decimal128(38, places.cast_signed()));
                         Transformed::yes(cast(exact, DataType::Utf8View))
                     }
