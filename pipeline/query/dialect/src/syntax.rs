@@ -116,6 +116,11 @@ pub(crate) fn column_at(items: &mut [SelectItem], position: usize) -> Option<&mu
     items.iter_mut().map_while(item_expression).nth(position.checked_sub(1)?)
 }
 
+/// The expression that a key stands for: a column of the select list if it is a known position, or else itself.
+pub(crate) fn resolved_key(key: &Expr, items: &mut [SelectItem]) -> Expr {
+    position(key).and_then(|place| column_at(items, place)).map_or(key, |column| column).clone()
+}
+
 /// Whether it calls an aggregate, other than as a window function.
 pub(crate) fn is_aggregate(expr: &Expr, state: &SessionState) -> bool {
     let Expr::Function(call) = expr else { return false };

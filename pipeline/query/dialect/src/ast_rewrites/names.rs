@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::syntax::{
-    call, column_at, column_name, expression, folded, item_expression, item_name, last_name, null, position, quoted,
+    call, column_name, expression, folded, item_expression, item_name, last_name, null, position, quoted, resolved_key,
     text, unwrapped,
 };
 use crate::walk::each_own_expression;
@@ -139,12 +139,8 @@ pub(super) fn show_casts_where_needed(body: &mut SetExpr, order: &mut Option<Ord
     if !has_cast(select) {
         return;
     }
-    let mut groups = if let GroupByExpr::Expressions(keys, _) = &select.group_by { keys.clone() } else { Vec::new() };
-    for key in &mut groups {
-        if let Some(column) = position(key).and_then(|place| column_at(&mut select.projection, place)) {
-            *key = column.clone();
-        }
-    }
+    let keys = if let GroupByExpr::Expressions(keys, _) = &select.group_by { &keys[..] } else { &[] };
+    let mut groups: Vec<Expr> = keys.iter().map(|key| resolved_key(key, &mut select.projection)).collect();
     // A position that is left follows a `*`, and may be that of any column.
     if groups.iter().any(|key| position(key).is_some()) {
         groups.extend(select.projection.iter_mut().filter_map(item_expression).map(|column| column.clone()));

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::ast::{
 use super::names::{uncast, without_casts};
 use crate::SqlError;
 use crate::syntax::{
-    column_at, column_name, expression, has_aggregate, is_aggregate, item_expression, position, quoted,
+    column_at, column_name, expression, has_aggregate, is_aggregate, item_expression, position, quoted, resolved_key,
 };
 use crate::walk::Flow;
 
@@ -48,9 +48,7 @@ fn position_in_distinct(select: &mut Select, key: &mut Expr) {
 /// order, and needs only some if it sorts by nothing else.
 fn align_with_distinct_on(select: &mut Select, order: &mut Vec<OrderByExpr>) {
     let Some(Distinct::On(distinct)) = &mut select.distinct else { return };
-    let mut resolved = |key: &Expr| {
-        position(key).and_then(|place| column_at(&mut select.projection, place)).map_or(key, |column| column).clone()
-    };
+    let mut resolved = |key: &Expr| resolved_key(key, &mut select.projection);
     let sorted: Vec<Expr> = order.iter().map(|key| resolved(&key.expr)).collect();
     let mut keys: Vec<(Expr, Expr)> = distinct.iter().map(|key| (resolved(key), key.clone())).collect();
     let leading = sorted.iter().take_while(|sort| keys.iter().any(|(key, _)| key == *sort)).count();

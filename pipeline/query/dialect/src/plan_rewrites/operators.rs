@@ -80,9 +80,16 @@ fn operand(expr: Expr, own: &DataType, op: &Op, other: &DataType) -> Expr {
 
 /// Widens the dividend, because Arrow gives a decimal quotient only four more decimal places than its dividend.
 fn dividend(expr: Expr, own: &DataType, divisor: &DataType) -> Expr {
-    let has_few_places = matches!(own, DataType::Decimal128(_, ..10))
-        || (own.is_integer() && matches!(divisor, DataType::Decimal128(..)));
-    if has_few_places { cast(expr, DataType::Decimal128(38, 10)) } else { expr }
+    let is_narrow = has_few_places(own) || (own.is_integer() && matches!(divisor, DataType::Decimal128(..)));
+    if is_narrow { cast(expr, PLAIN_NUMERIC) } else { expr }
+}
+
+/// The type of a `numeric` without a precision.
+pub(super) const PLAIN_NUMERIC: DataType = DataType::Decimal128(38, 10);
+
+/// Whether it is a decimal with fewer places than [`PLAIN_NUMERIC`].
+pub(super) fn has_few_places(number: &DataType) -> bool {
+    matches!(number, DataType::Decimal128(_, ..10))
 }
 
 /// `json -> step`, or `json #> '{path}'`. `function` takes the last step.

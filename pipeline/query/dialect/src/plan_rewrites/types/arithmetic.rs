@@ -15,6 +15,7 @@ use pagelake_functions::call;
 
 use super::number::Number;
 use crate::SqlError;
+use crate::plan_rewrites::operators::{PLAIN_NUMERIC, has_few_places};
 
 /// What is known about a column or an expression, in addition to its Arrow type.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq, PartialOrd)]
@@ -197,6 +198,6 @@ fn widen_average(expr: &mut Expr, type_of: &impl Fn(&Expr) -> DataType) -> bool 
         Expr::WindowFunction(call) if call.fun.name() == "avg" => call.params.args.first_mut(),
         _ => None,
     };
-    let narrow = argument.filter(|argument| matches!(type_of(argument), DataType::Decimal128(_, ..10)));
-    narrow.map(|argument| *argument = cast(argument.clone(), DataType::Decimal128(38, 10))).is_some()
+    let narrow = argument.filter(|argument| has_few_places(&type_of(argument)));
+    narrow.map(|argument| *argument = cast(argument.clone(), PLAIN_NUMERIC)).is_some()
 }
